@@ -1,0 +1,100 @@
+//! Renaming and dropping tables. Older snapshots go on seeing the names they knew.
+
+use super::api::{DropTable, RenameTable};
+use super::names::TableName;
+use super::schemas::SCHEMAS;
+use super::{Binding, DROPPED, Dropped, NAMES, TABLES, Table, UNREGISTERED, locations, lookup};
+use crate::db::{Db, log};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{CommitNumber, TableId};
+use crate::txns::{debris, history, write_ids, write_sets};
+use crate::{compaction, locks, segments, statistics};
+
+pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
+    let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);
+    let mut table = lookup::for_read(db, &name, None)?;
+    if lookup::registered(db, &new_name)?.is_some() {
+        let message = format!("the table {new_name} already exists");
+        return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));
+    }
+    locks::requests::use_exclusively(db, &name, args.lock_id)?;
+    let commit = history::record_catalog_change(db, table.id, "rename");
+    if let Some(shadowed) = UNREGISTERED.take(db, (&new_name.database.to_string(), &new_name.name))? {
+        let shadowed = TABLES.expect(db, shadowed)?;
+        mark_dropped(db, shadowed, commit)?;
+    }
+    unbind(db, &name, commit)?;
+    bind(db, &new_name, table.id, commit)?;
+    log!(db, INFO, "renamed the table {name} to {new_name}");
+    table.former_names.retain(|former| *former != name);
+    table.former_names.push(name);
+    table.name = new_name;
+    table.save(db);
+    Ok(())
+}
+
+pub(crate) fn drop_table(db: &mut Db, args: DropTable) -> Result<()> {
+    let name = TableName::parse(&args.table)?;
+    let table = lookup::for_read(db, &name, None)?;
+    locks::requests::use_exclusively(db, &name, args.lock_id)?;
+    let commit = history::record_catalog_change(db, table.id, "drop");
+    unbind(db, &name, commit)?;
+    log!(db, INFO, "dropped the table {name}");
+    mark_dropped(db, table, commit)
+}
+
+fn mark_dropped(db: &mut Db, mut table: Table, commit: CommitNumber) -> Result<()> {
+    if !table.deletes_files_when_dropped() {
+        locations::release(db, &table)?;
+        debris::forget_table(db, table.id)?;
+    }
+    compaction::cleanup::forget_table(db, table.id)?;
+    DROPPED.put(db, table.id, &Dropped { commit, time_ms: db.now });
+    table.is_dropped = true;
+    table.save(db);
+    Ok(())
+}
+
+impl Table {
+    pub fn deletes_files_when_dropped(&self) -> bool {
+        self.is_managed() && self.chose_location
+    }
+}
+
+/// Removes every record of a dropped table that nobody can see any more.
+pub(crate) fn purge(db: &mut Db, table: &Table) -> Result<()> {
+    for name in table.former_names.iter().chain([&table.name]) {
+        edit_bindings(db, name, |bindings| bindings.retain(|binding| binding.table != table.id))?;
+    }
+    locations::release(db, table)?;
+    debris::forget_table(db, table.id)?;
+    write_ids::forget_table(db, table.id)?;
+    write_sets::forget_table(db, table.id)?;
+    segments::forget_table(db, table.id)?;
+    statistics::forget_table(db, table.id)?;
+    SCHEMAS.clear(db, (table.id,))?;
+    DROPPED.remove(db, table.id);
+    TABLES.remove(db, table.id);
+    Ok(())
+}
+
+pub(super) fn bind(db: &mut Db, name: &TableName, table: TableId, from: CommitNumber) -> Result<()> {
+    edit_bindings(db, name, |bindings| bindings.push(Binding { table, from, until: None }))
+}
+
+fn unbind(db: &mut Db, name: &TableName, until: CommitNumber) -> Result<()> {
+    edit_bindings(db, name, |bindings| {
+        bindings.iter_mut().for_each(|binding| binding.until = binding.until.or(Some(until)))
+    })
+}
+
+fn edit_bindings(db: &mut Db, name: &TableName, edit: impl FnOnce(&mut Vec<Binding>)) -> Result<()> {
+    let (database, mut bindings) = (name.database.to_string(), lookup::bindings(db, name)?);
+    edit(&mut bindings);
+    if bindings.is_empty() {
+        NAMES.remove(db, (&database, &name.name));
+    } else {
+        NAMES.put(db, (&database, &name.name), &bindings);
+    }
+    Ok(())
+}

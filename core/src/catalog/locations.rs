@@ -1,0 +1,68 @@
+//! No two tables share or nest a directory.
+
+use super::{TABLES, Table};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::ids::TableId;
+use crate::limits;
+
+const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
+
+/// A caller's location in the one form that is stored.
+pub(super) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
+    limits::check_text("the location", given, limits::TEXT_BYTES)?;
+    let refuse = |why: &str| Err(Error::invalid(format!("the location {} {why}", quoted(given))));
+    if given.contains("://") {
+        return if managed {
+            refuse("is a URL; a managed table needs a directory")
+        } else {
+            Ok(given.trim_end_matches('/').to_owned())
+        };
+    }
+    let resolved = if given.starts_with('/') && !given.contains('\0') {
+        db.host.stored_location(given)?
+    } else {
+        given.to_owned()
+    };
+    let parts: Vec<_> = resolved.split('/').filter(|part| !["", "."].contains(part)).collect();
+    match parts.first() {
+        None => refuse("holds the store itself"),
+        Some(first) if first.starts_with("txnstore.") && !resolved.starts_with('/') => {
+            refuse("is kept for the store's own files")
+        }
+        Some(_) if parts.contains(&"..") || given.contains('\0') => refuse("holds \"..\" or a NUL"),
+        Some(_) => Ok(format!("{}{}", if resolved.starts_with('/') { "/" } else { "" }, parts.join("/"))),
+    }
+}
+
+/// The table that has this directory, one above it or one inside it.
+pub(super) fn overlapping(db: &Db, location: &str) -> Result<Option<TableId>> {
+    for end in location.match_indices('/').map(|(at, _)| at).chain([location.len()]) {
+        if let Some(owner) = OWNERS.get(db, (&location[..end], ()))? {
+            return Ok(Some(owner));
+        }
+    }
+    Ok(OWNERS.under_text(db, (&format!("{location}/"),)).first()?.map(|(_, owner)| owner))
+}
+
+pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
+    if let Some(owner) = overlapping(db, &table.location)? {
+        let owner = TABLES.expect(db, owner)?;
+        let message = format!(
+            "the location {} overlaps {}, which belongs to {}",
+            quoted(&table.location),
+            quoted(&owner.location),
+            owner.name
+        );
+        return Err(Error::new(ErrorKind::AlreadyExists, message).with("location", &table.location));
+    }
+    OWNERS.put(db, (&table.location, ()), &table.id);
+    Ok(())
+}
+
+pub(super) fn release(db: &mut Db, table: &Table) -> Result<()> {
+    if OWNERS.get(db, (&table.location, ()))? == Some(table.id) {
+        OWNERS.remove(db, (&table.location, ()));
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! The compaction queue. Outside workers get the jobs of foreign tables; those of managed tables
+//! are claimed and published through [`merges`].
+
+pub(crate) mod api;
+pub(crate) mod cleanup;
+pub(crate) mod history;
+pub(crate) mod initiator;
+pub(crate) mod merges;
+mod planning;
+pub(crate) mod queue;
+pub(crate) mod workers;
+
+use serde::{Deserialize, Serialize};
+
+use self::api::{Compaction, CompactionState, CompactionType};
+use crate::catalog::{TABLES, shown};
+use crate::db::{Db, Shelf, Tag, log};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
+
+const JOBS: Shelf<CompactionId, Job> = Shelf::new(Tag::Compactions);
+const BY_TARGET: Shelf<(TableId, String, CompactionId), CompactionState> = Shelf::new(Tag::CompactionsByTarget);
+
+/// The unfinished jobs, by [`line`].
+const BY_STATE: Shelf<(u64, CompactionId), TableId> = Shelf::new(Tag::CompactionsByState);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Job {
+    id: CompactionId,
+    table: TableId,
+    partition: String,
+    is_managed: bool,
+    kind: CompactionType,
+    state: CompactionState,
+    run_as: Option<String>,
+    too_many_aborts: bool,
+    queued_ms: u64,
+    claim: Option<Claim>,
+    highest_txn: Option<TxnId>,
+    /// Snapshots from this commit on no longer read what it replaced.
+    compacted_at: CommitNumber,
+    ended_ms: Option<u64>,
+    error: Option<String>,
+}
+
+/// A job covers nothing that happened after it was claimed.
+#[derive(Clone, Serialize, Deserialize)]
+struct Claim {
+    worker: String,
+    started_ms: u64,
+    commit: CommitNumber,
+    debris_serial: u64,
+    /// For a managed table: the transaction that fences the worker, and its merges.
+    txn: Option<TxnId>,
+    merges: Vec<planning::PlannedMerge>,
+}
+
+impl CompactionState {
+    /// Whether a second job for the same partition would be a duplicate.
+    fn is_pending(self) -> bool {
+        matches!(self, Self::Initiated | Self::Working)
+    }
+
+    fn text(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+}
+
+/// Where in [`BY_STATE`] such jobs wait; nowhere once they are finished.
+fn line(state: CompactionState, is_managed: bool) -> Option<u64> {
+    let stage = [CompactionState::Initiated, CompactionState::Working, CompactionState::ReadyForCleaning]
+        .iter()
+        .position(|other| *other == state)?;
+    Some(2 * stage as u64 + u64::from(is_managed))
+}
+
+fn in_line(db: &Db, state: CompactionState, is_managed: bool) -> impl Iterator<Item = Result<Job>> {
+    BY_STATE.under(db, (line(state, is_managed).unwrap_or(u64::MAX),)).keys().map(|key| JOBS.expect(db, key?.1))
+}
+
+fn require(db: &Db, id: CompactionId) -> Result<Job> {
+    JOBS.get(db, id)?
+        .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no compaction {id}")).with("id", id))
+}
+
+impl Job {
+    fn save(&self, db: &mut Db) {
+        JOBS.put(db, self.id, self);
+        BY_TARGET.put(db, (self.table, &self.partition, self.id), &self.state);
+        line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.put(db, (line, self.id), &self.table));
+    }
+
+    fn remove(&self, db: &mut Db) {
+        JOBS.remove(db, self.id);
+        BY_TARGET.remove(db, (self.table, &self.partition, self.id));
+        line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.remove(db, (line, self.id)));
+    }
+
+    fn move_to(&mut self, db: &mut Db, state: CompactionState) {
+        self.remove(db);
+        self.state = state;
+        match (&mut self.claim, state) {
+            (_, CompactionState::Initiated) => (self.claim, self.highest_txn) = (None, None),
+            (None, _) | (_, CompactionState::Working) => {}
+            (Some(claim), _) => claim.merges.clear(),
+        }
+        self.ended_ms = line(state, self.is_managed).is_none().then_some(db.now);
+        self.save(db);
+        let by = self.claim.as_ref().and_then(|claim| claim.txn).map(|txn| format!(" in {txn}")).unwrap_or_default();
+        log!(db, INFO, "compaction {}{by} is {}", self.id, state.text());
+    }
+
+    fn claim(&mut self, db: &mut Db, worker: String, txn: Option<TxnId>, merges: Vec<planning::PlannedMerge>) {
+        self.claim = Some(Claim {
+            worker,
+            started_ms: db.now,
+            commit: db.counters.commit,
+            debris_serial: db.counters.debris,
+            txn,
+            merges,
+        });
+        self.highest_txn = Some(self.highest_txn.map_or(TxnId(db.counters.txn), |set| set.min(TxnId(db.counters.txn))));
+        self.move_to(db, CompactionState::Working);
+    }
+
+    fn show(self, db: &Db) -> Result<Compaction> {
+        // As in Hive, a job that waits for the cleaner has no worker.
+        let has_worker = matches!(self.state, CompactionState::Working | CompactionState::Failed);
+        Ok(Compaction {
+            id: self.id,
+            table: TABLES.expect(db, self.table)?.name.to_string(),
+            partition: shown(&self.partition),
+            r#type: self.kind,
+            state: self.state,
+            started_ms: self.claim.as_ref().map(|claim| claim.started_ms),
+            worker_id: self.claim.map(|claim| claim.worker).filter(|_| has_worker && self.compacted_at == 0),
+            run_as: self.run_as,
+            highest_txn_id: self.highest_txn,
+            too_many_aborts: self.too_many_aborts,
+            queued_ms: self.queued_ms,
+            ended_ms: self.ended_ms,
+            error: self.error,
+        })
+    }
+}

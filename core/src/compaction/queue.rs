@@ -1,0 +1,58 @@
+//! Putting jobs in the queue, and looking at it.
+
+use super::api::{Compact, Compaction, CompactionState, CompactionType, Queued};
+use super::{BY_TARGET, JOBS, Job, initiator};
+use crate::catalog::lookup;
+use crate::catalog::names::TableName;
+use crate::catalog::partitioning::Partition;
+use crate::db::{Db, log};
+use crate::error::Result;
+use crate::ids::{CompactionId, TableId};
+use crate::limits;
+
+/// A job that is not yet stored, and has no id.
+pub(super) fn draft(db: &mut Db, table: &str, partition: Option<&Partition>, kind: CompactionType) -> Result<Job> {
+    let table = lookup::intern(db, &TableName::parse(table)?, None)?;
+    let partition = lookup::partition_name(db, Some(&table), partition)?;
+    Ok(Job { table: table.id, partition, is_managed: table.is_managed(), kind, queued_ms: db.now, ..Job::default() })
+}
+
+pub(super) fn insert(db: &mut Db, mut job: Job) -> CompactionId {
+    db.counters.compaction += 1;
+    job.id = db.counters.compaction;
+    job.save(db);
+    job.id
+}
+
+pub(super) fn pending(db: &Db, table: TableId, partition: &str) -> Result<Option<(CompactionId, CompactionState)>> {
+    let jobs = BY_TARGET.under(db, (table, partition)).to_vec()?;
+    Ok(jobs.into_iter().find(|(_, state)| state.is_pending()).map(|((.., id), state)| (id, state)))
+}
+
+pub(crate) fn compact(db: &mut Db, args: Compact) -> Result<Queued> {
+    limits::check_optional_text("run_as", args.run_as.as_deref())?;
+    let job = draft(db, &args.table, args.partition.as_ref(), args.r#type)?;
+    if let Some((id, state)) = pending(db, job.table, &job.partition)? {
+        return Ok(Queued { id, state, accepted: false });
+    }
+    let aborts = initiator::aborts_by_partition(db, job.table)?.get(&job.partition).map_or(0, |aborts| aborts.count);
+    let id =
+        insert(db, Job { run_as: args.run_as, too_many_aborts: aborts > db.settings.aborted_txn_threshold, ..job });
+    log!(db, INFO, "compaction {id} of {} is initiated", args.table);
+    Ok(Queued { id, state: CompactionState::Initiated, accepted: true })
+}
+
+pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
+    JOBS.all(db).iter().map(|entry| entry?.1.show(db)).collect()
+}
+
+/// For when a name that has jobs becomes a managed table, which no outside worker may touch.
+pub(crate) fn hand_to_own_workers(db: &mut Db, table: TableId) -> Result<()> {
+    for ((.., id), state) in BY_TARGET.under(db, (table,)).to_vec()? {
+        let mut job = JOBS.expect(db, id)?;
+        job.remove(db);
+        job.is_managed = true;
+        job.move_to(db, if state.is_pending() { CompactionState::Initiated } else { state });
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! All that a rule can see and change: the records, and the time and caller that it is handed.
+
+mod key;
+mod overlay;
+mod shelf;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::overlay::Overlay;
+pub(crate) use self::shelf::{Scan, Shelf, Tag};
+use crate::engine::{Caller, Host};
+use crate::error::Result;
+use crate::ids::{CommitNumber, LockId};
+use crate::settings::{self, Settings};
+use crate::storage::{Changes, View};
+
+const COUNTERS: Shelf<(), Counters> = Shelf::new(Tag::Counters);
+
+/// The last of each id handed out, and what else would take a scan to count.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Counters {
+    /// The wall clock at the last write, and the store's time then.
+    wall_ms: u64,
+    store_ms: u64,
+    pub commit: CommitNumber,
+    pub txn: u64,
+    pub lock: u64,
+    pub table: u64,
+    pub compaction: u64,
+    pub debris: u64,
+    pub open_txns: u64,
+    pub lock_components: u64,
+}
+
+/// What an operation leaves to be done once it is durable.
+#[derive(Default)]
+pub(crate) struct Effects {
+    /// Requests that were waiting, and were granted or removed.
+    pub woken: Vec<LockId>,
+    pub log: Vec<(tracing::Level, String)>,
+}
+
+pub(crate) struct Db<'a> {
+    records: Overlay<'a>,
+    pub host: &'a dyn Host,
+    pub caller: Arc<Caller>,
+    /// The store's time, which follows only the wall clock's forward steps.
+    pub now: u64,
+    pub wall_ms: u64,
+    pub counters: Counters,
+    pub settings: Settings,
+    pending: Effects,
+    kept: (Counters, Settings, Effects),
+}
+
+impl<'a> Db<'a> {
+    pub fn new(view: &'a dyn View, host: &'a dyn Host, caller: Arc<Caller>) -> Result<Self> {
+        let mut db = Self {
+            records: Overlay::new(view),
+            host,
+            caller,
+            now: 0,
+            wall_ms: host.now_ms(),
+            counters: Counters::default(),
+            settings: Settings::default(),
+            pending: Effects::default(),
+            kept: Default::default(),
+        };
+        db.counters = COUNTERS.get(&db, ())?.unwrap_or_default();
+        db.settings = settings::load(&db)?;
+        db.now = db.counters.store_ms.saturating_add(db.wall_ms.saturating_sub(db.counters.wall_ms));
+        db.keep();
+        Ok(db)
+    }
+
+    /// Runs one operation, all or nothing.
+    pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> (Result<T>, Effects) {
+        let result = rule(self);
+        if result.is_ok() {
+            self.keep();
+        } else {
+            self.records.roll_back();
+            (self.counters, self.settings) = (self.kept.0, self.kept.1);
+            self.pending = Effects::default();
+        }
+        (result, std::mem::take(&mut self.kept.2))
+    }
+
+    /// Stores what the rule has done so far even if it goes on to fail, as when a refusal aborts.
+    pub fn keep(&mut self) {
+        self.records.keep();
+        (self.kept.0, self.kept.1) = (self.counters, self.settings);
+        self.kept.2.woken.append(&mut self.pending.woken);
+        self.kept.2.log.append(&mut self.pending.log);
+    }
+
+    pub fn into_changes(mut self) -> Changes {
+        if self.records.has_changes() || self.clock_went_back() {
+            let counters = Counters { wall_ms: self.wall_ms, store_ms: self.now, ..self.counters };
+            COUNTERS.put(&mut self, (), &counters);
+        }
+        self.records.into_changes()
+    }
+
+    /// If so, the store's time stands still until the next write.
+    pub fn clock_went_back(&self) -> bool {
+        self.wall_ms < self.counters.wall_ms
+    }
+
+    /// Whether strictly more than `span_ms` has passed since then.
+    pub fn is_older(&self, then_ms: u64, span_ms: u64) -> bool {
+        self.now.saturating_sub(then_ms) > span_ms
+    }
+
+    pub fn next_commit(&mut self) -> CommitNumber {
+        self.counters.commit += 1;
+        self.counters.commit
+    }
+
+    pub fn wake(&mut self, lock: LockId) {
+        self.pending.woken.push(lock);
+    }
+
+    pub fn log(&mut self, level: tracing::Level, line: std::fmt::Arguments<'_>) {
+        if level <= tracing::level_filters::LevelFilter::current() {
+            self.pending.log.push((level, line.to_string()));
+        }
+    }
+}
+
+/// Logs a line once the operation is durable, and not at all if it fails.
+macro_rules! log {
+    ($db:expr, $level:ident, $($line:tt)+) => {
+        $db.log(tracing::Level::$level, format_args!($($line)+))
+    };
+}
+
+pub(crate) use log;

@@ -1,0 +1,188 @@
+//! The changes of a batch, laid over the stored state until they are committed.
+
+use std::collections::btree_map;
+use std::iter::Peekable;
+
+use crate::error::Result;
+use crate::storage::{Changes, Entry, View};
+
+pub(crate) struct Overlay<'a> {
+    stored: &'a dyn View,
+    changes: Changes,
+    /// What `changes` held for each key that the current operation wrote.
+    undo: Vec<(Vec<u8>, Option<Option<Vec<u8>>>)>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn new(stored: &'a dyn View) -> Self {
+        Self { stored, changes: Changes::new(), undo: Vec::new() }
+    }
+
+    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        match self.changes.get(key) {
+            Some(value) => Ok(value.clone()),
+            None => self.stored.get(key),
+        }
+    }
+
+    pub fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) {
+        let previous = self.changes.insert(key.clone(), value);
+        self.undo.push((key, previous));
+    }
+
+    /// Makes the writes so far safe from [`Self::roll_back`].
+    pub fn keep(&mut self) {
+        self.undo.clear();
+    }
+
+    pub fn roll_back(&mut self) {
+        for (key, previous) in self.undo.drain(..).rev() {
+            match previous {
+                Some(value) => self.changes.insert(key, value),
+                None => self.changes.remove(&key),
+            };
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub fn into_changes(self) -> Changes {
+        self.changes
+    }
+
+    /// The entries with `start <= key < end`.
+    pub fn range(&self, start: Vec<u8>, end: Vec<u8>, reverse: bool) -> Merged<'_> {
+        let end = end.max(start.clone());
+        let changed = self.changes.range(start.clone()..end.clone());
+        let pages = Pages { view: self.stored, start, end, reverse, page: Vec::new().into_iter(), next_size: Some(2) };
+        Merged { stored: pages.peekable(), changed: Directed { changed, reverse }.peekable(), reverse }
+    }
+}
+
+/// Stored entries, fetched in growing pages so that a glance at the first one stays cheap.
+struct Pages<'a> {
+    view: &'a dyn View,
+    start: Vec<u8>,
+    end: Vec<u8>,
+    reverse: bool,
+    page: std::vec::IntoIter<Entry>,
+    next_size: Option<usize>,
+}
+
+impl Iterator for Pages<'_> {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(entry) = self.page.next() {
+            return Some(Ok(entry));
+        }
+        let size = self.next_size.take()?;
+        let page = match self.view.range(&self.start, &self.end, self.reverse, size) {
+            Ok(page) => page,
+            Err(error) => return Some(Err(error)),
+        };
+        if let Some((last, _)) = page.get(size - 1) {
+            self.next_size = Some((size * 8).min(1024));
+            if self.reverse {
+                self.end.clone_from(last);
+            } else {
+                self.start = [last.as_slice(), &[0]].concat();
+            }
+        }
+        self.page = page.into_iter();
+        self.page.next().map(Ok)
+    }
+}
+
+struct Directed<'a> {
+    changed: btree_map::Range<'a, Vec<u8>, Option<Vec<u8>>>,
+    reverse: bool,
+}
+
+impl<'a> Iterator for Directed<'a> {
+    type Item = (&'a Vec<u8>, &'a Option<Vec<u8>>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.reverse { self.changed.next_back() } else { self.changed.next() }
+    }
+}
+
+pub(crate) struct Merged<'a> {
+    stored: Peekable<Pages<'a>>,
+    changed: Peekable<Directed<'a>>,
+    reverse: bool,
+}
+
+impl Iterator for Merged<'_> {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let stored_is_first = match (self.stored.peek(), self.changed.peek()) {
+                (_, None) | (Some(Err(_)), _) => true,
+                (None, Some(_)) => false,
+                (Some(Ok((stored, _))), Some((changed, _))) => {
+                    stored != *changed && (stored < *changed) != self.reverse
+                }
+            };
+            if stored_is_first {
+                return self.stored.next();
+            }
+            let (key, value) = self.changed.next()?;
+            self.stored.next_if(|entry| entry.as_ref().is_ok_and(|(stored, _)| stored == key));
+            if let Some(value) = value {
+                return Some(Ok((key.clone(), value.clone())));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+    use std::time::Duration;
+
+    use rand::{RngExt, SeedableRng, rngs::SmallRng};
+
+    use super::*;
+    use crate::storage::{Redb, Storage};
+
+    #[test]
+    fn an_overlay_reads_like_a_plain_map() -> Result<()> {
+        let (storage, mut random) = (Redb::in_memory()?, SmallRng::seed_from_u64(1));
+        let mut model = BTreeMap::new();
+        for _ in 0..50 {
+            storage.write(Duration::ZERO, &mut |view| {
+                let mut overlay = Overlay::new(view);
+                for _ in 0..20 {
+                    let mut attempt = model.clone();
+                    for _ in 0..4 {
+                        let key = vec![1, random.random_range(0..100)];
+                        let value = random.random_bool(0.6).then(|| vec![random.random::<u8>()]);
+                        attempt.insert(key.clone(), value.clone());
+                        overlay.set(key, value);
+                    }
+                    if random.random_bool(0.3) {
+                        overlay.roll_back();
+                    } else {
+                        overlay.keep();
+                        model = attempt;
+                    }
+                    let (start, end) = (vec![1, random.random_range(0..50)], vec![1, random.random_range(50..101)]);
+                    let present = |(key, value): (&Vec<u8>, &Option<Vec<u8>>)| Some((key.clone(), value.clone()?));
+                    let mut expected: Vec<Entry> =
+                        model.range(start.clone()..end.clone()).filter_map(present).collect();
+                    for reverse in [false, true] {
+                        let found = overlay.range(start.clone(), end.clone(), reverse).collect::<Result<Vec<_>>>()?;
+                        assert_eq!(found, expected);
+                        expected.reverse();
+                    }
+                }
+                Ok(overlay.into_changes())
+            })?;
+        }
+        Ok(())
+    }
+}

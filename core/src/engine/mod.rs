@@ -1,0 +1,113 @@
+//! Runs operations on a storage: reads at once, and writes in batches that share a commit.
+
+mod batch;
+mod clock;
+mod group_commit;
+pub(crate) mod replies;
+mod waiting;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+pub use self::clock::ManualClock;
+use self::group_commit::Queue;
+use self::waiting::Waiters;
+use crate::db::Db;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::OpenerId;
+use crate::operations::{Call, Connection, Request, Response};
+use crate::storage::Storage;
+
+/// What the rules are told about the world outside the store.
+pub trait Host: Send + Sync {
+    /// The wall clock, in milliseconds since 1970.
+    fn now_ms(&self) -> u64;
+
+    /// Whether the process that showed this sign of life may still be running.
+    fn is_alive(&self, _opener: OpenerId) -> bool {
+        true
+    }
+
+    /// An absolute location with its links followed, and relative to the store if it is inside it.
+    fn stored_location(&self, location: &str) -> Result<String> {
+        Ok(location.to_owned())
+    }
+}
+
+/// Who is calling, for those who look at a transaction or a lock later.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Caller {
+    pub user: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub opener: Option<OpenerId>,
+}
+
+/// A store's rules over one storage. It is itself a [`Connection`], for hosts that bring their
+/// own storage and clock.
+pub struct Engine {
+    storage: Box<dyn Storage>,
+    host: Arc<dyn Host>,
+    caller: Arc<Caller>,
+    queue: Queue,
+    waiters: Waiters,
+    /// Needed before the store can be written, so it is remembered from the last batch.
+    busy_timeout_ms: AtomicU64,
+}
+
+impl Engine {
+    /// An engine whose calls are made by `caller`.
+    pub fn new(storage: impl Storage + 'static, host: Arc<dyn Host>, caller: Caller) -> Result<Self> {
+        let engine = Self {
+            storage: Box::new(storage),
+            host,
+            caller: Arc::new(caller),
+            queue: Queue::default(),
+            waiters: Waiters::default(),
+            busy_timeout_ms: AtomicU64::default(),
+        };
+        let busy_timeout_ms = engine.read(|db| Ok(db.settings.busy_timeout_ms))?.into();
+        Ok(Self { busy_timeout_ms, ..engine })
+    }
+
+    fn read<T>(&self, rule: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let (mut rule, mut answer) = (Some(rule), None);
+        without_panic(ErrorKind::Corrupted, || {
+            self.storage.read(&mut |view| {
+                let db = Db::new(view, &*self.host, self.caller.clone())?;
+                answer = rule.take().map(|rule| without_panic(ErrorKind::Internal, || rule(&db))).transpose()?;
+                Ok(())
+            })
+        })?;
+        answer.ok_or_else(|| Error::new(ErrorKind::Internal, "the storage skipped a read"))
+    }
+}
+
+impl Connection for Engine {
+    fn call(&self, call: Call) -> Result<Response> {
+        match call.request {
+            Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => self.wait_for_lock(args),
+            _ if call.request.writes() => self.write(call),
+            request => self.read(|db| request.answer(db)),
+        }
+    }
+
+    fn root(&self) -> &str {
+        ""
+    }
+
+    fn opener(&self) -> Result<Option<OpenerId>> {
+        Ok(self.caller.opener)
+    }
+
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        self.host.is_alive(opener)
+    }
+}
+
+/// A rule that panics is at fault itself; redb panics when it meets a damaged page.
+pub(crate) fn without_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::from_panic(kind, &*payload)))
+}

@@ -1,0 +1,187 @@
+//! The one error shape that every host shows.
+
+use std::fmt;
+use std::io;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The result of anything that txnstore does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, split by what the caller should do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The transaction is unknown, or it has already committed.
+    NoSuchTxn,
+    /// The transaction was aborted. Redo the work in a new one.
+    TxnAborted,
+    /// The transaction was aborted because another one changed the same data first.
+    WriteConflict,
+    /// Waiting for the lock could never have ended.
+    Deadlock,
+    /// The lock belongs to an open transaction, and is released when that ends.
+    TxnOpen,
+    /// The lock is unknown, released or timed out.
+    NoSuchLock,
+    /// The lock was not granted in time. `blocked_by` in the context tells who has it.
+    LockTimeout,
+    /// There is no such store, table or job.
+    NotFound,
+    /// The name or location is taken.
+    AlreadyExists,
+    /// The request is malformed or does not fit the table. Nothing changed.
+    InvalidArgument,
+    /// The statistic is txnstore's own, and cannot be set.
+    Unmodifiable,
+    /// The statistics cannot answer exactly.
+    StatsUnavailable,
+    /// The token is missing or wrong.
+    Unauthenticated,
+    /// The user lacks a privilege.
+    PermissionDenied,
+    /// The request is past a stated limit.
+    LimitExceeded,
+    /// The store cannot be used just now. Nothing changed.
+    Unavailable,
+    /// A commit may or may not have landed. Repeat it to learn which.
+    OutcomeUnknown,
+    /// A file is damaged, or is not what it should be.
+    Corrupted,
+    /// The operating system refused a read or a write.
+    Io,
+    /// A fault in txnstore itself.
+    Internal,
+}
+
+impl ErrorKind {
+    /// Whether doing the same work again, in a new transaction if this one ended, may succeed.
+    pub fn is_retryable(self) -> bool {
+        self.is_abort() || matches!(self, Self::LockTimeout | Self::Unavailable | Self::OutcomeUnknown)
+    }
+
+    /// Whether this is one of the ways in which a transaction is aborted.
+    pub fn is_abort(self) -> bool {
+        matches!(self, Self::TxnAborted | Self::WriteConflict | Self::Deadlock)
+    }
+}
+
+/// A kind for programs to match on, a message for people, and the facts behind it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    retryable: bool,
+    context: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Error {
+    /// An error with no context.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            retryable: kind.is_retryable(),
+            context: serde_json::Map::new(),
+        }))
+    }
+
+    /// An [`ErrorKind::InvalidArgument`].
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    /// An [`ErrorKind::Io`] that reads "cannot `action`: `cause`".
+    pub fn io(action: impl fmt::Display, cause: &io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).with("errno", cause.raw_os_error())
+    }
+
+    /// Turns what a panic carried into an error, so that no panic crosses a binding.
+    pub fn from_panic(kind: ErrorKind, payload: &(dyn std::any::Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Self::new(kind, format!("unexpected fault: {}", text.unwrap_or("no message")))
+    }
+
+    /// Adds a named fact to the context.
+    #[must_use]
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        let value = serde_json::to_value(value).unwrap_or_default();
+        self.0.context.insert(key.to_owned(), value);
+        self
+    }
+
+    /// Puts what the error is about in front of its message.
+    #[must_use]
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// The same message and context under another kind.
+    #[must_use]
+    pub fn as_kind(mut self, kind: ErrorKind) -> Self {
+        (self.0.kind, self.0.retryable) = (kind, kind.is_retryable());
+        self
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause, and what to do next.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// See [`ErrorKind::is_retryable`].
+    pub fn retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    /// The ids and names that the message mentions, for programs.
+    pub fn context(&self) -> &serde_json::Map<String, serde_json::Value> {
+        &self.0.context
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind(), self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Users' text as messages show it: quoted, with control characters escaped, and cut if long.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(100) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// "; did you mean …?" for the known name that is nearest to a wrong one, if any is near.
+pub(crate) fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let wrong: String = wrong.chars().take(200).collect::<String>().to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::normalized_damerau_levenshtein(&wrong, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness >= 0.4)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| format!("; did you mean {}?", quoted(name)))
+        .unwrap_or_default()
+}

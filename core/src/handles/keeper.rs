@@ -1,0 +1,133 @@
+//! Keeps the handles' transactions and locks alive from a native thread, so that a busy caller
+//! does not lose them. The thread ends when there is nothing to keep.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, Weak};
+use std::thread;
+use std::time::Duration;
+
+use super::{between_forks, generation};
+use crate::error::{ErrorKind, Result};
+use crate::operations::{AbortTxns, KeepAlive, OneLock, Ops};
+use crate::sync::{Deadline, lock};
+use crate::txns::timeouts::Owner;
+
+/// Short enough to follow a change of `txn_timeout_ms`. A tick that finds nothing due only reads.
+const TICK: Duration = Duration::from_millis(100);
+const IDLE_TICKS: u32 = 10;
+
+pub(super) struct Keeper {
+    pub ops: Ops,
+    /// Locked only between forks.
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    generation: u64,
+    alive: BTreeSet<Owner>,
+    /// Those whose handles have gone while the store could not be written.
+    abandoned: BTreeSet<Owner>,
+    has_thread: bool,
+}
+
+impl Keeper {
+    pub fn new(ops: Ops) -> Arc<Self> {
+        Arc::new(Self { ops, kept: Mutex::default() })
+    }
+
+    fn edit<T>(&self, edit: impl FnOnce(&mut Kept) -> T) -> T {
+        between_forks(|| {
+            let mut kept = lock(&self.kept);
+            if kept.generation != generation() {
+                *kept = Kept { generation: generation(), ..Kept::default() };
+            }
+            edit(&mut kept)
+        })
+    }
+
+    pub fn keep(self: &Arc<Self>, owner: Owner) {
+        let had_thread = self.edit(|kept| {
+            kept.alive.insert(owner);
+            std::mem::replace(&mut kept.has_thread, true)
+        });
+        // Where there are no threads, the host sends `keep_alive` itself.
+        if !had_thread && !cfg!(target_family = "wasm") {
+            let keeper = Arc::downgrade(self);
+            if let Err(cause) = thread::Builder::new().name("txnstore-heartbeat".into()).spawn(move || run(&keeper)) {
+                tracing::warn!(target: "txnstore", "cannot start the thread that sends heartbeats: {cause}");
+                self.edit(|kept| kept.has_thread = false);
+            }
+        }
+    }
+
+    pub fn is_keeping(&self, owner: Owner) -> bool {
+        self.edit(|kept| kept.alive.contains(&owner))
+    }
+
+    pub fn forget(&self, owner: Owner) {
+        self.edit(|kept| kept.alive.remove(&owner));
+    }
+
+    /// Has the thread end it as soon as the store can be written again.
+    pub fn abandon(&self, owner: Owner) {
+        self.edit(|kept| kept.alive.remove(&owner) && kept.abandoned.insert(owner));
+    }
+
+    /// For when the store is being closed.
+    pub fn end_all(&self) -> Result<()> {
+        self.end(&self.edit(|kept| &std::mem::take(&mut kept.alive) | &std::mem::take(&mut kept.abandoned)))
+    }
+
+    fn end(&self, owners: &BTreeSet<Owner>) -> Result<()> {
+        let KeepAlive { txn_ids, lock_ids } = ids(owners);
+        if !txn_ids.is_empty() {
+            self.ops.abort_txns(AbortTxns { txn_ids })?;
+        }
+        lock_ids.into_iter().try_for_each(|lock_id| self.ops.unlock(OneLock { lock_id }))
+    }
+}
+
+fn ids(owners: &BTreeSet<Owner>) -> KeepAlive {
+    let mut ids = KeepAlive::default();
+    for owner in owners {
+        match owner {
+            Owner::Txn(id) => ids.txn_ids.push(*id),
+            Owner::Lock(id) => ids.lock_ids.push(*id),
+        }
+    }
+    ids
+}
+
+fn run(keeper: &Weak<Keeper>) {
+    let (mut since_beat, mut pause, mut idle_ticks) = (Deadline::after(Duration::MAX), TICK / 10, 0);
+    loop {
+        thread::sleep(pause);
+        let Some(keeper) = keeper.upgrade() else { return };
+        let work = keeper.edit(|kept| {
+            idle_ticks = if kept.alive.is_empty() && kept.abandoned.is_empty() { idle_ticks + 1 } else { 0 };
+            kept.has_thread = idle_ticks < IDLE_TICKS;
+            kept.has_thread.then(|| (kept.alive.clone(), kept.abandoned.clone()))
+        });
+        let Some((alive, abandoned)) = work else { return };
+        let beat = keeper.ops.get_conf().and_then(|settings| {
+            let interval = Duration::from_millis(settings.txn_timeout_ms) / 4;
+            pause = interval.min(TICK);
+            if !alive.is_empty() && since_beat.elapsed() >= interval {
+                let started = Deadline::after(Duration::MAX);
+                keeper.ops.keep_alive(ids(&alive))?;
+                since_beat = started;
+            }
+            keeper.end(&abandoned)
+        });
+        match beat {
+            Ok(()) => keeper.edit(|kept| kept.abandoned.retain(|owner| !abandoned.contains(owner))),
+            // The store was closed.
+            Err(error) if error.kind() == ErrorKind::InvalidArgument => return,
+            Err(error) => {
+                tracing::warn!(target: "txnstore", "cannot send a heartbeat, and will try again: {error}");
+                pause = TICK * 5;
+            }
+        }
+    }
+}

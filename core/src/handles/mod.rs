@@ -1,0 +1,41 @@
+//! The handles that programs hold. They are made of operations alone, so they work over any
+//! [`Connection`](crate::operations::Connection).
+
+mod keeper;
+mod session;
+mod snapshot;
+mod store;
+mod table;
+mod transaction;
+mod waiting;
+
+pub use self::snapshot::{Answers, Snapshot};
+pub use self::store::{Store, TransactionOptions};
+pub use self::table::Table;
+pub use self::transaction::{Transaction, Write, WriteDir, WriteSpec};
+pub use self::waiting::LockGuard;
+
+#[cfg(unix)]
+use crate::local::fork::{between_forks, generation};
+
+#[cfg(not(unix))]
+fn generation() -> u64 {
+    0
+}
+
+#[cfg(not(unix))]
+fn between_forks<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+/// Tells the calling thread from the others of this process.
+fn thread_number() -> u64 {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NUMBER: u64 = LAST.fetch_add(1, Relaxed) + 1);
+    NUMBER.try_with(|number| *number).unwrap_or_default()
+}
+
+fn inherited(what: impl std::fmt::Display) -> crate::Error {
+    crate::Error::invalid(format!("{what} belongs to the process that this one was forked from; open another here"))
+}

@@ -1,0 +1,145 @@
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Store;
+use super::session::Session;
+use crate::catalog::selection::Partitions;
+use crate::error::Result;
+use crate::ids::{CommitNumber, TxnId};
+use crate::operations::{
+    Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, TableInTxn, TableInfo,
+};
+use crate::values::Schema;
+
+/// The values of some aggregates, by expression.
+pub type Answers = IndexMap<String, Answer>;
+
+/// One consistent view of every table. Its files are kept until it is closed or its last clone is dropped.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(super) session: Arc<Session>,
+}
+
+pub(super) fn aggregate_args(
+    table: &str,
+    expressions: &[impl AsRef<str>],
+    partitions: Option<Partitions>,
+    txn_id: Option<TxnId>,
+) -> Aggregate {
+    Aggregate {
+        table: table.to_owned(),
+        expressions: expressions.iter().map(|text| text.as_ref().to_owned()).collect(),
+        partitions,
+        txn_id,
+    }
+}
+
+impl Snapshot {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        Self { session }
+    }
+
+    /// The store that it is of.
+    pub fn store(&self) -> &Store {
+        &self.session.store
+    }
+
+    /// The transaction that holds it.
+    pub fn txn_id(&self) -> Result<TxnId> {
+        Ok(self.session.opened()?.0)
+    }
+
+    /// The last commit that it sees.
+    pub fn commit_number(&self) -> Result<CommitNumber> {
+        Ok(self.session.opened()?.1)
+    }
+
+    /// The transaction, if it has been opened.
+    pub fn txn_id_if_opened(&self) -> Option<TxnId> {
+        self.session.state().ok()?.opened.map(|(txn, _)| txn)
+    }
+
+    /// Whether this handle has committed, aborted or closed it.
+    pub fn has_ended(&self) -> bool {
+        self.session.has_ended()
+    }
+
+    /// Fails if it has ended in any way, after which its files may be gone.
+    pub fn require_open(&self) -> Result<()> {
+        let txn_id = self.txn_id()?;
+        drop(self.session.live()?);
+        self.store().ops().get_snapshot(OneTxn { txn_id }).map(drop)
+    }
+
+    /// A table's definition.
+    pub fn table_info(&self, table: &str) -> Result<TableInfo> {
+        let txn_id = Some(self.txn_id()?);
+        self.session.send_writes(&mut *self.session.live()?)?;
+        self.store().ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: false })
+    }
+
+    /// A table's schema.
+    pub fn schema(&self, table: &str) -> Result<Schema> {
+        Ok(self.table_info(table)?.schema)
+    }
+
+    /// The visible data files by directory, with their figures if asked.
+    pub fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
+        let txn_id = Some(self.session.reading(table)?);
+        self.store().ops().list_files(ListFiles { table: table.to_owned(), txn_id, partitions, figures })
+    }
+
+    /// The full paths of the visible data files.
+    pub fn files(&self, table: &str, partitions: Option<Partitions>) -> Result<Vec<String>> {
+        let listing = self.list_files(table, partitions, false)?;
+        let root = &self.store().resolve(&listing.table.location);
+        Ok(listing
+            .directories
+            .iter()
+            .flat_map(|directory| {
+                directory.files.iter().map(move |file| format!("{root}/{}/{}", directory.path, file.name))
+            })
+            .collect())
+    }
+
+    /// The names of the partitions that hold files, in order.
+    pub fn partitions(&self, table: &str) -> Result<Vec<String>> {
+        self.store().ops().partitions(self.in_txn(table)?)
+    }
+
+    /// The write ids that it sees of a table, in Hive's text form.
+    pub fn valid_write_ids(&self, table: &str) -> Result<String> {
+        Ok(self.store().ops().get_valid_write_ids(self.in_txn(table)?)?.text)
+    }
+
+    /// Exact aggregates from statistics, or `stats_unavailable`.
+    pub fn aggregate(
+        &self,
+        table: &str,
+        expressions: &[impl AsRef<str>],
+        partitions: Option<Partitions>,
+    ) -> Result<Answers> {
+        self.plan_aggregate(table, expressions, partitions)?.answers()
+    }
+
+    /// As [`Self::aggregate`], for a host that can read the files whose figures fall short.
+    pub fn plan_aggregate(
+        &self,
+        table: &str,
+        expressions: &[impl AsRef<str>],
+        partitions: Option<Partitions>,
+    ) -> Result<AggregatePlan> {
+        let txn_id = Some(self.session.reading(table)?);
+        self.store().ops().plan_aggregate(aggregate_args(table, expressions, partitions, txn_id))
+    }
+
+    /// Lets go of it, for every clone. A transaction's writes are aborted.
+    pub fn close(&self) -> Result<()> {
+        self.session.close()
+    }
+
+    fn in_txn(&self, table: &str) -> Result<TableInTxn> {
+        Ok(TableInTxn { table: table.to_owned(), txn_id: Some(self.session.reading(table)?) })
+    }
+}

@@ -1,0 +1,175 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use super::keeper::Keeper;
+use super::session::Session;
+use super::{LockGuard, Snapshot, Table, Transaction, thread_number};
+use crate::catalog::join;
+use crate::catalog::names::TableName;
+use crate::catalog::partitioning::Partition;
+use crate::catalog::selection::Partitions;
+use crate::error::{Result, quoted};
+use crate::ids::LockId;
+use crate::operations::{
+    AcquireMutex, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType, Ops, RenameTable,
+    Tables,
+};
+use crate::txns::timeouts::Owner;
+
+/// An open store. Clones share it, across threads too, and it survives `fork`.
+#[derive(Clone)]
+pub struct Store {
+    pub(super) keeper: Arc<Keeper>,
+    is_closed: Arc<AtomicBool>,
+}
+
+/// How to open a transaction.
+#[derive(Clone, Debug, Default)]
+pub struct TransactionOptions {
+    /// Limits it to these tables.
+    pub tables: Option<Vec<String>>,
+    /// A lock to take on them before the snapshot, so that reading and then overwriting cannot conflict.
+    pub lock: Option<LockType>,
+    /// Narrows that lock to these partitions.
+    pub partitions: Option<Partitions>,
+    /// How long it waits for each lock; by default the store's `lock_timeout_ms`.
+    pub timeout: Option<Duration>,
+    /// Shown with its locks and kept with its commit.
+    pub label: Option<String>,
+}
+
+impl Store {
+    /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
+    #[cfg(unix)]
+    pub fn open(target: impl AsRef<std::path::Path>, options: crate::OpenOptions) -> Result<Self> {
+        Ok(Self::over(Arc::new(crate::local::Local::open(target.as_ref(), options)?)))
+    }
+
+    /// The store at the other end of a connection.
+    pub fn over(connection: Arc<dyn Connection>) -> Self {
+        Self { keeper: Keeper::new(Ops::new(connection)), is_closed: Arc::default() }
+    }
+
+    /// Every operation, as a typed method.
+    pub fn ops(&self) -> &Ops {
+        &self.keeper.ops
+    }
+
+    /// An operation by name, with JSON for its arguments and result.
+    pub fn call(&self, operation: &str, arguments: Json) -> Result<Json> {
+        self.ops().call(operation, arguments)
+    }
+
+    /// The full path of a location as operations give it.
+    pub fn resolve(&self, location: &str) -> String {
+        let is_absolute = location.starts_with('/') || location.contains("://");
+        join(if is_absolute { "" } else { self.ops().connection().root() }, location)
+    }
+
+    /// The full path that a new table of this name would get, unless it is taken.
+    pub fn default_location(&self, table: &str) -> Result<String> {
+        Ok(self.resolve(&TableName::parse(table)?.default_location()))
+    }
+
+    /// Makes a table.
+    pub fn create_table(&self, definition: CreateTable) -> Result<Table> {
+        Ok(Table::new(self, self.ops().create_table(definition)?.name))
+    }
+
+    /// The table of this name.
+    pub fn table(&self, name: &str) -> Result<Table> {
+        Ok(Table::new(self, self.ops().table(DescribeTable { table: name.to_owned(), ..Default::default() })?.name))
+    }
+
+    /// The names of the tables, in one database or in all.
+    pub fn tables(&self, database: Option<&str>) -> Result<Vec<String>> {
+        self.ops().tables(Tables { database: database.map(str::to_owned) })
+    }
+
+    /// Renames a table once those who hold locks on it are done. It keeps its location.
+    pub fn rename_table(&self, name: &str, new_name: &str) -> Result<()> {
+        TableName::parse(new_name)?;
+        self.alone_with(name, |lock_id| {
+            self.ops().rename_table(RenameTable { table: name.into(), new_name: new_name.into(), lock_id })
+        })
+    }
+
+    /// Drops a table once those who hold locks on it are done. Open snapshots can still read it.
+    pub fn drop_table(&self, name: &str) -> Result<()> {
+        self.alone_with(name, |lock_id| self.ops().drop_table(DropTable { table: name.into(), lock_id }))
+    }
+
+    fn alone_with(&self, table: &str, change: impl FnOnce(Option<LockId>) -> Result<()>) -> Result<()> {
+        self.table(table)?;
+        let guard = self.locked(table, LockType::Exclusive, None, None)?;
+        change(Some(guard.id())).map(|()| guard.forget())
+    }
+
+    /// A transaction, which opens at its first use, or at once if it asks for a lock.
+    pub fn transaction(&self, options: TransactionOptions) -> Result<Transaction> {
+        let opens_now = options.lock.is_some() || options.partitions.is_some();
+        let session = Session::new(self, options)?;
+        if opens_now {
+            session.opened()?;
+        }
+        Ok(Transaction::new(session))
+    }
+
+    /// A snapshot of the present, of these tables or of all. It takes no lock.
+    pub fn read(&self, tables: Option<Vec<String>>) -> Result<Snapshot> {
+        let session = Session::new(self, TransactionOptions { tables, ..Default::default() })?;
+        session.opened()?;
+        Ok(Snapshot::new(session))
+    }
+
+    /// Holds a lock on a table or one partition. A thread that would wait for itself gets `deadlock`.
+    pub fn locked(
+        &self,
+        table: &str,
+        r#type: LockType,
+        partition: Option<Partition>,
+        timeout: Option<Duration>,
+    ) -> Result<LockGuard> {
+        let components = vec![LockComponent { r#type, table: Some(table.to_owned()), partition, ..Default::default() }];
+        self.hold(
+            &self.ops().lock(Lock { components, scope: Some(thread_number()), ..Default::default() })?,
+            timeout,
+            table,
+        )
+    }
+
+    /// Holds a named mutex. A thread that would wait for itself gets `deadlock`.
+    pub fn mutex(&self, key: &str, timeout: Option<Duration>) -> Result<LockGuard> {
+        let status = self.ops().acquire_mutex(AcquireMutex { key: key.to_owned(), scope: Some(thread_number()) })?;
+        self.hold(&status, timeout, &format!("the mutex {}", quoted(key)))
+    }
+
+    /// Runs `work` while a transaction that an operation opened is kept alive. If `work` fails
+    /// and leaves it open, it is aborted.
+    pub fn keeping_alive<T>(&self, txn: crate::TxnId, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.keeper.keep(Owner::Txn(txn));
+        let result = work();
+        match result.is_ok() || self.ops().abort_txns(crate::operations::AbortTxns { txn_ids: vec![txn] }).is_ok() {
+            true => self.keeper.forget(Owner::Txn(txn)),
+            false => self.keeper.abandon(Owner::Txn(txn)),
+        }
+        result
+    }
+
+    /// Aborts this opener's transactions, releases its locks, and lets go of the store.
+    pub fn close(&self) {
+        if !self.is_closed.swap(true, Relaxed) {
+            // If this fails, they still end with this opener's sign of life.
+            let _ = self.keeper.end_all();
+            self.ops().connection().close();
+        }
+    }
+
+    /// Whether [`Self::close`] has been called.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
+}

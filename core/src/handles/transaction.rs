@@ -1,0 +1,231 @@
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::session::Session;
+use super::{Snapshot, thread_number};
+use crate::catalog::names::TableName;
+use crate::catalog::partitioning::Partition;
+use crate::catalog::selection::{Partitions, Replace};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{TableId, TxnId, WriteId};
+use crate::operations::{AddFiles, BeginWrite, Commit, DataFile, DescribeTable, TableInfo, WriteDirectory};
+use crate::values::Schema;
+
+/// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
+#[derive(Clone)]
+pub struct Transaction(Snapshot);
+
+/// What a write will touch.
+#[derive(Clone, Debug, Default)]
+pub struct WriteSpec {
+    /// The partitions that get files; `""` in an unpartitioned table.
+    pub partitions: Vec<Partition>,
+    pub overwrite: bool,
+    /// What an overwrite replaces. A partitioned table must say.
+    pub replace: Option<Replace>,
+}
+
+/// A write that holds its locks. It has no effect until it is finished.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Write {
+    txn_id: TxnId,
+    table_id: TableId,
+    pub write_id: WriteId,
+    /// The full path of the table's directory.
+    pub root: String,
+    /// One for each partition asked for, in order, and then one for each that an overwrite empties.
+    pub directories: Vec<WriteDirectory>,
+}
+
+/// A directory that was handed to another writer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WriteDir {
+    pub table: String,
+    /// The partition as the caller gave it.
+    pub partition: Partition,
+    pub write: Write,
+    /// Whether its files have been recorded.
+    pub is_filled: bool,
+}
+
+impl WriteDir {
+    /// The directory, as the write knows it.
+    pub fn directory(&self) -> &WriteDirectory {
+        &self.write.directories[0]
+    }
+
+    /// Its full path.
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.write.root, self.directory().path)
+    }
+}
+
+impl Write {
+    fn adding(&self, files: BTreeMap<String, Vec<DataFile>>, schema: Option<Schema>) -> AddFiles {
+        AddFiles { txn_id: self.txn_id, table_id: self.table_id, write_id: self.write_id, files, schema }
+    }
+}
+
+impl Deref for Transaction {
+    type Target = Snapshot;
+
+    fn deref(&self) -> &Snapshot {
+        &self.0
+    }
+}
+
+impl Transaction {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        Self(Snapshot::new(session))
+    }
+
+    /// The definition that a write has to fit: the latest, with this transaction's own columns.
+    pub fn table_for_write(&self, table: &str) -> Result<TableInfo> {
+        let mut state = self.session.live()?;
+        if state.unsent.iter().any(|write| write.schema.is_some()) {
+            self.session.send_writes(&mut state)?;
+        }
+        let txn_id = state.opened.map(|(txn, _)| txn);
+        self.store().ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: true })
+    }
+
+    /// Opens the transaction if need be, waits for the write's locks, and takes its write id.
+    pub fn begin_write(&self, table: &TableInfo, spec: WriteSpec) -> Result<Write> {
+        let (ops, options) = (self.store().ops(), &self.session.options);
+        let mut state = self.session.live()?;
+        if spec.overwrite {
+            // So that the store knows which of this transaction's own files it replaces.
+            self.session.send_writes(&mut state)?;
+        }
+        let mut request = BeginWrite {
+            table: table.name.clone(),
+            txn_id: state.opened.map(|(txn, _)| txn),
+            tables: options.tables.clone(),
+            label: options.label.clone(),
+            table_id: Some(table.id),
+            partitions: Some(spec.partitions),
+            overwrite: spec.overwrite,
+            replace: spec.replace,
+            has_read: state.tables_read.contains(&table.name),
+            lock_id: None,
+            scope: Some(thread_number()),
+        };
+        let mut begun = ops.begin_write(request.clone())?;
+        self.session.note_opened(&mut state, begun.txn_id, begun.snapshot);
+        state.has_written = true;
+        drop(state);
+        loop {
+            let (txn_id, root) = (begun.txn_id, self.store().resolve(&begun.location));
+            match (begun.write_id, &begun.lock) {
+                (Some(write_id), _) => {
+                    return Ok(Write { txn_id, table_id: table.id, write_id, root, directories: begun.directories });
+                }
+                (None, Some(lock)) => self.store().wait_for(lock, Some(txn_id), options.timeout, &table.name)?,
+                (None, None) => {
+                    return Err(Error::new(ErrorKind::Internal, "a write got neither a write id nor a lock"));
+                }
+            }
+            (request.txn_id, request.lock_id) = (Some(txn_id), begun.lock.map(|lock| lock.lock_id));
+            begun = ops.begin_write(request.clone())?;
+        }
+    }
+
+    /// Gives a write its synced files, by partition, and the columns that it adds or types. They
+    /// travel with the commit, which is where a fault in them shows.
+    pub fn finish_write(
+        &self,
+        write: &Write,
+        files: BTreeMap<String, Vec<DataFile>>,
+        schema: Option<Schema>,
+    ) -> Result<()> {
+        self.session.live()?.unsent.push(write.adding(files, schema));
+        Ok(())
+    }
+
+    /// Locks a partition and names a new directory in it, which the caller makes and fills.
+    pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<WriteDir> {
+        let (table, partition) = (self.table_for_write(table)?, partition.unwrap_or_else(|| "".into()));
+        let replace = overwrite.then(|| Replace::Only(Partitions::List(vec![partition.clone()])));
+        let write = self.begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace })?;
+        let directory = WriteDir { table: table.name, partition, write, is_filled: false };
+        self.session.live()?.write_dirs.push(directory.clone());
+        Ok(directory)
+    }
+
+    /// The directories that [`Self::write_dir`] has given.
+    pub fn write_dirs(&self) -> Result<Vec<WriteDir>> {
+        Ok(self.session.state()?.write_dirs.clone())
+    }
+
+    /// The latest of them for a partition.
+    pub fn find_write_dir(&self, table: &str, partition: Option<Partition>) -> Result<WriteDir> {
+        let (name, partition) = (TableName::parse(table)?.to_string(), partition.unwrap_or_else(|| "".into()));
+        let partition = self.table_for_write(table)?.partitioning().resolve(&partition)?;
+        let found = self
+            .write_dirs()?
+            .into_iter()
+            .rfind(|given| given.table == name && given.directory().partition == partition);
+        found.ok_or_else(|| {
+            Error::invalid(format!("this transaction has no directory there in {name}; call write_dir first"))
+        })
+    }
+
+    /// Records files, already synced, that were put in the partition's latest [`Self::write_dir`].
+    pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
+        self.fill(&self.find_write_dir(table, partition)?, files, None)
+    }
+
+    /// As [`Self::add_files`], with the columns that the files add or type.
+    pub fn fill(&self, directory: &WriteDir, files: Vec<DataFile>, schema: Option<Schema>) -> Result<()> {
+        let mut state = self.session.live()?;
+        self.store()
+            .ops()
+            .add_files(directory.write.adding([(directory.directory().partition.clone(), files)].into(), schema))?;
+        let is_it = |given: &&mut WriteDir| {
+            (given.write.table_id, given.write.write_id) == (directory.write.table_id, directory.write.write_id)
+        };
+        state.write_dirs.iter_mut().filter(is_it).for_each(|given| given.is_filled = true);
+        Ok(())
+    }
+
+    /// Commits every write, or none. Repeating it tells the outcome.
+    pub fn commit(&self) -> Result<Commit> {
+        if !self.has_ended() {
+            for empty in self.write_dirs()?.iter().filter(|given| !given.is_filled) {
+                self.finish_write(&empty.write, BTreeMap::new(), None)?;
+            }
+        }
+        self.session.commit()
+    }
+
+    /// Undoes every write, and releases the locks.
+    pub fn abort(&self) -> Result<()> {
+        self.session.abort()
+    }
+
+    /// Whether it is known to be aborted, so that its files may be deleted.
+    pub fn is_aborted(&self) -> bool {
+        self.session.is_aborted()
+    }
+
+    /// Whether it came through a `fork`, in which case it is the parent's to use and to end.
+    pub fn is_inherited(&self) -> bool {
+        self.session.is_inherited()
+    }
+
+    /// Ends it after `error` has stopped its work, and gives the error to report.
+    pub fn fail(&self, error: Error) -> Error {
+        match error.kind() {
+            // Aborting now would wait as long again.
+            ErrorKind::Unavailable if !crate::interrupt::is_interruption(&error) => self.session.abandon(),
+            ErrorKind::OutcomeUnknown if self.abort().is_ok() => {
+                return error.about("it was then aborted").as_kind(ErrorKind::Io);
+            }
+            _ => drop(self.close()),
+        }
+        error
+    }
+}

@@ -1,0 +1,101 @@
+//! Waiting for a lock, and holding one that stands alone.
+
+use std::time::Duration;
+
+use super::{Store, generation};
+use crate::error::{ErrorKind, Result};
+use crate::ids::{LockId, TxnId};
+use crate::locks::timeout_error;
+use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn};
+use crate::txns::timeouts::Owner;
+
+impl Store {
+    /// Withdraws the request unless it is granted in time.
+    pub(super) fn wait_for(
+        &self,
+        status: &LockStatus,
+        txn: Option<TxnId>,
+        timeout: Option<Duration>,
+        what: &str,
+    ) -> Result<()> {
+        if status.state == LockState::Acquired {
+            return Ok(());
+        }
+        let (ops, lock_id) = (self.ops(), status.lock_id);
+        let wait = || {
+            let wait_ms = match timeout {
+                Some(timeout) => u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
+                None => ops.get_conf()?.lock_timeout_ms,
+            };
+            if wait_ms > 0
+                && ops.check_lock(CheckLock { lock_id, wait_ms: Some(wait_ms) })?.state == LockState::Acquired
+            {
+                return Ok(());
+            }
+            match ops.peek_lock(OneLock { lock_id })? {
+                seen if seen.state == LockState::Acquired => Ok(()),
+                seen => Err(timeout_error(what, wait_ms, &seen.blocked_by).with("txn_id", txn)),
+            }
+        };
+        let Err(error) = wait() else { return Ok(()) };
+        if let (ErrorKind::NoSuchLock, Some(txn_id)) = (error.kind(), txn) {
+            // It went with its transaction, whose error says why.
+            ops.get_snapshot(OneTxn { txn_id })?;
+        }
+        match ops.unlock(OneLock { lock_id }) {
+            Err(granted) if (granted.kind(), error.kind()) == (ErrorKind::TxnOpen, ErrorKind::LockTimeout) => Ok(()),
+            _ => Err(error),
+        }
+    }
+
+    pub(super) fn hold(&self, status: &LockStatus, timeout: Option<Duration>, what: &str) -> Result<LockGuard> {
+        self.wait_for(status, None, timeout, what)?;
+        self.keeper.keep(Owner::Lock(status.lock_id));
+        Ok(LockGuard { store: self.clone(), id: status.lock_id, generation: generation(), is_held: true })
+    }
+}
+
+/// A lock or a mutex, held and kept alive until it is released or dropped.
+#[must_use = "the lock is released when this is dropped"]
+pub struct LockGuard {
+    store: Store,
+    id: LockId,
+    generation: u64,
+    is_held: bool,
+}
+
+impl LockGuard {
+    /// The lock's id.
+    pub fn id(&self) -> LockId {
+        self.id
+    }
+
+    /// Releases it. A forked child leaves its parent's lock alone.
+    pub fn release(mut self) -> Result<()> {
+        self.release_once()
+    }
+
+    /// For when an operation has released it.
+    pub(super) fn forget(mut self) {
+        self.store.keeper.forget(Owner::Lock(self.id));
+        self.is_held = false;
+    }
+
+    fn release_once(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.is_held) || self.generation != generation() || self.store.is_closed() {
+            return Ok(());
+        }
+        let released = self.store.ops().unlock(OneLock { lock_id: self.id });
+        match released {
+            Ok(()) => self.store.keeper.forget(Owner::Lock(self.id)),
+            Err(_) => self.store.keeper.abandon(Owner::Lock(self.id)),
+        }
+        released
+    }
+}
+
+impl Drop for LockGuard {
+    fn drop(&mut self) {
+        let _ = self.release_once();
+    }
+}

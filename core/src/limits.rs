@@ -1,0 +1,41 @@
+//! The stated limits. They keep every key under 2,000 bytes and every request bounded.
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Characters in the name of a catalog, database or table.
+pub const NAME_CHARS: usize = 128;
+/// Bytes in one component of a path, which is what file systems allow.
+pub const PATH_COMPONENT_BYTES: usize = 255;
+/// Bytes in a partition name, location, column name, mutex key, user, host or label.
+pub const TEXT_BYTES: usize = 1024;
+/// Bytes in the value of a table property, or in a compaction's error.
+pub const LONG_TEXT_BYTES: usize = 1 << 20;
+/// Columns in a table, and properties on it.
+pub const COLUMNS: usize = 10_000;
+/// Tables that one transaction declares.
+pub const TABLES_IN_TXN: usize = 1000;
+/// Levels of nesting in a type or a value.
+pub const DEPTH: usize = 32;
+/// Items in any one list of a request: ids, lock components, partitions, files.
+pub const ITEMS: usize = 100_000;
+/// Bytes in a string or binary bound that is stored. A longer one is unknown.
+pub const BOUND_BYTES: usize = 256;
+
+pub(crate) fn check_text(what: &str, text: &str, limit: usize) -> Result<()> {
+    if text.len() <= limit {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{what} is {} bytes long; the limit is {limit}", text.len())))
+}
+
+pub(crate) fn check_optional_text(what: &str, text: Option<&str>) -> Result<()> {
+    check_text(what, text.unwrap_or_default(), TEXT_BYTES)
+}
+
+pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    let message = format!("{count} {what} are too many; the limit is {limit}");
+    Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit))
+}

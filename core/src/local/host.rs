@@ -1,0 +1,58 @@
+//! The machine, as the rules are told of it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::lock_file::SignOfLife;
+use crate::engine::{Caller, Host, ManualClock};
+use crate::error::{Error, Result, quoted};
+use crate::ids::OpenerId;
+
+pub(super) struct Machine {
+    root: PathBuf,
+    sign_of_life: SignOfLife,
+    clock: Option<Arc<ManualClock>>,
+}
+
+impl Machine {
+    pub fn new(root: &Path, clock: Option<Arc<ManualClock>>) -> Result<Self> {
+        Ok(Self { root: root.to_owned(), sign_of_life: SignOfLife::show(root)?, clock })
+    }
+
+    pub fn caller(&self, user: Option<String>) -> Caller {
+        let user = user.or_else(|| ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()));
+        Caller { user, host: host_name(), pid: Some(std::process::id()), opener: Some(self.sign_of_life.id) }
+    }
+}
+
+fn host_name() -> Option<String> {
+    let mut name = [0u8; 256];
+    // SAFETY: the buffer is as long as stated, and its last byte stays 0.
+    let failed = unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) } != 0;
+    std::ffi::CStr::from_bytes_until_nul(&name).ok().filter(|_| !failed).map(|name| name.to_string_lossy().into_owned())
+}
+
+impl Host for Machine {
+    #[expect(clippy::disallowed_methods, reason = "this is where the rules get their time from")]
+    fn now_ms(&self) -> u64 {
+        match &self.clock {
+            Some(clock) => clock.now_ms(),
+            None => SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64),
+        }
+    }
+
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        self.sign_of_life.is_alive(opener)
+    }
+
+    fn stored_location(&self, location: &str) -> Result<String> {
+        let given = Path::new(location);
+        let resolve = |existing: &Path| Some(existing.canonicalize().ok()?.join(given.strip_prefix(existing).ok()?));
+        let real = given.ancestors().find_map(resolve).unwrap_or_else(|| given.to_owned());
+        if self.root.starts_with(&real) {
+            return Err(Error::invalid(format!("the location {} holds the store itself", quoted(location))));
+        }
+        Ok(real.strip_prefix(&self.root).unwrap_or(&real).to_string_lossy().into_owned())
+    }
+}

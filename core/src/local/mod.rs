@@ -1,0 +1,162 @@
+//! A store on this machine: a directory, or memory.
+
+mod file;
+pub(crate) mod fork;
+mod host;
+mod lock_file;
+mod storage;
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use tempfile::TempDir;
+
+use self::host::Machine;
+use self::storage::{FILE_NAME, FileStorage};
+use crate::engine::{Engine, ManualClock};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::ids::OpenerId;
+use crate::limits;
+use crate::operations::{Call, Connection, Response};
+use crate::storage::Redb;
+use crate::sync::lock;
+
+/// The target of a store that keeps nothing.
+pub const MEMORY: &str = ":memory:";
+
+/// How to open a store.
+#[derive(Clone, Debug)]
+pub struct OpenOptions {
+    /// Keeps every other opener out, which makes commits faster.
+    pub exclusive: bool,
+    /// Makes the store if it is missing. The default.
+    pub create: bool,
+    /// The label on this opener's transactions, locks and commits. By default, the login name.
+    pub user: Option<String>,
+    /// For tests: takes the place of the wall clock.
+    pub clock: Option<Arc<ManualClock>>,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self { exclusive: false, create: true, user: None, clock: None }
+    }
+}
+
+pub(crate) struct Local {
+    root: String,
+    options: OpenOptions,
+    in_memory: bool,
+    /// `None` once closed. Locked only between forks.
+    process: Mutex<Option<Arc<Process>>>,
+}
+
+/// What one process has open. A child leaks its parent's, and opens its own.
+struct Process {
+    generation: u64,
+    engine: Engine,
+    _data_files: Option<TempDir>,
+}
+
+impl Local {
+    pub fn open(target: &Path, options: OpenOptions) -> Result<Self> {
+        limits::check_optional_text("user", options.user.as_deref())?;
+        let scratch = (target == Path::new(MEMORY)).then(|| TempDir::with_prefix("txnstore-"));
+        let scratch = scratch.transpose().map_err(|cause| Error::io("make a temporary directory", &cause))?;
+        let root = match &scratch {
+            Some(scratch) => find_root(scratch.path(), true)?,
+            None => find_root(target, options.create)?,
+        };
+        let in_memory = scratch.is_some();
+        let process = Process::open(Path::new(&root), &options, scratch)?;
+        Ok(Self { root, options, in_memory, process: Mutex::new(Some(Arc::new(process))) })
+    }
+
+    fn process(&self) -> Result<Arc<Process>> {
+        let closed = || Error::invalid("the store is closed; open it again");
+        let current = fork::between_forks(|| lock(&self.process).clone()).ok_or_else(closed)?;
+        if current.generation == fork::generation() {
+            return Ok(current);
+        }
+        std::mem::forget(current);
+        if self.in_memory {
+            return Err(Error::invalid("a store in memory belongs to the process that opened it; use a directory"));
+        }
+        let own = Arc::new(Process::open(
+            Path::new(&self.root),
+            &OpenOptions { create: false, ..self.options.clone() },
+            None,
+        )?);
+        fork::between_forks(|| {
+            let mut process = lock(&self.process);
+            let process = process.as_mut().ok_or_else(closed)?;
+            if process.generation != own.generation {
+                std::mem::forget(std::mem::replace(process, own.clone()));
+            }
+            Ok(process.clone())
+        })
+    }
+}
+
+impl Process {
+    fn open(root: &Path, options: &OpenOptions, scratch: Option<TempDir>) -> Result<Self> {
+        let machine = Arc::new(Machine::new(root, options.clock.clone())?);
+        let caller = machine.caller(options.user.clone());
+        let engine = match scratch {
+            Some(_) => Engine::new(Redb::in_memory()?, machine, caller)?,
+            None => Engine::new(FileStorage::open(root, options.exclusive, options.create)?, machine, caller)?,
+        };
+        Ok(Self { generation: fork::generation(), engine, _data_files: scratch })
+    }
+}
+
+/// The store's directory as an absolute path, so that a later change of directory does no harm.
+fn find_root(target: &Path, create: bool) -> Result<String> {
+    let text = target.to_string_lossy();
+    if text.is_empty() || text.contains('\0') || text.contains("://") {
+        return Err(Error::invalid(format!("{} is not the path of a directory, or {MEMORY}", quoted(&text))));
+    }
+    if target.is_file() {
+        let message = format!("{text} is a file, not a store; a store is a directory that holds {FILE_NAME}");
+        return Err(Error::invalid(message).with("path", &text));
+    }
+    if create {
+        fs::create_dir_all(target).map_err(|cause| Error::io(format!("create {text}"), &cause))?;
+    } else if !target.join(FILE_NAME).exists() {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no store at {text}")).with("path", &text));
+    }
+    let root = target.canonicalize().map_err(|cause| Error::io(format!("find {text}"), &cause))?;
+    root.into_os_string().into_string().map_err(|_| Error::invalid(format!("the path of {text} is not UTF-8")))
+}
+
+impl Connection for Local {
+    fn call(&self, call: Call) -> Result<Response> {
+        self.process()?.engine.call(call)
+    }
+
+    fn root(&self) -> &str {
+        &self.root
+    }
+
+    fn opener(&self) -> Result<Option<OpenerId>> {
+        self.process()?.engine.opener()
+    }
+
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        self.process().map_or(true, |process| process.engine.is_alive(opener))
+    }
+
+    fn close(&self) {
+        let process = fork::between_forks(|| lock(&self.process).take());
+        if let Some(inherited) = process.filter(|process| process.generation != fork::generation()) {
+            std::mem::forget(inherited);
+        }
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

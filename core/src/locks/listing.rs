@@ -1,0 +1,102 @@
+//! Looking at locks.
+
+use std::collections::BTreeSet;
+
+use super::api::{Blocker, LockInfo, ShowLocks};
+use super::blockers::{Blockers, QUEUE};
+use super::queue::FIRST_FEW;
+use super::{LOCKS, LockRequest, Target, scopes};
+use crate::catalog::names::{DatabaseName, TableName};
+use crate::catalog::partitioning::fold_keys;
+use crate::catalog::{lookup, shown};
+use crate::db::Db;
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::ids::LockId;
+use crate::txns::Holder;
+
+pub(super) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>> {
+    if request.parked_on.is_none() {
+        return Ok(Vec::new());
+    }
+    let describe = |lock_id| {
+        let blocker = LOCKS.expect(db, lock_id)?;
+        let (state, Holder { user, host, pid, label, .. }) = (blocker.state(), blocker.holder);
+        Ok(Blocker { lock_id, txn_id: blocker.txn, state, user, host, pid, label, since_ms: blocker.since_ms })
+    };
+    Blockers::of(db, request).oldest(FIRST_FEW)?.into_iter().map(describe).collect()
+}
+
+pub(crate) fn timeout_error(what: &str, waited_ms: u64, blocked_by: &[Blocker]) -> Error {
+    let describe = |blocker: &Blocker| {
+        let facts = [
+            blocker.txn_id.map(|txn| txn.to_string()),
+            blocker.label.as_deref().map(quoted),
+            blocker.user.as_deref().map(|user| format!("user {}", quoted(user))),
+            blocker.host.as_deref().map(|host| format!("host {}", quoted(host))),
+            blocker.pid.map(|pid| format!("pid {pid}")),
+        ];
+        format!("{} ({})", blocker.lock_id, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    };
+    let who = blocked_by.first().map_or("another request".to_owned(), describe);
+    let message = format!("no lock on {what} after {waited_ms} ms: {who} is in the way; wait longer, or end that");
+    Error::new(ErrorKind::LockTimeout, message).with("blocked_by", blocked_by)
+}
+
+pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
+    // In Hive's calls an empty filter is none.
+    let (database, table) = (args.database.filter(|name| !name.is_empty()), args.table.filter(|name| !name.is_empty()));
+    let table = table.map(|table| TableName::parse_in(database.as_deref(), &table)).transpose()?;
+    let database = database.as_deref().map(DatabaseName::parse).transpose()?;
+    let known = table.as_ref().map(|table| lookup::target(db, table, None)).transpose()?.flatten();
+    let partition = fold_keys(&lookup::partition_name(db, known.as_ref(), args.partition.as_ref())?);
+
+    let mut rows = Vec::new();
+    for id in requests_on(db, table.as_ref())? {
+        let request = LOCKS.expect(db, id)?;
+        let (blocked_by, pulse) = (blocked_by(db, &request)?, request.owner().pulse(db)?);
+        for (part, component) in (1..).zip(&request.components) {
+            let (its_database, its_table, its_partition) = match &component.target {
+                Target::Database(database) => (database, None, ""),
+                Target::Partition(table, partition) => (&table.database, Some(table), partition.as_str()),
+                Target::Mutex(_) => continue,
+            };
+            if database.as_ref().is_none_or(|wanted| wanted == its_database)
+                && (table.is_none() || table.as_ref() == its_table)
+                && (partition.is_empty() || partition == fold_keys(its_partition))
+            {
+                let Holder { user, host, pid, label, .. } = request.holder.clone();
+                rows.push(LockInfo {
+                    lock_id: id,
+                    part,
+                    txn_id: request.txn,
+                    state: request.state(),
+                    r#type: component.lock_type,
+                    database: its_database.to_string(),
+                    table: its_table.map(TableName::to_string),
+                    partition: shown(its_partition),
+                    blocked_by: blocked_by.clone(),
+                    user,
+                    host,
+                    pid,
+                    agent: label,
+                    since_ms: request.since_ms,
+                    last_heartbeat_ms: pulse.as_ref().map_or(0, |(heartbeat_ms, _)| *heartbeat_ms),
+                });
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn requests_on(db: &Db, table: Option<&TableName>) -> Result<BTreeSet<LockId>> {
+    let Some(table) = table else { return LOCKS.all(db).keys().collect() };
+    scopes::table_scopes(table)
+        .iter()
+        .flat_map(|scope| QUEUE.under(db, (scope,)).keys())
+        .map(|key| Ok(key?.2))
+        .collect()
+}
+
+pub(crate) fn num_locks_in_lock_table(db: &Db) -> Result<u64> {
+    Ok(db.counters.lock_components)
+}

@@ -1,0 +1,147 @@
+//! Queueing, granting and releasing. Each waiter is parked on one request in its way, so a
+//! release looks only at those parked on it.
+
+use std::collections::BTreeSet;
+
+use super::api::{LockState, LockStatus};
+use super::blockers::{Blockers, QUEUE};
+use super::{LOCKS, LockRequest, TXN_LOCKS, Target, deadlock, scopes};
+use crate::db::{Db, Shelf, Tag, log};
+use crate::error::Result;
+use crate::ids::{LockId, TxnId};
+use crate::txns::timeouts::{self, Owner};
+use crate::txns::{pins, touches};
+
+/// The blocker, then the waiter.
+const PARKED: Shelf<(LockId, LockId), ()> = Shelf::new(Tag::Parked);
+
+/// How many of those in a waiter's way are shown, and looked at for having lapsed.
+pub(super) const FIRST_FEW: usize = 5;
+
+pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatus> {
+    db.counters.lock += 1;
+    db.counters.lock_components += request.listed_components();
+    (request.id, request.since_ms, request.heartbeat_ms) = (LockId(db.counters.lock), db.now, db.now);
+    let lock_id = request.id;
+    let blocker = Blockers::of(db, &request).nearest()?;
+    for (scope, code) in scopes::entries(&request.components) {
+        QUEUE.put(db, (&scope, code, lock_id), &request.txn);
+    }
+    if request.txn.is_none() {
+        timeouts::schedule(db, request.owner(), &request.holder);
+    }
+    let Some(blocker) = blocker else {
+        grant(db, request)?;
+        return Ok(LockStatus { lock_id, state: LockState::Acquired });
+    };
+    log!(db, DEBUG, "{request} waits for {blocker}");
+    park(db, request, blocker);
+    expire_lapsed_blockers(db, lock_id)?;
+    deadlock::resolve(db, lock_id)?;
+    Ok(LockStatus { lock_id, state: super::require(db, lock_id)?.state() })
+}
+
+fn park(db: &mut Db, mut request: LockRequest, blocker: LockId) {
+    PARKED.put(db, (blocker, request.id), &());
+    request.parked_on = Some(blocker);
+    save(db, &request);
+}
+
+fn save(db: &mut Db, request: &LockRequest) {
+    LOCKS.put(db, request.id, request);
+    if let Some(txn) = request.txn {
+        TXN_LOCKS.put(db, (txn, request.id), &request.parked_on.is_none());
+    }
+}
+
+fn grant(db: &mut Db, mut request: LockRequest) -> Result<()> {
+    (request.parked_on, request.since_ms) = (None, db.now);
+    save(db, &request);
+    log!(db, DEBUG, "granted {request}");
+    let Some(txn) = request.txn else { return Ok(()) };
+    for component in &request.components {
+        if let (Target::Partition(_, partition), Some((table, touch))) = (&component.target, component.write) {
+            touches::record(db, txn, table, partition, touch)?;
+        }
+    }
+    if request.takes_snapshot {
+        pins::retake_snapshot(db, txn)?;
+    }
+    Ok(())
+}
+
+/// Removes a request, held or waiting, and grants what that frees.
+pub(crate) fn release(db: &mut Db, id: LockId) -> Result<()> {
+    release_together(db, &[id])
+}
+
+pub(crate) fn release_all(db: &mut Db, txn: TxnId) -> Result<()> {
+    let ids = TXN_LOCKS.under(db, (txn,)).keys().map(|key| Ok(key?.1)).collect::<Result<Vec<_>>>()?;
+    release_together(db, &ids)
+}
+
+fn release_together(db: &mut Db, ids: &[LockId]) -> Result<()> {
+    let mut to_look_at = BTreeSet::new();
+    for id in ids {
+        remove(db, *id)?;
+        to_look_at.extend(PARKED.drain(db, (*id,))?.into_iter().map(|((_, waiter), ())| waiter));
+    }
+    while let Some(id) = to_look_at.pop_first() {
+        let Some(request) = LOCKS.get(db, id)? else { continue };
+        let Some(parked_on) = request.parked_on else { continue };
+        PARKED.remove(db, (parked_on, id));
+        if let Some(blocker) = Blockers::of(db, &request).nearest()? {
+            park(db, request, blocker);
+            continue;
+        }
+        let txn = request.txn;
+        grant(db, request)?;
+        db.wake(id);
+        // What a transaction now holds may let its other requests pass a waiter.
+        to_look_at.extend(txn.map(|txn| waiting_requests(db, txn)).transpose()?.into_iter().flatten());
+    }
+    Ok(())
+}
+
+fn remove(db: &mut Db, id: LockId) -> Result<()> {
+    let Some(request) = LOCKS.take(db, id)? else { return Ok(()) };
+    db.counters.lock_components -= request.listed_components();
+    for (scope, code) in scopes::entries(&request.components) {
+        QUEUE.remove(db, (&scope, code, id));
+    }
+    match request.txn {
+        Some(txn) => TXN_LOCKS.remove(db, (txn, id)),
+        None => timeouts::unschedule(db, request.owner(), request.heartbeat_ms),
+    }
+    if let Some(blocker) = request.parked_on {
+        PARKED.remove(db, (blocker, id));
+        db.wake(id);
+    }
+    log!(db, DEBUG, "released {request}");
+    Ok(())
+}
+
+pub(super) fn waiting_requests(db: &Db, txn: TxnId) -> Result<Vec<LockId>> {
+    let requests = TXN_LOCKS.under(db, (txn,)).to_vec()?;
+    Ok(requests.into_iter().filter(|(_, is_held)| !is_held).map(|((_, id), _)| id).collect())
+}
+
+/// The owners of the first few requests in a waiter's way, and of the nearest.
+pub(super) fn owners_in_the_way(db: &Db, request: &LockRequest) -> Result<BTreeSet<Owner>> {
+    let Some(nearest) = request.parked_on else { return Ok(BTreeSet::new()) };
+    let ids = Blockers::of(db, request).oldest(FIRST_FEW)?.into_iter().chain([nearest]);
+    ids.map(|id| Ok(LOCKS.expect(db, id)?.owner())).collect()
+}
+
+/// Timeouts need no housekeeper: whoever waits on a lapsed holder ends it.
+pub(super) fn expire_lapsed_blockers(db: &mut Db, id: LockId) -> Result<()> {
+    loop {
+        let mut ended_any = false;
+        for owner in owners_in_the_way(db, &LOCKS.expect(db, id)?)? {
+            ended_any |= owner.expire(db)?;
+        }
+        if !ended_any {
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Turns the table of operations into requests, responses, dispatch, typed methods and schemas.
+
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// An operation as code generators see it.
+pub struct Description {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub writes: bool,
+    pub arguments: Schema,
+    pub result: Schema,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NoArguments {}
+
+/// Reads JSON into a typed value, with an error that names the part that does not fit.
+pub fn from_json<T: DeserializeOwned>(json: Json) -> Result<T> {
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        let cause: String = error.inner().to_string().chars().take(600).collect();
+        match error.path().to_string().as_str() {
+            "." => Error::invalid(cause),
+            path => Error::invalid(format!("{path:.200}: {cause}")),
+        }
+    })
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> Result<Json> {
+    serde_json::to_value(value).map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))
+}
+
+macro_rules! operations {
+    (@writes read) => { false };
+    (@writes write) => { true };
+    (@read read $rule:expr) => { $rule };
+    (@read write $rule:expr) => { Err(Error::new(ErrorKind::Internal, "a write was sent down the path for reads")) };
+    (@type) => { define::NoArguments };
+    (@type $type:ty) => { $type };
+    (@json) => { Ok(Json::Object(Default::default())) };
+    (@json $args:ident) => { define::to_json($args) };
+
+    ($($(#[doc = $doc:literal])+ $mode:ident $name:ident($($args:ident: $type:ty)?) -> $result:ty = $rule:path;)*) => {
+        /// An operation with its arguments.
+        #[derive(Clone, Debug)]
+        #[allow(non_camel_case_types)]
+        #[non_exhaustive]
+        pub enum Request {
+            $($(#[doc = $doc])+ $name($($type)?),)*
+        }
+
+        /// What an operation answered.
+        #[derive(Clone, Debug)]
+        #[allow(non_camel_case_types)]
+        #[non_exhaustive]
+        pub enum Response {
+            $($name($result),)*
+        }
+
+        const NAMES: &[&str] = &[$(stringify!($name),)*];
+
+        impl Request {
+            /// The request of this name, from a JSON object of its arguments.
+            pub fn from_json(name: &str, arguments: Json) -> Result<Self> {
+                match name {
+                    $(stringify!($name) => {
+                        let _parsed: operations!(@type $($type)?) = from_json(arguments).map_err(|error| error.about(name))?;
+                        $(let $args = _parsed;)?
+                        Ok(Self::$name($($args)?))
+                    })*
+                    _ => Err(unknown_operation(name)),
+                }
+            }
+
+            /// The operation's name.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$name(..) => stringify!($name),)*
+                }
+            }
+
+            /// The arguments, as a JSON object.
+            pub fn arguments(&self) -> Result<Json> {
+                match self {
+                    $(Self::$name($($args)?) => operations!(@json $($args)?),)*
+                }
+            }
+
+            /// Whether the operation can change the store.
+            pub fn writes(&self) -> bool {
+                match self {
+                    $(Self::$name(..) => operations!(@writes $mode),)*
+                }
+            }
+
+            pub(crate) fn apply(self, db: &mut Db) -> Result<Response> {
+                match self {
+                    $(Self::$name($($args)?) => $rule(db $(, $args)?).map(Response::$name),)*
+                }
+            }
+
+            #[allow(unused_variables)]
+            pub(crate) fn answer(self, db: &Db) -> Result<Response> {
+                match self {
+                    $(Self::$name($($args)?) => operations!(@read $mode $rule(db $(, $args)?).map(Response::$name)),)*
+                }
+            }
+        }
+
+        impl Response {
+            /// The response of the operation of this name, from its JSON.
+            pub fn from_json(name: &str, result: Json) -> Result<Self> {
+                match name {
+                    $(stringify!($name) => from_json(result).map(Self::$name),)*
+                    _ => Err(unknown_operation(name)),
+                }
+            }
+
+            /// The result, as JSON.
+            pub fn to_json(&self) -> Result<Json> {
+                match self {
+                    $(Self::$name(result) => define::to_json(result),)*
+                }
+            }
+        }
+
+        impl Ops {
+            $($(#[doc = $doc])+
+            pub fn $name(&self $(, $args: $type)?) -> Result<$result> {
+                match self.send(Request::$name($($args)?))? {
+                    Response::$name(result) => Ok(result),
+                    _ => Err(Error::new(ErrorKind::Internal, "the answer belongs to another operation")),
+                }
+            })*
+        }
+
+        /// Every operation. The generators collect the types that arguments and results refer to.
+        pub fn describe(arguments: &mut SchemaGenerator, results: &mut SchemaGenerator) -> Vec<Description> {
+            vec![$(Description {
+                name: stringify!($name),
+                doc: concat!($($doc, "\n"),+),
+                writes: operations!(@writes $mode),
+                arguments: <operations!(@type $($type)?)>::json_schema(arguments),
+                result: results.subschema_for::<$result>(),
+            },)*]
+        }
+    };
+}
+
+pub(super) use operations;

@@ -1,0 +1,95 @@
+//! Sending operations to a store, wherever it is.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::{Request, Response, from_json};
+use crate::error::{Error, Result};
+use crate::ids::OpenerId;
+
+/// A request with what travels beside it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    pub request: Request,
+    /// Makes a write safe to send again: for an hour, a repeat gets the first answer.
+    pub request_id: Option<String>,
+}
+
+impl From<Request> for Call {
+    fn from(request: Request) -> Self {
+        Self { request, request_id: None }
+    }
+}
+
+impl Call {
+    /// The call of this name. Its arguments are an object, which may hold a `request_id`, or null.
+    pub fn from_json(name: &str, arguments: Json) -> Result<Self> {
+        let mut arguments = match arguments {
+            Json::Object(arguments) => arguments,
+            Json::Null => serde_json::Map::new(),
+            _ => return Err(Error::invalid("the arguments of an operation must be a mapping of names to values")),
+        };
+        let request_id =
+            from_json(arguments.remove("request_id").unwrap_or_default()).map_err(|error| error.about("request_id"))?;
+        // An argument that is null is one that was left out.
+        arguments.retain(|_, value| !value.is_null());
+        Ok(Self { request: Request::from_json(name, arguments.into())?, request_id })
+    }
+}
+
+/// The way to a store. The handles need nothing else, so they work over any of these.
+pub trait Connection: Send + Sync {
+    /// Runs one operation. A write is durable when this returns.
+    fn call(&self, call: Call) -> Result<Response>;
+
+    /// The directory that relative locations start from.
+    fn root(&self) -> &str;
+
+    /// The sign of life that this process shows to others, if it has one.
+    fn opener(&self) -> Result<Option<OpenerId>> {
+        Ok(None)
+    }
+
+    /// Whether the process that showed this sign of life may still be running.
+    fn is_alive(&self, _opener: OpenerId) -> bool {
+        true
+    }
+
+    /// Lets go of the store. Later calls fail.
+    fn close(&self) {}
+}
+
+/// Every operation as a typed method.
+#[derive(Clone)]
+pub struct Ops {
+    connection: Arc<dyn Connection>,
+    request_id: Option<String>,
+}
+
+impl Ops {
+    pub(crate) fn new(connection: Arc<dyn Connection>) -> Self {
+        Self { connection, request_id: None }
+    }
+
+    /// The same operations, sent with a [`Call::request_id`].
+    #[must_use]
+    pub fn with_request_id(&self, request_id: impl Into<String>) -> Self {
+        Self { request_id: Some(request_id.into()), ..self.clone() }
+    }
+
+    /// The connection that they are sent over.
+    pub fn connection(&self) -> &dyn Connection {
+        &*self.connection
+    }
+
+    /// An operation by name, with JSON for its arguments and result.
+    pub fn call(&self, operation: &str, arguments: Json) -> Result<Json> {
+        self.connection.call(Call::from_json(operation, arguments)?)?.to_json()
+    }
+
+    pub(super) fn send(&self, request: Request) -> Result<Response> {
+        self.connection.call(Call { request, request_id: self.request_id.clone() })
+    }
+}

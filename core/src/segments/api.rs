@@ -1,0 +1,159 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::api::TableInfo;
+use crate::catalog::partitioning::Partition;
+use crate::catalog::selection::{Partitions, Replace};
+use crate::ids::{CommitNumber, LockId, TableId, TxnId, WriteId};
+use crate::locks::api::LockStatus;
+use crate::statistics::api::ColumnFigures;
+use crate::values::Schema;
+
+/// A data file and what is known of its rows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DataFile {
+    /// One path component.
+    pub name: String,
+    /// In bytes.
+    pub size: u64,
+    pub row_count: Option<u64>,
+    #[serde(default)]
+    pub columns: BTreeMap<String, ColumnFigures>,
+    /// Tells that the file holds no column outside `columns`, so that every other one is NULL in it.
+    #[serde(default)]
+    pub all_columns: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BeginWrite {
+    pub table: String,
+    /// With none, a transaction is opened for it.
+    pub txn_id: Option<TxnId>,
+    /// The tables that such a transaction is limited to.
+    pub tables: Option<Vec<String>>,
+    /// Such a transaction's label.
+    pub label: Option<String>,
+    /// Refuses the write if the name has come to mean another table.
+    pub table_id: Option<TableId>,
+    /// The partitions that it writes. By default the only one of an unpartitioned table.
+    pub partitions: Option<Vec<Partition>>,
+    #[serde(default)]
+    pub overwrite: bool,
+    /// What an overwrite replaces. A partitioned table must say.
+    pub replace: Option<Replace>,
+    /// Tells that the transaction has read the table, so that an overwrite conflicts with what
+    /// came after its snapshot, and not only after its lock.
+    #[serde(default)]
+    pub has_read: bool,
+    /// The lock that the same call had to wait for.
+    pub lock_id: Option<LockId>,
+    /// Ends a new transaction when the calling process dies. The number tells its threads apart.
+    pub scope: Option<u64>,
+}
+
+/// A write that has its lock, or is waiting for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct WriteBegun {
+    pub txn_id: TxnId,
+    pub snapshot: CommitNumber,
+    pub lock: Option<LockStatus>,
+    /// None while the lock is waiting: once it is granted, call again with `txn_id` and `lock_id`.
+    pub write_id: Option<WriteId>,
+    /// The table's directory, relative to the store if inside it.
+    pub location: String,
+    /// One for each partition asked for, in order, and then one for each that an overwrite empties.
+    pub directories: Vec<WriteDirectory>,
+}
+
+/// Where a write puts the files of one partition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct WriteDirectory {
+    pub partition: String,
+    /// Relative to the table's directory.
+    pub path: String,
+    /// Whether the partition has no committed file, so that the directories above need syncing too.
+    pub is_first: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddFiles {
+    pub txn_id: TxnId,
+    pub table_id: TableId,
+    pub write_id: WriteId,
+    /// By partition name, which is "" in an unpartitioned table.
+    pub files: BTreeMap<String, Vec<DataFile>>,
+    /// The columns written, partition keys included. The commit merges them into the table's.
+    pub schema: Option<Schema>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListFiles {
+    pub table: String,
+    pub txn_id: Option<TxnId>,
+    pub partitions: Option<Partitions>,
+    /// Gives each file's column figures too.
+    #[serde(default)]
+    pub figures: bool,
+}
+
+/// The data files of a table at one snapshot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileListing {
+    pub table: TableInfo,
+    /// By partition, and within one in the order of writing.
+    pub directories: Vec<Directory>,
+}
+
+/// The files that one write or compaction put in one partition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Directory {
+    pub partition: String,
+    /// Relative to the table's directory.
+    pub path: String,
+    pub files: Vec<DataFile>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListGarbage {
+    /// How long replaced and dropped data is kept; by default the store's setting.
+    pub retention_ms: Option<u64>,
+}
+
+/// What may be deleted of one table. Every managed table has one, even with nothing to delete.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Garbage {
+    pub table_id: TableId,
+    pub table: String,
+    /// The table's directory, relative to the store if inside it. None if it is not txnstore's to touch.
+    pub location: Option<String>,
+    /// Relative to that. Some may be gone already.
+    pub directories: Vec<String>,
+    /// The last commit whose replaced data is among them.
+    pub replaced_through: CommitNumber,
+    /// The transactions whose aborted writes are among them.
+    pub aborted: Vec<TxnId>,
+    /// Those among them that were deleted before, and need no further look.
+    pub swept: Vec<TxnId>,
+    /// Whether the table was dropped, and this is the last of it.
+    pub dropped: bool,
+    /// Whether there is more than one listing holds.
+    pub more: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForgetGarbage {
+    pub garbage: Vec<Garbage>,
+}

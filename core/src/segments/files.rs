@@ -1,0 +1,49 @@
+//! Checks what a writer says about its files, and puts it in the form that is stored.
+
+use std::collections::BTreeSet;
+
+use super::api::DataFile;
+use crate::catalog::partitioning::{Partition, Partitioning};
+use crate::error::{Error, Result, quoted};
+use crate::limits;
+use crate::statistics::api::ColumnFigures;
+use crate::values::Schema;
+
+/// Keeps the sums over any number of files that a store can hold within 64 bits.
+const LARGEST_COUNT: u64 = 1 << 44;
+
+/// Also gives each file the figures of the partition keys, which are in its path and not in it.
+pub(crate) fn normalize(
+    files: &mut [DataFile],
+    schema: &Schema,
+    partitioning: &Partitioning,
+    partition: &str,
+) -> Result<()> {
+    limits::check_count("files in one directory", files.len(), limits::ITEMS)?;
+    let key_values = partitioning.values(&Partition::from(partition))?;
+    let mut names = BTreeSet::new();
+    for file in files {
+        let about = format!("file {}", quoted(&file.name));
+        normalize_file(file, schema, &mut names).map_err(|error| error.about(about))?;
+        for (key, value) in partitioning.keys().iter().zip(&key_values) {
+            file.columns
+                .insert(key.name.clone(), ColumnFigures::constant(value.as_ref(), &key.data_type, file.row_count));
+        }
+    }
+    Ok(())
+}
+
+fn normalize_file(file: &mut DataFile, schema: &Schema, names: &mut BTreeSet<String>) -> Result<()> {
+    limits::check_text("its name", &file.name, limits::PATH_COMPONENT_BYTES)?;
+    if ["", ".", ".."].contains(&file.name.as_str()) || file.name.contains(['/', '\\', '\0']) {
+        return Err(Error::invalid("a file's name must be one path component"));
+    }
+    if !names.insert(file.name.clone()) {
+        return Err(Error::invalid("it is named twice"));
+    }
+    if file.size.max(file.row_count.unwrap_or_default()) > LARGEST_COUNT {
+        return Err(Error::invalid(format!("its size and row count may be at most {LARGEST_COUNT}")));
+    }
+    file.columns = ColumnFigures::normalize_all(std::mem::take(&mut file.columns), schema, file.row_count)?;
+    Ok(())
+}

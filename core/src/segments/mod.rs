@@ -1,0 +1,98 @@
+//! The data of managed tables. A segment is one committed directory of a partition, and is
+//! visible at snapshot S if it was added at or before S and removed after it.
+
+pub(crate) mod api;
+pub(crate) mod directories;
+pub(crate) mod files;
+pub(crate) mod garbage;
+pub(crate) mod publish;
+pub(crate) mod staging;
+pub(crate) mod view;
+pub(crate) mod writes;
+
+use serde::{Deserialize, Serialize};
+
+use self::api::{DataFile, Directory};
+use self::directories::DirectoryName;
+use crate::catalog::join;
+use crate::catalog::selection::{Selection, Span};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::Result;
+use crate::ids::{CommitNumber, TableId, WriteId};
+
+/// By partition and highest write id. The live segments of a partition cover no id twice.
+pub(crate) const LIVE: Shelf<(TableId, String, WriteId), Segment> = Shelf::new(Tag::Segments);
+
+/// By the commit that removed them, so that a recent snapshot pays only for recent changes.
+pub(crate) const RETIRED: Shelf<(TableId, CommitNumber, String, WriteId), Retired> = Shelf::new(Tag::RetiredSegments);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Segment {
+    pub name: DirectoryName,
+    pub added: CommitNumber,
+    pub files: Vec<DataFile>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Retired {
+    pub time_ms: u64,
+    pub segment: Segment,
+}
+
+impl Segment {
+    pub fn size(&self) -> u64 {
+        self.files.iter().fold(0, |size, file| size.saturating_add(file.size))
+    }
+
+    pub fn without_figures(mut self) -> Self {
+        self.files.iter_mut().for_each(|file| (file.columns, file.all_columns) = Default::default());
+        self
+    }
+
+    pub fn into_directory(self, partition: String) -> Directory {
+        Directory { path: self.name.path(&partition), partition, files: self.files }
+    }
+}
+
+impl DirectoryName {
+    /// Its path from the table's directory.
+    pub(crate) fn path(&self, partition: &str) -> String {
+        join(partition, &self.to_string())
+    }
+}
+
+/// The live segments of some partitions, by partition and then write id.
+pub(crate) fn live<'a>(
+    db: &'a Db,
+    table: TableId,
+    selection: &'a Selection,
+) -> impl Iterator<Item = Result<(String, Segment)>> + 'a {
+    let scan = move |span| match span {
+        Span::Exactly(name) => LIVE.under(db, (table, &name)).iter(),
+        Span::StartingWith(text) => LIVE.under_text(db, (table, &text)).iter(),
+    };
+    let found = selection
+        .spans()
+        .into_iter()
+        .flat_map(scan)
+        .map(|entry| entry.map(|((_, partition, _), segment)| (partition, segment)));
+    found.filter(|entry| entry.as_ref().map_or(true, |(partition, _)| selection.matches(partition)))
+}
+
+pub(crate) fn live_in(db: &Db, table: TableId, partition: &str) -> Result<Vec<Segment>> {
+    LIVE.under(db, (table, partition)).iter().map(|entry| Ok(entry?.1)).collect()
+}
+
+pub(crate) fn add(db: &mut Db, table: TableId, partition: &str, segment: &Segment) {
+    LIVE.put(db, (table, partition, segment.name.high), segment);
+}
+
+pub(crate) fn retire(db: &mut Db, table: TableId, partition: &str, segment: Segment, commit: CommitNumber) {
+    LIVE.remove(db, (table, partition, segment.name.high));
+    RETIRED.put(db, (table, commit, partition, segment.name.high), &Retired { time_ms: db.now, segment });
+}
+
+pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
+    LIVE.clear(db, (table,))?;
+    RETIRED.clear(db, (table,))
+}

@@ -1,0 +1,110 @@
+//! The writes of an open transaction, which become segments at its commit or debris at its abort.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::api::DataFile;
+use super::directories::DirectoryName;
+use crate::catalog::selection::Selection;
+use crate::db::{Db, Shelf, Tag};
+use crate::error::Result;
+use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
+use crate::txns::debris::Debris;
+use crate::txns::touches::Effect;
+
+pub(super) const WRITES: Shelf<(TxnId, TableId, WriteId), Write> = Shelf::new(Tag::Writes);
+
+/// There is one of these, at first empty, for each directory of each write.
+pub(crate) const STAGED_FILES: Shelf<(TxnId, TableId, String, WriteId), Vec<DataFile>> = Shelf::new(Tag::StagedFiles);
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Write {
+    /// For an overwrite: what it replaces, and the commit after which others' writes there conflict.
+    pub replaces: Option<(Selection, CommitNumber)>,
+    /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
+    pub is_finished: bool,
+}
+
+/// All of a transaction's writes to one table.
+pub(crate) struct Staged {
+    pub writes: BTreeMap<WriteId, Write>,
+    /// By partition, then write id.
+    directories: Vec<(String, WriteId, Vec<DataFile>)>,
+}
+
+pub(crate) fn load(db: &Db, txn: TxnId, table: TableId) -> Result<Staged> {
+    let writes = WRITES.under(db, (txn, table)).to_vec()?.into_iter().map(|((.., id), write)| (id, write)).collect();
+    let directories = STAGED_FILES.under(db, (txn, table)).to_vec()?;
+    Ok(Staged {
+        writes,
+        directories: directories.into_iter().map(|((.., partition, id), files)| (partition, id, files)).collect(),
+    })
+}
+
+pub(crate) fn take(db: &mut Db, txn: TxnId, table: TableId) -> Result<Staged> {
+    let staged = load(db, txn, table)?;
+    staged.remove(db, txn, table);
+    Ok(staged)
+}
+
+/// Forgets one write, and gives its directories.
+pub(crate) fn discard(db: &mut Db, txn: TxnId, table: TableId, id: WriteId) -> Result<BTreeSet<String>> {
+    let mut staged = load(db, txn, table)?;
+    staged.writes.retain(|other, _| *other == id);
+    staged.directories.retain(|(_, other, _)| *other == id);
+    staged.remove(db, txn, table);
+    let mut debris = Debris::default();
+    staged.abandon_all(&mut debris);
+    Ok(debris.directories)
+}
+
+impl Staged {
+    pub fn remove(&self, db: &mut Db, txn: TxnId, table: TableId) {
+        self.writes.keys().for_each(|id| WRITES.remove(db, (txn, table, *id)));
+        self.directories.iter().for_each(|(partition, id, _)| STAGED_FILES.remove(db, (txn, table, partition, *id)));
+    }
+
+    fn name(&self, id: WriteId) -> DirectoryName {
+        DirectoryName::written(id, self.writes.get(&id).is_some_and(|write| write.replaces.is_some()))
+    }
+
+    fn is_finished(&self, id: WriteId) -> bool {
+        self.writes.get(&id).is_some_and(|write| write.is_finished)
+    }
+
+    pub fn overwrites(&self) -> impl Iterator<Item = (&Selection, CommitNumber)> {
+        let finished = self.writes.values().filter(|write| write.is_finished);
+        finished.filter_map(|write| write.replaces.as_ref().map(|(replaced, since)| (replaced, *since)))
+    }
+
+    /// The directories that become segments, by partition and then write id.
+    pub fn finished(&self) -> impl Iterator<Item = (&str, DirectoryName, &[DataFile])> {
+        let finished = self.directories.iter().filter(|(_, id, _)| self.is_finished(*id));
+        let named = finished.map(|(partition, id, files)| (partition.as_str(), self.name(*id), files.as_slice()));
+        named.filter(|(_, name, files)| name.is_base() || !files.is_empty())
+    }
+
+    pub fn add_effects(&self, effects: &mut BTreeMap<String, Effect>) {
+        for (partition, name, _) in self.finished() {
+            let effect = effects.entry(partition.to_owned()).or_insert(Effect::Insert);
+            *effect = if name.is_base() { Effect::Change } else { *effect };
+        }
+    }
+
+    pub fn abandon_all(&self, debris: &mut Debris) {
+        self.abandon(debris, |_| true);
+    }
+
+    pub fn abandon_unfinished(&self, debris: &mut Debris) {
+        debris.write_ids.extend(self.writes.keys().filter(|id| !self.is_finished(**id)));
+        self.abandon(debris, |id| !self.is_finished(id));
+    }
+
+    fn abandon(&self, debris: &mut Debris, is_abandoned: impl Fn(WriteId) -> bool) {
+        for (partition, id, _) in self.directories.iter().filter(|(_, id, _)| is_abandoned(*id)) {
+            debris.partitions.insert(partition.clone());
+            debris.directories.insert(self.name(*id).path(partition));
+        }
+    }
+}

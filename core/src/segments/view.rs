@@ -1,0 +1,124 @@
+//! A table as one reader sees it: its snapshot, with its own transaction's writes on top.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::api::{FileListing, ListFiles};
+use super::staging::{self, Staged};
+use super::{RETIRED, Segment};
+use crate::catalog::api::TableInTxn;
+use crate::catalog::names::TableName;
+use crate::catalog::schemas::TableSchema;
+use crate::catalog::selection::Selection;
+use crate::catalog::{Table, lookup};
+use crate::db::Db;
+use crate::error::Result;
+use crate::ids::{CommitNumber, TxnId};
+use crate::statistics::managed;
+use crate::txns::{self, Txn};
+
+pub(crate) struct TableView<'a> {
+    db: &'a Db<'a>,
+    /// As the reader gave it, which after a rename may not be the table's latest.
+    pub name: TableName,
+    pub table: Table,
+    pub txn: Option<Txn>,
+    pub snapshot: CommitNumber,
+    own: Option<Staged>,
+}
+
+impl<'a> TableView<'a> {
+    pub fn new(db: &'a Db<'a>, table: &str, txn: Option<TxnId>) -> Result<Self> {
+        let (name, txn) = (TableName::parse(table)?, txns::optional(db, txn)?);
+        let table = lookup::for_read(db, &name, txn.as_ref())?;
+        let own = txn.as_ref().map(|txn| staging::load(db, txn.id, table.id)).transpose()?;
+        let snapshot = txn.as_ref().map_or(db.counters.commit, |txn| txn.snapshot);
+        Ok(Self { db, name, table, txn, snapshot, own: own.filter(|own| !own.writes.is_empty()) })
+    }
+
+    pub fn schema(&self) -> Result<TableSchema> {
+        lookup::schema(self.db, self.table.id, self.snapshot, self.txn.as_ref())
+    }
+
+    pub fn has_own_writes(&self) -> bool {
+        self.own.is_some()
+    }
+
+    fn is_overwritten(&self, partition: &str) -> bool {
+        self.own.iter().flat_map(Staged::overwrites).any(|(replaced, _)| replaced.matches(partition))
+    }
+
+    /// Gives `unchanged` the stored figures of each selected partition that the reader sees just
+    /// as it is now, and returns the names of the others.
+    pub fn split_partitions(
+        &self,
+        selection: &Selection,
+        mut unchanged: impl FnMut(String, managed::PartitionFigures),
+    ) -> Result<BTreeSet<String>> {
+        let written = self.own.iter().flat_map(Staged::finished).map(|(partition, ..)| partition);
+        let mut changed: BTreeSet<_> =
+            written.filter(|partition| selection.matches(partition)).map(str::to_owned).collect();
+        for entry in managed::partitions(self.db, self.table.id, selection) {
+            let (partition, stored) = entry?;
+            if stored.changed_at > self.snapshot || self.is_overwritten(&partition) {
+                changed.insert(partition);
+            } else if !changed.contains(&partition) {
+                unchanged(partition, stored);
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The visible segments of each selected partition, in the order of writing.
+    pub fn segments(&self, selection: &Selection, keep_figures: bool) -> Result<BTreeMap<String, Vec<Segment>>> {
+        let id = self.table.id;
+        let mut visible = BTreeMap::<String, Vec<Segment>>::new();
+        let mut see = |partition: String, segment: Segment, replaces: bool| {
+            let segments = visible.entry(partition).or_default();
+            if replaces {
+                segments.clear();
+            }
+            segments.push(if keep_figures { segment } else { segment.without_figures() });
+        };
+        let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0)).iter();
+        let retired = retired.map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)));
+        for entry in super::live(self.db, id, selection).chain(retired) {
+            let (partition, segment) = entry?;
+            if segment.added <= self.snapshot && selection.matches(&partition) && !self.is_overwritten(&partition) {
+                see(partition, segment, false);
+            }
+        }
+        for (partition, name, files) in
+            self.own.iter().flat_map(Staged::finished).filter(|(partition, ..)| selection.matches(partition))
+        {
+            see(partition.to_owned(), Segment { name, added: self.snapshot, files: files.to_vec() }, name.is_base());
+        }
+        visible.values_mut().for_each(|segments| segments.sort_by_key(|segment| segment.name.high));
+        Ok(visible)
+    }
+}
+
+pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
+    let view = TableView::new(db, &args.table, args.txn_id)?;
+    view.table.require_managed()?;
+    let schema = view.schema()?;
+    let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
+    let mut directories = Vec::new();
+    for (partition, segments) in view.segments(&selection, args.figures)? {
+        let holding_files = segments.into_iter().filter(|segment| !segment.files.is_empty());
+        directories.extend(holding_files.map(|segment| segment.into_directory(partition.clone())));
+    }
+    Ok(FileListing { table: view.table.info(&view.name, schema), directories })
+}
+
+pub(crate) fn partitions(db: &Db, args: TableInTxn) -> Result<Vec<String>> {
+    let view = TableView::new(db, &args.table, args.txn_id)?;
+    let mut names = BTreeSet::new();
+    let changed = view.split_partitions(&Selection::All, |name, stored| {
+        names.extend((stored.figures.file_count > 0).then_some(name))
+    })?;
+    for (name, segments) in view.segments(&Selection::Names(changed), false)? {
+        names.extend(segments.iter().any(|segment| !segment.files.is_empty()).then_some(name));
+    }
+    names.remove("");
+    Ok(names.into_iter().collect())
+}

@@ -1,0 +1,206 @@
+//! The two steps of a write: lock and take a write id, then add the files.
+
+use std::collections::BTreeSet;
+
+use super::api::{AddFiles, BeginWrite, WriteBegun, WriteDirectory};
+use super::directories::DirectoryName;
+use super::staging::{STAGED_FILES, WRITES, Write};
+use super::{LIVE, files};
+use crate::catalog::names::TableName;
+use crate::catalog::partitioning::Partition;
+use crate::catalog::schemas::TableSchema;
+use crate::catalog::selection::Selection;
+use crate::catalog::{TABLES, Table, lookup};
+use crate::db::{Db, log};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::ids::{LockId, TxnId};
+use crate::limits;
+use crate::locks::api::{LockState, LockStatus, LockType};
+use crate::locks::{self, Component, LockRequest};
+use crate::statistics::api::Figures;
+use crate::statistics::managed;
+use crate::txns::api::Begin;
+use crate::txns::touches::TXN_TABLES;
+use crate::txns::{self, Holder, Txn, write_ids};
+use crate::values::{Column, Schema};
+
+pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
+    let name = TableName::parse(&args.table)?;
+    let txn_id = match args.txn_id {
+        Some(txn_id) => txn_id,
+        None => {
+            txns::open::begin(
+                db,
+                Begin { tables: args.tables, label: args.label, scope: args.scope, ..Begin::default() },
+            )?
+            .txn_id
+        }
+    };
+    let txn = txns::require_open(db, txn_id)?;
+    let table = lookup::for_write(db, &name, Some(&txn))?;
+    table.require_managed()?;
+    if args.table_id.is_some_and(|id| id != table.id) {
+        let message = format!("the table {name} was replaced by another during the write");
+        return Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()));
+    }
+    if args.replace.is_some() && !args.overwrite {
+        return Err(Error::invalid("only an overwrite replaces partitions"));
+    }
+
+    let partitioning = lookup::schema(db, table.id, db.counters.commit, Some(&txn))?.partitioning(&table);
+    let asked = args.partitions.unwrap_or_else(|| vec![Partition::from("")]);
+    limits::check_count("partitions in one write", asked.len(), limits::ITEMS)?;
+    let mut partitions = asked.iter().map(|partition| partitioning.resolve(partition)).collect::<Result<Vec<_>>>()?;
+    let written: BTreeSet<_> = partitions.iter().cloned().collect();
+    if written.len() < partitions.len() {
+        return Err(Error::invalid("a write names one partition twice"));
+    }
+    let replaced = args.overwrite.then(|| partitioning.replaced(args.replace.as_ref(), &partitions)).transpose()?;
+    let components = match &replaced {
+        Some(replaced) => Component::covering(&table.name, replaced, LockType::ExclusiveWrite),
+        None => Component::covering(&table.name, &Selection::Names(written.clone()), LockType::SharedWrite),
+    };
+    let lock = lock_for_write(db, &txn, components, args.lock_id, args.scope)?;
+    let mut begun = WriteBegun {
+        txn_id,
+        snapshot: txn.snapshot,
+        lock,
+        write_id: None,
+        location: table.location.clone(),
+        directories: Vec::new(),
+    };
+    if begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting) {
+        return Ok(begun);
+    }
+
+    // Only now, so that the order of write ids agrees with the order of locks.
+    let id = write_ids::take_next(db, txn_id, table.id, false)?;
+    if let Some(replaced) = &replaced {
+        partitions.extend(
+            holding_files(db, txn_id, &table, replaced)?.into_iter().filter(|partition| !written.contains(partition)),
+        );
+    }
+    for partition in partitions {
+        STAGED_FILES.put(db, (txn_id, table.id, &partition, id), &Vec::new());
+        let is_first = LIVE.under(db, (table.id, &partition)).is_empty()?;
+        begun.directories.push(WriteDirectory {
+            path: DirectoryName::written(id, args.overwrite).path(&partition),
+            partition,
+            is_first,
+        });
+    }
+    let since = if args.has_read { txn.snapshot } else { db.counters.commit };
+    WRITES.put(
+        db,
+        (txn_id, table.id, id),
+        &Write { replaces: replaced.map(|replaced| (replaced, since)), is_finished: false },
+    );
+    log!(db, DEBUG, "{txn_id} has write id {id} of {name}");
+    Ok(WriteBegun { write_id: Some(id), ..begun })
+}
+
+fn lock_for_write(
+    db: &mut Db,
+    txn: &Txn,
+    components: Vec<Component>,
+    earlier: Option<LockId>,
+    scope: Option<u64>,
+) -> Result<Option<LockStatus>> {
+    if components.is_empty() {
+        return Ok(None);
+    }
+    if let Some(lock_id) = earlier {
+        let earlier = locks::require(db, lock_id)?;
+        let wanted = |components: &[Component]| {
+            components.iter().map(|component| (component.target.clone(), component.lock_type)).collect::<Vec<_>>()
+        };
+        // They differ if the table was renamed during the wait.
+        if earlier.txn == Some(txn.id) && wanted(&earlier.components) == wanted(&components) {
+            return Ok(Some(LockStatus { lock_id, state: earlier.state() }));
+        }
+    }
+    let request =
+        LockRequest::new(Some(txn.id), Holder { scope: db.caller.opener.zip(scope), ..txn.holder.clone() }, components);
+    request.owner().beat(db)?;
+    locks::queue::enqueue(db, request).map(Some)
+}
+
+/// The selected partitions that have files, committed or the transaction's own.
+fn holding_files(db: &Db, txn: TxnId, table: &Table, selection: &Selection) -> Result<BTreeSet<String>> {
+    let mut partitions = BTreeSet::new();
+    for entry in managed::partitions(db, table.id, selection) {
+        let (partition, stored) = entry?;
+        partitions.extend((stored.figures.file_count > 0).then_some(partition));
+    }
+    for key in STAGED_FILES.under(db, (txn, table.id)).keys() {
+        let (.., partition, _) = key?;
+        partitions.extend(selection.matches(&partition).then_some(partition));
+    }
+    Ok(partitions)
+}
+
+pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
+    let AddFiles { txn_id, table_id, write_id, .. } = args;
+    let txn = txns::require_open(db, txn_id)?;
+    let written = TXN_TABLES.get(db, (txn_id, table_id))?.filter(|written| written.write_ids.contains(&write_id));
+    let mut written =
+        written.ok_or_else(|| Error::invalid(format!("{txn_id} has no write id {write_id} of {table_id}")))?;
+    let table = TABLES.expect(db, table_id)?;
+    table.require_managed()?;
+    limits::check_count("partitions in one write", args.files.len(), limits::ITEMS)?;
+
+    let columns = checked_columns(args.schema.unwrap_or_default(), &table)?;
+    let mut schema = lookup::schema(db, table_id, db.counters.commit, Some(&txn))?;
+    schema.overlay(&TableSchema::new(columns.clone(), |_| false))?;
+    let partitioning = schema.partitioning(&table);
+    partitioning.check_types()?;
+    if !schema.columns.is_empty() {
+        partitioning.check_fits(&schema.columns)?;
+    }
+
+    let mut all = Figures::empty();
+    for (partition, added) in args.files {
+        let partition = partitioning.resolve(&Partition::Name(partition))?;
+        let mut files = match STAGED_FILES.get(db, (txn_id, table_id, &partition, write_id))? {
+            Some(files) => files,
+            None if written.allocated == Some(write_id) => Vec::new(),
+            None => {
+                return Err(Error::invalid(format!(
+                    "write id {write_id} has no directory in {}",
+                    table.describe(&partition)
+                )));
+            }
+        };
+        files.extend(added);
+        files::normalize(&mut files, &schema.columns, &partitioning, &partition)?;
+        files.iter().for_each(|file| all.add_file(file));
+        STAGED_FILES.put(db, (txn_id, table_id, &partition, write_id), &files);
+    }
+    let is_all_null = |column: &Column| {
+        all.row_count.is_some_and(|rows| rows > 0 && all.column(&column.name).null_count == Some(rows))
+    };
+    written
+        .schema
+        .merge(&TableSchema::new(columns, is_all_null))
+        .map_err(|clash| clash.as_kind(ErrorKind::InvalidArgument))?;
+    TXN_TABLES.put(db, (txn_id, table_id), &written);
+    let write = WRITES.get(db, (txn_id, table_id, write_id))?.unwrap_or_default();
+    WRITES.put(db, (txn_id, table_id, write_id), &Write { is_finished: true, ..write });
+    Ok(())
+}
+
+fn checked_columns(columns: Schema, table: &Table) -> Result<Schema> {
+    columns.check_types()?;
+    match table
+        .partition_keys
+        .iter()
+        .find_map(|key| columns.column(key).filter(|column| column.name != *key).zip(Some(key)))
+    {
+        Some((column, key)) => Err(Error::invalid(format!(
+            "column {} must be spelt as the partition key is, {}",
+            quoted(&column.name),
+            quoted(key)
+        ))),
+        None => Ok(columns),
+    }
+}

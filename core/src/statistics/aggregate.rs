@@ -1,0 +1,148 @@
+//! Aggregates from statistics: exact or refused, never a guess.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::api::{Aggregate, ColumnFigures, Expression, Figures};
+use super::managed;
+use crate::catalog::selection::Selection;
+use crate::catalog::shown;
+use crate::db::Db;
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::limits;
+use crate::segments::api::{DataFile, FileListing};
+use crate::segments::view::TableView;
+use crate::values::{DataType, Value};
+
+/// Some aggregates, and how far the statistics go towards them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AggregatePlan {
+    pub expressions: Vec<Expression>,
+    /// The figures of the rows whose statistics answer every expression.
+    pub known: Figures,
+    /// The files with the rest of the rows, if there are any.
+    pub short: Option<FileListing>,
+}
+
+/// The value of one aggregate.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// `None` where SQL gives NULL.
+    pub value: Option<Value>,
+    /// The column's type; `int64` for a count.
+    pub data_type: DataType,
+}
+
+impl Expression {
+    fn over(&self, figures: &Figures) -> Option<Option<Value>> {
+        self.evaluate(figures.row_count, &self.column.as_ref().map(|name| figures.column(name)).unwrap_or_default())
+    }
+
+    /// Whether a file's own figures answer this for its rows.
+    pub fn is_answered_by(&self, file: &DataFile) -> bool {
+        let figures: std::borrow::Cow<'_, ColumnFigures> =
+            self.column.as_ref().map(|name| file.column(name)).unwrap_or_default();
+        self.evaluate(file.row_count, &figures).is_some()
+    }
+}
+
+impl AggregatePlan {
+    /// The answers by expression, or the refusal that names the first thing missing.
+    pub fn answers(&self) -> Result<IndexMap<String, Answer>> {
+        let mut figures = std::borrow::Cow::Borrowed(&self.known);
+        for (listing, directory) in
+            self.short.iter().flat_map(|listing| listing.directories.iter().map(move |directory| (listing, directory)))
+        {
+            for file in &directory.files {
+                if let Some(expression) = self.expressions.iter().find(|expression| !expression.is_answered_by(file)) {
+                    return Err(refusal(
+                        expression,
+                        &listing.table.name,
+                        &directory.partition,
+                        &format!("{}/{}", directory.path, file.name),
+                    ));
+                }
+                figures.to_mut().add_file(file);
+            }
+        }
+        let answer = |expression: &Expression| {
+            let too_large = || {
+                Error::new(
+                    ErrorKind::StatsUnavailable,
+                    format!("{} is too large to be counted", quoted(&expression.text)),
+                )
+            };
+            let value = expression.over(&figures).ok_or_else(too_large)?;
+            Ok((expression.text.clone(), Answer { value, data_type: expression.data_type.clone() }))
+        };
+        self.expressions.iter().map(answer).collect()
+    }
+}
+
+fn refusal(expression: &Expression, table: &str, partition: &str, file: &str) -> Error {
+    let what = expression
+        .column
+        .as_deref()
+        .map_or("row count".to_owned(), |column| format!("exact figure for column {}", quoted(column)));
+    let message = format!(
+        "{} cannot be answered from the statistics of {table}: the file {file} has no {what}; use fallback=\"scan\"",
+        quoted(&expression.text)
+    );
+    let error =
+        Error::new(ErrorKind::StatsUnavailable, message).with("table", table).with("partition", shown(partition));
+    error.with("column", &expression.column).with("expression", &expression.text)
+}
+
+pub(crate) fn aggregate(db: &Db, args: Aggregate) -> Result<IndexMap<String, Option<Value>>> {
+    Ok(plan_aggregate(db, args)?.answers()?.into_iter().map(|(text, answer)| (text, answer.value)).collect())
+}
+
+pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> {
+    limits::check_count("expressions", args.expressions.len(), limits::ITEMS)?;
+    let mut expressions = args.expressions.into_iter().map(Expression::parse).collect::<Result<Vec<_>>>()?;
+    let view = TableView::new(db, &args.table, args.txn_id)?;
+    view.table.require_managed().map_err(|error| error.as_kind(ErrorKind::StatsUnavailable))?;
+    let suffice = |expressions: &[Expression], figures: &Figures| {
+        expressions.iter().all(|expression| expression.over(figures).is_some())
+    };
+
+    // From the cheapest source to the dearest: the totals, the table's fold, partitions, files.
+    let totals = managed::totals(db, view.table.id)?;
+    let sees_whole_latest = args.partitions.is_none() && totals.changed_at <= view.snapshot && !view.has_own_writes();
+    if sees_whole_latest
+        && expressions.iter().all(|expression| expression.column.is_none())
+        && suffice(&expressions, &totals.figures())
+    {
+        return Ok(AggregatePlan { expressions, known: totals.figures(), short: None });
+    }
+    let schema = view.schema()?;
+    expressions.iter_mut().try_for_each(|expression| expression.resolve(&schema.columns))?;
+    if sees_whole_latest
+        && let Some(known) = managed::fold(db, view.table.id)?.filter(|fold| suffice(&expressions, fold))
+    {
+        return Ok(AggregatePlan { expressions, known, short: None });
+    }
+
+    let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
+    let (mut known, mut lacking) = (Figures::empty(), Vec::new());
+    let mut by_file =
+        view.split_partitions(&selection, |partition, stored| match suffice(&expressions, &stored.figures) {
+            true => known.add(&stored.figures),
+            false => lacking.push(partition),
+        })?;
+    by_file.extend(lacking);
+    let mut directories = Vec::new();
+    for (partition, segments) in view.segments(&Selection::Names(by_file), true)? {
+        for mut segment in segments {
+            let is_enough = |file: &mut DataFile| expressions.iter().all(|expression| expression.is_answered_by(file));
+            segment.files.extract_if(.., is_enough).for_each(|file| known.add_file(&file));
+            directories.extend((!segment.files.is_empty()).then(|| segment.into_directory(partition.clone())));
+        }
+    }
+    let short =
+        (!directories.is_empty()).then(|| FileListing { table: view.table.info(&view.name, schema), directories });
+    Ok(AggregatePlan { expressions, known, short })
+}

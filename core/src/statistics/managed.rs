@@ -1,0 +1,165 @@
+//! The one committed version of a managed table's figures: for each partition the fold of its
+//! live segments, and for the table the fold of its partitions.
+
+use serde::{Deserialize, Serialize};
+
+use super::api::Figures;
+use crate::catalog::selection::{Selection, Span};
+use crate::catalog::{TABLES, Table};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::Result;
+use crate::ids::{CommitNumber, TableId};
+use crate::segments::api::DataFile;
+use crate::segments::directories::DirectoryName;
+use crate::segments::live_in;
+
+const PARTITIONS: Shelf<(TableId, String), PartitionFigures> = Shelf::new(Tag::PartitionFigures);
+
+/// Apart from the columns' figures, so that `count(*)` decodes little.
+const TOTALS: Shelf<TableId, Totals> = Shelf::new(Tag::Totals);
+
+/// The fold over a partitioned table. Bounds cannot be narrowed again, so an overwrite removes
+/// it; readers then fold the partitions themselves, until housekeeping does.
+const FOLDS: Shelf<TableId, Figures> = Shelf::new(Tag::TableFigures);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PartitionFigures {
+    pub changed_at: CommitNumber,
+    pub figures: Figures,
+}
+
+/// The counts over a table, which can be taken from as well as added to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub changed_at: CommitNumber,
+    rows: u64,
+    uncounted_partitions: u64,
+    files: u64,
+    size: u64,
+}
+
+impl Totals {
+    fn apply(&mut self, figures: &Figures, operation: fn(u64, u64) -> u64) {
+        self.rows = operation(self.rows, figures.row_count.unwrap_or_default());
+        self.uncounted_partitions = operation(self.uncounted_partitions, figures.row_count.is_none().into());
+        self.files = operation(self.files, figures.file_count);
+        self.size = operation(self.size, figures.total_size);
+    }
+
+    /// With nothing known of any column.
+    pub fn figures(&self) -> Figures {
+        let row_count = (self.uncounted_partitions == 0).then_some(self.rows);
+        Figures { row_count, file_count: self.files, total_size: self.size, all_columns: false, ..Figures::empty() }
+    }
+}
+
+pub(crate) fn totals(db: &Db, table: TableId) -> Result<Totals> {
+    Ok(TOTALS.get(db, table)?.unwrap_or_default())
+}
+
+pub(crate) fn fold(db: &Db, table: TableId) -> Result<Option<Figures>> {
+    FOLDS.get(db, table)
+}
+
+/// Every selected partition that was ever written, in name order.
+pub(crate) fn partitions<'a>(
+    db: &'a Db,
+    table: TableId,
+    selection: &'a Selection,
+) -> impl Iterator<Item = Result<(String, PartitionFigures)>> + 'a {
+    let scan = move |span| match span {
+        Span::Exactly(name) => PARTITIONS.under(db, (table, &name)).iter(),
+        Span::StartingWith(text) => PARTITIONS.under_text(db, (table, &text)).iter(),
+    };
+    let found = selection
+        .spans()
+        .into_iter()
+        .flat_map(scan)
+        .map(|entry| entry.map(|((_, partition), stored)| (partition, stored)));
+    found.filter(|entry| entry.as_ref().map_or(true, |(partition, _)| selection.matches(partition)))
+}
+
+/// One commit's changes to a table's figures.
+pub(crate) struct Update {
+    table: TableId,
+    totals: Totals,
+    fold: Option<Figures>,
+}
+
+impl Update {
+    pub fn begin(db: &Db, table: &Table, commit: CommitNumber) -> Result<Self> {
+        let totals = totals(db, table.id)?;
+        let fold = match (table.partition_keys.is_empty(), totals.files) {
+            (true, _) => None,
+            (false, 0) => Some(Figures::empty()),
+            (false, _) => fold(db, table.id)?,
+        };
+        Ok(Self { table: table.id, totals: Totals { changed_at: commit, ..totals }, fold })
+    }
+
+    /// A write's files join a partition, or with a base replace it.
+    pub fn written(&mut self, db: &mut Db, partition: &str, name: DirectoryName, files: &[DataFile]) -> Result<()> {
+        let (old, added) = (self.stored(db, partition)?, Figures::of(files));
+        let mut new = if name.is_base() { Figures::empty() } else { old.clone() };
+        new.add(&added);
+        self.fold.take_if(|_| name.is_base() && old.file_count > 0);
+        self.fold.iter_mut().for_each(|fold| fold.add(&added));
+        self.replace(db, partition, &old, new);
+        Ok(())
+    }
+
+    /// A partition has the same rows in other files, or its files have better figures.
+    pub fn refold(&mut self, db: &mut Db, partition: &str) -> Result<()> {
+        let old = self.stored(db, partition)?;
+        let new = Figures::of(live_in(db, self.table, partition)?.iter().flat_map(|segment| &segment.files));
+        self.fold.take_if(|_| {
+            (old.row_count, &old.columns, old.all_columns) != (new.row_count, &new.columns, new.all_columns)
+        });
+        self.replace(db, partition, &old, new);
+        Ok(())
+    }
+
+    fn stored(&self, db: &Db, partition: &str) -> Result<Figures> {
+        Ok(PARTITIONS.get(db, (self.table, partition))?.map_or_else(Figures::empty, |stored| stored.figures))
+    }
+
+    fn replace(&mut self, db: &mut Db, partition: &str, old: &Figures, figures: Figures) {
+        self.totals.apply(old, u64::wrapping_sub);
+        self.totals.apply(&figures, u64::wrapping_add);
+        PARTITIONS.put(db, (self.table, partition), &PartitionFigures { changed_at: self.totals.changed_at, figures });
+    }
+
+    pub fn finish(self, db: &mut Db) {
+        TOTALS.put(db, self.table, &self.totals);
+        match self.fold {
+            Some(fold) => FOLDS.put(
+                db,
+                self.table,
+                &Figures { file_count: self.totals.files, total_size: self.totals.size, ..fold },
+            ),
+            None => FOLDS.remove(db, self.table),
+        }
+    }
+}
+
+pub(crate) fn fold_partitions(db: &Db, table: TableId) -> Result<Figures> {
+    partitions(db, table, &Selection::All).try_fold(Figures::empty(), |mut fold, entry| {
+        fold.add(&entry?.1.figures);
+        Ok(fold)
+    })
+}
+
+pub(crate) fn refold_tables(db: &mut Db) -> Result<()> {
+    for table in TOTALS.all(db).keys().collect::<Result<Vec<_>>>()? {
+        if !FOLDS.contains(db, table)? && !TABLES.expect(db, table)?.partition_keys.is_empty() {
+            FOLDS.put(db, table, &fold_partitions(db, table)?);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
+    TOTALS.remove(db, table);
+    FOLDS.remove(db, table);
+    PARTITIONS.clear(db, (table,))
+}

@@ -1,0 +1,41 @@
+//! The seam between the rules and whatever keeps their records: ordered keys and values.
+
+mod format;
+mod redb;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use self::format::FORMAT_VERSION;
+pub use self::redb::Redb;
+#[cfg(unix)]
+pub(crate) use self::redb::{check_read_only, open_error};
+use crate::error::Result;
+
+/// Keys to set, and with `None` keys to remove.
+pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+
+/// A key and its value.
+pub type Entry = (Vec<u8>, Vec<u8>);
+
+/// One consistent state of the keys and values.
+pub trait View {
+    /// The value of one key.
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>>;
+
+    /// The first `limit` entries with `start <= key < end`, from the end if `reverse`.
+    fn range(&self, start: &[u8], end: &[u8], reverse: bool, limit: usize) -> Result<Vec<Entry>>;
+}
+
+/// Somewhere to keep a store's records.
+pub trait Storage: Send + Sync {
+    /// Shows `work` the latest durable state, without waiting for a writer.
+    fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()>;
+
+    /// Becomes the only writer, shows `work` the latest state, and makes what it returns durable,
+    /// whole or not at all.
+    ///
+    /// Fails as `unavailable` if another writer stays in the way for longer than `patience`, and
+    /// as `outcome_unknown` if the changes may have landed. It must be usable again afterwards.
+    fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()>;
+}

@@ -1,0 +1,114 @@
+//! The seam on redb. Everything is in one redb table, since each further table that a commit
+//! touches costs more dirty pages.
+
+use std::io;
+use std::time::Duration;
+
+use redb::{
+    Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable, StorageBackend, TableDefinition,
+    backends::InMemoryBackend,
+};
+
+use super::{Changes, Entry, Storage, View, format};
+use crate::error::{Error, ErrorKind, Result};
+
+const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("txnstore");
+
+/// Records in a redb database.
+pub struct Redb(Database);
+
+impl Redb {
+    /// A store that keeps nothing.
+    pub fn in_memory() -> Result<Self> {
+        Self::on_backend(InMemoryBackend::new())
+    }
+
+    /// The store in a backend that has no other user, made if the backend is empty.
+    pub fn on_backend(backend: impl StorageBackend) -> Result<Self> {
+        let redb = Self(Database::builder().create_with_backend(backend).map_err(open_error)?);
+        let is_new = redb.0.begin_read().map_err(failure)?.list_tables().map_err(failure)?.next().is_none();
+        if is_new {
+            redb.write(Duration::ZERO, &mut |_| Ok(format::stamp()))?;
+        }
+        Self::existing(redb.0)
+    }
+
+    pub(crate) fn existing(database: Database) -> Result<Self> {
+        check_read_only(&database)?;
+        Ok(Self(database))
+    }
+}
+
+pub(crate) fn check_read_only(database: &impl ReadableDatabase) -> Result<()> {
+    read(&database.begin_read().map_err(failure)?, &mut format::check)
+}
+
+fn read(txn: &ReadTransaction, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
+    work(&Records(&txn.open_table(RECORDS).map_err(failure)?))
+}
+
+impl Storage for Redb {
+    fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
+        read(&self.0.begin_read().map_err(failure)?, work)
+    }
+
+    fn write(&self, _: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
+        let txn = self.0.begin_write().map_err(failure)?;
+        let mut table = txn.open_table(RECORDS).map_err(failure)?;
+        let changes = work(&Records(&table))?;
+        for (key, value) in &changes {
+            match value {
+                Some(value) => table.insert(key.as_slice(), value.as_slice()),
+                None => table.remove(key.as_slice()),
+            }
+            .map_err(failure)?;
+        }
+        drop(table);
+        if changes.is_empty() {
+            return txn.abort().map_err(failure);
+        }
+        txn.commit().map_err(|cause| {
+            failure(cause).about("the change may or may not have been stored").as_kind(ErrorKind::OutcomeUnknown)
+        })
+    }
+}
+
+struct Records<'a, T>(&'a T);
+
+impl<T: ReadableTable<&'static [u8], &'static [u8]>> View for Records<'_, T> {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        Ok(self.0.get(key).map_err(failure)?.map(|value| value.value().to_vec()))
+    }
+
+    fn range(&self, start: &[u8], end: &[u8], reverse: bool, limit: usize) -> Result<Vec<Entry>> {
+        let mut range = self.0.range(start..end).map_err(failure)?;
+        std::iter::from_fn(|| if reverse { range.next_back() } else { range.next() })
+            .take(limit)
+            .map(|entry| entry.map(|(key, value)| (key.value().to_vec(), value.value().to_vec())).map_err(failure))
+            .collect()
+    }
+}
+
+pub(crate) fn open_error(cause: DatabaseError) -> Error {
+    match cause {
+        DatabaseError::DatabaseAlreadyOpen => {
+            Error::new(ErrorKind::Unavailable, "it is already open, and one of the two openers asks for exclusive use")
+        }
+        cause => failure(cause),
+    }
+}
+
+fn failure(cause: impl Into<redb::Error>) -> Error {
+    match cause.into() {
+        redb::Error::Io(cause) => match cause.kind() {
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => format::not_a_store(),
+            io::ErrorKind::TimedOut => Error::new(ErrorKind::Unavailable, cause.to_string()),
+            _ => Error::io("use the store's file", &cause),
+        },
+        redb::Error::TableDoesNotExist(_) | redb::Error::TableTypeMismatch(_) => format::not_a_store(),
+        cause @ (redb::Error::Corrupted(_) | redb::Error::UpgradeRequired(_)) => {
+            Error::new(ErrorKind::Corrupted, format!("the store's file is damaged ({cause})"))
+        }
+        cause => Error::new(ErrorKind::Io, format!("cannot use the store's file: {cause}")),
+    }
+}

@@ -1,0 +1,86 @@
+//! Aborting, and forgetting an abort once nothing of it is left.
+
+use super::api::{AbortTxns, OneTxn};
+use super::outcomes::{self, Outcome};
+use super::touches::{TOUCHES, TXN_TABLES};
+use super::{OPEN_TXNS, Txn, debris};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::TxnId;
+use crate::locks::deadlock;
+use crate::segments::staging;
+use crate::{compaction, limits};
+
+/// The aborted transactions that snapshots still list. An id that is not listed reads as
+/// committed, so one stays here for as long as its files may exist.
+pub(super) const ABORTED: Shelf<TxnId, Txn> = Shelf::new(Tag::AbortedTxns);
+
+/// Ends a transaction as aborted, and gives the error that its owner will get from now on.
+pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
+    let message = format!("{} was aborted: {}; redo the work in a new transaction", txn.id, cause.message());
+    let reason =
+        cause.context().iter().fold(Error::new(cause.kind(), message), |reason, (key, value)| reason.with(key, value));
+    let reason = reason.with("txn_id", txn.id);
+    let waited_for =
+        if reason.kind() == ErrorKind::Deadlock { deadlock::remember_victim(db, txn.id)? } else { Vec::new() };
+    outcomes::record(db, txn.id, Outcome::Aborted(reason.clone(), waited_for));
+    ABORTED.put(db, txn.id, txn);
+    for ((_, table), written) in TXN_TABLES.drain(db, (txn.id,))? {
+        let mut left = debris::Debris { write_ids: written.write_ids, ..Default::default() };
+        left.partitions.extend(TOUCHES.drain(db, (txn.id, table))?.into_iter().map(|((.., partition), _)| partition));
+        staging::take(db, txn.id, table)?.abandon_all(&mut left);
+        debris::record(db, table, txn.id, left)?;
+    }
+    if let Some(job) = txn.compaction {
+        compaction::merges::abandon(db, job, txn.id)?;
+    }
+    txn.close(db)?;
+    // A cause with no facts to it is a plain request, which is routine.
+    let level = if cause.context().is_empty() { tracing::Level::DEBUG } else { tracing::Level::INFO };
+    db.log(level, format_args!("aborted {}: {cause}", txn.id));
+    Ok(reason)
+}
+
+/// Aborts it if it is open.
+pub(crate) fn abort_because(db: &mut Db, id: TxnId, why: &str) -> Result<bool> {
+    let Some(txn) = OPEN_TXNS.get(db, id)? else { return Ok(false) };
+    abort(db, &txn, Error::new(ErrorKind::TxnAborted, why)).map(|_| true)
+}
+
+const ON_REQUEST: &str = "an abort was asked for";
+
+pub(crate) fn abort_txn(db: &mut Db, OneTxn { txn_id }: OneTxn) -> Result<()> {
+    if abort_because(db, txn_id, ON_REQUEST)? {
+        return Ok(());
+    }
+    let ended = outcomes::why_not_open(db, txn_id)?;
+    if ended.kind().is_abort() { Ok(()) } else { Err(ended) }
+}
+
+pub(crate) fn abort_txns(db: &mut Db, args: AbortTxns) -> Result<()> {
+    limits::check_count("transactions", args.txn_ids.len(), limits::ITEMS)?;
+    // Youngest first, so that none is granted a lock that an older one is giving up.
+    let ids: std::collections::BTreeSet<_> = args.txn_ids.into_iter().collect();
+    ids.into_iter().rev().try_for_each(|id| abort_because(db, id, ON_REQUEST).map(drop))
+}
+
+pub(super) fn delist_if_clean(db: &mut Db, id: TxnId) -> Result<bool> {
+    let is_clean = !debris::is_left_by(db, id)?;
+    if is_clean {
+        ABORTED.remove(db, id);
+    }
+    Ok(is_clean)
+}
+
+/// Takes the aborts that left nothing off the lists. Their reasons stay for the rest of the hour.
+pub(crate) fn delist_cleaned(db: &mut Db) -> Result<Vec<TxnId>> {
+    let mut delisted = Vec::new();
+    for id in ABORTED.all(db).keys().collect::<Result<Vec<_>>>()? {
+        delisted.extend(delist_if_clean(db, id)?.then_some(id));
+    }
+    Ok(delisted)
+}
+
+pub(crate) fn clean_empty_aborted_txns(db: &mut Db) -> Result<()> {
+    delist_cleaned(db)?.into_iter().try_for_each(|id| outcomes::forget(db, id))
+}

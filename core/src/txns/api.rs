@@ -1,0 +1,160 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use super::snapshot_text::{TxnList, WriteIdList};
+use crate::catalog::partitioning::Partition;
+use crate::catalog::selection::Partitions;
+use crate::ids::{CommitNumber, LockId, TxnId};
+use crate::locks::api::{DataOperation, LockStatus, LockType};
+use crate::segments::api::AddFiles;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OpenTxns {
+    /// How many; one by default.
+    pub count: Option<u64>,
+    pub user: Option<String>,
+    pub host: Option<String>,
+    /// Limits them to these tables, so that they hold back the cleaning of no others.
+    pub tables: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OneTxn {
+    pub txn_id: TxnId,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AbortTxns {
+    pub txn_ids: Vec<TxnId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    pub txn_id: Option<TxnId>,
+    pub lock_id: Option<LockId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HeartbeatTxnRange {
+    pub min: TxnId,
+    pub max: TxnId,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeepAlive {
+    #[serde(default)]
+    pub txn_ids: Vec<TxnId>,
+    #[serde(default)]
+    pub lock_ids: Vec<LockId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddDynamicPartitions {
+    pub txn_id: TxnId,
+    pub table: String,
+    pub partitions: Vec<Partition>,
+    /// `insert`, `update` or `delete`; by default `update`, as in Hive.
+    pub operation: Option<DataOperation>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AllocateWriteId {
+    pub txn_id: TxnId,
+    pub table: String,
+    /// Gives a fresh id. The old one counts as aborted.
+    #[serde(default)]
+    pub reallocate: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Begin {
+    /// Limits it to these tables.
+    pub tables: Option<Vec<String>>,
+    /// A lock to take on those tables before the snapshot.
+    pub lock: Option<LockType>,
+    /// Narrows that lock to these partitions.
+    pub partitions: Option<Partitions>,
+    /// Shown with its locks and in the history.
+    pub label: Option<String>,
+    /// Ends it when the calling process dies. The number tells that process's threads apart.
+    pub scope: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommitWrites {
+    pub txn_id: TxnId,
+    #[serde(default)]
+    pub writes: Vec<AddFiles>,
+}
+
+/// A transaction that was just opened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Begun {
+    pub txn_id: TxnId,
+    /// Its snapshot, unless its lock is still waiting.
+    pub snapshot: CommitNumber,
+    pub lock: Option<LockStatus>,
+}
+
+/// A transaction that has committed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Commit {
+    pub txn_id: TxnId,
+    /// Its place among the store's commits. If it wrote nothing, that of the latest one.
+    pub commit_number: CommitNumber,
+    /// The rows that it wrote.
+    pub rows: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TxnState {
+    #[default]
+    Open,
+    Aborted,
+}
+
+/// A transaction that is open or aborted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TxnInfo {
+    pub id: TxnId,
+    pub state: TxnState,
+    pub user: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub label: Option<String>,
+    pub started_ms: u64,
+    pub last_heartbeat_ms: u64,
+}
+
+/// The ids in a range that are not open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct MissedHeartbeats {
+    pub aborted: Vec<TxnId>,
+    /// Committed, forgotten or never opened.
+    pub nosuch: Vec<TxnId>,
+}
+
+/// What one round of housekeeping did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Housekeeping {
+    /// The transactions and stand-alone locks that it ended.
+    pub timed_out: u64,
+    /// Whether another round would find more to do.
+    pub more: bool,
+}

@@ -1,0 +1,139 @@
+//! Committing: look for conflicts in every table, then apply to every table.
+
+use std::collections::BTreeMap;
+
+use super::abort::abort;
+use super::api::{Commit, CommitWrites, OneTxn};
+use super::debris::{self, Debris};
+use super::history::{self, Change};
+use super::outcomes::{self, Outcome};
+use super::touches::{Effect, TOUCHES, TXN_TABLES, Written};
+use super::write_sets::{self, WriteSet, conflict};
+use super::{OPEN_TXNS, Txn, write_ids};
+use crate::catalog::schemas::{self, TableSchema};
+use crate::catalog::selection::Selection;
+use crate::catalog::{TABLES, Table};
+use crate::compaction::initiator;
+use crate::db::{Db, log};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::CommitNumber;
+use crate::segments::staging::{self, Staged};
+use crate::segments::{publish, writes};
+
+pub(crate) fn commit_txn(db: &mut Db, OneTxn { txn_id }: OneTxn) -> Result<()> {
+    commit(db, CommitWrites { txn_id, writes: Vec::new() }).map(drop)
+}
+
+pub(crate) fn commit(db: &mut Db, args: CommitWrites) -> Result<Commit> {
+    let Some(txn) = OPEN_TXNS.get(db, args.txn_id)? else {
+        return match outcomes::get(db, args.txn_id)? {
+            Some(Outcome::Committed(commit)) => Ok(commit),
+            _ => Err(outcomes::why_not_open(db, args.txn_id)?),
+        };
+    };
+    if txn.compaction.is_some() {
+        return Err(Error::invalid(format!("{} runs a compaction, and ends with publish_compaction", txn.id)));
+    }
+    for write in args.writes {
+        if write.txn_id != txn.id {
+            return Err(Error::invalid(format!("the commit of {} holds a write of {}", txn.id, write.txn_id)));
+        }
+        writes::add_files(db, write)?;
+    }
+    match prepare(db, &txn) {
+        Ok(tables) => apply(db, &txn, tables),
+        Err(cause) if cause.kind() == ErrorKind::WriteConflict => {
+            let reason = abort(db, &txn, cause)?;
+            db.keep();
+            Err(reason)
+        }
+        Err(other) => Err(other),
+    }
+}
+
+/// All that a transaction commits to one table.
+struct TableCommit {
+    table: Table,
+    written: Written,
+    /// What Hive's operations said it wrote, by partition.
+    touches: BTreeMap<String, Effect>,
+    staged: Staged,
+    new_schema: Option<TableSchema>,
+}
+
+fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
+    let mut tables = Vec::new();
+    for ((_, id), written) in TXN_TABLES.under(db, (txn.id,)).to_vec()? {
+        let table = TABLES.expect(db, id)?;
+        if table.is_dropped {
+            return Err(conflict(&table, "", format!("the table {} was dropped", table.name)));
+        }
+        let touches = TOUCHES.under(db, (txn.id, id)).to_vec()?.into_iter();
+        let touches: BTreeMap<_, _> =
+            touches.filter_map(|((.., partition), touch)| Some((partition, touch.effect()?))).collect();
+        let changed =
+            touches.iter().filter(|(_, effect)| **effect == Effect::Change).map(|(partition, _)| partition.clone());
+        match Selection::Names(changed.collect()) {
+            Selection::Names(none) if none.is_empty() => {}
+            whole if whole.matches("") => write_sets::check(db, &table, &Selection::All, txn.snapshot, Effect::Change)?,
+            some => write_sets::check(db, &table, &some, txn.snapshot, Effect::Change)?,
+        }
+        let staged = staging::load(db, txn.id, id)?;
+        for (replaced, since) in staged.overwrites() {
+            write_sets::check(db, &table, replaced, since, Effect::Insert)?;
+        }
+        publish::check_nothing_is_hidden(db, &table, &staged)?;
+        let new_schema = publish::merged_schema(db, &table, &written.schema)?;
+        tables.push(TableCommit { table, written, touches, staged, new_schema });
+    }
+    Ok(tables)
+}
+
+fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
+    let wrote = !tables.is_empty();
+    let commit_number = if wrote { db.next_commit() } else { db.counters.commit };
+    // Before the write sets are recorded, so that they are not kept for this transaction's sake.
+    txn.close(db)?;
+    let mut changes = Vec::new();
+    for table in tables {
+        changes.extend(apply_to_table(db, txn, commit_number, table)?);
+    }
+    let commit = Commit { txn_id: txn.id, commit_number, rows: changes.iter().map(|change| change.rows).sum() };
+    if !changes.is_empty() {
+        history::record(db, commit_number, Some(txn), changes);
+    }
+    if wrote {
+        outcomes::record(db, txn.id, Outcome::Committed(commit.clone()));
+    }
+    log!(db, DEBUG, "committed {} at commit {commit_number}", txn.id);
+    Ok(commit)
+}
+
+fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommit) -> Result<Option<Change>> {
+    let TableCommit { table, written, touches: mut effects, staged, new_schema } = work;
+    TXN_TABLES.remove(db, (txn.id, table.id));
+    if !effects.is_empty() {
+        TOUCHES.clear(db, (txn.id, table.id))?;
+    }
+    let mut unfinished = Debris::default();
+    staged.abandon_unfinished(&mut unfinished);
+    let mut write_ids = written.write_ids;
+    write_ids.retain(|id| !unfinished.write_ids.contains(id));
+    write_ids::settle(db, table.id, &write_ids);
+    debris::record(db, table.id, txn.id, unfinished)?;
+
+    if !table.is_managed() && effects.is_empty() && !write_ids.is_empty() {
+        // It took a write id and never said where it wrote.
+        effects.insert(String::new(), Effect::Insert);
+    }
+    if let Some(schema) = new_schema {
+        schemas::save(db, table.id, commit, &schema);
+    }
+    staged.add_effects(&mut effects);
+    let change = publish::publish(db, &table, txn.id, commit, staged)?;
+    for partition in effects.keys() {
+        initiator::nominate(db, &table, partition, txn.id, commit)?;
+    }
+    write_sets::record(db, table.id, commit, &WriteSet { txn: txn.id, write_ids, effects })?;
+    Ok(change)
+}

@@ -1,0 +1,89 @@
+//! What aborted writes left in a table. Until it is cleaned, their write ids read as aborted.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{abort, outcomes, write_ids};
+use crate::catalog::TABLES;
+use crate::db::{Db, Shelf, Tag};
+use crate::error::Result;
+use crate::ids::{TableId, TxnId, WriteId};
+
+pub(crate) const DEBRIS: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::Debris);
+const BY_TXN: Shelf<(TxnId, TableId), ()> = Shelf::new(Tag::TxnDebris);
+
+/// Debris that was deleted once, and is looked for again in case its writer had only stalled.
+pub(crate) const SWEPT: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::SweptDebris);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Debris {
+    pub write_ids: Vec<WriteId>,
+    /// "" if it is not known where in the table.
+    pub partitions: BTreeSet<String>,
+    /// In a managed table, the directories, relative to the table.
+    pub directories: BTreeSet<String>,
+    /// When it was left, or once swept, when that was.
+    pub time_ms: u64,
+    /// Tells whether it was there when a compaction was claimed.
+    pub serial: u64,
+}
+
+pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris) -> Result<()> {
+    let owner = TABLES.expect(db, table)?;
+    let is_nothing = debris.write_ids.is_empty() && debris.partitions.is_empty();
+    if is_nothing || (owner.is_dropped && !owner.deletes_files_when_dropped()) {
+        return Ok(());
+    }
+    write_ids::mark_aborted(db, table, txn, &debris.write_ids);
+    if debris.partitions.is_empty() {
+        debris.partitions.insert(String::new());
+    }
+    if let Some(earlier) = DEBRIS.get(db, (table, txn))? {
+        debris.write_ids.extend(earlier.write_ids);
+        debris.partitions.extend(earlier.partitions);
+        debris.directories.extend(earlier.directories);
+    }
+    db.counters.debris += 1;
+    DEBRIS.put(db, (table, txn), &Debris { time_ms: db.now, serial: db.counters.debris, ..debris });
+    BY_TXN.put(db, (txn, table), &());
+    Ok(())
+}
+
+pub(super) fn is_left_by(db: &Db, txn: TxnId) -> Result<bool> {
+    Ok(!BY_TXN.under(db, (txn,)).is_empty()?)
+}
+
+/// For once its files are gone.
+pub(crate) fn forget(db: &mut Db, table: TableId, txn: TxnId) -> Result<Option<Debris>> {
+    let Some(debris) = DEBRIS.take(db, (table, txn))? else { return Ok(None) };
+    BY_TXN.remove(db, (txn, table));
+    write_ids::settle(db, table, &debris.write_ids);
+    if outcomes::get(db, txn)?.is_none() {
+        abort::delist_if_clean(db, txn)?;
+    }
+    Ok(Some(debris))
+}
+
+/// Forgets the partitions that a foreign table's engine has cleaned.
+pub(crate) fn forget_partitions(
+    db: &mut Db,
+    table: TableId,
+    is_cleaned: impl Fn(TxnId, &Debris, &str) -> bool,
+) -> Result<()> {
+    for ((_, txn), debris) in DEBRIS.under(db, (table,)).to_vec()? {
+        let partitions: BTreeSet<_> =
+            debris.partitions.iter().filter(|partition| !is_cleaned(txn, &debris, partition)).cloned().collect();
+        if partitions.is_empty() {
+            forget(db, table, txn)?;
+        } else if partitions.len() < debris.partitions.len() {
+            DEBRIS.put(db, (table, txn), &Debris { partitions, ..debris });
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
+    forget_partitions(db, table, |_, _, _| true)?;
+    SWEPT.clear(db, (table,))
+}

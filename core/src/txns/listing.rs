@@ -1,0 +1,44 @@
+//! Looking at transactions.
+
+use super::abort::ABORTED;
+use super::api::{OneTxn, TxnInfo, TxnList, TxnState};
+use super::{Holder, OPEN_TXNS, require_open};
+use crate::db::Db;
+use crate::error::Result;
+use crate::ids::{CommitNumber, TxnId};
+
+pub(crate) fn get_open_txns(db: &Db) -> Result<TxnList> {
+    let (open, aborted) =
+        (OPEN_TXNS.all(db).keys().collect::<Result<_>>()?, ABORTED.all(db).keys().collect::<Result<_>>()?);
+    Ok(TxnList::new(TxnId(db.counters.txn), open, aborted))
+}
+
+pub(crate) fn get_open_txns_info(db: &Db) -> Result<Vec<TxnInfo>> {
+    let mut txns = Vec::new();
+    for (shelf, state) in [(OPEN_TXNS, TxnState::Open), (ABORTED, TxnState::Aborted)] {
+        for entry in shelf.all(db).iter() {
+            let (id, txn) = entry?;
+            let Holder { user, host, pid, label, .. } = txn.holder;
+            txns.push(TxnInfo {
+                id,
+                state,
+                user,
+                host,
+                pid,
+                label,
+                started_ms: txn.started_ms,
+                last_heartbeat_ms: txn.heartbeat_ms,
+            });
+        }
+    }
+    txns.sort_by_key(|txn| txn.id);
+    Ok(txns)
+}
+
+pub(crate) fn count_open_txns(db: &Db) -> Result<u64> {
+    Ok(db.counters.open_txns)
+}
+
+pub(crate) fn get_snapshot(db: &Db, OneTxn { txn_id }: OneTxn) -> Result<CommitNumber> {
+    Ok(require_open(db, txn_id)?.snapshot)
+}

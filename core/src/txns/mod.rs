@@ -1,0 +1,111 @@
+//! Transactions: opening, committing and aborting them, and what they have written.
+
+pub(crate) mod abort;
+pub(crate) mod api;
+pub(crate) mod commit;
+pub(crate) mod debris;
+pub(crate) mod history;
+pub(crate) mod listing;
+pub(crate) mod open;
+pub(crate) mod outcomes;
+pub(crate) mod pins;
+pub(crate) mod snapshot_text;
+pub(crate) mod timeouts;
+pub(crate) mod touches;
+pub(crate) mod write_ids;
+pub(crate) mod write_sets;
+
+use serde::{Deserialize, Serialize};
+
+use self::timeouts::Owner;
+use crate::catalog::names::TableName;
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, Result};
+use crate::ids::{CommitNumber, CompactionId, OpenerId, TableId, TxnId};
+use crate::{limits, locks};
+
+pub(crate) const OPEN_TXNS: Shelf<TxnId, Txn> = Shelf::new(Tag::OpenTxns);
+
+/// How long an outcome, or the answer to a `request_id`, can be asked for again.
+pub(crate) const REMEMBERED_MS: u64 = 60 * 60 * 1000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Txn {
+    pub id: TxnId,
+    pub snapshot: CommitNumber,
+    pub holder: Holder,
+    pub started_ms: u64,
+    pub heartbeat_ms: u64,
+    /// The only tables that it may use, if it declared them.
+    pub tables: Option<Vec<TableId>>,
+    /// The job that it runs.
+    pub compaction: Option<CompactionId>,
+}
+
+/// Who has a transaction or a lock.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Holder {
+    pub user: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub label: Option<String>,
+    /// For a handle's: the process that it lives no longer than, and the thread that asked.
+    pub scope: Option<(OpenerId, u64)>,
+}
+
+impl Holder {
+    /// The caller, under the user and host that it gives, if it does.
+    pub fn new(
+        db: &Db,
+        user: Option<String>,
+        host: Option<String>,
+        label: Option<String>,
+        scope: Option<u64>,
+    ) -> Result<Self> {
+        limits::check_optional_text("user", user.as_deref())?;
+        limits::check_optional_text("host", host.as_deref())?;
+        limits::check_optional_text("label", label.as_deref())?;
+        Ok(Self {
+            user: user.or_else(|| db.caller.user.clone()),
+            pid: db.caller.pid.filter(|_| host.is_none()),
+            host: host.or_else(|| db.caller.host.clone()),
+            label,
+            scope: db.caller.opener.zip(scope),
+        })
+    }
+
+    pub fn opener(&self) -> Option<OpenerId> {
+        self.scope.map(|(opener, _)| opener)
+    }
+}
+
+impl Txn {
+    pub fn require_declared(&self, table: Option<TableId>, name: &TableName) -> Result<()> {
+        if self.tables.as_ref().is_none_or(|declared| table.is_some_and(|table| declared.contains(&table))) {
+            return Ok(());
+        }
+        let message = format!("{} is limited to the tables that it declared, and {name} is not one of them", self.id);
+        Err(Error::invalid(message).with("txn_id", self.id).with("table", name.to_string()))
+    }
+
+    /// Takes it off every list of the open, and hands its locks on.
+    pub fn close(&self, db: &mut Db) -> Result<()> {
+        OPEN_TXNS.remove(db, self.id);
+        db.counters.open_txns -= 1;
+        timeouts::unschedule(db, Owner::Txn(self.id), self.heartbeat_ms);
+        pins::unpin(db, self);
+        locks::queue::release_all(db, self.id)
+    }
+}
+
+/// The transaction, or the error that tells how it ended.
+pub(crate) fn require_open(db: &Db, id: TxnId) -> Result<Txn> {
+    match OPEN_TXNS.get(db, id)? {
+        Some(txn) => Ok(txn),
+        None => Err(outcomes::why_not_open(db, id)?),
+    }
+}
+
+pub(crate) fn optional(db: &Db, id: Option<TxnId>) -> Result<Option<Txn>> {
+    id.map(|id| require_open(db, id)).transpose()
+}

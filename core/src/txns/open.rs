@@ -1,0 +1,74 @@
+//! Opening transactions.
+
+use super::api::{Begin, Begun, OpenTxns};
+use super::timeouts::{self, Owner};
+use super::{Holder, OPEN_TXNS, Txn, pins};
+use crate::catalog::names::TableName;
+use crate::catalog::{Table, lookup, schemas};
+use crate::db::{Db, log};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{TableId, TxnId};
+use crate::limits;
+use crate::locks::{self, Component, LockRequest};
+
+pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) -> Result<Txn> {
+    let limit = db.settings.max_open_txns;
+    if db.counters.open_txns >= limit {
+        let message = format!("max_open_txns allows {limit} open transactions; end some, or raise it");
+        return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));
+    }
+    db.counters.txn += 1;
+    db.counters.open_txns += 1;
+    let (id, snapshot) = (TxnId(db.counters.txn), db.counters.commit);
+    let txn = Txn { id, snapshot, holder, started_ms: db.now, heartbeat_ms: db.now, tables, compaction: None };
+    OPEN_TXNS.put(db, id, &txn);
+    timeouts::schedule(db, Owner::Txn(id), &txn.holder);
+    pins::pin(db, &txn);
+    log!(db, DEBUG, "opened {id} at commit {snapshot}");
+    Ok(txn)
+}
+
+fn parse_names(names: &[String]) -> Result<Vec<TableName>> {
+    limits::check_count("tables", names.len(), limits::TABLES_IN_TXN)?;
+    names.iter().map(|name| TableName::parse(name)).collect()
+}
+
+pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
+    let (count, limit) = (args.count.unwrap_or(1), db.settings.max_open_batch);
+    if count > limit {
+        let message = format!("max_open_batch allows {limit} transactions in one call, not {count}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));
+    }
+    let holder = Holder::new(db, args.user, args.host, None, None)?;
+    let intern = |names: Vec<String>| -> Result<Vec<_>> {
+        parse_names(&names)?.iter().map(|name| Ok(lookup::intern(db, name, None)?.id)).collect()
+    };
+    let tables = args.tables.map(intern).transpose()?;
+    (0..count).map(|_| Ok(open(db, holder.clone(), tables.clone())?.id)).collect()
+}
+
+pub(crate) fn begin(db: &mut Db, args: Begin) -> Result<Begun> {
+    let find = |names: &Vec<String>| {
+        parse_names(names)?.iter().map(|name| lookup::for_read(db, name, None)).collect::<Result<Vec<Table>>>()
+    };
+    let tables = args.tables.as_ref().map(find).transpose()?;
+    let mut components = Vec::new();
+    match (args.lock, &tables) {
+        (Some(lock_type), Some(tables)) => {
+            for table in tables {
+                let selection = schemas::latest(db, table.id)?.partitioning(table).select(args.partitions.as_ref())?;
+                components.extend(Component::covering(&table.name, &selection, lock_type));
+            }
+        }
+        (Some(_), None) => return Err(Error::invalid("lock needs tables, to say what is locked")),
+        (None, _) if args.partitions.is_some() => {
+            return Err(Error::invalid("partitions narrows a lock, and none is asked for"));
+        }
+        (None, _) => {}
+    }
+    let holder = Holder::new(db, None, None, args.label, args.scope)?;
+    let txn = open(db, holder, tables.map(|tables| tables.iter().map(|table| table.id).collect()))?;
+    let request = LockRequest { takes_snapshot: true, ..LockRequest::new(Some(txn.id), txn.holder, components) };
+    let lock = (!request.components.is_empty()).then(|| locks::queue::enqueue(db, request)).transpose()?;
+    Ok(Begun { txn_id: txn.id, snapshot: db.counters.commit, lock })
+}

@@ -1,0 +1,73 @@
+//! How transactions ended, kept for an hour so that asking again gives the same answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::REMEMBERED_MS;
+use super::abort::{self, ABORTED};
+use super::api::Commit;
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{LockId, TxnId};
+use crate::locks::deadlock::DEADLOCKED;
+
+const OUTCOMES: Shelf<TxnId, Ended> = Shelf::new(Tag::Outcomes);
+
+#[derive(Serialize, Deserialize)]
+struct Ended {
+    time_ms: u64,
+    outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Outcome {
+    Committed(Commit),
+    /// Why, and the locks that it was waiting for in a deadlock.
+    Aborted(Error, Vec<LockId>),
+}
+
+pub(super) fn record(db: &mut Db, id: TxnId, outcome: Outcome) {
+    OUTCOMES.put(db, id, &Ended { time_ms: db.now, outcome });
+}
+
+pub(super) fn get(db: &Db, id: TxnId) -> Result<Option<Outcome>> {
+    Ok(OUTCOMES.get(db, id)?.map(|ended| ended.outcome))
+}
+
+pub(super) fn forget(db: &mut Db, id: TxnId) -> Result<()> {
+    if let Some(Ended { outcome: Outcome::Aborted(_, locks), .. }) = OUTCOMES.take(db, id)? {
+        locks.into_iter().for_each(|lock| DEADLOCKED.remove(db, lock));
+    }
+    Ok(())
+}
+
+pub(crate) fn why_not_open(db: &Db, id: TxnId) -> Result<Error> {
+    let (kind, message) = match get(db, id)? {
+        Some(Outcome::Aborted(reason, _)) => return Ok(reason),
+        Some(Outcome::Committed(_)) => {
+            (ErrorKind::NoSuchTxn, format!("{id} has already committed; open a new transaction"))
+        }
+        None if ABORTED.contains(db, id)? => {
+            (ErrorKind::TxnAborted, format!("{id} was aborted; redo the work in a new transaction"))
+        }
+        None if (1..=db.counters.txn).contains(&id.0) => {
+            (ErrorKind::NoSuchTxn, format!("{id} has ended; open a new transaction"))
+        }
+        None => (ErrorKind::NoSuchTxn, format!("{id} was never opened")),
+    };
+    Ok(Error::new(kind, message).with("txn_id", id))
+}
+
+/// Ids end nearly in order, so only the lowest need be looked at.
+pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
+    let is_due = |entry: &Result<(TxnId, Ended)>| {
+        entry.as_ref().map_or(true, |(_, ended)| db.is_older(ended.time_ms, REMEMBERED_MS))
+    };
+    let due = OUTCOMES.all(db).iter().take(limit).take_while(is_due).collect::<Result<Vec<_>>>()?;
+    for (id, ended) in &due {
+        forget(db, *id)?;
+        if let Outcome::Aborted(..) = ended.outcome {
+            abort::delist_if_clean(db, *id)?;
+        }
+    }
+    Ok(due.len())
+}

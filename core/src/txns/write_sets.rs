@@ -1,0 +1,84 @@
+//! What each commit wrote, kept while an older snapshot is open. The first committer wins.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::pins;
+use super::touches::Effect;
+use crate::catalog::selection::Selection;
+use crate::catalog::{Table, shown};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
+
+const WRITE_SETS: Shelf<(TableId, CommitNumber), WriteSet> = Shelf::new(Tag::WriteSets);
+
+/// Each commit adds one to a table, so pruning several keeps up.
+const PRUNED_PER_COMMIT: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct WriteSet {
+    pub txn: TxnId,
+    pub write_ids: Vec<WriteId>,
+    /// By partition, where "" is the whole table.
+    pub effects: BTreeMap<String, Effect>,
+}
+
+pub(crate) fn since(db: &Db, table: TableId, snapshot: CommitNumber) -> impl Iterator<Item = Result<WriteSet>> {
+    WRITE_SETS.under(db, (table,)).from((table, snapshot + 1)).iter().map(|entry| Ok(entry?.1))
+}
+
+/// Refuses a write to `written` if a commit after `snapshot` had at least this effect there.
+pub(super) fn check(db: &Db, table: &Table, written: &Selection, snapshot: CommitNumber, least: Effect) -> Result<()> {
+    for other in since(db, table.id, snapshot) {
+        let other = other?;
+        let overlaps = |partition: &str| partition.is_empty() || written.matches(partition);
+        if let Some((partition, effect)) =
+            other.effects.iter().find(|(partition, effect)| **effect >= least && overlaps(partition))
+        {
+            let did = if *effect == Effect::Insert { "appended to" } else { "changed rows in" };
+            return Err(conflict(
+                table,
+                partition,
+                format!("{} {did} {} and committed first", other.txn, table.describe(partition)),
+            )
+            .with("other_txn_id", other.txn));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn conflict(table: &Table, partition: &str, cause: String) -> Error {
+    Error::new(ErrorKind::WriteConflict, cause)
+        .with("table", table.name.to_string())
+        .with("partition", shown(partition))
+}
+
+pub(super) fn record(db: &mut Db, table: TableId, commit: CommitNumber, write_set: &WriteSet) -> Result<()> {
+    let oldest = pins::oldest(db, table)?;
+    if oldest < commit {
+        WRITE_SETS.put(db, (table, commit), write_set);
+    }
+    prune(db, table, oldest, PRUNED_PER_COMMIT)
+}
+
+fn prune(db: &mut Db, table: TableId, oldest: CommitNumber, limit: usize) -> Result<()> {
+    let seen_by_all =
+        WRITE_SETS.under(db, (table,)).before((table, oldest + 1)).keys().take(limit).collect::<Result<Vec<_>>>()?;
+    seen_by_all.into_iter().for_each(|key| WRITE_SETS.remove(db, key));
+    Ok(())
+}
+
+pub(crate) fn perform_write_set_gc(db: &mut Db) -> Result<()> {
+    let mut next = TableId(0);
+    while let Some(((table, _), _)) = WRITE_SETS.all(db).from((next, 0)).first()? {
+        prune(db, table, pins::oldest(db, table)?, usize::MAX)?;
+        next = TableId(table.0 + 1);
+    }
+    Ok(())
+}
+
+pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
+    WRITE_SETS.clear(db, (table,))
+}
