@@ -87,6 +87,8 @@ settings! {
     history_failed: u64 = 3, count(0, LARGEST), ["compactor.history.retention.failed"];
     /// How many that could not be queued.
     history_attempted: u64 = 2, count(0, LARGEST), ["compactor.history.retention.attempted", "compactor.history.retention.did.not.initiate"];
+    /// How long a failure or an attempt is remembered once a later compaction has made up for it.
+    history_timeout_ms: u64 = 7 * DAY, time_in(DAY, 0), ["compactor.history.retention.timeout"];
 }
 
 #[derive(Clone, Copy)]

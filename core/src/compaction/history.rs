@@ -1,7 +1,7 @@
 //! Finished jobs: how many are kept, and what a run of failures means.
 
 use super::api::CompactionState::{Attempted, Failed, Succeeded};
-use super::api::{FailedCompactions, OnePartition};
+use super::api::{CompactionType, FailedCompactions, OnePartition};
 use super::{BY_TARGET, JOBS};
 use crate::catalog::lookup;
 use crate::catalog::names::TableName;
@@ -35,13 +35,21 @@ pub(crate) fn purge_compaction_history(db: &mut Db) -> Result<()> {
     let kept_failures = settings.history_failed.max(settings.failed_compactions_threshold);
     let newest_first = BY_TARGET.all(db).rev().to_vec()?;
     for target in newest_first.chunk_by(|(a, _), (b, _)| (a.0, &a.1) == (b.0, &b.1)) {
-        for (state, kept) in
-            [(Succeeded, settings.history_succeeded), (Failed, kept_failures), (Attempted, settings.history_attempted)]
-        {
-            for ((.., id), _) in
-                target.iter().filter(|(_, other)| *other == state).skip(usize::try_from(kept).unwrap_or(usize::MAX))
-            {
-                JOBS.expect(db, *id)?.remove(db);
+        let mut room =
+            [(Succeeded, settings.history_succeeded), (Failed, kept_failures), (Attempted, settings.history_attempted)];
+        let mut later_successes = Vec::new();
+        for ((.., id), state) in target {
+            let Some((_, room)) = room.iter_mut().find(|(finished, _)| finished == state) else { continue };
+            let job = JOBS.expect(db, *id)?;
+            let is_made_up_for = *state != Succeeded
+                && [CompactionType::Major, job.kind].iter().any(|kind| later_successes.contains(kind))
+                && db.is_older(job.ended_ms.unwrap_or_default(), settings.history_timeout_ms);
+            if *room == 0 || is_made_up_for {
+                job.remove(db);
+            }
+            *room = room.saturating_sub(1);
+            if *state == Succeeded && !later_successes.contains(&job.kind) {
+                later_successes.push(job.kind);
             }
         }
     }

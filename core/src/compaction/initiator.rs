@@ -99,8 +99,11 @@ pub(crate) fn find_potential_compactions(db: &Db, args: FindPotentialCompactions
     for table in tables_with_candidates(db)? {
         let mut partitions: BTreeMap<_, _> =
             written_partitions(db, table.id)?.into_iter().map(|partition| (partition, false)).collect();
-        let aborted = aborts_by_partition(db, table.id)?.into_iter().filter(|(_, aborts)| aborts.count > max_aborted);
-        partitions.extend(aborted.map(|(partition, _)| (partition, true)));
+        for (partition, aborts) in aborts_by_partition(db, table.id)? {
+            if aborts.count > max_aborted || db.is_older(aborts.oldest_ms, db.settings.aborted_txn_age_ms) {
+                partitions.insert(partition, aborts.count > max_aborted);
+            }
+        }
         let candidate = |(partition, too_many_aborts): (String, bool)| Candidate {
             table: table.name.to_string(),
             partition: shown(&partition),

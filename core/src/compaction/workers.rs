@@ -3,6 +3,7 @@
 use super::api::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
 use super::api::*;
 use super::{Job, in_line, initiator, queue, require};
+use crate::catalog::TABLES;
 use crate::db::{Db, log};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
@@ -65,7 +66,7 @@ pub(crate) fn find_ready_to_clean(db: &Db) -> Result<Vec<Compaction>> {
     let mut ready = Vec::new();
     for job in in_line(db, ReadyForCleaning, false) {
         let job = job?;
-        if job.compacted_at <= pins::oldest(db, job.table)? {
+        if job.compacted_at <= pins::oldest(db, job.table)? && !TABLES.expect(db, job.table)?.has_flag("no_cleanup") {
             ready.push(job.show(db)?);
         }
     }

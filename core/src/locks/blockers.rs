@@ -36,15 +36,15 @@ impl<'a> Blockers<'a> {
         Ok(self.from_each_place(false, count)?.into_iter().take(count).collect())
     }
 
-    /// All of them, less some that `scanned` shows an earlier search to have found. That keeps a
-    /// search through a long queue linear.
+    /// All that it cannot hope to pass, less some that `scanned` shows an earlier search to have
+    /// found. That keeps a search through a long queue linear.
     pub fn all_new(&self, scanned: &mut BTreeMap<Place, LockId>) -> Result<BTreeSet<LockId>> {
-        let mut found = BTreeSet::new();
+        let (mut found, awaited) = (BTreeSet::new(), self.awaited_by_own_txn()?);
         for place in scopes::probes(&self.request.components) {
             let (start, mut found_all) = (scanned.get(&place).copied().unwrap_or_default(), true);
             for entry in self.earlier(&place).from((&place.0, place.1, start)).iter() {
                 let ((.., id), txn) = entry?;
-                if self.is_excused(id, txn)? {
+                if self.is_excused(id, txn)? || self.is_queued_behind(id, &awaited)? {
                     found_all = false;
                 } else {
                     found.insert(id);
@@ -98,6 +98,30 @@ impl<'a> Blockers<'a> {
         }
         let other = LOCKS.expect(self.db, other)?;
         Ok(other.parked_on.is_some() && !scopes::probes(&other.components).is_disjoint(held))
+    }
+
+    /// The places of its transaction's earlier requests that are still waiting, each with the first there.
+    fn awaited_by_own_txn(&self) -> Result<BTreeMap<Place, LockId>> {
+        let mut places = BTreeMap::new();
+        let Some(txn) = self.request.txn else { return Ok(places) };
+        for ((_, id), is_held) in TXN_LOCKS.under(self.db, (txn,)).before((txn, self.request.id)).to_vec()? {
+            if !is_held {
+                for place in scopes::entries(&LOCKS.expect(self.db, id)?.components) {
+                    places.entry(place).or_insert(id);
+                }
+            }
+        }
+        Ok(places)
+    }
+
+    /// If so, it is excused as soon as the awaited request is granted, so it is no part of a deadlock.
+    fn is_queued_behind(&self, other: LockId, awaited: &BTreeMap<Place, LockId>) -> Result<bool> {
+        if awaited.is_empty() {
+            return Ok(false);
+        }
+        let other = LOCKS.expect(self.db, other)?;
+        let is_ahead = |place| awaited.get(place).is_some_and(|own| *own < other.id);
+        Ok(other.parked_on.is_some() && scopes::probes(&other.components).iter().any(is_ahead))
     }
 
     fn places_held_by(&self, txn: TxnId) -> Result<BTreeSet<Place>> {

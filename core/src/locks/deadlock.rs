@@ -21,27 +21,47 @@ pub(crate) fn remember_victim(db: &mut Db, txn: TxnId) -> Result<Vec<LockId>> {
     Ok(waiting)
 }
 
-/// Aborts the youngest transaction in the shortest cycle through a new request, until there is
-/// no cycle. Fails if that was the request's own.
+/// Breaks the cycles through a request that was just queued. Fails if that aborted its own transaction.
 pub(super) fn resolve(db: &mut Db, id: LockId) -> Result<()> {
+    if could_be_waited_for(db, &LOCKS.expect(db, id)?)?
+        && let Some(reason) = break_cycles(db, id)?
+    {
+        db.keep();
+        return Err(reason);
+    }
+    Ok(())
+}
+
+/// A transaction that withdraws a request can no longer count on passing those queued behind it.
+pub(super) fn resolve_after_withdrawal(db: &mut Db, txn: TxnId) -> Result<()> {
+    for id in waiting_requests(db, txn)? {
+        if break_cycles(db, id)?.is_some() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Aborts the youngest transaction in the shortest cycle through a request, until there is no
+/// cycle. Gives the reason if that was the request's own.
+fn break_cycles(db: &mut Db, id: LockId) -> Result<Option<Error>> {
     loop {
         let request = LOCKS.expect(db, id)?;
         let cycle = shortest_cycle(db, &request)?;
-        let Some(youngest) = cycle.iter().max() else { return Ok(()) };
+        let Some(youngest) = cycle.iter().max() else { return Ok(None) };
         let names: Vec<_> = cycle.iter().map(TxnId::to_string).collect();
         let cause = format!("it is the youngest in a deadlock of {}, closed by {id}", names.join(", "));
         let victim = OPEN_TXNS.expect(db, *youngest)?;
         let reason = abort(db, &victim, Error::new(ErrorKind::Deadlock, cause).with("cycle", &cycle))?;
         if request.txn == Some(victim.id) {
-            db.keep();
-            return Err(reason);
+            return Ok(Some(reason));
         }
     }
 }
 
 /// The transactions in it; none if there is no cycle. Fails if the request waits for its own thread.
 fn shortest_cycle(db: &Db, start: &LockRequest) -> Result<Vec<TxnId>> {
-    if start.parked_on.is_none() || !could_be_waited_for(db, start)? {
+    if start.parked_on.is_none() {
         return Ok(Vec::new());
     }
     let (mut reached_from, mut scanned) = (BTreeMap::<Owner, Owner>::new(), BTreeMap::new());

@@ -2,7 +2,7 @@
 
 use super::api::{AcquireMutex, CheckLock, Lock, LockComponent, LockDetails, LockState, LockStatus, LockType, OneLock};
 use super::listing::{blocked_by, timeout_error};
-use super::{Component, LOCKS, LockRequest, Target, queue, require};
+use super::{Component, LOCKS, LockRequest, Target, deadlock, queue, require};
 use crate::catalog::lookup;
 use crate::catalog::names::{DatabaseName, TableName};
 use crate::db::Db;
@@ -83,6 +83,10 @@ pub(crate) fn unlock(db: &mut Db, OneLock { lock_id }: OneLock) -> Result<()> {
         Some(LockRequest { txn: Some(txn), parked_on: None, .. }) => {
             let message = format!("{lock_id} is held by {txn}, and is released when that commits or aborts");
             Err(Error::new(ErrorKind::TxnOpen, message).with("lock_id", lock_id).with("txn_id", txn))
+        }
+        Some(LockRequest { txn: Some(txn), .. }) => {
+            queue::release(db, lock_id)?;
+            deadlock::resolve_after_withdrawal(db, txn)
         }
         _ => queue::release(db, lock_id),
     }

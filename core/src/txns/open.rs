@@ -13,6 +13,8 @@ use crate::locks::{self, Component, LockRequest};
 
 pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) -> Result<Txn> {
     let limit = db.settings.max_open_txns;
+    // Those that have timed out give up their places.
+    while db.counters.open_txns >= limit && timeouts::expire_silent(db, 1)? > 0 {}
     if db.counters.open_txns >= limit {
         let message = format!("max_open_txns allows {limit} open transactions; end some, or raise it");
         return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));
@@ -35,6 +37,9 @@ fn parse_names(names: &[String]) -> Result<Vec<TableName>> {
 
 pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
     let (count, limit) = (args.count.unwrap_or(1), db.settings.max_open_batch);
+    if count == 0 {
+        return Err(Error::invalid("count must be at least 1"));
+    }
     if count > limit {
         let message = format!("max_open_batch allows {limit} transactions in one call, not {count}");
         return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));

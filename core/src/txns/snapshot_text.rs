@@ -84,7 +84,10 @@ impl WriteIdList {
     /// The lists in one text, or in Hive's `txnId$list$list` for several tables.
     pub fn parse_all(text: &str) -> Result<Vec<Self>> {
         match text.split_once('$') {
-            Some((txn, lists)) if txn.parse::<u64>().is_ok() => lists.split('$').map(str::parse).collect(),
+            // An empty text means "everything is valid", which a list that is merely missing must not.
+            Some((txn, lists)) if txn.parse::<u64>().is_ok() && !lists.split('$').any(str::is_empty) => {
+                lists.split('$').map(str::parse).collect()
+            }
             _ => Ok(vec![text.parse()?]),
         }
     }
