@@ -1,0 +1,100 @@
+"""Apache Hive's own TxnStore on a private PostgreSQL server, for the differential test and the benchmark."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+VERSION = "4.0.1"
+ROOT = Path(__file__).resolve().parents[2]
+HOME = ROOT / "target" / f"hive-{VERSION}"
+
+_RELEASE = HOME / f"apache-hive-metastore-{VERSION}-bin"
+_SCHEMA = _RELEASE / "scripts/metastore/upgrade/postgres/hive-schema-4.0.0.postgres.sql"
+# The release leaves these to a Hadoop installation.
+_HADOOP_JARS = [
+    "org.apache.hadoop:hadoop-client-api:3.3.6",
+    "org.apache.hadoop:hadoop-client-runtime:3.3.6",
+    "org.apache.hadoop:hadoop-hdfs:3.3.6",
+    "commons-collections:commons-collections:3.2.2",
+    "org.slf4j:slf4j-api:1.7.36",
+]
+
+
+def _program(name: str, package: str, search_path: str | None = None) -> str:
+    found = shutil.which(name, path=search_path)
+    if found is None:
+        raise SystemExit(f"{name} is missing; install Debian's {package}")
+    return found
+
+
+def _download(artifact: str, directory: Path) -> None:
+    maven = [_program("mvn", "maven"), "--batch-mode", "--quiet", "-Djansi.noreset=true", "dependency:copy"]
+    subprocess.run([*maven, f"-Dartifact={artifact}", f"-DoutputDirectory={directory}"], cwd=HOME, check=True)
+
+
+def _install() -> None:
+    finished = HOME / "installed"
+    if finished.exists():
+        return
+    HOME.mkdir(parents=True, exist_ok=True)
+    _download(f"org.apache.hive:hive-standalone-metastore-server:{VERSION}:tar.gz:bin", HOME)
+    with tarfile.open(HOME / f"hive-standalone-metastore-server-{VERSION}-bin.tar.gz") as release:
+        release.extractall(HOME, filter="data")
+    for artifact in _HADOOP_JARS:
+        _download(artifact, _RELEASE / "lib")
+    finished.touch()
+
+
+def java_command(source: Path) -> list[str]:
+    """Compiles a program against Hive, which is fetched the first time, and gives the command that runs it."""
+    _install()
+    classes = HOME / "classes" / source.stem
+    class_path = os.pathsep.join([str(classes), str(_RELEASE / "lib" / "*")])
+    sources = [str(source), str(Path(__file__).with_name("RealHive.java"))]
+    compiler = [_program("javac", "default-jdk-headless"), "-proc:none", "-nowarn", "-cp", class_path]
+    subprocess.run([*compiler, "-d", str(classes), *sources], check=True)
+    logging = f"-Dlog4j.configurationFile={Path(__file__).with_name('log4j2.properties')}"
+    return [_program("java", "default-jdk-headless"), logging, "-cp", class_path, source.stem]
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def postgres(*, durable: bool) -> Iterator[str]:
+    """Runs a server on loopback, with Hive's schema in a temporary directory, and gives its JDBC URL."""
+    _install()
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    search_path = os.pathsep.join([*map(str, debian), os.environ["PATH"]])
+    # PostgreSQL refuses to run as root.
+    owner = "postgres" if os.geteuid() == 0 else None
+    port = _free_port()
+    settings = f"-c listen_addresses=127.0.0.1 -c port={port} -c unix_socket_directories= -c max_connections=200"
+    with tempfile.TemporaryDirectory(prefix="txnstore-postgres-") as data:
+
+        def run(name: str, *arguments: str, stdin: bytes = b"") -> None:
+            command = [_program(name, "postgresql", search_path), *arguments]
+            subprocess.run(command, user=owner, cwd=data, input=stdin, stdout=subprocess.DEVNULL, check=True)
+
+        _program("initdb", "postgresql", search_path)
+        if owner:
+            shutil.chown(data, owner)
+        run("initdb", "--no-sync", "--auth=trust", "--username=hive", "--encoding=UTF8", "--locale=C", data)
+        run("pg_ctl", "start", "-D", data, "-l", "server.log", "-o", f"{settings} -c fsync={durable}")
+        try:
+            address = f"127.0.0.1:{port}/postgres"
+            run("psql", "-X", "-v", "ON_ERROR_STOP=1", f"postgresql://hive@{address}", stdin=_SCHEMA.read_bytes())
+            yield f"jdbc:postgresql://{address}"
+        finally:
+            run("pg_ctl", "stop", "-D", data, "-m", "immediate")
