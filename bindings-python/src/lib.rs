@@ -1,1 +1,32 @@
+//! `txnstore._native`. It converts values and decides nothing; the Python package around it adds
+//! what feels native.
 
+mod arrow;
+mod calls;
+mod convert;
+mod incoming;
+mod logging;
+mod snapshot;
+mod store;
+mod table;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::arrow::{Rows, Scan, schema_types};
+    #[pymodule_export]
+    use crate::snapshot::{Snapshot, Transaction};
+    #[pymodule_export]
+    use crate::store::{Clock, Held, Store, parse_snapshot, select_directories};
+    #[pymodule_export]
+    use crate::table::Table;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::calls::install();
+        crate::logging::install();
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}

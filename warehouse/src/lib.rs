@@ -1,1 +1,37 @@
+//! Transactional Parquet tables that many processes share.
+//!
+//! The handles here are those of [`txnstore_core`] with the methods that read and write Parquet.
+//! Each dereferences to its core handle for the rest.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use txnstore::arrow_array::{ArrayRef, Int64Array, RecordBatch};
+//! use txnstore::operations::CreateTable;
+//! use txnstore::{Store, Value};
+//!
+//! let store = Store::open(":memory:", Default::default())?;
+//! let table = store.create_table(CreateTable { table: "app.events".into(), ..Default::default() })?;
+//! let ids: ArrayRef = Arc::new(Int64Array::from(vec![3, 1, 2]));
+//! table.append(RecordBatch::try_from_iter([("id", ids)])?, Default::default())?;
+//!
+//! assert_eq!(table.aggregate(&["max(id)"], None)?["max(id)"].value, Some(Value::Integer(3)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod columns;
+mod disk;
+mod handles;
+mod read;
+mod upkeep;
+mod write;
+
+pub use txnstore_core::*;
+pub use {arrow_array, arrow_schema};
+
+pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
+pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
+pub use self::read::facts::FileFacts;
+pub use self::read::scan::{Batches, Scan, ScanOptions};
+pub use self::upkeep::{MaintainOptions, Maintenance, Progress, Stage};
+pub use self::write::input::Data;

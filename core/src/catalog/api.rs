@@ -90,6 +90,8 @@ pub struct TableInfo {
     pub schema: Schema,
     /// The columns that have held only NULLs, whose type the first value may still change.
     pub tentative_columns: BTreeSet<String>,
+    /// The size in bytes at which its writers start another file.
+    pub target_file_size: u64,
 }
 
 impl TableInfo {

@@ -49,7 +49,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         compaction::queue::hand_to_own_workers(db, table.id)?;
     }
     log!(db, INFO, "created the table {name}");
-    Ok(table.info(&name, schema))
+    Ok(table.info(db, &name, schema))
 }
 
 /// The keys as the schema spells them.
@@ -99,7 +99,7 @@ fn accept_existing(db: &Db, table: &Table, args: &CreateTable, location: Option<
         // The first schema counts too, so that a job that has since added columns can start again.
         ", with another schema".to_owned()
     } else {
-        return Ok(table.info(&table.name, latest));
+        return Ok(table.info(db, &table.name, latest));
     };
     let message = format!("the table {} already exists{difference}", table.name);
     Err(Error::new(ErrorKind::AlreadyExists, message).with("table", table.name.to_string()))

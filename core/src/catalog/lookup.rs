@@ -118,7 +118,7 @@ pub(crate) fn schema(db: &Db, table: TableId, snapshot: CommitNumber, txn: Optio
 }
 
 impl Table {
-    pub fn info(&self, name: &TableName, schema: TableSchema) -> TableInfo {
+    pub fn info(&self, db: &Db, name: &TableName, schema: TableSchema) -> TableInfo {
         TableInfo {
             id: self.id,
             name: name.to_string(),
@@ -128,6 +128,7 @@ impl Table {
             properties: self.properties.clone(),
             schema: schema.columns,
             tentative_columns: schema.tentative,
+            target_file_size: db.settings.target_file_size,
         }
     }
 
@@ -158,7 +159,7 @@ pub(crate) fn table(db: &Db, args: DescribeTable) -> Result<TableInfo> {
     if args.for_write {
         table.require_managed()?;
     }
-    Ok(table.info(&name, schema(db, table.id, snapshot, txn.as_ref())?))
+    Ok(table.info(db, &name, schema(db, table.id, snapshot, txn.as_ref())?))
 }
 
 pub(crate) fn tables(db: &Db, args: Tables) -> Result<Vec<String>> {

@@ -55,7 +55,7 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
     Ok(Some(CompactionPlan {
         txn_id: txn.id,
         worker_id,
-        table: table.info(&table.name, schemas::latest(db, table.id)?),
+        table: table.info(db, &table.name, schemas::latest(db, table.id)?),
         merges,
     }))
 }

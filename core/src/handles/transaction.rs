@@ -57,6 +57,10 @@ impl WriteDir {
         &self.write.directories[0]
     }
 
+    fn is(&self, other: &Self) -> bool {
+        (self.write.table_id, self.write.write_id) == (other.write.table_id, other.write.write_id)
+    }
+
     /// Its full path.
     pub fn path(&self) -> String {
         format!("{}/{}", self.write.root, self.directory().path)
@@ -155,6 +159,13 @@ impl Transaction {
         Ok(directory)
     }
 
+    /// Takes back a directory that could not be made, so that the commit leaves its partition as it is.
+    pub fn give_up(&self, directory: &WriteDir) {
+        if let Ok(mut state) = self.session.state() {
+            state.write_dirs.retain(|given| !given.is(directory));
+        }
+    }
+
     /// The directories that [`Self::write_dir`] has given.
     pub fn write_dirs(&self) -> Result<Vec<WriteDir>> {
         Ok(self.session.state()?.write_dirs.clone())
@@ -184,10 +195,7 @@ impl Transaction {
         self.store()
             .ops()
             .add_files(directory.write.adding([(directory.directory().partition.clone(), files)].into(), schema))?;
-        let is_it = |given: &&mut WriteDir| {
-            (given.write.table_id, given.write.write_id) == (directory.write.table_id, directory.write.write_id)
-        };
-        state.write_dirs.iter_mut().filter(is_it).for_each(|given| given.is_filled = true);
+        state.write_dirs.iter_mut().filter(|given| given.is(directory)).for_each(|given| given.is_filled = true);
         Ok(())
     }
 

@@ -107,7 +107,7 @@ pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
         let holding_files = segments.into_iter().filter(|segment| !segment.files.is_empty());
         directories.extend(holding_files.map(|segment| segment.into_directory(partition.clone())));
     }
-    Ok(FileListing { table: view.table.info(&view.name, schema), directories })
+    Ok(FileListing { table: view.table.info(db, &view.name, schema), directories })
 }
 
 pub(crate) fn partitions(db: &Db, args: TableInTxn) -> Result<Vec<String>> {

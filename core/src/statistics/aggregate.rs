@@ -143,6 +143,6 @@ pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> 
         }
     }
     let short =
-        (!directories.is_empty()).then(|| FileListing { table: view.table.info(&view.name, schema), directories });
+        (!directories.is_empty()).then(|| FileListing { table: view.table.info(db, &view.name, schema), directories });
     Ok(AggregatePlan { expressions, known, short })
 }

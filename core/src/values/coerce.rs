@@ -83,7 +83,7 @@ impl Value {
     }
 
     /// The type that a column would get from this value alone.
-    pub(crate) fn natural_type(&self) -> DataType {
+    pub fn natural_type(&self) -> DataType {
         let unit = super::TimeUnit::Microsecond;
         match self {
             Self::Boolean(_) => DataType::Boolean,

@@ -76,6 +76,11 @@ impl Schema {
         self.by_folded_name.get(&name.to_lowercase())
     }
 
+    /// The place of the column of this name, in any case.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.by_folded_name.get_index_of(&name.to_lowercase())
+    }
+
     /// As [`Self::column`], with an error that suggests the nearest name.
     pub fn require(&self, name: &str) -> Result<&Column> {
         self.column(name).ok_or_else(|| {

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint wasm bench soak generate install
+
+## Eight processes append the flights while another is killed; then aggregates and compaction.
+demo: install
+	$(BIN)/python examples/demo.py
+
+## Every test, the Python ones against the installed wheel.
+test: install $(VENV)/dev.installed
+	cargo test --locked --workspace --exclude txnstore-python
+	cargo run --locked --quiet --example main_job
+	$(BIN)/python -m pytest
+
+lint: install $(VENV)/dev.installed
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo run --locked --quiet -p xtask -- check
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest txnstore._native
+
+## Builds the core for browsers.
+wasm:
+	scripts/with-wasm-target cargo build --locked -p txnstore-core --target wasm32-unknown-unknown
+
+bench: install $(VENV)/dev.installed
+	PYTHONPATH=examples $(BIN)/python bench/tables.py
+	$(BIN)/python bench/hive_cycle.py
+
+soak: install $(VENV)/dev.installed
+	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
+	$(BIN)/python tests/hive/differential.py
+
+## Rewrites the code that comes from the table of operations.
+generate:
+	cargo run --locked --quiet -p xtask -- generate
+
+## Builds the wheel and installs it in the virtual environment.
+install: $(VENV)/demo.installed
+	@command -v cargo >/dev/null || { echo "txnstore needs Rust 1.90 or later: https://rustup.rs"; exit 1; }
+	rm -rf target/wheels
+	$(BIN)/maturin build --release --quiet --interpreter $(BIN)/python --out target/wheels
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps target/wheels/txnstore-*.whl
+
+$(VENV)/%.installed: requirements-%.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r $<
+	touch $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the demo and the tests need Python 3.11 or later")'
+	$(PYTHON) -m venv $(VENV)

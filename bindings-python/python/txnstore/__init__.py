@@ -1,0 +1,87 @@
+"""Transactional Parquet tables that many processes share.
+
+>>> import pyarrow, txnstore
+>>> store = txnstore.open(":memory:")
+>>> events = store.create_table("app.events")
+>>> events.append(pyarrow.table({"id": [3, 1, 2]})).rows
+3
+>>> events.aggregate(["count(*)", "max(id)"])
+{'count(*)': 3, 'max(id)': 3}
+"""
+
+from . import _native
+from ._errors import (
+    AlreadyExistsError,
+    CorruptedError,
+    DeadlockError,
+    Error,
+    InternalError,
+    InvalidArgumentError,
+    IoError,
+    LimitExceededError,
+    LockTimeoutError,
+    NoSuchLockError,
+    NoSuchTxnError,
+    NotFoundError,
+    OutcomeUnknownError,
+    PermissionDeniedError,
+    StatsUnavailableError,
+    TxnAbortedError,
+    TxnOpenError,
+    UnauthenticatedError,
+    UnavailableError,
+    UnmodifiableError,
+    WriteConflictError,
+)
+from ._hive import Directories, parse_valid_txns, parse_valid_write_ids, select_directories
+from ._results import Commit, Maintenance, Progress
+from ._scan import Scan
+from ._snapshot import Snapshot
+from ._store import Lock, Store, open
+from ._table import Table
+from ._transaction import Transaction
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "AlreadyExistsError",
+    "Commit",
+    "CorruptedError",
+    "DeadlockError",
+    "Directories",
+    "Error",
+    "InternalError",
+    "InvalidArgumentError",
+    "IoError",
+    "LimitExceededError",
+    "Lock",
+    "LockTimeoutError",
+    "Maintenance",
+    "NoSuchLockError",
+    "NoSuchTxnError",
+    "NotFoundError",
+    "OutcomeUnknownError",
+    "PermissionDeniedError",
+    "Progress",
+    "Scan",
+    "Snapshot",
+    "StatsUnavailableError",
+    "Store",
+    "Table",
+    "Transaction",
+    "TxnAbortedError",
+    "TxnOpenError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "UnmodifiableError",
+    "WriteConflictError",
+    "open",
+    "parse_valid_txns",
+    "parse_valid_write_ids",
+    "select_directories",
+]
+
+# So that tracebacks, reprs and pickles show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+del _name

@@ -1,0 +1,49 @@
+"""A table's files as a PyArrow dataset, with what is certain about each so that engines skip it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._arrow import require_pyarrow
+
+if TYPE_CHECKING:
+    import pyarrow.dataset
+
+
+def to_dataset(facts: tuple[_native.Rows, list[str], _native.Rows]) -> pyarrow.dataset.FileSystemDataset:
+    pa = require_pyarrow("a dataset")
+    from pyarrow import dataset, fs
+
+    schema, keys, files = pa.schema(facts[0]), facts[1], pa.RecordBatchReader.from_stream(facts[2]).read_next_batch()
+    guarantees: list[Any] = [None] * files.num_rows
+    for place, name in enumerate(schema.names):
+        for file, guarantee in _guarantees(dataset.field((name,)), files[str(place)], name in keys):
+            guarantees[file] = guarantee if guarantees[file] is None else guarantees[file] & guarantee
+    parquet, local = dataset.ParquetFileFormat(), fs.LocalFileSystem()
+    paths = files["path"].to_pylist()
+    fragments = [parquet.make_fragment(path, local, known) for path, known in zip(paths, guarantees, strict=True)]
+    return dataset.FileSystemDataset(fragments, schema, parquet, local)
+
+
+def _guarantees(column: Any, facts: Any, is_key: bool) -> Iterator[tuple[int, Any]]:
+    is_null = column.is_null()
+    has_nulls, has_values = facts.field("has_nulls").to_pylist(), facts.field("has_values").to_pylist()
+    has_bounds = not is_key and _engines_compare(facts.field("min").type)
+    for file, (low, high) in enumerate(zip(facts.field("min"), facts.field("max"), strict=True)):
+        if has_values[file] is False:
+            # This also keeps PyArrow from reading the column, whose type in the file may be outdated.
+            yield file, is_null
+        elif is_key:
+            yield file, column == low
+        elif has_bounds and low.is_valid and high.is_valid:
+            # PyArrow understands a bound only on its own, or or-ed with a test for NULL.
+            above, below = column >= low, column <= high
+            yield file, above & below if has_nulls[file] is False else (above | is_null) & (below | is_null)
+
+
+def _engines_compare(data_type: Any) -> bool:
+    import pyarrow as pa
+
+    return not (isinstance(data_type, pa.BaseExtensionType) or data_type in (pa.null(), pa.float16()))

@@ -1,0 +1,74 @@
+"""What the handles give back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from ._errors import InvalidArgumentError
+
+
+class Record(dict[str, Any]):
+    """A plain dict whose fields can also be read, typed, as attributes."""
+
+    # Hidden from type checkers, so that they still catch a misspelt field.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            try:
+                return self[name]
+            except KeyError:
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}") from None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.items())})"
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A transaction that has committed.
+
+    Attributes:
+        commit_number: Its place among the store's commits.
+        rows: The rows that it wrote.
+    """
+
+    txn_id: int
+    commit_number: int
+    rows: int
+
+
+class Maintenance(Record):
+    """What a round of maintenance, or a compaction, did."""
+
+    timed_out: int
+    """Transactions and locks that were ended, having timed out or lost their process."""
+    compactions: int
+    files_compacted: int
+    """The files that those compactions replaced."""
+    files_written: int
+    files_deleted: int
+    bytes_deleted: int
+    failures: list[str]
+    """What could not be compacted or deleted, and why. The rest was still done."""
+
+
+class Progress(Record):
+    """How far long work has come."""
+
+    stage: Literal["compact", "clean", "analyze"]
+    table: str
+    done: int
+    """The stage's finished steps, which are partitions or, when cleaning, tables."""
+    total: int
+    fraction: float
+    """From 0 to 1, counting what is done of the current step."""
+
+
+def reporter(progress: Callable[[Progress], object] | None) -> Callable[[dict[str, Any]], object] | None:
+    if progress is None:
+        return None
+    if not callable(progress):
+        raise InvalidArgumentError("progress must be a function that takes a Progress")
+    return lambda fields: progress(Progress(fields))

@@ -1,0 +1,221 @@
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from . import _native
+from ._results import Maintenance, Progress, reporter
+from ._snapshot import Snapshot
+from ._table import Table
+from ._transaction import Transaction
+from ._types import ArrowSchema, Partition, Partitions, listed
+from .operations import LockType, Operations
+
+_MEMORY = ":memory:"
+_open_stores: weakref.WeakSet[_native.Store] = weakref.WeakSet()
+
+
+def open(
+    target: str | os.PathLike[str], *, exclusive: bool = False, create: bool = True, user: str | None = None
+) -> Store:
+    """Opens a store, which any number of processes on this machine may do at once.
+
+    Args:
+        target: A directory, or ``":memory:"`` for a store that keeps nothing.
+        exclusive: Keeps every other opener out, which makes commits faster.
+        create: Makes the store if it is missing.
+        user: The label on its transactions, locks and commits; by default the login name.
+    """
+    return Store(_native.Store(target, exclusive, create, user, None), target == _MEMORY, exclusive, user)
+
+
+@atexit.register
+def _close_all() -> None:
+    """Python may never collect them, and then their locks would wait to be found dead."""
+    for store in list(_open_stores):
+        store.close()
+
+
+class Store:
+    """An open store, from :func:`open`. It is thread-safe, survives ``fork``, and pickles.
+
+    Attributes:
+        ops: Every operation, as a typed method.
+    """
+
+    def __init__(self, native: _native.Store, in_memory: bool, exclusive: bool, user: str | None) -> None:
+        self._native = native
+        self._target = _MEMORY if in_memory else native.root()
+        self._exclusive = exclusive
+        self._user = user
+        self.ops = Operations(native.call)
+        _open_stores.add(native)
+
+    def create_table(
+        self,
+        name: str,
+        *,
+        schema: ArrowSchema | Mapping[str, str] | None = None,
+        partition_keys: Iterable[str] = (),
+        location: str | os.PathLike[str] | None = None,
+        properties: Mapping[str, str] | None = None,
+        managed: bool = True,
+        exist_ok: bool = False,
+    ) -> Table:
+        """Makes a table.
+
+        Args:
+            name: ``[catalog.]database.table``.
+            schema: An Arrow schema, or names and type names. With none, the first write sets it.
+            location: An empty directory; by default ``<database>.db/<table>`` in the store.
+            managed: If false, the caller keeps the files and drives Hive's operations itself.
+            exist_ok: Gives the table if it exists and agrees with the other arguments.
+        """
+        if isinstance(location, str | os.PathLike) and os.fspath(location) and "://" not in str(location):
+            location = os.path.abspath(location)
+        if schema is not None and hasattr(schema, "__arrow_c_schema__"):
+            schema = _native.schema_types(schema.__arrow_c_schema__())
+        definition = {
+            "table": name,
+            "schema": schema,
+            "partition_keys": () if partition_keys is None else listed(partition_keys),
+            "location": location,
+            "properties": properties or {},
+            "managed": managed,
+            "exist_ok": exist_ok,
+        }
+        return Table(self, self._native.create_table(definition))
+
+    def table(self, name: str) -> Table:
+        """The table of this name."""
+        return Table(self, self._native.table(name))
+
+    def tables(self, database: str | None = None) -> list[str]:
+        """The names of the tables, in one database or in all."""
+        return self.ops.tables(database=database)
+
+    def rename_table(self, name: str, new_name: str) -> None:
+        """Renames a table once those who hold locks on it are done. It keeps its location."""
+        self._native.rename_table(name, new_name)
+
+    def drop_table(self, name: str) -> None:
+        """Drops a table once those who hold locks on it are done.
+
+        After the retention period :meth:`maintain` deletes its files, if txnstore chose their location.
+        """
+        self._native.drop_table(name)
+
+    def transaction(
+        self,
+        tables: Iterable[str] | None = None,
+        *,
+        lock: LockType | None = None,
+        partitions: Partitions | None = None,
+        timeout: float | None = None,
+        label: str | None = None,
+    ) -> Transaction:
+        """A transaction over any number of tables. It opens at its first use, or at once with ``lock``.
+
+        Args:
+            tables: Limits it to these, so that it holds back the cleaning of no others.
+            lock: Taken on those tables before the snapshot, so that reading and then overwriting
+                cannot conflict.
+            partitions: Narrows that lock.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+            label: Shown with its locks and kept with its commit.
+        """
+        return Transaction(self._native.transaction(listed(tables), lock, partitions, timeout, label))
+
+    def read(self, tables: Iterable[str] | None = None) -> Snapshot:
+        """A snapshot of the present, of these tables or of all. It takes no lock and waits for no transaction."""
+        return Snapshot(self._native.read(listed(tables)))
+
+    def locked(
+        self,
+        table: str,
+        type: LockType = "exclusive",
+        *,
+        partition: Partition | None = None,
+        timeout: float | None = None,
+    ) -> Lock:
+        """A lock on a table or one partition, for a ``with`` block. The table need not exist."""
+        return Lock(f"{type} on {table}", lambda: self._native.locked(table, type, partition, timeout))
+
+    def mutex(self, key: str, *, timeout: float | None = None) -> Lock:
+        """A mutex that all the store's processes share, for a ``with`` block."""
+        return Lock(f"mutex {key!r}", lambda: self._native.mutex(key, timeout))
+
+    def maintain(
+        self, *, retention_ms: int | None = None, progress: Callable[[Progress], object] | None = None
+    ) -> Maintenance:
+        """One round of time-outs, compaction by Hive's thresholds, cleaning and pruning.
+
+        Any number of processes may run it at once.
+
+        Args:
+            retention_ms: How long replaced data is kept; by default the store's setting. With 0,
+                every data file that no open snapshot needs is deleted.
+            progress: Called at each step. An exception from it stops the round.
+        """
+        return Maintenance(self._native.maintain(retention_ms, reporter(progress)))
+
+    def check(self) -> list[str]:
+        """What is wrong with the records or the live data files; nothing if the store is sound."""
+        return self._native.check()
+
+    def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> Any:
+        """An operation by name, in plain dicts and lists."""
+        return self._native.call(operation, arguments)
+
+    def close(self) -> None:
+        """Aborts its open transactions, releases its locks, and lets go of the store."""
+        self._native.close()
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        if self._target == _MEMORY or self._exclusive:
+            raise TypeError("a store that is in memory or exclusive belongs to one process, and cannot be pickled")
+        return functools.partial(open, create=False, user=self._user), (self._target,)
+
+    def __repr__(self) -> str:
+        return (
+            f"<txnstore.Store {self._target!r}{', exclusive' * self._exclusive}{', closed' * self._native.is_closed()}>"
+        )
+
+
+class Lock:
+    """A lock or a mutex that is held, and kept alive, for a ``with`` block.
+
+    It is not re-entrant: a thread that would wait for itself gets :class:`DeadlockError` at once.
+
+    Attributes:
+        lock_id: Its id while it is held.
+    """
+
+    def __init__(self, description: str, acquire: Callable[[], _native.Held]) -> None:
+        self._description = description
+        self._acquire = acquire
+        self._held: list[_native.Held] = []
+
+    @property
+    def lock_id(self) -> int | None:
+        return self._held[-1].lock_id if self._held else None
+
+    def __enter__(self) -> Lock:
+        self._held.append(self._acquire())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.pop().release()
+
+    def __repr__(self) -> str:
+        return f"<txnstore.Lock {self._description}, {f'held as lockid:{self.lock_id}' if self._held else 'not held'}>"

@@ -1,0 +1,100 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._arrow import stream_of, to_schema
+from ._dataset import to_dataset
+from ._results import Commit, Maintenance, Progress, reporter
+from ._scan import Scan
+from ._types import Data, Partitions, Replace, listed, may_scan
+
+if TYPE_CHECKING:
+    import pyarrow
+    import pyarrow.dataset
+
+    from ._store import Store
+
+
+class Table:
+    """Whichever table has a name. Each call is a transaction or a snapshot of its own."""
+
+    def __init__(self, store: Store, native: _native.Table) -> None:
+        self._store = store
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        """``[catalog.]database.table``."""
+        return self._native.name()
+
+    @property
+    def location(self) -> str:
+        """The absolute path of its directory."""
+        return self._native.location()
+
+    @property
+    def partition_keys(self) -> list[str]:
+        """The columns that it is partitioned by."""
+        return self._store.ops.table(self.name).partition_keys
+
+    @property
+    def schema(self) -> pyarrow.Schema:
+        """Its columns, partition keys included; none before its first write, unless it was given some."""
+        return to_schema(self._native.schema())
+
+    @property
+    def properties(self) -> dict[str, str]:
+        """The properties that it was created with."""
+        return self._store.ops.table(self.name).properties
+
+    def append(self, data: Data, *, add_columns: bool = False) -> Commit:
+        """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows."""
+        return Commit(**self._native.append(stream_of(data), add_columns))
+
+    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False) -> Commit:
+        """Replaces rows, as :meth:`Transaction.overwrite` does, and commits."""
+        return Commit(**self._native.overwrite(stream_of(data), partitions, add_columns))
+
+    def dataset(self, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:
+        """As :meth:`Snapshot.dataset`. It stays readable for the retention period."""
+        return to_dataset(self._native.file_facts(partitions))
+
+    def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
+        """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""
+        return Scan(self._native.scan(listed(columns), partitions))
+
+    def aggregate(
+        self,
+        expressions: Iterable[str],
+        *,
+        partitions: Partitions | None = None,
+        fallback: Literal["scan"] | None = None,
+    ) -> dict[str, Any]:
+        """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file and writes nothing."""
+        return self._native.aggregate(listed(expressions), partitions, may_scan(fallback))
+
+    def partitions(self) -> list[str]:
+        """The names of the partitions that hold files, in order."""
+        return self._store.ops.partitions(self.name)
+
+    def compact(
+        self,
+        type: Literal["major", "minor"] = "major",
+        *,
+        partitions: Partitions | None = None,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> Maintenance:
+        """Merges small files now, blocking no reader and no writer. :meth:`Store.maintain` deletes the old ones.
+
+        Args:
+            type: ``"major"`` rewrites a partition whole; ``"minor"`` leaves its base as it is.
+        """
+        return Maintenance(self._native.compact(type, partitions, reporter(progress)))
+
+    def __reduce__(self) -> Any:
+        return type(self._store).table, (self._store, self.name)
+
+    def __repr__(self) -> str:
+        return f"<txnstore.Table {self.name} in {self._store._target!r}>"

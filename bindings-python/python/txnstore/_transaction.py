@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from types import TracebackType
+from typing import Any
+
+from . import _native
+from ._arrow import stream_of
+from ._errors import Error
+from ._results import Commit
+from ._snapshot import Snapshot
+from ._types import Data, Partition, Replace
+
+
+class Transaction(Snapshot):
+    """A snapshot that sees its own writes, from :meth:`Store.transaction`.
+
+    It commits when its ``with`` block ends, and aborts on an exception or when it is collected. A
+    write that fails leaves it as it was.
+    """
+
+    def __init__(self, native: _native.Transaction) -> None:
+        super().__init__(native.snapshot())
+        self._txn = native
+
+    def append(self, table: str, data: Data, *, add_columns: bool = False) -> None:
+        """Adds rows from pandas, Polars, PyArrow, DuckDB or any Arrow stream.
+
+        Columns match by name. A missing one is NULL, a lossless cast is made, and anything else is
+        refused. A named pandas index becomes a column; an unnamed one is dropped.
+
+        Args:
+            add_columns: Adds the data's unknown columns to the table.
+        """
+        self._txn.append(table, stream_of(data), add_columns)
+
+    def overwrite(
+        self, table: str, data: Data, *, partitions: Replace | None = None, add_columns: bool = False
+    ) -> None:
+        """Replaces rows with those of ``data``.
+
+        Args:
+            partitions: A partitioned table must say which: a selection (rows outside it are
+                refused), ``"dynamic"`` for those in the data, or ``"all"``.
+        """
+        self._txn.overwrite(table, stream_of(data), partitions, add_columns)
+
+    def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
+        """A new directory for any Parquet writer.
+
+        At the commit its files are checked, synced and recorded, with the figures that their
+        footers prove. Names that begin with ``_`` or ``.`` are passed over.
+        """
+        return self._txn.write_dir(table, partition, overwrite)
+
+    def add_files(self, table: str, files: Iterable[Mapping[str, Any]], *, partition: Partition | None = None) -> None:
+        """Records files in the partition's latest :meth:`write_dir`, with the caller's own figures.
+
+        Args:
+            files: Each is ``{name, size, row_count?, columns?}``. The directory's other files are
+                no part of the table.
+        """
+        self._txn.add_files(table, files, partition)
+
+    def commit(self) -> Commit:
+        """Commits every write, or none. Repeating it tells the outcome."""
+        return Commit(**self._txn.commit())
+
+    def abort(self) -> None:
+        """Undoes every write, and releases the locks."""
+        self._txn.abort()
+
+    def close(self) -> None:
+        """Aborts it, unless it has ended."""
+        self._txn.close()
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        if kind is None:
+            self._txn.finish()
+        else:
+            # The block's own exception is the one to report. A failed abort is tried again in the background.
+            with contextlib.suppress(Error):
+                self.close()

@@ -1,0 +1,1532 @@
+"""Every operation as a typed method, with the types of its arguments and results.
+
+Generated from the table of operations by `make generate`. Do not edit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from ._results import Record
+
+CompactionState: TypeAlias = Literal["initiated", "working", "ready for cleaning", "succeeded", "failed", "attempted"]
+CompactionType: TypeAlias = Literal["minor", "major"]
+DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_txn"]
+Function: TypeAlias = Literal["count", "min", "max", "sum"]
+LockState: TypeAlias = Literal["acquired", "waiting"]
+LockType: TypeAlias = Literal["shared_read", "shared_write", "exclusive_write", "exclusive"]
+TxnState: TypeAlias = Literal["open", "aborted"]
+
+
+class LockComponentArgument(TypedDict, total=False):
+    """One thing to lock: a database, a table or a partition. It need not exist."""
+
+    type: LockType
+    database: str | None
+    table: str | None
+    partition: str | Mapping[str, Any] | None
+    operation: DataOperation | None
+    """In a transaction, ``insert``, ``update`` and ``delete`` count as a write once the lock is granted."""
+    dynamic: bool
+    """The write's partitions will be told by ``add_dynamic_partitions``."""
+
+
+class DataFileArgument(TypedDict, total=False):
+    """A data file and what is known of its rows."""
+
+    name: str
+    """One path component."""
+    size: int
+    """In bytes."""
+    row_count: int | None
+    columns: Mapping[str, ColumnFiguresArgument]
+    all_columns: bool
+    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
+
+
+class ColumnFiguresArgument(TypedDict, total=False):
+    """What is known of one column. A figure that is missing is unknown, unless every row is NULL."""
+
+    null_count: int | None
+    min: Any
+    max: Any
+    bounds_exact: bool
+    """Whether ``min`` and ``max`` are values that the column holds. Only then do they answer aggregates."""
+    sum: Any
+    distinct_count: int | None
+    """An estimate."""
+    max_length: int | None
+    """In bytes."""
+    avg_length: float | None
+    """In bytes, over the values that are not NULL."""
+    true_count: int | None
+
+
+class AddFilesArgument(TypedDict, total=False):
+    txn_id: int
+    table_id: int
+    write_id: int
+    files: Mapping[str, Sequence[DataFileArgument]]
+    """By partition name, which is "" in an unpartitioned table."""
+    schema: Mapping[str, str] | None
+    """The columns written, partition keys included. The commit merges them into the table's."""
+
+
+class GarbageArgument(TypedDict, total=False):
+    """What may be deleted of one table. Every managed table has one, even with nothing to delete."""
+
+    table_id: int
+    table: str
+    location: str | None
+    """The table's directory, relative to the store if inside it. None if it is not txnstore's to touch."""
+    directories: Sequence[str]
+    """Relative to that. Some may be gone already."""
+    replaced_through: int
+    """The last commit whose replaced data is among them."""
+    aborted: Sequence[int]
+    """The transactions whose aborted writes are among them."""
+    swept: Sequence[int]
+    """Those among them that were deleted before, and need no further look."""
+    dropped: bool
+    """Whether the table was dropped, and this is the last of it."""
+    more: bool
+    """Whether there is more than one listing holds."""
+
+
+class TxnList(Record):
+    """Which transactions count as committed: those up to the mark that are in neither list."""
+
+    high_water_mark: int
+    open: list[int]
+    aborted: list[int]
+    text: str
+    """Hive 4's form, in which five or more ids in a row are a range."""
+
+
+class TxnInfo(Record):
+    """A transaction that is open or aborted."""
+
+    id: int
+    state: TxnState
+    user: str | None
+    host: str | None
+    pid: int | None
+    label: str | None
+    started_ms: int
+    last_heartbeat_ms: int
+
+
+class MissedHeartbeats(Record):
+    """The ids in a range that are not open."""
+
+    aborted: list[int]
+    nosuch: list[int]
+    """Committed, forgotten or never opened."""
+
+
+class WriteIdList(Record):
+    """Which of a table's write ids a reader sees: those up to the mark that are in neither list."""
+
+    high_water_mark: int
+    open: list[int]
+    aborted: list[int]
+    text: str
+    """Hive's form."""
+
+
+class LockStatus(Record):
+    """A lock request, which is granted whole or not at all."""
+
+    lock_id: int
+    state: LockState
+
+
+class LockInfo(Record):
+    """One component of a lock request."""
+
+    lock_id: int
+    part: int
+    """Its place in the request, from 1."""
+    txn_id: int | None
+    state: LockState
+    type: LockType
+    database: str
+    table: str | None
+    partition: str | None
+    blocked_by: list[Blocker]
+    """The first few requests in its way, oldest first."""
+    user: str | None
+    host: str | None
+    pid: int | None
+    agent: str | None
+    """The request's agent, or its transaction's label."""
+    since_ms: int
+    """When it was granted, or if it is waiting, when it was asked for."""
+    last_heartbeat_ms: int
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["blocked_by"] = [Blocker(item) for item in self["blocked_by"]]
+
+
+class Blocker(Record):
+    """A request that is in another's way."""
+
+    lock_id: int
+    txn_id: int | None
+    state: LockState
+    user: str | None
+    host: str | None
+    pid: int | None
+    label: str | None
+    since_ms: int
+    """When it was granted, or if it is waiting, when it was asked for."""
+
+
+class Queued(Record):
+    """The answer to ``compact``."""
+
+    id: int
+    state: CompactionState
+    accepted: bool
+    """False if this is a job that was there already."""
+
+
+class Compaction(Record):
+    """A job in the queue or its history."""
+
+    id: int
+    table: str
+    partition: str | None
+    type: CompactionType
+    state: CompactionState
+    worker_id: str | None
+    run_as: str | None
+    highest_txn_id: int | None
+    """The highest transaction that it covers, once it has been claimed."""
+    too_many_aborts: bool
+    """Whether the partition was past ``aborted_txn_threshold`` when the job was queued."""
+    queued_ms: int
+    started_ms: int | None
+    ended_ms: int | None
+    error: str | None
+
+
+class Candidate(Record):
+    """A partition that may need compacting."""
+
+    table: str
+    partition: str | None
+    too_many_aborts: bool
+
+
+class FailedCompactions(Record):
+    too_many_failures: bool
+
+
+class Settings(Record):
+    """A store's settings."""
+
+    txn_timeout_ms: int
+    """How long a transaction or a stand-alone lock lives without a heartbeat."""
+    lock_timeout_ms: int
+    """How long a handle waits for a lock, unless it is given a timeout."""
+    busy_timeout_ms: int
+    """How long a write waits for a process that is stopped in the middle of a commit."""
+    retention_ms: int
+    """How long replaced and dropped data, and the history of commits, are kept."""
+    max_open_txns: int
+    """How many transactions may be open at once."""
+    max_open_batch: int
+    """How many transactions one call may open."""
+    timeout_batch: int
+    """How many timed-out transactions and locks one ``perform_time_outs`` ends."""
+    target_file_size: int
+    """The size in bytes at which a writer or a compaction starts another file."""
+    delta_num_threshold: int
+    """A partition with more deltas than this is compacted."""
+    delta_pct_threshold: float
+    """A partition whose deltas outweigh this share of its base gets a major compaction."""
+    aborted_txn_threshold: int
+    """A foreign partition with more aborted transactions than this gets a major compaction."""
+    aborted_txn_age_ms: int
+    """A foreign partition with an aborted transaction older than this gets a minor compaction."""
+    worker_timeout_ms: int
+    """How long a worker may hold a job of a foreign table."""
+    failed_compactions_threshold: int
+    """After this many failures in a row, ``maintain`` stops compacting a partition."""
+    failed_compactions_retry_ms: int
+    """How long after the last of those failures it tries again; 0 for never."""
+    history_succeeded: int
+    """How many succeeded compactions are remembered for each partition."""
+    history_failed: int
+    """How many failed ones."""
+    history_attempted: int
+    """How many that could not be queued."""
+    history_timeout_ms: int
+    """How long a failure or an attempt is remembered once a later compaction has made up for it."""
+
+
+class TableInfo(Record):
+    """A table's definition."""
+
+    id: int
+    name: str
+    managed: bool
+    location: str
+    """Relative to the store, if inside it."""
+    partition_keys: list[str]
+    properties: dict[str, str]
+    schema: dict[str, str]
+    tentative_columns: list[str]
+    """The columns that have held only NULLs, whose type the first value may still change."""
+    target_file_size: int
+    """The size in bytes at which its writers start another file."""
+
+
+class Begun(Record):
+    """A transaction that was just opened."""
+
+    txn_id: int
+    snapshot: int
+    """Its snapshot, unless its lock is still waiting."""
+    lock: LockStatus | None
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["lock"] = None if self["lock"] is None else LockStatus(self["lock"])
+
+
+class LockDetails(Record):
+    """A lock request as its waiter sees it."""
+
+    state: LockState
+    needs_check: bool
+    """Whether ``check_lock`` has work to do: a heartbeat is due, or someone in the way has lapsed."""
+    blocked_by: list[Blocker]
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["blocked_by"] = [Blocker(item) for item in self["blocked_by"]]
+
+
+class WriteBegun(Record):
+    """A write that has its lock, or is waiting for it."""
+
+    txn_id: int
+    snapshot: int
+    lock: LockStatus | None
+    write_id: int | None
+    """None while the lock is waiting: once it is granted, call again with ``txn_id`` and ``lock_id``."""
+    location: str
+    """The table's directory, relative to the store if inside it."""
+    directories: list[WriteDirectory]
+    """One for each partition asked for, in order, and then one for each that an overwrite empties."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["lock"] = None if self["lock"] is None else LockStatus(self["lock"])
+        self["directories"] = [WriteDirectory(item) for item in self["directories"]]
+
+
+class WriteDirectory(Record):
+    """Where a write puts the files of one partition."""
+
+    partition: str
+    path: str
+    """Relative to the table's directory."""
+    is_first: bool
+    """Whether the partition has no committed file, so that the directories above need syncing too."""
+
+
+class Commit(Record):
+    """A transaction that has committed."""
+
+    txn_id: int
+    commit_number: int
+    """Its place among the store's commits. If it wrote nothing, that of the latest one."""
+    rows: int
+    """The rows that it wrote."""
+
+
+class FileListing(Record):
+    """The data files of a table at one snapshot."""
+
+    table: TableInfo
+    directories: list[Directory]
+    """By partition, and within one in the order of writing."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
+        self["directories"] = [Directory(item) for item in self["directories"]]
+
+
+class Directory(Record):
+    """The files that one write or compaction put in one partition."""
+
+    partition: str
+    path: str
+    """Relative to the table's directory."""
+    files: list[DataFile]
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["files"] = [DataFile(item) for item in self["files"]]
+
+
+class DataFile(Record):
+    """A data file and what is known of its rows."""
+
+    name: str
+    """One path component."""
+    size: int
+    """In bytes."""
+    row_count: int | None
+    columns: dict[str, ColumnFigures]
+    all_columns: bool
+    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["columns"] = {key: ColumnFigures(item) for key, item in self["columns"].items()}
+
+
+class ColumnFigures(Record):
+    """What is known of one column. A figure that is missing is unknown, unless every row is NULL."""
+
+    null_count: int | None
+    min: Any
+    max: Any
+    bounds_exact: bool
+    """Whether ``min`` and ``max`` are values that the column holds. Only then do they answer aggregates."""
+    sum: Any
+    distinct_count: int | None
+    """An estimate."""
+    max_length: int | None
+    """In bytes."""
+    avg_length: float | None
+    """In bytes, over the values that are not NULL."""
+    true_count: int | None
+
+
+class AggregatePlan(Record):
+    """Some aggregates, and how far the statistics go towards them."""
+
+    expressions: list[Expression]
+    known: Figures
+    """The figures of the rows whose statistics answer every expression."""
+    short: FileListing | None
+    """The files with the rest of the rows, if there are any."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["expressions"] = [Expression(item) for item in self["expressions"]]
+        self["known"] = Figures(self["known"])
+        self["short"] = None if self["short"] is None else FileListing(self["short"])
+
+
+class Expression(Record):
+    """An aggregate, checked against a table."""
+
+    text: str
+    """As the caller wrote it."""
+    function: Function
+    column: str | None
+    """As the table spells it; none for ``count(*)``."""
+    data_type: str
+    """The column's type; ``int64`` for a count."""
+
+
+class Figures(Record):
+    """What is known of some files."""
+
+    row_count: int | None
+    file_count: int
+    total_size: int
+    columns: dict[str, ColumnFigures]
+    all_columns: bool
+    """Whether every column outside ``columns`` is all NULL. If not, nothing is known of it."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["columns"] = {key: ColumnFigures(item) for key, item in self["columns"].items()}
+
+
+class Compact(Record):
+    table: str
+    partition: str | dict[str, Any] | None
+    type: CompactionType
+    run_as: str | None
+
+
+class CompactionPlan(Record):
+    """The work of a claimed job of a managed table."""
+
+    txn_id: int
+    """The transaction that it runs in, which needs heartbeats."""
+    worker_id: str
+    table: TableInfo
+    merges: list[Merge]
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
+        self["merges"] = [Merge(item) for item in self["merges"]]
+
+
+class Merge(Record):
+    """Directories of one partition, whose rows are to be written again in one."""
+
+    inputs: list[Directory]
+    output: str
+    """Relative to the table's directory."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["inputs"] = [Directory(item) for item in self["inputs"]]
+
+
+class Garbage(Record):
+    """What may be deleted of one table. Every managed table has one, even with nothing to delete."""
+
+    table_id: int
+    table: str
+    location: str | None
+    """The table's directory, relative to the store if inside it. None if it is not txnstore's to touch."""
+    directories: list[str]
+    """Relative to that. Some may be gone already."""
+    replaced_through: int
+    """The last commit whose replaced data is among them."""
+    aborted: list[int]
+    """The transactions whose aborted writes are among them."""
+    swept: list[int]
+    """Those among them that were deleted before, and need no further look."""
+    dropped: bool
+    """Whether the table was dropped, and this is the last of it."""
+    more: bool
+    """Whether there is more than one listing holds."""
+
+
+class Housekeeping(Record):
+    """What one round of housekeeping did."""
+
+    timed_out: int
+    """The transactions and stand-alone locks that it ended."""
+    more: bool
+    """Whether another round would find more to do."""
+
+
+class Operations:
+    """A store's operations, as ``store.ops``.
+
+    A result is a dict whose fields can also be read as attributes. With a ``request_id``, a write
+    is safe to send again: for an hour, a repeat gets the first answer.
+    """
+
+    def __init__(self, call: Callable[[str, Mapping[str, Any]], Any]) -> None:
+        self._call = call
+
+    def open_txns(
+        self,
+        *,
+        count: int | None = None,
+        user: str | None = None,
+        host: str | None = None,
+        tables: Sequence[str] | None = None,
+        request_id: str | None = None,
+    ) -> list[int]:
+        """Opens transactions and gives their ids. Each sees the commits made before this call.
+
+        Args:
+            count: How many; one by default.
+            tables: Limits them to these tables, so that they hold back the cleaning of no others.
+        """
+        result: list[int] = self._call("open_txns", {
+            "count": count,
+            "user": user,
+            "host": host,
+            "tables": tables,
+            "request_id": request_id,
+        })
+        return result
+
+    def commit_txn(
+        self,
+        txn_id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Commits a transaction, or aborts it on a write conflict. Repeating it tells the outcome."""
+        self._call("commit_txn", {
+            "txn_id": txn_id,
+            "request_id": request_id,
+        })
+
+    def abort_txn(
+        self,
+        txn_id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Aborts a transaction and releases its locks."""
+        self._call("abort_txn", {
+            "txn_id": txn_id,
+            "request_id": request_id,
+        })
+
+    def abort_txns(
+        self,
+        txn_ids: Sequence[int],
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Aborts those of the transactions that are open, and passes over the rest."""
+        self._call("abort_txns", {
+            "txn_ids": txn_ids,
+            "request_id": request_id,
+        })
+
+    def get_open_txns(
+        self,
+    ) -> TxnList:
+        """The highest transaction id, and the open and the aborted ids."""
+        result = self._call("get_open_txns", {})
+        return TxnList(result)
+
+    def get_open_txns_info(
+        self,
+    ) -> list[TxnInfo]:
+        """The open and the aborted transactions, with who opened each and when."""
+        result = self._call("get_open_txns_info", {})
+        return [TxnInfo(item) for item in result]
+
+    def count_open_txns(
+        self,
+    ) -> int:
+        """The number of open transactions."""
+        result: int = self._call("count_open_txns", {})
+        return result
+
+    def heartbeat(
+        self,
+        *,
+        txn_id: int | None = None,
+        lock_id: int | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Keeps a transaction, a stand-alone lock or both from timing out."""
+        self._call("heartbeat", {
+            "txn_id": txn_id,
+            "lock_id": lock_id,
+            "request_id": request_id,
+        })
+
+    def heartbeat_txn_range(
+        self,
+        min: int,
+        max: int,
+        *,
+        request_id: str | None = None,
+    ) -> MissedHeartbeats:
+        """Keeps the open transactions from ``min`` to ``max`` alive, and tells which of those ids are not open."""
+        result = self._call("heartbeat_txn_range", {
+            "min": min,
+            "max": max,
+            "request_id": request_id,
+        })
+        return MissedHeartbeats(result)
+
+    def add_dynamic_partitions(
+        self,
+        txn_id: int,
+        table: str,
+        partitions: Sequence[str | Mapping[str, Any]],
+        *,
+        operation: DataOperation | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Records the partitions that a transaction turned out to write. Takes no lock.
+
+        Args:
+            operation: ``insert``, ``update`` or ``delete``; by default ``update``, as in Hive.
+        """
+        self._call("add_dynamic_partitions", {
+            "txn_id": txn_id,
+            "table": table,
+            "partitions": partitions,
+            "operation": operation,
+            "request_id": request_id,
+        })
+
+    def allocate_write_id(
+        self,
+        txn_id: int,
+        table: str,
+        *,
+        reallocate: bool | None = None,
+        request_id: str | None = None,
+    ) -> int:
+        """The transaction's write id for a table, which is the same on asking again.
+
+        Args:
+            reallocate: Gives a fresh id. The old one counts as aborted.
+        """
+        result: int = self._call("allocate_write_id", {
+            "txn_id": txn_id,
+            "table": table,
+            "reallocate": reallocate,
+            "request_id": request_id,
+        })
+        return result
+
+    def get_valid_write_ids(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+    ) -> WriteIdList:
+        """The write ids of a table that a transaction sees, or with none that a new one would.
+
+        Args:
+            txn_id: As this transaction sees it; with none, the latest.
+        """
+        result = self._call("get_valid_write_ids", {
+            "table": table,
+            "txn_id": txn_id,
+        })
+        return WriteIdList(result)
+
+    def perform_time_outs(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Ends the transactions and stand-alone locks that timed out, or whose process died."""
+        self._call("perform_time_outs", {
+            "request_id": request_id,
+        })
+
+    def perform_write_set_gc(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Forgets the write sets that no open transaction can conflict with."""
+        self._call("perform_write_set_gc", {
+            "request_id": request_id,
+        })
+
+    def clean_empty_aborted_txns(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Forgets the aborted transactions that left nothing to clean."""
+        self._call("clean_empty_aborted_txns", {
+            "request_id": request_id,
+        })
+
+    def lock(
+        self,
+        components: Sequence[LockComponentArgument],
+        *,
+        txn_id: int | None = None,
+        user: str | None = None,
+        host: str | None = None,
+        agent: str | None = None,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> LockStatus:
+        """Queues a request for all of the components, and grants it if nothing is in the way. Never blocks.
+
+        Args:
+            txn_id: With none the lock stands alone, and needs heartbeats of its own.
+            scope: Releases it when the calling process dies. The number tells that process's threads apart.
+        """
+        result = self._call("lock", {
+            "components": components,
+            "txn_id": txn_id,
+            "user": user,
+            "host": host,
+            "agent": agent,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return LockStatus(result)
+
+    def check_lock(
+        self,
+        lock_id: int,
+        *,
+        wait_ms: int | None = None,
+        request_id: str | None = None,
+    ) -> LockStatus:
+        """The state of a lock, after waiting up to ``wait_ms`` for its grant. Counts as a heartbeat."""
+        result = self._call("check_lock", {
+            "lock_id": lock_id,
+            "wait_ms": wait_ms,
+            "request_id": request_id,
+        })
+        return LockStatus(result)
+
+    def unlock(
+        self,
+        lock_id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Releases a stand-alone lock, or withdraws a request that is waiting. An unknown id succeeds."""
+        self._call("unlock", {
+            "lock_id": lock_id,
+            "request_id": request_id,
+        })
+
+    def show_locks(
+        self,
+        *,
+        database: str | None = None,
+        table: str | None = None,
+        partition: str | Mapping[str, Any] | None = None,
+    ) -> list[LockInfo]:
+        """One row for each component of each lock, held or waiting."""
+        result = self._call("show_locks", {
+            "database": database,
+            "table": table,
+            "partition": partition,
+        })
+        return [LockInfo(item) for item in result]
+
+    def num_locks_in_lock_table(
+        self,
+    ) -> int:
+        """The number of rows that ``show_locks`` has."""
+        result: int = self._call("num_locks_in_lock_table", {})
+        return result
+
+    def acquire_mutex(
+        self,
+        key: str,
+        *,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> LockStatus:
+        """Queues for a named mutex, as ``lock`` does. It is not re-entrant, and needs heartbeats.
+
+        Args:
+            scope: Releases it when the calling process dies. The number tells that process's threads apart.
+        """
+        result = self._call("acquire_mutex", {
+            "key": key,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return LockStatus(result)
+
+    def release_mutex(
+        self,
+        lock_id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Releases a mutex."""
+        self._call("release_mutex", {
+            "lock_id": lock_id,
+            "request_id": request_id,
+        })
+
+    def compact(
+        self,
+        table: str,
+        type: CompactionType,
+        *,
+        partition: str | Mapping[str, Any] | None = None,
+        run_as: str | None = None,
+        request_id: str | None = None,
+    ) -> Queued:
+        """Queues a compaction, unless the same partition has one that is ``initiated`` or ``working``."""
+        result = self._call("compact", {
+            "table": table,
+            "type": type,
+            "partition": partition,
+            "run_as": run_as,
+            "request_id": request_id,
+        })
+        return Queued(result)
+
+    def show_compact(
+        self,
+    ) -> list[Compaction]:
+        """The queue and its history, by id."""
+        result = self._call("show_compact", {})
+        return [Compaction(item) for item in result]
+
+    def find_potential_compactions(
+        self,
+        *,
+        max_aborted: int | None = None,
+    ) -> list[Candidate]:
+        """The partitions written since they were last compacted, and those with aborted writes.
+
+        Args:
+            max_aborted: More aborted transactions than this are too many; by default ``aborted_txn_threshold``.
+        """
+        result = self._call("find_potential_compactions", {
+            "max_aborted": max_aborted,
+        })
+        return [Candidate(item) for item in result]
+
+    def find_next_to_compact(
+        self,
+        worker_id: str,
+        *,
+        request_id: str | None = None,
+    ) -> Compaction | None:
+        """Gives the oldest waiting job of a foreign table to a worker.
+
+        Args:
+            worker_id: ``<host>-<suffix>``.
+        """
+        result = self._call("find_next_to_compact", {
+            "worker_id": worker_id,
+            "request_id": request_id,
+        })
+        return None if result is None else Compaction(result)
+
+    def set_run_as(
+        self,
+        id: int,
+        user: str,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Stores the user that a job runs as."""
+        self._call("set_run_as", {
+            "id": id,
+            "user": user,
+            "request_id": request_id,
+        })
+
+    def set_compaction_highest_txn_id(
+        self,
+        id: int,
+        highest_txn_id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Narrows a job to the transactions up to this one."""
+        self._call("set_compaction_highest_txn_id", {
+            "id": id,
+            "highest_txn_id": highest_txn_id,
+            "request_id": request_id,
+        })
+
+    def mark_compacted(
+        self,
+        id: int,
+        *,
+        worker_id: str | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Moves a ``working`` job to ``ready for cleaning``.
+
+        Args:
+            worker_id: Refuses a worker that the job was taken back from.
+        """
+        self._call("mark_compacted", {
+            "id": id,
+            "worker_id": worker_id,
+            "request_id": request_id,
+        })
+
+    def find_ready_to_clean(
+        self,
+    ) -> list[Compaction]:
+        """The jobs of foreign tables whose old files no open transaction can be reading."""
+        result = self._call("find_ready_to_clean", {})
+        return [Compaction(item) for item in result]
+
+    def mark_cleaned(
+        self,
+        id: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Ends a job as ``succeeded``, and forgets the aborted writes that it covered."""
+        self._call("mark_cleaned", {
+            "id": id,
+            "request_id": request_id,
+        })
+
+    def mark_failed(
+        self,
+        *,
+        id: int | None = None,
+        worker_id: str | None = None,
+        error: str | None = None,
+        table: str | None = None,
+        partition: str | Mapping[str, Any] | None = None,
+        type: CompactionType | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Ends a job as ``failed``, or records that one could not be queued.
+
+        Args:
+            worker_id: Refuses a worker that the job was taken back from.
+            table: In place of ``id``: records that a job for this table could not be queued.
+        """
+        self._call("mark_failed", {
+            "id": id,
+            "worker_id": worker_id,
+            "error": error,
+            "table": table,
+            "partition": partition,
+            "type": type,
+            "request_id": request_id,
+        })
+
+    def check_failed_compactions(
+        self,
+        table: str,
+        *,
+        partition: str | Mapping[str, Any] | None = None,
+    ) -> FailedCompactions:
+        """Whether a partition's latest compactions have failed too often to try again."""
+        result = self._call("check_failed_compactions", {
+            "table": table,
+            "partition": partition,
+        })
+        return FailedCompactions(result)
+
+    def purge_compaction_history(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Forgets all but the newest few finished jobs of each partition."""
+        self._call("purge_compaction_history", {
+            "request_id": request_id,
+        })
+
+    def revoke_from_local_workers(
+        self,
+        hostname: str,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Takes back the jobs of the workers on one host."""
+        self._call("revoke_from_local_workers", {
+            "hostname": hostname,
+            "request_id": request_id,
+        })
+
+    def revoke_timedout_workers(
+        self,
+        timeout_ms: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Takes back the jobs that were started more than ``timeout_ms`` ago."""
+        self._call("revoke_timedout_workers", {
+            "timeout_ms": timeout_ms,
+            "request_id": request_id,
+        })
+
+    def cleanup_records(
+        self,
+        *,
+        database: str | None = None,
+        table: str | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Forgets the writes and compactions of a database, a table or partitions whose files are gone."""
+        self._call("cleanup_records", {
+            "database": database,
+            "table": table,
+            "partitions": partitions,
+            "request_id": request_id,
+        })
+
+    def set_conf(
+        self,
+        settings: Mapping[str, Any],
+        *,
+        request_id: str | None = None,
+    ) -> Settings:
+        """Changes settings, and gives them all.
+
+        Args:
+            settings: Values by txnstore's names or Hive's. A time may carry a unit, as in ``"300s"``.
+        """
+        result = self._call("set_conf", {
+            "settings": settings,
+            "request_id": request_id,
+        })
+        return Settings(result)
+
+    def get_conf(
+        self,
+    ) -> Settings:
+        """All the settings."""
+        result = self._call("get_conf", {})
+        return Settings(result)
+
+    def set_timeout(
+        self,
+        timeout_ms: int,
+        *,
+        request_id: str | None = None,
+    ) -> int:
+        """Sets ``txn_timeout_ms``, and gives its old value."""
+        result: int = self._call("set_timeout", {
+            "timeout_ms": timeout_ms,
+            "request_id": request_id,
+        })
+        return result
+
+    def create_table(
+        self,
+        table: str,
+        *,
+        schema: Mapping[str, str] | None = None,
+        partition_keys: Sequence[str] | None = None,
+        location: str | None = None,
+        properties: Mapping[str, str] | None = None,
+        managed: bool | None = None,
+        exist_ok: bool | None = None,
+        default_location_is_taken: bool | None = None,
+        request_id: str | None = None,
+    ) -> TableInfo:
+        """Makes a table.
+
+        Args:
+            table: ``[catalog.]database.table``.
+            schema: With none, the first committed write sets it.
+            location: An absolute path, or one relative to the store. By default ``<database>.db/<table>``.
+            managed: Whether txnstore keeps the table's files, as it does by default.
+            exist_ok: Gives the table if it exists and agrees with the other arguments.
+            default_location_is_taken: Tells that the default directory holds others' files, so that the table gets
+                another.
+        """
+        result = self._call("create_table", {
+            "table": table,
+            "schema": schema,
+            "partition_keys": partition_keys,
+            "location": location,
+            "properties": properties,
+            "managed": managed,
+            "exist_ok": exist_ok,
+            "default_location_is_taken": default_location_is_taken,
+            "request_id": request_id,
+        })
+        return TableInfo(result)
+
+    def table(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+        for_write: bool | None = None,
+    ) -> TableInfo:
+        """A table's definition.
+
+        Args:
+            txn_id: As this transaction sees it; with none, the latest.
+            for_write: Gives the latest schema, which is the one that a write has to fit.
+        """
+        result = self._call("table", {
+            "table": table,
+            "txn_id": txn_id,
+            "for_write": for_write,
+        })
+        return TableInfo(result)
+
+    def tables(
+        self,
+        *,
+        database: str | None = None,
+    ) -> list[str]:
+        """The names of the tables, in order.
+
+        Args:
+            database: ``[catalog.]database``; with none, all of them.
+        """
+        result: list[str] = self._call("tables", {
+            "database": database,
+        })
+        return result
+
+    def rename_table(
+        self,
+        table: str,
+        new_name: str,
+        *,
+        lock_id: int | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Renames a table, which keeps its location. Fails if another holds a lock on it.
+
+        Args:
+            lock_id: The caller's own stand-alone lock on the table, which this releases.
+        """
+        self._call("rename_table", {
+            "table": table,
+            "new_name": new_name,
+            "lock_id": lock_id,
+            "request_id": request_id,
+        })
+
+    def drop_table(
+        self,
+        table: str,
+        *,
+        lock_id: int | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Drops a table. Fails if another holds a lock on it.
+
+        Args:
+            lock_id: The caller's own stand-alone lock on the table, which this releases.
+        """
+        self._call("drop_table", {
+            "table": table,
+            "lock_id": lock_id,
+            "request_id": request_id,
+        })
+
+    def aggregate(
+        self,
+        table: str,
+        expressions: Sequence[str],
+        *,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        txn_id: int | None = None,
+    ) -> dict[str, Any]:
+        """Exact aggregates from statistics, by expression, or ``stats_unavailable``.
+
+        Args:
+            expressions: ``count(*)``, ``count(c)``, ``min(c)``, ``max(c)`` or ``sum(c)``, where ``"`` quotes a
+                name.
+            txn_id: As this transaction sees the table; with none, the latest.
+        """
+        result: dict[str, Any] = self._call("aggregate", {
+            "table": table,
+            "expressions": expressions,
+            "partitions": partitions,
+            "txn_id": txn_id,
+        })
+        return result
+
+    def begin(
+        self,
+        *,
+        tables: Sequence[str] | None = None,
+        lock: LockType | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        label: str | None = None,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> Begun:
+        """Opens one transaction, with a lock if asked; its snapshot is then taken at the grant.
+
+        Args:
+            tables: Limits it to these tables.
+            lock: A lock to take on those tables before the snapshot.
+            partitions: Narrows that lock to these partitions.
+            label: Shown with its locks and in the history.
+            scope: Ends it when the calling process dies. The number tells that process's threads apart.
+        """
+        result = self._call("begin", {
+            "tables": tables,
+            "lock": lock,
+            "partitions": partitions,
+            "label": label,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return Begun(result)
+
+    def get_snapshot(
+        self,
+        txn_id: int,
+    ) -> int:
+        """An open transaction's snapshot. Fails if it has ended."""
+        result: int = self._call("get_snapshot", {
+            "txn_id": txn_id,
+        })
+        return result
+
+    def keep_alive(
+        self,
+        *,
+        txn_ids: Sequence[int] | None = None,
+        lock_ids: Sequence[int] | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Heartbeats all of these that are still there."""
+        self._call("keep_alive", {
+            "txn_ids": txn_ids,
+            "lock_ids": lock_ids,
+            "request_id": request_id,
+        })
+
+    def peek_lock(
+        self,
+        lock_id: int,
+    ) -> LockDetails:
+        """The state of a lock, without a heartbeat."""
+        result = self._call("peek_lock", {
+            "lock_id": lock_id,
+        })
+        return LockDetails(result)
+
+    def begin_write(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+        tables: Sequence[str] | None = None,
+        label: str | None = None,
+        table_id: int | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | None = None,
+        overwrite: bool | None = None,
+        replace: Literal["all"] | Literal["dynamic"] | Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        has_read: bool | None = None,
+        lock_id: int | None = None,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> WriteBegun:
+        """Locks a write's partitions and, once they are granted, gives its write id and directories.
+
+        Args:
+            txn_id: With none, a transaction is opened for it.
+            tables: The tables that such a transaction is limited to.
+            label: Such a transaction's label.
+            table_id: Refuses the write if the name has come to mean another table.
+            partitions: The partitions that it writes. By default the only one of an unpartitioned table.
+            replace: What an overwrite replaces. A partitioned table must say.
+            has_read: Tells that the transaction has read the table, so that an overwrite conflicts with what came
+                after its snapshot, and not only after its lock.
+            lock_id: The lock that the same call had to wait for.
+            scope: Ends a new transaction when the calling process dies. The number tells its threads apart.
+        """
+        result = self._call("begin_write", {
+            "table": table,
+            "txn_id": txn_id,
+            "tables": tables,
+            "label": label,
+            "table_id": table_id,
+            "partitions": partitions,
+            "overwrite": overwrite,
+            "replace": replace,
+            "has_read": has_read,
+            "lock_id": lock_id,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return WriteBegun(result)
+
+    def add_files(
+        self,
+        txn_id: int,
+        table_id: int,
+        write_id: int,
+        files: Mapping[str, Sequence[DataFileArgument]],
+        *,
+        schema: Mapping[str, str] | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Records the files, already synced, that a write put in its directories.
+
+        Args:
+            files: By partition name, which is "" in an unpartitioned table.
+            schema: The columns written, partition keys included. The commit merges them into the table's.
+        """
+        self._call("add_files", {
+            "txn_id": txn_id,
+            "table_id": table_id,
+            "write_id": write_id,
+            "files": files,
+            "schema": schema,
+            "request_id": request_id,
+        })
+
+    def commit(
+        self,
+        txn_id: int,
+        *,
+        writes: Sequence[AddFilesArgument] | None = None,
+        request_id: str | None = None,
+    ) -> Commit:
+        """Adds files and commits, in one step."""
+        result = self._call("commit", {
+            "txn_id": txn_id,
+            "writes": writes,
+            "request_id": request_id,
+        })
+        return Commit(result)
+
+    def list_files(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        figures: bool | None = None,
+    ) -> FileListing:
+        """The data files that a transaction sees, or with none the latest.
+
+        Args:
+            figures: Gives each file's column figures too.
+        """
+        result = self._call("list_files", {
+            "table": table,
+            "txn_id": txn_id,
+            "partitions": partitions,
+            "figures": figures,
+        })
+        return FileListing(result)
+
+    def partitions(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+    ) -> list[str]:
+        """The names of the partitions that hold files, in order.
+
+        Args:
+            txn_id: As this transaction sees it; with none, the latest.
+        """
+        result: list[str] = self._call("partitions", {
+            "table": table,
+            "txn_id": txn_id,
+        })
+        return result
+
+    def plan_aggregate(
+        self,
+        table: str,
+        expressions: Sequence[str],
+        *,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        txn_id: int | None = None,
+    ) -> AggregatePlan:
+        """Aggregates with their types, or the files that must be read to get them.
+
+        Args:
+            expressions: ``count(*)``, ``count(c)``, ``min(c)``, ``max(c)`` or ``sum(c)``, where ``"`` quotes a
+                name.
+            txn_id: As this transaction sees the table; with none, the latest.
+        """
+        result = self._call("plan_aggregate", {
+            "table": table,
+            "expressions": expressions,
+            "partitions": partitions,
+            "txn_id": txn_id,
+        })
+        return AggregatePlan(result)
+
+    def find_needed_compactions(
+        self,
+        *,
+        table: str | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        type: CompactionType | None = None,
+    ) -> list[Compact]:
+        """The compactions that are worth running: by Hive's thresholds, or of one type on one table.
+
+        Args:
+            table: With none, whatever Hive's thresholds call for in any table, and the jobs already queued.
+        """
+        result = self._call("find_needed_compactions", {
+            "table": table,
+            "partitions": partitions,
+            "type": type,
+        })
+        return [Compact(item) for item in result]
+
+    def claim_compaction(
+        self,
+        id: int,
+        *,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> CompactionPlan | None:
+        """Takes a waiting job of a managed table, and gives the merges that it consists of.
+
+        Args:
+            scope: Puts the job back when the calling process dies. The number tells its threads apart.
+        """
+        result = self._call("claim_compaction", {
+            "id": id,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return None if result is None else CompactionPlan(result)
+
+    def publish_compaction(
+        self,
+        txn_id: int,
+        outputs: Sequence[Sequence[DataFileArgument]],
+        *,
+        request_id: str | None = None,
+    ) -> bool:
+        """Swaps a job's inputs for its outputs. False if a writer replaced an input first.
+
+        Args:
+            outputs: The files, already synced, of each of the plan's merges.
+        """
+        result: bool = self._call("publish_compaction", {
+            "txn_id": txn_id,
+            "outputs": outputs,
+            "request_id": request_id,
+        })
+        return result
+
+    def list_garbage(
+        self,
+        *,
+        retention_ms: int | None = None,
+    ) -> list[Garbage]:
+        """The directories of a managed table that may be deleted now.
+
+        Args:
+            retention_ms: How long replaced and dropped data is kept; by default the store's setting.
+        """
+        result = self._call("list_garbage", {
+            "retention_ms": retention_ms,
+        })
+        return [Garbage(item) for item in result]
+
+    def forget_garbage(
+        self,
+        garbage: Sequence[GarbageArgument],
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Forgets garbage whose directories have been deleted."""
+        self._call("forget_garbage", {
+            "garbage": garbage,
+            "request_id": request_id,
+        })
+
+    def housekeep(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> Housekeeping:
+        """One batch of time-outs, revoking and pruning."""
+        result = self._call("housekeep", {
+            "request_id": request_id,
+        })
+        return Housekeeping(result)
+
+    def check_records(
+        self,
+    ) -> list[str]:
+        """What is wrong with the store's records; nothing if they are sound."""
+        result: list[str] = self._call("check_records", {})
+        return result

@@ -1,0 +1,109 @@
+//! Schemas, and rows on their way out, across Arrow's C interface, which needs no PyArrow.
+
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::ffi::FFI_ArrowSchema;
+use arrow_schema::{ArrowError, Schema, SchemaRef};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use txnstore::{Error, FileFacts, from_arrow_schema, interrupt, to_arrow_schema};
+
+use crate::calls::{Detached, catching, exception, run};
+use crate::convert::{Object, invalid, to_python};
+
+/// An Arrow schema as a mapping of names to type names.
+#[pyfunction]
+pub fn schema_types<'py>(capsule: &Bound<'py, PyCapsule>) -> PyResult<Bound<'py, PyAny>> {
+    let py = capsule.py();
+    // SAFETY: a capsule of this name holds such a schema, which lives as long as the capsule.
+    let exported = unsafe { capsule.pointer_checked(Some(c"arrow_schema"))?.cast::<FFI_ArrowSchema>().as_ref() };
+    let schema = catching(|| {
+        from_arrow_schema(&Schema::try_from(exported).map_err(|cause| Error::invalid(format!("schema: {cause}")))?)
+    });
+    to_python(py, &schema.map_err(|error| exception(py, &error))?)
+}
+
+fn schema_capsule<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py, PyCapsule>> {
+    let exported = FFI_ArrowSchema::try_from(schema).map_err(|cause| invalid(py, cause.to_string()))?;
+    PyCapsule::new_with_value(py, exported, c"arrow_schema")
+}
+
+fn stream_capsule(py: Python<'_>, batches: impl RecordBatchReader + Send + 'static) -> PyResult<Bound<'_, PyCapsule>> {
+    PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
+}
+
+/// Rows in memory, or with none just a schema.
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Rows {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+impl Rows {
+    pub fn of_schema(schema: &txnstore::Schema) -> Self {
+        Self { schema: to_arrow_schema(schema).into(), batches: Vec::new() }
+    }
+
+    /// The schema, the partition keys, and the row for each file.
+    pub fn of_facts(facts: FileFacts) -> (Self, Vec<String>, Self) {
+        let files = Self { schema: facts.files.schema(), batches: vec![facts.files] };
+        (Self { schema: facts.schema, batches: Vec::new() }, facts.partition_keys, files)
+    }
+}
+
+#[pymethods]
+impl Rows {
+    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        schema_capsule(py, &self.schema)
+    }
+
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Object>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        let _ = requested_schema;
+        stream_capsule(py, RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone()))
+    }
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Scan(pub Detached<txnstore::Scan>);
+
+#[pymethods]
+impl Scan {
+    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        schema_capsule(py, &self.0.schema())
+    }
+
+    fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let mut batches = run(py, || self.0.batches())?;
+        // A panic must not unwind into whoever reads the stream.
+        let next = move || {
+            catching(|| batches.next_batch()).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
+        };
+        stream_capsule(py, RecordBatchIterator::new(std::iter::from_fn(next), self.0.schema()))
+    }
+
+    fn collect(&self, py: Python<'_>) -> PyResult<Rows> {
+        run(py, || {
+            let (mut reader, mut batches) = (self.0.batches()?, Vec::new());
+            while let Some(batch) = reader.next_batch()? {
+                interrupt::check()?;
+                batches.push(batch);
+            }
+            Ok(Rows { schema: self.0.schema(), batches })
+        })
+    }
+
+    /// The table's name, and the numbers of columns and of files.
+    fn summary(&self) -> (&str, usize, usize) {
+        let listing = self.0.listing();
+        (
+            &listing.table.name,
+            self.0.schema().fields().len(),
+            listing.directories.iter().map(|directory| directory.files.len()).sum(),
+        )
+    }
+}

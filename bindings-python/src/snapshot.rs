@@ -1,0 +1,140 @@
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+
+use crate::arrow::{Rows, Scan};
+use crate::calls::{Detached, run};
+use crate::convert::{Object, answers, argument, to_python};
+use crate::incoming::Incoming;
+use crate::table::{scan_options, write_options};
+
+fn name(table: Object) -> PyResult<String> {
+    argument("table", table)
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Snapshot(pub Detached<txnstore::Snapshot>);
+
+#[pymethods]
+impl Snapshot {
+    fn txn_id(&self, py: Python<'_>) -> PyResult<u64> {
+        run(py, || Ok(self.0.txn_id()?.0))
+    }
+
+    fn commit_number(&self, py: Python<'_>) -> PyResult<u64> {
+        run(py, || self.0.commit_number())
+    }
+
+    /// The transaction if it has been opened, and whether it has ended. Opens nothing.
+    fn summary(&self, py: Python<'_>) -> PyResult<(Option<u64>, bool)> {
+        run(py, || Ok((self.0.txn_id_if_opened().map(|txn| txn.0), self.0.has_ended())))
+    }
+
+    fn schema(&self, py: Python<'_>, table: Object) -> PyResult<Rows> {
+        let table = name(table)?;
+        run(py, || Ok(Rows::of_schema(&self.0.schema(&table)?)))
+    }
+
+    fn files(&self, py: Python<'_>, table: Object, partitions: Object) -> PyResult<Vec<String>> {
+        let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
+        run(py, || self.0.files(&table, partitions))
+    }
+
+    fn partitions(&self, py: Python<'_>, table: Object) -> PyResult<Vec<String>> {
+        let table = name(table)?;
+        run(py, || self.0.partitions(&table))
+    }
+
+    fn valid_write_ids(&self, py: Python<'_>, table: Object) -> PyResult<String> {
+        let table = name(table)?;
+        run(py, || self.0.valid_write_ids(&table))
+    }
+
+    fn scan(&self, py: Python<'_>, table: Object, columns: Object, partitions: Object) -> PyResult<Scan> {
+        let (table, options) = (name(table)?, scan_options(columns, partitions)?);
+        run(py, || self.0.scan(&table, options)).map(|scan| Scan(Detached::new(scan)))
+    }
+
+    fn file_facts(&self, py: Python<'_>, table: Object, partitions: Object) -> PyResult<(Rows, Vec<String>, Rows)> {
+        let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
+        run(py, || self.0.file_facts(&table, partitions)).map(Rows::of_facts)
+    }
+
+    fn aggregate<'py>(
+        &self,
+        py: Python<'py>,
+        table: Object,
+        expressions: Object,
+        partitions: Object,
+        may_scan: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
+        let expressions: Vec<String> = argument("expressions", expressions)?;
+        let answer = || {
+            if may_scan {
+                self.0.aggregate_or_scan(&table, &expressions, partitions)
+            } else {
+                self.0.aggregate(&table, &expressions, partitions)
+            }
+        };
+        answers(py, run(py, answer)?)
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.close())
+    }
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Transaction(pub Detached<txnstore::Transaction>);
+
+#[pymethods]
+impl Transaction {
+    fn snapshot(&self) -> Snapshot {
+        Snapshot(Detached::new(txnstore::Snapshot::clone(&self.0)))
+    }
+
+    fn append(&self, py: Python<'_>, table: Object, data: &Bound<'_, PyCapsule>, add_columns: Object) -> PyResult<()> {
+        let (table, options, data) = (name(table)?, write_options(add_columns)?, Incoming::take(data)?);
+        run(py, || self.0.append(&table, data.into_data()?, options))
+    }
+
+    fn overwrite(
+        &self,
+        py: Python<'_>,
+        table: Object,
+        data: &Bound<'_, PyCapsule>,
+        partitions: Object,
+        add_columns: Object,
+    ) -> PyResult<()> {
+        let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
+        let (options, data) = (write_options(add_columns)?, Incoming::take(data)?);
+        run(py, || self.0.overwrite(&table, data.into_data()?, partitions, options))
+    }
+
+    fn write_dir(&self, py: Python<'_>, table: Object, partition: Object, overwrite: Object) -> PyResult<String> {
+        let (table, partition, overwrite) =
+            (name(table)?, argument("partition", partition)?, argument("overwrite", overwrite)?);
+        run(py, || Ok(self.0.write_dir(&table, partition, overwrite)?.to_string_lossy().into_owned()))
+    }
+
+    fn add_files(&self, py: Python<'_>, table: Object, files: Object, partition: Object) -> PyResult<()> {
+        let (table, files, partition) = (name(table)?, argument("files", files)?, argument("partition", partition)?);
+        run(py, || self.0.add_files(&table, files, partition))
+    }
+
+    fn commit<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &run(py, || self.0.commit())?)
+    }
+
+    fn abort(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.abort())
+    }
+
+    fn finish(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.finish())
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.close())
+    }
+}

@@ -1,0 +1,214 @@
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use txnstore::operations::{TxnList, WriteIdList};
+use txnstore::{LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions};
+
+use crate::calls::{Detached, hold_back, run};
+use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
+use crate::snapshot::{Snapshot, Transaction};
+use crate::table::Table;
+
+#[pyclass(frozen, weakref, module = "txnstore._native")]
+pub struct Store(Detached<txnstore::Store>);
+
+#[pymethods]
+impl Store {
+    #[new]
+    fn open(
+        py: Python<'_>,
+        target: Object,
+        exclusive: Object,
+        create: Object,
+        user: Object,
+        clock: Option<&Clock>,
+    ) -> PyResult<Self> {
+        let target: PathBuf = argument("target", target)?;
+        let options = OpenOptions {
+            exclusive: argument("exclusive", exclusive)?,
+            create: argument("create", create)?,
+            user: argument("user", user)?,
+            clock: clock.map(|clock| clock.0.clone()),
+        };
+        run(py, || txnstore::Store::open(target, options)).map(|store| Self(Detached::new(store)))
+    }
+
+    fn root(&self) -> &str {
+        self.0.ops().connection().root()
+    }
+
+    fn call<'py>(&self, py: Python<'py>, operation: Object, given: Object) -> PyResult<Bound<'py, PyAny>> {
+        let (operation, given): (String, _) = (argument("operation", operation)?, arguments(given)?);
+        json_to_python(py, &run(py, || self.0.call(&operation, given))?)
+    }
+
+    fn create_table(&self, py: Python<'_>, definition: Object) -> PyResult<Table> {
+        let definition = argument("create_table", definition)?;
+        run(py, || self.0.create_table(definition)).map(Table::new)
+    }
+
+    fn table(&self, py: Python<'_>, name: Object) -> PyResult<Table> {
+        let name: String = argument("name", name)?;
+        run(py, || self.0.table(&name)).map(Table::new)
+    }
+
+    fn rename_table(&self, py: Python<'_>, name: Object, new_name: Object) -> PyResult<()> {
+        let (name, new_name): (String, String) = (argument("name", name)?, argument("new_name", new_name)?);
+        run(py, || self.0.rename_table(&name, &new_name))
+    }
+
+    fn drop_table(&self, py: Python<'_>, name: Object) -> PyResult<()> {
+        let name: String = argument("name", name)?;
+        run(py, || self.0.drop_table(&name))
+    }
+
+    fn transaction(
+        &self,
+        py: Python<'_>,
+        tables: Object,
+        lock: Object,
+        partitions: Object,
+        timeout: Object,
+        label: Object,
+    ) -> PyResult<Transaction> {
+        let options = TransactionOptions {
+            tables: argument("tables", tables)?,
+            lock: argument("lock", lock)?,
+            partitions: argument("partitions", partitions)?,
+            timeout: seconds(timeout)?,
+            label: argument("label", label)?,
+        };
+        run(py, || self.0.transaction(options)).map(|txn| Transaction(Detached::new(txn)))
+    }
+
+    fn read(&self, py: Python<'_>, tables: Object) -> PyResult<Snapshot> {
+        let tables = argument("tables", tables)?;
+        run(py, || self.0.read(tables)).map(|snapshot| Snapshot(Detached::new(snapshot)))
+    }
+
+    fn locked(
+        &self,
+        py: Python<'_>,
+        table: Object,
+        lock_type: Object,
+        partition: Object,
+        timeout: Object,
+    ) -> PyResult<Held> {
+        let table: String = argument("table", table)?;
+        let (lock_type, partition, timeout) =
+            (argument("type", lock_type)?, argument("partition", partition)?, seconds(timeout)?);
+        run(py, || self.0.locked(&table, lock_type, partition, timeout)).map(Held::new)
+    }
+
+    fn mutex(&self, py: Python<'_>, key: Object, timeout: Object) -> PyResult<Held> {
+        let (key, timeout): (String, _) = (argument("key", key)?, seconds(timeout)?);
+        run(py, || self.0.mutex(&key, timeout)).map(Held::new)
+    }
+
+    fn maintain<'py>(
+        &self,
+        py: Python<'py>,
+        retention_ms: Object,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let retention_ms = argument("retention_ms", retention_ms)?;
+        to_python(
+            py,
+            &run(py, || {
+                self.0.maintain(MaintainOptions { retention_ms, progress: Some(&mut reporter(progress.as_ref())) })
+            })?,
+        )
+    }
+
+    fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        run(py, || self.0.check())
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || {
+            self.0.close();
+            Ok(())
+        })
+    }
+
+    fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+}
+
+pub fn reporter(callback: Option<&Py<PyAny>>) -> impl FnMut(&Progress<'_>) -> Result<()> {
+    move |progress| match callback {
+        Some(callback) => {
+            Python::attach(|py| callback.call1(py, (to_python(py, progress)?,)).map(drop)).map_err(hold_back)
+        }
+        None => Ok(()),
+    }
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Held {
+    #[pyo3(get)]
+    lock_id: u64,
+    guard: Detached<Mutex<Option<LockGuard>>>,
+}
+
+impl Held {
+    fn new(guard: LockGuard) -> Self {
+        Self { lock_id: guard.id().0, guard: Detached::new(Mutex::new(Some(guard))) }
+    }
+}
+
+#[pymethods]
+impl Held {
+    fn release(&self, py: Python<'_>) -> PyResult<()> {
+        let guard = self.guard.lock().unwrap_or_else(PoisonError::into_inner).take();
+        run(py, || guard.map_or(Ok(()), LockGuard::release))
+    }
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Clock(Arc<ManualClock>);
+
+#[pymethods]
+impl Clock {
+    #[new]
+    fn new(now_ms: u64) -> Self {
+        Self(Arc::new(ManualClock::new(now_ms)))
+    }
+
+    fn advance(&self, ms: i64) {
+        self.0.advance(ms);
+    }
+}
+
+#[pyfunction]
+pub fn select_directories<'py>(
+    py: Python<'py>,
+    listing: Object,
+    write_ids: Object,
+    txns: Object,
+) -> PyResult<Bound<'py, PyAny>> {
+    let listing: Vec<String> = argument("listing", listing)?;
+    let (write_ids, txns): (String, Option<String>) =
+        (argument("valid_write_ids", write_ids)?, argument("valid_txns", txns)?);
+    to_python(
+        py,
+        &run(py, || {
+            txnstore::select_directories(
+                &listing,
+                &write_ids.parse()?,
+                txns.map(|text| text.parse()).transpose()?.as_ref(),
+            )
+        })?,
+    )
+}
+
+#[pyfunction]
+pub fn parse_snapshot<'py>(py: Python<'py>, text: Object, of_write_ids: bool) -> PyResult<Bound<'py, PyAny>> {
+    let text: String = argument("text", text)?;
+    match of_write_ids {
+        true => to_python(py, &run(py, || text.parse::<WriteIdList>())?),
+        false => to_python(py, &run(py, || text.parse::<TxnList>())?),
+    }
+}

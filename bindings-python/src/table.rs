@@ -1,0 +1,103 @@
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+use txnstore::{ScanOptions, WriteOptions};
+
+use crate::arrow::{Rows, Scan};
+use crate::calls::{Detached, run};
+use crate::convert::{Object, answers, argument, to_python};
+use crate::incoming::Incoming;
+use crate::store::reporter;
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Table(Detached<txnstore::Table>);
+
+impl Table {
+    pub fn new(table: txnstore::Table) -> Self {
+        Self(Detached::new(table))
+    }
+}
+
+pub fn write_options(add_columns: Object) -> PyResult<WriteOptions> {
+    Ok(WriteOptions { add_columns: argument("add_columns", add_columns)? })
+}
+
+pub fn scan_options(columns: Object, partitions: Object) -> PyResult<ScanOptions> {
+    Ok(ScanOptions { columns: argument("columns", columns)?, partitions: argument("partitions", partitions)? })
+}
+
+#[pymethods]
+impl Table {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn location(&self, py: Python<'_>) -> PyResult<String> {
+        run(py, || self.0.location())
+    }
+
+    fn schema(&self, py: Python<'_>) -> PyResult<Rows> {
+        run(py, || Ok(Rows::of_schema(&self.0.info()?.schema)))
+    }
+
+    fn append<'py>(
+        &self,
+        py: Python<'py>,
+        data: &Bound<'_, PyCapsule>,
+        add_columns: Object,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (options, data) = (write_options(add_columns)?, Incoming::take(data)?);
+        to_python(py, &run(py, || self.0.append(data.into_data()?, options))?)
+    }
+
+    fn overwrite<'py>(
+        &self,
+        py: Python<'py>,
+        data: &Bound<'_, PyCapsule>,
+        partitions: Object,
+        add_columns: Object,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (partitions, options, data) =
+            (argument("partitions", partitions)?, write_options(add_columns)?, Incoming::take(data)?);
+        to_python(py, &run(py, || self.0.overwrite(data.into_data()?, partitions, options))?)
+    }
+
+    fn scan(&self, py: Python<'_>, columns: Object, partitions: Object) -> PyResult<Scan> {
+        let options = scan_options(columns, partitions)?;
+        run(py, || self.0.scan(options)).map(|scan| Scan(Detached::new(scan)))
+    }
+
+    fn file_facts(&self, py: Python<'_>, partitions: Object) -> PyResult<(Rows, Vec<String>, Rows)> {
+        let partitions = argument("partitions", partitions)?;
+        run(py, || self.0.file_facts(partitions)).map(Rows::of_facts)
+    }
+
+    fn aggregate<'py>(
+        &self,
+        py: Python<'py>,
+        expressions: Object,
+        partitions: Object,
+        may_scan: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let (expressions, partitions): (Vec<String>, _) =
+            (argument("expressions", expressions)?, argument("partitions", partitions)?);
+        let answer = || {
+            if may_scan {
+                self.0.aggregate_or_scan(&expressions, partitions)
+            } else {
+                self.0.aggregate(&expressions, partitions)
+            }
+        };
+        answers(py, run(py, answer)?)
+    }
+
+    fn compact<'py>(
+        &self,
+        py: Python<'py>,
+        kind: Object,
+        partitions: Object,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (kind, partitions) = (argument("type", kind)?, argument("partitions", partitions)?);
+        to_python(py, &run(py, || self.0.compact(kind, partitions, Some(&mut reporter(progress.as_ref()))))?)
+    }
+}

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path
+
+import pyarrow as pa
+
+SOAK = bool(os.environ.get("TXNSTORE_SOAK"))
+
+
+def rows(**columns):
+    return pa.table(columns)
+
+
+def column(source, name="n"):
+    """One column of a Table, or of a Scan, sorted with NULLs last."""
+    scan = source.scan() if hasattr(source, "scan") else source
+    return sorted(scan.to_arrow()[name].to_pylist(), key=lambda value: (value is None, value))
+
+
+def on_disk(table):
+    """Every file under a table's directory, hidden ones too."""
+    root = Path(table if isinstance(table, str | Path) else table.location)
+    return sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
+
+
+def directories(store, name):
+    """The directories that the latest snapshot reads."""
+    return [directory.path for directory in store.ops.list_files(name).directories]
+
+
+def in_thread(work):
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+
+
+def until_waiting(store, requests=1):
+    until(lambda: len({lock.lock_id for lock in store.ops.show_locks() if lock.state == "waiting"}) >= requests)
+
+
+def python(code, *arguments, **options):
+    """Starts another interpreter, in which `store` is open on the first argument."""
+    prelude = "import os, sys, time\nimport pyarrow as pa\nimport txnstore\nstore = txnstore.open(sys.argv[1])\n"
+    command = [sys.executable, "-u", "-c", prelude + textwrap.dedent(code), *map(str, arguments)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options)
+
+
+def output_of(code, *arguments):
+    with python(code, *arguments) as process:
+        output = process.stdout.read()
+    assert process.returncode == 0
+    return output.strip()

@@ -1,0 +1,18 @@
+//! Arrow columns: their types, lossless casts, and figures.
+
+pub(crate) mod cast;
+pub(crate) mod figures;
+pub(crate) mod types;
+pub(crate) mod values;
+
+use arrow_schema::ArrowError;
+use txnstore_core::{Error, ErrorKind, quoted};
+
+/// For the Arrow calls that sound data cannot make fail.
+pub(crate) fn unexpected(cause: ArrowError) -> Error {
+    Error::new(ErrorKind::Internal, cause.to_string())
+}
+
+pub(crate) fn about_column(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.about(format!("column {}", quoted(name))).with("column", name)
+}

@@ -1,0 +1,7 @@
+//! Reading data files.
+
+pub(crate) mod facts;
+pub(crate) mod fallback;
+pub(crate) mod file;
+pub(crate) mod footer;
+pub(crate) mod scan;

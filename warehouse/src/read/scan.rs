@@ -1,0 +1,105 @@
+//! A table's rows at one snapshot, as a lazy Arrow stream.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use txnstore_core::operations::FileListing;
+use txnstore_core::{Partitions, Result, Schema, Snapshot};
+
+use super::file::{FileBatches, ParquetFile, key_values};
+use crate::columns::types::to_arrow_schema;
+
+/// What a scan reads.
+#[derive(Clone, Debug, Default)]
+pub struct ScanOptions {
+    /// These columns, in this order; by default all.
+    pub columns: Option<Vec<String>>,
+    /// These partitions; by default all.
+    pub partitions: Option<Partitions>,
+}
+
+/// Rows that can be read any number of times. It keeps its snapshot from being dropped.
+#[derive(Clone)]
+pub struct Scan {
+    snapshot: Snapshot,
+    listing: Arc<FileListing>,
+    schema: SchemaRef,
+}
+
+impl Scan {
+    pub(crate) fn new(snapshot: &Snapshot, table: &str, options: ScanOptions) -> Result<Self> {
+        let listing = snapshot.list_files(table, options.partitions, false)?;
+        let all = &listing.table.schema;
+        let chosen = options
+            .columns
+            .map(|names| Schema::new(names.iter().map(|name| all.require(name).cloned()).collect::<Result<Vec<_>>>()?));
+        let schema = Arc::new(to_arrow_schema(
+            chosen.transpose().map_err(|error| error.about(&listing.table.name))?.as_ref().unwrap_or(all),
+        ));
+        Ok(Self { snapshot: snapshot.clone(), listing: Arc::new(listing), schema })
+    }
+
+    /// The schema of its batches.
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// The table, and the files that it reads.
+    pub fn listing(&self) -> &FileListing {
+        &self.listing
+    }
+
+    /// Reads it from the start, by partition and then in the order of writing. Fails if the snapshot has ended.
+    pub fn batches(&self) -> Result<Batches> {
+        self.snapshot.require_open()?;
+        Ok(Batches { scan: self.clone(), directory: 0, file: 0, open: None })
+    }
+}
+
+/// One reading of a [`Scan`]. Its errors are [`ArrowError::ExternalError`]s that hold txnstore's.
+pub struct Batches {
+    scan: Scan,
+    directory: usize,
+    file: usize,
+    open: Option<FileBatches>,
+}
+
+impl Batches {
+    /// The next batch, with txnstore's own error.
+    pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = self.open.as_mut().and_then(Iterator::next) {
+                return batch.map(Some);
+            }
+            let Scan { snapshot, listing, schema } = &self.scan;
+            let Some(directory) = listing.directories.get(self.directory) else { return Ok(None) };
+            let Some(record) = directory.files.get(self.file) else {
+                (self.directory, self.file) = (self.directory + 1, 0);
+                continue;
+            };
+            let path: PathBuf =
+                [&snapshot.store().resolve(&listing.table.location), &directory.path, &record.name].iter().collect();
+            let file = ParquetFile::open(&path, Some(record.size));
+            // After the open, so that a file that went with the snapshot is not called missing.
+            snapshot.require_open()?;
+            self.open = Some(file?.read(schema.clone(), &key_values(&listing.table, &directory.partition)?)?);
+            self.file += 1;
+        }
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<RecordBatch, ArrowError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_batch().map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
+    }
+}
+
+impl RecordBatchReader for Batches {
+    fn schema(&self) -> SchemaRef {
+        self.scan.schema()
+    }
+}

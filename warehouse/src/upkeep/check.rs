@@ -1,0 +1,46 @@
+//! Checks the store's records against one another, and each live data file against its record.
+
+use std::path::Path;
+
+use txnstore_core::operations::DataFile;
+use txnstore_core::{ErrorKind, Result, Store, interrupt};
+
+use crate::read::file::ParquetFile;
+
+pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
+    let mut problems = store.ops().check_records()?;
+    for name in store.tables(None)? {
+        // A snapshot, so that no cleaner deletes a file that is being looked for.
+        let listed =
+            store.read(Some(vec![name.clone()])).and_then(|snapshot| match snapshot.table_info(&name)?.managed {
+                true => Ok(Some((snapshot.list_files(&name, None, false)?, snapshot))),
+                false => Ok(None),
+            });
+        let (listing, _snapshot) = match listed {
+            Ok(Some(listed)) => listed,
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => continue,
+        };
+        let root = store.resolve(&listing.table.location);
+        for directory in &listing.directories {
+            for record in &directory.files {
+                interrupt::check()?;
+                let problem = check_file(&Path::new(&root).join(&directory.path).join(&record.name), record);
+                problems.extend(
+                    problem.map(|problem| format!("{name}: {problem}; restore the file, or overwrite its partition")),
+                );
+            }
+        }
+    }
+    Ok(problems)
+}
+
+fn check_file(path: &Path, record: &DataFile) -> Option<String> {
+    match ParquetFile::open(path, Some(record.size)) {
+        Err(error) => Some(error.to_string()),
+        Ok(file) => {
+            let recorded = record.row_count.filter(|recorded| *recorded != file.rows())?;
+            Some(format!("the data file {} has {} rows where {recorded} were committed", path.display(), file.rows()))
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Writing the Parquet files of one directory, and taking their figures on the way.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use txnstore_core::operations::DataFile;
+use txnstore_core::{Error, ErrorKind, Result};
+
+use crate::columns::figures::Tally;
+use crate::disk;
+
+const ROW_GROUP_ROWS: usize = 1 << 20;
+
+/// A row group is held in memory until it ends.
+pub(super) const ROW_GROUP_BYTES: usize = 96 << 20;
+
+/// The files are not synced.
+pub(crate) struct DirectoryWriter {
+    directory: PathBuf,
+    schema: SchemaRef,
+    target_file_size: u64,
+    open: Option<FileWriter>,
+    files: Vec<DataFile>,
+}
+
+impl DirectoryWriter {
+    pub fn new(directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
+        Self { directory, schema, target_file_size, open: None, files: Vec::new() }
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.on_file(|open, path, schema| {
+            let file = open.take().map_or_else(|| FileWriter::create(path, schema), Ok)?;
+            open.insert(file).write(batch)
+        })?;
+        if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
+            self.end_file()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.open.as_ref().map_or(0, FileWriter::memory_size)
+    }
+
+    pub fn end_row_group(&mut self) -> Result<()> {
+        self.on_file(|open, _, _| open.as_mut().map_or(Ok(()), FileWriter::end_row_group))
+    }
+
+    pub fn finish(mut self) -> Result<Vec<DataFile>> {
+        self.end_file().map(|()| self.files)
+    }
+
+    fn file_name(&self) -> String {
+        format!("part-{:05}.parquet", self.files.len())
+    }
+
+    fn end_file(&mut self) -> Result<()> {
+        if let Some((size, tally)) = self.on_file(|open, _, _| open.take().map(FileWriter::close).transpose())? {
+            self.files.push(DataFile {
+                name: self.file_name(),
+                size,
+                row_count: Some(tally.rows),
+                columns: tally.columns,
+                all_columns: true,
+            });
+        }
+        Ok(())
+    }
+
+    fn on_file<T>(
+        &mut self,
+        work: impl FnOnce(&mut Option<FileWriter>, &Path, &SchemaRef) -> Result<T, ParquetError>,
+    ) -> Result<T> {
+        let path = self.directory.join(self.file_name());
+        work(&mut self.open, &path, &self.schema).map_err(|cause| match io_cause(cause) {
+            Ok(cause) => disk::failed("write", &path)(cause),
+            Err(cause) => {
+                Error::new(ErrorKind::InvalidArgument, format!("the data cannot be written as Parquet: {cause}"))
+            }
+        })
+    }
+}
+
+/// The operating system's error behind Parquet's, if there is one.
+pub(crate) fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
+    match cause {
+        ParquetError::External(cause) => cause.downcast().map(|cause| *cause).map_err(|cause| cause.to_string()),
+        cause => Err(cause.to_string()),
+    }
+}
+
+struct FileWriter {
+    file: SerializedFileWriter<File>,
+    factory: ArrowRowGroupWriterFactory,
+    /// One for each leaf column while a row group is open.
+    columns: Vec<ArrowColumnWriter>,
+    rows_in_group: usize,
+    tally: Tally,
+}
+
+impl FileWriter {
+    fn create(path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .build();
+        let (file, factory) = ArrowWriter::try_new(File::create_new(path)?, schema.clone(), Some(properties))?
+            .into_serialized_writer()?;
+        Ok(Self { file, factory, columns: Vec::new(), rows_in_group: 0, tally: Tally::default() })
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
+        if self.columns.is_empty() {
+            self.columns = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        }
+        let mut writers = self.columns.iter_mut();
+        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            compute_leaves(field, column)?
+                .iter()
+                .zip(&mut writers)
+                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+        }
+        self.tally.add(batch);
+        self.rows_in_group += batch.num_rows();
+        if self.rows_in_group >= ROW_GROUP_ROWS || self.memory_size() >= ROW_GROUP_BYTES {
+            self.end_row_group()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn memory_size(&self) -> usize {
+        self.columns.iter().map(ArrowColumnWriter::memory_size).sum()
+    }
+
+    fn expected_size(&self) -> u64 {
+        (self.file.bytes_written()
+            + self.columns.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>()) as u64
+    }
+
+    fn end_row_group(&mut self) -> Result<(), ParquetError> {
+        if self.columns.is_empty() {
+            return Ok(());
+        }
+        let mut group = self.file.next_row_group()?;
+        for writer in std::mem::take(&mut self.columns) {
+            without_bounds_if_nan(writer.close()?)?.append_to_row_group(&mut group)?;
+        }
+        self.rows_in_group = 0;
+        group.close().map(drop)
+    }
+
+    fn close(mut self) -> Result<(u64, Tally), ParquetError> {
+        self.end_row_group()?;
+        self.file.finish()?;
+        Ok((self.file.bytes_written() as u64, self.tally))
+    }
+}
+
+/// Parquet's bounds leave NaN out, so a reader's filter would skip a chunk that has a match.
+fn without_bounds_if_nan(mut chunk: ArrowColumnChunk) -> Result<ArrowColumnChunk, ParquetError> {
+    let metadata = &mut chunk.close_mut().metadata;
+    if metadata.statistics().and_then(|statistics| statistics.nan_count_opt()).is_some_and(|count| count > 0) {
+        *metadata = metadata.clone().into_builder().clear_statistics().build()?;
+    }
+    Ok(chunk)
+}

@@ -1,0 +1,195 @@
+//! Sends rows to their partitions' files in bounded memory and with few open files.
+//!
+//! Rows are gathered, split, and handed to an open writer. Only so many partitions get one; the
+//! rows of the rest are set aside on disk and written at the end, so that each still gets one file.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::SchemaRef;
+use arrow_select::concat::concat_batches;
+use arrow_select::take::take_record_batch;
+use txnstore_core::operations::DataFile;
+use txnstore_core::{Error, ErrorKind, Result, interrupt, limits};
+
+use super::fit::Fit;
+use super::input::size;
+use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
+use super::spill::Spill;
+use super::staging::Staging;
+use crate::columns::unexpected;
+use crate::columns::values::value_at;
+
+const OPEN_WRITERS: usize = 32;
+
+/// Enough that each of many partitions gets a run of rows worth encoding.
+const GATHERED_BYTES: usize = 32 << 20;
+const GATHERED_BYTES_UNPARTITIONED: usize = 1 << 20;
+
+pub(super) struct StagedPartition {
+    pub name: String,
+    pub directory: PathBuf,
+    pub files: Vec<DataFile>,
+}
+
+#[derive(Default)]
+struct Part {
+    name: String,
+    writer: Option<Box<DirectoryWriter>>,
+    spilled: Vec<usize>,
+    /// Among the rows being split.
+    rows: Vec<u32>,
+}
+
+pub(super) struct Splitter<'a> {
+    fit: &'a Fit,
+    staging: &'a mut Staging,
+    target_file_size: u64,
+    key_columns: Vec<usize>,
+    file_columns: Vec<usize>,
+    file_schema: SchemaRef,
+    keys: RowConverter,
+    gathered: Vec<RecordBatch>,
+    gathered_bytes: usize,
+    parts: Vec<Part>,
+    part_by_key: HashMap<Box<[u8]>, usize>,
+    spill: Option<Spill>,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(fit: &'a Fit, staging: &'a mut Staging, target_file_size: u64) -> Result<Self> {
+        let key_columns = fit.partitioning.keys().iter().map(|key| fit.arrow.index_of(&key.name));
+        let key_columns = key_columns.collect::<Result<Vec<_>, _>>().map_err(unexpected)?;
+        let file_columns: Vec<_> =
+            (0..fit.arrow.fields().len()).filter(|column| !key_columns.contains(column)).collect();
+        let key_types = key_columns.iter().map(|column| SortField::new(fit.arrow.field(*column).data_type().clone()));
+        Ok(Self {
+            fit,
+            staging,
+            target_file_size,
+            keys: RowConverter::new(key_types.collect()).map_err(unexpected)?,
+            file_schema: fit.arrow.project(&file_columns).map_err(unexpected)?.into(),
+            key_columns,
+            file_columns,
+            gathered: Vec::new(),
+            gathered_bytes: 0,
+            parts: Vec::new(),
+            part_by_key: HashMap::new(),
+            spill: None,
+        })
+    }
+
+    pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
+        self.gathered_bytes += size(&batch);
+        self.gathered.push(batch);
+        if self.gathered_bytes < if self.key_columns.is_empty() { GATHERED_BYTES_UNPARTITIONED } else { GATHERED_BYTES }
+        {
+            return Ok(());
+        }
+        let batch = self.split()?;
+        (0..self.parts.len()).try_for_each(|part| self.hand_over(part, &batch))?;
+        self.limit_memory()
+    }
+
+    pub fn finish(mut self) -> Result<Vec<StagedPartition>> {
+        let batch = self.split()?;
+        let mut spilled = self.spill.take().map(Spill::finish).transpose()?;
+        let mut staged = Vec::with_capacity(self.parts.len());
+        for mut part in std::mem::take(&mut self.parts) {
+            interrupt::check()?;
+            let mut writer = part.writer.take().map_or_else(|| self.new_writer(), Ok)?;
+            if let Some(spilled) = &mut spilled {
+                part.spilled.iter().try_for_each(|number| writer.write(&spilled.read(*number)?))?;
+            }
+            part.take_rows(&batch)?.map_or(Ok(()), |rows| writer.write(&rows))?;
+            staged.push(StagedPartition {
+                name: part.name,
+                directory: writer.directory().to_owned(),
+                files: writer.finish()?,
+            });
+        }
+        Ok(staged)
+    }
+
+    /// Tells each partition which of the gathered rows are its own, and gives them without the keys.
+    fn split(&mut self) -> Result<RecordBatch> {
+        let batch = concat_batches(&self.fit.arrow, &std::mem::take(&mut self.gathered)).map_err(unexpected)?;
+        self.gathered_bytes = 0;
+        let columns: Vec<_> = self.key_columns.iter().map(|column| batch.column(*column).clone()).collect();
+        let keys =
+            (!columns.is_empty()).then(|| self.keys.convert_columns(&columns)).transpose().map_err(unexpected)?;
+        let mut last: Option<(&[u8], usize)> = None;
+        for row in 0..batch.num_rows() {
+            let key = keys.as_ref().map_or(&[][..], |keys| keys.row(row).data());
+            let known = last
+                .filter(|(last, _)| *last == key)
+                .map(|(_, part)| part)
+                .or_else(|| self.part_by_key.get(key).copied());
+            let part = known
+                .map_or_else(|| self.add_part(key, columns.iter().map(|column| value_at(column, row)).collect()), Ok)?;
+            self.parts[part].rows.push(row as u32);
+            last = Some((key, part));
+        }
+        batch.project(&self.file_columns).map_err(unexpected)
+    }
+
+    fn add_part(&mut self, key: &[u8], values: Vec<Option<txnstore_core::Value>>) -> Result<usize> {
+        if self.parts.len() >= limits::ITEMS {
+            let message =
+                format!("the data falls in more than {} partitions; write it in several parts", limits::ITEMS);
+            return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limits::ITEMS));
+        }
+        self.parts.push(Part { name: self.fit.partitioning.name(&values)?, ..Part::default() });
+        self.part_by_key.insert(key.into(), self.parts.len() - 1);
+        Ok(self.parts.len() - 1)
+    }
+
+    fn hand_over(&mut self, part: usize, batch: &RecordBatch) -> Result<()> {
+        let Some(rows) = self.parts[part].take_rows(batch)? else { return Ok(()) };
+        if part < OPEN_WRITERS && self.parts[part].writer.is_none() {
+            self.parts[part].writer = Some(self.new_writer()?);
+        }
+        let part = &mut self.parts[part];
+        if let Some(writer) = &mut part.writer {
+            return writer.write(&rows);
+        }
+        let spill = self.spill.take().map_or_else(|| Spill::new(self.staging.root(), &self.file_schema), Ok)?;
+        part.spilled.push(self.spill.insert(spill).write(&rows)?);
+        Ok(())
+    }
+
+    /// The open writers together may hold what one may alone.
+    fn limit_memory(&mut self) -> Result<()> {
+        let mut writers: Vec<_> =
+            self.parts.iter_mut().take(OPEN_WRITERS).filter_map(|part| part.writer.as_mut()).collect();
+        writers.sort_by_cached_key(|writer| writer.memory_size());
+        let mut held = 0;
+        writers.into_iter().try_for_each(|writer| {
+            held += writer.memory_size();
+            if held > ROW_GROUP_BYTES { writer.end_row_group() } else { Ok(()) }
+        })
+    }
+
+    fn new_writer(&mut self) -> Result<Box<DirectoryWriter>> {
+        Ok(Box::new(DirectoryWriter::new(
+            self.staging.new_directory()?,
+            self.file_schema.clone(),
+            self.target_file_size,
+        )))
+    }
+}
+
+impl Part {
+    fn take_rows(&mut self, batch: &RecordBatch) -> Result<Option<RecordBatch>> {
+        let rows = std::mem::take(&mut self.rows);
+        Ok(match (rows.first(), rows.last()) {
+            (Some(first), Some(last)) if (last - first) as usize + 1 == rows.len() => {
+                Some(batch.slice(*first as usize, rows.len()))
+            }
+            (Some(_), _) => Some(take_record_batch(batch, &UInt32Array::from(rows)).map_err(unexpected)?),
+            _ => None,
+        })
+    }
+}
