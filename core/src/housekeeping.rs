@@ -13,6 +13,7 @@ const PRUNED_PER_ROUND: usize = 20_000;
 
 pub(crate) fn tidy(db: &mut Db, calls: usize) -> Result<()> {
     txns::timeouts::expire_silent(db, PRUNED_PER_CALL * calls)?;
+    txns::write_sets::prune_committed_to(db, PRUNED_PER_CALL * calls)?;
     prune(db, PRUNED_PER_CALL * calls).map(drop)
 }
 

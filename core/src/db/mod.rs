@@ -4,6 +4,7 @@ mod key;
 mod overlay;
 mod shelf;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use self::overlay::Overlay;
 pub(crate) use self::shelf::{Scan, Shelf, Tag};
 use crate::engine::{Caller, Host};
 use crate::error::Result;
-use crate::ids::{CommitNumber, LockId};
+use crate::ids::{CommitNumber, LockId, TableId};
 use crate::settings::{self, Settings};
 use crate::storage::{Changes, View};
 
@@ -51,6 +52,8 @@ pub(crate) struct Db<'a> {
     pub wall_ms: u64,
     pub counters: Counters,
     pub settings: Settings,
+    /// The tables that this batch has committed to, whose write sets it prunes at its end.
+    pub committed_to: BTreeSet<TableId>,
     pending: Effects,
     kept: (Counters, Settings, Effects),
 }
@@ -65,6 +68,7 @@ impl<'a> Db<'a> {
             wall_ms: host.now_ms(),
             counters: Counters::default(),
             settings: Settings::default(),
+            committed_to: BTreeSet::new(),
             pending: Effects::default(),
             kept: Default::default(),
         };

@@ -2,6 +2,7 @@
 
 use std::collections::btree_map;
 use std::iter::Peekable;
+use std::ops::Range;
 
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View};
@@ -10,12 +11,14 @@ pub(crate) struct Overlay<'a> {
     stored: &'a dyn View,
     changes: Changes,
     /// What `changes` held for each key that the current operation wrote.
-    undo: Vec<(Vec<u8>, Option<Option<Vec<u8>>>)>,
+    undo: Vec<(Range<usize>, Option<Option<Vec<u8>>>)>,
+    /// Those keys, end to end, which saves an allocation for each.
+    undo_keys: Vec<u8>,
 }
 
 impl<'a> Overlay<'a> {
     pub fn new(stored: &'a dyn View) -> Self {
-        Self { stored, changes: Changes::new(), undo: Vec::new() }
+        Self { stored, changes: Changes::new(), undo: Vec::new(), undo_keys: Vec::new() }
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -26,20 +29,22 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) {
-        let previous = self.changes.insert(key.clone(), value);
-        self.undo.push((key, previous));
+        let start = self.undo_keys.len();
+        self.undo_keys.extend_from_slice(&key);
+        self.undo.push((start..self.undo_keys.len(), self.changes.insert(key, value)));
     }
 
     /// Makes the writes so far safe from [`Self::roll_back`].
     pub fn keep(&mut self) {
         self.undo.clear();
+        self.undo_keys.clear();
     }
 
     pub fn roll_back(&mut self) {
         for (key, previous) in self.undo.drain(..).rev() {
             match previous {
-                Some(value) => self.changes.insert(key, value),
-                None => self.changes.remove(&key),
+                Some(value) => self.changes.insert(self.undo_keys[key].to_vec(), value),
+                None => self.changes.remove(&self.undo_keys[key]),
             };
         }
     }
@@ -54,8 +59,8 @@ impl<'a> Overlay<'a> {
 
     /// The entries with `start <= key < end`.
     pub fn range(&self, start: Vec<u8>, end: Vec<u8>, reverse: bool) -> Merged<'_> {
-        let end = end.max(start.clone());
-        let changed = self.changes.range(start.clone()..end.clone());
+        let end = if end < start { start.clone() } else { end };
+        let changed = self.changes.range::<Vec<u8>, _>(&start..&end);
         let pages = Pages { view: self.stored, start, end, reverse, page: Vec::new().into_iter(), next_size: Some(2) };
         Merged { stored: pages.peekable(), changed: Directed { changed, reverse }.peekable(), reverse }
     }

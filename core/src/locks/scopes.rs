@@ -34,12 +34,17 @@ impl LockType {
 }
 
 fn database_scopes(database: &DatabaseName) -> [String; 2] {
-    [format!("{database}"), format!("{database}/")]
+    at_and_inside(database.to_string())
+}
+
+fn at_and_inside(at: String) -> [String; 2] {
+    let inside = [&at, "/"].concat();
+    [at, inside]
 }
 
 /// The scopes at a table and inside it.
 pub(super) fn table_scopes(table: &TableName) -> [String; 2] {
-    [format!("{}/{}", table.database, table.name), format!("{}/{}/", table.database, table.name)]
+    at_and_inside([&table.database.to_string(), "/", &table.name].concat())
 }
 
 /// The scopes at and inside each level, from the database down to the target.
@@ -50,7 +55,7 @@ fn levels(target: &Target) -> Vec<[String; 2]> {
         Target::Partition(table, partition) => {
             let mut levels = vec![database_scopes(&table.database), table_scopes(table)];
             if !partition.is_empty() {
-                levels.push([format!("{}{}", levels[1][1], fold_keys(partition)), String::new()]);
+                levels.push([[levels[1][1].as_str(), &fold_keys(partition)].concat(), String::new()]);
             }
             levels
         }

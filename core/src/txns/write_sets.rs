@@ -14,9 +14,6 @@ use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
 
 const WRITE_SETS: Shelf<(TableId, CommitNumber), WriteSet> = Shelf::new(Tag::WriteSets);
 
-/// Each commit adds one to a table, so pruning several keeps up.
-const PRUNED_PER_COMMIT: usize = 8;
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct WriteSet {
     pub txn: TxnId,
@@ -56,11 +53,17 @@ pub(crate) fn conflict(table: &Table, partition: &str, cause: String) -> Error {
 }
 
 pub(super) fn record(db: &mut Db, table: TableId, commit: CommitNumber, write_set: &WriteSet) -> Result<()> {
-    let oldest = pins::oldest(db, table)?;
-    if oldest < commit {
+    if db.counters.open_txns > 0 {
         WRITE_SETS.put(db, (table, commit), write_set);
     }
-    prune(db, table, oldest, PRUNED_PER_COMMIT)
+    db.committed_to.insert(table);
+    Ok(())
+}
+
+/// Once for a batch, since finding the oldest snapshot costs more than the rest of recording.
+pub(crate) fn prune_committed_to(db: &mut Db, limit: usize) -> Result<()> {
+    let tables = std::mem::take(&mut db.committed_to);
+    tables.into_iter().try_for_each(|table| prune(db, table, pins::oldest(db, table)?, limit))
 }
 
 fn prune(db: &mut Db, table: TableId, oldest: CommitNumber, limit: usize) -> Result<()> {
