@@ -2,19 +2,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wasm bench soak generate install
+.PHONY: demo test lint wasm bench soak dist generate install
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
 	$(BIN)/python examples/demo.py
 
 ## Every test, the Python ones against the installed wheel.
-test: install $(VENV)/dev.installed
+test:: install $(VENV)/dev.installed
 	cargo test --locked --workspace --exclude txnstore-python
 	cargo run --locked --quiet --example main_job
 	$(BIN)/python -m pytest
 
-lint: install $(VENV)/dev.installed
+lint:: install $(VENV)/dev.installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo run --locked --quiet -p xtask -- check
@@ -27,11 +27,11 @@ lint: install $(VENV)/dev.installed
 wasm:
 	scripts/with-wasm-target cargo build --locked -p txnstore-core --target wasm32-unknown-unknown
 
-bench: install $(VENV)/dev.installed
+bench:: install $(VENV)/dev.installed
 	PYTHONPATH=examples $(BIN)/python bench/tables.py
 	$(BIN)/python bench/hive_cycle.py
 
-soak: install $(VENV)/dev.installed
+soak:: install $(VENV)/dev.installed
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
 	$(BIN)/python tests/hive/differential.py
 
@@ -53,3 +53,6 @@ $(VENV)/%.installed: requirements-%.txt | $(BIN)/python
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the demo and the tests need Python 3.11 or later")'
 	$(PYTHON) -m venv $(VENV)
+
+# The other hosts and the server add their own steps to test, lint, bench, soak and dist.
+include $(sort $(wildcard make/*.mk))

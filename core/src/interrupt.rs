@@ -1,6 +1,8 @@
 //! Lets a host stop long waits and long work, as Python does on Ctrl-C.
 
-use std::sync::OnceLock;
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -17,15 +19,64 @@ pub fn install(is_interrupted: fn() -> bool) {
 
 /// Fails if the host wants the calling thread to give up.
 pub fn check() -> Result<()> {
-    match IS_INTERRUPTED.get() {
-        Some(is_interrupted) if is_interrupted() => {
-            Err(Error::new(ErrorKind::Unavailable, "interrupted").with("interrupted", true))
-        }
-        _ => Ok(()),
+    let is_cancelled = current(|task| task.is_cancelled.load(Relaxed)).unwrap_or_default();
+    if is_cancelled || IS_INTERRUPTED.get().is_some_and(|is_interrupted| is_interrupted()) {
+        return Err(Error::new(ErrorKind::Unavailable, "interrupted").with("interrupted", true));
     }
+    Ok(())
 }
 
 /// Whether this error came from [`check`].
 pub fn is_interruption(error: &Error) -> bool {
     error.context().contains_key("interrupted")
+}
+
+thread_local!(static TASK: RefCell<Option<Task>> = const { RefCell::new(None) });
+
+fn current<T>(look: impl FnOnce(&Task) -> T) -> Option<T> {
+    TASK.try_with(|task| task.borrow().as_ref().map(look)).ok().flatten()
+}
+
+/// One call of an asynchronous host, which runs on whichever thread is free.
+#[derive(Clone, Debug)]
+pub struct Task {
+    scope: u64,
+    is_cancelled: Arc<AtomicBool>,
+}
+
+impl Task {
+    /// A call made within `scope`, from [`new_scope`]. A scope takes the place of a thread: one
+    /// that would wait for a lock that it holds itself gets `deadlock`.
+    pub fn new(scope: u64) -> Self {
+        Self { scope, is_cancelled: Arc::default() }
+    }
+
+    /// Runs `work` on this thread, as this call.
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Task>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                TASK.set(self.0.take());
+            }
+        }
+        let _outer = Restore(TASK.replace(Some(self.clone())));
+        work()
+    }
+
+    /// Makes its waits and long work give up, from any thread. A lock request is withdrawn.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Relaxed);
+    }
+}
+
+/// A number that no thread or other scope of this process has.
+pub fn new_scope() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
+}
+
+/// Tells the caller, a [`Task`] or else a thread, from the others of this process.
+pub(crate) fn scope() -> u64 {
+    thread_local!(static OF_THREAD: u64 = new_scope());
+    current(|task| task.scope).unwrap_or_else(|| OF_THREAD.try_with(|scope| *scope).unwrap_or_default())
 }

@@ -1,30 +1,37 @@
-//! Writes the code that is generated from the table of operations.
-//!
-//! `xtask generate` updates the files; `xtask check` fails if any is stale.
+//! Writes the code that is generated from the table of operations, and packages WASM modules.
 
+mod browser;
+mod component;
 mod python;
+mod typescript;
+mod wit;
 
 use std::path::Path;
 use std::process::ExitCode;
 
-fn main() -> std::io::Result<ExitCode> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let files = [("bindings-python/python/txnstore/operations.py", python::operations())];
-    let mut outcome = ExitCode::SUCCESS;
-    for (path, text) in files {
-        let is_current = std::fs::read_to_string(root.join(path)).is_ok_and(|current| current == text);
-        match std::env::args().nth(1).as_deref() {
-            Some("generate" | "check") if is_current => {}
-            Some("generate") => std::fs::write(root.join(path), text)?,
-            Some("check") => {
-                eprintln!("{path} is stale; run `make generate`");
-                outcome = ExitCode::FAILURE;
-            }
-            _ => {
-                eprintln!("usage: xtask generate|check");
-                return Ok(ExitCode::from(2));
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: xtask generate | check | browser MODULE DIRECTORY | component MODULE FILE";
+
+fn main() -> Outcome<ExitCode> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["generate"] => stale_files().try_for_each(|(path, text)| std::fs::write(path, text))?,
+        ["check"] => {
+            if stale_files().inspect(|(path, _)| eprintln!("{path} is stale; run `make generate`")).count() > 0 {
+                return Ok(ExitCode::FAILURE);
             }
         }
+        ["browser", module, directory] => browser::package(Path::new(module), Path::new(directory))?,
+        ["component", module, file] => component::package(Path::new(module), Path::new(file))?,
+        _ => return Err(USAGE.into()),
     }
-    Ok(outcome)
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Paths are from the project's root, which is where `make` runs this.
+fn stale_files() -> impl Iterator<Item = (&'static str, String)> {
+    let python = ("bindings-python/python/txnstore/operations.py", python::operations());
+    let files = [python].into_iter().chain(typescript::files()).chain(wit::files());
+    files.filter(|(path, text)| !std::fs::read_to_string(path).is_ok_and(|current| current == *text))
 }

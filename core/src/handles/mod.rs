@@ -28,14 +28,6 @@ fn between_forks<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Tells the calling thread from the others of this process.
-fn thread_number() -> u64 {
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-    static LAST: AtomicU64 = AtomicU64::new(0);
-    thread_local!(static NUMBER: u64 = LAST.fetch_add(1, Relaxed) + 1);
-    NUMBER.try_with(|number| *number).unwrap_or_default()
-}
-
 fn inherited(what: impl std::fmt::Display) -> crate::Error {
     crate::Error::invalid(format!("{what} belongs to the process that this one was forked from; open another here"))
 }

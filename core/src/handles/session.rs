@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::{Store, TransactionOptions, WriteDir, generation, inherited, thread_number};
+use super::{Store, TransactionOptions, WriteDir, generation, inherited};
 use crate::catalog::names::TableName;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
@@ -83,7 +83,13 @@ impl Session {
         }
         let TransactionOptions { tables, lock, partitions, timeout, label } = self.options.clone();
         let what = tables.as_deref().unwrap_or_default().join(", ");
-        let begun = self.store.ops().begin(Begin { tables, lock, partitions, label, scope: Some(thread_number()) })?;
+        let begun = self.store.ops().begin(Begin {
+            tables,
+            lock,
+            partitions,
+            label,
+            scope: Some(crate::interrupt::scope()),
+        })?;
         let (txn_id, mut snapshot) = (begun.txn_id, begun.snapshot);
         self.note_opened(&mut state, txn_id, snapshot);
         if let Some(status) = begun.lock.filter(|status| status.state == LockState::Waiting) {

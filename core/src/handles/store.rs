@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::keeper::Keeper;
 use super::session::Session;
-use super::{LockGuard, Snapshot, Table, Transaction, thread_number};
+use super::{LockGuard, Snapshot, Table, Transaction};
 use crate::catalog::join;
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
@@ -135,7 +135,7 @@ impl Store {
     ) -> Result<LockGuard> {
         let components = vec![LockComponent { r#type, table: Some(table.to_owned()), partition, ..Default::default() }];
         self.hold(
-            &self.ops().lock(Lock { components, scope: Some(thread_number()), ..Default::default() })?,
+            &self.ops().lock(Lock { components, scope: Some(crate::interrupt::scope()), ..Default::default() })?,
             timeout,
             table,
         )
@@ -143,7 +143,8 @@ impl Store {
 
     /// Holds a named mutex. A thread that would wait for itself gets `deadlock`.
     pub fn mutex(&self, key: &str, timeout: Option<Duration>) -> Result<LockGuard> {
-        let status = self.ops().acquire_mutex(AcquireMutex { key: key.to_owned(), scope: Some(thread_number()) })?;
+        let status =
+            self.ops().acquire_mutex(AcquireMutex { key: key.to_owned(), scope: Some(crate::interrupt::scope()) })?;
         self.hold(&status, timeout, &format!("the mutex {}", quoted(key)))
     }
 

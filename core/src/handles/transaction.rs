@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::Snapshot;
 use super::session::Session;
-use super::{Snapshot, thread_number};
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::{Partitions, Replace};
@@ -115,7 +115,7 @@ impl Transaction {
             replace: spec.replace,
             has_read: state.tables_read.contains(&table.name),
             lock_id: None,
-            scope: Some(thread_number()),
+            scope: Some(crate::interrupt::scope()),
         };
         let mut begun = ops.begin_write(request.clone())?;
         self.session.note_opened(&mut state, begun.txn_id, begun.snapshot);

@@ -1,0 +1,1 @@
+//! txnstore for browsers.

@@ -1,0 +1,1 @@
+//! txnstore as a WASI component.

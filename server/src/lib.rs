@@ -1,0 +1,1 @@
+//! The txnstore command and its servers.

@@ -1,0 +1,3 @@
+pub fn files() -> Vec<(&'static str, String)> {
+    Vec::new()
+}
