@@ -1,1 +1,20 @@
-//! The txnstore command and its servers.
+//! The `txnstore` command and its servers.
+
+mod command;
+mod http;
+mod logs;
+mod printable;
+mod serve;
+mod signals;
+
+pub use self::command::run;
+
+/// The wall clock, in milliseconds since 1970, as the store gives its times.
+fn now_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
+}
+
+/// The word that JSON has for a variant, such as `shared_write`.
+fn wire_name(variant: &impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+}

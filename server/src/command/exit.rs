@@ -1,0 +1,76 @@
+//! How a command ends.
+
+use std::io::Write;
+
+use serde_json::json;
+use txnstore::{Error, ErrorKind, interrupt};
+
+use super::Output;
+use crate::printable;
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    NotFound = 3,
+    Denied = 4,
+    Retry = 5,
+    Unsound = 6,
+    Interrupted = 130,
+}
+
+pub const HELP: &str = "Exit codes:
+  0    done
+  1    failed
+  2    wrong arguments or data; nothing changed
+  3    no such store, table, transaction or lock
+  4    no token, a wrong one, or no privilege
+  5    may succeed if it is run again
+  6    the store is damaged
+  130  interrupted";
+
+impl Exit {
+    fn of(error: &Error) -> Self {
+        match error.kind() {
+            _ if interrupt::is_interruption(error) => Self::Interrupted,
+            ErrorKind::InvalidArgument | ErrorKind::LimitExceeded | ErrorKind::Unmodifiable => Self::Usage,
+            ErrorKind::NotFound | ErrorKind::NoSuchTxn | ErrorKind::NoSuchLock => Self::NotFound,
+            ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => Self::Denied,
+            ErrorKind::Corrupted => Self::Unsound,
+            // Running the command again could do its work twice.
+            ErrorKind::OutcomeUnknown => Self::Failed,
+            _ if error.retryable() => Self::Retry,
+            _ => Self::Failed,
+        }
+    }
+}
+
+pub fn report(error: &Error, output: Output) -> Exit {
+    let message = printable::text(error.message());
+    let text = match hint(error) {
+        _ if output.as_json => printable::json(&json!(error)),
+        Some(hint) => format!("error: {message}\nhint: {hint}"),
+        None => format!("error: {message}"),
+    };
+    let _ = writeln!(std::io::stderr(), "{text}");
+    Exit::of(error)
+}
+
+/// The next step in this command's own terms, which the library's message cannot give.
+fn hint(error: &Error) -> Option<&'static str> {
+    let mentions = |fact| error.context().contains_key(fact);
+    Some(match error.kind() {
+        ErrorKind::NotFound if mentions("path") => "`txnstore append` and `txnstore serve` make a store",
+        ErrorKind::NotFound if mentions("table") => "`txnstore show tables STORE` lists them",
+        ErrorKind::NoSuchTxn => "`txnstore show txns STORE` lists them",
+        ErrorKind::NoSuchLock => "`txnstore show locks STORE` lists them",
+        ErrorKind::LockTimeout => "`txnstore show locks STORE` tells who is in the way",
+        ErrorKind::TxnOpen => "`txnstore abort STORE TXN_ID` ends that transaction, and frees its locks",
+        ErrorKind::StatsUnavailable => "add --scan to read the files, or run `txnstore analyze STORE TABLE`",
+        ErrorKind::Unauthenticated => "give a token in TXNSTORE_TOKEN; `txnstore token create STORE USER` makes one",
+        ErrorKind::PermissionDenied => "an admin can give the privilege with `txnstore grant`",
+        ErrorKind::OutcomeUnknown => "see `txnstore history STORE TABLE` before running this again",
+        _ => return None,
+    })
+}

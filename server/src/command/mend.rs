@@ -1,0 +1,39 @@
+//! Stepping in by hand: `abort`, `unlock` and `call`.
+
+use serde_json::{Value as Json, json};
+use txnstore::operations::{AbortTxns, OneLock, OneTxn};
+use txnstore::{Error, LockId, Result, Store, TxnId};
+
+use super::Output;
+use super::args::Target;
+use crate::printable;
+
+pub fn abort(store: &Store, txn_ids: Vec<TxnId>, output: Output) -> Result<()> {
+    // `abort_txns` passes over a mistyped id in silence, and a transaction that has been aborted already is no mistake.
+    for &txn_id in &txn_ids {
+        match store.ops().get_snapshot(OneTxn { txn_id }) {
+            Err(error) if !error.kind().is_abort() => return Err(error),
+            _ => {}
+        }
+    }
+    store.ops().abort_txns(AbortTxns { txn_ids: txn_ids.clone() })?;
+    output.lines(&json!({"aborted": txn_ids}), txn_ids.iter().map(|txn| format!("Aborted {txn}.")))
+}
+
+pub fn unlock(store: &Store, lock_id: LockId, output: Output) -> Result<()> {
+    // `unlock` takes an unknown id for one that it has freed before.
+    store.ops().peek_lock(OneLock { lock_id })?;
+    store.ops().unlock(OneLock { lock_id })?;
+    output.line(&json!({"unlocked": lock_id}), format!("Freed {lock_id}."))
+}
+
+pub fn call(target: &Target, operation: &str, arguments: Option<String>, output: Output) -> Result<()> {
+    let arguments = match arguments.as_deref() {
+        None => Ok(Json::Null),
+        Some("-") => serde_json::from_reader(std::io::stdin().lock()),
+        Some(text) => serde_json::from_str(text),
+    };
+    let arguments = arguments.map_err(|cause| Error::invalid(format!("the arguments are not valid JSON: {cause}")))?;
+    let result = target.open()?.call(operation, arguments)?;
+    output.lines(&result, format!("{result:#}").lines().map(printable::line_of_json))
+}

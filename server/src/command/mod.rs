@@ -1,0 +1,82 @@
+//! The command line: its arguments, what each command does, and how it ends.
+
+mod args;
+mod exit;
+mod mend;
+mod output;
+mod parquet_files;
+mod progress;
+mod show;
+mod upkeep;
+mod words;
+mod write;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, Parser};
+use serde_json::{Map, Value as Json};
+use tracing::level_filters::LevelFilter;
+use txnstore::interrupt::{self, Task};
+use txnstore::{OpenOptions, Result};
+
+pub use self::args::pause;
+use self::args::{Arguments, Command, Target};
+use self::exit::Exit;
+use self::output::Output;
+use crate::{logs, serve, signals};
+
+/// Runs the command with these arguments, which leave out the program's name, and gives its exit code.
+///
+/// It takes over the process's handling of SIGINT and SIGTERM.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(std::iter::once("txnstore".into()).chain(arguments)) {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { Exit::Usage } else { Exit::Done } as u8;
+        }
+    };
+    let (output, serves) = (Output { as_json: arguments.json }, matches!(arguments.command, Command::Serve { .. }));
+    logs::install(arguments.log.unwrap_or(if serves { LevelFilter::INFO } else { LevelFilter::WARN }), output.as_json);
+    let work = || dispatch(arguments.command, output);
+    // The server has its own way to stop.
+    let outcome = if serves { work() } else { until_interrupted(work) };
+    outcome.unwrap_or_else(|error| exit::report(&error, output)) as u8
+}
+
+/// Ctrl-C makes the work fail, so that it aborts its transaction and deletes its files.
+fn until_interrupted(work: impl FnOnce() -> Result<Exit>) -> Result<Exit> {
+    let task = Task::new(interrupt::new_scope());
+    let cancelled = task.clone();
+    signals::on_stop(move || cancelled.cancel())?;
+    task.run(work)
+}
+
+fn dispatch(command: Command, output: Output) -> Result<Exit> {
+    match command {
+        Command::Serve { target, options } => start_server(&target, options, output),
+        Command::Show(what) => show::show(what, output),
+        Command::Append(args) => write::append(args, output),
+        Command::Abort { target, txn_ids } => mend::abort(&*target.open()?, txn_ids, output),
+        Command::Unlock { target, lock_id } => mend::unlock(&*target.open()?, lock_id, output),
+        Command::Compact(args) => return upkeep::compact(args, output),
+        Command::Maintain(args) => return upkeep::maintain(args, output),
+        Command::Check { target } => return upkeep::check(&*target.open()?, output),
+        Command::Call { target, operation, arguments } => mend::call(&target, &operation, arguments, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "txnstore", &mut script);
+            output::write(&script)
+        }
+    }
+    .map(|()| Exit::Done)
+}
+
+fn start_server(target: &Target, options: serve::Options, output: Output) -> Result<()> {
+    let opening = OpenOptions { exclusive: options.exclusive, ..Default::default() };
+    let announce = |addresses: &[(&str, String)]| {
+        let by_protocol: Map<_, _> = addresses.iter().map(|(name, url)| ((*name).into(), Json::from(&**url))).collect();
+        output.lines(&by_protocol, addresses.iter().map(|(_, url)| format!("Listening on {url}")))
+    };
+    serve::serve(options, || target.open_with(opening), announce)
+}

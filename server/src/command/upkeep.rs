@@ -1,0 +1,85 @@
+//! Keeping a store in shape: `compact`, `maintain` and `check`.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use txnstore::operations::CompactionType;
+use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt};
+
+use super::args::{Compact, Maintain};
+use super::words::{count, size, time};
+use super::{Exit, Output, progress};
+use crate::now_ms;
+
+pub fn compact(args: Compact, output: Output) -> Result<Exit> {
+    let kind = if args.minor { CompactionType::Minor } else { CompactionType::Major };
+    let store = args.of.target.open()?;
+    let table = store.table(&args.of.table)?;
+    let done = table.compact(kind, args.partitions.selection(), Some(&mut progress::reporter(output)))?;
+    report(&done, output)
+}
+
+pub fn maintain(args: Maintain, output: Output) -> Result<Exit> {
+    let store = args.target.open()?;
+    let retention_ms = args.retention.map(|retention| retention.as_millis().try_into().unwrap_or(u64::MAX));
+    let round = || store.maintain(MaintainOptions { retention_ms, progress: Some(&mut progress::reporter(output)) });
+    if !args.watch {
+        let done = round()?;
+        return report(&done, output);
+    }
+    loop {
+        match round().and_then(|done| note(&done, output)).and_then(|()| sleep(args.every)) {
+            Err(error) if interrupt::is_interruption(&error) => return Ok(Exit::Done),
+            Err(error) if error.retryable() => {
+                tracing::warn!("this round failed: {error}");
+                let _ = sleep(args.every);
+            }
+            outcome => outcome?,
+        }
+    }
+}
+
+fn report(done: &Maintenance, output: Output) -> Result<Exit> {
+    let lines = Some(describe(done)).filter(|lines| !lines.is_empty());
+    output.lines(done, lines.unwrap_or_else(|| vec!["Nothing to do.".to_owned()]))?;
+    Ok(if done.failures.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+/// One of many rounds, which is silent if it did nothing.
+fn note(done: &Maintenance, output: Output) -> Result<()> {
+    if *done == Maintenance::default() {
+        return Ok(());
+    }
+    output.lines(done, describe(done).iter().map(|line| format!("{} {line}", time(now_ms()))))
+}
+
+fn describe(done: &Maintenance) -> Vec<String> {
+    let files = |files| count(files, "file");
+    let (merged, written) = (files(done.files_compacted), files(done.files_written));
+    let lines = [
+        (done.timed_out, format!("Ended {} that had timed out.", count(done.timed_out, "holder"))),
+        (done.compactions, format!("Merged {merged} into {written} in {}.", count(done.compactions, "compaction"))),
+        (done.files_deleted, format!("Deleted {}, {}.", files(done.files_deleted), size(done.bytes_deleted))),
+    ];
+    let failures = done.failures.iter().map(|failure| format!("Failed: {failure}"));
+    lines.into_iter().filter(|(count, _)| *count > 0).map(|(_, line)| line).chain(failures).collect()
+}
+
+fn sleep(pause: Duration) -> Result<()> {
+    let started = Instant::now();
+    while let Some(left) = pause.checked_sub(started.elapsed()) {
+        interrupt::check()?;
+        std::thread::sleep(left.min(Duration::from_millis(100)));
+    }
+    Ok(())
+}
+
+pub fn check(store: &Store, output: Output) -> Result<Exit> {
+    let problems = progress::spinning(output, "check".into(), || store.check())?;
+    let verdict = match problems.len() {
+        0 => "The store is sound.".to_owned(),
+        found => format!("Found {}.", count(found as u64, "problem")),
+    };
+    output.lines(&json!({"problems": problems}), problems.iter().cloned().chain([verdict]))?;
+    Ok(if problems.is_empty() { Exit::Done } else { Exit::Unsound })
+}

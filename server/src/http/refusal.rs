@@ -1,0 +1,54 @@
+//! An error with its HTTP status.
+
+use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value as Json, json};
+use txnstore::{Error, ErrorKind};
+
+#[derive(Clone)]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub error: Error,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, error: Error) -> Self {
+        Self { status, error }
+    }
+
+    /// The status and body in the shape that the callers of this path expect.
+    pub fn shaped_for(&self, _path: &str) -> (StatusCode, Json) {
+        (self.status, json!(self.error))
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        use ErrorKind::*;
+        let status = match error.kind() {
+            InvalidArgument => StatusCode::BAD_REQUEST,
+            Unauthenticated => StatusCode::UNAUTHORIZED,
+            PermissionDenied => StatusCode::FORBIDDEN,
+            NotFound | NoSuchTxn | NoSuchLock => StatusCode::NOT_FOUND,
+            TxnAborted | WriteConflict | Deadlock | TxnOpen | LockTimeout => StatusCode::CONFLICT,
+            AlreadyExists | Unmodifiable | StatsUnavailable => StatusCode::CONFLICT,
+            LimitExceeded => StatusCode::UNPROCESSABLE_ENTITY,
+            Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self { status, error }
+    }
+}
+
+/// The body is left to `observe`, which knows the path and so the shape.
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = self.status.into_response();
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response.extensions_mut().insert(self);
+        response
+    }
+}

@@ -1,0 +1,57 @@
+//! `txnstore serve`: one store behind any number of protocols.
+//!
+//! A protocol takes a [`Listener`] and runs its calls through the [`Service`].
+
+mod listener;
+mod maintenance;
+pub mod metrics;
+mod options;
+mod service;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use txnstore::{Error, Result, Store};
+
+pub use self::listener::Listener;
+pub use self::options::Options;
+pub use self::service::Service;
+use crate::{http, signals};
+
+/// How long requests that are under way get to finish once the server is told to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// Serves until a signal says to stop. `announce` is told each protocol's name and address.
+pub fn serve(
+    options: Options,
+    open: impl FnOnce() -> Result<Store>,
+    announce: impl FnOnce(&[(&str, String)]) -> Result<()>,
+) -> Result<()> {
+    listener::raise_the_limit_on_open_files();
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("serve").build();
+    let runtime = runtime.map_err(|cause| Error::io("start the server's threads", &cause))?;
+    // Before the store is opened, so that a refused address or certificate leaves nothing behind.
+    let http = runtime.block_on(http::Server::bind(&options))?;
+
+    let service = Arc::new(Service::new(open()?, options));
+    let stopping = service.stopping.clone();
+    signals::on_stop(move || stopping.cancel())?;
+    announce(&[("http", http.url())])?;
+
+    runtime.spawn(service.tasks.track_future(http.serve(service.clone())));
+    runtime.spawn(service.tasks.track_future(maintenance::keep_in_shape(service.clone())));
+    runtime.block_on(finish_when_told(&service));
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    service.store.close();
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn finish_when_told(service: &Service) {
+    service.stopping.cancelled().await;
+    tracing::info!("stopping; clients' transactions and locks stay as they are");
+    service.tasks.close();
+    if tokio::time::timeout(GRACE, service.tasks.wait()).await.is_err() {
+        tracing::warn!(tasks = service.tasks.len(), "cutting off what has not finished");
+    }
+}

@@ -1,0 +1,109 @@
+//! What the protocols share: the store, and the threads that its blocking calls run on.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tokio::sync::{Notify, Semaphore, oneshot};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use txnstore::interrupt::{self, Task};
+use txnstore::{Error, ErrorKind, Result, Store};
+
+use super::Options;
+use super::metrics::Metrics;
+
+/// A waiter may lead a batch of others' writes, so it needs room for any rule. Pages that it never touches cost nothing.
+const WAITER_STACK_BYTES: usize = 1 << 20;
+
+pub struct Service {
+    /// With the rights of the store's owner.
+    pub store: Store,
+    pub options: Options,
+    pub metrics: Metrics,
+    pub stopping: CancellationToken,
+    /// What a clean stop waits for.
+    pub tasks: TaskTracker,
+    /// Starts a round of maintenance before it is due.
+    pub maintenance_wanted: Notify,
+    room_to_wait: Arc<Semaphore>,
+}
+
+impl Service {
+    pub fn new(store: Store, options: Options) -> Self {
+        Self {
+            store,
+            metrics: Metrics::new(),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            maintenance_wanted: Notify::new(),
+            room_to_wait: Arc::new(Semaphore::new(options.max_waiters)),
+            options,
+        }
+    }
+
+    /// The user that a token belongs to.
+    pub async fn authenticate(&self, _token: String) -> Result<String> {
+        Err(Error::new(ErrorKind::Unauthenticated, "the token is unknown"))
+    }
+
+    /// The store as one client may use it.
+    pub fn store_for(&self, _user: &str, _host: Option<String>) -> Result<Store> {
+        Ok(self.store.clone())
+    }
+
+    /// Runs work that waits for nothing but the disk, in a pool.
+    pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        self.tasks.spawn_blocking(|| without_panic(work)).await.unwrap_or_else(|_| Err(stopping()))
+    }
+
+    /// Runs work that may wait for another client.
+    pub async fn wait<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let room = self.room_to_wait.clone().try_acquire_owned().map_err(|_| {
+            let limit = self.options.max_waiters;
+            let message = format!("{limit} clients are waiting already; ask again later, or raise --max-waiters");
+            Error::new(ErrorKind::Unavailable, message).with("limit", limit)
+        })?;
+        let counted = self.metrics.waiters.count_one();
+        self.run_apart("waiter", WAITER_STACK_BYTES, move || {
+            let _until_done = (room, counted);
+            work()
+        })
+        .await
+    }
+
+    /// Runs long work on a thread of its own, where it delays nobody. It is interrupted when the
+    /// server stops, and when this future is dropped because its client has gone.
+    pub(super) async fn run_apart<T: Send + 'static>(
+        &self,
+        name: &str,
+        stack_bytes: usize,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (task, tracked) = (Task::new(interrupt::new_scope()), self.tasks.token());
+        let _cancels = CancelOnDrop(task.clone());
+        let (answer, answered) = oneshot::channel();
+        let thread = std::thread::Builder::new().name(name.into()).stack_size(stack_bytes).spawn(move || {
+            let _ = answer.send(task.run(|| without_panic(work)));
+            drop(tracked);
+        });
+        thread.map_err(|cause| Error::io("start a thread", &cause).as_kind(ErrorKind::Unavailable))?;
+        self.stopping.run_until_cancelled(answered).await.and_then(Result::ok).unwrap_or_else(|| Err(stopping()))
+    }
+}
+
+struct CancelOnDrop(Task);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| Err(Error::from_panic(ErrorKind::Internal, &*payload)))
+}
+
+fn stopping() -> Error {
+    Error::new(ErrorKind::Unavailable, "the server is stopping; ask again when it is back")
+}
