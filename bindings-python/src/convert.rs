@@ -24,7 +24,7 @@ pub fn invalid(py: Python<'_>, message: impl Into<String>) -> PyErr {
 
 /// One argument, typed. A misfit is an `InvalidArgumentError` that names it.
 pub fn argument<T: DeserializeOwned>(name: &str, value: Object) -> PyResult<T> {
-    from_json(to_json(name, value, 0)?).map_err(|error| exception(value.py(), &error.about(name)))
+    from_json(to_json(name, value, 0, Tags::Allowed)?).map_err(|error| exception(value.py(), &error.about(name)))
 }
 
 pub fn seconds(timeout: Object) -> PyResult<Option<Duration>> {
@@ -35,7 +35,19 @@ pub fn seconds(timeout: Object) -> PyResult<Option<Duration>> {
     }
 }
 
-fn to_json(name: &str, value: Object, depth: usize) -> PyResult<Json> {
+/// Whether a value that JSON lacks may be sent tagged. In a statistic it would pass for an object.
+#[derive(Clone, Copy, PartialEq)]
+enum Tags {
+    Allowed,
+    Refused,
+}
+
+/// As [`argument`], for values of statistics.
+pub fn statistics<T: DeserializeOwned>(name: &str, value: Object) -> PyResult<T> {
+    from_json(to_json(name, value, 0, Tags::Refused)?).map_err(|error| exception(value.py(), &error.about(name)))
+}
+
+fn to_json(name: &str, value: Object, depth: usize, tags: Tags) -> PyResult<Json> {
     let refuse = |why: &str| invalid(value.py(), format!("{name}: {why}"));
     let text = |text: &Bound<'_, PyString>| {
         text.to_str().map(str::to_owned).map_err(|_| refuse("text holds a lone surrogate"))
@@ -53,27 +65,42 @@ fn to_json(name: &str, value: Object, depth: usize) -> PyResult<Json> {
         let number = value.extract::<i64>().map(Json::from).or_else(|_| value.extract::<u64>().map(Json::from));
         number.map_err(|_| refuse("an integer does not fit in 64 bits"))?
     } else if let Ok(value) = value.cast::<PyFloat>() {
+        if tags == Tags::Refused && !value.value().is_finite() {
+            return Err(refuse("a float must be finite"));
+        }
         json!(Value::Float(value.value()))
-    } else if let Ok(value) = value.cast::<PyBytes>() {
+    } else if let Some(value) = value.cast::<PyBytes>().ok().filter(|_| tags == Tags::Allowed) {
         json!(Value::Binary(value.as_bytes().to_vec()))
     } else if let Ok(value) = value.cast::<PyDict>() {
         let entry = |pair: Bound<'_, PyAny>| {
             let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = pair.extract()?;
             let key = text(key.cast().map_err(|_| refuse("a mapping's keys must be text"))?)?;
-            let value = to_json(if name.is_empty() { &key } else { name }, &value, depth + 1)?;
+            let value = to_json(
+                if name.is_empty() || key.starts_with("custom-") { &key } else { name },
+                &value,
+                depth + 1,
+                tags,
+            )?;
             Ok((key, value))
         };
         Json::Object(value.items().iter().map(entry).collect::<PyResult<_>>()?)
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        Json::Array(value.try_iter()?.map(|item| to_json(name, &item?, depth + 1)).collect::<PyResult<_>>()?)
+        Json::Array(value.try_iter()?.map(|item| to_json(name, &item?, depth + 1, tags)).collect::<PyResult<_>>()?)
     } else {
-        to_json(name, &value.py().import("txnstore._values")?.call_method1("to_plain", (name, value))?, depth + 1)?
+        to_json(
+            name,
+            &value.py().import("txnstore._values")?.call_method1("to_plain", (name, value, tags == Tags::Allowed))?,
+            depth + 1,
+            tags,
+        )?
     })
 }
 
 /// An operation's arguments, where a misfit is named by its key.
-pub fn arguments(arguments: Object) -> PyResult<Json> {
-    to_json(if arguments.is_instance_of::<PyDict>() { "" } else { "arguments" }, arguments, 0)
+pub fn arguments(operation: &str, arguments: Object) -> PyResult<Json> {
+    let sets_statistics = ["update_statistics", "update_partition_statistics"].contains(&operation);
+    let tags = if sets_statistics { Tags::Refused } else { Tags::Allowed };
+    to_json(if arguments.is_instance_of::<PyDict>() { "" } else { "arguments" }, arguments, 0, tags)
 }
 
 pub fn to_python<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {

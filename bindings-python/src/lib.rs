@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::snapshot::{Snapshot, Transaction};
     #[pymodule_export]
-    use crate::store::{Clock, Held, Store, parse_snapshot, select_directories};
+    use crate::store::{Clock, Held, Store, format_accuracy, parse_accuracy, parse_snapshot, select_directories};
     #[pymodule_export]
     use crate::table::Table;
 

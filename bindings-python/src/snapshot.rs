@@ -3,7 +3,7 @@ use pyo3::types::{PyCapsule, PyDict};
 
 use crate::arrow::{Rows, Scan};
 use crate::calls::{Detached, run};
-use crate::convert::{Object, answers, argument, to_python};
+use crate::convert::{Object, answers, argument, statistics, to_python};
 use crate::incoming::Incoming;
 use crate::table::{scan_options, write_options};
 
@@ -47,6 +47,11 @@ impl Snapshot {
     fn valid_write_ids(&self, py: Python<'_>, table: Object) -> PyResult<String> {
         let table = name(table)?;
         run(py, || self.0.valid_write_ids(&table))
+    }
+
+    fn list_statistics<'py>(&self, py: Python<'py>, table: Object) -> PyResult<Bound<'py, PyAny>> {
+        let table = name(table)?;
+        to_python(py, &run(py, || self.0.list_statistics(&table))?)
     }
 
     fn scan(&self, py: Python<'_>, table: Object, columns: Object, partitions: Object) -> PyResult<Scan> {
@@ -120,6 +125,11 @@ impl Transaction {
     fn add_files(&self, py: Python<'_>, table: Object, files: Object, partition: Object) -> PyResult<()> {
         let (table, files, partition) = (name(table)?, argument("files", files)?, argument("partition", partition)?);
         run(py, || self.0.add_files(&table, files, partition))
+    }
+
+    fn update_statistics(&self, py: Python<'_>, table: Object, values: Object, expect: Object) -> PyResult<()> {
+        let (table, values, expect) = (name(table)?, statistics("values", values)?, statistics("expect", expect)?);
+        run(py, || self.0.update_statistics(&table, values, expect))
     }
 
     fn commit<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

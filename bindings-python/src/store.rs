@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use txnstore::operations::{TxnList, WriteIdList};
-use txnstore::{LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions};
+use txnstore::{Accuracy, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions};
 
 use crate::calls::{Detached, hold_back, run};
 use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
@@ -22,6 +22,7 @@ impl Store {
         exclusive: Object,
         create: Object,
         user: Object,
+        token: Object,
         clock: Option<&Clock>,
     ) -> PyResult<Self> {
         let target: PathBuf = argument("target", target)?;
@@ -29,9 +30,15 @@ impl Store {
             exclusive: argument("exclusive", exclusive)?,
             create: argument("create", create)?,
             user: argument("user", user)?,
+            token: argument("token", token)?,
             clock: clock.map(|clock| clock.0.clone()),
         };
         run(py, || txnstore::Store::open(target, options)).map(|store| Self(Detached::new(store)))
+    }
+
+    fn acting_as(&self, py: Python<'_>, user: Object) -> PyResult<Self> {
+        let user: String = argument("user", user)?;
+        run(py, || self.0.acting_as(&user)).map(|store| Self(Detached::new(store)))
     }
 
     fn root(&self) -> &str {
@@ -39,7 +46,8 @@ impl Store {
     }
 
     fn call<'py>(&self, py: Python<'py>, operation: Object, given: Object) -> PyResult<Bound<'py, PyAny>> {
-        let (operation, given): (String, _) = (argument("operation", operation)?, arguments(given)?);
+        let operation: String = argument("operation", operation)?;
+        let given = arguments(&operation, given)?;
         json_to_python(py, &run(py, || self.0.call(&operation, given))?)
     }
 
@@ -202,6 +210,17 @@ pub fn select_directories<'py>(
             )
         })?,
     )
+}
+
+#[pyfunction]
+pub fn parse_accuracy<'py>(py: Python<'py>, text: Object) -> PyResult<Bound<'py, PyAny>> {
+    let text: String = argument("text", text)?;
+    to_python(py, &run(py, || text.parse::<Accuracy>())?)
+}
+
+#[pyfunction]
+pub fn format_accuracy(flags: Object) -> PyResult<String> {
+    Ok(argument::<Accuracy>("flags", flags)?.to_string())
 }
 
 #[pyfunction]

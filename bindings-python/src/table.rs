@@ -90,6 +90,16 @@ impl Table {
         answers(py, run(py, answer)?)
     }
 
+    fn analyze<'py>(
+        &self,
+        py: Python<'py>,
+        partitions: Object,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let partitions = argument("partitions", partitions)?;
+        to_python(py, &run(py, || self.0.analyze(partitions, Some(&mut reporter(progress.as_ref()))))?)
+    }
+
     fn compact<'py>(
         &self,
         py: Python<'py>,

@@ -17,6 +17,21 @@ pub fn install(is_interrupted: fn() -> bool) {
     IS_INTERRUPTED.get_or_init(|| is_interrupted);
 }
 
+static ON_WAIT: OnceLock<fn(bool)> = OnceLock::new();
+
+/// Sets the function that a thread calls with `true` before it waits for a lock, and with `false`
+/// after, so that a pool need not count it as busy. The first one set stays.
+pub fn on_wait(hook: fn(bool)) {
+    ON_WAIT.get_or_init(|| hook);
+}
+
+pub(crate) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
+    ON_WAIT.get().inspect(|hook| hook(true));
+    let result = wait();
+    ON_WAIT.get().inspect(|hook| hook(false));
+    result
+}
+
 /// Fails if the host wants the calling thread to give up.
 pub fn check() -> Result<()> {
     let is_cancelled = current(|task| task.is_cancelled.load(Relaxed)).unwrap_or_default();

@@ -20,6 +20,7 @@
 //! # Ok::<(), txnstore_core::Error>(())
 //! ```
 
+mod access;
 mod catalog;
 mod check;
 mod compaction;
@@ -45,13 +46,15 @@ mod values;
 
 pub use self::catalog::partitioning::{Partition, Partitioning};
 pub use self::catalog::selection::{OneOrMany, Partitions, Replace};
-pub use self::engine::{Caller, Engine, Host, ManualClock};
+pub use self::engine::{Caller, Doorbell, Engine, Host, ManualClock};
 pub use self::error::{Error, ErrorKind, Result, quoted};
 pub use self::handles::{
-    Answers, LockGuard, Snapshot, Store, Table, Transaction, TransactionOptions, Write, WriteDir, WriteSpec,
+    Answers, Client, LockGuard, Snapshot, Store, Table, Transaction, TransactionOptions, Write, WriteDir, WriteSpec,
 };
 pub use self::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
 #[cfg(unix)]
 pub use self::local::{MEMORY, OpenOptions};
 pub use self::segments::directories::{Directories, select_directories};
+pub use self::statistics::accuracy::Accuracy;
+pub use self::statistics::sketches::DistinctSketch;
 pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};

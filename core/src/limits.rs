@@ -2,13 +2,13 @@
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Characters in the name of a catalog, database or table.
+/// Characters in the name of a catalog, database, table or statistic.
 pub const NAME_CHARS: usize = 128;
 /// Bytes in one component of a path, which is what file systems allow.
 pub const PATH_COMPONENT_BYTES: usize = 255;
 /// Bytes in a partition name, location, column name, mutex key, user, host or label.
 pub const TEXT_BYTES: usize = 1024;
-/// Bytes in the value of a table property, or in a compaction's error.
+/// Bytes in the value of a table property or a statistic, or in a compaction's error.
 pub const LONG_TEXT_BYTES: usize = 1 << 20;
 /// Columns in a table, and properties on it.
 pub const COLUMNS: usize = 10_000;
@@ -18,6 +18,8 @@ pub const TABLES_IN_TXN: usize = 1000;
 pub const DEPTH: usize = 32;
 /// Items in any one list of a request: ids, lock components, partitions, files.
 pub const ITEMS: usize = 100_000;
+/// Rows or bytes in one file or one report of figures, which keeps their sums within 64 bits.
+pub const LARGEST_COUNT: u64 = 1 << 50;
 /// Bytes in a string or binary bound that is stored. A longer one is unknown.
 pub const BOUND_BYTES: usize = 256;
 

@@ -199,6 +199,18 @@ pub(crate) fn get_conf(db: &Db) -> Result<Settings> {
     Ok(db.settings)
 }
 
+/// The settings that any user may see.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Timeouts {
+    pub txn_timeout_ms: u64,
+    pub lock_timeout_ms: u64,
+}
+
+pub(crate) fn get_timeouts(db: &Db) -> Result<Timeouts> {
+    Ok(Timeouts { txn_timeout_ms: db.settings.txn_timeout_ms, lock_timeout_ms: db.settings.lock_timeout_ms })
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetTimeout {

@@ -33,5 +33,6 @@ pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 pub use self::read::facts::FileFacts;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
+pub use self::upkeep::analyze::Analysis;
 pub use self::upkeep::{MaintainOptions, Maintenance, Progress, Stage};
 pub use self::write::input::Data;

@@ -33,8 +33,8 @@ from ._errors import (
     UnmodifiableError,
     WriteConflictError,
 )
-from ._hive import Directories, parse_valid_txns, parse_valid_write_ids, select_directories
-from ._results import Commit, Maintenance, Progress
+from ._hive import Accuracy, Directories, format_column_stats_accurate, parse_column_stats_accurate, parse_valid_txns, parse_valid_write_ids, select_directories
+from ._results import Analysis, Commit, Maintenance, Progress, Statistic
 from ._scan import Scan
 from ._snapshot import Snapshot
 from ._store import Lock, Store, open
@@ -46,6 +46,11 @@ __version__ = _native.VERSION
 __all__ = [
     "AlreadyExistsError",
     "Commit",
+    "Accuracy",
+    "Analysis",
+    "Statistic",
+    "format_column_stats_accurate",
+    "parse_column_stats_accurate",
     "CorruptedError",
     "DeadlockError",
     "Directories",

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from . import _native
 from ._results import Record
+from ._types import listed
 from .operations import TxnList, WriteIdList
 
 
@@ -18,6 +19,24 @@ class Directories(Record):
     """What a base or a wider delta has replaced, for this reader."""
     aborted: list[str]
     """What aborted writes and compactions left."""
+
+
+class Accuracy(Record):
+    """Which figures are accurate."""
+
+    basic: bool
+    """The counts of rows, files and bytes."""
+    columns: list[str]
+
+
+def parse_column_stats_accurate(text: str) -> Accuracy:
+    """Reads Hive's ``COLUMN_STATS_ACCURATE``."""
+    return Accuracy(_native.parse_accuracy(text))
+
+
+def format_column_stats_accurate(basic: bool, columns: Iterable[str] = ()) -> str:
+    """Writes Hive's ``COLUMN_STATS_ACCURATE``."""
+    return _native.format_accuracy({"basic": basic, "columns": listed(columns)})
 
 
 def select_directories(listing: Iterable[str], valid_write_ids: str, valid_txns: str | None = None) -> Directories:

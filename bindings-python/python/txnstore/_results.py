@@ -54,6 +54,34 @@ class Maintenance(Record):
     """What could not be compacted or deleted, and why. The rest was still done."""
 
 
+class Analysis(Record):
+    """What :meth:`Table.analyze` read."""
+
+    partitions: int
+    files: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A named statistic, as in Gravitino.
+
+    Attributes:
+        value: ``None`` for a reserved one while it is stale.
+        audit: ``creator``, ``created_ms``, ``last_modifier`` and ``last_modified_ms``.
+    """
+
+    name: str
+    value: Any
+    reserved: bool
+    modifiable: bool
+    audit: dict[str, Any]
+
+
+def to_statistics(listed: dict[str, Any]) -> dict[str, Statistic]:
+    return {name: Statistic(**fields) for name, fields in listed.items()}
+
+
 class Progress(Record):
     """How far long work has come."""
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from . import _native
 from ._arrow import to_schema
 from ._dataset import to_dataset
+from ._results import Statistic, to_statistics
 from ._scan import Scan
 from ._types import Partitions, listed, may_scan
 
@@ -78,6 +79,10 @@ class Snapshot:
     def schema(self, table: str) -> pyarrow.Schema:
         """The table's columns, partition keys included."""
         return to_schema(self._native.schema(table))
+
+    def list_statistics(self, table: str) -> dict[str, Statistic]:
+        """The table's reserved and custom statistics, as of this snapshot."""
+        return to_statistics(self._native.list_statistics(table))
 
     def valid_write_ids(self, table: str) -> str:
         """The write ids that it sees of the table, in Hive's text form."""

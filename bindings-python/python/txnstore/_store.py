@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import atexit
+import dataclasses
 import functools
 import os
 import weakref
@@ -20,7 +21,12 @@ _open_stores: weakref.WeakSet[_native.Store] = weakref.WeakSet()
 
 
 def open(
-    target: str | os.PathLike[str], *, exclusive: bool = False, create: bool = True, user: str | None = None
+    target: str | os.PathLike[str],
+    *,
+    exclusive: bool = False,
+    create: bool = True,
+    user: str | None = None,
+    token: str | None = None,
 ) -> Store:
     """Opens a store, which any number of processes on this machine may do at once.
 
@@ -29,8 +35,25 @@ def open(
         exclusive: Keeps every other opener out, which makes commits faster.
         create: Makes the store if it is missing.
         user: The label on its transactions, locks and commits; by default the login name.
+        token: Limits it to the rights of this token's user.
     """
-    return Store(_native.Store(target, exclusive, create, user, None), target == _MEMORY, exclusive, user)
+    native = _native.Store(target, exclusive, create, user, token, None)
+    return Store(native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token))
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Origin:
+    """How a store was opened, so that another process can do the same."""
+
+    target: str
+    exclusive: bool = False
+    user: str | None = None
+    token: str | None = None
+    acting_as: tuple[str, ...] = ()
+
+    def open(self) -> Store:
+        store = open(self.target, create=False, user=self.user, token=self.token)
+        return functools.reduce(Store.acting_as, self.acting_as, store)
 
 
 @atexit.register
@@ -47,11 +70,9 @@ class Store:
         ops: Every operation, as a typed method.
     """
 
-    def __init__(self, native: _native.Store, in_memory: bool, exclusive: bool, user: str | None) -> None:
+    def __init__(self, native: _native.Store, origin: Origin) -> None:
         self._native = native
-        self._target = _MEMORY if in_memory else native.root()
-        self._exclusive = exclusive
-        self._user = user
+        self._origin = origin
         self.ops = Operations(native.call)
         _open_stores.add(native)
 
@@ -167,6 +188,11 @@ class Store:
         """What is wrong with the records or the live data files; nothing if the store is sound."""
         return self._native.check()
 
+    def acting_as(self, user: str) -> Store:
+        """The same store, with only this user's rights. Closing it leaves this one open."""
+        origin = dataclasses.replace(self._origin, acting_as=(*self._origin.acting_as, user))
+        return Store(self._native.acting_as(user), origin)
+
     def call(self, operation: str, arguments: Mapping[str, Any] | None = None) -> Any:
         """An operation by name, in plain dicts and lists."""
         return self._native.call(operation, arguments)
@@ -182,14 +208,14 @@ class Store:
         self.close()
 
     def __reduce__(self) -> Any:
-        if self._target == _MEMORY or self._exclusive:
+        if self._origin.target == _MEMORY or self._origin.exclusive:
             raise TypeError("a store that is in memory or exclusive belongs to one process, and cannot be pickled")
-        return functools.partial(open, create=False, user=self._user), (self._target,)
+        return Origin.open, (self._origin,)
 
     def __repr__(self) -> str:
-        return (
-            f"<txnstore.Store {self._target!r}{', exclusive' * self._exclusive}{', closed' * self._native.is_closed()}>"
-        )
+        facts = [repr(self._origin.target), *(f"as {user!r}" for user in self._origin.acting_as[-1:])]
+        facts += ["exclusive"] * self._origin.exclusive + ["closed"] * self._native.is_closed()
+        return f"<txnstore.Store {', '.join(facts)}>"
 
 
 class Lock:

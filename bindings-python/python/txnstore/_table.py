@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
 from ._arrow import stream_of, to_schema
 from ._dataset import to_dataset
-from ._results import Commit, Maintenance, Progress, reporter
+from ._results import Analysis, Commit, Maintenance, Progress, Statistic, reporter, to_statistics
 from ._scan import Scan
 from ._types import Data, Partitions, Replace, listed, may_scan
 
@@ -93,8 +93,56 @@ class Table:
         """
         return Maintenance(self._native.compact(type, partitions, reporter(progress)))
 
+    def analyze(
+        self, *, partitions: Partitions | None = None, progress: Callable[[Progress], object] | None = None
+    ) -> Analysis:
+        """Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody."""
+        return Analysis(self._native.analyze(partitions, reporter(progress)))
+
+    def list_statistics(self) -> dict[str, Statistic]:
+        """The reserved ``row_count``, ``file_count`` and ``total_size``, and the custom statistics."""
+        return to_statistics(self._call("list_statistics"))
+
+    def update_statistics(self, values: Mapping[str, Any]) -> None:
+        """Sets custom statistics, and leaves the others.
+
+        Args:
+            values: By names that begin with ``custom-``: booleans, integers, finite floats, text,
+                and lists of one type or dicts of those.
+        """
+        self._call("update_statistics", values=values)
+
+    def drop_statistics(self, names: Iterable[str]) -> bool:
+        """Removes custom statistics, and tells whether any existed."""
+        return bool(self._call("drop_statistics", names=listed(names)))
+
+    def list_partition_statistics(
+        self,
+        start: str | None = None,
+        end: str | None = None,
+        *,
+        start_inclusive: bool = True,
+        end_inclusive: bool = False,
+    ) -> dict[str, dict[str, Statistic]]:
+        """The statistics of the partitions in a range of names, which compare as plain text."""
+        bounds = {"start": start, "end": end, "start_inclusive": start_inclusive, "end_inclusive": end_inclusive}
+        return {name: to_statistics(found) for name, found in self._call("list_partition_statistics", **bounds).items()}
+
+    def update_partition_statistics(self, values: Mapping[str, Mapping[str, Any]]) -> None:
+        """Sets custom statistics by partition, all or none. The partitions' names are the caller's own."""
+        self._call("update_partition_statistics", values=values)
+
+    def drop_partition_statistics(self, names: Mapping[str, Iterable[str]]) -> bool:
+        """Removes custom statistics by partition, and tells whether any existed."""
+        if isinstance(names, Mapping):
+            names = {partition: listed(its) or () for partition, its in names.items()}
+        return bool(self._call("drop_partition_statistics", names=names))
+
+    def _call(self, operation: str, **arguments: Any) -> Any:
+        return self._store.call(operation, {"table": self.name, **arguments})
+
     def __reduce__(self) -> Any:
         return type(self._store).table, (self._store, self.name)
 
     def __repr__(self) -> str:
-        return f"<txnstore.Table {self.name} in {self._store._target!r}>"
+        return f"<txnstore.Table {self.name} in {self._store._origin.target!r}>"

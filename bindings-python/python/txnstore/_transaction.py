@@ -63,6 +63,17 @@ class Transaction(Snapshot):
         """
         self._txn.add_files(table, files, partition)
 
+    def update_statistics(
+        self, table: str, values: Mapping[str, Any], *, expect: Mapping[str, Any] | None = None
+    ) -> None:
+        """Sets custom statistics that commit with the data.
+
+        Args:
+            expect: Makes the commit a write conflict unless these statistics then have these
+                values, or with ``None`` are absent. That makes loading exactly-once.
+        """
+        self._txn.update_statistics(table, values, expect)
+
     def commit(self) -> Commit:
         """Commits every write, or none. Repeating it tells the outcome."""
         return Commit(**self._txn.commit())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 from ._errors import InvalidArgumentError
@@ -32,7 +32,7 @@ Replace: TypeAlias = Partitions | Literal["all", "dynamic"]
 
 def listed(names: Iterable[str] | None) -> Iterable[str] | None:
     """One name stands for a list of it, not for a list of its letters."""
-    return [names] if isinstance(names, str) else names
+    return [names] if isinstance(names, str) else list(names) if isinstance(names, Iterator) else names
 
 
 def may_scan(fallback: Literal["scan"] | None) -> bool:

@@ -18,10 +18,14 @@ from ._errors import InvalidArgumentError, StatsUnavailableError
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_TAGGED = (dt.date, dt.time, dt.timedelta, decimal.Decimal, uuid.UUID, bytes, bytearray, memoryview, set, frozenset)
 
 
-def to_plain(name: str, value: Any) -> Any:
+def to_plain(name: str, value: Any, may_tag: bool) -> Any:
     """One step towards JSON, for a value that is not JSON already."""
+    is_time = getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m")
+    if not may_tag and (is_time or isinstance(value, _TAGGED)):
+        raise InvalidArgumentError(f"{name}: a {type(value).__name__} is not among the types of statistics")
     pandas = sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return None

@@ -8,7 +8,7 @@ use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId};
 use crate::txns::{debris, history, write_ids, write_sets};
-use crate::{compaction, locks, segments, statistics};
+use crate::{access, compaction, locks, segments, statistics};
 
 pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
     let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);
@@ -72,6 +72,7 @@ pub(crate) fn purge(db: &mut Db, table: &Table) -> Result<()> {
     write_sets::forget_table(db, table.id)?;
     segments::forget_table(db, table.id)?;
     statistics::forget_table(db, table.id)?;
+    access::forget_table(db, table)?;
     SCHEMAS.clear(db, (table.id,))?;
     DROPPED.remove(db, table.id);
     TABLES.remove(db, table.id);

@@ -9,7 +9,7 @@ use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::txns::history;
 use crate::values::{Column, DataType, Schema};
-use crate::{compaction, limits};
+use crate::{compaction, limits, statistics};
 
 pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
     let name = TableName::parse(&args.table)?;
@@ -38,6 +38,8 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         location: location.unwrap_or(default),
         partition_keys,
         properties: args.properties,
+        creator: db.caller.user.clone(),
+        created_ms: db.wall_ms,
         ..blank
     };
     locations::claim(db, &table)?;
@@ -46,6 +48,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     alter::bind(db, &name, table.id, commit)?;
     schemas::save(db, table.id, commit, &schema);
     if managed {
+        statistics::foreign::forget_table(db, table.id)?;
         compaction::queue::hand_to_own_workers(db, table.id)?;
     }
     log!(db, INFO, "created the table {name}");

@@ -8,9 +8,9 @@ use super::{Binding, Kind, NAMES, TABLES, Table, UNREGISTERED};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, suggestion};
 use crate::ids::{CommitNumber, TableId};
-use crate::limits;
 use crate::txns::touches::TXN_TABLES;
 use crate::txns::{self, Txn};
+use crate::{access, limits};
 
 pub(super) fn bindings(db: &Db, name: &TableName) -> Result<Vec<Binding>> {
     Ok(NAMES.get(db, (&name.database.to_string(), &name.name))?.unwrap_or_default())
@@ -75,10 +75,13 @@ pub(crate) fn for_read(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<T
     }
 }
 
+fn is_listed(db: &Db, bindings: &[Binding]) -> Result<bool> {
+    bound_at(bindings, db.counters.commit).map_or(Ok(false), |id| access::may_read(db, id))
+}
+
 pub(crate) fn not_found(db: &Db, name: &TableName) -> Error {
     let neighbours = NAMES.under(db, (&name.database.to_string(),)).iter().take(1000).filter_map(Result::ok);
-    let neighbours: Vec<_> =
-        neighbours.filter(|(_, bindings)| bound_at(bindings, db.counters.commit).is_some()).collect();
+    let neighbours: Vec<_> = neighbours.filter(|(_, bindings)| is_listed(db, bindings).unwrap_or_default()).collect();
     let nearest = suggestion(&name.name, neighbours.iter().map(|((_, name), _)| name.as_str()));
     Error::new(ErrorKind::NotFound, format!("there is no table {name}{nearest}")).with("table", name.to_string())
 }
@@ -144,6 +147,8 @@ impl Table {
             properties: Default::default(),
             is_dropped: false,
             former_names: Vec::new(),
+            creator: db.caller.user.clone(),
+            created_ms: db.wall_ms,
         }
     }
 }
@@ -167,8 +172,10 @@ pub(crate) fn tables(db: &Db, args: Tables) -> Result<Vec<String>> {
         Some(database) => NAMES.under(db, (&database.to_string(),)),
         None => NAMES.all(db),
     };
-    let live = found.to_vec()?.into_iter().filter(|(_, bindings)| bound_at(bindings, db.counters.commit).is_some());
-    let mut names: Vec<_> = live.map(|((database, name), _)| format!("{database}.{name}")).collect();
+    let mut names = Vec::new();
+    for ((database, name), bindings) in found.to_vec()? {
+        names.extend(is_listed(db, &bindings)?.then(|| format!("{database}.{name}")));
+    }
     names.sort();
     Ok(names)
 }

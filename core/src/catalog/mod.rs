@@ -43,6 +43,8 @@ pub(crate) struct Table {
     pub properties: BTreeMap<String, String>,
     pub is_dropped: bool,
     former_names: Vec<TableName>,
+    pub creator: Option<String>,
+    pub created_ms: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

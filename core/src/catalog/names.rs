@@ -15,8 +15,11 @@ const DEFAULT_DATABASE: &str = "default";
 const RESERVED: [char; 5] = ['.', '/', '\\', ':', '$'];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct CatalogName(String);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct DatabaseName {
-    catalog: String,
+    pub catalog: CatalogName,
     name: String,
 }
 
@@ -43,6 +46,12 @@ fn part(text: &str) -> Result<String, String> {
     }
 }
 
+impl CatalogName {
+    pub fn parse(text: &str) -> Result<Self> {
+        part(text).map(Self).map_err(|why| Error::invalid(format!("{} is not a catalog name: {why}", quoted(text))))
+    }
+}
+
 impl DatabaseName {
     pub fn parse(text: &str) -> Result<Self> {
         Self::from_parts(text).map_err(|why| {
@@ -53,7 +62,7 @@ impl DatabaseName {
     fn from_parts(text: &str) -> Result<Self, String> {
         match text.split_once('.').unwrap_or((DEFAULT_CATALOG, text)) {
             (_, name) if name.contains('.') => Err("it has too many parts".to_owned()),
-            (catalog, name) => Ok(Self { catalog: part(catalog)?, name: part(name)? }),
+            (catalog, name) => Ok(Self { catalog: CatalogName(part(catalog)?), name: part(name)? }),
         }
     }
 }
@@ -87,16 +96,22 @@ impl TableName {
                 .collect::<String>()
         };
         let directory = format!("{}.db/{}", component(&self.database.name), component(&self.name));
-        match self.database.catalog.as_str() {
+        match self.database.catalog.0.as_str() {
             DEFAULT_CATALOG => directory,
             catalog => format!("{}.catalog/{directory}", component(catalog)),
         }
     }
 }
 
+impl fmt::Display for CatalogName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 impl fmt::Display for DatabaseName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.catalog.as_str() {
+        match self.catalog.0.as_str() {
             DEFAULT_CATALOG => f.write_str(&self.name),
             catalog => write!(f, "{catalog}.{}", self.name),
         }

@@ -9,9 +9,9 @@ use crate::catalog::{Table, lookup};
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::TableId;
-use crate::limits;
 use crate::txns::debris;
 use crate::txns::touches::{TOUCHES, TXN_TABLES};
+use crate::{limits, statistics};
 
 pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
     let tables = match (args.database.as_deref(), &args.table) {
@@ -31,6 +31,9 @@ pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
             .as_ref()
             .map(|partitions| partitions.iter().map(name).collect::<Result<BTreeSet<_>>>())
             .transpose()?;
+        if !table.is_managed() {
+            statistics::foreign::emptied(db, &table, only.as_ref())?;
+        }
         forget_records(db, &table, |partition| only.as_ref().is_none_or(|only| only.contains(partition)))?;
     }
     Ok(())
@@ -52,9 +55,7 @@ fn forget_records(db: &mut Db, table: &Table, is_gone: impl Fn(&str) -> bool) ->
         {
             TOUCHES.remove(db, (txn, table.id, &partition));
         }
-        if TOUCHES.under(db, (txn, table.id)).is_empty()?
-            && TXN_TABLES.expect(db, (txn, table.id))?.write_ids.is_empty()
-        {
+        if TOUCHES.under(db, (txn, table.id)).is_empty()? && TXN_TABLES.expect(db, (txn, table.id))?.is_nothing() {
             TXN_TABLES.remove(db, (txn, table.id));
         }
     }

@@ -83,6 +83,11 @@ fn require(db: &Db, id: CompactionId) -> Result<Job> {
         .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no compaction {id}")).with("id", id))
 }
 
+/// A job's table, and the transaction that has claimed it.
+pub(crate) fn table_and_txn(db: &Db, id: CompactionId) -> Result<Option<(TableId, Option<TxnId>)>> {
+    Ok(JOBS.get(db, id)?.map(|job| (job.table, job.claim.and_then(|claim| claim.txn))))
+}
+
 impl Job {
     fn save(&self, db: &mut Db) {
         JOBS.put(db, self.id, self);

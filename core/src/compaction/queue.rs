@@ -8,7 +8,7 @@ use crate::catalog::partitioning::Partition;
 use crate::db::{Db, log};
 use crate::error::Result;
 use crate::ids::{CompactionId, TableId};
-use crate::limits;
+use crate::{access, limits};
 
 /// A job that is not yet stored, and has no id.
 pub(super) fn draft(db: &mut Db, table: &str, partition: Option<&Partition>, kind: CompactionType) -> Result<Job> {
@@ -43,7 +43,14 @@ pub(crate) fn compact(db: &mut Db, args: Compact) -> Result<Queued> {
 }
 
 pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
-    JOBS.all(db).iter().map(|entry| entry?.1.show(db)).collect()
+    let mut shown = Vec::new();
+    for entry in JOBS.all(db).iter() {
+        let (_, job) = entry?;
+        if access::may_read(db, job.table)? {
+            shown.push(job.show(db)?);
+        }
+    }
+    Ok(shown)
 }
 
 /// For when a name that has jobs becomes a managed table, which no outside worker may touch.

@@ -33,6 +33,8 @@ pub(crate) struct Counters {
     pub debris: u64,
     pub open_txns: u64,
     pub lock_components: u64,
+    /// The oldest snapshot that can still be opened.
+    pub horizon: CommitNumber,
 }
 
 /// What an operation leaves to be done once it is durable.
@@ -47,6 +49,8 @@ pub(crate) struct Db<'a> {
     records: Overlay<'a>,
     pub host: &'a dyn Host,
     pub caller: Arc<Caller>,
+    /// The user whose rights limit the call; none for the store's owner.
+    pub acting_as: Option<Arc<str>>,
     /// The store's time, which follows only the wall clock's forward steps.
     pub now: u64,
     pub wall_ms: u64,
@@ -64,6 +68,7 @@ impl<'a> Db<'a> {
             records: Overlay::new(view),
             host,
             caller,
+            acting_as: None,
             now: 0,
             wall_ms: host.now_ms(),
             counters: Counters::default(),

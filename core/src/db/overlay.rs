@@ -7,11 +7,14 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View};
 
+/// A new value, or none for a removal.
+type Change = Option<Vec<u8>>;
+
 pub(crate) struct Overlay<'a> {
     stored: &'a dyn View,
     changes: Changes,
     /// What `changes` held for each key that the current operation wrote.
-    undo: Vec<(Range<usize>, Option<Option<Vec<u8>>>)>,
+    undo: Vec<(Range<usize>, Option<Change>)>,
     /// Those keys, end to end, which saves an allocation for each.
     undo_keys: Vec<u8>,
 }

@@ -30,19 +30,25 @@ pub(crate) enum Tag {
     Touches = 0x18,
     Writes = 0x19,
     StagedFiles = 0x1a,
+    StagedFigures = 0x1b,
+    StagedCustom = 0x1c,
     UnsettledWriteIds = 0x20,
     LastWriteIds = 0x21,
     WriteSets = 0x22,
     Totals = 0x23,
     Candidates = 0x24,
-    TableFigures = 0x25,
-    PartitionFigures = 0x26,
+    ForeignTotals = 0x25,
+    ForeignFigures = 0x26,
+    TableFigures = 0x27,
+    PartitionFigures = 0x28,
     Tables = 0x30,
     Names = 0x31,
     UnregisteredNames = 0x32,
     Schemas = 0x33,
     Locations = 0x34,
     DroppedTables = 0x35,
+    Grants = 0x38,
+    Tokens = 0x39,
     AbortedTxns = 0x40,
     DeadlockedLocks = 0x41,
     Debris = 0x42,
@@ -53,6 +59,10 @@ pub(crate) enum Tag {
     CompactionsByState = 0x52,
     Segments = 0x60,
     RetiredSegments = 0x61,
+    Custom = 0x68,
+    ReplacedCustom = 0x69,
+    PartitionCustom = 0x6a,
+    Sketches = 0x6b,
     Outcomes = 0x70,
     History = 0x71,
     Replies = 0x72,
@@ -182,10 +192,12 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
         self.iter().next().transpose()
     }
 
+    #[expect(clippy::wrong_self_convention, reason = "a scan is used once")]
     pub fn is_empty(self) -> Result<bool> {
         Ok(self.raw().next().transpose()?.is_none())
     }
 
+    #[expect(clippy::wrong_self_convention, reason = "a scan is used once")]
     pub fn to_vec(self) -> Result<Vec<(K, V)>> {
         self.iter().collect()
     }

@@ -20,12 +20,14 @@ impl Engine {
             self.storage.write(patience, &mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
                 for (call, ticket) in self.queue.take_calls() {
+                    self.introduce(&mut db, &call.behalf);
                     let reply = db.attempt(|db| without_panic(ErrorKind::Internal, || replies::apply_once(db, call)));
                     done.push((ticket, reply));
                 }
                 // Last, so that a late heartbeat or commit in this batch still counts. A fault in
                 // it must not fail the callers; `housekeep` meets the same one and reports it.
                 let calls = done.len();
+                self.introduce(&mut db, &Default::default());
                 let (_, mut tidied) =
                     db.attempt(|db| without_panic(ErrorKind::Internal, || housekeeping::tidy(db, calls)));
                 if let Some((_, (_, effects))) = done.first_mut() {

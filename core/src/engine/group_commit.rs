@@ -1,11 +1,12 @@
 //! Concurrent writers share one commit. The first becomes the leader and runs everyone's calls;
 //! those who arrive meanwhile queue up for the next leader.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::Engine;
 use crate::db::Effects;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::operations::{Call, Response};
 use crate::sync::lock;
@@ -87,7 +88,8 @@ impl Engine {
                 None => ticket.wait(),
             };
             if turn.is_none() {
-                interrupted = interrupted.or_else(|| interrupt::check().err());
+                interrupted =
+                    interrupted.or_else(|| interrupt::check().and_then(|()| self.has_patience(queued_ms)).err());
                 if let Some(error) = interrupted.take_if(|_| self.queue.withdraw(&ticket)) {
                     return Err(error);
                 }
@@ -104,6 +106,13 @@ impl Engine {
         result
     }
 
+    fn has_patience(&self, queued_ms: u64) -> Result<()> {
+        if self.host.now_ms().saturating_sub(queued_ms) <= self.busy_timeout_ms.load(Relaxed) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Unavailable, "the commit ahead of this one has taken longer than busy_timeout_ms"))
+    }
+
     fn lead(&self, own: &Arc<Ticket>, queued_ms: u64) {
         let replies = self.run_batch(queued_ms).unwrap_or_else(|error| {
             // No call was run. The others lead in their turn, each with what is left of its patience.
@@ -111,7 +120,7 @@ impl Engine {
             vec![(own.clone(), (Err(error), Effects::default()))]
         });
         for (ticket, reply) in replies {
-            self.waiters.wake(&reply.1.woken);
+            self.wake(&reply.1.woken);
             ticket.tell(Turn::Done(Box::new(reply)));
         }
         self.queue.pass_the_lead();

@@ -12,11 +12,12 @@ use std::sync::atomic::AtomicU64;
 
 pub use self::clock::ManualClock;
 use self::group_commit::Queue;
+pub use self::waiting::Doorbell;
 use self::waiting::Waiters;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::OpenerId;
-use crate::operations::{Call, Connection, Request, Response};
+use crate::operations::{Behalf, Call, Connection, Request, Response};
 use crate::storage::Storage;
 
 /// What the rules are told about the world outside the store.
@@ -32,6 +33,16 @@ pub trait Host: Send + Sync {
     /// An absolute location with its links followed, and relative to the store if it is inside it.
     fn stored_location(&self, location: &str) -> Result<String> {
         Ok(location.to_owned())
+    }
+
+    /// Fills `bytes` with randomness that is fit for secrets.
+    fn fill_random(&self, _bytes: &mut [u8]) -> Result<()> {
+        Err(Error::invalid("this host has no source of randomness; make the token elsewhere"))
+    }
+
+    /// How waiters hear of grants in other processes. With none, they look again and again.
+    fn doorbell(&self) -> Option<&dyn Doorbell> {
+        None
     }
 }
 
@@ -68,15 +79,29 @@ impl Engine {
             waiters: Waiters::default(),
             busy_timeout_ms: AtomicU64::default(),
         };
-        let busy_timeout_ms = engine.read(|db| Ok(db.settings.busy_timeout_ms))?.into();
+        let busy_timeout_ms = engine.read(&Behalf::default(), |db| Ok(db.settings.busy_timeout_ms))?.into();
         Ok(Self { busy_timeout_ms, ..engine })
     }
 
-    fn read<T>(&self, rule: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+    fn introduce(&self, db: &mut Db, behalf: &Behalf) {
+        db.acting_as.clone_from(&behalf.acting_as);
+        db.caller = match &behalf.client {
+            Some(client) => {
+                Arc::new(Caller { user: client.user.clone(), host: client.host.clone(), ..Caller::default() })
+            }
+            None => self.caller.clone(),
+        };
+        if let Some(user) = &behalf.acting_as {
+            Arc::make_mut(&mut db.caller).user = Some(user.to_string());
+        }
+    }
+
+    fn read<T>(&self, behalf: &Behalf, rule: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let (mut rule, mut answer) = (Some(rule), None);
         without_panic(ErrorKind::Corrupted, || {
             self.storage.read(&mut |view| {
-                let db = Db::new(view, &*self.host, self.caller.clone())?;
+                let mut db = Db::new(view, &*self.host, self.caller.clone())?;
+                self.introduce(&mut db, behalf);
                 answer = rule.take().map(|rule| without_panic(ErrorKind::Internal, || rule(&db))).transpose()?;
                 Ok(())
             })
@@ -88,9 +113,11 @@ impl Engine {
 impl Connection for Engine {
     fn call(&self, call: Call) -> Result<Response> {
         match call.request {
-            Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => self.wait_for_lock(args),
+            Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => {
+                self.wait_for_lock(args, &call.behalf)
+            }
             _ if call.request.writes() => self.write(call),
-            request => self.read(|db| request.answer(db)),
+            request => self.read(&call.behalf, |db| request.answer(db)),
         }
     }
 

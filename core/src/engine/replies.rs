@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
-use crate::operations::{Call, Response};
+use crate::operations::{Call, Request, Response};
 use crate::txns::REMEMBERED_MS;
 
 const REPLIES: Shelf<String, Reply> = Shelf::new(Tag::Replies);
@@ -19,18 +19,31 @@ struct Reply {
     result: Json,
 }
 
+impl Request {
+    /// Whether a `request_id` makes it safe to send again.
+    pub fn takes_request_id(&self) -> bool {
+        self.writes() && !matches!(self, Self::create_token(_))
+    }
+}
+
 pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
     let Some(id) = &call.request_id else { return call.request.apply(db) };
     limits::check_text("request_id", id, limits::TEXT_BYTES)?;
-    let name = call.request.name();
-    let fingerprint = twox_hash::XxHash64::oneshot(0, format!("{name}{}", call.request.arguments()?).as_bytes());
-    match REPLIES.get(db, id)? {
+    if !call.request.takes_request_id() {
+        return Err(Error::invalid("create_token takes no request_id, since its answer must not be stored"));
+    }
+    let (name, user) = (call.request.name(), &db.acting_as);
+    let hash = |text: String| twox_hash::XxHash64::oneshot(0, text.as_bytes());
+    // Each user has ids of their own.
+    let key = &format!("{:x}/{id}", hash(format!("{user:?}")));
+    let fingerprint = hash(format!("{user:?}{name}{}", call.request.arguments()?));
+    match REPLIES.get(db, key)? {
         Some(reply) if reply.fingerprint == fingerprint => Response::from_json(name, reply.result),
         Some(_) => Err(Error::invalid(format!("request_id {} was used for a different request", quoted(id)))),
         None => {
             let response = call.request.apply(db)?;
-            REPLIES.put(db, id, &Reply { fingerprint, result: response.to_json()? });
-            BY_AGE.put(db, (db.now, id), &());
+            REPLIES.put(db, key, &Reply { fingerprint, result: response.to_json()? });
+            BY_AGE.put(db, (db.now, key), &());
             Ok(response)
         }
     }

@@ -110,7 +110,7 @@ fn run(keeper: &Weak<Keeper>) {
             kept.has_thread.then(|| (kept.alive.clone(), kept.abandoned.clone()))
         });
         let Some((alive, abandoned)) = work else { return };
-        let beat = keeper.ops.get_conf().and_then(|settings| {
+        let beat = keeper.ops.get_timeouts().and_then(|settings| {
             let interval = Duration::from_millis(settings.txn_timeout_ms) / 4;
             pause = interval.min(TICK);
             if !alive.is_empty() && since_beat.elapsed() >= interval {

@@ -1,6 +1,7 @@
 //! The handles that programs hold. They are made of operations alone, so they work over any
 //! [`Connection`](crate::operations::Connection).
 
+mod behalf;
 mod keeper;
 mod session;
 mod snapshot;
@@ -9,6 +10,7 @@ mod table;
 mod transaction;
 mod waiting;
 
+pub use self::behalf::Client;
 pub use self::snapshot::{Answers, Snapshot};
 pub use self::store::{Store, TransactionOptions};
 pub use self::table::Table;

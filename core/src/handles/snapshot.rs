@@ -8,7 +8,7 @@ use crate::catalog::selection::Partitions;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{
-    Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, TableInTxn, TableInfo,
+    Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, Statistics, TableInTxn, TableInfo,
 };
 use crate::values::Schema;
 
@@ -132,6 +132,11 @@ impl Snapshot {
     ) -> Result<AggregatePlan> {
         let txn_id = Some(self.session.reading(table)?);
         self.store().ops().plan_aggregate(aggregate_args(table, expressions, partitions, txn_id))
+    }
+
+    /// A table's reserved and custom statistics, by name.
+    pub fn list_statistics(&self, table: &str) -> Result<Statistics> {
+        self.store().ops().list_statistics(self.in_txn(table)?)
     }
 
     /// Lets go of it, for every clone. A transaction's writes are aborted.

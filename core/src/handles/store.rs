@@ -45,7 +45,14 @@ impl Store {
     /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
     #[cfg(unix)]
     pub fn open(target: impl AsRef<std::path::Path>, options: crate::OpenOptions) -> Result<Self> {
-        Ok(Self::over(Arc::new(crate::local::Local::open(target.as_ref(), options)?)))
+        let token = options.token.clone();
+        let store = Self::over(Arc::new(crate::local::Local::open(target.as_ref(), options)?));
+        match token {
+            Some(token) => {
+                store.limited_to(&store.ops().authenticate(crate::operations::Authenticate { token })?, true)
+            }
+            None => Ok(store),
+        }
     }
 
     /// The store at the other end of a connection.

@@ -1,8 +1,13 @@
+use std::collections::BTreeMap;
+use std::ops::{Bound, RangeBounds};
+
+use indexmap::IndexMap;
+
 use super::snapshot::aggregate_args;
 use super::{Answers, Store};
 use crate::catalog::selection::Partitions;
 use crate::error::Result;
-use crate::operations::{DescribeTable, FileListing, ListFiles, TableInTxn, TableInfo};
+use crate::operations::*;
 
 /// Whichever table has a name. Each call sees its latest state, and writes nothing to read it.
 #[derive(Clone)]
@@ -49,5 +54,46 @@ impl Table {
     /// Exact aggregates from statistics, or `stats_unavailable`.
     pub fn aggregate(&self, expressions: &[impl AsRef<str>], partitions: Option<Partitions>) -> Result<Answers> {
         self.store.ops().plan_aggregate(aggregate_args(&self.name, expressions, partitions, None))?.answers()
+    }
+
+    /// Its reserved and custom statistics, by name.
+    pub fn list_statistics(&self) -> Result<Statistics> {
+        self.store.ops().list_statistics(TableInTxn { table: self.name.clone(), txn_id: None })
+    }
+
+    /// Sets custom statistics, and leaves the others.
+    pub fn update_statistics(&self, values: StatisticValues) -> Result<()> {
+        self.store.ops().update_statistics(UpdateStatistics { table: self.name.clone(), values, ..Default::default() })
+    }
+
+    /// Removes custom statistics, and tells whether any existed.
+    pub fn drop_statistics(&self, names: Vec<String>) -> Result<bool> {
+        self.store.ops().drop_statistics(DropStatistics { table: self.name.clone(), names })
+    }
+
+    /// The statistics of the partitions whose names are in a range, in order.
+    pub fn list_partition_statistics<'a>(
+        &self,
+        names: impl RangeBounds<&'a str>,
+    ) -> Result<IndexMap<String, Statistics>> {
+        let split = |bound: Bound<&&str>| match bound {
+            Bound::Included(name) => (Some((*name).to_owned()), Some(true)),
+            Bound::Excluded(name) => (Some((*name).to_owned()), Some(false)),
+            Bound::Unbounded => (None, None),
+        };
+        let ((start, start_inclusive), (end, end_inclusive)) = (split(names.start_bound()), split(names.end_bound()));
+        let table = self.name.clone();
+        let range = ListPartitionStatistics { table, start, end, start_inclusive, end_inclusive, limit: None };
+        self.store.ops().list_partition_statistics(range)
+    }
+
+    /// Sets custom statistics of partitions, all or none. The partitions' names are the caller's own.
+    pub fn update_partition_statistics(&self, values: BTreeMap<String, StatisticValues>) -> Result<()> {
+        self.store.ops().update_partition_statistics(UpdatePartitionStatistics { table: self.name.clone(), values })
+    }
+
+    /// Removes custom statistics of partitions, and tells whether any existed.
+    pub fn drop_partition_statistics(&self, names: BTreeMap<String, Vec<String>>) -> Result<bool> {
+        self.store.ops().drop_partition_statistics(DropPartitionStatistics { table: self.name.clone(), names })
     }
 }

@@ -9,7 +9,10 @@ use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{TableId, TxnId, WriteId};
-use crate::operations::{AddFiles, BeginWrite, Commit, DataFile, DescribeTable, TableInfo, WriteDirectory};
+use crate::operations::{
+    AddFiles, BeginWrite, Commit, DataFile, DescribeTable, Expected, StatisticValues, TableInfo, UpdateStatistics,
+    WriteDirectory,
+};
 use crate::values::Schema;
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
@@ -197,6 +200,14 @@ impl Transaction {
             .add_files(directory.write.adding([(directory.directory().partition.clone(), files)].into(), schema))?;
         state.write_dirs.iter_mut().filter(|given| given.is(directory)).for_each(|given| given.is_filled = true);
         Ok(())
+    }
+
+    /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
+    /// then have those values, or with `None` are absent.
+    pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
+        let txn_id = Some(self.txn_id()?);
+        self.session.live()?.has_written = true;
+        self.store().ops().update_statistics(UpdateStatistics { table: table.to_owned(), values, expect, txn_id })
     }
 
     /// Commits every write, or none. Repeating it tells the outcome.

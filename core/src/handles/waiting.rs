@@ -5,8 +5,7 @@ use std::time::Duration;
 use super::{Store, generation};
 use crate::error::{ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
-use crate::locks::timeout_error;
-use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn};
+use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, lock_timeout_error};
 use crate::txns::timeouts::Owner;
 
 impl Store {
@@ -25,7 +24,7 @@ impl Store {
         let wait = || {
             let wait_ms = match timeout {
                 Some(timeout) => u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
-                None => ops.get_conf()?.lock_timeout_ms,
+                None => ops.get_timeouts()?.lock_timeout_ms,
             };
             if wait_ms > 0
                 && ops.check_lock(CheckLock { lock_id, wait_ms: Some(wait_ms) })?.state == LockState::Acquired
@@ -34,7 +33,7 @@ impl Store {
             }
             match ops.peek_lock(OneLock { lock_id })? {
                 seen if seen.state == LockState::Acquired => Ok(()),
-                seen => Err(timeout_error(what, wait_ms, &seen.blocked_by).with("txn_id", txn)),
+                seen => Err(lock_timeout_error(what, wait_ms, &seen.blocked_by).with("txn_id", txn)),
             }
         };
         let Err(error) = wait() else { return Ok(()) };

@@ -5,19 +5,25 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::lock_file::SignOfLife;
-use crate::engine::{Caller, Host, ManualClock};
+use crate::engine::{Caller, Doorbell, Host, ManualClock};
 use crate::error::{Error, Result, quoted};
 use crate::ids::OpenerId;
 
 pub(super) struct Machine {
     root: PathBuf,
     sign_of_life: SignOfLife,
+    doorbell: Option<Box<dyn Doorbell>>,
     clock: Option<Arc<ManualClock>>,
 }
 
 impl Machine {
     pub fn new(root: &Path, clock: Option<Arc<ManualClock>>) -> Result<Self> {
-        Ok(Self { root: root.to_owned(), sign_of_life: SignOfLife::show(root)?, clock })
+        let sign_of_life = SignOfLife::show(root)?;
+        #[cfg(target_os = "linux")]
+        let doorbell = super::doorbell::Futexes::map(root).map(|futexes| Box::new(futexes) as _);
+        #[cfg(not(target_os = "linux"))]
+        let doorbell = None;
+        Ok(Self { root: root.to_owned(), sign_of_life, doorbell, clock })
     }
 
     pub fn caller(&self, user: Option<String>) -> Caller {
@@ -44,6 +50,14 @@ impl Host for Machine {
 
     fn is_alive(&self, opener: OpenerId) -> bool {
         self.sign_of_life.is_alive(opener)
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
+        getrandom::fill(bytes).map_err(|cause| Error::io("get randomness", &std::io::Error::other(cause.to_string())))
+    }
+
+    fn doorbell(&self) -> Option<&dyn Doorbell> {
+        self.doorbell.as_deref()
     }
 
     fn stored_location(&self, location: &str) -> Result<String> {

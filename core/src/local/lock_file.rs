@@ -1,4 +1,4 @@
-//! `txnstore.lock`, which is empty and serves only to be locked. Byte 0 is the gate that writers
+//! `txnstore.lock`, which holds no data and serves to be locked. Byte 0 is the gate that writers
 //! queue at, and each opener holds the byte of its id as its sign of life.
 
 use std::hash::{BuildHasher, RandomState};
@@ -16,7 +16,7 @@ use crate::ids::OpenerId;
 use crate::interrupt;
 use crate::sync::{Deadline, lock};
 
-const NAME: &str = "txnstore.lock";
+pub(super) const NAME: &str = "txnstore.lock";
 const GATE: u64 = 0;
 
 fn lock_error(cause: BackendError) -> Error {

@@ -1,5 +1,7 @@
 //! A store on this machine: a directory, or memory.
 
+#[cfg(target_os = "linux")]
+mod doorbell;
 mod file;
 pub(crate) mod fork;
 mod host;
@@ -34,13 +36,15 @@ pub struct OpenOptions {
     pub create: bool,
     /// The label on this opener's transactions, locks and commits. By default, the login name.
     pub user: Option<String>,
+    /// Limits the store to the rights of this token's user.
+    pub token: Option<String>,
     /// For tests: takes the place of the wall clock.
     pub clock: Option<Arc<ManualClock>>,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { exclusive: false, create: true, user: None, clock: None }
+        Self { exclusive: false, create: true, user: None, token: None, clock: None }
     }
 }
 

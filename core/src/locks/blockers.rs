@@ -28,12 +28,12 @@ impl<'a> Blockers<'a> {
 
     /// The latest one, which in a queue is the one just ahead.
     pub fn nearest(&self) -> Result<Option<LockId>> {
-        Ok(self.from_each_place(true, 1)?.pop_last())
+        Ok(self.at_each_place(true, 1)?.pop_last())
     }
 
     /// The earliest few.
     pub fn oldest(&self, count: usize) -> Result<Vec<LockId>> {
-        Ok(self.from_each_place(false, count)?.into_iter().take(count).collect())
+        Ok(self.at_each_place(false, count)?.into_iter().take(count).collect())
     }
 
     /// All that it cannot hope to pass, less some that `scanned` shows an earlier search to have
@@ -61,7 +61,7 @@ impl<'a> Blockers<'a> {
         QUEUE.under(self.db, (scope, *code)).before((scope, *code, self.request.id))
     }
 
-    fn from_each_place(&self, latest: bool, count: usize) -> Result<BTreeSet<LockId>> {
+    fn at_each_place(&self, latest: bool, count: usize) -> Result<BTreeSet<LockId>> {
         let (mut found, mut unused_scope) = (BTreeSet::new(), None);
         let probes = scopes::probes(&self.request.components);
         for place in &probes {

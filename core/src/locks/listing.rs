@@ -6,6 +6,8 @@ use super::api::{Blocker, LockInfo, ShowLocks};
 use super::blockers::{Blockers, QUEUE};
 use super::queue::FIRST_FEW;
 use super::{LOCKS, LockRequest, Target, scopes};
+use crate::access::Object;
+use crate::access::api::Privilege;
 use crate::catalog::names::{DatabaseName, TableName};
 use crate::catalog::partitioning::fold_keys;
 use crate::catalog::{lookup, shown};
@@ -26,7 +28,8 @@ pub(super) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>>
     Blockers::of(db, request).oldest(FIRST_FEW)?.into_iter().map(describe).collect()
 }
 
-pub(crate) fn timeout_error(what: &str, waited_ms: u64, blocked_by: &[Blocker]) -> Error {
+/// The error of a wait for a lock on `what` that has run out, for a host that does its own waiting.
+pub fn lock_timeout_error(what: &str, waited_ms: u64, blocked_by: &[Blocker]) -> Error {
     let describe = |blocker: &Blocker| {
         let facts = [
             blocker.txn_id.map(|txn| txn.to_string()),
@@ -63,6 +66,7 @@ pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
             if database.as_ref().is_none_or(|wanted| wanted == its_database)
                 && (table.is_none() || table.as_ref() == its_table)
                 && (partition.is_empty() || partition == fold_keys(its_partition))
+                && is_visible(db, &request, its_database, its_table)?
             {
                 let Holder { user, host, pid, label, .. } = request.holder.clone();
                 rows.push(LockInfo {
@@ -86,6 +90,14 @@ pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
         }
     }
     Ok(rows)
+}
+
+fn is_visible(db: &Db, request: &LockRequest, database: &DatabaseName, table: Option<&TableName>) -> Result<bool> {
+    if request.holder.is_driven_by_caller(db)? {
+        return Ok(true);
+    }
+    let object = table.map_or_else(|| Ok(Object::Database(database.clone())), |name| Object::named(db, name))?;
+    object.allows(db, Privilege::Read)
 }
 
 fn requests_on(db: &Db, table: Option<&TableName>) -> Result<BTreeSet<LockId>> {

@@ -11,7 +11,6 @@ mod scopes;
 use serde::{Deserialize, Serialize};
 
 use self::api::{LockState, LockType};
-pub(crate) use self::listing::timeout_error;
 use crate::catalog::names::{DatabaseName, TableName};
 use crate::catalog::selection::Selection;
 use crate::db::{Db, Shelf, Tag};

@@ -1,7 +1,7 @@
 //! Asking for a lock, checking on it and giving it up.
 
 use super::api::{AcquireMutex, CheckLock, Lock, LockComponent, LockDetails, LockState, LockStatus, LockType, OneLock};
-use super::listing::{blocked_by, timeout_error};
+use super::listing::{blocked_by, lock_timeout_error};
 use super::{Component, LOCKS, LockRequest, Target, deadlock, queue, require};
 use crate::catalog::lookup;
 use crate::catalog::names::{DatabaseName, TableName};
@@ -106,7 +106,7 @@ pub(crate) fn use_exclusively(db: &mut Db, table: &TableName, own: Option<LockId
         return Err(Error::invalid(format!("{lock_id} is not a stand-alone exclusive lock on {table}")));
     }
     if request.state() == LockState::Waiting {
-        return Err(timeout_error(&table.to_string(), 0, &blocked_by(db, &request)?));
+        return Err(lock_timeout_error(&table.to_string(), 0, &blocked_by(db, &request)?));
     }
     queue::release(db, lock_id)
 }

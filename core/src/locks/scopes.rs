@@ -84,7 +84,7 @@ pub(super) fn probes(components: &[Component]) -> BTreeSet<Place> {
         let inside = levels
             .last()
             .map(|[_, inside]| inside)
-            .filter(|inside| !inside.is_empty() && !(is_database && *lock_type == SharedRead));
+            .filter(|inside| !(inside.is_empty() || is_database && *lock_type == SharedRead));
         for other in lock_type.conflicts() {
             let reads_database_above = levels.len() > 1 && *other == SharedRead;
             let above = levels.iter().skip(reads_database_above.into()).map(|[at, _]| at);

@@ -45,7 +45,8 @@ macro_rules! operations {
     (@json) => { Ok(Json::Object(Default::default())) };
     (@json $args:ident) => { define::to_json($args) };
 
-    ($($(#[doc = $doc:literal])+ $mode:ident $name:ident($($args:ident: $type:ty)?) -> $result:ty = $rule:path;)*) => {
+    ($($(#[doc = $doc:literal])+ $mode:ident $name:ident($($args:ident: $type:ty)?) -> $result:ty = $rule:path,
+        needs $($check:ident($($checked:expr),*)) and +;)*) => {
         /// An operation with its arguments.
         #[derive(Clone, Debug)]
         #[allow(non_camel_case_types)]
@@ -98,7 +99,18 @@ macro_rules! operations {
                 }
             }
 
+            #[allow(unused_variables)]
+            fn authorize(&self, db: &Db) -> Result<()> {
+                if db.acting_as.is_some() {
+                    match self {
+                        $(Self::$name($($args)?) => { $(access::checks::$check(db $(, $checked)*)?;)+ })*
+                    }
+                }
+                Ok(())
+            }
+
             pub(crate) fn apply(self, db: &mut Db) -> Result<Response> {
+                self.authorize(db)?;
                 match self {
                     $(Self::$name($($args)?) => $rule(db $(, $args)?).map(Response::$name),)*
                 }
@@ -106,6 +118,7 @@ macro_rules! operations {
 
             #[allow(unused_variables)]
             pub(crate) fn answer(self, db: &Db) -> Result<Response> {
+                self.authorize(db)?;
                 match self {
                     $(Self::$name($($args)?) => operations!(@read $mode $rule(db $(, $args)?).map(Response::$name)),)*
                 }
@@ -123,8 +136,15 @@ macro_rules! operations {
 
             /// The result, as JSON.
             pub fn to_json(&self) -> Result<Json> {
+                define::to_json(self)
+            }
+        }
+
+        /// As its result alone.
+        impl serde::Serialize for Response {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 match self {
-                    $(Self::$name(result) => define::to_json(result),)*
+                    $(Self::$name(result) => result.serialize(serializer),)*
                 }
             }
         }

@@ -1,5 +1,8 @@
 //! The table of operations: everything that can be asked of a store.
 //!
+//! `needs` names the checks, from `access::checks`, that a user's call must pass first. A listing
+//! that needs nothing shows only what its caller may see.
+//!
 //! To add one, write its rule beside its subject's records, add a line here, and run `make generate`.
 
 mod define;
@@ -11,167 +14,291 @@ use serde_json::Value as Json;
 
 use self::define::operations;
 pub use self::define::{Description, from_json};
+pub(crate) use self::ops::Behalf;
 pub use self::ops::{Call, Connection, Ops};
+use crate::access::api::Privilege::{Admin, Modify, Read};
+pub use crate::access::api::*;
 pub use crate::catalog::api::*;
 pub use crate::compaction::api::*;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted, suggestion};
 use crate::ids::{TxnId, WriteId};
 pub use crate::locks::api::*;
+pub use crate::locks::listing::lock_timeout_error;
 pub use crate::segments::api::*;
-pub use crate::settings::{SetConf, SetTimeout, Settings};
+pub use crate::settings::{SetConf, SetTimeout, Settings, Timeouts};
 pub use crate::statistics::api::*;
 pub use crate::txns::api::*;
 use crate::values::Value;
-use crate::{catalog, check, compaction, locks, segments, settings, statistics, txns};
+use crate::{access, catalog, check, compaction, locks, segments, settings, statistics, txns};
 
 operations! {
     // Transactions
 
     /// Opens transactions and gives their ids. Each sees the commits made before this call.
-    write open_txns(args: OpenTxns) -> Vec<TxnId> = txns::open::open_txns;
+    write open_txns(args: OpenTxns) -> Vec<TxnId> = txns::open::open_txns,
+        needs tables(Read, &args.tables);
     /// Commits a transaction, or aborts it on a write conflict. Repeating it tells the outcome.
-    write commit_txn(args: OneTxn) -> () = txns::commit::commit_txn;
+    write commit_txn(args: OneTxn) -> () = txns::commit::commit_txn,
+        needs may_commit(args.txn_id);
     /// Aborts a transaction and releases its locks.
-    write abort_txn(args: OneTxn) -> () = txns::abort::abort_txn;
+    write abort_txn(args: OneTxn) -> () = txns::abort::abort_txn,
+        needs own_txns([args.txn_id]);
     /// Aborts those of the transactions that are open, and passes over the rest.
-    write abort_txns(args: AbortTxns) -> () = txns::abort::abort_txns;
+    write abort_txns(args: AbortTxns) -> () = txns::abort::abort_txns,
+        needs own_txns(args.txn_ids.iter().copied());
     /// The highest transaction id, and the open and the aborted ids.
-    read get_open_txns() -> TxnList = txns::listing::get_open_txns;
+    read get_open_txns() -> TxnList = txns::listing::get_open_txns,
+        needs nothing();
     /// The open and the aborted transactions, with who opened each and when.
-    read get_open_txns_info() -> Vec<TxnInfo> = txns::listing::get_open_txns_info;
+    read get_open_txns_info() -> Vec<TxnInfo> = txns::listing::get_open_txns_info,
+        needs nothing();
     /// The number of open transactions.
-    read count_open_txns() -> u64 = txns::listing::count_open_txns;
+    read count_open_txns() -> u64 = txns::listing::count_open_txns,
+        needs nothing();
     /// Keeps a transaction, a stand-alone lock or both from timing out.
-    write heartbeat(args: Heartbeat) -> () = txns::timeouts::heartbeat;
+    write heartbeat(args: Heartbeat) -> () = txns::timeouts::heartbeat,
+        needs own_txns(args.txn_id) and own_locks(args.lock_id);
     /// Keeps the open transactions from `min` to `max` alive, and tells which of those ids are not open.
-    write heartbeat_txn_range(args: HeartbeatTxnRange) -> MissedHeartbeats = txns::timeouts::heartbeat_txn_range;
+    write heartbeat_txn_range(args: HeartbeatTxnRange) -> MissedHeartbeats = txns::timeouts::heartbeat_txn_range,
+        needs own_range(args.min, args.max);
     /// Records the partitions that a transaction turned out to write. Takes no lock.
-    write add_dynamic_partitions(args: AddDynamicPartitions) -> () = txns::touches::add_dynamic_partitions;
+    write add_dynamic_partitions(args: AddDynamicPartitions) -> () = txns::touches::add_dynamic_partitions,
+        needs table(Modify, &args.table, Some(args.txn_id));
     /// The transaction's write id for a table, which is the same on asking again.
-    write allocate_write_id(args: AllocateWriteId) -> WriteId = txns::write_ids::allocate_write_id;
+    write allocate_write_id(args: AllocateWriteId) -> WriteId = txns::write_ids::allocate_write_id,
+        needs table(Modify, &args.table, Some(args.txn_id));
     /// The write ids of a table that a transaction sees, or with none that a new one would.
-    read get_valid_write_ids(args: TableInTxn) -> WriteIdList = txns::write_ids::get_valid_write_ids;
+    read get_valid_write_ids(args: TableInTxn) -> WriteIdList = txns::write_ids::get_valid_write_ids,
+        needs table(Read, &args.table, args.txn_id);
     /// Ends the transactions and stand-alone locks that timed out, or whose process died.
-    write perform_time_outs() -> () = txns::timeouts::perform_time_outs;
+    write perform_time_outs() -> () = txns::timeouts::perform_time_outs,
+        needs store(Admin);
     /// Forgets the write sets that no open transaction can conflict with.
-    write perform_write_set_gc() -> () = txns::write_sets::perform_write_set_gc;
+    write perform_write_set_gc() -> () = txns::write_sets::perform_write_set_gc,
+        needs store(Admin);
     /// Forgets the aborted transactions that left nothing to clean.
-    write clean_empty_aborted_txns() -> () = txns::abort::clean_empty_aborted_txns;
+    write clean_empty_aborted_txns() -> () = txns::abort::clean_empty_aborted_txns,
+        needs store(Admin);
 
     // Locks
 
     /// Queues a request for all of the components, and grants it if nothing is in the way. Never blocks.
-    write lock(args: Lock) -> LockStatus = locks::requests::lock;
+    write lock(args: Lock) -> LockStatus = locks::requests::lock,
+        needs components(&args.components, args.txn_id);
     /// The state of a lock, after waiting up to `wait_ms` for its grant. Counts as a heartbeat.
-    write check_lock(args: CheckLock) -> LockStatus = locks::requests::check_lock;
+    write check_lock(args: CheckLock) -> LockStatus = locks::requests::check_lock,
+        needs own_locks([args.lock_id]);
     /// Releases a stand-alone lock, or withdraws a request that is waiting. An unknown id succeeds.
-    write unlock(args: OneLock) -> () = locks::requests::unlock;
+    write unlock(args: OneLock) -> () = locks::requests::unlock,
+        needs own_locks([args.lock_id]);
     /// One row for each component of each lock, held or waiting.
-    read show_locks(args: ShowLocks) -> Vec<LockInfo> = locks::listing::show_locks;
+    read show_locks(args: ShowLocks) -> Vec<LockInfo> = locks::listing::show_locks,
+        needs nothing();
     /// The number of rows that `show_locks` has.
-    read num_locks_in_lock_table() -> u64 = locks::listing::num_locks_in_lock_table;
+    read num_locks_in_lock_table() -> u64 = locks::listing::num_locks_in_lock_table,
+        needs nothing();
     /// Queues for a named mutex, as `lock` does. It is not re-entrant, and needs heartbeats.
-    write acquire_mutex(args: AcquireMutex) -> LockStatus = locks::requests::acquire_mutex;
+    write acquire_mutex(args: AcquireMutex) -> LockStatus = locks::requests::acquire_mutex,
+        needs store(Modify);
     /// Releases a mutex.
-    write release_mutex(args: OneLock) -> () = locks::requests::unlock;
+    write release_mutex(args: OneLock) -> () = locks::requests::unlock,
+        needs own_locks([args.lock_id]);
 
     // The compaction queue
 
     /// Queues a compaction, unless the same partition has one that is `initiated` or `working`.
-    write compact(args: Compact) -> Queued = compaction::queue::compact;
+    write compact(args: Compact) -> Queued = compaction::queue::compact,
+        needs table(Modify, &args.table, None);
     /// The queue and its history, by id.
-    read show_compact() -> Vec<Compaction> = compaction::queue::show_compact;
+    read show_compact() -> Vec<Compaction> = compaction::queue::show_compact,
+        needs nothing();
     /// The partitions written since they were last compacted, and those with aborted writes.
-    read find_potential_compactions(args: FindPotentialCompactions) -> Vec<Candidate> = compaction::initiator::find_potential_compactions;
+    read find_potential_compactions(args: FindPotentialCompactions) -> Vec<Candidate> = compaction::initiator::find_potential_compactions,
+        needs store(Admin);
     /// Gives the oldest waiting job of a foreign table to a worker.
-    write find_next_to_compact(args: FindNextToCompact) -> Option<Compaction> = compaction::workers::find_next_to_compact;
+    write find_next_to_compact(args: FindNextToCompact) -> Option<Compaction> = compaction::workers::find_next_to_compact,
+        needs store(Admin);
     /// Stores the user that a job runs as.
-    write set_run_as(args: SetRunAs) -> () = compaction::workers::set_run_as;
+    write set_run_as(args: SetRunAs) -> () = compaction::workers::set_run_as,
+        needs store(Admin);
     /// Narrows a job to the transactions up to this one.
-    write set_compaction_highest_txn_id(args: SetCompactionHighestTxnId) -> () = compaction::workers::set_compaction_highest_txn_id;
+    write set_compaction_highest_txn_id(args: SetCompactionHighestTxnId) -> () = compaction::workers::set_compaction_highest_txn_id,
+        needs store(Admin);
     /// Moves a `working` job to `ready for cleaning`.
-    write mark_compacted(args: MarkCompacted) -> () = compaction::workers::mark_compacted;
+    write mark_compacted(args: MarkCompacted) -> () = compaction::workers::mark_compacted,
+        needs store(Admin);
     /// The jobs of foreign tables whose old files no open transaction can be reading.
-    read find_ready_to_clean() -> Vec<Compaction> = compaction::workers::find_ready_to_clean;
+    read find_ready_to_clean() -> Vec<Compaction> = compaction::workers::find_ready_to_clean,
+        needs store(Admin);
     /// Ends a job as `succeeded`, and forgets the aborted writes that it covered.
-    write mark_cleaned(args: OneCompaction) -> () = compaction::workers::mark_cleaned;
+    write mark_cleaned(args: OneCompaction) -> () = compaction::workers::mark_cleaned,
+        needs store(Admin);
     /// Ends a job as `failed`, or records that one could not be queued.
-    write mark_failed(args: MarkFailed) -> () = compaction::workers::mark_failed;
+    write mark_failed(args: MarkFailed) -> () = compaction::workers::mark_failed,
+        needs worker_of(args.id);
     /// Whether a partition's latest compactions have failed too often to try again.
-    read check_failed_compactions(args: OnePartition) -> FailedCompactions = compaction::history::check_failed_compactions;
+    read check_failed_compactions(args: OnePartition) -> FailedCompactions = compaction::history::check_failed_compactions,
+        needs table(Read, &args.table, None);
     /// Forgets all but the newest few finished jobs of each partition.
-    write purge_compaction_history() -> () = compaction::history::purge_compaction_history;
+    write purge_compaction_history() -> () = compaction::history::purge_compaction_history,
+        needs store(Admin);
     /// Takes back the jobs of the workers on one host.
-    write revoke_from_local_workers(args: RevokeFromLocalWorkers) -> () = compaction::workers::revoke_from_local_workers;
+    write revoke_from_local_workers(args: RevokeFromLocalWorkers) -> () = compaction::workers::revoke_from_local_workers,
+        needs store(Admin);
     /// Takes back the jobs that were started more than `timeout_ms` ago.
-    write revoke_timedout_workers(args: RevokeTimedoutWorkers) -> () = compaction::workers::revoke_timedout_workers;
+    write revoke_timedout_workers(args: RevokeTimedoutWorkers) -> () = compaction::workers::revoke_timedout_workers,
+        needs store(Admin);
     /// Forgets the writes and compactions of a database, a table or partitions whose files are gone.
-    write cleanup_records(args: CleanupRecords) -> () = compaction::cleanup::cleanup_records;
+    write cleanup_records(args: CleanupRecords) -> () = compaction::cleanup::cleanup_records,
+        needs store(Admin);
 
     // Settings
 
     /// Changes settings, and gives them all.
-    write set_conf(args: SetConf) -> Settings = settings::set_conf;
+    write set_conf(args: SetConf) -> Settings = settings::set_conf,
+        needs store(Admin);
     /// All the settings.
-    read get_conf() -> Settings = settings::get_conf;
+    read get_conf() -> Settings = settings::get_conf,
+        needs store(Admin);
     /// Sets `txn_timeout_ms`, and gives its old value.
-    write set_timeout(args: SetTimeout) -> u64 = settings::set_timeout;
+    write set_timeout(args: SetTimeout) -> u64 = settings::set_timeout,
+        needs store(Admin);
 
     // The catalog
 
     /// Makes a table.
-    write create_table(args: CreateTable) -> TableInfo = catalog::create::create_table;
+    write create_table(args: CreateTable) -> TableInfo = catalog::create::create_table,
+        needs table(Modify, &args.table, None) and admin_if(args.location.is_some());
     /// A table's definition.
-    read table(args: DescribeTable) -> TableInfo = catalog::lookup::table;
+    read table(args: DescribeTable) -> TableInfo = catalog::lookup::table,
+        needs table(if args.for_write { Modify } else { Read }, &args.table, args.txn_id);
     /// The names of the tables, in order.
-    read tables(args: Tables) -> Vec<String> = catalog::lookup::tables;
+    read tables(args: Tables) -> Vec<String> = catalog::lookup::tables,
+        needs nothing();
     /// Renames a table, which keeps its location. Fails if another holds a lock on it.
-    write rename_table(args: RenameTable) -> () = catalog::alter::rename_table;
+    write rename_table(args: RenameTable) -> () = catalog::alter::rename_table,
+        needs table(Modify, &args.table, None) and table(Modify, &args.new_name, None) and own_locks(args.lock_id);
     /// Drops a table. Fails if another holds a lock on it.
-    write drop_table(args: DropTable) -> () = catalog::alter::drop_table;
+    write drop_table(args: DropTable) -> () = catalog::alter::drop_table,
+        needs table(Modify, &args.table, None) and own_locks(args.lock_id);
 
     // Statistics
 
     /// Exact aggregates from statistics, by expression, or `stats_unavailable`.
-    read aggregate(args: Aggregate) -> IndexMap<String, Option<Value>> = statistics::aggregate::aggregate;
+    read aggregate(args: Aggregate) -> IndexMap<String, Option<Value>> = statistics::aggregate::aggregate,
+        needs table(Read, &args.table, args.txn_id);
+    /// Stages figures of a foreign table or partition, which count once the transaction commits.
+    write set_table_statistics(args: SetTableStatistics) -> () = statistics::reports::set_table_statistics,
+        needs table(Modify, &args.table, Some(args.txn_id));
+    /// The figures of a table or partition, and whether they are valid for the reader.
+    read get_table_statistics(args: GetTableStatistics) -> TableStatistics = statistics::readers::get_table_statistics,
+        needs table(Read, &args.table, args.txn_id);
+    /// The columns that have figures, accurate or not.
+    read find_columns_with_stats(args: OnePartition) -> Vec<String> = statistics::readers::find_columns_with_stats,
+        needs table(Read, &args.table, None);
+    /// A table's reserved and custom statistics, by name.
+    read list_statistics(args: TableInTxn) -> Statistics = statistics::custom::list_statistics,
+        needs table(Read, &args.table, args.txn_id);
+    /// Sets custom statistics of a table, at once or with a transaction's commit.
+    write update_statistics(args: UpdateStatistics) -> () = statistics::custom::update_statistics,
+        needs table(Modify, &args.table, args.txn_id);
+    /// Removes custom statistics of a table, and tells whether any existed.
+    write drop_statistics(args: DropStatistics) -> bool = statistics::custom::drop_statistics,
+        needs table(Modify, &args.table, None);
+    /// The statistics of the partitions in a range of names, in order.
+    read list_partition_statistics(args: ListPartitionStatistics) -> IndexMap<String, Statistics> = statistics::partitions::list,
+        needs table(Read, &args.table, None);
+    /// Sets custom statistics of partitions, all or none.
+    write update_partition_statistics(args: UpdatePartitionStatistics) -> () = statistics::partitions::update,
+        needs table(Modify, &args.table, None);
+    /// Removes custom statistics of partitions, and tells whether any existed.
+    write drop_partition_statistics(args: DropPartitionStatistics) -> bool = statistics::partitions::drop,
+        needs table(Modify, &args.table, None);
+
+    // Access
+
+    /// Gives a user a privilege on the store, a catalog, a database or a table, and on all below it.
+    write grant(args: Grant) -> () = access::grants::grant,
+        needs object(Admin, &args.catalog, &args.database, &args.table);
+    /// Takes back a grant, and any higher one on the same object.
+    write revoke(args: Grant) -> () = access::grants::revoke,
+        needs object(Admin, &args.catalog, &args.database, &args.table);
+    /// The grants to the caller, and those on what the caller administers.
+    read show_grants(args: ShowGrants) -> Vec<GrantInfo> = access::grants::show_grants,
+        needs nothing();
+    /// Fails unless the caller has a privilege.
+    read authorize(args: Authorize) -> () = access::grants::authorize,
+        needs object(args.privilege, &args.catalog, &args.database, &args.table);
+    /// A new token for a user. Only its hash is stored, so it cannot be shown again.
+    write create_token(args: CreateToken) -> String = access::tokens::create_token,
+        needs store(Admin);
+    /// Ends one token, or all of a user's, and tells whether there was any.
+    write revoke_token(args: RevokeToken) -> bool = access::tokens::revoke_token,
+        needs store(Admin);
+    /// The user that a token stands for.
+    read authenticate(args: Authenticate) -> String = access::tokens::authenticate,
+        needs nothing();
 
     // The handles' own steps
 
     /// Opens one transaction, with a lock if asked; its snapshot is then taken at the grant.
-    write begin(args: Begin) -> Begun = txns::open::begin;
+    write begin(args: Begin) -> Begun = txns::open::begin,
+        needs tables(args.lock.map_or(Read, LockType::privilege), &args.tables);
     /// An open transaction's snapshot. Fails if it has ended.
-    read get_snapshot(args: OneTxn) -> u64 = txns::listing::get_snapshot;
+    read get_snapshot(args: OneTxn) -> u64 = txns::listing::get_snapshot,
+        needs own_txns([args.txn_id]);
+    /// The settings that every handle goes by.
+    read get_timeouts() -> Timeouts = settings::get_timeouts,
+        needs nothing();
     /// Heartbeats all of these that are still there.
-    write keep_alive(args: KeepAlive) -> () = txns::timeouts::keep_alive;
+    write keep_alive(args: KeepAlive) -> () = txns::timeouts::keep_alive,
+        needs own_txns(args.txn_ids.iter().copied()) and own_locks(args.lock_ids.iter().copied());
     /// The state of a lock, without a heartbeat.
-    read peek_lock(args: OneLock) -> LockDetails = locks::requests::peek_lock;
+    read peek_lock(args: OneLock) -> LockDetails = locks::requests::peek_lock,
+        needs own_locks([args.lock_id]);
     /// Locks a write's partitions and, once they are granted, gives its write id and directories.
-    write begin_write(args: BeginWrite) -> WriteBegun = segments::writes::begin_write;
+    write begin_write(args: BeginWrite) -> WriteBegun = segments::writes::begin_write,
+        needs table(Modify, &args.table, args.txn_id) and tables(Read, &args.tables);
     /// Records the files, already synced, that a write put in its directories.
-    write add_files(args: AddFiles) -> () = segments::writes::add_files;
+    write add_files(args: AddFiles) -> () = segments::writes::add_files,
+        needs may_commit(args.txn_id);
     /// Adds files and commits, in one step.
-    write commit(args: CommitWrites) -> Commit = txns::commit::commit;
+    write commit(args: CommitWrites) -> Commit = txns::commit::commit,
+        needs may_commit(args.txn_id);
     /// The data files that a transaction sees, or with none the latest.
-    read list_files(args: ListFiles) -> FileListing = segments::view::list_files;
+    read list_files(args: ListFiles) -> FileListing = segments::view::list_files,
+        needs table(Read, &args.table, args.txn_id);
     /// The names of the partitions that hold files, in order.
-    read partitions(args: TableInTxn) -> Vec<String> = segments::view::partitions;
+    read partitions(args: TableInTxn) -> Vec<String> = segments::view::partitions,
+        needs table(Read, &args.table, args.txn_id);
     /// Aggregates with their types, or the files that must be read to get them.
-    read plan_aggregate(args: Aggregate) -> AggregatePlan = statistics::aggregate::plan_aggregate;
+    read plan_aggregate(args: Aggregate) -> AggregatePlan = statistics::aggregate::plan_aggregate,
+        needs table(Read, &args.table, args.txn_id);
+    /// Records the figures and sketches that were taken from a snapshot's files.
+    write record_analysis(args: RecordAnalysis) -> () = statistics::analysis::record_analysis,
+        needs table(Modify, &args.table, Some(args.txn_id));
     /// The compactions that are worth running: by Hive's thresholds, or of one type on one table.
-    read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions;
+    read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions,
+        needs table_or_admin(Read, &args.table);
     /// Takes a waiting job of a managed table, and gives the merges that it consists of.
-    write claim_compaction(args: ClaimCompaction) -> Option<CompactionPlan> = compaction::merges::claim_compaction;
+    write claim_compaction(args: ClaimCompaction) -> Option<CompactionPlan> = compaction::merges::claim_compaction,
+        needs table_of_job(args.id);
     /// Swaps a job's inputs for its outputs. False if a writer replaced an input first.
-    write publish_compaction(args: PublishCompaction) -> bool = compaction::merges::publish_compaction;
+    write publish_compaction(args: PublishCompaction) -> bool = compaction::merges::publish_compaction,
+        needs own_txns([args.txn_id]);
     /// The directories of a managed table that may be deleted now.
-    read list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage;
+    read list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,
+        needs store(Admin);
     /// Forgets garbage whose directories have been deleted.
-    write forget_garbage(args: ForgetGarbage) -> () = segments::garbage::forget_garbage;
+    write forget_garbage(args: ForgetGarbage) -> () = segments::garbage::forget_garbage,
+        needs store(Admin);
     /// One batch of time-outs, revoking and pruning.
-    write housekeep() -> Housekeeping = crate::housekeeping::housekeep;
+    write housekeep() -> Housekeeping = crate::housekeeping::housekeep,
+        needs store(Admin);
     /// What is wrong with the store's records; nothing if they are sound.
-    read check_records() -> Vec<String> = check::check_records;
+    read check_records() -> Vec<String> = check::check_records,
+        needs store(Admin);
 }
 
 fn unknown_operation(name: &str) -> Error {

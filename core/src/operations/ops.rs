@@ -6,7 +6,9 @@ use serde_json::Value as Json;
 
 use super::{Request, Response, from_json};
 use crate::error::{Error, Result};
+use crate::handles::Client;
 use crate::ids::OpenerId;
+use crate::interrupt;
 
 /// A request with what travels beside it.
 #[derive(Clone, Debug)]
@@ -15,15 +17,28 @@ pub struct Call {
     pub request: Request,
     /// Makes a write safe to send again: for an hour, a repeat gets the first answer.
     pub request_id: Option<String>,
+    pub(crate) behalf: Behalf,
+}
+
+/// Whom a call is made for, if not for the store's opener.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Behalf {
+    pub acting_as: Option<Arc<str>>,
+    pub client: Option<Arc<Client>>,
 }
 
 impl From<Request> for Call {
     fn from(request: Request) -> Self {
-        Self { request, request_id: None }
+        Self { request, request_id: None, behalf: Behalf::default() }
     }
 }
 
 impl Call {
+    /// The user whose rights limit it, which a connection to a server must pass on.
+    pub fn acting_as(&self) -> Option<&str> {
+        self.behalf.acting_as.as_deref()
+    }
+
     /// The call of this name. Its arguments are an object, which may hold a `request_id`, or null.
     pub fn from_json(name: &str, arguments: Json) -> Result<Self> {
         let mut arguments = match arguments {
@@ -35,7 +50,7 @@ impl Call {
             from_json(arguments.remove("request_id").unwrap_or_default()).map_err(|error| error.about("request_id"))?;
         // An argument that is null is one that was left out.
         arguments.retain(|_, value| !value.is_null());
-        Ok(Self { request: Request::from_json(name, arguments.into())?, request_id })
+        Ok(Self { request_id, ..Request::from_json(name, arguments.into())?.into() })
     }
 }
 
@@ -46,6 +61,11 @@ pub trait Connection: Send + Sync {
 
     /// The directory that relative locations start from.
     fn root(&self) -> &str;
+
+    /// Whether its calls may have fewer rights than the store's owner.
+    fn is_limited(&self) -> bool {
+        false
+    }
 
     /// The sign of life that this process shows to others, if it has one.
     fn opener(&self) -> Result<Option<OpenerId>> {
@@ -84,12 +104,23 @@ impl Ops {
         &*self.connection
     }
 
+    pub(crate) fn shared_connection(&self) -> Arc<dyn Connection> {
+        self.connection.clone()
+    }
+
     /// An operation by name, with JSON for its arguments and result.
     pub fn call(&self, operation: &str, arguments: Json) -> Result<Json> {
-        self.connection.call(Call::from_json(operation, arguments)?)?.to_json()
+        self.dispatch(Call::from_json(operation, arguments)?)?.to_json()
     }
 
     pub(super) fn send(&self, request: Request) -> Result<Response> {
-        self.connection.call(Call { request, request_id: self.request_id.clone() })
+        self.dispatch(Call { request_id: self.request_id.clone(), ..request.into() })
+    }
+
+    fn dispatch(&self, call: Call) -> Result<Response> {
+        match &call.request {
+            Request::check_lock(args) if args.wait_ms > Some(0) => interrupt::waiting(|| self.connection.call(call)),
+            _ => self.connection.call(call),
+        }
     }
 }

@@ -5,12 +5,9 @@ use std::collections::BTreeSet;
 use super::api::DataFile;
 use crate::catalog::partitioning::{Partition, Partitioning};
 use crate::error::{Error, Result, quoted};
-use crate::limits;
+use crate::limits::{self, LARGEST_COUNT};
 use crate::statistics::api::ColumnFigures;
 use crate::values::Schema;
-
-/// Keeps the sums over any number of files that a store can hold within 64 bits.
-const LARGEST_COUNT: u64 = 1 << 44;
 
 /// Also gives each file the figures of the partition keys, which are in its path and not in it.
 pub(crate) fn normalize(

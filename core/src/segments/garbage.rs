@@ -7,6 +7,7 @@ use crate::compaction::merges;
 use crate::db::Db;
 use crate::error::Result;
 use crate::ids::CommitNumber;
+use crate::statistics::custom;
 use crate::txns::debris::{self, DEBRIS, Debris, SWEPT};
 use crate::txns::pins;
 
@@ -79,6 +80,7 @@ pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
         if garbage.dropped && DROPPED.get(db, id)?.is_some_and(|dropped| dropped.commit <= oldest_snapshot) {
             alter::purge(db, &table)?;
         } else if table.is_managed() {
+            custom::prune(db, id, PER_LISTING)?;
             let through = garbage.replaced_through.min(oldest_snapshot);
             for key in RETIRED.under(db, (id,)).before((id, through + 1, "", 0)).keys().collect::<Result<Vec<_>>>()? {
                 RETIRED.remove(db, (id, key.1, &key.2, key.3));

@@ -9,7 +9,7 @@ use crate::catalog::api::TableInTxn;
 use crate::catalog::names::TableName;
 use crate::catalog::schemas::TableSchema;
 use crate::catalog::selection::Selection;
-use crate::catalog::{Table, lookup};
+use crate::catalog::{Kind, Table, lookup};
 use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
@@ -30,6 +30,19 @@ impl<'a> TableView<'a> {
     pub fn new(db: &'a Db<'a>, table: &str, txn: Option<TxnId>) -> Result<Self> {
         let (name, txn) = (TableName::parse(table)?, txns::optional(db, txn)?);
         let table = lookup::for_read(db, &name, txn.as_ref())?;
+        Self::of(db, name, table, txn)
+    }
+
+    /// As [`Self::new`], for a name that has records but was never created too.
+    pub fn of_any_name(db: &'a Db<'a>, table: &str, txn: Option<TxnId>) -> Result<Self> {
+        Self::new(db, table, txn).or_else(|error| {
+            let (name, txn) = (TableName::parse(table)?, txns::optional(db, txn)?);
+            let table = lookup::target(db, &name, txn.as_ref())?.filter(|table| table.kind == Kind::Unregistered);
+            Self::of(db, name, table.ok_or(error)?, txn)
+        })
+    }
+
+    fn of(db: &'a Db<'a>, name: TableName, table: Table, txn: Option<Txn>) -> Result<Self> {
         let own = txn.as_ref().map(|txn| staging::load(db, txn.id, table.id)).transpose()?;
         let snapshot = txn.as_ref().map_or(db.counters.commit, |txn| txn.snapshot);
         Ok(Self { db, name, table, txn, snapshot, own: own.filter(|own| !own.writes.is_empty()) })

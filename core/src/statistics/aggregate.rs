@@ -37,8 +37,14 @@ pub struct Answer {
 }
 
 impl Expression {
-    fn over(&self, figures: &Figures) -> Option<Option<Value>> {
+    pub(super) fn over(&self, figures: &Figures) -> Option<Option<Value>> {
         self.evaluate(figures.row_count, &self.column.as_ref().map(|name| figures.column(name)).unwrap_or_default())
+    }
+
+    pub(super) fn needs(&self) -> String {
+        self.column
+            .as_deref()
+            .map_or("row count".to_owned(), |name| format!("exact figure for column {}", quoted(name)))
     }
 
     /// Whether a file's own figures answer this for its rows.
@@ -58,12 +64,12 @@ impl AggregatePlan {
         {
             for file in &directory.files {
                 if let Some(expression) = self.expressions.iter().find(|expression| !expression.is_answered_by(file)) {
-                    return Err(refusal(
-                        expression,
-                        &listing.table.name,
-                        &directory.partition,
-                        &format!("{}/{}", directory.path, file.name),
-                    ));
+                    let (table, path) = (&listing.table.name, format!("{}/{}", directory.path, file.name));
+                    // Bounds that are too long to store are just as unknown after an analysis.
+                    let longest = expression.column.as_ref().and_then(|name| file.column(name).max_length);
+                    let analyze = if longest.is_some() { "" } else { "run analyze, or " };
+                    let why = format!("the file {path} has no {}; {analyze}use fallback=\"scan\"", expression.needs());
+                    return Err(refusal(expression, table, &directory.partition, &why));
                 }
                 figures.to_mut().add_file(file);
             }
@@ -82,15 +88,8 @@ impl AggregatePlan {
     }
 }
 
-fn refusal(expression: &Expression, table: &str, partition: &str, file: &str) -> Error {
-    let what = expression
-        .column
-        .as_deref()
-        .map_or("row count".to_owned(), |column| format!("exact figure for column {}", quoted(column)));
-    let message = format!(
-        "{} cannot be answered from the statistics of {table}: the file {file} has no {what}; use fallback=\"scan\"",
-        quoted(&expression.text)
-    );
+pub(super) fn refusal(expression: &Expression, table: &str, partition: &str, why: &str) -> Error {
+    let message = format!("{} cannot be answered from the statistics of {table}: {why}", quoted(&expression.text));
     let error =
         Error::new(ErrorKind::StatsUnavailable, message).with("table", table).with("partition", shown(partition));
     error.with("column", &expression.column).with("expression", &expression.text)
@@ -103,8 +102,10 @@ pub(crate) fn aggregate(db: &Db, args: Aggregate) -> Result<IndexMap<String, Opt
 pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> {
     limits::check_count("expressions", args.expressions.len(), limits::ITEMS)?;
     let mut expressions = args.expressions.into_iter().map(Expression::parse).collect::<Result<Vec<_>>>()?;
-    let view = TableView::new(db, &args.table, args.txn_id)?;
-    view.table.require_managed().map_err(|error| error.as_kind(ErrorKind::StatsUnavailable))?;
+    let view = TableView::of_any_name(db, &args.table, args.txn_id)?;
+    if !view.table.is_managed() {
+        return super::foreign_aggregate::plan(db, &view, expressions, args.partitions.as_ref());
+    }
     let suffice = |expressions: &[Expression], figures: &Figures| {
         expressions.iter().all(|expression| expression.over(figures).is_some())
     };

@@ -1,11 +1,18 @@
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use super::aggregate::{AggregatePlan, Answer};
 pub use super::expression::{Expression, Function};
 pub use super::figures::{ColumnFigures, Figures};
+pub use super::named::StatisticValue;
+use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::Partitions;
 use crate::ids::TxnId;
+use crate::segments::api::DataFile;
+use crate::values::Value;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -16,4 +23,196 @@ pub struct Aggregate {
     pub partitions: Option<Partitions>,
     /// As this transaction sees the table; with none, the latest.
     pub txn_id: Option<TxnId>,
+}
+
+/// What reported figures are of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StatisticsMode {
+    /// The rows that the transaction added.
+    #[default]
+    Merge,
+    /// The whole, as the transaction sees it.
+    Replace,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SetTableStatistics {
+    pub txn_id: TxnId,
+    pub table: String,
+    /// A partitioned table must say which.
+    pub partition: Option<Partition>,
+    pub mode: StatisticsMode,
+    /// For `replace`: the writes that the figures reflect, if not those of the transaction's snapshot.
+    pub valid_write_ids: Option<String>,
+    pub row_count: Option<u64>,
+    pub file_count: Option<u64>,
+    pub total_size: Option<u64>,
+    #[serde(default)]
+    pub columns: BTreeMap<String, ColumnFigures>,
+    /// Hive's `COLUMN_STATS_ACCURATE`: which of these figures are accurate. By default, all.
+    pub column_stats_accurate: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetTableStatistics {
+    pub table: String,
+    pub partition: Option<Partition>,
+    /// Gives figures only if they are valid for this transaction.
+    pub txn_id: Option<TxnId>,
+    /// In place of `txn_id`: Hive's text for the reader's write ids. With neither, the latest figures, valid or not.
+    pub valid_write_ids: Option<String>,
+}
+
+/// Why figures are not valid for a reader.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum InvalidReason {
+    /// The reader sees a write that has not committed, or holds the figures' writer to be aborted.
+    WriterNotCommitted,
+    /// A write brought no figures, or brought stale ones.
+    #[default]
+    NotAccurate,
+    /// They reflect other commits than the reader's snapshot holds.
+    SnapshotDiffers,
+}
+
+/// The figures of a table or a partition.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TableStatistics {
+    /// Whether the three figures are exact for the reader.
+    pub valid: bool,
+    pub reason: Option<InvalidReason>,
+    pub row_count: Option<u64>,
+    pub file_count: Option<u64>,
+    pub total_size: Option<u64>,
+    pub columns: BTreeMap<String, ColumnStatistics>,
+    /// What is valid, in the form of Hive's `COLUMN_STATS_ACCURATE`.
+    pub column_stats_accurate: String,
+}
+
+/// The figures of a column. One that is missing is unknown, unless every row is NULL.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ColumnStatistics {
+    /// Whether they hold for the reader.
+    pub valid: bool,
+    pub null_count: Option<u64>,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    /// Whether `min` and `max` are values that the column holds.
+    pub bounds_exact: bool,
+    pub sum: Option<Value>,
+    /// An estimate.
+    pub distinct_count: Option<u64>,
+    /// In bytes.
+    pub max_length: Option<u64>,
+    /// In bytes, over the values that are not NULL.
+    pub avg_length: Option<f64>,
+    pub true_count: Option<u64>,
+}
+
+/// Statistics by name: the reserved ones, and then the custom ones in order.
+pub type Statistics = IndexMap<String, Statistic>;
+
+/// Values of custom statistics, by name.
+pub type StatisticValues = BTreeMap<String, StatisticValue>;
+
+/// The values that custom statistics must have; `None` for one that must be absent.
+pub type Expected = BTreeMap<String, Option<StatisticValue>>;
+
+/// A named statistic, as in Gravitino.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Statistic {
+    pub name: String,
+    /// None for a reserved one while it is stale.
+    pub value: Option<StatisticValue>,
+    pub reserved: bool,
+    pub modifiable: bool,
+    pub audit: Audit,
+}
+
+/// Who first and last set a statistic, and when, in milliseconds since 1970.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Audit {
+    pub creator: Option<String>,
+    pub created_ms: u64,
+    pub last_modifier: Option<String>,
+    pub last_modified_ms: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateStatistics {
+    pub table: String,
+    /// Each name begins with `custom-`.
+    pub values: StatisticValues,
+    /// Makes it a write conflict unless these statistics have these values, or with null are absent.
+    pub expect: Option<Expected>,
+    /// Sets them, and tests `expect`, with this transaction's commit.
+    pub txn_id: Option<TxnId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DropStatistics {
+    pub table: String,
+    pub names: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListPartitionStatistics {
+    pub table: String,
+    /// Names compare as plain text.
+    pub start: Option<String>,
+    pub end: Option<String>,
+    /// True by default.
+    pub start_inclusive: Option<bool>,
+    /// False by default.
+    pub end_inclusive: Option<bool>,
+    /// At most this many partitions.
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdatePartitionStatistics {
+    pub table: String,
+    /// By partition, under names of the caller's own.
+    pub values: BTreeMap<String, StatisticValues>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DropPartitionStatistics {
+    pub table: String,
+    /// By partition.
+    pub names: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordAnalysis {
+    /// The transaction whose snapshot was read.
+    pub txn_id: TxnId,
+    pub table: String,
+    pub partitions: Vec<PartitionAnalysis>,
+}
+
+/// What the files of one partition hold.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartitionAnalysis {
+    pub partition: String,
+    /// By directory, as `list_files` names it.
+    pub files: BTreeMap<String, Vec<DataFile>>,
+    /// For each column, an Apache DataSketches HLL sketch of its values, in Base64.
+    pub sketches: BTreeMap<String, String>,
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::segments::api::DataFile;
-use crate::values::{DataType, Schema, Value};
+use crate::values::{Column, DataType, Schema, Value};
 
 /// What is known of one column. A figure that is missing is unknown, unless every row is NULL.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,8 +123,25 @@ impl ColumnFigures {
         let bound = |bound: &Option<Value>| bound.as_ref().map(|bound| bound.coerce(data_type)).transpose();
         let (min, max) = (bound(&self.min)?, bound(&self.max)?);
         let sum = self.sum.as_ref().map(|sum| sum.coerce_sum(data_type)).transpose()?;
-        if min.as_ref().zip(max.as_ref()).is_some_and(|(min, max)| min > max) {
-            return Err(Error::invalid("its min is above its max"));
+        Self { min, max, sum, ..self }.checked(rows)
+    }
+
+    /// For a foreign table with no schema: names in lower case, and values as they were given.
+    pub(super) fn normalize_untyped(
+        given: BTreeMap<String, Self>,
+        rows: Option<u64>,
+    ) -> Result<BTreeMap<String, Self>> {
+        let names = Schema::new(given.keys().map(|name| Column::new(name, DataType::Null)))?;
+        let checked = names.columns().zip(given.into_values()).map(|(Column { name, .. }, figures)| {
+            let about = |error: Error| error.about(format!("column {}", quoted(name))).with("column", name);
+            Ok((name.to_lowercase(), figures.checked(rows).map_err(about)?))
+        });
+        checked.collect()
+    }
+
+    fn checked(self, rows: Option<u64>) -> Result<Self> {
+        if self.min.as_ref().zip(self.max.as_ref()).is_some_and(|(min, max)| !min.le(max)) {
+            return Err(Error::invalid("its min is above its max, or of another type"));
         }
         if rows.is_some_and(|rows| self.null_count.max(self.true_count).is_some_and(|count| count > rows)) {
             return Err(Error::invalid("it counts more values than there are rows"));
@@ -133,7 +150,7 @@ impl ColumnFigures {
             return Err(Error::invalid("its avg_length must be a number that is not negative"));
         }
         let storable = |bound: Option<Value>| bound.filter(|bound| bound.byte_length() <= limits::BOUND_BYTES);
-        Ok(Self { min: storable(min), max: storable(max), sum, ..self })
+        Ok(Self { min: storable(self.min), max: storable(self.max), ..self })
     }
 }
 
@@ -169,6 +186,11 @@ impl Figures {
     /// The figures of no rows.
     pub fn empty() -> Self {
         Self { row_count: Some(0), file_count: 0, total_size: 0, columns: BTreeMap::new(), all_columns: true }
+    }
+
+    /// Rows, files and bytes.
+    pub(crate) fn counts(&self) -> [Option<u64>; 3] {
+        [self.row_count, Some(self.file_count), Some(self.total_size)]
     }
 
     /// The figures of these files together.

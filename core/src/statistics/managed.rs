@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::api::Figures;
+use super::foreign::Counts;
 use crate::catalog::selection::{Selection, Span};
 use crate::catalog::{TABLES, Table};
 use crate::db::{Db, Shelf, Tag};
@@ -12,6 +13,7 @@ use crate::ids::{CommitNumber, TableId};
 use crate::segments::api::DataFile;
 use crate::segments::directories::DirectoryName;
 use crate::segments::live_in;
+use crate::segments::view::TableView;
 
 const PARTITIONS: Shelf<(TableId, String), PartitionFigures> = Shelf::new(Tag::PartitionFigures);
 
@@ -25,6 +27,8 @@ const FOLDS: Shelf<TableId, Figures> = Shelf::new(Tag::TableFigures);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PartitionFigures {
     pub changed_at: CommitNumber,
+    /// Unlike `changed_at`, a compaction leaves this.
+    pub rows_changed_at: CommitNumber,
     pub figures: Figures,
 }
 
@@ -79,6 +83,31 @@ pub(crate) fn partitions<'a>(
     found.filter(|entry| entry.as_ref().map_or(true, |(partition, _)| selection.matches(partition)))
 }
 
+pub(super) fn counts_from<'a>(
+    db: &'a Db,
+    table: TableId,
+    start: &str,
+) -> impl Iterator<Item = Result<(String, Counts, CommitNumber)>> + use<'a> {
+    let stored = PARTITIONS.under(db, (table,)).from((table, start)).iter();
+    stored.map(|entry| entry.map(|((_, name), stored)| (name, stored.figures.counts(), stored.changed_at)))
+}
+
+/// The figures of the selected rows that a reader sees.
+pub(super) fn seen_by(db: &Db, view: &TableView, selection: &Selection) -> Result<Figures> {
+    let sees_latest = totals(db, view.table.id)?.changed_at <= view.snapshot && !view.has_own_writes();
+    if sees_latest
+        && matches!(selection, Selection::All)
+        && let Some(fold) = fold(db, view.table.id)?
+    {
+        return Ok(fold);
+    }
+    let mut fold = Figures::empty();
+    let changed = view.split_partitions(selection, |_, stored| fold.add(&stored.figures))?;
+    let segments = view.segments(&Selection::Names(changed), true)?;
+    segments.values().flatten().flat_map(|segment| &segment.files).for_each(|file| fold.add_file(file));
+    Ok(fold)
+}
+
 /// One commit's changes to a table's figures.
 pub(crate) struct Update {
     table: TableId,
@@ -99,34 +128,46 @@ impl Update {
 
     /// A write's files join a partition, or with a base replace it.
     pub fn written(&mut self, db: &mut Db, partition: &str, name: DirectoryName, files: &[DataFile]) -> Result<()> {
-        let (old, added) = (self.stored(db, partition)?, Figures::of(files));
+        let ((old, _), added) = (self.stored(db, partition)?, Figures::of(files));
         let mut new = if name.is_base() { Figures::empty() } else { old.clone() };
         new.add(&added);
         self.fold.take_if(|_| name.is_base() && old.file_count > 0);
         self.fold.iter_mut().for_each(|fold| fold.add(&added));
-        self.replace(db, partition, &old, new);
+        self.replace(db, partition, &old, new, self.totals.changed_at);
         Ok(())
     }
 
     /// A partition has the same rows in other files, or its files have better figures.
     pub fn refold(&mut self, db: &mut Db, partition: &str) -> Result<()> {
-        let old = self.stored(db, partition)?;
+        let (old, rows_changed_at) = self.stored(db, partition)?;
         let new = Figures::of(live_in(db, self.table, partition)?.iter().flat_map(|segment| &segment.files));
         self.fold.take_if(|_| {
             (old.row_count, &old.columns, old.all_columns) != (new.row_count, &new.columns, new.all_columns)
         });
-        self.replace(db, partition, &old, new);
+        self.replace(db, partition, &old, new, rows_changed_at);
         Ok(())
     }
 
-    fn stored(&self, db: &Db, partition: &str) -> Result<Figures> {
-        Ok(PARTITIONS.get(db, (self.table, partition))?.map_or_else(Figures::empty, |stored| stored.figures))
+    fn stored(&self, db: &Db, partition: &str) -> Result<(Figures, CommitNumber)> {
+        let stored = PARTITIONS.get(db, (self.table, partition))?;
+        Ok(stored.map_or_else(|| (Figures::empty(), 0), |stored| (stored.figures, stored.rows_changed_at)))
     }
 
-    fn replace(&mut self, db: &mut Db, partition: &str, old: &Figures, figures: Figures) {
+    fn replace(
+        &mut self,
+        db: &mut Db,
+        partition: &str,
+        old: &Figures,
+        figures: Figures,
+        rows_changed_at: CommitNumber,
+    ) {
         self.totals.apply(old, u64::wrapping_sub);
         self.totals.apply(&figures, u64::wrapping_add);
-        PARTITIONS.put(db, (self.table, partition), &PartitionFigures { changed_at: self.totals.changed_at, figures });
+        PARTITIONS.put(
+            db,
+            (self.table, partition),
+            &PartitionFigures { changed_at: self.totals.changed_at, rows_changed_at, figures },
+        );
     }
 
     pub fn finish(self, db: &mut Db) {

@@ -9,6 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TxnId;
 use crate::locks::deadlock;
 use crate::segments::staging;
+use crate::statistics::{custom, reports};
 use crate::{compaction, limits};
 
 /// The aborted transactions that snapshots still list. An id that is not listed reads as
@@ -23,11 +24,13 @@ pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
     let reason = reason.with("txn_id", txn.id);
     let waited_for =
         if reason.kind() == ErrorKind::Deadlock { deadlock::remember_victim(db, txn.id)? } else { Vec::new() };
-    outcomes::record(db, txn.id, Outcome::Aborted(reason.clone(), waited_for));
+    outcomes::record(db, txn, Outcome::Aborted(reason.clone(), waited_for));
     ABORTED.put(db, txn.id, txn);
     for ((_, table), written) in TXN_TABLES.drain(db, (txn.id,))? {
         let mut left = debris::Debris { write_ids: written.write_ids, ..Default::default() };
         left.partitions.extend(TOUCHES.drain(db, (txn.id, table))?.into_iter().map(|((.., partition), _)| partition));
+        left.partitions.extend(reports::take(db, txn.id, table)?.into_keys());
+        custom::unstage(db, txn.id, table);
         staging::take(db, txn.id, table)?.abandon_all(&mut left);
         debris::record(db, table, txn.id, left)?;
     }

@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ids::CommitNumber;
 use crate::segments::staging::{self, Staged};
 use crate::segments::{publish, writes};
+use crate::statistics::{custom, reports};
 
 pub(crate) fn commit_txn(db: &mut Db, OneTxn { txn_id }: OneTxn) -> Result<()> {
     commit(db, CommitWrites { txn_id, writes: Vec::new() }).map(drop)
@@ -59,6 +60,7 @@ struct TableCommit {
     touches: BTreeMap<String, Effect>,
     staged: Staged,
     new_schema: Option<TableSchema>,
+    custom: Option<custom::Update>,
 }
 
 fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
@@ -84,7 +86,9 @@ fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
         }
         publish::check_nothing_is_hidden(db, &table, &staged)?;
         let new_schema = publish::merged_schema(db, &table, &written.schema)?;
-        tables.push(TableCommit { table, written, touches, staged, new_schema });
+        let custom = written.has_custom.then(|| custom::staged(db, txn.id, id)).transpose()?;
+        custom.iter().try_for_each(|update| update.check(db, &table))?;
+        tables.push(TableCommit { table, written, touches, staged, new_schema, custom });
     }
     Ok(tables)
 }
@@ -103,14 +107,14 @@ fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
         history::record(db, commit_number, Some(txn), changes);
     }
     if wrote {
-        outcomes::record(db, txn.id, Outcome::Committed(commit.clone()));
+        outcomes::record(db, txn, Outcome::Committed(commit.clone()));
     }
     log!(db, DEBUG, "committed {} at commit {commit_number}", txn.id);
     Ok(commit)
 }
 
 fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommit) -> Result<Option<Change>> {
-    let TableCommit { table, written, touches: mut effects, staged, new_schema } = work;
+    let TableCommit { table, written, touches: mut effects, staged, new_schema, custom } = work;
     TXN_TABLES.remove(db, (txn.id, table.id));
     if !effects.is_empty() {
         TOUCHES.clear(db, (txn.id, table.id))?;
@@ -122,15 +126,28 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     write_ids::settle(db, table.id, &write_ids);
     debris::record(db, table.id, txn.id, unfinished)?;
 
-    if !table.is_managed() && effects.is_empty() && !write_ids.is_empty() {
-        // It took a write id and never said where it wrote.
-        effects.insert(String::new(), Effect::Insert);
+    let reports = if written.has_reports { reports::take(db, txn.id, table.id)? } else { BTreeMap::new() };
+    if !table.is_managed() {
+        if effects.is_empty() && !write_ids.is_empty() {
+            // It took a write id and never said where it wrote, unless its figures do.
+            let places = reports.keys().cloned().chain(reports.is_empty().then(String::new));
+            effects.extend(places.map(|partition| (partition, Effect::Insert)));
+        } else if write_ids.is_empty() && !effects.is_empty() && !reports.is_empty() {
+            // So that a list of write ids can tell the figures before it from those after.
+            write_ids.push(write_ids::take_settled(db, table.id)?);
+        }
+        reports::apply(db, &table, txn, commit, &effects, &write_ids, reports)?;
     }
     if let Some(schema) = new_schema {
         schemas::save(db, table.id, commit, &schema);
     }
     staged.add_effects(&mut effects);
-    let change = publish::publish(db, &table, txn.id, commit, staged)?;
+    let mut change = publish::publish(db, &table, txn.id, commit, staged)?;
+    if let Some(update) = custom {
+        custom::unstage(db, txn.id, table.id);
+        update.apply(db, table.id, txn.holder.author(), commit)?;
+        change.get_or_insert_with(|| Change { table: table.id, operation: "update_statistics".into(), rows: 0 });
+    }
     for partition in effects.keys() {
         initiator::nominate(db, &table, partition, txn.id, commit)?;
     }

@@ -28,7 +28,7 @@ pub(crate) struct Change {
 }
 
 pub(super) fn record(db: &mut Db, commit: CommitNumber, txn: Option<&Txn>, changes: Vec<Change>) {
-    let user = txn.map_or(&db.caller.user, |txn| &txn.holder.user).clone();
+    let user = txn.map_or_else(|| db.caller.user.clone(), |txn| txn.holder.author());
     let label = txn.and_then(|txn| txn.holder.label.clone());
     let entry = Entry { store_ms: db.now, time_ms: db.wall_ms, txn: txn.map(|txn| txn.id), user, label, changes };
     HISTORY.put(db, commit, &entry);
@@ -41,11 +41,19 @@ pub(crate) fn record_catalog_change(db: &mut Db, table: TableId, operation: &str
     commit
 }
 
+/// Who made a commit and when, if that is still known.
+pub(crate) fn author(db: &Db, commit: CommitNumber) -> Result<Option<(Option<String>, u64)>> {
+    Ok(HISTORY.get(db, commit)?.map(|entry| (entry.user, entry.time_ms)))
+}
+
 pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
     let is_due = |entry: &Result<(_, Entry)>| {
         entry.as_ref().map_or(true, |(_, entry)| db.is_older(entry.store_ms, db.settings.retention_ms))
     };
     let due = HISTORY.all(db).iter().take(limit).take_while(is_due).collect::<Result<Vec<_>>>()?;
-    due.iter().for_each(|(commit, _)| HISTORY.remove(db, *commit));
+    for (commit, _) in &due {
+        HISTORY.remove(db, *commit);
+        db.counters.horizon = db.counters.horizon.max(*commit);
+    }
     Ok(due.len())
 }

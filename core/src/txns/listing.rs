@@ -18,6 +18,9 @@ pub(crate) fn get_open_txns_info(db: &Db) -> Result<Vec<TxnInfo>> {
     for (shelf, state) in [(OPEN_TXNS, TxnState::Open), (ABORTED, TxnState::Aborted)] {
         for entry in shelf.all(db).iter() {
             let (id, txn) = entry?;
+            if !txn.holder.is_driven_by_caller(db)? {
+                continue;
+            }
             let Holder { user, host, pid, label, .. } = txn.holder;
             txns.push(TxnInfo {
                 id,

@@ -51,6 +51,8 @@ pub(crate) struct Holder {
     pub label: Option<String>,
     /// For a handle's: the process that it lives no longer than, and the thread that asked.
     pub scope: Option<(OpenerId, u64)>,
+    /// The user who may drive it, where `user` is only a label. None if it is the store's owner's.
+    pub owner: Option<String>,
 }
 
 impl Holder {
@@ -71,7 +73,13 @@ impl Holder {
             host: host.or_else(|| db.caller.host.clone()),
             label,
             scope: db.caller.opener.zip(scope),
+            owner: db.acting_as.as_deref().map(str::to_owned),
         })
+    }
+
+    /// The name that audits and the history give.
+    pub fn author(&self) -> Option<String> {
+        self.owner.clone().or_else(|| self.user.clone())
     }
 
     pub fn opener(&self) -> Option<OpenerId> {

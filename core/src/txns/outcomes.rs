@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::REMEMBERED_MS;
 use super::abort::{self, ABORTED};
 use super::api::Commit;
+use super::{REMEMBERED_MS, Txn};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
@@ -16,6 +16,7 @@ const OUTCOMES: Shelf<TxnId, Ended> = Shelf::new(Tag::Outcomes);
 struct Ended {
     time_ms: u64,
     outcome: Outcome,
+    owner: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -25,8 +26,13 @@ pub(super) enum Outcome {
     Aborted(Error, Vec<LockId>),
 }
 
-pub(super) fn record(db: &mut Db, id: TxnId, outcome: Outcome) {
-    OUTCOMES.put(db, id, &Ended { time_ms: db.now, outcome });
+pub(super) fn record(db: &mut Db, txn: &Txn, outcome: Outcome) {
+    OUTCOMES.put(db, txn.id, &Ended { time_ms: db.now, outcome, owner: txn.holder.owner.clone() });
+}
+
+/// Whose it was, if its outcome is still known.
+pub(crate) fn owner(db: &Db, id: TxnId) -> Result<Option<Option<String>>> {
+    Ok(OUTCOMES.get(db, id)?.map(|ended| ended.owner))
 }
 
 pub(super) fn get(db: &Db, id: TxnId) -> Result<Option<Outcome>> {

@@ -25,6 +25,15 @@ pub(crate) struct Written {
     /// The one of them that `allocate_write_id` gives.
     pub allocated: Option<WriteId>,
     pub schema: TableSchema,
+    /// Whether it has staged a foreign table's figures, or custom statistics. Most have not, and need no look.
+    pub has_reports: bool,
+    pub has_custom: bool,
+}
+
+impl Written {
+    pub fn is_nothing(&self) -> bool {
+        self.write_ids.is_empty() && !self.has_reports && !self.has_custom
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -29,9 +29,19 @@ pub(crate) struct Unsettled {
     pub is_anywhere: bool,
 }
 
-pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, is_anywhere: bool) -> Result<WriteId> {
-    let id = LAST.get(db, table)?.unwrap_or_default() + 1;
+pub(crate) fn last(db: &Db, table: TableId) -> Result<WriteId> {
+    Ok(LAST.get(db, table)?.unwrap_or_default())
+}
+
+/// A new id that reads as committed.
+pub(super) fn take_settled(db: &mut Db, table: TableId) -> Result<WriteId> {
+    let id = last(db, table)? + 1;
     LAST.put(db, table, &id);
+    Ok(id)
+}
+
+pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, is_anywhere: bool) -> Result<WriteId> {
+    let id = take_settled(db, table)?;
     UNSETTLED.put(db, (table, id), &Unsettled { txn, is_aborted: false, is_anywhere });
     edit_written(db, txn, table, |written| {
         written.write_ids.push(id);
@@ -86,7 +96,7 @@ fn seen_by(db: &Db, table: TableId, name: &TableName, reader: Option<&Txn>) -> R
             unseen.insert(id, (writer.txn, writer.is_aborted));
         }
     }
-    let mut high_water_mark = LAST.get(db, table)?.unwrap_or_default();
+    let mut high_water_mark = last(db, table)?;
     if let Some(reader) = reader {
         for later in write_sets::since(db, table, reader.snapshot) {
             let later = later?;

@@ -1,6 +1,7 @@
 //! Arrow columns: their types, lossless casts, and figures.
 
 pub(crate) mod cast;
+pub(crate) mod distinct;
 pub(crate) mod figures;
 pub(crate) mod types;
 pub(crate) mod values;

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use txnstore_core::operations::CreateTable;
-use txnstore_core::{Error, ErrorKind, OpenOptions, Result, TransactionOptions};
+use txnstore_core::operations::{Authorize, CreateTable, Privilege};
+use txnstore_core::{Client, Error, ErrorKind, OpenOptions, Result, TransactionOptions};
 
 use super::{Snapshot, Table, Transaction, extends};
 use crate::disk;
@@ -19,8 +19,23 @@ impl Store {
         txnstore_core::Store::open(target, options).map(Self)
     }
 
+    /// The same store, with only this user's rights. A store that is itself limited needs `admin` for it.
+    pub fn acting_as(&self, user: &str) -> Result<Self> {
+        self.0.acting_as(user).map(Self)
+    }
+
+    /// The same store, for a server's client: what it opens carries its labels, and does not end
+    /// with this process.
+    pub fn for_client(&self, client: Client) -> Self {
+        Self(self.0.for_client(client))
+    }
+
     /// Makes a table. A managed table's location must be empty.
     pub fn create_table(&self, mut definition: CreateTable) -> Result<Table> {
+        if definition.location.is_some() {
+            // Before the look at the disk, which would tell a stranger what is there.
+            self.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
+        }
         match &definition.location {
             None => {
                 definition.default_location_is_taken =

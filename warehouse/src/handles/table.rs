@@ -4,6 +4,7 @@ use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, Transaction
 use super::{Snapshot, Transaction, WriteOptions, extends};
 use crate::read::facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
+use crate::upkeep::analyze::{Analysis, analyze};
 use crate::upkeep::{Maintenance, Reporter, compact};
 use crate::write::input::Data;
 
@@ -66,6 +67,11 @@ impl Table {
             FindNeededCompactions { table: Some(self.name().to_owned()), partitions, r#type: Some(r#type) },
             progress,
         )
+    }
+
+    /// Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody.
+    pub fn analyze(&self, partitions: Option<Partitions>, progress: Option<Reporter<'_>>) -> Result<Analysis> {
+        analyze(&self.snapshot()?.0, self.name(), partitions, progress)
     }
 
     fn only_this(&self) -> Option<Vec<String>> {

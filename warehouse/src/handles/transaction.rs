@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use txnstore_core::operations::{Commit, DataFile};
+use txnstore_core::operations::{Commit, DataFile, Expected, StatisticValues};
 use txnstore_core::{Error, Partition, Replace, Result, Write};
 
 use super::{Snapshot, extends};
@@ -65,6 +65,12 @@ impl Transaction {
     /// own figures. That directory's other files are then no part of the table.
     pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
         handed_out::add_files(&self.txn, &self.txn.find_write_dir(table, partition)?, files)
+    }
+
+    /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
+    /// then have those values, or with `None` are absent.
+    pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
+        self.txn.update_statistics(table, values, expect)
     }
 
     /// Commits every write, or none. Repeating it tells the outcome.

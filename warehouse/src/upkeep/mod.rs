@@ -1,5 +1,6 @@
 //! Keeping a store in shape: Hive's housekeeper, initiator, worker and cleaner.
 
+pub(crate) mod analyze;
 pub(crate) mod check;
 mod clean;
 pub(crate) mod compact;
@@ -55,6 +56,7 @@ pub struct Progress<'a> {
 pub enum Stage {
     Compact,
     Clean,
+    Analyze,
 }
 
 /// The progress of one stage.

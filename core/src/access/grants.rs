@@ -1,0 +1,57 @@
+//! Giving, taking back and listing grants.
+
+use super::api::{Authorize, Grant, GrantInfo, Privilege, ShowGrants};
+use super::{GRANTS, Object, check_user};
+use crate::catalog::{TABLES, lookup};
+use crate::db::{Db, log};
+use crate::error::{Result, quoted};
+
+pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, table }: Grant) -> Result<()> {
+    check_user(&user)?;
+    let object = match Object::parse(db, &catalog, &database, &table)? {
+        // It passes to the table that is created under the name.
+        Object::Table(name, None) => Object::of(&lookup::intern(db, &name, None)?),
+        object => object,
+    };
+    log!(db, INFO, "granted {privilege} on {object} to {}", quoted(&user));
+    GRANTS.put(db, (&object.key(), &user, privilege as u64), &(object, privilege));
+    Ok(())
+}
+
+pub(crate) fn revoke(db: &mut Db, Grant { user, privilege, catalog, database, table }: Grant) -> Result<()> {
+    check_user(&user)?;
+    let object = Object::parse(db, &catalog, &database, &table)?;
+    log!(db, INFO, "revoked {privilege} on {object} from {}", quoted(&user));
+    (privilege as u64..=Privilege::Admin as u64).for_each(|level| GRANTS.remove(db, (&object.key(), &user, level)));
+    Ok(())
+}
+
+pub(crate) fn show_grants(db: &Db, args: ShowGrants) -> Result<Vec<GrantInfo>> {
+    let mut shown = Vec::new();
+    for entry in GRANTS.all(db).iter() {
+        let ((_, user, _), (mut object, privilege)) = entry?;
+        if let Object::Table(_, Some(id)) = object {
+            match TABLES.expect(db, id)? {
+                table if table.is_dropped => continue,
+                table => object = Object::of(&table),
+            }
+        }
+        let is_visible = db.acting_as.as_deref() == Some(&user) || object.allows(db, Privilege::Admin)?;
+        if is_visible && args.user.as_ref().is_none_or(|wanted| *wanted == user) {
+            let mut grant = GrantInfo { user, privilege, catalog: None, database: None, table: None };
+            match object {
+                Object::Store => {}
+                Object::Catalog(catalog) => grant.catalog = Some(catalog.to_string()),
+                Object::Database(database) => grant.database = Some(database.to_string()),
+                Object::Table(name, _) => grant.table = Some(name.to_string()),
+            }
+            shown.push(grant);
+        }
+    }
+    Ok(shown)
+}
+
+/// The access check has done the work.
+pub(crate) fn authorize(db: &Db, args: Authorize) -> Result<()> {
+    Object::parse(db, &args.catalog, &args.database, &args.table).map(drop)
+}

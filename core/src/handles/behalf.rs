@@ -1,0 +1,86 @@
+//! Stores whose calls are made for someone else: a user with fewer rights, or a server's client.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Store;
+use crate::access::check_user;
+use crate::error::{Error, Result};
+use crate::ids::OpenerId;
+use crate::operations::{Authorize, Behalf, Call, Connection, Privilege, Response};
+
+/// The other end of a server's connection, as its transactions, locks and commits show it.
+#[derive(Clone, Debug, Default)]
+pub struct Client {
+    pub user: Option<String>,
+    pub host: Option<String>,
+}
+
+struct OnBehalf {
+    inner: Arc<dyn Connection>,
+    behalf: Behalf,
+    /// Whether closing it closes `inner` too.
+    owns_inner: bool,
+    is_closed: AtomicBool,
+}
+
+impl Store {
+    /// The same store, with only this user's rights. A store that is itself limited needs `admin` for it.
+    pub fn acting_as(&self, user: &str) -> Result<Self> {
+        self.limited_to(user, false)
+    }
+
+    /// The same store, for a server's client: what it opens carries its labels, and does not end
+    /// with this process. It has this store's rights.
+    pub fn for_client(&self, client: Client) -> Self {
+        self.on_behalf(Behalf { client: Some(Arc::new(client)), ..Behalf::default() }, false)
+    }
+
+    pub(super) fn limited_to(&self, user: &str, owns_inner: bool) -> Result<Self> {
+        check_user(user)?;
+        if self.ops().connection().is_limited() {
+            self.ops().authorize(Authorize { privilege: Privilege::Admin, ..Authorize::default() })?;
+        }
+        Ok(self.on_behalf(Behalf { acting_as: Some(user.into()), ..Behalf::default() }, owns_inner))
+    }
+
+    fn on_behalf(&self, behalf: Behalf, owns_inner: bool) -> Self {
+        let inner = self.ops().shared_connection();
+        Self::over(Arc::new(OnBehalf { inner, behalf, owns_inner, is_closed: AtomicBool::default() }))
+    }
+}
+
+impl Connection for OnBehalf {
+    fn call(&self, mut call: Call) -> Result<Response> {
+        if self.is_closed.load(Relaxed) {
+            return Err(Error::invalid("the store is closed; open it again"));
+        }
+        let Behalf { acting_as, client } = call.behalf;
+        call.behalf.acting_as = acting_as.or_else(|| self.behalf.acting_as.clone());
+        call.behalf.client = client.or_else(|| self.behalf.client.clone());
+        self.inner.call(call)
+    }
+
+    fn root(&self) -> &str {
+        self.inner.root()
+    }
+
+    fn is_limited(&self) -> bool {
+        self.behalf.acting_as.is_some() || self.inner.is_limited()
+    }
+
+    fn opener(&self) -> Result<Option<OpenerId>> {
+        self.inner.opener()
+    }
+
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        self.inner.is_alive(opener)
+    }
+
+    fn close(&self) {
+        self.is_closed.store(true, Relaxed);
+        if self.owns_inner {
+            self.inner.close();
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Recording what `analyze` found. A file's rows never change, so its figures are right for every
+//! snapshot, whatever was written meanwhile.
+
+use super::api::RecordAnalysis;
+use super::{managed, sketches};
+use crate::catalog::schemas;
+use crate::db::Db;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::segments::api::DataFile;
+use crate::segments::view::TableView;
+use crate::segments::{self, files};
+
+pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
+    limits::check_count("partitions", args.partitions.len(), limits::ITEMS)?;
+    let view = TableView::new(db, &args.table, Some(args.txn_id))?;
+    view.table.require_managed()?;
+    if view.has_own_writes() {
+        return Err(Error::invalid("an analysis must come from a transaction that has not written the table"));
+    }
+    let TableView { table, snapshot, .. } = view;
+    let schema = schemas::latest(db, table.id)?;
+    let partitioning = schema.partitioning(&table);
+    let mut figures = managed::Update::begin(db, &table, managed::totals(db, table.id)?.changed_at)?;
+    for mut analysis in args.partitions {
+        let partition = partitioning.resolve(&analysis.partition.as_str().into())?;
+        let live = segments::live_in(db, table.id, &partition)?;
+        if live.is_empty() {
+            continue;
+        }
+        for mut segment in live {
+            let path = segment.name.path(&partition);
+            let Some(mut analyzed) = analysis.files.remove(&path) else { continue };
+            let identity = |file: &DataFile| (file.name.clone(), file.size);
+            if !analyzed.iter().map(identity).eq(segment.files.iter().map(identity)) {
+                return Err(Error::invalid(format!("the analysis of {path} names other files than were committed")));
+            }
+            files::normalize(&mut analyzed, &schema.columns, &partitioning, &partition)?;
+            segment.files = analyzed;
+            segments::add(db, table.id, &partition, &segment);
+        }
+        figures.refold(db, &partition)?;
+        sketches::save(db, table.id, &partition, snapshot, analysis.sketches)?;
+    }
+    figures.finish(db);
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! A table's custom statistics. They commit with data, and each snapshot sees its own.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::api::{DropStatistics, StatisticValue, StatisticValues, Statistics, UpdateStatistics};
+use super::named::{self, Stored};
+use super::readers;
+use crate::catalog::api::TableInTxn;
+use crate::catalog::names::TableName;
+use crate::catalog::{Table, lookup};
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Result, quoted};
+use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::segments::view::TableView;
+use crate::txns::touches::edit_written;
+use crate::txns::write_sets::conflict;
+use crate::txns::{self, history, pins};
+
+const CUSTOM: Shelf<(TableId, String), Stored> = Shelf::new(Tag::Custom);
+
+/// What each commit replaced, so that a snapshot pays only for the changes since it.
+const REPLACED: Shelf<(TableId, CommitNumber, String), Option<Stored>> = Shelf::new(Tag::ReplacedCustom);
+
+const STAGED: Shelf<(TxnId, TableId), Update> = Shelf::new(Tag::StagedCustom);
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Update {
+    values: StatisticValues,
+    expect: Vec<(String, Option<StatisticValue>)>,
+}
+
+fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<BTreeMap<String, Stored>> {
+    let mut seen: BTreeMap<_, _> =
+        CUSTOM.under(db, (table,)).to_vec()?.into_iter().map(|((_, name), stored)| (name, stored)).collect();
+    for entry in REPLACED.under(db, (table,)).from((table, snapshot + 1, "")).rev().iter() {
+        match entry? {
+            ((.., name), Some(earlier)) => seen.insert(name, earlier),
+            ((.., name), None) => seen.remove(&name),
+        };
+    }
+    Ok(seen)
+}
+
+pub(crate) fn list_statistics(db: &Db, args: TableInTxn) -> Result<Statistics> {
+    let view = TableView::new(db, &args.table, args.txn_id)?;
+    let mut custom = as_of(db, view.table.id, view.snapshot)?;
+    if let Some(txn) = &view.txn {
+        for (name, value) in STAGED.get(db, (txn.id, view.table.id))?.unwrap_or_default().values {
+            let stored = Stored::new(db, value, txn.holder.author(), custom.get(&name));
+            custom.insert(name, stored);
+        }
+    }
+    let (counts, changed_at) = readers::counts(db, &view)?;
+    let mut statistics = named::reserved(db, &view.table, counts, changed_at)?;
+    statistics.extend(custom.into_iter().map(|(name, stored)| stored.named(name)));
+    Ok(statistics)
+}
+
+pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<()> {
+    named::check_values(&args.values)?;
+    for (name, value) in args.expect.iter().flatten() {
+        named::check_name(name)?;
+        value.iter().try_for_each(|value| named::check_value(name, value))?;
+    }
+    let txn = txns::optional(db, args.txn_id)?;
+    let table = lookup::for_write(db, &TableName::parse(&args.table)?, txn.as_ref())?;
+    let expect = args.expect.into_iter().flatten();
+    let Some(txn) = txn else {
+        let update = Update { values: args.values, expect: expect.collect() };
+        update.check(db, &table)?;
+        let commit = history::record_catalog_change(db, table.id, "update_statistics");
+        return update.apply(db, table.id, db.caller.user.clone(), commit);
+    };
+    let mut staged = STAGED.get(db, (txn.id, table.id))?.unwrap_or_default();
+    // One that the transaction's own earlier value meets has nothing left to test.
+    staged.expect.extend(expect.filter(|(name, value)| value.is_none() || staged.values.get(name) != value.as_ref()));
+    staged.values.extend(args.values);
+    STAGED.put(db, (txn.id, table.id), &staged);
+    edit_written(db, txn.id, table.id, |written| written.has_custom = true)
+}
+
+pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool> {
+    let names = named::droppable(&args.names)?;
+    let table = lookup::for_write(db, &TableName::parse(&args.table)?, None)?.id;
+    let mut commit = None;
+    for name in names {
+        if let Some(old) = CUSTOM.take(db, (table, name))? {
+            let commit = *commit.get_or_insert_with(|| history::record_catalog_change(db, table, "drop_statistics"));
+            REPLACED.put(db, (table, commit, name), &Some(old));
+        }
+    }
+    Ok(commit.is_some())
+}
+
+pub(crate) fn staged(db: &Db, txn: TxnId, table: TableId) -> Result<Update> {
+    STAGED.expect(db, (txn, table))
+}
+
+pub(crate) fn unstage(db: &mut Db, txn: TxnId, table: TableId) {
+    STAGED.remove(db, (txn, table));
+}
+
+impl Update {
+    pub fn check(&self, db: &Db, table: &Table) -> Result<()> {
+        for (name, expected) in &self.expect {
+            let found = CUSTOM.get(db, (table.id, name))?.map(|stored| stored.value);
+            if found != *expected {
+                let show = |value: &Option<StatisticValue>| {
+                    value.as_ref().map_or("absent".to_owned(), |value| format!("{:.100}", value.0.to_string()))
+                };
+                let (shown, found, expected) = (quoted(name), show(&found), show(expected));
+                let cause = format!("the statistic {shown} of {} is {found}, not {expected} as expected", table.name);
+                return Err(conflict(table, "", cause).with("statistic", name));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn apply(self, db: &mut Db, table: TableId, user: Option<String>, commit: CommitNumber) -> Result<()> {
+        prune(db, table, 2 * self.values.len())?;
+        for (name, value) in self.values {
+            let old = CUSTOM.get(db, (table, &name))?;
+            CUSTOM.put(db, (table, &name), &Stored::new(db, value, user.clone(), old.as_ref()));
+            REPLACED.put(db, (table, commit, &name), &old);
+        }
+        Ok(())
+    }
+}
+
+/// Forgets the values that no snapshot, open or yet to be opened, can see.
+pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
+    let oldest = pins::oldest(db, table)?.min(db.counters.horizon);
+    let unseen = REPLACED.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
+    for (_, commit, name) in unseen.collect::<Result<Vec<_>>>()? {
+        REPLACED.remove(db, (table, commit, &name));
+    }
+    Ok(())
+}
+
+pub(super) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
+    CUSTOM.clear(db, (table,))?;
+    REPLACED.clear(db, (table,))
+}

@@ -1,0 +1,173 @@
+//! Gravitino's rules for the names and values of statistics, and the reserved ones.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::api::{Audit, Statistic, StatisticValues, Statistics};
+use crate::catalog::Table;
+use crate::db::Db;
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::ids::CommitNumber;
+use crate::limits;
+use crate::txns::history;
+
+const RESERVED: [&str; 3] = ["row_count", "file_count", "total_size"];
+const PREFIX: &str = "custom-";
+
+/// The value of a statistic: a boolean, a 64-bit integer, a finite float, text, or a list or an
+/// object of those that is not empty. A list's items are of one type.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StatisticValue(pub Json);
+
+impl<T: Into<Json>> From<T> for StatisticValue {
+    fn from(value: T) -> Self {
+        Self(value.into())
+    }
+}
+
+impl JsonSchema for StatisticValue {
+    fn schema_name() -> Cow<'static, str> {
+        "StatisticValue".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A boolean, a long, a double, text, or a list or an object of those.",
+            "type": ["boolean", "integer", "number", "string", "array", "object"]
+        })
+    }
+}
+
+/// A custom statistic as it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Stored {
+    pub value: StatisticValue,
+    audit: Audit,
+}
+
+impl Stored {
+    pub fn new(db: &Db, value: StatisticValue, user: Option<String>, replaced: Option<&Self>) -> Self {
+        let (creator, created_ms) =
+            replaced.map_or((user.clone(), db.wall_ms), |old| (old.audit.creator.clone(), old.audit.created_ms));
+        Self { value, audit: Audit { creator, created_ms, last_modifier: user, last_modified_ms: db.wall_ms } }
+    }
+
+    pub fn named(self, name: String) -> (String, Statistic) {
+        (
+            name.clone(),
+            Statistic { name, value: Some(self.value), reserved: false, modifiable: true, audit: self.audit },
+        )
+    }
+}
+
+/// The last change is known for as long as the history holds it; before that, the table's creation stands in.
+pub(super) fn reserved(
+    db: &Db,
+    table: &Table,
+    values: [Option<u64>; 3],
+    changed_at: CommitNumber,
+) -> Result<Statistics> {
+    let (creator, created_ms) = (table.creator.clone(), table.created_ms);
+    let (last_modifier, last_modified_ms) = history::author(db, changed_at)?.unwrap_or((creator.clone(), created_ms));
+    let audit = Audit { creator, created_ms, last_modifier, last_modified_ms };
+    let statistic = |(name, value): (&str, Option<u64>)| {
+        let value = value.and_then(|value| i64::try_from(value).ok()).map(StatisticValue::from);
+        (name.into(), Statistic { name: name.into(), value, reserved: true, modifiable: false, audit: audit.clone() })
+    };
+    Ok(RESERVED.into_iter().zip(values).map(statistic).collect())
+}
+
+fn about(name: &str) -> impl Fn(Error) -> Error {
+    let shown: String = name.chars().take(limits::NAME_CHARS).collect();
+    move |error| error.about(format!("statistic {}", quoted(&shown))).with("statistic", &shown)
+}
+
+fn check_modifiable(name: &str) -> Result<()> {
+    if RESERVED.contains(&name) {
+        let error = Error::new(ErrorKind::Unmodifiable, "it is reserved, and follows the table's data");
+        return Err(about(name)(error));
+    }
+    if name.trim().is_empty() { Err(Error::invalid("a statistic's name cannot be blank")) } else { Ok(()) }
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    check_modifiable(name)?;
+    let why = match name.starts_with(PREFIX) {
+        false => format!("its name must begin with {PREFIX}"),
+        true if name.chars().count() <= limits::NAME_CHARS => return Ok(()),
+        true => format!("its name may have at most {} characters", limits::NAME_CHARS),
+    };
+    Err(about(name)(Error::invalid(why)).with("illegal_name", true))
+}
+
+/// Those of the names that could exist. Any other that is not reserved is merely absent.
+pub(super) fn droppable(names: &[String]) -> Result<impl Iterator<Item = &String>> {
+    check_length("statistics", names.len())?;
+    names.iter().try_for_each(|name| check_modifiable(name))?;
+    Ok(names.iter().filter(|name| check_name(name).is_ok()))
+}
+
+pub(super) fn check_length(what: &str, length: usize) -> Result<()> {
+    limits::check_count(what, length, limits::ITEMS)?;
+    if length == 0 { Err(Error::invalid(format!("the request names no {what}"))) } else { Ok(()) }
+}
+
+pub(super) fn check_values(values: &StatisticValues) -> Result<()> {
+    check_length("statistics", values.len())?;
+    values.iter().try_for_each(|(name, value)| check_name(name).and_then(|()| check_value(name, value)))
+}
+
+pub(super) fn check_value(name: &str, StatisticValue(value): &StatisticValue) -> Result<()> {
+    let mut room = limits::LONG_TEXT_BYTES;
+    type_of(value, 0, &mut room).map(drop).map_err(about(name))
+}
+
+#[derive(PartialEq)]
+enum Type<'a> {
+    Boolean,
+    Long,
+    Double,
+    String,
+    List(Box<Type<'a>>),
+    Object(std::collections::BTreeMap<&'a str, Type<'a>>),
+}
+
+/// Text counts its bytes against `room`, and anything else eight.
+fn type_of<'a>(value: &'a Json, depth: usize, room: &mut usize) -> Result<Type<'a>> {
+    let size = match value {
+        Json::String(text) => text.len().max(1),
+        Json::Object(fields) => 8 + fields.keys().map(String::len).sum::<usize>(),
+        _ => 8,
+    };
+    let too_large = || Error::invalid(format!("its value is larger than {} bytes", limits::LONG_TEXT_BYTES));
+    *room = room.checked_sub(size).ok_or_else(too_large)?;
+    if depth > limits::DEPTH {
+        return Err(Error::invalid(format!("its value is nested more than {} deep", limits::DEPTH)));
+    }
+    let mut inner = |value| type_of(value, depth + 1, room);
+    match value {
+        Json::Null => Err(Error::invalid("a value cannot be or hold null")),
+        Json::Bool(_) => Ok(Type::Boolean),
+        Json::Number(number) if number.is_i64() => Ok(Type::Long),
+        Json::Number(number) if number.is_f64() => Ok(Type::Double),
+        Json::Number(number) => Err(Error::invalid(format!("{number} does not fit in a signed 64-bit integer"))),
+        Json::String(_) => Ok(Type::String),
+        Json::Array(items) => {
+            let first = inner(items.first().ok_or_else(|| Error::invalid("a list cannot be empty"))?)?;
+            for item in &items[1..] {
+                if inner(item)? != first {
+                    return Err(Error::invalid("a list's items must all be of one type"));
+                }
+            }
+            Ok(Type::List(Box::new(first)))
+        }
+        Json::Object(fields) if fields.is_empty() => Err(Error::invalid("an object cannot be empty")),
+        Json::Object(fields) => {
+            fields.iter().map(|(key, field)| Ok((key.as_str(), inner(field)?))).collect::<Result<_>>().map(Type::Object)
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes every figure afresh from a snapshot's files, with a sketch of each column's distinct values.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, TableInfo};
+use txnstore_core::{DistinctSketch, Partitions, Result, Snapshot, interrupt};
+
+use super::{Meter, Reporter, Stage};
+use crate::columns::distinct;
+use crate::columns::figures::Tally;
+use crate::columns::types::to_arrow_schema;
+use crate::read::file::{ParquetFile, key_values};
+
+/// Partitions are recorded together until their sketches are about this large.
+const BYTES_PER_COMMIT: usize = 1 << 20;
+
+/// What `analyze` read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Analysis {
+    pub partitions: u64,
+    pub files: u64,
+    pub rows: u64,
+}
+
+pub(crate) fn analyze(
+    snapshot: &Snapshot,
+    table: &str,
+    partitions: Option<Partitions>,
+    mut progress: Option<Reporter<'_>>,
+) -> Result<Analysis> {
+    let listing = snapshot.list_files(table, partitions, false)?;
+    let groups: Vec<_> = listing.directories.chunk_by(|a, b| a.partition == b.partition).collect();
+    let (mut meter, mut report) = (Meter::new(&mut progress, Stage::Analyze, groups.len()), Analysis::default());
+    let (mut unrecorded, mut bytes) = (Vec::new(), 0);
+    for (done, directories) in (1..).zip(&groups) {
+        let analysis = read_partition(snapshot, &listing.table, directories, &mut meter)?;
+        for file in analysis.files.values().flatten() {
+            (report.files, report.rows) = (report.files + 1, report.rows + file.row_count.unwrap_or_default());
+        }
+        bytes += analysis.sketches.values().map(|sketch| sketch.len() + 100).sum::<usize>();
+        unrecorded.push(analysis);
+        if bytes >= BYTES_PER_COMMIT || done == groups.len() {
+            let (txn_id, partitions) = (snapshot.txn_id()?, std::mem::take(&mut unrecorded));
+            snapshot.store().ops().record_analysis(RecordAnalysis { txn_id, table: table.to_owned(), partitions })?;
+            bytes = 0;
+        }
+        meter.step_done(table)?;
+    }
+    Ok(Analysis { partitions: groups.len() as u64, ..report })
+}
+
+fn read_partition(
+    snapshot: &Snapshot,
+    table: &TableInfo,
+    directories: &[Directory],
+    meter: &mut Meter<'_, '_>,
+) -> Result<PartitionAnalysis> {
+    let (partition, root) = (directories[0].partition.clone(), snapshot.store().resolve(&table.location));
+    let (schema, keys) = (Arc::new(to_arrow_schema(&table.schema)), key_values(table, &partition)?);
+    let flat = table.schema.columns().enumerate().filter(|(_, column)| !column.data_type.is_nested());
+    let mut sketches: Vec<_> = flat.map(|(place, column)| (place, &column.name, DistinctSketch::default())).collect();
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for (done, directory) in directories.iter().enumerate() {
+        meter.within_step(&table.name, done as f64 / directories.len() as f64)?;
+        for record in &directory.files {
+            let file =
+                ParquetFile::open(&Path::new(&root).join(&directory.path).join(&record.name), Some(record.size))?;
+            let mut tally = Tally::default();
+            for batch in file.read(schema.clone(), &keys)? {
+                let batch = interrupt::check().and(batch)?;
+                tally.add(&batch);
+                sketches
+                    .iter_mut()
+                    .try_for_each(|(place, _, sketch)| distinct::add_to(sketch, batch.column(*place)))?;
+            }
+            // A column that the table does not know yet may still come to be one of its own.
+            let all_columns = file.schema().fields().iter().all(|field| table.schema.column(field.name()).is_some());
+            let analyzed =
+                DataFile { row_count: Some(tally.rows), columns: tally.columns, all_columns, ..record.clone() };
+            files.entry(directory.path.clone()).or_default().push(analyzed);
+        }
+    }
+    let sketches = sketches.into_iter().map(|(_, name, sketch)| (name.clone(), sketch.to_text())).collect();
+    Ok(PartitionAnalysis { partition, files, sketches })
+}
