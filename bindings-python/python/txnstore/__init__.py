@@ -33,7 +33,15 @@ from ._errors import (
     UnmodifiableError,
     WriteConflictError,
 )
-from ._hive import Accuracy, Directories, format_column_stats_accurate, parse_column_stats_accurate, parse_valid_txns, parse_valid_write_ids, select_directories
+from ._hive import (
+    Accuracy,
+    Directories,
+    format_column_stats_accurate,
+    parse_column_stats_accurate,
+    parse_valid_txns,
+    parse_valid_write_ids,
+    select_directories,
+)
 from ._results import Analysis, Commit, Maintenance, Progress, Statistic
 from ._scan import Scan
 from ._snapshot import Snapshot
@@ -44,13 +52,10 @@ from ._transaction import Transaction
 __version__ = _native.VERSION
 
 __all__ = [
-    "AlreadyExistsError",
-    "Commit",
     "Accuracy",
+    "AlreadyExistsError",
     "Analysis",
-    "Statistic",
-    "format_column_stats_accurate",
-    "parse_column_stats_accurate",
+    "Commit",
     "CorruptedError",
     "DeadlockError",
     "Directories",
@@ -70,6 +75,7 @@ __all__ = [
     "Progress",
     "Scan",
     "Snapshot",
+    "Statistic",
     "StatsUnavailableError",
     "Store",
     "Table",
@@ -80,7 +86,9 @@ __all__ = [
     "UnavailableError",
     "UnmodifiableError",
     "WriteConflictError",
+    "format_column_stats_accurate",
     "open",
+    "parse_column_stats_accurate",
     "parse_valid_txns",
     "parse_valid_write_ids",
     "select_directories",

@@ -14,8 +14,11 @@ CompactionState: TypeAlias = Literal["initiated", "working", "ready for cleaning
 CompactionType: TypeAlias = Literal["minor", "major"]
 DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_txn"]
 Function: TypeAlias = Literal["count", "min", "max", "sum"]
+InvalidReason: TypeAlias = Literal["writer_not_committed", "not_accurate", "snapshot_differs"]
 LockState: TypeAlias = Literal["acquired", "waiting"]
 LockType: TypeAlias = Literal["shared_read", "shared_write", "exclusive_write", "exclusive"]
+Privilege: TypeAlias = Literal["read", "modify", "admin"]
+StatisticsMode: TypeAlias = Literal["merge", "replace"]
 TxnState: TypeAlias = Literal["open", "aborted"]
 
 
@@ -30,19 +33,6 @@ class LockComponentArgument(TypedDict, total=False):
     """In a transaction, ``insert``, ``update`` and ``delete`` count as a write once the lock is granted."""
     dynamic: bool
     """The write's partitions will be told by ``add_dynamic_partitions``."""
-
-
-class DataFileArgument(TypedDict, total=False):
-    """A data file and what is known of its rows."""
-
-    name: str
-    """One path component."""
-    size: int
-    """In bytes."""
-    row_count: int | None
-    columns: Mapping[str, ColumnFiguresArgument]
-    all_columns: bool
-    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
 
 
 class ColumnFiguresArgument(TypedDict, total=False):
@@ -63,6 +53,19 @@ class ColumnFiguresArgument(TypedDict, total=False):
     true_count: int | None
 
 
+class DataFileArgument(TypedDict, total=False):
+    """A data file and what is known of its rows."""
+
+    name: str
+    """One path component."""
+    size: int
+    """In bytes."""
+    row_count: int | None
+    columns: Mapping[str, ColumnFiguresArgument]
+    all_columns: bool
+    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
+
+
 class AddFilesArgument(TypedDict, total=False):
     txn_id: int
     table_id: int
@@ -71,6 +74,16 @@ class AddFilesArgument(TypedDict, total=False):
     """By partition name, which is "" in an unpartitioned table."""
     schema: Mapping[str, str] | None
     """The columns written, partition keys included. The commit merges them into the table's."""
+
+
+class PartitionAnalysisArgument(TypedDict, total=False):
+    """What the files of one partition hold."""
+
+    partition: str
+    files: Mapping[str, Sequence[DataFileArgument]]
+    """By directory, as ``list_files`` names it."""
+    sketches: Mapping[str, str]
+    """For each column, an Apache DataSketches HLL sketch of its values, in Base64."""
 
 
 class GarbageArgument(TypedDict, total=False):
@@ -285,6 +298,78 @@ class TableInfo(Record):
     """The size in bytes at which its writers start another file."""
 
 
+class TableStatistics(Record):
+    """The figures of a table or a partition."""
+
+    valid: bool
+    """Whether the three figures are exact for the reader."""
+    reason: InvalidReason | None
+    row_count: int | None
+    file_count: int | None
+    total_size: int | None
+    columns: dict[str, ColumnStatistics]
+    column_stats_accurate: str
+    """What is valid, in the form of Hive's ``COLUMN_STATS_ACCURATE``."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["columns"] = {key: ColumnStatistics(item) for key, item in self["columns"].items()}
+
+
+class ColumnStatistics(Record):
+    """The figures of a column. One that is missing is unknown, unless every row is NULL."""
+
+    valid: bool
+    """Whether they hold for the reader."""
+    null_count: int | None
+    min: Any
+    max: Any
+    bounds_exact: bool
+    """Whether ``min`` and ``max`` are values that the column holds."""
+    sum: Any
+    distinct_count: int | None
+    """An estimate."""
+    max_length: int | None
+    """In bytes."""
+    avg_length: float | None
+    """In bytes, over the values that are not NULL."""
+    true_count: int | None
+
+
+class Statistic(Record):
+    """A named statistic, as in Gravitino."""
+
+    name: str
+    value: Any
+    """None for a reserved one while it is stale."""
+    reserved: bool
+    modifiable: bool
+    audit: Audit
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["audit"] = Audit(self["audit"])
+
+
+class Audit(Record):
+    """Who first and last set a statistic, and when, in milliseconds since 1970."""
+
+    creator: str | None
+    created_ms: int
+    last_modifier: str | None
+    last_modified_ms: int
+
+
+class GrantInfo(Record):
+    """A grant, which is on the store if it names nothing else."""
+
+    user: str
+    privilege: Privilege
+    catalog: str | None
+    database: str | None
+    table: str | None
+
+
 class Begun(Record):
     """A transaction that was just opened."""
 
@@ -296,6 +381,13 @@ class Begun(Record):
     def __init__(self, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
         self["lock"] = None if self["lock"] is None else LockStatus(self["lock"])
+
+
+class Timeouts(Record):
+    """The settings that any user may see."""
+
+    txn_timeout_ms: int
+    lock_timeout_ms: int
 
 
 class LockDetails(Record):
@@ -1219,6 +1311,314 @@ class Operations:
         })
         return result
 
+    def set_table_statistics(
+        self,
+        txn_id: int,
+        table: str,
+        mode: StatisticsMode,
+        *,
+        partition: str | Mapping[str, Any] | None = None,
+        valid_write_ids: str | None = None,
+        row_count: int | None = None,
+        file_count: int | None = None,
+        total_size: int | None = None,
+        columns: Mapping[str, ColumnFiguresArgument] | None = None,
+        column_stats_accurate: str | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Stages figures of a foreign table or partition, which count once the transaction commits.
+
+        Args:
+            partition: A partitioned table must say which.
+            valid_write_ids: For ``replace``: the writes that the figures reflect, if not those of the transaction's
+                snapshot.
+            column_stats_accurate: Hive's ``COLUMN_STATS_ACCURATE``: which of these figures are accurate. By
+                default, all.
+        """
+        self._call("set_table_statistics", {
+            "txn_id": txn_id,
+            "table": table,
+            "mode": mode,
+            "partition": partition,
+            "valid_write_ids": valid_write_ids,
+            "row_count": row_count,
+            "file_count": file_count,
+            "total_size": total_size,
+            "columns": columns,
+            "column_stats_accurate": column_stats_accurate,
+            "request_id": request_id,
+        })
+
+    def get_table_statistics(
+        self,
+        table: str,
+        *,
+        partition: str | Mapping[str, Any] | None = None,
+        txn_id: int | None = None,
+        valid_write_ids: str | None = None,
+    ) -> TableStatistics:
+        """The figures of a table or partition, and whether they are valid for the reader.
+
+        Args:
+            txn_id: Gives figures only if they are valid for this transaction.
+            valid_write_ids: In place of ``txn_id``: Hive's text for the reader's write ids. With neither, the
+                latest figures, valid or not.
+        """
+        result = self._call("get_table_statistics", {
+            "table": table,
+            "partition": partition,
+            "txn_id": txn_id,
+            "valid_write_ids": valid_write_ids,
+        })
+        return TableStatistics(result)
+
+    def find_columns_with_stats(
+        self,
+        table: str,
+        *,
+        partition: str | Mapping[str, Any] | None = None,
+    ) -> list[str]:
+        """The columns that have figures, accurate or not."""
+        result: list[str] = self._call("find_columns_with_stats", {
+            "table": table,
+            "partition": partition,
+        })
+        return result
+
+    def list_statistics(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+    ) -> dict[str, Statistic]:
+        """A table's reserved and custom statistics, by name.
+
+        Args:
+            txn_id: As this transaction sees it; with none, the latest.
+        """
+        result = self._call("list_statistics", {
+            "table": table,
+            "txn_id": txn_id,
+        })
+        return {key: Statistic(item) for key, item in result.items()}
+
+    def update_statistics(
+        self,
+        table: str,
+        values: Mapping[str, Any],
+        *,
+        expect: Mapping[str, Any] | None = None,
+        txn_id: int | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Sets custom statistics of a table, at once or with a transaction's commit.
+
+        Args:
+            values: Each name begins with ``custom-``.
+            expect: Makes it a write conflict unless these statistics have these values, or with null are absent.
+            txn_id: Sets them, and tests ``expect``, with this transaction's commit.
+        """
+        self._call("update_statistics", {
+            "table": table,
+            "values": values,
+            "expect": expect,
+            "txn_id": txn_id,
+            "request_id": request_id,
+        })
+
+    def drop_statistics(
+        self,
+        table: str,
+        names: Sequence[str],
+        *,
+        request_id: str | None = None,
+    ) -> bool:
+        """Removes custom statistics of a table, and tells whether any existed."""
+        result: bool = self._call("drop_statistics", {
+            "table": table,
+            "names": names,
+            "request_id": request_id,
+        })
+        return result
+
+    def list_partition_statistics(
+        self,
+        table: str,
+        *,
+        start: str | None = None,
+        end: str | None = None,
+        start_inclusive: bool | None = None,
+        end_inclusive: bool | None = None,
+        limit: int | None = None,
+    ) -> dict[str, dict[str, Statistic]]:
+        """The statistics of the partitions in a range of names, in order.
+
+        Args:
+            start: Names compare as plain text.
+            start_inclusive: True by default.
+            end_inclusive: False by default.
+            limit: At most this many partitions.
+        """
+        result = self._call("list_partition_statistics", {
+            "table": table,
+            "start": start,
+            "end": end,
+            "start_inclusive": start_inclusive,
+            "end_inclusive": end_inclusive,
+            "limit": limit,
+        })
+        return {key: {key: Statistic(item) for key, item in item.items()} for key, item in result.items()}
+
+    def update_partition_statistics(
+        self,
+        table: str,
+        values: Mapping[str, Mapping[str, Any]],
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Sets custom statistics of partitions, all or none.
+
+        Args:
+            values: By partition, under names of the caller's own.
+        """
+        self._call("update_partition_statistics", {
+            "table": table,
+            "values": values,
+            "request_id": request_id,
+        })
+
+    def drop_partition_statistics(
+        self,
+        table: str,
+        names: Mapping[str, Sequence[str]],
+        *,
+        request_id: str | None = None,
+    ) -> bool:
+        """Removes custom statistics of partitions, and tells whether any existed.
+
+        Args:
+            names: By partition.
+        """
+        result: bool = self._call("drop_partition_statistics", {
+            "table": table,
+            "names": names,
+            "request_id": request_id,
+        })
+        return result
+
+    def grant(
+        self,
+        user: str,
+        privilege: Privilege,
+        *,
+        catalog: str | None = None,
+        database: str | None = None,
+        table: str | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Gives a user a privilege on the store, a catalog, a database or a table, and on all below it."""
+        self._call("grant", {
+            "user": user,
+            "privilege": privilege,
+            "catalog": catalog,
+            "database": database,
+            "table": table,
+            "request_id": request_id,
+        })
+
+    def revoke(
+        self,
+        user: str,
+        privilege: Privilege,
+        *,
+        catalog: str | None = None,
+        database: str | None = None,
+        table: str | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Takes back a grant, and any higher one on the same object."""
+        self._call("revoke", {
+            "user": user,
+            "privilege": privilege,
+            "catalog": catalog,
+            "database": database,
+            "table": table,
+            "request_id": request_id,
+        })
+
+    def show_grants(
+        self,
+        *,
+        user: str | None = None,
+    ) -> list[GrantInfo]:
+        """The grants to the caller, and those on what the caller administers.
+
+        Args:
+            user: Only this user's.
+        """
+        result = self._call("show_grants", {
+            "user": user,
+        })
+        return [GrantInfo(item) for item in result]
+
+    def authorize(
+        self,
+        privilege: Privilege,
+        *,
+        catalog: str | None = None,
+        database: str | None = None,
+        table: str | None = None,
+    ) -> None:
+        """Fails unless the caller has a privilege."""
+        self._call("authorize", {
+            "privilege": privilege,
+            "catalog": catalog,
+            "database": database,
+            "table": table,
+        })
+
+    def create_token(
+        self,
+        user: str,
+        *,
+        request_id: str | None = None,
+    ) -> str:
+        """A new token for a user. Only its hash is stored, so it cannot be shown again."""
+        result: str = self._call("create_token", {
+            "user": user,
+            "request_id": request_id,
+        })
+        return result
+
+    def revoke_token(
+        self,
+        *,
+        token: str | None = None,
+        user: str | None = None,
+        request_id: str | None = None,
+    ) -> bool:
+        """Ends one token, or all of a user's, and tells whether there was any.
+
+        Args:
+            user: In place of ``token``: all of this user's.
+        """
+        result: bool = self._call("revoke_token", {
+            "token": token,
+            "user": user,
+            "request_id": request_id,
+        })
+        return result
+
+    def authenticate(
+        self,
+        token: str,
+    ) -> str:
+        """The user that a token stands for."""
+        result: str = self._call("authenticate", {
+            "token": token,
+        })
+        return result
+
     def begin(
         self,
         *,
@@ -1257,6 +1657,13 @@ class Operations:
             "txn_id": txn_id,
         })
         return result
+
+    def get_timeouts(
+        self,
+    ) -> Timeouts:
+        """The settings that every handle goes by."""
+        result = self._call("get_timeouts", {})
+        return Timeouts(result)
 
     def keep_alive(
         self,
@@ -1428,6 +1835,26 @@ class Operations:
             "txn_id": txn_id,
         })
         return AggregatePlan(result)
+
+    def record_analysis(
+        self,
+        txn_id: int,
+        table: str,
+        partitions: Sequence[PartitionAnalysisArgument],
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Records the figures and sketches that were taken from a snapshot's files.
+
+        Args:
+            txn_id: The transaction whose snapshot was read.
+        """
+        self._call("record_analysis", {
+            "txn_id": txn_id,
+            "table": table,
+            "partitions": partitions,
+            "request_id": request_id,
+        })
 
     def find_needed_compactions(
         self,
