@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Store, generation};
 use crate::error::{ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
+use crate::interrupt;
 use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, lock_timeout_error};
 use crate::txns::timeouts::Owner;
 
@@ -41,7 +42,8 @@ impl Store {
             // It went with its transaction, whose error says why.
             ops.get_snapshot(OneTxn { txn_id })?;
         }
-        match ops.unlock(OneLock { lock_id }) {
+        // As a task of its own, or the cancellation that ended the wait would stop this too.
+        match interrupt::Task::new(interrupt::scope()).run(|| ops.unlock(OneLock { lock_id })) {
             Err(granted) if (granted.kind(), error.kind()) == (ErrorKind::TxnOpen, ErrorKind::LockTimeout) => Ok(()),
             _ => Err(error),
         }

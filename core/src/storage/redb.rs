@@ -33,6 +33,19 @@ impl Redb {
         Self::existing(redb.0)
     }
 
+    /// An existing store in a backend that has no other user, for a host that cannot catch a panic:
+    /// every page is verified first. One that is refused is left as it was.
+    pub fn verified<B: StorageBackend>(backend: impl Fn() -> B) -> Result<Self> {
+        let mut builder = Database::builder();
+        builder.set_cache_size(64 << 20).set_check_integrity_on_open(true);
+        match builder.open_read_only_with_backend(backend()) {
+            Ok(database) => check_read_only(&database)?,
+            Err(DatabaseError::RepairAborted) => {}
+            Err(cause) => return Err(open_error(cause)),
+        }
+        Self::existing(builder.create_with_backend(backend()).map_err(open_error)?)
+    }
+
     pub(crate) fn existing(database: Database) -> Result<Self> {
         check_read_only(&database)?;
         Ok(Self(database))
