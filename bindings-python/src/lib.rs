@@ -9,6 +9,7 @@ mod logging;
 mod snapshot;
 mod store;
 mod table;
+mod task;
 
 #[pyo3::pymodule]
 mod _native {
@@ -22,6 +23,8 @@ mod _native {
     use crate::store::{Clock, Held, Store, format_accuracy, parse_accuracy, parse_snapshot, select_directories};
     #[pymodule_export]
     use crate::table::Table;
+    #[pymodule_export]
+    use crate::task::{Task, new_scope};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

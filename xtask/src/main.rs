@@ -31,7 +31,6 @@ fn main() -> Outcome<ExitCode> {
 
 /// Paths are from the project's root, which is where `make` runs this.
 fn stale_files() -> impl Iterator<Item = (&'static str, String)> {
-    let python = ("bindings-python/python/txnstore/operations.py", python::operations());
-    let files = [python].into_iter().chain(typescript::files()).chain(wit::files());
+    let files = python::files().into_iter().chain(typescript::files()).chain(wit::files());
     files.filter(|(path, text)| !std::fs::read_to_string(path).is_ok_and(|current| current == *text))
 }

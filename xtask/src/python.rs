@@ -32,13 +32,36 @@ class Operations:
         self._call = call
 "#;
 
+const AWAITED: &str = r#""""Generated from the table of operations by `make generate`. Do not edit."""
+
+from .. import operations as blocking
+from ._wrapping import Handle, awaited
+
+
+class Operations(Handle[blocking.Operations]):
+    """A store's operations, as ``store.ops``."""
+
+"#;
+
 /// The named types of either the arguments or the results.
 struct Types {
     definitions: Map<String, Json>,
     are_results: bool,
 }
 
-pub fn operations() -> String {
+pub fn files() -> [(&'static str, String); 2] {
+    [
+        ("bindings-python/python/txnstore/operations.py", operations()),
+        ("bindings-python/python/txnstore/aio/_operations.py", awaited_operations()),
+    ]
+}
+
+fn awaited_operations() -> String {
+    let names = describe(&mut Default::default(), &mut Default::default()).into_iter().map(|operation| operation.name);
+    names.fold(AWAITED.to_owned(), |text, name| text + &format!("    {name} = awaited(blocking.Operations.{name})\n"))
+}
+
+fn operations() -> String {
     let mut for_arguments = SchemaSettings::default().for_deserialize().into_generator();
     let mut for_results = SchemaSettings::default().for_serialize().into_generator();
     let operations = describe(&mut for_arguments, &mut for_results);
@@ -52,18 +75,18 @@ pub fn operations() -> String {
     [HEADER, "\n", &choices.concat(), &arguments.classes(), &results.classes(), CLASS, &methods].concat()
 }
 
-fn fields(schema: &Json) -> Vec<(&str, &Json, bool)> {
+pub fn fields(schema: &Json) -> Vec<(&str, &Json, bool)> {
     let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
     let properties = schema["properties"].as_object().into_iter().flatten();
     properties.map(|(name, field)| (name.as_str(), field, is_required(name))).collect()
 }
 
-fn alternatives(schema: &Json) -> Option<&Vec<Json>> {
+pub fn alternatives(schema: &Json) -> Option<&Vec<Json>> {
     schema["anyOf"].as_array().or(schema["oneOf"].as_array())
 }
 
 /// The texts that it may be, if it can be nothing else.
-fn texts(schema: &Json) -> Option<Vec<Json>> {
+pub fn texts(schema: &Json) -> Option<Vec<Json>> {
     match alternatives(schema) {
         Some(alternatives) => Some(alternatives.iter().map(texts).collect::<Option<Vec<_>>>()?.concat()),
         None => schema["enum"].as_array().cloned().or_else(|| Some(vec![schema.get("const")?.clone()])),

@@ -1,0 +1,14 @@
+"""txnstore for asyncio: the same handles, awaited.
+
+No call blocks the event loop, and cancelling a wait withdraws its lock request. Errors and results
+are those of :mod:`txnstore`.
+"""
+
+from ._handles import Lock, Scan, Snapshot, Store, Table, Transaction, open
+
+__all__ = ["Lock", "Scan", "Snapshot", "Store", "Table", "Transaction", "open"]
+
+# So that tracebacks and pickles show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+del _name

@@ -1,0 +1,171 @@
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
+
+import txnstore as blocking
+
+from .._types import Partition
+from ..operations import LockType
+from ._calls import run
+from ._operations import Operations
+from ._wrapping import Handle, Pinning, Scope, awaited, giving, opened, opening
+
+if TYPE_CHECKING:
+    import pyarrow
+
+
+class Scan(Pinning[blocking.Scan]):
+    """As :class:`txnstore.Scan`. An engine that reads it as an Arrow stream blocks its own thread."""
+
+    def __arrow_c_schema__(self) -> object:
+        return self._blocking.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._blocking.__arrow_c_stream__(requested_schema)
+
+    @property
+    def schema(self) -> pyarrow.Schema:
+        """The columns that it reads."""
+        return self._blocking.schema
+
+    to_arrow = awaited(blocking.Scan.to_arrow)
+    to_pandas = awaited(blocking.Scan.to_pandas)
+    to_polars = awaited(blocking.Scan.to_polars)
+
+
+class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot]):
+    """As :class:`txnstore.Snapshot`."""
+
+    @property
+    def txn_id(self) -> Awaitable[int]:
+        """The transaction that holds it."""
+        return run(lambda: self._blocking.txn_id)
+
+    @property
+    def commit_number(self) -> Awaitable[int]:
+        """The last commit that it sees."""
+        return run(lambda: self._blocking.commit_number)
+
+    dataset = awaited(blocking.Snapshot.dataset)
+    scan = giving(Scan, blocking.Snapshot.scan)
+    aggregate = awaited(blocking.Snapshot.aggregate)
+    files = awaited(blocking.Snapshot.files)
+    partitions = awaited(blocking.Snapshot.partitions)
+    schema = awaited(blocking.Snapshot.schema)
+    list_statistics = awaited(blocking.Snapshot.list_statistics)
+    valid_write_ids = awaited(blocking.Snapshot.valid_write_ids)
+    close = awaited(blocking.Snapshot.close)
+
+
+class Transaction(Snapshot):
+    """As :class:`txnstore.Transaction`. A cancellation in its ``async with`` block aborts it."""
+
+    append = awaited(blocking.Transaction.append)
+    overwrite = awaited(blocking.Transaction.overwrite)
+    write_dir = awaited(blocking.Transaction.write_dir)
+    add_files = awaited(blocking.Transaction.add_files)
+    update_statistics = awaited(blocking.Transaction.update_statistics)
+    commit = awaited(blocking.Transaction.commit)
+    abort = awaited(blocking.Transaction.abort)
+    close = awaited(blocking.Transaction.close)
+
+
+class Table(Handle[blocking.Table]):
+    """As :class:`txnstore.Table`. The attributes that come from the store are awaited."""
+
+    @property
+    def name(self) -> str:
+        """``[catalog.]database.table``."""
+        return self._blocking.name
+
+    @property
+    def location(self) -> Awaitable[str]:
+        """The absolute path of its directory."""
+        return run(lambda: self._blocking.location)
+
+    @property
+    def partition_keys(self) -> Awaitable[list[str]]:
+        """The columns that it is partitioned by."""
+        return run(lambda: self._blocking.partition_keys)
+
+    @property
+    def schema(self) -> Awaitable[pyarrow.Schema]:
+        """Its columns, partition keys included."""
+        return run(lambda: self._blocking.schema)
+
+    @property
+    def properties(self) -> Awaitable[dict[str, str]]:
+        """The properties that it was created with."""
+        return run(lambda: self._blocking.properties)
+
+    append = awaited(blocking.Table.append)
+    overwrite = awaited(blocking.Table.overwrite)
+    dataset = awaited(blocking.Table.dataset)
+    scan = giving(Scan, blocking.Table.scan)
+    aggregate = awaited(blocking.Table.aggregate)
+    partitions = awaited(blocking.Table.partitions)
+    compact = awaited(blocking.Table.compact)
+    analyze = awaited(blocking.Table.analyze)
+    list_statistics = awaited(blocking.Table.list_statistics)
+    update_statistics = awaited(blocking.Table.update_statistics)
+    drop_statistics = awaited(blocking.Table.drop_statistics)
+    list_partition_statistics = awaited(blocking.Table.list_partition_statistics)
+    update_partition_statistics = awaited(blocking.Table.update_partition_statistics)
+    drop_partition_statistics = awaited(blocking.Table.drop_partition_statistics)
+
+
+class Lock(Scope[blocking.Lock]):
+    """As :class:`txnstore.Lock`. A task that would wait for itself gets :class:`txnstore.DeadlockError`."""
+
+    @property
+    def lock_id(self) -> int | None:
+        """Its id while it is held."""
+        return self._blocking.lock_id
+
+    async def __aenter__(self) -> Lock:
+        await run(self._blocking.__enter__, undo=blocking.Lock.__exit__)
+        return self
+
+
+class Store(Scope[blocking.Store]):
+    """As :class:`txnstore.Store`, from :func:`open`. Any number of tasks and event loops may share it."""
+
+    @property
+    def ops(self) -> Operations:
+        """Every operation, as a typed method."""
+        return Operations(self._blocking.ops)
+
+    def locked(
+        self,
+        table: str,
+        type: LockType = "exclusive",
+        *,
+        partition: Partition | None = None,
+        timeout: float | None = None,
+    ) -> Lock:
+        """A lock on a table or one partition, for an ``async with`` block. The table need not exist."""
+        return Lock(self._blocking.locked(table, type, partition=partition, timeout=timeout))
+
+    def mutex(self, key: str, *, timeout: float | None = None) -> Lock:
+        """A mutex that all the store's processes share, for an ``async with`` block."""
+        return Lock(self._blocking.mutex(key, timeout=timeout))
+
+    async def acting_as(self, user: str) -> Store:
+        """The same store, with only that user's rights."""
+        return Store(await run(lambda: self._blocking.acting_as(user)))
+
+    create_table = giving(Table, blocking.Store.create_table)
+    table = giving(Table, blocking.Store.table)
+    tables = awaited(blocking.Store.tables)
+    rename_table = awaited(blocking.Store.rename_table)
+    drop_table = awaited(blocking.Store.drop_table)
+    transaction = opening(Transaction, blocking.Store.transaction)
+    read = opening(Snapshot, blocking.Store.read)
+    maintain = awaited(blocking.Store.maintain)
+    check = awaited(blocking.Store.check)
+    call = awaited(blocking.Store.call)
+    close = awaited(blocking.Store.close)
+
+
+open = opened(Store, blocking.open)
