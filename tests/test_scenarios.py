@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from wasi import hosting
 
 import txnstore
 from txnstore._testing import open_with_clock
@@ -35,10 +36,29 @@ def play_line(store, clock, line, where):
         assert not error and (not result or matches(actual, json.loads(result))), f"{where} gave {actual}"
 
 
-@pytest.mark.parametrize("path", sorted(SCENARIOS.glob("*/*")), ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_scenario(path):
+def play(path, store, clock):
+    for number, line in enumerate([*path.read_text(encoding="utf-8").splitlines(), "check_records => []"], 1):
+        if line and not line.startswith("#"):
+            play_line(store, clock, line, f"line {number}, {line},")
+
+
+@pytest.fixture(params=sorted(SCENARIOS.glob("*/*")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def path(request):
+    return request.param
+
+
+@pytest.fixture
+def clock_of_wasmtime():
+    return hosting.runtime_and_clock()[1]
+
+
+def test_in_python(path):
     store, clock = open_with_clock(":memory:")
     with store:
-        for number, line in enumerate([*path.read_text(encoding="utf-8").splitlines(), "check_records => []"], 1):
-            if line and not line.startswith("#"):
-                play_line(store, clock, line, f"line {number}, {line},")
+        play(path, store, clock)
+
+
+@pytest.mark.timeout(300, func_only=True)
+@pytest.mark.parametrize("way", [hosting.ByJson, hosting.ByFunction])
+def test_under_wasmtime(path, way, clock_of_wasmtime):
+    play(path, way(), clock_of_wasmtime)

@@ -1,1 +1,31 @@
-//! txnstore as a WASI component.
+//! txnstore as a WASI 0.2 component. It converts values and decides nothing.
+//!
+//! A panic would trap the instance, so nothing that a caller sends may lead to one.
+
+// Other targets only check this crate.
+#![cfg_attr(not(target_family = "wasm"), allow(dead_code))]
+
+#[macro_use]
+mod glue;
+
+mod directory;
+mod file;
+mod generated;
+mod host;
+mod statistics;
+mod store;
+mod values;
+mod wire;
+
+wit_bindgen::generate!({ world: "txnstore" });
+
+use self::exports::txnstore::store::api;
+
+struct Component;
+
+impl api::Guest for Component {
+    type Store = store::Store;
+}
+
+#[cfg(target_family = "wasm")]
+export!(Component);

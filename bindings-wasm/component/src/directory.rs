@@ -1,0 +1,81 @@
+//! Finds a store's directory among the preopened ones, and its file in there.
+
+use std::sync::Arc;
+
+use txnstore_core::storage::Redb;
+use txnstore_core::{Error, ErrorKind, Result, limits, quoted};
+use wasip2::filesystem::preopens;
+use wasip2::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags};
+
+use crate::file::{Backend, File, io_error};
+
+pub const FILE_NAME: &str = "txnstore.redb";
+const UNFINISHED_NAME: &str = "txnstore.new";
+
+/// WASI has no working directory, so `lake`, `./lake` and `/lake` are one path.
+pub fn parts(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| !matches!(*part, "" | ".")).collect()
+}
+
+/// The file of the store at `path`, which is made if it is missing.
+pub fn open_file(path: &str) -> Result<Arc<File>> {
+    let failed =
+        |action: &str, code| Error::io(format!("{action} {}", quoted(path)), &io_error(code)).with("path", path);
+    let (preopened, below) = find_preopened(path)?;
+    // Every path starts from the preopened directory, since some hosts let no other be changed.
+    let inside = |name| [below.as_slice(), &[name]].concat().join("/");
+    let open = |name, flags| {
+        let access = DescriptorFlags::READ | DescriptorFlags::WRITE;
+        preopened.open_at(PathFlags::SYMLINK_FOLLOW, &inside(name), flags, access)
+    };
+    let file = match open(FILE_NAME, OpenFlags::empty()) {
+        // A store appears whole, so that an empty file is known to be a damaged one.
+        Err(ErrorCode::NoEntry) => {
+            let creating = |code| failed("create", code);
+            let directories: Vec<_> = (1..=below.len()).map(|depth| below[..depth].join("/")).collect();
+            directories.iter().try_for_each(|directory| make_directory(&preopened, directory)).map_err(creating)?;
+            let unfinished = open(UNFINISHED_NAME, OpenFlags::CREATE | OpenFlags::TRUNCATE).map_err(creating)?;
+            drop(Redb::on_backend(Backend(File::claim(unfinished)?))?);
+            preopened.rename_at(&inside(UNFINISHED_NAME), &preopened, &inside(FILE_NAME)).map_err(creating)?;
+            let mut changed = directories.iter().map(String::as_str).chain(["."]);
+            changed.try_for_each(|directory| sync_directory(&preopened, directory)).map_err(creating)?;
+            open(FILE_NAME, OpenFlags::empty())
+        }
+        Err(ErrorCode::NotDirectory) => {
+            let message = format!("{} is a file or inside one; a store is a directory", quoted(path));
+            return Err(Error::invalid(message).with("path", path));
+        }
+        opened => opened,
+    };
+    File::claim(file.map_err(|code| failed("open", code))?)
+}
+
+/// The deepest preopened directory that holds `path`, and the names that lead from it.
+fn find_preopened(path: &str) -> Result<(Descriptor, Vec<&str>)> {
+    let is_path = (1..=limits::TEXT_BYTES).contains(&path.len()) && !path.contains('\0') && !path.contains("://");
+    if !is_path || path.split('/').any(|part| part == "..") {
+        let message = format!("{} is not the path of a directory, without \"..\", or :memory:", quoted(path));
+        return Err(Error::invalid(message));
+    }
+    let (wanted, preopened) = (parts(path), preopens::get_directories());
+    let names: Vec<_> = preopened.iter().map(|(_, name)| name.clone()).collect();
+    let holding = preopened.into_iter().filter_map(|(directory, name)| {
+        let name = parts(&name);
+        wanted.starts_with(&name).then(|| (directory, wanted[name.len()..].to_vec()))
+    });
+    holding.min_by_key(|(_, below)| below.len()).ok_or_else(|| {
+        let message = format!(
+            "{} is in no preopened directory (the host gave {names:?}); preopen one that holds it",
+            quoted(path)
+        );
+        Error::new(ErrorKind::NotFound, message).with("path", path).with("preopened", &names)
+    })
+}
+
+fn make_directory(preopened: &Descriptor, path: &str) -> Result<(), ErrorCode> {
+    preopened.create_directory_at(path).or_else(|code| if code == ErrorCode::Exist { Ok(()) } else { Err(code) })
+}
+
+fn sync_directory(preopened: &Descriptor, path: &str) -> Result<(), ErrorCode> {
+    preopened.open_at(PathFlags::SYMLINK_FOLLOW, path, OpenFlags::DIRECTORY, DescriptorFlags::READ)?.sync()
+}
