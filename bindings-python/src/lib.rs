@@ -3,6 +3,7 @@
 
 mod arrow;
 mod calls;
+mod command;
 mod convert;
 mod incoming;
 mod logging;
@@ -18,6 +19,8 @@ mod _native {
     #[pymodule_export]
     use crate::arrow::{Rows, Scan, schema_types};
     #[pymodule_export]
+    use crate::command::run_command;
+    #[pymodule_export]
     use crate::snapshot::{Snapshot, Transaction};
     #[pymodule_export]
     use crate::store::{Clock, Held, Store, format_accuracy, parse_accuracy, parse_snapshot, select_directories};
@@ -29,7 +32,6 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::calls::install();
-        crate::logging::install();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

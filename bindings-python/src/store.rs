@@ -25,6 +25,8 @@ impl Store {
         token: Object,
         clock: Option<&Clock>,
     ) -> PyResult<Self> {
+        // Not on import, which would keep the command from having logs of its own.
+        crate::logging::install();
         let target: PathBuf = argument("target", target)?;
         let options = OpenOptions {
             exclusive: argument("exclusive", exclusive)?,

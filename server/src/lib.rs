@@ -2,6 +2,7 @@
 
 mod command;
 mod http;
+mod json;
 mod logs;
 mod printable;
 mod serve;

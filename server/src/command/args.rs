@@ -4,8 +4,10 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use tracing::level_filters::LevelFilter;
+use txnstore::operations::{Grant, Privilege, from_json};
 use txnstore::{LockId, OpenOptions, Partition, Partitions, Result, Store, TxnId};
 
 use super::exit;
@@ -53,6 +55,12 @@ pub enum Command {
     /// List what a store holds, and what is going on in it
     #[command(subcommand, after_help = examples!["txnstore show tables lake", "txnstore show locks lake --json"])]
     Show(Show),
+    /// A table's columns and statistics, or exact aggregates that read no data
+    #[command(after_help = examples![
+        "txnstore stats lake air.flights",
+        "txnstore stats lake air.flights 'count(*)' 'max(dep_delay)' --partition month=7",
+    ])]
+    Stats(Stats),
     /// Add the rows of Parquet files in one commit, making the store and the table if need be
     #[command(after_help = examples!["txnstore append lake air.flights 2013.parquet --partition-by month"])]
     Append(Append),
@@ -77,6 +85,9 @@ pub enum Command {
     /// Merge a table's small files now; it blocks no reader and no writer
     #[command(after_help = examples!["txnstore compact lake air.flights --partition month=7"])]
     Compact(Compact),
+    /// Take a table's statistics from its files again, and estimate its distinct counts
+    #[command(after_help = examples!["txnstore analyze lake air.flights"])]
+    Analyze(Analyze),
     /// End what has timed out, compact what needs it, and delete what nobody can see
     #[command(after_help = examples!["txnstore maintain lake --retention 0s", "txnstore maintain lake --watch --every 5m"])]
     Maintain(Maintain),
@@ -86,6 +97,15 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Make and revoke the tokens that `serve --auth` asks for
+    #[command(subcommand, after_help = examples!["txnstore token create lake ada", "txnstore token revoke lake --user ada"])]
+    Token(Token),
+    /// Give a user a privilege on the store, or on a part of it
+    #[command(after_help = examples!["txnstore grant lake ada admin", "txnstore grant lake etl modify --database air"])]
+    Grant(Granting),
+    /// Take a privilege back, with those that include it
+    #[command(after_help = examples!["txnstore revoke lake etl modify --database air"])]
+    Revoke(Granting),
     /// Run any operation, and print its result as JSON
     #[command(after_help = examples![r#"txnstore call lake open_txns '{"count": 2}'"#, "txnstore call lake get_conf"])]
     Call {
@@ -123,6 +143,35 @@ pub enum Show {
     },
     /// The compaction queue and its history
     Compactions(Target),
+    /// Who may do what
+    Grants {
+        #[command(flatten)]
+        target: Target,
+        /// Only this user's
+        user: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a new token. The store keeps only its hash, so it cannot be shown again
+    Create {
+        #[command(flatten)]
+        target: Target,
+        /// Whose rights it carries
+        user: String,
+    },
+    /// Revoke one token, or all of a user's
+    Revoke {
+        #[command(flatten)]
+        target: Target,
+        /// The token to revoke
+        #[arg(value_name = "TOKEN", required_unless_present = "user")]
+        revoked: Option<String>,
+        /// Revoke all of this user's
+        #[arg(long, conflicts_with = "revoked")]
+        user: Option<String>,
+    },
 }
 
 #[derive(Args)]
@@ -130,6 +179,9 @@ pub struct Target {
     /// The store's directory
     #[arg(value_hint = ValueHint::DirPath)]
     pub store: PathBuf,
+    /// Act as this token's user
+    #[arg(long, env = "TXNSTORE_TOKEN", hide_env_values = true)]
+    token: Option<String>,
 }
 
 /// A store that is closed when the command is done with it.
@@ -146,7 +198,7 @@ impl Target {
     }
 
     pub fn open_with(&self, options: OpenOptions) -> Result<Store> {
-        Store::open(&self.store, options)
+        Store::open(&self.store, OpenOptions { token: self.token.clone(), ..options })
     }
 }
 
@@ -201,6 +253,56 @@ pub struct Append {
     /// Shown with the commit in the table's history
     #[arg(long, value_name = "TEXT")]
     pub label: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Stats {
+    #[command(flatten)]
+    pub of: OneTable,
+    /// count(*), count(COLUMN), min(COLUMN), max(COLUMN) or sum(COLUMN)
+    #[arg(value_name = "EXPRESSION")]
+    pub expressions: Vec<String>,
+    /// Only this partition, such as year=2013/month=7
+    #[arg(long, value_name = "NAME")]
+    pub partition: Option<String>,
+    /// Read the files whose statistics cannot answer exactly
+    #[arg(long, requires = "expressions")]
+    pub scan: bool,
+}
+
+#[derive(Args)]
+pub struct Analyze {
+    #[command(flatten)]
+    pub of: OneTable,
+    #[command(flatten)]
+    pub partitions: SomePartitions,
+}
+
+#[derive(Args)]
+pub struct Granting {
+    #[command(flatten)]
+    pub target: Target,
+    /// As named in `token create`
+    user: String,
+    /// Each includes the one before
+    #[arg(value_parser = PossibleValuesParser::new(["read", "modify", "admin"]).try_map(|name| from_json::<Privilege>(name.into())))]
+    privilege: Privilege,
+    /// On this catalog, in place of the store
+    #[arg(long, value_name = "NAME", group = "object")]
+    catalog: Option<String>,
+    /// On this [catalog.]database
+    #[arg(long, value_name = "NAME", group = "object")]
+    database: Option<String>,
+    /// On this [catalog.]database.table
+    #[arg(long, value_name = "NAME", group = "object")]
+    table: Option<String>,
+}
+
+impl Granting {
+    pub fn grant(&self) -> Grant {
+        let (catalog, database, table) = (self.catalog.clone(), self.database.clone(), self.table.clone());
+        Grant { user: self.user.clone(), privilege: self.privilege, catalog, database, table }
+    }
 }
 
 #[derive(Args)]

@@ -1,6 +1,8 @@
 //! Stepping in by hand: `abort`, `unlock` and `call`.
 
-use serde_json::{Value as Json, json};
+use std::io::Read;
+
+use serde_json::json;
 use txnstore::operations::{AbortTxns, OneLock, OneTxn};
 use txnstore::{Error, LockId, Result, Store, TxnId};
 
@@ -28,12 +30,12 @@ pub fn unlock(store: &Store, lock_id: LockId, output: Output) -> Result<()> {
 }
 
 pub fn call(target: &Target, operation: &str, arguments: Option<String>, output: Output) -> Result<()> {
-    let arguments = match arguments.as_deref() {
-        None => Ok(Json::Null),
-        Some("-") => serde_json::from_reader(std::io::stdin().lock()),
-        Some(text) => serde_json::from_str(text),
-    };
-    let arguments = arguments.map_err(|cause| Error::invalid(format!("the arguments are not valid JSON: {cause}")))?;
+    let mut text = arguments.unwrap_or_default().into_bytes();
+    if text == b"-" {
+        text.clear();
+        std::io::stdin().read_to_end(&mut text).map_err(|cause| Error::io("read standard input", &cause))?;
+    }
+    let arguments = crate::json::parse(text)?;
     let result = target.open()?.call(operation, arguments)?;
     output.lines(&result, format!("{result:#}").lines().map(printable::line_of_json))
 }

@@ -1,5 +1,6 @@
 //! The command line: its arguments, what each command does, and how it ends.
 
+mod access;
 mod args;
 mod exit;
 mod mend;
@@ -7,6 +8,7 @@ mod output;
 mod parquet_files;
 mod progress;
 mod show;
+mod stats;
 mod upkeep;
 mod words;
 mod write;
@@ -23,15 +25,19 @@ pub use self::args::pause;
 use self::args::{Arguments, Command, Target};
 use self::exit::Exit;
 use self::output::Output;
-use crate::{logs, serve, signals};
+use crate::{logs, printable, serve, signals};
 
 /// Runs the command with these arguments, which leave out the program's name, and gives its exit code.
 ///
 /// It takes over the process's handling of SIGINT and SIGTERM.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(std::iter::once("txnstore".into()).chain(arguments)) {
+    let arguments: Vec<_> = std::iter::once("txnstore".into()).chain(arguments).collect();
+    let arguments = match Arguments::try_parse_from(&arguments) {
         Ok(arguments) => arguments,
         Err(usage) => {
+            // The message quotes the argument that is wrong.
+            let harmless = arguments.iter().map(|argument| printable::text(&argument.to_string_lossy()).into_owned());
+            let usage = Arguments::try_parse_from(harmless).err().unwrap_or(usage);
             let _ = usage.print();
             return if usage.use_stderr() { Exit::Usage } else { Exit::Done } as u8;
         }
@@ -57,6 +63,11 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::Serve { target, options } => start_server(&target, options, output),
         Command::Show(what) => show::show(what, output),
         Command::Append(args) => write::append(args, output),
+        Command::Stats(args) => stats::stats(args, output),
+        Command::Analyze(args) => upkeep::analyze(args, output),
+        Command::Token(what) => access::token(what, output),
+        Command::Grant(args) => access::grant(args, output),
+        Command::Revoke(args) => access::revoke(args, output),
         Command::Abort { target, txn_ids } => mend::abort(&*target.open()?, txn_ids, output),
         Command::Unlock { target, lock_id } => mend::unlock(&*target.open()?, lock_id, output),
         Command::Compact(args) => return upkeep::compact(args, output),

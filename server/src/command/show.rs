@@ -1,12 +1,13 @@
 //! `txnstore show`.
 
-use txnstore::operations::{Blocker, LockInfo, LockState, ShowLocks, TxnState};
-use txnstore::{Result, Store};
+use serde::Serialize;
+use txnstore::operations::{Blocker, LockInfo, LockState, ShowGrants, ShowLocks, TableInfo, TxnState};
+use txnstore::{ErrorKind, Result, Store};
 
-use super::Output;
 use super::args::Show;
 use super::output::Title::{Number, Text};
-use super::words::{age, optional, time, who};
+use super::words::{age, number, optional, size, time, who};
+use super::{Output, access};
 use crate::wire_name;
 
 pub fn show(what: Show, output: Output) -> Result<()> {
@@ -14,12 +15,63 @@ pub fn show(what: Show, output: Output) -> Result<()> {
         Show::Tables { target, database } => tables(&*target.open()?, database.as_deref(), output),
         Show::Txns(target) => txns(&*target.open()?, output),
         Show::Locks { target, table } => locks(&*target.open()?, table, output),
+        Show::Grants { target, user } => grants(&*target.open()?, user, output),
         Show::Compactions(target) => compactions(&*target.open()?, output),
     }
 }
 
+#[derive(Serialize)]
+struct TableSummary {
+    name: String,
+    managed: bool,
+    location: String,
+    partition_keys: Vec<String>,
+    /// These three are unknown while they are stale.
+    row_count: Option<u64>,
+    file_count: Option<u64>,
+    total_size: Option<u64>,
+}
+
+fn summarize(store: &Store, name: &str) -> Result<TableSummary> {
+    let table = store.table(name)?;
+    let (TableInfo { name, managed, location, partition_keys, .. }, statistics) =
+        (table.info()?, table.list_statistics()?);
+    let [row_count, file_count, total_size] =
+        ["row_count", "file_count", "total_size"].map(|name| statistics.get(name)?.value.as_ref()?.0.as_u64());
+    Ok(TableSummary { name, managed, location, partition_keys, row_count, file_count, total_size })
+}
+
 fn tables(store: &Store, database: Option<&str>, output: Output) -> Result<()> {
-    output.table(&store.tables(database)?, "No tables.", [Text("TABLE")], |name| [name.clone()])
+    let was_dropped = |summary: &Result<_>| matches!(summary, Err(error) if error.kind() == ErrorKind::NotFound);
+    let summaries = store.tables(database)?.into_iter().map(|name| summarize(store, &name));
+    let summaries = summaries.filter(|summary| !was_dropped(summary)).collect::<Result<Vec<_>>>()?;
+    let titles = [
+        Text("TABLE"),
+        Text("KIND"),
+        Number("ROWS"),
+        Number("FILES"),
+        Number("SIZE"),
+        Text("PARTITIONED BY"),
+        Text("LOCATION"),
+    ];
+    output.table(&summaries, "No tables. `txnstore append` makes one.", titles, |table| {
+        [
+            table.name.clone(),
+            if table.managed { "managed" } else { "foreign" }.to_owned(),
+            optional(table.row_count.map(number)),
+            optional(table.file_count.map(number)),
+            optional(table.total_size.map(size)),
+            table.partition_keys.join(","),
+            table.location.clone(),
+        ]
+    })
+}
+
+fn grants(store: &Store, user: Option<String>, output: Output) -> Result<()> {
+    let titles = [Text("USER"), Text("PRIVILEGE"), Text("ON")];
+    output.table(&store.ops().show_grants(ShowGrants { user })?, "No grants.", titles, |grant| {
+        [grant.user.clone(), grant.privilege.to_string(), access::object(&grant.catalog, &grant.database, &grant.table)]
+    })
 }
 
 fn txns(store: &Store, output: Output) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Keeping a store in shape: `compact`, `maintain` and `check`.
+//! Keeping a store in shape: `compact`, `analyze`, `maintain` and `check`.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,7 @@ use serde_json::json;
 use txnstore::operations::CompactionType;
 use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt};
 
-use super::args::{Compact, Maintain};
+use super::args::{Analyze, Compact, Maintain};
 use super::words::{count, size, time};
 use super::{Exit, Output, progress};
 use crate::now_ms;
@@ -17,6 +17,13 @@ pub fn compact(args: Compact, output: Output) -> Result<Exit> {
     let table = store.table(&args.of.table)?;
     let done = table.compact(kind, args.partitions.selection(), Some(&mut progress::reporter(output)))?;
     report(&done, output)
+}
+
+pub fn analyze(args: Analyze, output: Output) -> Result<()> {
+    let store = args.of.target.open()?;
+    let table = store.table(&args.of.table)?;
+    let done = table.analyze(args.partitions.selection(), Some(&mut progress::reporter(output)))?;
+    output.line(&done, format!("Analyzed {} in {}.", count(done.rows, "row"), count(done.files, "file")))
 }
 
 pub fn maintain(args: Maintain, output: Output) -> Result<Exit> {

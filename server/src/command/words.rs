@@ -22,6 +22,10 @@ pub fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
+pub fn validity(is_valid: bool) -> String {
+    if is_valid { "valid" } else { "stale" }.to_owned()
+}
+
 /// In UTC, as `--as-of` and `restore` take it.
 pub fn time(time_ms: u64) -> String {
     let time = i64::try_from(time_ms).ok().and_then(DateTime::from_timestamp_millis);

@@ -1,5 +1,7 @@
 //! Changing a table's rows.
 
+use std::path::Path;
+
 use txnstore::operations::{Commit, CreateTable};
 use txnstore::{Error, ErrorKind, Result, Store, TransactionOptions, WriteOptions, from_arrow_schema, quoted};
 
@@ -28,12 +30,16 @@ pub fn append(args: Append, output: Output) -> Result<()> {
     let bar = progress::rows(output, format!("append {table}"), inputs.iter().map(|input| input.rows).sum());
     let options = WriteOptions { add_columns: args.add_columns };
     let committed = parquet_files::streams(&inputs, &bar)
-        .try_for_each(|(path, rows)| txn.append(&table, rows, options).map_err(|error| error.about(path.display())))
+        .try_for_each(|(path, rows)| txn.append(&table, rows, options).map_err(|error| blame(path, error)))
         .and_then(|()| txn.commit());
     bar.finish_and_clear();
     let _ = txn.close();
     let commit = committed?;
     report(&commit, format!("Appended {} to {table}", count(commit.rows, "row")), output)
+}
+
+fn blame(file: &Path, error: Error) -> Error {
+    if error.kind() == ErrorKind::InvalidArgument { error.about(file.display()) } else { error }
 }
 
 fn ensure_table(store: &Store, name: &str, partition_keys: Vec<String>) -> Result<()> {

@@ -11,7 +11,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use percent_encoding::percent_decode_str;
+use percent_encoding::percent_decode;
 use txnstore::{Error, ErrorKind, Result, Store, quoted};
 
 use super::connection::Peer;
@@ -43,7 +43,11 @@ pub async fn identify(State(service): Shared, mut request: Request, next: Next) 
         refuse_other_sites(headers, &service.options)?;
         claimed_user(headers).unwrap_or_else(|| "anonymous".to_owned())
     };
-    request.extensions_mut().insert(Caller(service.store_for(&user, host)?));
+    let mut store = service.store_for(&user, host)?;
+    if let Some(other) = encoded_header(headers, "txnstore-acting-as") {
+        store = service.run(move || store.acting_as(&other)).await?;
+    }
+    request.extensions_mut().insert(Caller(store));
     let mut response = next.run(request).await;
     response.extensions_mut().insert(UserName(user));
     Ok(response)
@@ -53,6 +57,10 @@ fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or("?"))
 }
 
+fn encoded_header(headers: &HeaderMap, name: &str) -> Option<String> {
+    Some(percent_decode(headers.get(name)?.as_bytes()).decode_utf8_lossy().into_owned())
+}
+
 fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
     let (given, credentials) = header(headers, AUTHORIZATION)?.split_once(' ')?;
     given.eq_ignore_ascii_case(scheme).then_some(credentials.trim())
@@ -60,11 +68,10 @@ fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
 
 /// Only a label: txnstore's own clients give it in a header, and Gravitino's as a Basic name.
 fn claimed_user(headers: &HeaderMap) -> Option<String> {
-    if let Some(user) = header(headers, "txnstore-user") {
-        return Some(percent_decode_str(user).decode_utf8_lossy().into_owned());
-    }
-    let pair = String::from_utf8(BASE64.decode(credentials(headers, "Basic")?).ok()?).ok()?;
-    pair.split(':').next().filter(|user| !user.is_empty()).map(str::to_owned)
+    encoded_header(headers, "txnstore-user").or_else(|| {
+        let pair = String::from_utf8(BASE64.decode(credentials(headers, "Basic")?).ok()?).ok()?;
+        pair.split(':').next().filter(|user| !user.is_empty()).map(str::to_owned)
+    })
 }
 
 /// With no token to tell them apart, a page that the operator happens to have open would be the operator.

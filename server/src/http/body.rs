@@ -64,15 +64,8 @@ impl JsonText {
         Ok(Self(text))
     }
 
-    /// An empty body is null.
-    pub fn parse(&self) -> Result<Json> {
-        if self.0.is_empty() {
-            return Ok(Json::Null);
-        }
-        serde_json::from_slice(&self.0).map_err(|cause| match cause.to_string() {
-            cause if cause.starts_with("recursion limit") => Error::invalid("the body is nested too deeply"),
-            cause => Error::invalid(format!("the body is not valid JSON: {cause}")),
-        })
+    pub fn parse(self) -> Result<Json> {
+        crate::json::parse(self.0)
     }
 }
 

@@ -1,10 +1,14 @@
 //! One connection, from its TLS handshake to its close.
 
 use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
+use axum::http::StatusCode;
+use http_body_util::BodyExt;
 use hyper::server::conn::http1;
 use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -13,7 +17,9 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
+use txnstore::Error;
 
+use super::socket::{Socket, Turn};
 use super::{Refusal, body};
 use crate::serve::Service;
 
@@ -46,47 +52,65 @@ impl Site {
     }
 
     async fn answer(&self, stream: impl AsyncRead + AsyncWrite + Unpin, peer: Peer) {
-        let (routes, patience) = (TowerToHyperService::new(self.routes.clone()), self.service.options.stall_timeout);
+        let ((socket, turn), routes) = (Socket::new(stream), TowerToHyperService::new(self.routes.clone()));
         let routes = service_fn(move |mut request: hyper::Request<_>| {
             request.extensions_mut().insert(peer);
-            routes.call(request)
+            let (turn, answer) = (turn.begin(), routes.call(request));
+            Box::pin(async move { answer.await.map(|response| response.map(|body| keeping(turn, body))) })
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(patience)
+            .header_read_timeout(self.service.options.stall_timeout)
             .max_header_size(HEAD_BYTES)
-            .serve_connection(TokioIo::new(stream), routes);
+            .serve_connection(TokioIo::new(socket), routes);
         let ended = match self.service.stopping.run_until_cancelled(&mut connection).await {
             Some(ended) => ended,
             None => {
-                std::pin::Pin::new(&mut connection).graceful_shutdown();
-                return drop(connection.await);
+                Pin::new(&mut connection).graceful_shutdown();
+                (&mut connection).await
             }
         };
 
         let http1::Parts { io, read_buf: unanswered, .. } = connection.into_parts();
-        let last_words = match ended {
-            Err(cause) if cause.is_timeout() && !unanswered.is_empty() => raw_answer(&body::stalled(), &unanswered),
-            Err(cause) if cause.is_parse() => {
-                tracing::info!(peer = %peer.0, "not an HTTP request: {cause}");
-                String::new()
-            }
-            _ => String::new(),
+        let Socket { mut stream, opening, withheld, .. } = io.into_inner();
+        let refusal = match ended {
+            Err(cause) if cause.is_timeout() && !unanswered.is_empty() => Some(body::stalled()),
+            Err(cause) if !withheld.is_empty() => Some(malformed(&withheld, &cause)),
+            _ => None,
         };
-        let mut stream = io.into_inner();
         let farewell = async {
-            stream.write_all(last_words.as_bytes()).await?;
-            // It may be shut already.
-            let _ = stream.shutdown().await;
-            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+            if let Some(refusal) = refusal {
+                tracing::info!(status = refusal.status.as_u16(), peer = %peer.0, "{}", refusal.error);
+                stream.write_all(raw_answer(&refusal, &opening).as_bytes()).await?;
+            }
+            stream.shutdown().await?;
+            let mut nowhere = tokio::io::sink();
+            self.service.stopping.run_until_cancelled(tokio::io::copy(&mut stream, &mut nowhere)).await.transpose()
         };
-        self.service.stopping.run_until_cancelled(timeout(LINGER, farewell)).await;
+        // The client may have gone already.
+        let _ = timeout(LINGER, farewell).await;
     }
 }
 
-/// For a request whose head never came whole, so that no route was given it.
-fn raw_answer(refusal: &Refusal, head: &[u8]) -> String {
-    let (status, body) = refusal.shaped_for(String::from_utf8_lossy(head).split(' ').nth(1).unwrap_or_default());
+/// The same body, which holds the turn for as long as it lasts.
+fn keeping(turn: Turn, body: Body) -> Body {
+    Body::new(body.map_err(move |error| {
+        let _held = &turn;
+        error
+    }))
+}
+
+fn malformed(bare_answer: &[u8], cause: &hyper::Error) -> Refusal {
+    let status = bare_answer.split(|byte| *byte == b' ').nth(1).and_then(|code| StatusCode::from_bytes(code).ok());
+    Refusal::new(
+        status.unwrap_or(StatusCode::BAD_REQUEST),
+        Error::invalid(format!("the request is malformed: {cause}")),
+    )
+}
+
+/// For a request that never reached the routes.
+fn raw_answer(refusal: &Refusal, opening: &[u8]) -> String {
+    let (status, body) = refusal.shaped_for(String::from_utf8_lossy(opening).split(' ').nth(1).unwrap_or_default());
     let body = body.to_string();
     let headers = format!("content-type: application/json\r\ncontent-length: {}\r\nconnection: close", body.len());
     format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}")

@@ -3,10 +3,13 @@
 mod access;
 mod body;
 mod connection;
+mod console;
+mod gravitino;
 mod observe;
 mod openapi;
 mod operations;
 mod refusal;
+mod socket;
 mod tls;
 
 use std::sync::Arc;
@@ -17,9 +20,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use serde_json::{Value as Json, json};
 use tokio_rustls::TlsAcceptor;
+use txnstore::operations::{Authorize, Privilege};
 use txnstore::{Error, ErrorKind, Result, quoted};
 
 use self::access::Caller;
@@ -57,13 +61,15 @@ impl Server {
 fn routes(service: &Arc<Service>) -> Router {
     let for_known_callers = Router::new()
         .route("/v1/{operation}", post(operations::call))
+        .route("/api/{*path}", any(gravitino::call))
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(metrics))
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn_with_state(service.clone(), access::identify));
     // These tell nothing of what the store holds.
-    let for_anyone = Router::new().route("/health", get(health)).method_not_allowed_fallback(wrong_method);
+    let for_anyone =
+        console::routes().route("/health", get(health)).method_not_allowed_fallback(farewell_or_wrong_method);
     for_known_callers
         .merge(for_anyone)
         .layer(from_fn_with_state(service.clone(), observe::observe))
@@ -83,13 +89,22 @@ async fn health(State(service): Shared) -> Result<Response, Refusal> {
 
 async fn metrics(State(service): Shared, Caller(store): Caller) -> Result<Response, Refusal> {
     let shared = service.clone();
-    let page = service.run(move || shared.metrics.render(store.ops())).await?;
+    let render = move || {
+        store.ops().authorize(Authorize { privilege: Privilege::Read, ..Default::default() })?;
+        // They count every user's transactions and locks.
+        shared.metrics.render(shared.store.ops())
+    };
+    let page = service.run(render).await?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page).into_response())
 }
 
 async fn no_such_route(uri: Uri) -> Refusal {
     Error::new(ErrorKind::NotFound, format!("there is no route {}; /openapi.json lists them", quoted(uri.path())))
         .into()
+}
+
+async fn farewell_or_wrong_method(method: Method, uri: Uri) -> Result<(), Refusal> {
+    if gravitino::is_farewell(&method, uri.path()) { Ok(()) } else { Err(wrong_method(method, uri).await) }
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Refusal {

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use txnstore::operations::{Call, CheckLock, Request};
-use txnstore::{Result, Store};
+use txnstore::{Error, ErrorKind, Result, Store};
 
 use super::body::JsonText;
 use super::observe::RouteName;
@@ -45,5 +45,6 @@ async fn answer(service: &Service, store: Store, name: &'static str, request: Ht
 }
 
 fn run(store: &Store, call: Call) -> Result<String> {
-    Ok(store.ops().connection().call(call)?.to_json()?.to_string())
+    serde_json::to_string(&store.ops().connection().call(call)?)
+        .map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))
 }

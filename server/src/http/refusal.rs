@@ -6,6 +6,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value as Json, json};
 use txnstore::{Error, ErrorKind};
 
+use super::gravitino;
+
 #[derive(Clone)]
 pub struct Refusal {
     pub status: StatusCode,
@@ -18,8 +20,8 @@ impl Refusal {
     }
 
     /// The status and body in the shape that the callers of this path expect.
-    pub fn shaped_for(&self, _path: &str) -> (StatusCode, Json) {
-        (self.status, json!(self.error))
+    pub fn shaped_for(&self, path: &str) -> (StatusCode, Json) {
+        if path.starts_with(gravitino::PREFIX) { gravitino::shape(self) } else { (self.status, json!(self.error)) }
     }
 }
 

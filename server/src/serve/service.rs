@@ -7,7 +7,8 @@ use tokio::sync::{Notify, Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use txnstore::interrupt::{self, Task};
-use txnstore::{Error, ErrorKind, Result, Store};
+use txnstore::operations::Authenticate;
+use txnstore::{Client, Error, ErrorKind, Result, Store};
 
 use super::Options;
 use super::metrics::Metrics;
@@ -42,13 +43,15 @@ impl Service {
     }
 
     /// The user that a token belongs to.
-    pub async fn authenticate(&self, _token: String) -> Result<String> {
-        Err(Error::new(ErrorKind::Unauthenticated, "the token is unknown"))
+    pub async fn authenticate(&self, token: String) -> Result<String> {
+        let store = self.store.clone();
+        self.run(move || store.ops().authenticate(Authenticate { token })).await
     }
 
-    /// The store as one client may use it.
-    pub fn store_for(&self, _user: &str, _host: Option<String>) -> Result<Store> {
-        Ok(self.store.clone())
+    /// The store as one client may use it. Without `--auth` the user is only a label.
+    pub fn store_for(&self, user: &str, host: Option<String>) -> Result<Store> {
+        let store = self.store.for_client(Client { user: Some(user.to_owned()), host });
+        if self.options.auth { store.acting_as(user) } else { Ok(store) }
     }
 
     /// Runs work that waits for nothing but the disk, in a pool.

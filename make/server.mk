@@ -1,0 +1,21 @@
+# The command and its HTTP server. Their tests are among pytest's, and run the wheel's command.
+
+$(VENV)/dev.installed: | $(VENV)/gravitino.installed
+
+# Without its requirements, which are SDKs for four clouds and an older PyArrow.
+$(VENV)/gravitino.installed: $(VENV)/server.installed
+	$(BIN)/python -m pip install --quiet --no-deps apache-gravitino==1.3.1
+	touch $@
+
+bench:: install
+	$(BIN)/python bench/http_cycle.py
+
+dist::
+	cargo build --locked --release -p txnstore-server
+	mkdir -p dist
+	cp target/release/txnstore dist/
+
+## Tries Gravitino's Java client, which GRAVITINO_CLASS_PATH must hold, against the server.
+.PHONY: gravitino-java
+gravitino-java: install
+	$(BIN)/python tests/gravitino/java_client.py "$(or $(GRAVITINO_CLASS_PATH),$(error set GRAVITINO_CLASS_PATH))"

@@ -1,0 +1,106 @@
+// A table's or a partition's statistics: the reserved figures, and the custom ones that can be edited.
+
+import { call, parse } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { age, button, grid, h } from "./dom.js";
+import { number, size } from "./format.js";
+
+/** A figure is null while it is stale. */
+export const figuresOf = (statistics) => ({
+  hasData: "row_count" in statistics,
+  rows: statistics.row_count?.value,
+  files: statistics.file_count?.value,
+  bytes: statistics.total_size?.value,
+});
+
+export const figureColumns = [
+  ["Rows", ({ rows }) => number(rows), "number"],
+  ["Files", ({ files }) => number(files), "number"],
+  ["Size", ({ bytes }) => size(bytes), "number"],
+];
+
+const customOf = (statistics) => Object.values(statistics).filter((statistic) => !statistic.reserved);
+
+function valueIn(input) {
+  try {
+    return parse(input.value);
+  } catch {
+    throw new Error('The value must be JSON, such as 7, 0.5, true or ["a", "b"]. Text goes in quotes: "like this".');
+  }
+}
+
+/** `partition` is null for the table's own. */
+export function askToSet(table, partition, statistic) {
+  const name = h("input", { required: true, readonly: Boolean(statistic), autofocus: !statistic, spellcheck: "false" });
+  const value = h("input", { required: true, autofocus: Boolean(statistic), spellcheck: "false" });
+  name.value = statistic?.name ?? "custom-";
+  value.value = statistic ? JSON.stringify(statistic.value) : "";
+  ask({
+    title: `${statistic ? "Edit" : "Add"} a statistic of ${partition ?? table}`,
+    body: [field("Name", name), field("Value, as JSON", value)],
+    verb: "Save",
+    act: async () => {
+      const key = statistic?.name ?? name.value;
+      const values = { [key]: valueIn(value) };
+      if (partition == null) await call("update_statistics", { table, values });
+      else await call("update_partition_statistics", { table, values: { [partition]: values } });
+      return `Saved ${key}.`;
+    },
+  });
+}
+
+function askToDrop(table, partition, { name }) {
+  ask({
+    title: `Drop ${name} of ${partition ?? table}?`,
+    verb: "Drop",
+    isDangerous: true,
+    act: async () => {
+      if (partition == null) await call("drop_statistics", { table, names: [name] });
+      else await call("drop_partition_statistics", { table, names: { [partition]: [name] } });
+      return `Dropped ${name}.`;
+    },
+  });
+}
+
+export function customStatistics(table, statistics) {
+  const actions = (statistic) => [
+    button("Edit…", `Edit ${statistic.name}`, () => askToSet(table, null, statistic)),
+    button("Drop…", `Drop ${statistic.name}`, () => askToDrop(table, null, statistic)),
+  ];
+  const columns = [
+    ["Name", ({ name }) => name],
+    ["Value", ({ value }) => h("code", {}, JSON.stringify(value))],
+    [
+      "Changed",
+      ({ audit }) => [age(audit.last_modified_ms, " ago"), audit.last_modifier && ` by ${audit.last_modifier}`],
+    ],
+    ["Actions", actions, "actions"],
+  ];
+  const custom = customOf(statistics);
+  return [
+    custom.length > 0 && grid(columns, custom),
+    h(
+      "div",
+      { class: "pager" },
+      !custom.length &&
+        h("span", { class: "note" }, "None yet. They hold your own facts, such as how far a load has come."),
+      button("Add…", "Add a statistic", () => askToSet(table, null)),
+    ),
+  ];
+}
+
+/** A partition's custom statistics, small enough for a cell. */
+export function customChips(table, partition, statistics) {
+  const chip = (statistic) => {
+    const text = `${statistic.name} = ${JSON.stringify(statistic.value)}`;
+    return h(
+      "span",
+      { class: "chip" },
+      button(text, `Edit ${statistic.name} of ${partition}`, () => askToSet(table, partition, statistic), {
+        title: text,
+      }),
+      button("×", `Drop ${statistic.name} of ${partition}`, () => askToDrop(table, partition, statistic)),
+    );
+  };
+  return customOf(statistics).map(chip);
+}

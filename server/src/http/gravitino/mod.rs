@@ -1,0 +1,158 @@
+//! Apache Gravitino's REST routes for statistics, and those that its clients call on the way to them.
+
+mod catalog;
+mod errors;
+mod statistics;
+mod types;
+
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::http::header::ACCEPT;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
+use serde_json::Value as Json;
+use txnstore::operations::Ops;
+use txnstore::{Error, ErrorKind, Result, quoted};
+
+use self::errors::missing;
+pub use self::errors::shape;
+use super::body::JsonText;
+use super::observe::RouteName;
+use super::{Caller, Refusal, Shared, json_response};
+
+pub const PREFIX: &str = "/api/";
+
+/// What a path names. Catalogs, databases and tables are under txnstore's names for them.
+enum Resource {
+    Version,
+    Metalake(String),
+    Catalog(String),
+    Schema(String),
+    Table(String),
+    Statistics(String),
+    PartitionStatistics(String),
+}
+
+pub async fn call(State(service): Shared, Caller(store): Caller, request: Request) -> Result<Response, Refusal> {
+    check_version(request.headers())?;
+    let resource = Resource::at(request.uri().path(), &service.options.metalake)?;
+    let (method, uri, name) = (request.method().clone(), request.uri().clone(), resource.name());
+    let takes_body = matches!(resource, Resource::Statistics(_) | Resource::PartitionStatistics(_));
+    let body = match method {
+        Method::GET => None,
+        Method::PUT | Method::POST if takes_body => Some(JsonText::read(request, &service.options).await?),
+        _ => return Err(super::wrong_method(method, uri).await),
+    };
+    let answer = service.run(move || {
+        let body = body.map(JsonText::parse).transpose()?.unwrap_or_default();
+        let mut reply = resource.answer(store.ops(), &method, uri.query().unwrap_or_default(), body)?;
+        reply["code"] = 0.into();
+        Ok(json_response(&reply))
+    });
+    Ok((Extension(RouteName(name)), answer.await.map_err(Refusal::from)).into_response())
+}
+
+/// Python's client closes with this, and fails unless it succeeds.
+pub fn is_farewell(method: &Method, path: &str) -> bool {
+    method == "CLOSE" && path == "/"
+}
+
+fn check_version(headers: &HeaderMap) -> Result<(), Refusal> {
+    let accepted = headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    match accepted.split_once("vnd.gravitino.v") {
+        Some((_, version)) if !version.starts_with("1+") => Err(Refusal::new(
+            StatusCode::NOT_ACCEPTABLE,
+            Error::invalid("this server speaks only version 1 of the API"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Resource {
+    fn at(path: &str, own_metalake: &str) -> Result<Self, Refusal> {
+        let segments = path.trim_end_matches('/').split('/').skip(2).map(decode).collect::<Result<Vec<_>>>()?;
+        let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
+        let unknown = || Error::new(ErrorKind::NotFound, format!("txnstore has no Gravitino route {}", quoted(path)));
+        let (metalake, within) = match segments[..] {
+            ["version"] => return Ok(Self::Version),
+            ["metalakes", metalake, ref within @ ..] => (metalake, within),
+            _ => return Err(unknown().into()),
+        };
+        if metalake != own_metalake {
+            let message =
+                format!("there is no metalake {}; this server's is {}", quoted(metalake), quoted(own_metalake));
+            return Err(missing("NoSuchMetalakeException")(Error::new(ErrorKind::NotFound, message)).into());
+        }
+        Ok(match *within {
+            [] => Self::Metalake(metalake.to_owned()),
+            ["catalogs", catalog] => Self::Catalog(join(&[catalog])?),
+            ["catalogs", catalog, "schemas", schema] => Self::Schema(join(&[catalog, schema])?),
+            ["catalogs", catalog, "schemas", schema, "tables", table] => Self::Table(join(&[catalog, schema, table])?),
+            ["objects", kind, name, "statistics"] => Self::Statistics(table_named(kind, name)?),
+            ["objects", kind, name, "statistics", "partitions"] => Self::PartitionStatistics(table_named(kind, name)?),
+            _ => return Err(unknown().into()),
+        })
+    }
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Statistics(_) => "gravitino_statistics",
+            Self::PartitionStatistics(_) => "gravitino_partition_statistics",
+            _ => "gravitino_catalog",
+        }
+    }
+
+    fn answer(self, ops: &Ops, method: &Method, query: &str, body: Json) -> Result<Json> {
+        let no_table = missing("NoSuchMetadataObjectException");
+        match (self, method) {
+            (Self::Version, _) => Ok(catalog::version()),
+            (Self::Metalake(name), _) => Ok(catalog::metalake(&name)),
+            (Self::Catalog(name), _) => catalog::catalog(ops, &name).map_err(missing("NoSuchCatalogException")),
+            (Self::Schema(name), _) => catalog::schema(ops, &name).map_err(missing("NoSuchSchemaException")),
+            (Self::Table(name), _) => catalog::table(ops, name).map_err(missing("NoSuchTableException")),
+            (Self::Statistics(table), &Method::GET) => statistics::list(ops, table).map_err(no_table),
+            (Self::Statistics(table), &Method::PUT) => statistics::update(ops, table, body).map_err(no_table),
+            (Self::Statistics(table), _) => statistics::drop(ops, table, body).map_err(no_table),
+            (Self::PartitionStatistics(table), &Method::GET) => {
+                statistics::list_partitions(ops, table, query).map_err(no_table)
+            }
+            (Self::PartitionStatistics(table), &Method::PUT) => {
+                statistics::update_partitions(ops, table, body).map_err(no_table)
+            }
+            (Self::PartitionStatistics(table), _) => statistics::drop_partitions(ops, table, body).map_err(no_table),
+        }
+    }
+}
+
+/// Java's client writes a space as `+`. Both write a real one as `%2B`.
+fn decode(segment: &str) -> Result<String> {
+    let segment = segment.replace('+', " ");
+    let decoded = percent_decode_str(&segment).decode_utf8();
+    Ok(decoded.map_err(|_| Error::invalid("a name in the path is not UTF-8"))?.into_owned())
+}
+
+fn join(parts: &[&str]) -> Result<String> {
+    match parts.iter().find(|part| part.contains('.') || **part == "*") {
+        Some(part) => Err(Error::invalid(format!("{} cannot be a part of a name", quoted(part)))),
+        None => Ok(parts.join(".")),
+    }
+}
+
+fn table_named(kind: &str, name: &str) -> Result<String, Refusal> {
+    let parts: Vec<_> = name.split('.').collect();
+    let expected = match kind.to_lowercase().as_str() {
+        "metalake" | "catalog" | "role" | "tag" | "policy" | "job" | "job_template" => 1,
+        "schema" => 2,
+        "table" | "view" | "fileset" | "topic" | "model" | "function" => 3,
+        "column" => 4,
+        _ => return Err(Error::invalid(format!("{} is not a type of object", quoted(kind))).into()),
+    };
+    if parts.len() != expected {
+        return Err(Error::invalid(format!("{} is not the full name of a {kind}", quoted(name))).into());
+    }
+    if !kind.eq_ignore_ascii_case("table") {
+        return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, Error::invalid("only tables have statistics")));
+    }
+    Ok(join(&parts)?)
+}

@@ -1,0 +1,129 @@
+//! Table and partition statistics, between Gravitino's JSON and the operations.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, SecondsFormat};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+use txnstore::operations::{
+    DropPartitionStatistics, DropStatistics, ListPartitionStatistics, Ops, Statistic, StatisticValues, Statistics,
+    TableInTxn, UpdatePartitionStatistics, UpdateStatistics, from_json,
+};
+use txnstore::{Error, ErrorKind, Result, quoted};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Updates<T> {
+    updates: T,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Names {
+    names: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Drops {
+    drops: Vec<PartitionDrop>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct PartitionUpdate {
+    partition_name: String,
+    statistics: StatisticValues,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct PartitionDrop {
+    partition_name: String,
+    statistic_names: Vec<String>,
+}
+
+pub fn list(ops: &Ops, table: String) -> Result<Json> {
+    Ok(json!({"statistics": listed(ops.list_statistics(TableInTxn { table, txn_id: None })?)}))
+}
+
+pub fn update(ops: &Ops, table: String, body: Json) -> Result<Json> {
+    let Updates { updates: values } = request(body)?;
+    ops.update_statistics(UpdateStatistics { table, values, ..Default::default() }).map_err(reserved_is_illegal)?;
+    Ok(json!({}))
+}
+
+pub fn drop(ops: &Ops, table: String, body: Json) -> Result<Json> {
+    let Names { names } = request(body)?;
+    Ok(json!({"dropped": ops.drop_statistics(DropStatistics { table, names })?}))
+}
+
+pub fn list_partitions(ops: &Ops, table: String, query: &str) -> Result<Json> {
+    let mut query: BTreeMap<_, _> = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+    let (start, end) = (query.remove("from"), query.remove("to"));
+    if start.is_none() && end.as_deref() == Some("") {
+        return Err(Error::invalid("the bound `to` cannot be empty unless there is a `from`"));
+    }
+    let [start_inclusive, end_inclusive] =
+        ["fromInclusive", "toInclusive"].map(|flag| query.get(flag).map(|text| text.eq_ignore_ascii_case("true")));
+    let range = ListPartitionStatistics { table, start, end, start_inclusive, end_inclusive, limit: None };
+    let partitions = ops.list_partition_statistics(range)?.into_iter();
+    let partitions =
+        partitions.map(|(name, statistics)| json!({"partitionName": name, "statistics": listed(statistics)}));
+    Ok(Json::from_iter([("partitionStatistics", partitions.collect::<Json>())]))
+}
+
+pub fn update_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
+    let Updates::<Vec<PartitionUpdate>> { updates } = request(body)?;
+    let values = by_partition(updates.into_iter().map(|update| (update.partition_name, update.statistics)))?;
+    ops.update_partition_statistics(UpdatePartitionStatistics { table, values }).map_err(reserved_is_illegal)?;
+    Ok(json!({}))
+}
+
+pub fn drop_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
+    let Drops { drops } = request(body)?;
+    let names = by_partition(drops.into_iter().map(|drop| (drop.partition_name, drop.statistic_names)))?;
+    Ok(json!({"dropped": ops.drop_partition_statistics(DropPartitionStatistics { table, names })?}))
+}
+
+fn request<T: DeserializeOwned>(body: Json) -> Result<T> {
+    if body.is_object() { from_json(body) } else { Err(Error::invalid("the body must be a JSON object")) }
+}
+
+/// Joins the entries that name one partition, so that the later one wins.
+fn by_partition<T>(entries: impl Iterator<Item = (String, T)>) -> Result<BTreeMap<String, T>>
+where
+    T: Default + PartialEq + IntoIterator + Extend<T::Item>,
+{
+    let mut joined = BTreeMap::<_, T>::new();
+    for (partition, entry) in entries {
+        if entry == T::default() {
+            return Err(Error::invalid(format!("partition {}: the entry names no statistics", quoted(&partition))));
+        }
+        joined.entry(partition).or_default().extend(entry);
+    }
+    Ok(joined)
+}
+
+/// Gravitino judges a write by its name alone, and a reserved name lacks the prefix.
+fn reserved_is_illegal(error: Error) -> Error {
+    if error.kind() == ErrorKind::Unmodifiable { error.with("illegal_name", true) } else { error }
+}
+
+fn listed(statistics: Statistics) -> Json {
+    let instant = |ms: u64| {
+        let time = i64::try_from(ms).ok().and_then(DateTime::from_timestamp_millis);
+        time.map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true))
+    };
+    let entry = |Statistic { name, value, reserved, modifiable, audit, .. }| {
+        let audit = json!({
+            "creator": audit.creator,
+            "createTime": instant(audit.created_ms),
+            "lastModifier": audit.last_modifier,
+            "lastModifiedTime": instant(audit.last_modified_ms),
+        });
+        json!({"name": name, "value": value, "reserved": reserved, "modifiable": modifiable, "audit": audit})
+    };
+    statistics.into_values().map(entry).collect()
+}

@@ -1,0 +1,1 @@
+from server_fixtures import lake, serve, server, store, token_for  # noqa: F401
