@@ -1,7 +1,8 @@
-//! txnstore's half of `bench/hive_cycle.py`: durable open, lock, commit cycles.
+//! Durable open, lock, commit cycles in Rust, for `bench/hive_cycle.py` and `bench/hosts.py`.
 //!
 //! ```text
 //! cycle STORE shared|exclusive run THREADS SECONDS    prints cycles a second
+//! cycle STORE shared|exclusive medians SECONDS        prints the times of a cycle and of count(*) on bench.rows
 //! cycle STORE shared|exclusive open-txns COUNT        leaves that many transactions open
 //! cycle STORE shared|exclusive held-locks COUNT       leaves that many locks held
 //! ```
@@ -31,9 +32,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         ["run", threads, seconds] => {
             println!("{}", cycles_per_second(ops, threads.parse()?, Duration::from_secs_f64(seconds.parse()?))?);
         }
+        ["medians", seconds] => {
+            let (length, rows) = (Duration::from_secs_f64(seconds.parse()?), store.table("bench.rows")?);
+            let cycle_us = median_us(length, || cycle(ops, 0))?;
+            let aggregate_us = median_us(length, || rows.aggregate(&["count(*)"], None).map(drop))?;
+            println!(r#"{{"cycle_us": {cycle_us}, "aggregate_us": {aggregate_us}}}"#);
+        }
         ["open-txns", count] => open_txns(ops, count.parse()?)?,
         ["held-locks", count] => hold_locks(ops, count.parse()?)?,
-        _ => return Err("the command is run THREADS SECONDS, open-txns COUNT or held-locks COUNT".into()),
+        _ => {
+            return Err(
+                "the command is run THREADS SECONDS, medians SECONDS, open-txns COUNT or held-locks COUNT".into()
+            );
+        }
     }
     Ok(())
 }
@@ -51,6 +62,24 @@ fn lock_partition(ops: &Ops, txn_id: Option<TxnId>, partition: String) -> Result
     Ok(())
 }
 
+fn cycle(ops: &Ops, writer: u64) -> Result<()> {
+    let txn_id = ops.open_txns(OpenTxns::default())?[0];
+    lock_partition(ops, Some(txn_id), format!("writer={writer}"))?;
+    ops.commit_txn(OneTxn { txn_id })
+}
+
+#[expect(clippy::disallowed_methods, reason = "a benchmark measures real time")]
+fn median_us(length: Duration, work: impl Fn() -> Result<()>) -> Result<f64> {
+    let (start, mut times) = (Instant::now(), Vec::new());
+    while times.is_empty() || start.elapsed() < length {
+        let started = Instant::now();
+        work()?;
+        times.push(started.elapsed());
+    }
+    times.sort();
+    Ok(times[times.len() / 2].as_secs_f64() * 1e6)
+}
+
 fn sum_over_threads(threads: u64, work: impl Fn(u64) -> Result<u64> + Sync) -> Result<u64> {
     let work = &work;
     thread::scope(|scope| {
@@ -65,9 +94,7 @@ fn cycles_per_second(ops: &Ops, threads: u64, length: Duration) -> Result<f64> {
     let cycles = sum_over_threads(threads, |thread| {
         let mut cycles = 0;
         while start.elapsed() < length {
-            let txn_id = ops.open_txns(OpenTxns::default())?[0];
-            lock_partition(ops, Some(txn_id), format!("writer={thread}"))?;
-            ops.commit_txn(OneTxn { txn_id })?;
+            cycle(ops, thread)?;
             cycles += 1;
         }
         Ok(cycles)

@@ -1,10 +1,12 @@
 """The component's store on disk."""
 
+import json
 import random
 import subprocess
 import sys
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hosting import ROOT, failure
 from wasi.embedding import Failure, Fields, Instance
@@ -43,6 +45,23 @@ def test_a_store_moves_to_the_native_library_and_back(store, instantiate, tmp_pa
     again.resource.drop(again.instance.context)
     with txnstore.open(tmp_path / "lake") as native:
         assert (native.ops.count_open_txns(), native.check()) == (0, [])
+
+
+def test_an_engine_can_add_its_own_files_to_a_managed_table(store, tmp_path):
+    def call(operation, **arguments):
+        return json.loads(store.call(operation, json.dumps(arguments)))
+
+    table = store.create_table("app.events", schema=[("n", "int64")])
+    write = call("begin_write", table="app.events", partitions=[""])
+    path = tmp_path / "lake" / write["location"] / write["directories"][0]["path"] / "0.parquet"
+    path.parent.mkdir(parents=True)
+    pq.write_table(pa.table({"n": [3, 1, 2]}), path)
+    files = {"": [{"name": path.name, "size": path.stat().st_size, "row_count": 3}]}
+    call("add_files", txn_id=write["txn_id"], table_id=table["id"], write_id=write["write_id"], files=files)
+    assert call("commit", txn_id=write["txn_id"])["rows"] == 3
+    store.close()
+    with txnstore.open(tmp_path / "lake") as native:
+        assert native.table("app.events").scan().to_arrow()["n"].to_pylist() == [3, 1, 2]
 
 
 def test_what_was_acknowledged_outlives_a_kill(instantiate, tmp_path):
