@@ -43,7 +43,7 @@ generate:
 install: $(VENV)/demo.installed
 	@command -v cargo >/dev/null || { echo "txnstore needs Rust 1.90 or later: https://rustup.rs"; exit 1; }
 	rm -rf target/wheels
-	$(BIN)/maturin build --release --quiet --interpreter $(BIN)/python --out target/wheels
+	$(BIN)/maturin build --locked --release --quiet --interpreter $(BIN)/python --out target/wheels
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps target/wheels/txnstore-*.whl
 
 $(VENV)/%.installed: requirements-%.txt | $(BIN)/python

@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 import pyarrow
 from embedding import Fields, Instance, Runtime
-from hive_cycle import BENCH, build_cycle
 
 import txnstore
+from hive_cycle import BENCH, build_cycle
 from measure import elapsed_ms, heading, ms, row, sync_floor_ms
 from txnstore import aio
 from txnstore.operations import LockComponentArgument
