@@ -116,6 +116,16 @@ impl Transaction {
         run(py, || self.0.overwrite(&table, data.into_data()?, partitions, options))
     }
 
+    fn delete(&self, py: Python<'_>, table: Object, filter: Object) -> PyResult<()> {
+        let (table, filter) = (name(table)?, argument("where", filter)?);
+        run(py, || self.0.delete(&table, &filter))
+    }
+
+    fn upsert(&self, py: Python<'_>, table: Object, data: &Bound<'_, PyCapsule>, on: Object) -> PyResult<()> {
+        let (table, on, data): (_, Vec<String>, _) = (name(table)?, argument("on", on)?, Incoming::take(data)?);
+        run(py, || self.0.upsert(&table, data.into_data()?, &on))
+    }
+
     fn write_dir(&self, py: Python<'_>, table: Object, partition: Object, overwrite: Object) -> PyResult<String> {
         let (table, partition, overwrite) =
             (name(table)?, argument("partition", partition)?, argument("overwrite", overwrite)?);

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use txnstore::operations::{TxnList, WriteIdList};
 use txnstore::{Accuracy, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions};
 
@@ -16,6 +17,7 @@ pub struct Store(Detached<txnstore::Store>);
 #[pymethods]
 impl Store {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "they are those of `txnstore.open`")]
     fn open(
         py: Python<'_>,
         target: Object,
@@ -23,6 +25,7 @@ impl Store {
         create: Object,
         user: Object,
         token: Object,
+        storage_options: Object,
         clock: Option<&Clock>,
     ) -> PyResult<Self> {
         // Not on import, which would keep the command from having logs of its own.
@@ -33,6 +36,7 @@ impl Store {
             create: argument("create", create)?,
             user: argument("user", user)?,
             token: argument("token", token)?,
+            storage_options: argument::<Option<_>>("storage_options", storage_options)?.unwrap_or_default(),
             clock: clock.map(|clock| clock.0.clone()),
         };
         run(py, || txnstore::Store::open(target, options)).map(|store| Self(Detached::new(store)))
@@ -92,9 +96,22 @@ impl Store {
         run(py, || self.0.transaction(options)).map(|txn| Transaction(Detached::new(txn)))
     }
 
-    fn read(&self, py: Python<'_>, tables: Object) -> PyResult<Snapshot> {
-        let tables = argument("tables", tables)?;
-        run(py, || self.0.read(tables)).map(|snapshot| Snapshot(Detached::new(snapshot)))
+    fn read(&self, py: Python<'_>, tables: Object, as_of: Object) -> PyResult<Snapshot> {
+        let (tables, as_of) = (argument("tables", tables)?, argument("as_of", as_of)?);
+        let snapshot = run(py, || match as_of {
+            Some(as_of) => self.0.read_as_of(tables, as_of),
+            None => self.0.read(tables),
+        });
+        Ok(Snapshot(Detached::new(snapshot?)))
+    }
+
+    fn read_file<'py>(&self, py: Python<'py>, path: &str, start: u64, end: u64) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &run(py, || self.0.read_file(path, start..end))?))
+    }
+
+    fn backup<'py>(&self, py: Python<'py>, path: Object, progress: Option<Py<PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+        let path: PathBuf = argument("path", path)?;
+        to_python(py, &run(py, || self.0.backup(path, Some(&mut reporter(progress.as_ref()))))?)
     }
 
     fn locked(

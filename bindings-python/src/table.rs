@@ -61,6 +61,21 @@ impl Table {
         to_python(py, &run(py, || self.0.overwrite(data.into_data()?, partitions, options))?)
     }
 
+    fn delete<'py>(&self, py: Python<'py>, filter: Object) -> PyResult<Bound<'py, PyAny>> {
+        let filter = argument("where", filter)?;
+        to_python(py, &run(py, || self.0.delete(&filter))?)
+    }
+
+    fn upsert<'py>(&self, py: Python<'py>, data: &Bound<'_, PyCapsule>, on: Object) -> PyResult<Bound<'py, PyAny>> {
+        let (on, data): (Vec<String>, _) = (argument("on", on)?, Incoming::take(data)?);
+        to_python(py, &run(py, || self.0.upsert(data.into_data()?, &on))?)
+    }
+
+    fn restore<'py>(&self, py: Python<'py>, as_of: Object) -> PyResult<Bound<'py, PyAny>> {
+        let as_of = argument("as_of", as_of)?;
+        to_python(py, &run(py, || self.0.restore(as_of))?)
+    }
+
     fn scan(&self, py: Python<'_>, columns: Object, partitions: Object) -> PyResult<Scan> {
         let options = scan_options(columns, partitions)?;
         run(py, || self.0.scan(options)).map(|scan| Scan(Detached::new(scan)))

@@ -41,6 +41,11 @@ id!(
     "opener"
 );
 
+impl OpenerId {
+    /// Stands for a server's clients, which show no sign of life.
+    pub(crate) const REMOTE: Self = Self(0);
+}
+
 /// The position of a commit among all the commits of a store. A snapshot is one such number.
 pub type CommitNumber = u64;
 

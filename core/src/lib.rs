@@ -53,7 +53,7 @@ pub use self::handles::{
 };
 pub use self::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
 #[cfg(unix)]
-pub use self::local::{MEMORY, OpenOptions};
+pub use self::local::{MEMORY, OpenOptions, copy::CopiedTable};
 pub use self::segments::directories::{Directories, select_directories};
 pub use self::statistics::accuracy::Accuracy;
 pub use self::statistics::sketches::DistinctSketch;

@@ -1,11 +1,13 @@
 //! Settings live in the store, so that all processes agree on them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::catalog::locations;
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::{Error, Result, quoted, suggestion};
 
@@ -22,7 +24,7 @@ const LARGEST: u64 = (1 << 53) - 1;
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $parse:expr, [$($hive:literal),*];)*) => {
         /// A store's settings.
-        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[non_exhaustive]
         pub struct Settings {
             $($(#[$doc])* pub $name: $type,)*
@@ -42,7 +44,7 @@ macro_rules! settings {
             fn set(&mut self, name: &str, given: Given<'_>) -> Result<Json> {
                 $(if name == stringify!($name) {
                     self.$name = $parse(given)?;
-                    return Ok(self.$name.into());
+                    return Ok(serde_json::json!(self.$name));
                 })*
                 Ok(Json::Null)
             }
@@ -59,6 +61,8 @@ settings! {
     busy_timeout_ms: u64 = 30 * SECOND, time(100), [];
     /// How long replaced and dropped data, and the history of commits, are kept.
     retention_ms: u64 = DAY, time(0), ["compactor.cleaner.retention.time.seconds"];
+    /// Where new tables go: a directory or `s3://bucket/prefix`. With none, inside the store.
+    warehouse: Option<Arc<str>> = None, location, ["warehouse.dir"];
     /// How many transactions may be open at once.
     max_open_txns: u64 = 100_000, count(1, LARGEST), ["max.open.txns"];
     /// How many transactions one call may open.
@@ -115,6 +119,14 @@ fn count(least: u64, most: u64) -> impl Fn(Given<'_>) -> Result<u64> {
     }
 }
 
+fn location(given: Given<'_>) -> Result<Option<Arc<str>>> {
+    match given.value {
+        Json::Null => Ok(None),
+        Json::String(text) => Ok((!text.is_empty()).then(|| text.as_str().into())),
+        _ => Err(given.refuse("a directory or a URL")),
+    }
+}
+
 fn ratio(given: Given<'_>) -> Result<f64> {
     let ratio = given.text().parse().ok().filter(|ratio: &f64| ratio.is_finite() && *ratio >= 0.0);
     ratio.ok_or_else(|| given.refuse("a number that is not negative"))
@@ -158,14 +170,16 @@ impl Settings {
     }
 
     /// These settings with a table's own thresholds, which Hive keeps among its properties.
-    pub(crate) fn for_table(mut self, properties: &BTreeMap<String, String>) -> Result<Self> {
+    pub(crate) fn for_table(&self, properties: &BTreeMap<String, String>) -> Result<Self> {
+        let mut settings = self.clone();
         for (key, value) in properties {
             if let Some(name) = key.strip_prefix("compactorthreshold.") {
-                self.set_by_any_name(name, &value.as_str().into())
+                settings
+                    .set_by_any_name(name, &value.as_str().into())
                     .map_err(|error| error.about(format!("property {}", quoted(key))))?;
             }
         }
-        Ok(self)
+        Ok(settings)
     }
 }
 
@@ -187,16 +201,20 @@ pub struct SetConf {
 pub(crate) fn set_conf(db: &mut Db, args: SetConf) -> Result<Settings> {
     let mut changed = CHANGED.get(db, ())?.unwrap_or_default();
     for (name, value) in &args.settings {
-        let (name, value) = db.settings.set_by_any_name(name, value)?;
+        let (name, mut value) = db.settings.set_by_any_name(name, value)?;
+        if let ("warehouse", Json::String(given)) = (name, &value) {
+            let location = locations::normalize(db, given, true).map_err(|error| error.about(name))?;
+            (_, value) = db.settings.set_by_any_name(name, &location.into())?;
+        }
         log!(db, INFO, "set {name} to {value}");
         changed.insert(name.to_owned(), value);
     }
     CHANGED.put(db, (), &changed);
-    Ok(db.settings)
+    Ok(db.settings.clone())
 }
 
 pub(crate) fn get_conf(db: &Db) -> Result<Settings> {
-    Ok(db.settings)
+    Ok(db.settings.clone())
 }
 
 /// The settings that any user may see.

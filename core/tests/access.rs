@@ -70,6 +70,12 @@ admin    create_table {"table": "db.new", "location": "elsewhere"}
 reader   table {"table": "db.t"}
 writer   table {"table": "db.t", "for_write": true}
 stranger tables {}
+reader   history {"table": "db.t"}
+writer   default_location {"table": "db.new"}
+reader   authorize_file {"path": "db.db/t/f", "action": "read"}
+writer   authorize_file {"path": "db.db/t/delta_0000001_0000001_0000/f", "action": "write"}
+admin    authorize_file {"path": "db.db/t/base_0000001", "action": "delete"}
+admin    authorize_file {"path": "txnstore.redb", "action": "read"}
 writer   rename_table {"table": "db.t", "new_name": "db.u"}
 admin    rename_table {"table": "db.t", "new_name": "other.u"}
 writer   drop_table {"table": "db.t"}

@@ -19,9 +19,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod adopt;
 mod columns;
-mod disk;
+mod edit;
+#[doc(hidden)]
+pub mod files;
 mod handles;
+mod parallel;
 mod read;
 mod upkeep;
 mod write;
@@ -30,9 +34,11 @@ pub use txnstore_core::*;
 pub use {arrow_array, arrow_schema};
 
 pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
+pub use self::edit::Where;
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 pub use self::read::facts::FileFacts;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
+pub use self::upkeep::backup::Backup;
 pub use self::upkeep::{MaintainOptions, Maintenance, Progress, Stage};
 pub use self::write::input::Data;

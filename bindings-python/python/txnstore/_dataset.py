@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     import pyarrow.dataset
 
 
-def to_dataset(facts: tuple[_native.Rows, list[str], _native.Rows]) -> pyarrow.dataset.FileSystemDataset:
+def to_dataset(
+    facts: tuple[_native.Rows, list[str], _native.Rows], store: _native.Store
+) -> pyarrow.dataset.FileSystemDataset:
     pa = require_pyarrow("a dataset")
     from pyarrow import dataset, fs
 
@@ -21,10 +23,14 @@ def to_dataset(facts: tuple[_native.Rows, list[str], _native.Rows]) -> pyarrow.d
     for place, name in enumerate(schema.names):
         for file, guarantee in _guarantees(dataset.field((name,)), files[str(place)], name in keys):
             guarantees[file] = guarantee if guarantees[file] is None else guarantees[file] & guarantee
-    parquet, local = dataset.ParquetFileFormat(), fs.LocalFileSystem()
-    paths = files["path"].to_pylist()
-    fragments = [parquet.make_fragment(path, local, known) for path, known in zip(paths, guarantees, strict=True)]
-    return dataset.FileSystemDataset(fragments, schema, parquet, local)
+    parquet, paths = dataset.ParquetFileFormat(), files["path"].to_pylist()
+    system: Any = fs.LocalFileSystem()
+    if paths and not paths[0].startswith("/"):
+        from ._remote_files import file_system
+
+        system = file_system(store, dict(zip(paths, files["size"].to_pylist(), strict=True)))
+    fragments = [parquet.make_fragment(path, system, known) for path, known in zip(paths, guarantees, strict=True)]
+    return dataset.FileSystemDataset(fragments, schema, parquet, system)
 
 
 def _guarantees(column: Any, facts: Any, is_key: bool) -> Iterator[tuple[int, Any]]:

@@ -31,7 +31,7 @@ class Commit:
 
     Attributes:
         commit_number: Its place among the store's commits.
-        rows: The rows that it wrote.
+        rows: The rows that it wrote, and those that a delete removed.
     """
 
     txn_id: int
@@ -62,6 +62,15 @@ class Analysis(Record):
     rows: int
 
 
+class Backup(Record):
+    """What :meth:`Store.backup` copied."""
+
+    commit_number: int
+    """The last commit that it holds."""
+    files: int
+    bytes: int
+
+
 @dataclass(frozen=True)
 class Statistic:
     """A named statistic, as in Gravitino.
@@ -85,10 +94,10 @@ def to_statistics(listed: dict[str, Any]) -> dict[str, Statistic]:
 class Progress(Record):
     """How far long work has come."""
 
-    stage: Literal["compact", "clean", "analyze"]
+    stage: Literal["compact", "clean", "analyze", "backup"]
     table: str
     done: int
-    """The stage's finished steps, which are partitions or, when cleaning, tables."""
+    """The stage's finished steps, which are partitions or, when cleaning or backing up, tables."""
     total: int
     fraction: float
     """From 0 to 1, counting what is done of the current step."""

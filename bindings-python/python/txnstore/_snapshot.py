@@ -24,7 +24,8 @@ class Snapshot:
     Its files are kept until it is closed, its ``with`` block ends, or it is collected.
     """
 
-    def __init__(self, native: _native.Snapshot) -> None:
+    def __init__(self, native: _native.Snapshot, store: _native.Store) -> None:
+        self._store = store
         self._native = native
 
     @property
@@ -42,7 +43,7 @@ class Snapshot:
 
         Use it while the snapshot is open: it pins nothing itself.
         """
-        return to_dataset(self._native.file_facts(table, partitions))
+        return to_dataset(self._native.file_facts(table, partitions), self._store)
 
     def scan(self, table: str, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
         """The table's rows as a lazy Arrow stream, which needs no PyArrow."""
@@ -69,7 +70,7 @@ class Snapshot:
         return self._native.aggregate(table, listed(expressions), partitions, may_scan(fallback))
 
     def files(self, table: str, *, partitions: Partitions | None = None) -> list[str]:
-        """The absolute paths of the visible data files. Partition columns are in the paths, not the files."""
+        """The absolute paths or URLs of the visible data files. Partition columns are in the paths."""
         return self._native.files(table, partitions)
 
     def partitions(self, table: str) -> list[str]:

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import _native
-from ._results import Maintenance, Progress, reporter
+from ._results import Backup, Maintenance, Progress, reporter
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
-from ._types import ArrowSchema, Partition, Partitions, listed
+from ._types import ArrowSchema, AsOf, Partition, Partitions, listed
 from .operations import LockType, Operations
 
 _MEMORY = ":memory:"
@@ -27,18 +27,23 @@ def open(
     create: bool = True,
     user: str | None = None,
     token: str | None = None,
+    storage_options: Mapping[str, str] | None = None,
 ) -> Store:
     """Opens a store, which any number of processes on this machine may do at once.
 
     Args:
-        target: A directory, or ``":memory:"`` for a store that keeps nothing.
+        target: A directory; ``":memory:"`` for a store that keeps nothing; or a server's URL, or
+            several with commas between them.
         exclusive: Keeps every other opener out, which makes commits faster.
         create: Makes the store if it is missing.
         user: The label on its transactions, locks and commits; by default the login name.
         token: Limits it to the rights of this token's user.
+        storage_options: For data files on S3: the endpoint, region and credentials.
     """
-    native = _native.Store(target, exclusive, create, user, token, None)
-    return Store(native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token))
+    native = _native.Store(target, exclusive, create, user, token, storage_options, None)
+    return Store(
+        native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token, storage_options)
+    )
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -49,10 +54,11 @@ class Origin:
     exclusive: bool = False
     user: str | None = None
     token: str | None = None
+    storage_options: Mapping[str, str] | None = None
     acting_as: tuple[str, ...] = ()
 
     def open(self) -> Store:
-        store = open(self.target, create=False, user=self.user, token=self.token)
+        store = open(self.target, create=False, user=self.user, token=self.token, storage_options=self.storage_options)
         return functools.reduce(Store.acting_as, self.acting_as, store)
 
 
@@ -85,6 +91,7 @@ class Store:
         location: str | os.PathLike[str] | None = None,
         properties: Mapping[str, str] | None = None,
         managed: bool = True,
+        adopt: bool = False,
         exist_ok: bool = False,
     ) -> Table:
         """Makes a table.
@@ -94,9 +101,12 @@ class Store:
             schema: An Arrow schema, or names and type names. With none, the first write sets it.
             location: An empty directory; by default ``<database>.db/<table>`` in the store.
             managed: If false, the caller keeps the files and drives Hive's operations itself.
+            adopt: Takes over the Parquet files at ``location``, in place, by their footers. Keys
+                that neither ``schema`` nor a file gives a type are strings.
             exist_ok: Gives the table if it exists and agrees with the other arguments.
         """
-        if isinstance(location, str | os.PathLike) and os.fspath(location) and "://" not in str(location):
+        is_local = "://" not in f"{self._origin.target}{location}"
+        if is_local and isinstance(location, str | os.PathLike) and os.fspath(location):
             location = os.path.abspath(location)
         if schema is not None and hasattr(schema, "__arrow_c_schema__"):
             schema = _native.schema_types(schema.__arrow_c_schema__())
@@ -107,6 +117,7 @@ class Store:
             "location": location,
             "properties": properties or {},
             "managed": managed,
+            "adopt": adopt,
             "exist_ok": exist_ok,
         }
         return Table(self, self._native.create_table(definition))
@@ -149,11 +160,19 @@ class Store:
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
             label: Shown with its locks and kept with its commit.
         """
-        return Transaction(self._native.transaction(listed(tables), lock, partitions, timeout, label))
+        return Transaction(self._native.transaction(listed(tables), lock, partitions, timeout, label), self._native)
 
-    def read(self, tables: Iterable[str] | None = None) -> Snapshot:
-        """A snapshot of the present, of these tables or of all. It takes no lock and waits for no transaction."""
-        return Snapshot(self._native.read(listed(tables)))
+    def read(self, tables: Iterable[str] | None = None, *, as_of: AsOf | None = None) -> Snapshot:
+        """A snapshot of these tables or of all. It takes no lock and waits for no transaction.
+
+        Args:
+            as_of: A commit number or an aware datetime, in place of the present. Names, schemas and
+                statistics are those of that moment.
+
+        Raises:
+            NotFoundError: ``as_of`` is past the retention.
+        """
+        return Snapshot(self._native.read(listed(tables), as_of), self._native)
 
     def locked(
         self,
@@ -187,6 +206,13 @@ class Store:
     def check(self) -> list[str]:
         """What is wrong with the records or the live data files; nothing if the store is sound."""
         return self._native.check()
+
+    def backup(self, path: str | os.PathLike[str], *, progress: Callable[[Progress], object] | None = None) -> Backup:
+        """Copies the store, while it is in use, into a new or empty directory, which then opens as a store.
+
+        The copy holds every managed table's live files, and no open transaction, lock or past snapshot.
+        """
+        return Backup(self._native.backup(path, reporter(progress)))
 
     def acting_as(self, user: str) -> Store:
         """The same store, with only this user's rights. Closing it leaves this one open."""

@@ -8,7 +8,8 @@ from ._arrow import stream_of, to_schema
 from ._dataset import to_dataset
 from ._results import Analysis, Commit, Maintenance, Progress, Statistic, reporter, to_statistics
 from ._scan import Scan
-from ._types import Data, Partitions, Replace, listed, may_scan
+from ._types import AsOf, Data, Partitions, Replace, listed, may_scan
+from .operations import HistoryEntry
 
 if TYPE_CHECKING:
     import pyarrow
@@ -57,9 +58,25 @@ class Table:
         """Replaces rows, as :meth:`Transaction.overwrite` does, and commits."""
         return Commit(**self._native.overwrite(stream_of(data), partitions, add_columns))
 
+    def delete(self, where: Mapping[str, Any]) -> Commit:
+        """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed."""
+        return Commit(**self._native.delete(where))
+
+    def upsert(self, data: Data, *, on: Iterable[str]) -> Commit:
+        """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits."""
+        return Commit(**self._native.upsert(stream_of(data), listed(on)))
+
+    def history(self, limit: int | None = None) -> list[HistoryEntry]:
+        """Its commits within the retention, newest first."""
+        return self._store.ops.history(self.name, limit=limit)
+
+    def restore(self, as_of: AsOf) -> Commit:
+        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too."""
+        return Commit(**self._native.restore(as_of))
+
     def dataset(self, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:
         """As :meth:`Snapshot.dataset`. It stays readable for the retention period."""
-        return to_dataset(self._native.file_facts(partitions))
+        return to_dataset(self._native.file_facts(partitions), self._store._native)
 
     def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
         """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""

@@ -10,7 +10,7 @@ from ._arrow import stream_of
 from ._errors import Error
 from ._results import Commit
 from ._snapshot import Snapshot
-from ._types import Data, Partition, Replace
+from ._types import Data, Partition, Replace, listed
 
 
 class Transaction(Snapshot):
@@ -20,8 +20,8 @@ class Transaction(Snapshot):
     write that fails leaves it as it was.
     """
 
-    def __init__(self, native: _native.Transaction) -> None:
-        super().__init__(native.snapshot())
+    def __init__(self, native: _native.Transaction, store: _native.Store) -> None:
+        super().__init__(native.snapshot(), store)
         self._txn = native
 
     def append(self, table: str, data: Data, *, add_columns: bool = False) -> None:
@@ -45,6 +45,21 @@ class Transaction(Snapshot):
                 refused), ``"dynamic"`` for those in the data, or ``"all"``.
         """
         self._txn.overwrite(table, stream_of(data), partitions, add_columns)
+
+    def delete(self, table: str, where: Mapping[str, Any]) -> None:
+        """Removes the rows that match. Only the files that hold one are written again.
+
+        Args:
+            where: For each column a value or a list of values, all of which must match. ``None`` matches NULL.
+        """
+        self._txn.delete(table, where)
+
+    def upsert(self, table: str, data: Data, *, on: Iterable[str]) -> None:
+        """Adds rows, and removes those, in any partition, that have the same values in the ``on`` columns.
+
+        Data that repeats a key is refused.
+        """
+        self._txn.upsert(table, stream_of(data), listed(on))
 
     def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
         """A new directory for any Parquet writer.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -26,6 +27,9 @@ Partition: TypeAlias = str | Mapping[str, Any]
 
 Partitions: TypeAlias = Sequence[Partition] | Mapping[str, Any]
 """A list of partitions, or a value or a list of values for any of the keys."""
+
+AsOf: TypeAlias = int | datetime.datetime
+"""A commit number, or a time with its zone."""
 
 Replace: TypeAlias = Partitions | Literal["all", "dynamic"]
 

@@ -13,6 +13,8 @@ from ._results import Record
 CompactionState: TypeAlias = Literal["initiated", "working", "ready for cleaning", "succeeded", "failed", "attempted"]
 CompactionType: TypeAlias = Literal["minor", "major"]
 DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_txn"]
+EditOperation: TypeAlias = Literal["delete", "upsert", "restore"]
+FileAction: TypeAlias = Literal["read", "write", "delete"]
 Function: TypeAlias = Literal["count", "min", "max", "sum"]
 InvalidReason: TypeAlias = Literal["writer_not_committed", "not_accurate", "snapshot_differs"]
 LockState: TypeAlias = Literal["acquired", "waiting"]
@@ -35,6 +37,19 @@ class LockComponentArgument(TypedDict, total=False):
     """The write's partitions will be told by ``add_dynamic_partitions``."""
 
 
+class DataFileArgument(TypedDict, total=False):
+    """A data file and what is known of its rows."""
+
+    name: str
+    """One path component; or, for an adopted file, its path in the table's directory."""
+    size: int
+    """In bytes."""
+    row_count: int | None
+    columns: Mapping[str, ColumnFiguresArgument]
+    all_columns: bool
+    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
+
+
 class ColumnFiguresArgument(TypedDict, total=False):
     """What is known of one column. A figure that is missing is unknown, unless every row is NULL."""
 
@@ -53,17 +68,15 @@ class ColumnFiguresArgument(TypedDict, total=False):
     true_count: int | None
 
 
-class DataFileArgument(TypedDict, total=False):
-    """A data file and what is known of its rows."""
+class EditArgument(TypedDict, total=False):
+    """What a write that was worked out from the table's own rows stands for."""
 
-    name: str
-    """One path component."""
-    size: int
-    """In bytes."""
-    row_count: int | None
-    columns: Mapping[str, ColumnFiguresArgument]
-    all_columns: bool
-    """Tells that the file holds no column outside ``columns``, so that every other one is NULL in it."""
+    operation: EditOperation
+    rows: int
+    """The rows that the commit and the history count for it."""
+    read_at: int
+    """The commit that it read. A later write conflicts with it: for a delete in the partitions that it replaces,
+    and otherwise anywhere in the table."""
 
 
 class AddFilesArgument(TypedDict, total=False):
@@ -95,6 +108,8 @@ class GarbageArgument(TypedDict, total=False):
     """The table's directory, relative to the store if inside it. None if it is not txnstore's to touch."""
     directories: Sequence[str]
     """Relative to that. Some may be gone already."""
+    files: Sequence[str]
+    """Adopted files, which have no directory of their own."""
     replaced_through: int
     """The last commit whose replaced data is among them."""
     aborted: Sequence[int]
@@ -249,6 +264,8 @@ class Settings(Record):
     """How long a write waits for a process that is stopped in the middle of a commit."""
     retention_ms: int
     """How long replaced and dropped data, and the history of commits, are kept."""
+    warehouse: str | None
+    """Where new tables go: a directory or ``s3://bucket/prefix``. With none, inside the store."""
     max_open_txns: int
     """How many transactions may be open at once."""
     max_open_batch: int
@@ -296,6 +313,23 @@ class TableInfo(Record):
     """The columns that have held only NULLs, whose type the first value may still change."""
     target_file_size: int
     """The size in bytes at which its writers start another file."""
+
+
+class HistoryEntry(Record):
+    """A commit that changed a table."""
+
+    commit_number: int
+    txn_id: int | None
+    """None for a change that needed no transaction."""
+    time_ms: int
+    """In milliseconds since 1970."""
+    user: str | None
+    label: str | None
+    operation: str
+    """``append``, ``overwrite``, ``delete``, ``upsert``, ``restore``, ``adopt``, ``rename``, ``update_statistics``
+    or ``drop_statistics``."""
+    rows: int
+    """The rows that it wrote, or for a delete those that it removed."""
 
 
 class TableStatistics(Record):
@@ -408,6 +442,8 @@ class WriteBegun(Record):
 
     txn_id: int
     snapshot: int
+    latest: int
+    """The store's latest commit."""
     lock: LockStatus | None
     write_id: int | None
     """None while the lock is waiting: once it is granted, call again with ``txn_id`` and ``lock_id``."""
@@ -439,7 +475,7 @@ class Commit(Record):
     commit_number: int
     """Its place among the store's commits. If it wrote nothing, that of the latest one."""
     rows: int
-    """The rows that it wrote."""
+    """The rows that it wrote, and those that a delete removed."""
 
 
 class FileListing(Record):
@@ -460,7 +496,7 @@ class Directory(Record):
 
     partition: str
     path: str
-    """Relative to the table's directory."""
+    """Relative to the table's directory. Empty for adopted files."""
     files: list[DataFile]
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
@@ -472,7 +508,7 @@ class DataFile(Record):
     """A data file and what is known of its rows."""
 
     name: str
-    """One path component."""
+    """One path component; or, for an adopted file, its path in the table's directory."""
     size: int
     """In bytes."""
     row_count: int | None
@@ -589,6 +625,8 @@ class Garbage(Record):
     """The table's directory, relative to the store if inside it. None if it is not txnstore's to touch."""
     directories: list[str]
     """Relative to that. Some may be gone already."""
+    files: list[str]
+    """Adopted files, which have no directory of their own."""
     replaced_through: int
     """The last commit whose replaced data is among them."""
     aborted: list[int]
@@ -1189,6 +1227,8 @@ class Operations:
         managed: bool | None = None,
         exist_ok: bool | None = None,
         default_location_is_taken: bool | None = None,
+        adopt: bool | None = None,
+        adopted: Mapping[str, Sequence[DataFileArgument]] | None = None,
         request_id: str | None = None,
     ) -> TableInfo:
         """Makes a table.
@@ -1196,11 +1236,14 @@ class Operations:
         Args:
             table: ``[catalog.]database.table``.
             schema: With none, the first committed write sets it.
-            location: An absolute path, or one relative to the store. By default ``<database>.db/<table>``.
+            location: An absolute path, one relative to the store, or a URL. By default ``<database>.db/<table>`` in
+                the ``warehouse``.
             managed: Whether txnstore keeps the table's files, as it does by default.
             exist_ok: Gives the table if it exists and agrees with the other arguments.
             default_location_is_taken: Tells that the default directory holds others' files, so that the table gets
                 another.
+            adopt: Takes over the Parquet files at ``location``.
+            adopted: Those files, by partition, already synced. The handles find them.
         """
         result = self._call("create_table", {
             "table": table,
@@ -1211,6 +1254,8 @@ class Operations:
             "managed": managed,
             "exist_ok": exist_ok,
             "default_location_is_taken": default_location_is_taken,
+            "adopt": adopt,
+            "adopted": adopted,
             "request_id": request_id,
         })
         return TableInfo(result)
@@ -1287,6 +1332,23 @@ class Operations:
             "lock_id": lock_id,
             "request_id": request_id,
         })
+
+    def history(
+        self,
+        table: str,
+        *,
+        limit: int | None = None,
+    ) -> list[HistoryEntry]:
+        """A table's commits within the retention, newest first.
+
+        Args:
+            limit: At most this many.
+        """
+        result = self._call("history", {
+            "table": table,
+            "limit": limit,
+        })
+        return [HistoryEntry(item) for item in result]
 
     def aggregate(
         self,
@@ -1625,6 +1687,7 @@ class Operations:
         tables: Sequence[str] | None = None,
         lock: LockType | None = None,
         partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        as_of: bool | int | float | str | Mapping[str, str] | None = None,
         label: str | None = None,
         scope: int | None = None,
         request_id: str | None = None,
@@ -1635,6 +1698,7 @@ class Operations:
             tables: Limits it to these tables.
             lock: A lock to take on those tables before the snapshot.
             partitions: Narrows that lock to these partitions.
+            as_of: Takes its snapshot in the past, within the retention. It can then only read.
             label: Shown with its locks and in the history.
             scope: Ends it when the calling process dies. The number tells that process's threads apart.
         """
@@ -1642,6 +1706,7 @@ class Operations:
             "tables": tables,
             "lock": lock,
             "partitions": partitions,
+            "as_of": as_of,
             "label": label,
             "scope": scope,
             "request_id": request_id,
@@ -1701,6 +1766,8 @@ class Operations:
         overwrite: bool | None = None,
         replace: Literal["all"] | Literal["dynamic"] | Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
         has_read: bool | None = None,
+        lock_only: bool | None = None,
+        edit: EditArgument | None = None,
         lock_id: int | None = None,
         scope: int | None = None,
         request_id: str | None = None,
@@ -1716,6 +1783,8 @@ class Operations:
             replace: What an overwrite replaces. A partitioned table must say.
             has_read: Tells that the transaction has read the table, so that an overwrite conflicts with what came
                 after its snapshot, and not only after its lock.
+            lock_only: Takes the locks and no write id, for an edit that must first read.
+            edit: Says that it is part of a delete, an upsert or a restore.
             lock_id: The lock that the same call had to wait for.
             scope: Ends a new transaction when the calling process dies. The number tells its threads apart.
         """
@@ -1729,6 +1798,8 @@ class Operations:
             "overwrite": overwrite,
             "replace": replace,
             "has_read": has_read,
+            "lock_only": lock_only,
+            "edit": edit,
             "lock_id": lock_id,
             "scope": scope,
             "request_id": request_id,
@@ -1781,17 +1852,20 @@ class Operations:
         *,
         txn_id: int | None = None,
         partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
+        at: int | None = None,
         figures: bool | None = None,
     ) -> FileListing:
         """The data files that a transaction sees, or with none the latest.
 
         Args:
+            at: Lists the same table at this commit, which an open snapshot must keep from the cleaner.
             figures: Gives each file's column figures too.
         """
         result = self._call("list_files", {
             "table": table,
             "txn_id": txn_id,
             "partitions": partitions,
+            "at": at,
             "figures": figures,
         })
         return FileListing(result)
@@ -1913,18 +1987,47 @@ class Operations:
         })
         return result
 
+    def default_location(
+        self,
+        table: str,
+    ) -> str:
+        """The location that a new table of this name would get, unless it is taken."""
+        result: str = self._call("default_location", {
+            "table": table,
+        })
+        return result
+
+    def authorize_file(
+        self,
+        path: str,
+        action: FileAction,
+    ) -> str:
+        """The location of the table that holds a data file. Fails unless the caller may do this with the file.
+
+        Args:
+            path: A table's location, and then a path in it.
+        """
+        result: str = self._call("authorize_file", {
+            "path": path,
+            "action": action,
+        })
+        return result
+
     def list_garbage(
         self,
         *,
         retention_ms: int | None = None,
+        request_id: str | None = None,
     ) -> list[Garbage]:
-        """The directories of a managed table that may be deleted now.
+        """The directories of a managed table that may be deleted now. No snapshot that needs them can be opened
+        afterwards.
 
         Args:
             retention_ms: How long replaced and dropped data is kept; by default the store's setting.
         """
         result = self._call("list_garbage", {
             "retention_ms": retention_ms,
+            "request_id": request_id,
         })
         return [Garbage(item) for item in result]
 

@@ -119,7 +119,16 @@ types! {
         managed = "managed",
         exist_ok = "exist_ok",
         default_location_is_taken = "default_location_is_taken",
+        adopt = "adopt",
+        adopted = "adopted",
         request_id = "request_id",
+    }
+    record DataFileArgument {
+        name = "name",
+        size = "size",
+        row_count = "row_count",
+        columns = "columns",
+        all_columns = "all_columns",
     }
     enum DataOperation {
         Select = "select",
@@ -188,6 +197,18 @@ types! {
         txn_id = "txn_id",
         lock_id = "lock_id",
         request_id = "request_id",
+    }
+    record HistoryEntry {
+        commit_number = "commit_number",
+        txn_id = "txn_id",
+        time_ms = "time_ms",
+        user = "user",
+        label = "label",
+        operation = "operation",
+        rows = "rows",
+    }
+    record HistoryOptions {
+        limit = "limit",
     }
     enum InvalidReason {
         WriterNotCommitted = "writer_not_committed",
@@ -315,6 +336,7 @@ types! {
         lock_timeout_ms = "lock_timeout_ms",
         busy_timeout_ms = "busy_timeout_ms",
         retention_ms = "retention_ms",
+        warehouse = "warehouse",
         max_open_txns = "max_open_txns",
         max_open_batch = "max_open_batch",
         timeout_batch = "timeout_batch",
@@ -459,6 +481,7 @@ operations! {
     tables() with TablesOptions -> Vec<String>;
     rename_table(table: String = "table", new_name: String = "new_name") with RenameTableOptions -> ();
     drop_table(table: String = "table") with DropTableOptions -> ();
+    history(table: String = "table") with HistoryOptions -> Vec<HistoryEntry>;
     aggregate(table: String = "table", expressions: Vec<String> = "expressions") with AggregateOptions -> Vec<(String, Option<Value>)>;
     set_table_statistics(txn_id: u64 = "txn_id", table: String = "table", mode: StatisticsMode = "mode") with SetTableStatisticsOptions -> ();
     get_table_statistics(table: String = "table") with GetTableStatisticsOptions -> TableStatistics;

@@ -1,4 +1,4 @@
-//! What the table of operations can ask of a user. They run before the rule, and only for a user.
+//! What the table of operations can ask of a user. They run before the rule, and the store's owner passes all.
 
 use super::api::Privilege;
 use super::{Object, denied, may_drive};

@@ -83,7 +83,7 @@ impl Object {
         Ok(false)
     }
 
-    fn require(&self, db: &Db, privilege: Privilege) -> Result<()> {
+    pub fn require(&self, db: &Db, privilege: Privilege) -> Result<()> {
         if self.allows(db, privilege)? {
             return Ok(());
         }

@@ -18,7 +18,7 @@ pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));
     }
     locks::requests::use_exclusively(db, &name, args.lock_id)?;
-    let commit = history::record_catalog_change(db, table.id, "rename");
+    let commit = history::record_catalog_change(db, table.id, "rename")?;
     if let Some(shadowed) = UNREGISTERED.take(db, (&new_name.database.to_string(), &new_name.name))? {
         let shadowed = TABLES.expect(db, shadowed)?;
         mark_dropped(db, shadowed, commit)?;
@@ -37,7 +37,7 @@ pub(crate) fn drop_table(db: &mut Db, args: DropTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;
     let table = lookup::for_read(db, &name, None)?;
     locks::requests::use_exclusively(db, &name, args.lock_id)?;
-    let commit = history::record_catalog_change(db, table.id, "drop");
+    let commit = history::record_catalog_change(db, table.id, "drop")?;
     unbind(db, &name, commit)?;
     log!(db, INFO, "dropped the table {name}");
     mark_dropped(db, table, commit)
@@ -69,6 +69,7 @@ pub(crate) fn purge(db: &mut Db, table: &Table) -> Result<()> {
     locations::release(db, table)?;
     debris::forget_table(db, table.id)?;
     write_ids::forget_table(db, table.id)?;
+    history::forget_table(db, table.id);
     write_sets::forget_table(db, table.id)?;
     segments::forget_table(db, table.id)?;
     statistics::forget_table(db, table.id)?;

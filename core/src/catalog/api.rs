@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::partitioning::Partitioning;
 use crate::ids::{LockId, TableId, TxnId};
+use crate::segments::api::DataFile;
 use crate::values::Schema;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -17,7 +18,7 @@ pub struct CreateTable {
     pub schema: Option<Schema>,
     #[serde(default)]
     pub partition_keys: Vec<String>,
-    /// An absolute path, or one relative to the store. By default `<database>.db/<table>`.
+    /// An absolute path, one relative to the store, or a URL. By default `<database>.db/<table>` in the `warehouse`.
     pub location: Option<String>,
     #[serde(default)]
     pub properties: BTreeMap<String, String>,
@@ -29,6 +30,11 @@ pub struct CreateTable {
     /// Tells that the default directory holds others' files, so that the table gets another.
     #[serde(default)]
     pub default_location_is_taken: bool,
+    /// Takes over the Parquet files at `location`.
+    #[serde(default)]
+    pub adopt: bool,
+    /// Those files, by partition, already synced. The handles find them.
+    pub adopted: Option<BTreeMap<String, Vec<DataFile>>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -99,4 +105,10 @@ impl TableInfo {
     pub fn partitioning(&self) -> Partitioning {
         Partitioning::new(&self.partition_keys, &self.schema, &self.tentative_columns)
     }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OneTable {
+    pub table: String,
 }

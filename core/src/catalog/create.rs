@@ -1,13 +1,14 @@
 //! Making a table.
 
-use super::api::{CreateTable, TableInfo};
+use super::api::{CreateTable, OneTable, TableInfo};
 use super::names::TableName;
 use super::partitioning::Partitioning;
 use super::schemas::{self, SCHEMAS, TableSchema};
-use super::{Kind, TABLES, Table, UNREGISTERED, alter, locations, lookup};
+use super::{Kind, TABLES, Table, UNREGISTERED, alter, join, locations, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::txns::history;
+use crate::segments::adoption;
+use crate::txns::history::{self, Change};
 use crate::values::{Column, DataType, Schema};
 use crate::{compaction, limits, statistics};
 
@@ -17,6 +18,9 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     let schema = TableSchema::new(args.schema.clone().unwrap_or_default(), |_| false);
     let partition_keys = checked_keys(&args.partition_keys, &schema, managed)?;
     check_properties(db, &args)?;
+    if (args.adopt || args.adopted.is_some()) && !(args.adopt && managed && args.location.is_some()) {
+        return Err(Error::invalid("adopt needs a managed table, and the location of its files"));
+    }
     let location = args.location.as_deref().map(|given| locations::normalize(db, given, managed)).transpose()?;
     if let Some(existing) = lookup::registered(db, &name)? {
         return accept_existing(db, &existing, &args, location.as_deref());
@@ -27,7 +31,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         Some(id) => TABLES.expect(db, id)?,
         None => Table::unregistered(db, &name),
     };
-    let mut default = name.default_location();
+    let mut default = default_for(db, &name);
     if args.default_location_is_taken || locations::overlapping(db, &default)?.is_some() {
         // No name holds a dot, so this is no other table's default.
         default = format!("{default}.{}", blank.id.0);
@@ -44,7 +48,13 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     };
     locations::claim(db, &table)?;
     table.save(db);
-    let commit = history::record_catalog_change(db, table.id, "create");
+    let (commit, mut changes) = (db.next_commit(), Vec::new());
+    if args.adopt {
+        let unread = || Error::invalid("adopt needs a host that reads Parquet").with("needs_files", true);
+        let all = adoption::adopt(db, &table, &schema, commit, args.adopted.ok_or_else(unread)?)?;
+        changes.push(Change { table: table.id, operation: "adopt".into(), rows: all.row_count.unwrap_or_default() });
+    }
+    history::record(db, commit, None, changes)?;
     alter::bind(db, &name, table.id, commit)?;
     schemas::save(db, table.id, commit, &schema);
     if managed {
@@ -53,6 +63,14 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     }
     log!(db, INFO, "created the table {name}");
     Ok(table.info(db, &name, schema))
+}
+
+fn default_for(db: &Db, name: &TableName) -> String {
+    join(db.settings.warehouse.as_deref().unwrap_or_default(), &name.default_location())
+}
+
+pub(crate) fn default_location(db: &Db, args: OneTable) -> Result<String> {
+    Ok(default_for(db, &TableName::parse(&args.table)?))
 }
 
 /// The keys as the schema spells them.

@@ -9,14 +9,14 @@ use crate::limits;
 const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
 
 /// A caller's location in the one form that is stored.
-pub(super) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
+pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
     limits::check_text("the location", given, limits::TEXT_BYTES)?;
     let refuse = |why: &str| Err(Error::invalid(format!("the location {} {why}", quoted(given))));
-    if given.contains("://") {
-        return if managed {
-            refuse("is a URL; a managed table needs a directory")
-        } else {
-            Ok(given.trim_end_matches('/').to_owned())
+    if let Some((scheme, path)) = given.trim_end_matches('/').split_once("://") {
+        return match path.split('/').any(|part| ["", ".", ".."].contains(&part) || part.contains('\0')) {
+            _ if !managed => Ok(format!("{scheme}://{path}")),
+            false if scheme == "s3" => Ok(format!("{scheme}://{path}")),
+            _ => refuse("is neither a directory nor s3://bucket/prefix, as a managed table's must be"),
         };
     }
     let resolved = if given.starts_with('/') && !given.contains('\0') {
@@ -35,12 +35,20 @@ pub(super) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
     }
 }
 
+/// The table that has a directory above this path.
+pub(crate) fn holding(db: &Db, path: &str) -> Result<Option<Table>> {
+    for (end, _) in path.match_indices('/').take_while(|(end, _)| *end <= limits::TEXT_BYTES) {
+        if let Some(owner) = OWNERS.get(db, (&path[..end], ()))? {
+            return TABLES.expect(db, owner).map(Some);
+        }
+    }
+    Ok(None)
+}
+
 /// The table that has this directory, one above it or one inside it.
 pub(super) fn overlapping(db: &Db, location: &str) -> Result<Option<TableId>> {
-    for end in location.match_indices('/').map(|(at, _)| at).chain([location.len()]) {
-        if let Some(owner) = OWNERS.get(db, (&location[..end], ()))? {
-            return Ok(Some(owner));
-        }
+    if let Some(above) = holding(db, &format!("{location}/"))? {
+        return Ok(Some(above.id));
     }
     Ok(OWNERS.under_text(db, (&format!("{location}/"),)).first()?.map(|(_, owner)| owner))
 }
@@ -63,6 +71,18 @@ pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
 pub(super) fn release(db: &mut Db, table: &Table) -> Result<()> {
     if OWNERS.get(db, (&table.location, ()))? == Some(table.id) {
         OWNERS.remove(db, (&table.location, ()));
+    }
+    Ok(())
+}
+
+/// For a copy of the store: gives a table whose files are elsewhere a directory inside it.
+#[cfg(unix)]
+pub(crate) fn move_inside(db: &mut Db, table: &mut Table) -> Result<()> {
+    if table.location.starts_with('/') || table.location.contains("://") {
+        release(db, table)?;
+        (table.location, table.chose_location) = (format!("{}.{}", table.name.default_location(), table.id.0), true);
+        claim(db, table)?;
+        table.save(db);
     }
     Ok(())
 }

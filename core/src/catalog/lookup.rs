@@ -26,6 +26,11 @@ pub(crate) fn registered(db: &Db, name: &TableName) -> Result<Option<Table>> {
     bound_at(&bindings(db, name)?, db.counters.commit).map(|id| TABLES.expect(db, id)).transpose()
 }
 
+/// The table that had this name at a snapshot.
+pub(crate) fn as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Result<Table> {
+    TABLES.expect(db, bound_at(&bindings(db, name)?, snapshot).ok_or_else(|| not_found(db, name))?)
+}
+
 /// What a write to this name goes to: the table that the transaction sees, or else one made
 /// since, or else the records of a name that was never created.
 pub(crate) fn target(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Option<Table>> {
@@ -42,6 +47,7 @@ pub(crate) fn target(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Opt
 
 /// As [`target`], and starts the records of a name that has none.
 pub(crate) fn intern(db: &mut Db, name: &TableName, txn: Option<&Txn>) -> Result<Table> {
+    txn.into_iter().try_for_each(Txn::require_present)?;
     if let Some(table) = target(db, name, txn)? {
         return Ok(table);
     }
@@ -53,6 +59,7 @@ pub(crate) fn intern(db: &mut Db, name: &TableName, txn: Option<&Txn>) -> Result
 
 /// The created table that a write to this name goes to.
 pub(crate) fn for_write(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Table> {
+    txn.into_iter().try_for_each(Txn::require_present)?;
     match target(db, name, txn)? {
         Some(table) if table.kind != Kind::Unregistered && !table.is_dropped => Ok(table),
         _ => Err(not_found(db, name)),

@@ -3,7 +3,7 @@
 pub(crate) mod alter;
 pub(crate) mod api;
 pub(crate) mod create;
-mod locations;
+pub(crate) mod locations;
 pub(crate) mod lookup;
 pub(crate) mod names;
 pub(crate) mod partitioning;

@@ -23,6 +23,13 @@ pub enum Partition {
     Values(BTreeMap<String, Option<Value>>),
 }
 
+impl Partition {
+    /// The keys in a partition's name, in order.
+    pub fn keys_in(name: &str) -> Result<Vec<String>> {
+        Ok(split(name)?.into_iter().map(|(key, _)| key).collect())
+    }
+}
+
 impl From<&str> for Partition {
     fn from(name: &str) -> Self {
         Self::Name(name.to_owned())

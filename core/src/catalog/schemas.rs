@@ -25,6 +25,10 @@ pub(crate) fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<T
     Ok(found.map(|(_, schema)| schema).unwrap_or_default())
 }
 
+pub(crate) fn existed_at(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<bool> {
+    Ok(!SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).is_empty()?)
+}
+
 pub(crate) fn latest(db: &Db, table: TableId) -> Result<TableSchema> {
     as_of(db, table, db.counters.commit)
 }

@@ -30,7 +30,7 @@ pub(crate) fn check_failed_compactions(db: &Db, args: OnePartition) -> Result<Fa
 }
 
 pub(crate) fn purge_compaction_history(db: &mut Db) -> Result<()> {
-    let settings = db.settings;
+    let settings = db.settings.clone();
     // Fewer failures than the threshold would never reach it.
     let kept_failures = settings.history_failed.max(settings.failed_compactions_threshold);
     let newest_first = BY_TARGET.all(db).rev().to_vec()?;

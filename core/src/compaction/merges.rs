@@ -81,6 +81,7 @@ pub(crate) fn publish_compaction(db: &mut Db, args: PublishCompaction) -> Result
     };
 
     let commit = db.next_commit();
+    txns::history::record(db, commit, Some(&txn), Vec::new())?;
     let mut figures = managed::Update::begin(db, &table, commit)?;
     for ((merge, inputs), files) in planned.iter().zip(inputs).zip(args.outputs) {
         swap(db, &table, merge, inputs, files, commit)?;
@@ -113,7 +114,7 @@ fn swap(
     commit: CommitNumber,
 ) -> Result<()> {
     let schema = schemas::latest(db, table.id)?;
-    files::normalize(&mut files, &schema.columns, &schema.partitioning(table), &merge.partition)?;
+    files::normalize(&mut files, &schema.columns, &schema.partitioning(table), &merge.partition, merge.output)?;
     let (before, after) =
         (Figures::of(inputs.iter().flat_map(|input| &input.files)).row_count, Figures::of(&files).row_count);
     if let Some((before, after)) = before.zip(after).filter(|(before, after)| before != after) {

@@ -33,8 +33,9 @@ pub(crate) struct Counters {
     pub debris: u64,
     pub open_txns: u64,
     pub lock_components: u64,
-    /// The oldest snapshot that can still be opened.
+    /// The oldest snapshot that can still be opened, and the wall clock when it became the latest.
     pub horizon: CommitNumber,
+    pub horizon_ms: u64,
 }
 
 /// What an operation leaves to be done once it is durable.
@@ -91,7 +92,7 @@ impl<'a> Db<'a> {
             self.keep();
         } else {
             self.records.roll_back();
-            (self.counters, self.settings) = (self.kept.0, self.kept.1);
+            (self.counters, self.settings) = (self.kept.0, self.kept.1.clone());
             self.pending = Effects::default();
         }
         (result, std::mem::take(&mut self.kept.2))
@@ -100,7 +101,7 @@ impl<'a> Db<'a> {
     /// Stores what the rule has done so far even if it goes on to fail, as when a refusal aborts.
     pub fn keep(&mut self) {
         self.records.keep();
-        (self.kept.0, self.kept.1) = (self.counters, self.settings);
+        (self.kept.0, self.kept.1) = (self.counters, self.settings.clone());
         self.kept.2.woken.append(&mut self.pending.woken);
         self.kept.2.log.append(&mut self.pending.log);
     }

@@ -18,7 +18,7 @@ use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
-use crate::storage::Storage;
+use crate::storage::{Entry, Storage};
 
 /// What the rules are told about the world outside the store.
 pub trait Host: Send + Sync {
@@ -86,9 +86,12 @@ impl Engine {
     fn introduce(&self, db: &mut Db, behalf: &Behalf) {
         db.acting_as.clone_from(&behalf.acting_as);
         db.caller = match &behalf.client {
-            Some(client) => {
-                Arc::new(Caller { user: client.user.clone(), host: client.host.clone(), ..Caller::default() })
-            }
+            Some(client) => Arc::new(Caller {
+                user: client.user.clone(),
+                host: client.host.clone(),
+                pid: None,
+                opener: Some(OpenerId::REMOTE),
+            }),
             None => self.caller.clone(),
         };
         if let Some(user) = &behalf.acting_as {
@@ -119,6 +122,22 @@ impl Connection for Engine {
             _ if call.request.writes() => self.write(call),
             request => self.read(&call.behalf, |db| request.answer(db)),
         }
+    }
+
+    fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+        const PAGE: usize = 10_000;
+        without_panic(ErrorKind::Corrupted, || {
+            self.storage.read(&mut |view| {
+                let mut start = Vec::new();
+                while let page = view.range(&start, &[0xff], false, PAGE)?
+                    && let Some((last, _)) = page.last()
+                {
+                    start = [last.as_slice(), &[0]].concat();
+                    take(page)?;
+                }
+                Ok(())
+            })
+        })
     }
 
     fn root(&self) -> &str {

@@ -36,7 +36,12 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
     let hash = |text: String| twox_hash::XxHash64::oneshot(0, text.as_bytes());
     // Each user has ids of their own.
     let key = &format!("{:x}/{id}", hash(format!("{user:?}")));
-    let fingerprint = hash(format!("{user:?}{name}{}", call.request.arguments()?));
+    let arguments = match &call.request {
+        // The rest is filled in from the disk, which the first attempt has changed.
+        Request::create_table(definition) => definition.table.as_str().into(),
+        request => request.arguments()?,
+    };
+    let fingerprint = hash(format!("{user:?}{name}{arguments}"));
     match REPLIES.get(db, key)? {
         Some(reply) if reply.fingerprint == fingerprint => Response::from_json(name, reply.result),
         Some(_) => Err(Error::invalid(format!("request_id {} was used for a different request", quoted(id)))),

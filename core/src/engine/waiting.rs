@@ -7,26 +7,30 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::Engine;
+use crate::access::checks;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::LockId;
 use crate::interrupt;
-use crate::operations::{Behalf, Call, CheckLock, LockState, LockStatus, OneLock, Request, Response};
+use crate::locks::requests::glance;
+use crate::operations::{Behalf, Call, CheckLock, LockState, LockStatus, Request, Response};
 use crate::sync::{Deadline, lock};
 
-/// The pause between looks grows from this, so a ring that was just missed costs a share of the wait so far.
+/// Without a doorbell, the pause between looks grows from this.
 const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// Only a holder that died rings nothing, and its lock must be free within a second.
-const LONGEST_PAUSE_WITH_DOORBELL: Duration = Duration::from_millis(400);
+const PAUSE_WITH_DOORBELL: Duration = Duration::from_millis(400);
 
 /// Tells waiters, in whichever process, that their request may have been granted or removed.
 pub trait Doorbell: Send + Sync {
     /// Wakes those who are waiting for these requests.
     fn ring(&self, locks: &[LockId]);
 
-    /// Sleeps until it rings for this request or the time is up, and tells whether it rang. It may
-    /// ring for nothing, and need not remember a ring that came before the call.
-    fn wait(&self, lock: LockId, at_most: Duration) -> bool;
+    /// A number that changes whenever it rings for this request. It may also change for others.
+    fn rings(&self, lock: LockId) -> u32;
+
+    /// Sleeps for at most this long, and only while the number is still `seen`.
+    fn wait(&self, lock: LockId, seen: u32, at_most: Duration);
 }
 
 #[derive(Default)]
@@ -73,31 +77,44 @@ impl Engine {
         self.waiters.while_registered(lock_id, || {
             let mut pause = FIRST_PAUSE;
             loop {
-                let state = match self.read(behalf, |db| Request::peek_lock(OneLock { lock_id }).answer(db))? {
-                    Response::peek_lock(seen) if !seen.needs_check => seen.state,
+                // Before the look, so that no grant can fall between the two.
+                let rings = self.host.doorbell().map(|doorbell| (doorbell, doorbell.rings(lock_id)));
+                let state = match self
+                    .read(behalf, |db| checks::own_locks(db, [lock_id]).and_then(|()| glance(db, lock_id)))?
+                {
+                    (state, false) => state,
                     _ => match check()? {
                         Response::check_lock(status) => status.state,
                         _ => return Err(Error::new(ErrorKind::Internal, "the answer belongs to another operation")),
                     },
                 };
-                match deadline.remaining() {
-                    Some(remaining) if state == LockState::Waiting => pause = self.pause(lock_id, pause, remaining)?,
-                    _ => return Ok(Response::check_lock(LockStatus { lock_id, state })),
+                let Some(remaining) = deadline.remaining().filter(|_| state == LockState::Waiting) else {
+                    return Ok(Response::check_lock(LockStatus { lock_id, state }));
+                };
+                match rings {
+                    Some((doorbell, seen)) => sleep_until_rung(doorbell, lock_id, seen, remaining, deadline.elapsed())?,
+                    None => thread::park_timeout(pause.min(remaining)),
                 }
+                pause = (pause * 5 / 4).min(LONGEST_PAUSE);
+                interrupt::check()?;
             }
         })
     }
+}
 
-    /// Gives the length of the next pause.
-    fn pause(&self, lock: LockId, length: Duration, remaining: Duration) -> Result<Duration> {
-        let Some(doorbell) = self.host.doorbell() else {
-            thread::park_timeout(length.min(remaining));
-            return interrupt::check().map(|()| (length * 5 / 4).min(LONGEST_PAUSE));
-        };
-        let end = Deadline::after(length.min(remaining));
-        while end.remaining().is_some_and(|left| !doorbell.wait(lock, left.min(interrupt::POLL))) {
-            interrupt::check()?;
-        }
-        interrupt::check().map(|()| (length * 2).min(LONGEST_PAUSE_WITH_DOORBELL))
+fn sleep_until_rung(
+    doorbell: &dyn Doorbell,
+    lock: LockId,
+    seen: u32,
+    remaining: Duration,
+    waited: Duration,
+) -> Result<()> {
+    // One that has waited long can afford to hear of an interruption a little later.
+    let (end, slice) =
+        (Deadline::after(remaining.min(PAUSE_WITH_DOORBELL)), waited.clamp(interrupt::POLL, PAUSE_WITH_DOORBELL / 2));
+    while let Some(left) = end.remaining().filter(|_| doorbell.rings(lock) == seen) {
+        doorbell.wait(lock, seen, left.min(slice));
+        interrupt::check()?;
     }
+    Ok(())
 }

@@ -7,7 +7,8 @@ use super::Store;
 use crate::access::check_user;
 use crate::error::{Error, Result};
 use crate::ids::OpenerId;
-use crate::operations::{Authorize, Behalf, Call, Connection, Privilege, Response};
+use crate::operations::{Authorize, Behalf, Call, Connection, Privilege, Request, Response};
+use crate::storage::Entry;
 
 /// The other end of a server's connection, as its transactions, locks and commits show it.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +64,15 @@ impl Connection for OnBehalf {
 
     fn root(&self) -> &str {
         self.inner.root()
+    }
+
+    fn resolve(&self, location: &str) -> String {
+        self.inner.resolve(location)
+    }
+
+    fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+        self.call(Request::authorize(Authorize { privilege: Privilege::Admin, ..Authorize::default() }).into())?;
+        self.inner.export(take)
     }
 
     fn is_limited(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::catalog::names::TableName;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::limits;
-use crate::operations::{AddFiles, Begin, Commit, CommitWrites, LockState, OneTxn};
+use crate::operations::{AddFiles, AsOf, Begin, Commit, CommitWrites, LockState, OneTxn};
 use crate::sync::lock;
 use crate::txns::timeouts::Owner;
 
@@ -19,6 +19,7 @@ const COMMIT_ATTEMPTS: usize = 3;
 pub(super) struct Session {
     pub store: Store,
     pub options: TransactionOptions,
+    as_of: Option<AsOf>,
     generation: u64,
     state: Mutex<State>,
 }
@@ -32,17 +33,19 @@ pub(super) struct State {
     pub tables_read: BTreeSet<String>,
     /// Finished writes that the store has not been told of, which travel with the commit.
     pub unsent: Vec<AddFiles>,
+    /// Whether the caller has the transaction's id, and so may use it in operations, which must see every write.
+    pub id_is_known: bool,
     pub write_dirs: Vec<WriteDir>,
 }
 
 impl Session {
-    pub fn new(store: &Store, options: TransactionOptions) -> Result<Arc<Self>> {
+    pub fn new(store: &Store, options: TransactionOptions, as_of: Option<AsOf>) -> Result<Arc<Self>> {
         if store.is_closed() {
             return Err(Error::invalid("the store is closed; open it again"));
         }
         limits::check_optional_text("label", options.label.as_deref())?;
         options.tables.iter().flatten().try_for_each(|name| TableName::parse(name).map(drop))?;
-        Ok(Arc::new(Self { store: store.clone(), options, generation: generation(), state: Mutex::default() }))
+        Ok(Arc::new(Self { store: store.clone(), options, as_of, generation: generation(), state: Mutex::default() }))
     }
 
     /// Whether it came through a `fork`, in which case it is the parent's to use and to end.
@@ -88,6 +91,7 @@ impl Session {
             lock,
             partitions,
             label,
+            as_of: self.as_of,
             scope: Some(crate::interrupt::scope()),
         })?;
         let (txn_id, mut snapshot) = (begun.txn_id, begun.snapshot);

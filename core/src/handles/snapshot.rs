@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::Store;
 use super::session::Session;
+use crate::catalog::join;
 use crate::catalog::selection::Partitions;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
@@ -47,7 +48,10 @@ impl Snapshot {
 
     /// The transaction that holds it.
     pub fn txn_id(&self) -> Result<TxnId> {
-        Ok(self.session.opened()?.0)
+        let (txn, _) = self.session.opened()?;
+        let mut state = self.session.state()?;
+        state.id_is_known = true;
+        self.session.send_writes(&mut state).map(|()| txn)
     }
 
     /// The last commit that it sees.
@@ -67,14 +71,14 @@ impl Snapshot {
 
     /// Fails if it has ended in any way, after which its files may be gone.
     pub fn require_open(&self) -> Result<()> {
-        let txn_id = self.txn_id()?;
+        let (txn_id, _) = self.session.opened()?;
         drop(self.session.live()?);
         self.store().ops().get_snapshot(OneTxn { txn_id }).map(drop)
     }
 
     /// A table's definition.
     pub fn table_info(&self, table: &str) -> Result<TableInfo> {
-        let txn_id = Some(self.txn_id()?);
+        let txn_id = Some(self.session.opened()?.0);
         self.session.send_writes(&mut *self.session.live()?)?;
         self.store().ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: false })
     }
@@ -87,20 +91,15 @@ impl Snapshot {
     /// The visible data files by directory, with their figures if asked.
     pub fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
         let txn_id = Some(self.session.reading(table)?);
-        self.store().ops().list_files(ListFiles { table: table.to_owned(), txn_id, partitions, figures })
+        self.store().ops().list_files(ListFiles { table: table.to_owned(), txn_id, partitions, at: None, figures })
     }
 
-    /// The full paths of the visible data files.
+    /// The full paths or URLs of the visible data files.
     pub fn files(&self, table: &str, partitions: Option<Partitions>) -> Result<Vec<String>> {
         let listing = self.list_files(table, partitions, false)?;
-        let root = &self.store().resolve(&listing.table.location);
-        Ok(listing
-            .directories
-            .iter()
-            .flat_map(|directory| {
-                directory.files.iter().map(move |file| format!("{root}/{}/{}", directory.path, file.name))
-            })
-            .collect())
+        let paths =
+            listing.directories.iter().flat_map(|directory| directory.files.iter().map(|file| directory.path_of(file)));
+        Ok(paths.map(|path| self.store().resolve(&join(&listing.table.location, &path))).collect())
     }
 
     /// The names of the partitions that hold files, in order.

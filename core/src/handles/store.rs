@@ -7,15 +7,14 @@ use serde_json::Value as Json;
 use super::keeper::Keeper;
 use super::session::Session;
 use super::{LockGuard, Snapshot, Table, Transaction};
-use crate::catalog::join;
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::Partitions;
 use crate::error::{Result, quoted};
 use crate::ids::LockId;
 use crate::operations::{
-    AcquireMutex, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType, Ops, RenameTable,
-    Tables,
+    AcquireMutex, AsOf, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType, Ops,
+    RenameTable, Tables,
 };
 use crate::txns::timeouts::Owner;
 
@@ -70,15 +69,17 @@ impl Store {
         self.ops().call(operation, arguments)
     }
 
-    /// The full path of a location as operations give it.
+    /// The full path or URL of a location as operations give it, or of a path inside one.
     pub fn resolve(&self, location: &str) -> String {
-        let is_absolute = location.starts_with('/') || location.contains("://");
-        join(if is_absolute { "" } else { self.ops().connection().root() }, location)
+        self.ops().connection().resolve(location)
     }
 
-    /// The full path that a new table of this name would get, unless it is taken.
-    pub fn default_location(&self, table: &str) -> Result<String> {
-        Ok(self.resolve(&TableName::parse(table)?.default_location()))
+    /// The first half of a backup: makes a store with these records in an empty directory, and
+    /// gives the tables whose files must follow. A snapshot that is older must keep those files.
+    #[cfg(unix)]
+    #[doc(hidden)]
+    pub fn copy_records(&self, directory: &std::path::Path) -> Result<Vec<crate::CopiedTable>> {
+        crate::local::copy::copy_records(self.ops().connection(), directory)
     }
 
     /// Makes a table.
@@ -118,7 +119,7 @@ impl Store {
     /// A transaction, which opens at its first use, or at once if it asks for a lock.
     pub fn transaction(&self, options: TransactionOptions) -> Result<Transaction> {
         let opens_now = options.lock.is_some() || options.partitions.is_some();
-        let session = Session::new(self, options)?;
+        let session = Session::new(self, options, None)?;
         if opens_now {
             session.opened()?;
         }
@@ -127,7 +128,17 @@ impl Store {
 
     /// A snapshot of the present, of these tables or of all. It takes no lock.
     pub fn read(&self, tables: Option<Vec<String>>) -> Result<Snapshot> {
-        let session = Session::new(self, TransactionOptions { tables, ..Default::default() })?;
+        self.snapshot(tables, None)
+    }
+
+    /// A snapshot of the past, with the names, schemas and statistics of that moment. One that is
+    /// older than the retention is `not_found`.
+    pub fn read_as_of(&self, tables: Option<Vec<String>>, as_of: AsOf) -> Result<Snapshot> {
+        self.snapshot(tables, Some(as_of))
+    }
+
+    fn snapshot(&self, tables: Option<Vec<String>>, as_of: Option<AsOf>) -> Result<Snapshot> {
+        let session = Session::new(self, TransactionOptions { tables, ..Default::default() }, as_of)?;
         session.opened()?;
         Ok(Snapshot::new(session))
     }

@@ -48,12 +48,17 @@ impl Table {
 
     /// Its data files by directory. Nothing pins them, so they stay only for the retention period once replaced.
     pub fn list_files(&self, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
-        self.store.ops().list_files(ListFiles { table: self.name.clone(), txn_id: None, partitions, figures })
+        self.store.ops().list_files(ListFiles { table: self.name.clone(), txn_id: None, partitions, at: None, figures })
     }
 
     /// Exact aggregates from statistics, or `stats_unavailable`.
     pub fn aggregate(&self, expressions: &[impl AsRef<str>], partitions: Option<Partitions>) -> Result<Answers> {
         self.store.ops().plan_aggregate(aggregate_args(&self.name, expressions, partitions, None))?.answers()
+    }
+
+    /// Its commits within the retention, newest first.
+    pub fn history(&self, limit: Option<u64>) -> Result<Vec<HistoryEntry>> {
+        self.store.ops().history(History { table: self.name.clone(), limit })
     }
 
     /// Its reserved and custom statistics, by name.

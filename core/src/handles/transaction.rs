@@ -8,11 +8,8 @@ use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{TableId, TxnId, WriteId};
-use crate::operations::{
-    AddFiles, BeginWrite, Commit, DataFile, DescribeTable, Expected, StatisticValues, TableInfo, UpdateStatistics,
-    WriteDirectory,
-};
+use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
+use crate::operations::*;
 use crate::values::Schema;
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
@@ -27,6 +24,8 @@ pub struct WriteSpec {
     pub overwrite: bool,
     /// What an overwrite replaces. A partitioned table must say.
     pub replace: Option<Replace>,
+    /// Says that it is part of a delete, an upsert or a restore.
+    pub edit: Option<Edit>,
 }
 
 /// A write that holds its locks. It has no effect until it is finished.
@@ -36,7 +35,8 @@ pub struct Write {
     txn_id: TxnId,
     table_id: TableId,
     pub write_id: WriteId,
-    /// The full path of the table's directory.
+    /// The table's location, and its full path or URL.
+    pub location: String,
     pub root: String,
     /// One for each partition asked for, in order, and then one for each that an overwrite empties.
     pub directories: Vec<WriteDirectory>,
@@ -101,6 +101,33 @@ impl Transaction {
 
     /// Opens the transaction if need be, waits for the write's locks, and takes its write id.
     pub fn begin_write(&self, table: &TableInfo, spec: WriteSpec) -> Result<Write> {
+        let WriteBegun { txn_id, write_id, location, directories, .. } = self.lock(table, spec, false)?;
+        let write_id =
+            write_id.ok_or_else(|| Error::new(ErrorKind::Internal, "a write got its locks but no write id"))?;
+        Ok(Write { txn_id, table_id: table.id, write_id, root: self.store().resolve(&location), location, directories })
+    }
+
+    /// Locks what an edit may replace, and gives the commit that it is to read: the transaction's
+    /// snapshot if it has read the table, and otherwise the latest.
+    pub fn begin_edit(&self, table: &TableInfo, replace: Replace) -> Result<CommitNumber> {
+        let begun =
+            self.lock(table, WriteSpec { overwrite: true, replace: Some(replace), ..Default::default() }, true)?;
+        Ok(if self.session.live()?.tables_read.contains(&table.name) { begun.snapshot } else { begun.latest })
+    }
+
+    /// A table's files with their figures at a commit, with this transaction's own writes on top.
+    pub fn files_at(&self, table: &str, at: CommitNumber, partitions: Option<Partitions>) -> Result<FileListing> {
+        let txn_id = Some(self.session.opened()?.0);
+        self.store().ops().list_files(ListFiles {
+            table: table.to_owned(),
+            txn_id,
+            partitions,
+            at: Some(at),
+            figures: true,
+        })
+    }
+
+    fn lock(&self, table: &TableInfo, spec: WriteSpec, lock_only: bool) -> Result<WriteBegun> {
         let (ops, options) = (self.store().ops(), &self.session.options);
         let mut state = self.session.live()?;
         if spec.overwrite {
@@ -117,6 +144,8 @@ impl Transaction {
             overwrite: spec.overwrite,
             replace: spec.replace,
             has_read: state.tables_read.contains(&table.name),
+            lock_only,
+            edit: spec.edit,
             lock_id: None,
             scope: Some(crate::interrupt::scope()),
         };
@@ -124,20 +153,12 @@ impl Transaction {
         self.session.note_opened(&mut state, begun.txn_id, begun.snapshot);
         state.has_written = true;
         drop(state);
-        loop {
-            let (txn_id, root) = (begun.txn_id, self.store().resolve(&begun.location));
-            match (begun.write_id, &begun.lock) {
-                (Some(write_id), _) => {
-                    return Ok(Write { txn_id, table_id: table.id, write_id, root, directories: begun.directories });
-                }
-                (None, Some(lock)) => self.store().wait_for(lock, Some(txn_id), options.timeout, &table.name)?,
-                (None, None) => {
-                    return Err(Error::new(ErrorKind::Internal, "a write got neither a write id nor a lock"));
-                }
-            }
-            (request.txn_id, request.lock_id) = (Some(txn_id), begun.lock.map(|lock| lock.lock_id));
+        while let Some(lock) = begun.lock.as_ref().filter(|lock| lock.state == LockState::Waiting) {
+            self.store().wait_for(lock, Some(begun.txn_id), options.timeout, &table.name)?;
+            (request.txn_id, request.lock_id) = (Some(begun.txn_id), Some(lock.lock_id));
             begun = ops.begin_write(request.clone())?;
         }
+        Ok(begun)
     }
 
     /// Gives a write its synced files, by partition, and the columns that it adds or types. They
@@ -148,7 +169,12 @@ impl Transaction {
         files: BTreeMap<String, Vec<DataFile>>,
         schema: Option<Schema>,
     ) -> Result<()> {
-        self.session.live()?.unsent.push(write.adding(files, schema));
+        let mut state = self.session.live()?;
+        state.unsent.push(write.adding(files, schema));
+        if state.id_is_known {
+            // If this fails, they still travel with the commit.
+            let _ = self.session.send_writes(&mut state);
+        }
         Ok(())
     }
 
@@ -156,7 +182,8 @@ impl Transaction {
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<WriteDir> {
         let (table, partition) = (self.table_for_write(table)?, partition.unwrap_or_else(|| "".into()));
         let replace = overwrite.then(|| Replace::Only(Partitions::List(vec![partition.clone()])));
-        let write = self.begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace })?;
+        let write = self
+            .begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace, edit: None })?;
         let directory = WriteDir { table: table.name, partition, write, is_filled: false };
         self.session.live()?.write_dirs.push(directory.clone());
         Ok(directory)
@@ -205,7 +232,7 @@ impl Transaction {
     /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
     /// then have those values, or with `None` are absent.
     pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
-        let txn_id = Some(self.txn_id()?);
+        let txn_id = Some(self.session.opened()?.0);
         self.session.live()?.has_written = true;
         self.store().ops().update_statistics(UpdateStatistics { table: table.to_owned(), values, expect, txn_id })
     }

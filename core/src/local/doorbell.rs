@@ -1,10 +1,11 @@
 //! Wakes lock waiters in any process, through futexes on a shared mapping of `txnstore.lock`.
 //!
-//! Only the kernel ever looks at the mapping, and nobody writes it. So it costs no disk space,
-//! and a file that is cut short cannot fault the process.
+//! Only the kernel ever touches the mapping, so a full disk or a file that is cut short gives an
+//! error and not a fault. A waiter then just sleeps until its next look.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,52 +15,60 @@ use crate::ids::LockId;
 
 const BYTES: usize = 4096;
 
-/// The address of the mapping.
-pub(super) struct Futexes(usize);
+pub(super) struct Futexes {
+    /// A descriptor of its own, since a mapping would keep another's locks alive in a child.
+    file: File,
+    address: usize,
+}
+
+fn offset(lock: LockId) -> usize {
+    size_of::<u32>() * (lock.0 as usize % (BYTES / size_of::<u32>()))
+}
 
 impl Futexes {
     /// `None` where the file cannot be mapped.
     pub fn map(root: &Path) -> Option<Self> {
-        // A descriptor of its own, since a mapping would keep another's locks alive in a child.
         let file = OpenOptions::new().read(true).write(true).open(root.join(NAME)).ok()?;
         if file.metadata().ok()?.len() < BYTES as u64 {
             file.set_len(BYTES as u64).ok()?;
         }
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: this makes a new mapping, which overlaps nothing.
-        let address =
-            unsafe { libc::mmap(std::ptr::null_mut(), BYTES, libc::PROT_READ, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-        (address != libc::MAP_FAILED).then(|| Self(address as usize))
-    }
-
-    fn call(&self, lock: LockId, operation: libc::c_int, value: i32, timeout: *const libc::timespec) -> bool {
-        let word = self.0 + size_of::<u32>() * (lock.0 as usize % (BYTES / size_of::<u32>()));
-        // SAFETY: the word is aligned and inside the mapping, and the kernel only reads it.
-        unsafe { libc::syscall(libc::SYS_futex, word, operation, value, timeout) >= 0 }
+        let address = unsafe { libc::mmap(std::ptr::null_mut(), BYTES, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        (address != libc::MAP_FAILED).then(|| Self { file, address: address as usize })
     }
 }
 
 impl Doorbell for Futexes {
     fn ring(&self, locks: &[LockId]) {
-        for lock in locks {
-            self.call(*lock, libc::FUTEX_WAKE, i32::MAX, std::ptr::null());
+        let add_one = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 1, libc::FUTEX_OP_CMP_EQ, 0);
+        for word in locks.iter().map(|lock| self.address + offset(*lock)) {
+            // SAFETY: the word is aligned and inside the mapping, which nothing in this process refers to.
+            unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE_OP, i32::MAX, 0usize, word, add_one) };
         }
     }
 
-    fn wait(&self, lock: LockId, at_most: Duration) -> bool {
+    fn rings(&self, lock: LockId) -> u32 {
+        let mut word = [0; size_of::<u32>()];
+        self.file.read_exact_at(&mut word, offset(lock) as u64).map_or(0, |()| u32::from_ne_bytes(word))
+    }
+
+    fn wait(&self, lock: LockId, seen: u32, at_most: Duration) {
         let timeout = libc::timespec { tv_sec: at_most.as_secs() as _, tv_nsec: at_most.subsec_nanos() as _ };
-        let rang = self.call(lock, libc::FUTEX_WAIT, 0, &timeout);
-        if !rang && !matches!(std::io::Error::last_os_error().raw_os_error(), Some(libc::ETIMEDOUT | libc::EINTR)) {
-            // Someone has changed the file, so nobody can ring.
+        // SAFETY: as in `ring`, and the timeout outlives the call.
+        let failed =
+            unsafe { libc::syscall(libc::SYS_futex, self.address + offset(lock), libc::FUTEX_WAIT, seen, &timeout) }
+                < 0;
+        let cause = std::io::Error::last_os_error().raw_os_error();
+        if failed && !matches!(cause, Some(libc::ETIMEDOUT | libc::EINTR | libc::EAGAIN)) {
             std::thread::sleep(at_most);
-            return true;
         }
-        rang
     }
 }
 
 impl Drop for Futexes {
     fn drop(&mut self) {
         // SAFETY: the mapping is this value's own, and is not used again.
-        unsafe { libc::munmap(self.0 as *mut libc::c_void, BYTES) };
+        unsafe { libc::munmap(self.address as *mut libc::c_void, BYTES) };
     }
 }

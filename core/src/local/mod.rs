@@ -1,5 +1,6 @@
 //! A store on this machine: a directory, or memory.
 
+pub(crate) mod copy;
 #[cfg(target_os = "linux")]
 mod doorbell;
 mod file;
@@ -8,6 +9,7 @@ mod host;
 mod lock_file;
 mod storage;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -21,14 +23,14 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::OpenerId;
 use crate::limits;
 use crate::operations::{Call, Connection, Response};
-use crate::storage::Redb;
+use crate::storage::{Entry, Redb};
 use crate::sync::lock;
 
 /// The target of a store that keeps nothing.
 pub const MEMORY: &str = ":memory:";
 
 /// How to open a store.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct OpenOptions {
     /// Keeps every other opener out, which makes commits faster.
     pub exclusive: bool,
@@ -38,13 +40,15 @@ pub struct OpenOptions {
     pub user: Option<String>,
     /// Limits the store to the rights of this token's user.
     pub token: Option<String>,
+    /// For data files on S3: endpoint, region and credentials. They are never stored.
+    pub storage_options: BTreeMap<String, String>,
     /// For tests: takes the place of the wall clock.
     pub clock: Option<Arc<ManualClock>>,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { exclusive: false, create: true, user: None, token: None, clock: None }
+        Self { exclusive: false, create: true, user: None, token: None, storage_options: BTreeMap::new(), clock: None }
     }
 }
 
@@ -137,6 +141,10 @@ fn find_root(target: &Path, create: bool) -> Result<String> {
 impl Connection for Local {
     fn call(&self, call: Call) -> Result<Response> {
         self.process()?.engine.call(call)
+    }
+
+    fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+        self.process()?.engine.export(take)
     }
 
     fn root(&self) -> &str {

@@ -69,13 +69,19 @@ pub(crate) fn check_lock(db: &mut Db, CheckLock { lock_id, .. }: CheckLock) -> R
 }
 
 pub(crate) fn peek_lock(db: &Db, OneLock { lock_id }: OneLock) -> Result<LockDetails> {
+    let (state, needs_check) = glance(db, lock_id)?;
+    Ok(LockDetails { state, needs_check, blocked_by: blocked_by(db, &require(db, lock_id)?)? })
+}
+
+/// A request's state, and whether `check_lock` has work to do.
+pub(crate) fn glance(db: &Db, lock_id: LockId) -> Result<(LockState, bool)> {
     let request = require(db, lock_id)?;
     let heartbeat_ms = request.owner().pulse(db)?.map_or(0, |(heartbeat_ms, _)| heartbeat_ms);
     let mut needs_check = db.is_older(heartbeat_ms, db.settings.txn_timeout_ms / 4) || db.clock_went_back();
     for owner in queue::owners_in_the_way(db, &request)? {
         needs_check |= owner.lapse(db)?.is_some();
     }
-    Ok(LockDetails { state: request.state(), needs_check, blocked_by: blocked_by(db, &request)? })
+    Ok((request.state(), needs_check))
 }
 
 pub(crate) fn unlock(db: &mut Db, OneLock { lock_id }: OneLock) -> Result<()> {

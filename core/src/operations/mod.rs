@@ -182,6 +182,9 @@ operations! {
     /// Drops a table. Fails if another holds a lock on it.
     write drop_table(args: DropTable) -> () = catalog::alter::drop_table,
         needs table(Modify, &args.table, None) and own_locks(args.lock_id);
+    /// A table's commits within the retention, newest first.
+    read history(args: History) -> Vec<HistoryEntry> = txns::history::history,
+        needs table(Read, &args.table, None);
 
     // Statistics
 
@@ -287,8 +290,14 @@ operations! {
     /// Swaps a job's inputs for its outputs. False if a writer replaced an input first.
     write publish_compaction(args: PublishCompaction) -> bool = compaction::merges::publish_compaction,
         needs own_txns([args.txn_id]);
-    /// The directories of a managed table that may be deleted now.
-    read list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,
+    /// The location that a new table of this name would get, unless it is taken.
+    read default_location(args: OneTable) -> String = catalog::create::default_location,
+        needs table(Modify, &args.table, None);
+    /// The location of the table that holds a data file. Fails unless the caller may do this with the file.
+    read authorize_file(args: AuthorizeFile) -> String = segments::file_access::authorize_file,
+        needs nothing();
+    /// The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards.
+    write list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,
         needs store(Admin);
     /// Forgets garbage whose directories have been deleted.
     write forget_garbage(args: ForgetGarbage) -> () = segments::garbage::forget_garbage,

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::handles::Client;
 use crate::ids::OpenerId;
 use crate::interrupt;
+use crate::storage::Entry;
 
 /// A request with what travels beside it.
 #[derive(Clone, Debug)]
@@ -61,6 +62,17 @@ pub trait Connection: Send + Sync {
 
     /// The directory that relative locations start from.
     fn root(&self) -> &str;
+
+    /// The full path or URL of a location as operations give it, or of a path inside one.
+    fn resolve(&self, location: &str) -> String {
+        let is_absolute = location.starts_with('/') || location.contains("://");
+        crate::catalog::join(if is_absolute { "" } else { self.root() }, location)
+    }
+
+    /// Hands over every record of one consistent state, in order and a page at a time.
+    fn export(&self, _take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+        Err(Error::invalid("this store's records cannot be copied from here"))
+    }
 
     /// Whether its calls may have fewer rights than the store's owner.
     fn is_limited(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::values::Schema;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DataFile {
-    /// One path component.
+    /// One path component; or, for an adopted file, its path in the table's directory.
     pub name: String,
     /// In bytes.
     pub size: u64,
@@ -49,10 +49,37 @@ pub struct BeginWrite {
     /// came after its snapshot, and not only after its lock.
     #[serde(default)]
     pub has_read: bool,
+    /// Takes the locks and no write id, for an edit that must first read.
+    #[serde(default)]
+    pub lock_only: bool,
+    /// Says that it is part of a delete, an upsert or a restore.
+    pub edit: Option<Edit>,
     /// The lock that the same call had to wait for.
     pub lock_id: Option<LockId>,
     /// Ends a new transaction when the calling process dies. The number tells its threads apart.
     pub scope: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EditOperation {
+    #[default]
+    Delete,
+    Upsert,
+    Restore,
+}
+
+/// What a write that was worked out from the table's own rows stands for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    pub operation: EditOperation,
+    /// The rows that the commit and the history count for it.
+    pub rows: u64,
+    /// The commit that it read. A later write conflicts with it: for a delete in the partitions that
+    /// it replaces, and otherwise anywhere in the table.
+    pub read_at: CommitNumber,
 }
 
 /// A write that has its lock, or is waiting for it.
@@ -61,6 +88,8 @@ pub struct BeginWrite {
 pub struct WriteBegun {
     pub txn_id: TxnId,
     pub snapshot: CommitNumber,
+    /// The store's latest commit.
+    pub latest: CommitNumber,
     pub lock: Option<LockStatus>,
     /// None while the lock is waiting: once it is granted, call again with `txn_id` and `lock_id`.
     pub write_id: Option<WriteId>,
@@ -99,6 +128,8 @@ pub struct ListFiles {
     pub table: String,
     pub txn_id: Option<TxnId>,
     pub partitions: Option<Partitions>,
+    /// Lists the same table at this commit, which an open snapshot must keep from the cleaner.
+    pub at: Option<CommitNumber>,
     /// Gives each file's column figures too.
     #[serde(default)]
     pub figures: bool,
@@ -118,7 +149,7 @@ pub struct FileListing {
 #[non_exhaustive]
 pub struct Directory {
     pub partition: String,
-    /// Relative to the table's directory.
+    /// Relative to the table's directory. Empty for adopted files.
     pub path: String,
     pub files: Vec<DataFile>,
 }
@@ -140,6 +171,9 @@ pub struct Garbage {
     pub location: Option<String>,
     /// Relative to that. Some may be gone already.
     pub directories: Vec<String>,
+    /// Adopted files, which have no directory of their own.
+    #[serde(default)]
+    pub files: Vec<String>,
     /// The last commit whose replaced data is among them.
     pub replaced_through: CommitNumber,
     /// The transactions whose aborted writes are among them.
@@ -156,4 +190,21 @@ pub struct Garbage {
 #[serde(deny_unknown_fields)]
 pub struct ForgetGarbage {
     pub garbage: Vec<Garbage>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAction {
+    #[default]
+    Read,
+    Write,
+    Delete,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuthorizeFile {
+    /// A table's location, and then a path in it.
+    pub path: String,
+    pub action: FileAction,
 }

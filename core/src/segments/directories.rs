@@ -29,7 +29,14 @@ impl DirectoryName {
         self.low.is_none()
     }
 
-    fn parse(name: &str) -> Option<Self> {
+    /// Hive's "original" files, which were there before the table and come before every write.
+    pub const ADOPTED: Self = Self { low: None, high: 0, statement: None, compacted_by: None };
+
+    pub fn is_adopted(&self) -> bool {
+        *self == Self::ADOPTED
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
         let number = |text: &str| text.parse().ok().filter(|_| !text.starts_with('+'));
         let (name, compacted_by) = match name.rsplit_once("_v") {
             Some((name, txn)) => (name, Some(TxnId(number(txn)?))),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::api::DataFile;
+use super::directories::DirectoryName;
 use crate::catalog::partitioning::{Partition, Partitioning};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, LARGEST_COUNT};
@@ -15,13 +16,16 @@ pub(crate) fn normalize(
     schema: &Schema,
     partitioning: &Partitioning,
     partition: &str,
+    directory: DirectoryName,
 ) -> Result<()> {
     limits::check_count("files in one directory", files.len(), limits::ITEMS)?;
     let key_values = partitioning.values(&Partition::from(partition))?;
     let mut names = BTreeSet::new();
     for file in files {
         let about = format!("file {}", quoted(&file.name));
-        normalize_file(file, schema, &mut names).map_err(|error| error.about(about))?;
+        check_name(&file.name, directory)
+            .and_then(|()| normalize_file(file, schema, &mut names))
+            .map_err(|error| error.about(about))?;
         for (key, value) in partitioning.keys().iter().zip(&key_values) {
             file.columns
                 .insert(key.name.clone(), ColumnFigures::constant(value.as_ref(), &key.data_type, file.row_count));
@@ -30,11 +34,17 @@ pub(crate) fn normalize(
     Ok(())
 }
 
-fn normalize_file(file: &mut DataFile, schema: &Schema, names: &mut BTreeSet<String>) -> Result<()> {
-    limits::check_text("its name", &file.name, limits::PATH_COMPONENT_BYTES)?;
-    if ["", ".", ".."].contains(&file.name.as_str()) || file.name.contains(['/', '\\', '\0']) {
-        return Err(Error::invalid("a file's name must be one path component"));
+fn check_name(name: &str, directory: DirectoryName) -> Result<()> {
+    for component in name.splitn(if directory.is_adopted() { usize::MAX } else { 1 }, '/') {
+        limits::check_text("its name", component, limits::PATH_COMPONENT_BYTES)?;
+        if ["", ".", ".."].contains(&component) || component.contains(['/', '\\', '\0']) {
+            return Err(Error::invalid("a file's name must be one path component"));
+        }
     }
+    Ok(())
+}
+
+fn normalize_file(file: &mut DataFile, schema: &Schema, names: &mut BTreeSet<String>) -> Result<()> {
     if !names.insert(file.name.clone()) {
         return Err(Error::invalid("it is named twice"));
     }

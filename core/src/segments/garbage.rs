@@ -1,7 +1,7 @@
 //! What the cleaner may delete: only what is known to be replaced, aborted or dropped.
 
 use super::api::{ForgetGarbage, Garbage, ListGarbage};
-use super::{LIVE, RETIRED};
+use super::{LIVE, RETIRED, Segment};
 use crate::catalog::{DROPPED, TABLES, Table, alter};
 use crate::compaction::merges;
 use crate::db::Db;
@@ -9,13 +9,15 @@ use crate::error::Result;
 use crate::ids::CommitNumber;
 use crate::statistics::custom;
 use crate::txns::debris::{self, DEBRIS, Debris, SWEPT};
-use crate::txns::pins;
+use crate::txns::{history, pins};
 
 /// About how many replaced directories of a table one listing holds.
 const PER_LISTING: usize = 10_000;
 
-pub(crate) fn list_garbage(db: &Db, args: ListGarbage) -> Result<Vec<Garbage>> {
+pub(crate) fn list_garbage(db: &mut Db, args: ListGarbage) -> Result<Vec<Garbage>> {
     let retention_ms = args.retention_ms.unwrap_or(db.settings.retention_ms);
+    // Before any file goes, so that no snapshot can then be opened that would need it.
+    history::advance_horizon(db, retention_ms)?;
     let mut listing = Vec::new();
     for entry in TABLES.all(db).iter() {
         let (_, table) = entry?;
@@ -26,9 +28,18 @@ pub(crate) fn list_garbage(db: &Db, args: ListGarbage) -> Result<Vec<Garbage>> {
     Ok(listing)
 }
 
+impl Garbage {
+    fn add(&mut self, partition: &str, segment: Segment) {
+        match segment.name.is_adopted() {
+            true => self.files.extend(segment.files.into_iter().map(|file| file.name)),
+            false => self.directories.push(segment.name.path(partition)),
+        }
+    }
+}
+
 fn garbage_of(db: &Db, table: &Table, retention_ms: u64) -> Result<Garbage> {
     let id = table.id;
-    let oldest_snapshot = pins::oldest(db, id)?;
+    let oldest_snapshot = pins::oldest_reachable(db, id)?;
     let is_unreachable = |commit: CommitNumber, time_ms: u64| {
         commit <= oldest_snapshot && db.now.saturating_sub(time_ms) >= retention_ms
     };
@@ -51,7 +62,7 @@ fn garbage_of(db: &Db, table: &Table, retention_ms: u64) -> Result<Garbage> {
             (garbage.more, garbage.dropped) = (true, false);
             break;
         }
-        garbage.directories.push(retired.segment.name.path(&partition));
+        garbage.add(&partition, retired.segment);
         garbage.replaced_through = commit;
     }
     for ((_, txn), debris) in DEBRIS.under(db, (id,)).to_vec()? {
@@ -65,7 +76,7 @@ fn garbage_of(db: &Db, table: &Table, retention_ms: u64) -> Result<Garbage> {
     if garbage.dropped {
         for entry in LIVE.under(db, (id,)).iter() {
             let ((_, partition, _), segment) = entry?;
-            garbage.directories.push(segment.name.path(&partition));
+            garbage.add(&partition, segment);
         }
     }
     Ok(garbage)
@@ -76,7 +87,7 @@ pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
         let id = garbage.table_id;
         // Another cleaner may have been first.
         let Some(table) = TABLES.get(db, id)? else { continue };
-        let oldest_snapshot = pins::oldest(db, id)?;
+        let oldest_snapshot = pins::oldest_reachable(db, id)?;
         if garbage.dropped && DROPPED.get(db, id)?.is_some_and(|dropped| dropped.commit <= oldest_snapshot) {
             alter::purge(db, &table)?;
         } else if table.is_managed() {

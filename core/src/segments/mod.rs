@@ -1,8 +1,10 @@
 //! The data of managed tables. A segment is one committed directory of a partition, and is
 //! visible at snapshot S if it was added at or before S and removed after it.
 
+pub(crate) mod adoption;
 pub(crate) mod api;
 pub(crate) mod directories;
+pub(crate) mod file_access;
 pub(crate) mod files;
 pub(crate) mod garbage;
 pub(crate) mod publish;
@@ -54,10 +56,17 @@ impl Segment {
     }
 }
 
+impl Directory {
+    /// The path of one of its files, from the table's directory.
+    pub fn path_of(&self, file: &DataFile) -> String {
+        join(&self.path, &file.name)
+    }
+}
+
 impl DirectoryName {
     /// Its path from the table's directory.
     pub(crate) fn path(&self, partition: &str) -> String {
-        join(partition, &self.to_string())
+        if self.is_adopted() { String::new() } else { join(partition, &self.to_string()) }
     }
 }
 

@@ -69,7 +69,6 @@ pub(crate) fn publish(
         return Ok(None);
     }
     let mut figures = managed::Update::begin(db, table, commit)?;
-    let mut rows = 0u64;
     for (partition, name, files) in staged.finished() {
         if name.is_base() {
             for replaced in super::live_in(db, table.id, partition)? {
@@ -78,9 +77,8 @@ pub(crate) fn publish(
         }
         super::add(db, table.id, partition, &Segment { name, added: commit, files: files.to_vec() });
         figures.written(db, partition, name, files)?;
-        rows = files.iter().filter_map(|file| file.row_count).fold(rows, u64::saturating_add);
     }
     figures.finish(db);
-    let operation = if staged.overwrites().next().is_some() { "overwrite" } else { "append" };
+    let (operation, rows) = staged.summary();
     Ok(Some(Change { table: table.id, operation: operation.to_owned(), rows }))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::api::DataFile;
+use super::api::{DataFile, Edit, EditOperation};
 use super::directories::DirectoryName;
 use crate::catalog::selection::Selection;
 use crate::db::{Db, Shelf, Tag};
@@ -24,6 +24,7 @@ pub(crate) struct Write {
     pub replaces: Option<(Selection, CommitNumber)>,
     /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
     pub is_finished: bool,
+    pub edit: Option<Edit>,
 }
 
 /// All of a transaction's writes to one table.
@@ -76,6 +77,30 @@ impl Staged {
     pub fn overwrites(&self) -> impl Iterator<Item = (&Selection, CommitNumber)> {
         let finished = self.writes.values().filter(|write| write.is_finished);
         finished.filter_map(|write| write.replaces.as_ref().map(|(replaced, since)| (replaced, *since)))
+    }
+
+    /// The commits that were read by the edits which depend on the whole table.
+    pub fn whole_table_reads(&self) -> impl Iterator<Item = CommitNumber> {
+        let edits = self.writes.values().filter(|write| write.is_finished).filter_map(|write| write.edit.as_ref());
+        edits.filter(|edit| edit.operation != EditOperation::Delete).map(|edit| edit.read_at)
+    }
+
+    /// What the history calls these writes, which is the last that is more than an append, and their rows.
+    pub fn summary(&self) -> (&'static str, u64) {
+        let (mut operation, mut rows) = ("append", 0u64);
+        for write in self.writes.values().filter(|write| write.is_finished) {
+            rows = rows.saturating_add(write.edit.as_ref().map_or(0, |edit| edit.rows));
+            operation = match write.edit.as_ref().map(|edit| edit.operation) {
+                Some(EditOperation::Delete) => "delete",
+                Some(EditOperation::Upsert) => "upsert",
+                Some(EditOperation::Restore) => "restore",
+                None if write.replaces.is_some() => "overwrite",
+                None => operation,
+            };
+        }
+        let is_plain = |name: &DirectoryName| self.writes.get(&name.high).is_some_and(|write| write.edit.is_none());
+        let files = self.finished().filter(|(_, name, _)| is_plain(name)).flat_map(|(.., files)| files);
+        (operation, files.filter_map(|file| file.row_count).fold(rows, u64::saturating_add))
     }
 
     /// The directories that become segments, by partition and then write id.

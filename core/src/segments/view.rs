@@ -7,14 +7,14 @@ use super::staging::{self, Staged};
 use super::{RETIRED, Segment};
 use crate::catalog::api::TableInTxn;
 use crate::catalog::names::TableName;
-use crate::catalog::schemas::TableSchema;
+use crate::catalog::schemas::{self, TableSchema};
 use crate::catalog::selection::Selection;
 use crate::catalog::{Kind, Table, lookup};
 use crate::db::Db;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::statistics::managed;
-use crate::txns::{self, Txn};
+use crate::txns::{self, Txn, pins};
 
 pub(crate) struct TableView<'a> {
     db: &'a Db<'a>,
@@ -111,8 +111,16 @@ impl<'a> TableView<'a> {
 }
 
 pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
-    let view = TableView::new(db, &args.table, args.txn_id)?;
+    let mut view = TableView::new(db, &args.table, args.txn_id)?;
     view.table.require_managed()?;
+    if let Some(at) = args.at {
+        let is_reachable = (pins::oldest_reachable(db, view.table.id)?..=db.counters.commit).contains(&at);
+        if !is_reachable || !schemas::existed_at(db, view.table.id, at)? {
+            let message = format!("the table {} cannot be read at commit {at}, or did not exist yet", view.name);
+            return Err(Error::new(ErrorKind::NotFound, message).with("table", view.name.to_string()));
+        }
+        view.snapshot = at;
+    }
     let schema = view.schema()?;
     let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
     let mut directories = Vec::new();

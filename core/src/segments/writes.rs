@@ -64,12 +64,13 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     let mut begun = WriteBegun {
         txn_id,
         snapshot: txn.snapshot,
+        latest: db.counters.commit,
         lock,
         write_id: None,
         location: table.location.clone(),
         directories: Vec::new(),
     };
-    if begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting) {
+    if args.lock_only || begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting) {
         return Ok(begun);
     }
 
@@ -82,18 +83,24 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     }
     for partition in partitions {
         STAGED_FILES.put(db, (txn_id, table.id, &partition, id), &Vec::new());
-        let is_first = LIVE.under(db, (table.id, &partition)).is_empty()?;
+        // Adopted files may lie under another spelling of the partition's name.
+        let is_first = LIVE.under(db, (table.id, &partition)).from((table.id, &partition, 1)).is_empty()?;
         begun.directories.push(WriteDirectory {
             path: DirectoryName::written(id, args.overwrite).path(&partition),
             partition,
             is_first,
         });
     }
-    let since = if args.has_read { txn.snapshot } else { db.counters.commit };
+    let since = match &args.edit {
+        Some(edit) if (txn.snapshot..=db.counters.commit).contains(&edit.read_at) => edit.read_at,
+        Some(_) => return Err(Error::invalid("an edit must have read between its transaction's snapshot and now")),
+        None if args.has_read => txn.snapshot,
+        None => db.counters.commit,
+    };
     WRITES.put(
         db,
         (txn_id, table.id, id),
-        &Write { replaces: replaced.map(|replaced| (replaced, since)), is_finished: false },
+        &Write { replaces: replaced.map(|replaced| (replaced, since)), is_finished: false, edit: args.edit },
     );
     log!(db, DEBUG, "{txn_id} has write id {id} of {name}");
     Ok(WriteBegun { write_id: Some(id), ..begun })
@@ -172,7 +179,13 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
             }
         };
         files.extend(added);
-        files::normalize(&mut files, &schema.columns, &partitioning, &partition)?;
+        files::normalize(
+            &mut files,
+            &schema.columns,
+            &partitioning,
+            &partition,
+            DirectoryName::written(write_id, false),
+        )?;
         files.iter().for_each(|file| all.add_file(file));
         STAGED_FILES.put(db, (txn_id, table_id, &partition, write_id), &files);
     }

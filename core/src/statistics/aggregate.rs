@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::api::{Aggregate, ColumnFigures, Expression, Figures};
 use super::managed;
 use crate::catalog::selection::Selection;
-use crate::catalog::shown;
+use crate::catalog::{join, shown};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
@@ -64,7 +64,7 @@ impl AggregatePlan {
         {
             for file in &directory.files {
                 if let Some(expression) = self.expressions.iter().find(|expression| !expression.is_answered_by(file)) {
-                    let (table, path) = (&listing.table.name, format!("{}/{}", directory.path, file.name));
+                    let (table, path) = (&listing.table.name, join(&directory.path, &file.name));
                     // Bounds that are too long to store are just as unknown after an analysis.
                     let longest = expression.column.as_ref().and_then(|name| file.column(name).max_length);
                     let analyze = if longest.is_some() { "" } else { "run analyze, or " };

@@ -35,7 +35,7 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
             if !analyzed.iter().map(identity).eq(segment.files.iter().map(identity)) {
                 return Err(Error::invalid(format!("the analysis of {path} names other files than were committed")));
             }
-            files::normalize(&mut analyzed, &schema.columns, &partitioning, &partition)?;
+            files::normalize(&mut analyzed, &schema.columns, &partitioning, &partition, segment.name)?;
             segment.files = analyzed;
             segments::add(db, table.id, &partition, &segment);
         }

@@ -70,7 +70,7 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     let Some(txn) = txn else {
         let update = Update { values: args.values, expect: expect.collect() };
         update.check(db, &table)?;
-        let commit = history::record_catalog_change(db, table.id, "update_statistics");
+        let commit = history::record_catalog_change(db, table.id, "update_statistics")?;
         return update.apply(db, table.id, db.caller.user.clone(), commit);
     };
     let mut staged = STAGED.get(db, (txn.id, table.id))?.unwrap_or_default();
@@ -87,8 +87,8 @@ pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool>
     let mut commit = None;
     for name in names {
         if let Some(old) = CUSTOM.take(db, (table, name))? {
-            let commit = *commit.get_or_insert_with(|| history::record_catalog_change(db, table, "drop_statistics"));
-            REPLACED.put(db, (table, commit, name), &Some(old));
+            let number = commit.map_or_else(|| history::record_catalog_change(db, table, "drop_statistics"), Ok)?;
+            REPLACED.put(db, (table, *commit.insert(number), name), &Some(old));
         }
     }
     Ok(commit.is_some())
@@ -131,7 +131,7 @@ impl Update {
 
 /// Forgets the values that no snapshot, open or yet to be opened, can see.
 pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
-    let oldest = pins::oldest(db, table)?.min(db.counters.horizon);
+    let oldest = pins::oldest_reachable(db, table)?;
     let unseen = REPLACED.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
     for (_, commit, name) in unseen.collect::<Result<Vec<_>>>()? {
         REPLACED.remove(db, (table, commit, &name));

@@ -7,6 +7,7 @@ use crate::catalog::selection::Partitions;
 use crate::ids::{CommitNumber, LockId, TxnId};
 use crate::locks::api::{DataOperation, LockStatus, LockType};
 use crate::segments::api::AddFiles;
+use crate::values::Value;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -83,6 +84,8 @@ pub struct Begin {
     pub lock: Option<LockType>,
     /// Narrows that lock to these partitions.
     pub partitions: Option<Partitions>,
+    /// Takes its snapshot in the past, within the retention. It can then only read.
+    pub as_of: Option<AsOf>,
     /// Shown with its locks and in the history.
     pub label: Option<String>,
     /// Ends it when the calling process dies. The number tells that process's threads apart.
@@ -114,7 +117,7 @@ pub struct Commit {
     pub txn_id: TxnId,
     /// Its place among the store's commits. If it wrote nothing, that of the latest one.
     pub commit_number: CommitNumber,
-    /// The rows that it wrote.
+    /// The rows that it wrote, and those that a delete removed.
     pub rows: u64,
 }
 
@@ -157,4 +160,40 @@ pub struct Housekeeping {
     pub timed_out: u64,
     /// Whether another round would find more to do.
     pub more: bool,
+}
+
+/// A point in the past: a commit number, or a time as a tagged timestamp with its zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Value", into = "Value")]
+#[schemars(with = "Value")]
+pub enum AsOf {
+    /// Just after this commit.
+    Commit(CommitNumber),
+    /// In milliseconds since 1970.
+    Time(i64),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct History {
+    pub table: String,
+    /// At most this many.
+    pub limit: Option<u64>,
+}
+
+/// A commit that changed a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    pub commit_number: CommitNumber,
+    /// None for a change that needed no transaction.
+    pub txn_id: Option<TxnId>,
+    /// In milliseconds since 1970.
+    pub time_ms: u64,
+    pub user: Option<String>,
+    pub label: Option<String>,
+    /// `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`.
+    pub operation: String,
+    /// The rows that it wrote, or for a delete those that it removed.
+    pub rows: u64,
 }

@@ -84,6 +84,9 @@ fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
         for (replaced, since) in staged.overwrites() {
             write_sets::check(db, &table, replaced, since, Effect::Insert)?;
         }
+        for read_at in staged.whole_table_reads() {
+            write_sets::check(db, &table, &Selection::All, read_at, Effect::Insert)?;
+        }
         publish::check_nothing_is_hidden(db, &table, &staged)?;
         let new_schema = publish::merged_schema(db, &table, &written.schema)?;
         let custom = written.has_custom.then(|| custom::staged(db, txn.id, id)).transpose()?;
@@ -102,9 +105,13 @@ fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
     for table in tables {
         changes.extend(apply_to_table(db, txn, commit_number, table)?);
     }
-    let commit = Commit { txn_id: txn.id, commit_number, rows: changes.iter().map(|change| change.rows).sum() };
+    let commit = Commit {
+        txn_id: txn.id,
+        commit_number,
+        rows: changes.iter().map(|change| change.rows).fold(0, u64::saturating_add),
+    };
     if !changes.is_empty() {
-        history::record(db, commit_number, Some(txn), changes);
+        history::record(db, commit_number, Some(txn), changes)?;
     }
     if wrote {
         outcomes::record(db, txn, Outcome::Committed(commit.clone()));

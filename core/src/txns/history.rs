@@ -1,13 +1,21 @@
-//! The commits that changed a managed table or the catalog, kept for the retention period.
+//! The commits that changed a managed table or the catalog, kept for the retention period, and
+//! the horizon: the oldest of them that a snapshot can still be opened at.
 
 use serde::{Deserialize, Serialize};
 
 use super::Txn;
+use super::api::{AsOf, History, HistoryEntry};
+use crate::catalog::lookup;
+use crate::catalog::names::TableName;
 use crate::db::{Db, Shelf, Tag};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::values::Value;
 
 const HISTORY: Shelf<CommitNumber, Entry> = Shelf::new(Tag::History);
+
+/// The head of each table's chain of changes.
+const LAST_CHANGE: Shelf<TableId, CommitNumber> = Shelf::new(Tag::LastChanges);
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -17,7 +25,8 @@ struct Entry {
     txn: Option<TxnId>,
     user: Option<String>,
     label: Option<String>,
-    changes: Vec<Change>,
+    /// Each with the commit of its table's change before it.
+    changes: Vec<(Change, CommitNumber)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,18 +36,25 @@ pub(crate) struct Change {
     pub rows: u64,
 }
 
-pub(super) fn record(db: &mut Db, commit: CommitNumber, txn: Option<&Txn>, changes: Vec<Change>) {
+/// A commit with no changes, such as a compaction's, is in no table's history but still has its time.
+pub(crate) fn record(db: &mut Db, commit: CommitNumber, txn: Option<&Txn>, changes: Vec<Change>) -> Result<()> {
     let user = txn.map_or_else(|| db.caller.user.clone(), |txn| txn.holder.author());
     let label = txn.and_then(|txn| txn.holder.label.clone());
-    let entry = Entry { store_ms: db.now, time_ms: db.wall_ms, txn: txn.map(|txn| txn.id), user, label, changes };
+    let mut entry =
+        Entry { store_ms: db.now, time_ms: db.wall_ms, txn: txn.map(|txn| txn.id), user, label, changes: Vec::new() };
+    for change in changes {
+        let previous = LAST_CHANGE.get(db, change.table)?.unwrap_or_default();
+        LAST_CHANGE.put(db, change.table, &commit);
+        entry.changes.push((change, previous));
+    }
     HISTORY.put(db, commit, &entry);
+    Ok(())
 }
 
 /// Makes a commit of a change that needs no transaction.
-pub(crate) fn record_catalog_change(db: &mut Db, table: TableId, operation: &str) -> CommitNumber {
+pub(crate) fn record_catalog_change(db: &mut Db, table: TableId, operation: &str) -> Result<CommitNumber> {
     let commit = db.next_commit();
-    record(db, commit, None, vec![Change { table, operation: operation.to_owned(), rows: 0 }]);
-    commit
+    record(db, commit, None, vec![Change { table, operation: operation.to_owned(), rows: 0 }]).map(|()| commit)
 }
 
 /// Who made a commit and when, if that is still known.
@@ -46,14 +62,112 @@ pub(crate) fn author(db: &Db, commit: CommitNumber) -> Result<Option<(Option<Str
     Ok(HISTORY.get(db, commit)?.map(|entry| (entry.user, entry.time_ms)))
 }
 
+pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
+    let table = lookup::for_read(db, &TableName::parse(&args.table)?, None)?.id;
+    let (mut commit_number, mut listed) = (LAST_CHANGE.get(db, table)?.unwrap_or_default(), Vec::new());
+    while args.limit.is_none_or(|limit| (listed.len() as u64) < limit)
+        && let Some(Entry { time_ms, txn: txn_id, user, label, changes, .. }) = HISTORY.get(db, commit_number)?
+        && let Some((Change { operation, rows, .. }, previous)) =
+            changes.into_iter().find(|(change, _)| change.table == table)
+    {
+        listed.push(HistoryEntry { commit_number, txn_id, time_ms, user, label, operation, rows });
+        commit_number = previous;
+    }
+    Ok(listed)
+}
+
+/// Moves the horizon past the commits that are this old. What they replaced may then be deleted.
+pub(crate) fn advance_horizon(db: &mut Db, retention_ms: u64) -> Result<()> {
+    let is_old = |entry: &Entry| db.now.saturating_sub(entry.store_ms) >= retention_ms;
+    let first_young = first_where(db, |entry| !is_old(entry))?;
+    if let Some((commit, entry)) = HISTORY.all(db).from(db.counters.horizon + 1).before(first_young).rev().first()? {
+        (db.counters.horizon, db.counters.horizon_ms) = (commit, entry.time_ms);
+        // The counters are stored only with some other change.
+        HISTORY.put(db, commit, &entry);
+    }
+    Ok(())
+}
+
+/// The first commit past the horizon that is late enough, by bisection; or the next one to be made.
+fn first_where(db: &Db, is_late: impl Fn(&Entry) -> bool) -> Result<CommitNumber> {
+    let (mut low, mut high, mut found) = (db.counters.horizon + 1, db.counters.commit + 1, db.counters.commit + 1);
+    while low < high {
+        let middle = low + (high - low) / 2;
+        match HISTORY.all(db).from(middle).before(high).first()? {
+            Some((commit, entry)) if is_late(&entry) => (found, high) = (commit, middle),
+            Some((commit, _)) => low = commit + 1,
+            None => high = middle,
+        }
+    }
+    Ok(found)
+}
+
+/// The snapshot at a past point.
+pub(crate) fn resolve(db: &mut Db, as_of: AsOf) -> Result<CommitNumber> {
+    advance_horizon(db, db.settings.retention_ms)?;
+    let (latest, oldest) = (db.counters.commit, db.counters.horizon);
+    let oldest_ms = db.counters.horizon_ms.max(db.wall_ms.saturating_sub(db.settings.retention_ms));
+    let future = |now: AsOf| Error::invalid(format!("as_of {as_of} is in the future; the latest is {now}"));
+    match as_of {
+        AsOf::Commit(commit) if commit > latest => Err(future(AsOf::Commit(latest))),
+        AsOf::Time(ms) if i128::from(ms) > i128::from(db.wall_ms) => Err(future(AsOf::Time(db.wall_ms as i64))),
+        AsOf::Commit(commit) if commit >= oldest => Ok(commit),
+        AsOf::Time(ms) if ms >= oldest_ms as i64 => Ok(first_where(db, |entry| entry.time_ms as i64 > ms)? - 1),
+        _ => {
+            let since = AsOf::Time(oldest_ms as i64);
+            let message =
+                format!("as_of {as_of} is past the retention; the oldest available is commit {oldest}, at {since}");
+            Err(Error::new(ErrorKind::NotFound, message)
+                .with("oldest_commit", oldest)
+                .with("oldest_time_ms", oldest_ms))
+        }
+    }
+}
+
 pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
     let is_due = |entry: &Result<(_, Entry)>| {
         entry.as_ref().map_or(true, |(_, entry)| db.is_older(entry.store_ms, db.settings.retention_ms))
     };
     let due = HISTORY.all(db).iter().take(limit).take_while(is_due).collect::<Result<Vec<_>>>()?;
-    for (commit, _) in &due {
+    for (commit, entry) in &due {
         HISTORY.remove(db, *commit);
-        db.counters.horizon = db.counters.horizon.max(*commit);
+        if *commit > db.counters.horizon {
+            (db.counters.horizon, db.counters.horizon_ms) = (*commit, entry.time_ms);
+        }
     }
     Ok(due.len())
+}
+
+pub(crate) fn forget_table(db: &mut Db, table: TableId) {
+    LAST_CHANGE.remove(db, table);
+}
+
+const NANOS_PER_MS: i128 = 1_000_000;
+
+impl From<AsOf> for Value {
+    fn from(as_of: AsOf) -> Self {
+        match as_of {
+            AsOf::Commit(commit) => Self::Integer(commit.into()),
+            AsOf::Time(ms) => Self::Timestamp { nanos: i128::from(ms) * NANOS_PER_MS, zoned: true },
+        }
+    }
+}
+
+impl TryFrom<Value> for AsOf {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let as_of = match value {
+            Value::Integer(commit) => commit.try_into().ok().map(Self::Commit),
+            Value::Timestamp { nanos, zoned: true } => nanos.div_euclid(NANOS_PER_MS).try_into().ok().map(Self::Time),
+            _ => None,
+        };
+        as_of.ok_or("expected a commit number, or a time with its zone")
+    }
+}
+
+impl std::fmt::Display for AsOf {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", if matches!(self, Self::Commit(_)) { "commit " } else { "" }, Value::from(*self))
+    }
 }

@@ -40,6 +40,8 @@ pub(crate) struct Txn {
     pub tables: Option<Vec<TableId>>,
     /// The job that it runs.
     pub compaction: Option<CompactionId>,
+    /// Whether its snapshot was already past when it opened, so that what came since cannot be checked for conflicts.
+    pub is_historic: bool,
 }
 
 /// Who has a transaction or a lock.
@@ -83,7 +85,7 @@ impl Holder {
     }
 
     pub fn opener(&self) -> Option<OpenerId> {
-        self.scope.map(|(opener, _)| opener)
+        self.scope.map(|(opener, _)| opener).filter(|opener| *opener != OpenerId::REMOTE)
     }
 }
 
@@ -94,6 +96,14 @@ impl Txn {
         }
         let message = format!("{} is limited to the tables that it declared, and {name} is not one of them", self.id);
         Err(Error::invalid(message).with("txn_id", self.id).with("table", name.to_string()))
+    }
+
+    pub fn require_present(&self) -> Result<()> {
+        if !self.is_historic {
+            return Ok(());
+        }
+        let message = format!("{} was opened with as_of, so it cannot write, and has no list of write ids", self.id);
+        Err(Error::invalid(message).with("txn_id", self.id))
     }
 
     /// Takes it off every list of the open, and hands its locks on.

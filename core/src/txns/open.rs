@@ -2,7 +2,7 @@
 
 use super::api::{Begin, Begun, OpenTxns};
 use super::timeouts::{self, Owner};
-use super::{Holder, OPEN_TXNS, Txn, pins};
+use super::{Holder, OPEN_TXNS, Txn, history, pins};
 use crate::catalog::names::TableName;
 use crate::catalog::{Table, lookup, schemas};
 use crate::db::{Db, log};
@@ -22,7 +22,16 @@ pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) ->
     db.counters.txn += 1;
     db.counters.open_txns += 1;
     let (id, snapshot) = (TxnId(db.counters.txn), db.counters.commit);
-    let txn = Txn { id, snapshot, holder, started_ms: db.now, heartbeat_ms: db.now, tables, compaction: None };
+    let txn = Txn {
+        id,
+        snapshot,
+        holder,
+        started_ms: db.now,
+        heartbeat_ms: db.now,
+        tables,
+        compaction: None,
+        is_historic: false,
+    };
     OPEN_TXNS.put(db, id, &txn);
     timeouts::schedule(db, Owner::Txn(id), &txn.holder);
     pins::pin(db, &txn);
@@ -53,8 +62,12 @@ pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
 }
 
 pub(crate) fn begin(db: &mut Db, args: Begin) -> Result<Begun> {
+    if args.as_of.is_some() && args.lock.is_some() {
+        return Err(Error::invalid("a snapshot of the past takes no lock"));
+    }
+    let snapshot = args.as_of.map_or(Ok(db.counters.commit), |as_of| history::resolve(db, as_of))?;
     let find = |names: &Vec<String>| {
-        parse_names(names)?.iter().map(|name| lookup::for_read(db, name, None)).collect::<Result<Vec<Table>>>()
+        parse_names(names)?.iter().map(|name| lookup::as_of(db, name, snapshot)).collect::<Result<Vec<Table>>>()
     };
     let tables = args.tables.as_ref().map(find).transpose()?;
     let mut components = Vec::new();
@@ -73,7 +86,10 @@ pub(crate) fn begin(db: &mut Db, args: Begin) -> Result<Begun> {
     }
     let holder = Holder::new(db, None, None, args.label, args.scope)?;
     let txn = open(db, holder, tables.map(|tables| tables.iter().map(|table| table.id).collect()))?;
+    if args.as_of.is_some() {
+        pins::move_snapshot(db, Txn { is_historic: true, ..txn.clone() }, snapshot);
+    }
     let request = LockRequest { takes_snapshot: true, ..LockRequest::new(Some(txn.id), txn.holder, components) };
     let lock = (!request.components.is_empty()).then(|| locks::queue::enqueue(db, request)).transpose()?;
-    Ok(Begun { txn_id: txn.id, snapshot: db.counters.commit, lock })
+    Ok(Begun { txn_id: txn.id, snapshot, lock })
 }

@@ -24,12 +24,19 @@ pub(super) fn unpin(db: &mut Db, txn: &Txn) {
 
 /// Moves the snapshot of a transaction that has waited for its first lock up to the present.
 pub(crate) fn retake_snapshot(db: &mut Db, id: TxnId) -> Result<()> {
-    let mut txn = OPEN_TXNS.expect(db, id)?;
+    OPEN_TXNS.expect(db, id).map(|txn| move_snapshot(db, txn, db.counters.commit))
+}
+
+pub(super) fn move_snapshot(db: &mut Db, mut txn: Txn, snapshot: CommitNumber) {
     unpin(db, &txn);
-    txn.snapshot = db.counters.commit;
+    txn.snapshot = snapshot;
     pin(db, &txn);
-    OPEN_TXNS.put(db, id, &txn);
-    Ok(())
+    OPEN_TXNS.put(db, txn.id, &txn);
+}
+
+/// The oldest snapshot of a table that is open, or can still be opened.
+pub(crate) fn oldest_reachable(db: &Db, table: TableId) -> Result<CommitNumber> {
+    Ok(oldest(db, table)?.min(db.counters.horizon))
 }
 
 /// The oldest snapshot in which anyone can be reading a table; the present if nobody is.

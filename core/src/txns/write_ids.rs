@@ -82,6 +82,7 @@ pub(crate) fn allocate_write_id(db: &mut Db, args: AllocateWriteId) -> Result<Wr
 
 pub(crate) fn get_valid_write_ids(db: &Db, args: TableInTxn) -> Result<WriteIdList> {
     let (name, reader) = (TableName::parse(&args.table)?, optional(db, args.txn_id)?);
+    reader.iter().try_for_each(Txn::require_present)?;
     match lookup::target(db, &name, reader.as_ref())? {
         Some(table) => seen_by(db, table.id, &name, reader.as_ref()),
         None => Ok(WriteIdList::new(&name.to_string(), 0, Vec::new(), Vec::new())),

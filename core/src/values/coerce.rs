@@ -5,7 +5,7 @@ use crate::error::{Error, Result, quoted};
 
 impl Value {
     /// This value as a column of type `to` would hold it.
-    pub(crate) fn coerce(&self, to: &DataType) -> Result<Self> {
+    pub fn coerce(&self, to: &DataType) -> Result<Self> {
         self.converted(to).filter(|value| value.is_in_range(to)).ok_or_else(|| self.misfit(to))
     }
 

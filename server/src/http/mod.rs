@@ -4,6 +4,7 @@ mod access;
 mod body;
 mod connection;
 mod console;
+mod files;
 mod gravitino;
 mod observe;
 mod openapi;
@@ -61,6 +62,8 @@ impl Server {
 fn routes(service: &Arc<Service>) -> Router {
     let for_known_callers = Router::new()
         .route("/v1/{operation}", post(operations::call))
+        .route("/v1/files/{*path}", get(files::read).put(files::write).delete(files::delete))
+        .route("/v1/backup/records", get(files::records))
         .route("/api/{*path}", any(gravitino::call))
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(metrics))

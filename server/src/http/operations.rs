@@ -44,7 +44,13 @@ async fn answer(service: &Service, store: Store, name: &'static str, request: Ht
     Ok(json)
 }
 
-fn run(store: &Store, call: Call) -> Result<String> {
+fn run(store: &Store, mut call: Call) -> Result<String> {
+    // Only this process can look at its own disk. A bucket is the client's to look at.
+    if let Request::create_table(definition) = &mut call.request
+        && store.is_on_disk(definition)?
+    {
+        store.look_at_location(definition)?;
+    }
     serde_json::to_string(&store.ops().connection().call(call)?)
         .map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))
 }

@@ -5,6 +5,7 @@ pub(crate) mod distinct;
 pub(crate) mod figures;
 pub(crate) mod types;
 pub(crate) mod values;
+pub(crate) mod widen;
 
 use arrow_schema::ArrowError;
 use txnstore_core::{Error, ErrorKind, quoted};

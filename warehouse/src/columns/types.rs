@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, TimeUnit as ArrowUnit};
+use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, Result, Schema, TimeUnit, limits};
 
 use super::about_column;
@@ -86,6 +87,15 @@ fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
         Arrow::RunEndEncoded(_, values) => *inner(values)?,
         _ => return Err(unsupported()),
     })
+}
+
+/// The columns that a table's files hold, which are all but its partition keys.
+pub(crate) fn file_schema(table: &TableInfo) -> Result<Arc<ArrowSchema>> {
+    let columns = table.schema.columns().filter(|column| !table.partition_keys.contains(&column.name));
+    match columns.map(|column| to_field(&column.name, &column.data_type)).collect::<Vec<_>>() {
+        none if none.is_empty() => Err(Error::invalid("the table has no schema, so its files cannot be rewritten")),
+        fields => Ok(Arc::new(ArrowSchema::new(fields))),
+    }
 }
 
 pub(crate) fn to_field(name: &str, data_type: &DataType) -> Field {

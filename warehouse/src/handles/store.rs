@@ -1,75 +1,137 @@
 use std::path::Path;
+use std::sync::Arc;
 
-use txnstore_core::operations::{Authorize, CreateTable, Privilege};
+use bytes::Bytes;
+use txnstore_client::Remote;
+use txnstore_core::operations::{AsOf, Authorize, CreateTable, OneTable, Privilege};
 use txnstore_core::{Client, Error, ErrorKind, OpenOptions, Result, TransactionOptions};
 
 use super::{Snapshot, Table, Transaction, extends};
-use crate::disk;
-use crate::upkeep::{self, MaintainOptions, Maintenance};
+use crate::adopt;
+use crate::files::{Disk, Files, Home, Part, RealDisk};
+use crate::upkeep::backup::{Backup, backup};
+use crate::upkeep::{self, MaintainOptions, Maintenance, Reporter};
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]
-pub struct Store(txnstore_core::Store);
+pub struct Store(txnstore_core::Store, Files);
 
 extends!(Store, 0: txnstore_core::Store);
 
 impl Store {
-    /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
+    /// Opens the store in a directory; or with `":memory:"` one that keeps nothing; or with a URL,
+    /// or several with commas between them, the one that those servers share.
     pub fn open(target: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
-        txnstore_core::Store::open(target, options).map(Self)
+        let files = Files::on(Arc::new(RealDisk));
+        match target.as_ref().to_str().filter(|target| Remote::is_target(target)) {
+            None => Ok(Self(txnstore_core::Store::open(target, options)?, files)),
+            Some(_) if options.exclusive => Err(Error::invalid("a server's store cannot be opened exclusive")),
+            Some(urls) => {
+                let remote = Arc::new(Remote::open(urls, options.user, options.token)?);
+                Ok(Self(txnstore_core::Store::over(remote.clone()), files.through(remote)))
+            }
+        }
+    }
+
+    /// For a host that brings its own connection and disk.
+    #[doc(hidden)]
+    pub fn on_disk(store: txnstore_core::Store, disk: Arc<dyn Disk>) -> Self {
+        Self(store, Files::on(disk))
     }
 
     /// The same store, with only this user's rights. A store that is itself limited needs `admin` for it.
     pub fn acting_as(&self, user: &str) -> Result<Self> {
-        self.0.acting_as(user).map(Self)
+        Ok(Self(self.0.acting_as(user)?, self.1.acting_as(user)))
     }
 
     /// The same store, for a server's client: what it opens carries its labels, and does not end
     /// with this process.
     pub fn for_client(&self, client: Client) -> Self {
-        Self(self.0.for_client(client))
+        Self(self.0.for_client(client), self.1.clone())
     }
 
-    /// Makes a table. A managed table's location must be empty.
+    pub(crate) fn home(&self, location: &str) -> Result<Home> {
+        self.1.home(self, location)
+    }
+
+    /// Makes a table. A managed table's location must be empty, unless it adopts what is there.
     pub fn create_table(&self, mut definition: CreateTable) -> Result<Table> {
-        if definition.location.is_some() {
-            // Before the look at the disk, which would tell a stranger what is there.
-            self.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
+        self.look_at_location(&mut definition)?;
+        Ok(Table(self.0.create_table(definition)?, self.clone()))
+    }
+
+    /// Whether such a table's files would be on a disk, and not in a bucket.
+    #[doc(hidden)]
+    pub fn is_on_disk(&self, definition: &CreateTable) -> Result<bool> {
+        let default = || self.ops().default_location(OneTable { table: definition.table.clone() });
+        Ok(!definition.location.clone().map_or_else(default, Ok)?.contains("://"))
+    }
+
+    /// The part of [`Self::create_table`] that needs files. A server does it for those on its own disk.
+    #[doc(hidden)]
+    pub fn look_at_location(&self, definition: &mut CreateTable) -> Result<()> {
+        let Some(location) = definition.location.clone() else {
+            let default = self.ops().default_location(OneTable { table: definition.table.clone() })?;
+            definition.default_location_is_taken |=
+                !self.1.is_servers(&default) && self.home(&default)?.holds_anything()?;
+            return Ok(());
+        };
+        // Before any look, which would tell a stranger what is there.
+        self.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
+        if definition.managed == Some(false) || definition.adopted.is_some() || self.1.is_servers(&location) {
+            return Ok(());
         }
-        match &definition.location {
-            None => {
-                definition.default_location_is_taken =
-                    disk::holds_anything(Path::new(&self.default_location(&definition.table)?))
-            }
-            Some(location)
-                if definition.managed != Some(false) && disk::holds_anything(Path::new(&self.resolve(location))) =>
-            {
-                // The files may be the table's own, if it exists.
-                self.table(&definition.table).map_err(|error| match error.kind() {
-                    ErrorKind::NotFound => {
-                        Error::invalid(format!("the location {location} is not empty")).with("location", location)
-                    }
-                    _ => error,
-                })?;
-            }
-            Some(_) => {}
+        if definition.adopt {
+            // This makes no table, and meets every other refusal before a file is read.
+            return match self.ops().create_table(CreateTable { schema: None, ..definition.clone() }) {
+                Err(error) if error.context().contains_key("needs_files") => {
+                    adopt::inspect(&self.home(&location)?, definition)
+                }
+                // It was adopted before, and the schema that was given may be only that of the keys.
+                probed => probed.map(|_| definition.schema = None),
+            };
         }
-        self.0.create_table(definition).map(Table)
+        // In this order, since the files may be those of the table itself, just made by another process.
+        let is_taken = self.home(&location).and_then(|home| home.holds_anything()).unwrap_or_default();
+        match self.0.table(&definition.table) {
+            Err(error) if is_taken && error.kind() == ErrorKind::NotFound => {
+                let message = format!("the location {location} is not empty; adopt takes over the Parquet files in it");
+                Err(Error::invalid(message).with("location", location))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The table of this name.
     pub fn table(&self, name: &str) -> Result<Table> {
-        self.0.table(name).map(Table)
+        Ok(Table(self.0.table(name)?, self.clone()))
     }
 
     /// A transaction, which opens at its first use, or at once if it asks for a lock.
     pub fn transaction(&self, options: TransactionOptions) -> Result<Transaction> {
-        self.0.transaction(options).map(Transaction::new)
+        Ok(Transaction::new(self.0.transaction(options)?, self))
     }
 
     /// A snapshot of the present, of these tables or of all. It takes no lock.
     pub fn read(&self, tables: Option<Vec<String>>) -> Result<Snapshot> {
-        self.0.read(tables).map(Snapshot)
+        Ok(Snapshot(self.0.read(tables)?, self.clone()))
+    }
+
+    /// A snapshot of the past, with the names, schemas and statistics of that moment. One that is
+    /// older than the retention is `not_found`.
+    pub fn read_as_of(&self, tables: Option<Vec<String>>, as_of: AsOf) -> Result<Snapshot> {
+        Ok(Snapshot(self.0.read_as_of(tables, as_of)?, self.clone()))
+    }
+
+    /// Some bytes of a data file, by the path or URL that a snapshot gave, wherever it is kept.
+    pub fn read_file(&self, path: &str, range: std::ops::Range<u64>) -> Result<Bytes> {
+        if range.is_empty() { Ok(Bytes::new()) } else { Ok(self.1.open(path)?.read(Part::Range(range))?.1) }
+    }
+
+    /// Copies the store, while it is in use, into a new or empty directory of this machine. The
+    /// copy holds every managed table's live files, and no open transaction, lock or past snapshot.
+    pub fn backup(&self, directory: impl AsRef<Path>, progress: Option<Reporter<'_>>) -> Result<Backup> {
+        backup(self, directory.as_ref(), progress)
     }
 
     /// One round of time-outs, compaction by Hive's thresholds, cleaning and pruning. Any number

@@ -1,7 +1,8 @@
-use txnstore_core::operations::{Commit, CompactionType, FindNeededCompactions};
+use txnstore_core::operations::{AsOf, Commit, CompactionType, FindNeededCompactions};
 use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, TransactionOptions};
 
-use super::{Snapshot, Transaction, WriteOptions, extends};
+use super::{Snapshot, Store, Transaction, WriteOptions, extends};
+use crate::edit::Where;
 use crate::read::facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 use crate::upkeep::analyze::{Analysis, analyze};
@@ -10,7 +11,7 @@ use crate::write::input::Data;
 
 /// Whichever table has a name. Each call is a transaction or a snapshot of its own.
 #[derive(Clone)]
-pub struct Table(pub(super) txnstore_core::Table);
+pub struct Table(pub(super) txnstore_core::Table, pub(super) Store);
 
 extends!(Table, 0: txnstore_core::Table);
 
@@ -28,6 +29,22 @@ impl Table {
         options: WriteOptions,
     ) -> Result<Commit> {
         self.transact(|txn| txn.overwrite(self.name(), data, partitions, options))
+    }
+
+    /// Removes rows, as [`Transaction::delete`] does, and commits.
+    pub fn delete(&self, r#where: &Where) -> Result<Commit> {
+        self.transact(|txn| txn.delete(self.name(), r#where))
+    }
+
+    /// Replaces and adds rows by key, as [`Transaction::upsert`] does, and commits.
+    pub fn upsert<'a>(&self, data: impl Into<Data<'a>>, on: &[String]) -> Result<Commit> {
+        self.transact(|txn| txn.upsert(self.name(), data, on))
+    }
+
+    /// Brings back the rows that it had at a point within the retention. That is a commit like any
+    /// other, so it can be undone too. No data is copied where files can be linked.
+    pub fn restore(&self, as_of: AsOf) -> Result<Commit> {
+        self.transact(|txn| txn.restore(self.name(), as_of))
     }
 
     /// Its rows as they are now, read lazily. The scan holds a snapshot until it is dropped.
@@ -63,7 +80,7 @@ impl Table {
         progress: Option<Reporter<'_>>,
     ) -> Result<Maintenance> {
         compact::now(
-            self.store(),
+            &self.1,
             FindNeededCompactions { table: Some(self.name().to_owned()), partitions, r#type: Some(r#type) },
             progress,
         )
@@ -71,7 +88,7 @@ impl Table {
 
     /// Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody.
     pub fn analyze(&self, partitions: Option<Partitions>, progress: Option<Reporter<'_>>) -> Result<Analysis> {
-        analyze(&self.snapshot()?.0, self.name(), partitions, progress)
+        analyze(&self.snapshot()?, self.name(), partitions, progress)
     }
 
     fn only_this(&self) -> Option<Vec<String>> {
@@ -79,13 +96,11 @@ impl Table {
     }
 
     fn snapshot(&self) -> Result<Snapshot> {
-        self.store().read(self.only_this()).map(Snapshot)
+        self.1.read(self.only_this())
     }
 
     fn transact(&self, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
-        let txn = Transaction::new(
-            self.store().transaction(TransactionOptions { tables: self.only_this(), ..Default::default() })?,
-        );
+        let txn = self.1.transaction(TransactionOptions { tables: self.only_this(), ..Default::default() })?;
         write(&txn).and_then(|()| txn.commit()).map_err(|error| txn.fail(error))
     }
 }

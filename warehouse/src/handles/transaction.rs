@@ -1,21 +1,31 @@
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use txnstore_core::operations::{Commit, DataFile, Expected, StatisticValues};
-use txnstore_core::{Error, Partition, Replace, Result, Write};
+use txnstore_core::operations::{AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
+use txnstore_core::{Error, Partition, Replace, Result, Write, WriteDir};
 
-use super::{Snapshot, extends};
-use crate::disk;
+use super::{Snapshot, Store, extends};
+use crate::edit::{self, Where};
+use crate::files::Home;
+use crate::write::handed_out::HandedOut;
 use crate::write::input::Data;
-use crate::write::{self, Mode, handed_out};
+use crate::write::{self, Mode};
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
 #[derive(Clone)]
 pub struct Transaction {
     txn: txnstore_core::Transaction,
     snapshot: Snapshot,
-    /// Those whose directories are on disk.
-    writes: Arc<Mutex<Vec<Write>>>,
+    made: Arc<Mutex<Made>>,
+}
+
+#[derive(Default)]
+struct Made {
+    /// The writes whose directories exist.
+    writes: Vec<Write>,
+    /// By the full path of the directory that each stands for.
+    handed_out: HashMap<String, Arc<HandedOut>>,
 }
 
 extends!(Transaction, snapshot: Snapshot);
@@ -28,15 +38,16 @@ pub struct WriteOptions {
 }
 
 impl Transaction {
-    pub(super) fn new(txn: txnstore_core::Transaction) -> Self {
-        Self { snapshot: Snapshot((*txn).clone()), txn, writes: Arc::default() }
+    pub(super) fn new(txn: txnstore_core::Transaction, store: &Store) -> Self {
+        Self { snapshot: Snapshot((*txn).clone(), store.clone()), txn, made: Arc::default() }
     }
 
     /// Adds rows. Columns match by name: a missing one is NULL, a lossless cast is made, and
     /// anything else is refused. A write that fails leaves the transaction as it was.
     pub fn append<'a>(&self, table: &str, data: impl Into<Data<'a>>, options: WriteOptions) -> Result<()> {
-        self.track(write::write(&self.txn, table, data.into(), Mode::Append, options.add_columns)?);
-        Ok(())
+        self.change(table, |home, table| {
+            write::write(&self.txn, home, table, data.into(), Mode::Append, options.add_columns)
+        })
     }
 
     /// Replaces the rows of a table. A partitioned table must say which partitions.
@@ -47,24 +58,57 @@ impl Transaction {
         partitions: Option<Replace>,
         options: WriteOptions,
     ) -> Result<()> {
-        self.track(write::write(&self.txn, table, data.into(), Mode::Overwrite(partitions), options.add_columns)?);
-        Ok(())
+        let mode = Mode::Overwrite(partitions);
+        self.change(table, |home, table| write::write(&self.txn, home, table, data.into(), mode, options.add_columns))
+    }
+
+    /// Removes the rows that match. Only the files that hold one are written again.
+    pub fn delete(&self, table: &str, r#where: &Where) -> Result<()> {
+        self.change(table, |home, table| edit::delete(&self.txn, home, table, r#where))
+    }
+
+    /// Adds rows, and removes those, in any partition, that have the same values in the `on`
+    /// columns. Data that repeats a key is refused.
+    pub fn upsert<'a>(&self, table: &str, data: impl Into<Data<'a>>, on: &[String]) -> Result<()> {
+        self.change(table, |home, table| edit::upsert(&self.txn, home, table, data.into(), on))
+    }
+
+    pub(super) fn restore(&self, table: &str, as_of: AsOf) -> Result<()> {
+        self.change(table, |home, table| edit::restore(&self.txn, home, table, as_of))
+    }
+
+    fn change<W: IntoIterator<Item = Write>>(
+        &self,
+        table: &str,
+        write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
+    ) -> Result<()> {
+        let table = self.txn.table_for_write(table)?;
+        write(&self.home(&table.location)?, &table).map(|writes| self.made().writes.extend(writes))
     }
 
     /// A new directory for any Parquet writer. At the commit its files are checked, synced and
-    /// recorded, with the figures that their footers prove.
+    /// recorded, with the figures that their footers prove. For a table that is not on this
+    /// machine it is a temporary directory, whose files are then sent.
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<PathBuf> {
         let directory = self.txn.write_dir(table, partition, overwrite)?;
-        let path = PathBuf::from(directory.path());
-        disk::create_directory(Path::new(&path)).inspect_err(|_| self.txn.give_up(&directory))?;
-        self.track(directory.write);
+        let handed_out = self.home(&directory.write.location).and_then(|home| HandedOut::new(home, &directory));
+        let (handed_out, mut made) = (handed_out.inspect_err(|_| self.txn.give_up(&directory))?, self.made());
+        let path = handed_out.path.clone();
+        made.handed_out.insert(directory.path(), handed_out.into());
+        made.writes.push(directory.write);
         Ok(path)
+    }
+
+    fn handed_out(&self, directory: &WriteDir) -> Result<Arc<HandedOut>> {
+        let unknown = || Error::invalid("that directory was not made by this handle's write_dir");
+        self.made().handed_out.get(&directory.path()).cloned().ok_or_else(unknown)
     }
 
     /// Syncs and records files in the partition's latest [`Self::write_dir`], with the caller's
     /// own figures. That directory's other files are then no part of the table.
     pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
-        handed_out::add_files(&self.txn, &self.txn.find_write_dir(table, partition)?, files)
+        let directory = self.txn.find_write_dir(table, partition)?;
+        self.handed_out(&directory)?.add_files(&self.txn, &directory, files)
     }
 
     /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
@@ -79,7 +123,7 @@ impl Transaction {
         let sealed = unsealed
             .iter()
             .filter(|directory| !directory.is_filled)
-            .try_for_each(|directory| handed_out::seal(&self.txn, directory));
+            .try_for_each(|directory| self.handed_out(directory)?.seal(&self.txn, directory));
         sealed.and_then(|()| self.txn.commit()).inspect_err(|_| self.discard_if_aborted())
     }
 
@@ -108,16 +152,17 @@ impl Transaction {
         error
     }
 
-    fn track(&self, write: Write) {
-        self.writes.lock().unwrap_or_else(PoisonError::into_inner).push(write);
+    fn made(&self) -> MutexGuard<'_, Made> {
+        self.made.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Only after a definite abort, since a commit whose outcome is unknown may need its files.
     fn discard_if_aborted(&self) {
         if self.txn.is_aborted() {
-            std::mem::take(&mut *self.writes.lock().unwrap_or_else(PoisonError::into_inner))
-                .iter()
-                .for_each(write::discard);
+            let made = std::mem::take(&mut *self.made());
+            for write in &made.writes {
+                self.home(&write.location).iter().for_each(|home| write::discard(home, write));
+            }
         }
     }
 }

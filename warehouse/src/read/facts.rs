@@ -11,6 +11,7 @@ use super::file::{KeyValues, key_values};
 use crate::columns::types::{to_arrow_schema, to_field};
 use crate::columns::unexpected;
 use crate::columns::values::column_of;
+use crate::files::join;
 
 /// A table's files, for an engine that reads them itself.
 #[non_exhaustive]
@@ -18,7 +19,7 @@ pub struct FileFacts {
     /// The table's schema, partition keys included.
     pub schema: SchemaRef,
     pub partition_keys: Vec<String>,
-    /// A row for each file: `path`, `size`, and then for each column of the table a struct of
+    /// A row for each file: `path` (or URL), `size`, and then for each column of the table a struct of
     /// `min`, `max`, `has_nulls` and `has_values`. NULL in any of those is "not known". A
     /// partition key's `min` is its value.
     pub files: RecordBatch,
@@ -27,7 +28,7 @@ pub struct FileFacts {
 impl FileFacts {
     /// From a listing with figures.
     pub(crate) fn new(store: &Store, listing: &FileListing) -> Result<Self> {
-        let (table, root) = (&listing.table, store.resolve(&listing.table.location));
+        let table = &listing.table;
         let keys = listing
             .directories
             .iter()
@@ -35,11 +36,11 @@ impl FileFacts {
             .collect::<Result<Vec<_>>>()?;
         let directories = listing.directories.iter().zip(&keys);
         let files: Vec<_> = directories
-            .flat_map(|(directory, keys)| directory.files.iter().map(move |file| (&directory.path, file, keys)))
+            .flat_map(|(directory, keys)| directory.files.iter().map(move |file| (directory, file, keys)))
             .collect();
 
         let paths = StringArray::from_iter_values(
-            files.iter().map(|(directory, file, _)| format!("{root}/{directory}/{}", file.name)),
+            files.iter().map(|(directory, file, _)| store.resolve(&join(&table.location, &directory.path_of(file)))),
         );
         let sizes = UInt64Array::from_iter_values(files.iter().map(|(_, file, _)| file.size));
         let mut columns: Vec<(String, ArrayRef)> =

@@ -1,30 +1,26 @@
 //! Aggregates whose statistics fall short, finished by reading only the files and columns that do.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use txnstore_core::operations::AggregatePlan;
-use txnstore_core::{Answers, Result, Snapshot};
+use txnstore_core::{Answers, Result};
 
-use super::file::{ParquetFile, key_values};
+use super::file::key_values;
 use super::footer;
+use crate::Snapshot;
 
 pub(crate) fn finish(snapshot: &Snapshot, mut plan: AggregatePlan) -> Result<Answers> {
     let Some(short) = &mut plan.short else { return plan.answers() };
-    let root = snapshot.store().resolve(&short.table.location);
+    let home = snapshot.home(&short.table.location)?;
     let read = short.directories.iter_mut().try_for_each(|directory| {
         let keys = key_values(&short.table, &directory.partition)?;
-        for record in &mut directory.files {
-            let file =
-                ParquetFile::open(&Path::new(&root).join(&directory.path).join(&record.name), Some(record.size))?;
+        for place in 0..directory.files.len() {
+            let (file, record) = (home.open(directory, &directory.files[place])?, &mut directory.files[place]);
             record.row_count = Some(file.rows());
             let unanswered = plan.expressions.iter().filter(|expression| !expression.is_answered_by(record));
             let names: BTreeSet<_> = unanswered.filter_map(|expression| expression.column.as_ref()).collect();
-            record.columns.append(&mut footer::measure(
-                &file,
-                names.iter().filter_map(|name| short.table.schema.column(name)),
-                &keys,
-            )?);
+            let columns = names.iter().filter_map(|name| short.table.schema.column(name));
+            record.columns.append(&mut footer::measure(&file, columns, &keys)?);
         }
         Ok(())
     });

@@ -1,21 +1,24 @@
 //! One Parquet file, read as rows of a table.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow_schema::{Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
-use parquet::file::metadata::ParquetMetaData;
-use txnstore_core::operations::TableInfo;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::arrow::push_decoder::{ParquetPushDecoder, ParquetPushDecoderBuilder};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder};
+use txnstore_core::operations::{DataFile, Directory, TableInfo};
 use txnstore_core::{Error, ErrorKind, Partition, Result, Value};
 
 use crate::columns::values::repeated;
 use crate::columns::{about_column, cast, unexpected};
-use crate::disk;
-use crate::write::parquet_files::io_cause;
+use crate::files::{self, Files, Home, Part};
 
 const BATCH_ROWS: u64 = 1 << 16;
 const BATCH_BYTES: u64 = 16 << 20;
@@ -27,43 +30,99 @@ pub(crate) fn key_values(table: &TableInfo, partition: &str) -> Result<KeyValues
     Ok(table.partition_keys.iter().cloned().zip(table.partitioning().values(&Partition::from(partition))?).collect())
 }
 
+/// Enough for most footers, and for the whole of a small file.
+const TAIL_BYTES: u64 = 128 << 10;
+
+/// Ranges that are closer than this are fetched as one.
+const GAP_BYTES: u64 = 16 << 10;
+
+#[derive(Clone)]
 pub(crate) struct ParquetFile {
-    path: PathBuf,
-    file: File,
+    pub path: Arc<str>,
+    source: Arc<dyn files::Source>,
     size: u64,
+    tail: Bytes,
     metadata: ArrowReaderMetadata,
 }
 
-fn damaged(path: &Path, how: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Corrupted, format!("the data file {} {how}", path.display())).with("path", path)
+fn damaged(path: &str, how: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Corrupted, format!("the data file {path} {how}")).with("path", path)
 }
 
 /// The Parquet reader can panic on a damaged file.
-fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
     let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    caught.unwrap_or_else(|payload| {
-        Err(damaged(path, format!("cannot be read: {}", Error::from_panic(ErrorKind::Corrupted, &*payload))))
-    })
+    match caught {
+        Ok(Err(error)) if error.kind() == ErrorKind::NotFound => Err(damaged(path, "is missing")),
+        Ok(result) => result,
+        Err(payload) => {
+            Err(damaged(path, format!("cannot be read: {}", Error::from_panic(ErrorKind::Corrupted, &*payload))))
+        }
+    }
+}
+
+fn load_footer(path: &str, source: &dyn files::Source, size: u64, tail: &Bytes) -> Result<ArrowReaderMetadata> {
+    let unsound = |cause: ParquetError| damaged(path, format!("is not whole Parquet: {cause}"));
+    let mut decoder =
+        ParquetMetaDataPushDecoder::try_new(size).map_err(unsound)?.with_page_index_policy(PageIndexPolicy::Skip);
+    decoder.push_range(size - tail.len() as u64..size, tail.clone()).map_err(unsound)?;
+    loop {
+        match decoder.try_decode().map_err(unsound)? {
+            DecodeResult::Data(footer) => {
+                return ArrowReaderMetadata::try_new(footer.into(), Default::default()).map_err(unsound);
+            }
+            DecodeResult::NeedsData(ranges) => {
+                for range in ranges {
+                    decoder.push_range(range.clone(), source.read(Part::Range(range))?.1).map_err(unsound)?;
+                }
+            }
+            DecodeResult::Finished => return Err(damaged(path, "has no footer")),
+        }
+    }
+}
+
+impl Home {
+    /// A committed file, which must still have the size that was recorded.
+    pub(crate) fn open(&self, directory: &Directory, record: &DataFile) -> Result<ParquetFile> {
+        ParquetFile::open(&self.files, &self.resolve(&directory.path_of(record)), Some(record.size))
+    }
 }
 
 impl ParquetFile {
-    /// Reads the footer, and makes sure of the size if one was recorded.
-    pub fn open(path: &Path, recorded_size: Option<u64>) -> Result<Self> {
-        let file = File::open(path).map_err(|cause| match cause.kind() {
-            std::io::ErrorKind::NotFound => damaged(path, "is missing"),
-            _ => disk::failed("open", path)(cause),
-        })?;
-        let size = file.metadata().map_err(disk::failed("open", path))?.len();
-        if let Some(recorded) = recorded_size.filter(|recorded| *recorded != size) {
-            return Err(damaged(path, format!("has {size} bytes where {recorded} were committed")));
-        }
-        let metadata = reading(path, || {
-            ArrowReaderMetadata::load(&file, Default::default()).map_err(|cause| match io_cause(cause) {
-                Ok(cause) => disk::failed("read", path)(cause),
-                Err(cause) => damaged(path, format!("is not whole Parquet: {cause}")),
+    /// Reads the footer of a full path or URL, and makes sure of the size if one was recorded.
+    pub fn open(files: &Files, path: &str, recorded_size: Option<u64>) -> Result<Self> {
+        reading(path, || {
+            let source = files.open(path)?;
+            let (size, tail) = source.read(Part::Last(TAIL_BYTES))?;
+            if let Some(recorded) = recorded_size.filter(|recorded| *recorded != size) {
+                return Err(damaged(path, format!("has {size} bytes where {recorded} were committed")));
+            }
+            Ok(Self {
+                metadata: load_footer(path, &*source, size, &tail)?,
+                path: path.into(),
+                source: source.into(),
+                size,
+                tail,
             })
-        })?;
-        Ok(Self { path: path.to_owned(), file, size, metadata })
+        })
+    }
+
+    fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let (tail_start, mut fetched) = (self.size - self.tail.len() as u64, Vec::new());
+        if ranges.iter().any(|range| range.start > range.end || range.end > self.size) {
+            return Err(damaged(&self.path, "has a column outside itself"));
+        }
+        for run in ranges.chunk_by(|a, b| (a.end..a.end + GAP_BYTES).contains(&b.start)) {
+            let (start, end) = (run[0].start, run[run.len() - 1].end);
+            let bytes = match start.checked_sub(tail_start) {
+                Some(offset) => self.tail.slice(offset as usize..),
+                None => self.source.read(Part::Range(start..end))?.1,
+            };
+            fetched.extend(
+                run.iter().map(|range| bytes.slice((range.start - start) as usize..(range.end - start) as usize)),
+            );
+        }
+        Ok(fetched)
     }
 
     pub fn size(&self) -> u64 {
@@ -106,13 +165,12 @@ impl ParquetFile {
             },
         };
         let sources = schema.fields().iter().map(source).collect::<Result<_>>()?;
-        let file = self.file.try_clone().map_err(disk::failed("open", &self.path))?;
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
+        let decoder = ParquetPushDecoderBuilder::new_with_metadata(self.metadata.clone())
             .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), wanted))
             .with_batch_size(batch_rows)
             .build()
             .map_err(|cause| damaged(&self.path, format!("cannot be read: {cause}")))?;
-        Ok(FileBatches { path: self.path.clone(), reader, schema, sources })
+        Ok(FileBatches { file: self.clone(), decoder, schema, sources })
     }
 
     fn batch_rows(&self) -> usize {
@@ -131,20 +189,29 @@ enum Source {
 }
 
 pub(crate) struct FileBatches {
-    path: PathBuf,
-    reader: ParquetRecordBatchReader,
+    file: ParquetFile,
+    decoder: ParquetPushDecoder,
     schema: SchemaRef,
     sources: Vec<Source>,
 }
 
 impl FileBatches {
     fn read(&mut self) -> Result<Option<RecordBatch>> {
-        let batch =
-            self.reader.next().transpose().map_err(|cause| damaged(&self.path, format!("cannot be read: {cause}")))?;
-        let Some(batch) = batch else { return Ok(None) };
+        let path = &*self.file.path;
+        let unreadable = |cause: ParquetError| damaged(path, format!("cannot be read: {cause}"));
+        let batch = loop {
+            match self.decoder.try_decode().map_err(unreadable)? {
+                DecodeResult::Data(batch) => break batch,
+                DecodeResult::Finished => return Ok(None),
+                DecodeResult::NeedsData(ranges) => {
+                    let bytes = self.file.fetch(&ranges)?;
+                    self.decoder.push_ranges(ranges, bytes).map_err(unreadable)?;
+                }
+            }
+        };
         let columns = self.schema.fields().iter().zip(&self.sources).map(|(field, source)| match source {
             Source::Column(column) => cast::lossless(batch.column(*column), field.data_type())
-                .map_err(|error| about_column(field.name())(error).about(self.path.display()).with("path", &self.path)),
+                .map_err(|error| about_column(field.name())(error).about(path).with("path", path)),
             Source::Constant(values) => Ok(values.slice(0, batch.num_rows())),
         });
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
@@ -158,6 +225,6 @@ impl Iterator for FileBatches {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        reading(&self.path.clone(), || self.read()).transpose()
+        reading(&self.file.path.clone(), || self.read()).transpose()
     }
 }

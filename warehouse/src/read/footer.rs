@@ -15,6 +15,7 @@ use crate::columns::cast;
 use crate::columns::figures::Tally;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::value_at;
+use crate::columns::widen::holds_every;
 
 /// Reads these columns, which also proves that their values fit the table's types.
 pub(crate) fn measure<'a>(
@@ -33,14 +34,14 @@ pub(crate) fn measure<'a>(
     Ok(tally.columns)
 }
 
-/// For every column in the file. One whose type is not the table's is read.
+/// For every column in the file. One whose values might not fit the table's type is read.
 pub(crate) fn figures(file: &ParquetFile, table: &Schema) -> Result<BTreeMap<String, ColumnFigures>> {
     let (mut figures, mut of_other_types) = (BTreeMap::new(), Vec::new());
     for (field, column) in file.schema().fields().iter().zip(from_arrow_schema(file.schema())?.columns()) {
         let known = table.require(&column.name)?;
         if column.data_type == DataType::Null {
             figures.insert(known.name.clone(), ColumnFigures::nulls(Some(file.rows())));
-        } else if known.data_type == column.data_type {
+        } else if holds_every(&known.data_type, &column.data_type) {
             figures.insert(known.name.clone(), proven(file, field, known).unwrap_or_default());
         } else {
             of_other_types.push(known);
@@ -80,27 +81,28 @@ fn proven(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnFi
     Some(figures)
 }
 
-/// Old footers compared bytes as signed, and a float's bounds leave NaN out.
+/// Old footers compared bytes as signed, Spark's timestamps have no order, and a float's bounds leave NaN out.
 fn has_true_order(statistics: &Statistics, data_type: &DataType) -> bool {
-    !statistics.is_min_max_deprecated() && (!data_type.is_float() || statistics.nan_count_opt() == Some(0))
+    !statistics.is_min_max_deprecated()
+        && !matches!(statistics, Statistics::Int96(_))
+        && (!data_type.is_float() || statistics.nan_count_opt() == Some(0))
 }
 
-/// A file may hold its partition's keys as columns, if they agree with the partition.
+/// A file may hold its partition's keys as columns, if they agree with the partition. They are
+/// read only if `figures` leave a doubt.
 pub(crate) fn check_keys(
     file: &ParquetFile,
+    figures: &BTreeMap<String, ColumnFigures>,
     partitioning: &Partitioning,
     partition: &Partition,
     table: &Schema,
 ) -> Result<()> {
-    let is_in_file = |key: &&Column| file.schema().column_with_name(&key.name).is_some();
-    let in_file = partitioning.keys().iter().filter(is_in_file).filter_map(|key| table.column(&key.name));
-    let measured = measure(file, in_file, &KeyValues::new())?;
     let values = partitioning.values(&Partition::Name(partitioning.resolve(partition)?))?;
     for (key, value) in partitioning.keys().iter().zip(values) {
         let nulls = Some(if value.is_some() { 0 } else { file.rows() });
-        if measured
-            .get(&key.name)
-            .is_some_and(|found| (found.null_count, &found.min, &found.max) != (nulls, &value, &value))
+        let agrees = |found: &ColumnFigures| (found.null_count, &found.min, &found.max) == (nulls, &value, &value);
+        if figures.get(&key.name).is_some_and(|found| !agrees(found))
+            && !measure(file, table.column(&key.name).into_iter(), &KeyValues::new())?.values().all(agrees)
         {
             return Err(Error::invalid(format!("its column {} holds values of other partitions", quoted(&key.name)))
                 .with("column", &key.name));

@@ -1,15 +1,16 @@
 //! A table's rows at one snapshot, as a lazy Arrow stream.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use txnstore_core::operations::FileListing;
-use txnstore_core::{Partitions, Result, Schema, Snapshot};
+use txnstore_core::{Partitions, Result, Schema};
 
-use super::file::{FileBatches, ParquetFile, key_values};
+use super::file::{FileBatches, key_values};
+use crate::Snapshot;
 use crate::columns::types::to_arrow_schema;
+use crate::files::Home;
 
 /// What a scan reads.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +25,7 @@ pub struct ScanOptions {
 #[derive(Clone)]
 pub struct Scan {
     snapshot: Snapshot,
+    home: Home,
     listing: Arc<FileListing>,
     schema: SchemaRef,
 }
@@ -38,7 +40,12 @@ impl Scan {
         let schema = Arc::new(to_arrow_schema(
             chosen.transpose().map_err(|error| error.about(&listing.table.name))?.as_ref().unwrap_or(all),
         ));
-        Ok(Self { snapshot: snapshot.clone(), listing: Arc::new(listing), schema })
+        Ok(Self {
+            snapshot: snapshot.clone(),
+            home: snapshot.home(&listing.table.location)?,
+            listing: Arc::new(listing),
+            schema,
+        })
     }
 
     /// The schema of its batches.
@@ -71,17 +78,16 @@ impl Batches {
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         loop {
             if let Some(batch) = self.open.as_mut().and_then(Iterator::next) {
-                return batch.map(Some);
+                // A file that is read in parts can go with the snapshot too.
+                return batch.map(Some).or_else(|error| self.scan.snapshot.require_open().and(Err(error)));
             }
-            let Scan { snapshot, listing, schema } = &self.scan;
+            let Scan { snapshot, home, listing, schema } = &self.scan;
             let Some(directory) = listing.directories.get(self.directory) else { return Ok(None) };
             let Some(record) = directory.files.get(self.file) else {
                 (self.directory, self.file) = (self.directory + 1, 0);
                 continue;
             };
-            let path: PathBuf =
-                [&snapshot.store().resolve(&listing.table.location), &directory.path, &record.name].iter().collect();
-            let file = ParquetFile::open(&path, Some(record.size));
+            let file = home.open(directory, record);
             // After the open, so that a file that went with the snapshot is not called missing.
             snapshot.require_open()?;
             self.open = Some(file?.read(schema.clone(), &key_values(&listing.table, &directory.partition)?)?);

@@ -1,18 +1,18 @@
 //! Takes every figure afresh from a snapshot's files, with a sketch of each column's distinct values.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, TableInfo};
-use txnstore_core::{DistinctSketch, Partitions, Result, Snapshot, interrupt};
+use txnstore_core::{DistinctSketch, Partitions, Result, interrupt};
 
 use super::{Meter, Reporter, Stage};
+use crate::Snapshot;
 use crate::columns::distinct;
 use crate::columns::figures::Tally;
 use crate::columns::types::to_arrow_schema;
-use crate::read::file::{ParquetFile, key_values};
+use crate::read::file::key_values;
 
 /// Partitions are recorded together until their sketches are about this large.
 const BYTES_PER_COMMIT: usize = 1 << 20;
@@ -59,7 +59,7 @@ fn read_partition(
     directories: &[Directory],
     meter: &mut Meter<'_, '_>,
 ) -> Result<PartitionAnalysis> {
-    let (partition, root) = (directories[0].partition.clone(), snapshot.store().resolve(&table.location));
+    let (partition, home) = (directories[0].partition.clone(), snapshot.home(&table.location)?);
     let (schema, keys) = (Arc::new(to_arrow_schema(&table.schema)), key_values(table, &partition)?);
     let flat = table.schema.columns().enumerate().filter(|(_, column)| !column.data_type.is_nested());
     let mut sketches: Vec<_> = flat.map(|(place, column)| (place, &column.name, DistinctSketch::default())).collect();
@@ -67,8 +67,7 @@ fn read_partition(
     for (done, directory) in directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / directories.len() as f64)?;
         for record in &directory.files {
-            let file =
-                ParquetFile::open(&Path::new(&root).join(&directory.path).join(&record.name), Some(record.size))?;
+            let file = home.open(directory, record)?;
             let mut tally = Tally::default();
             for batch in file.read(schema.clone(), &keys)? {
                 let batch = interrupt::check().and(batch)?;

@@ -1,10 +1,9 @@
 //! Checks the store's records against one another, and each live data file against its record.
 
-use std::path::Path;
-
 use txnstore_core::operations::DataFile;
-use txnstore_core::{ErrorKind, Result, Store, interrupt};
+use txnstore_core::{ErrorKind, Result, interrupt};
 
+use crate::Store;
 use crate::read::file::ParquetFile;
 
 pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
@@ -21,11 +20,11 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => continue,
         };
-        let root = store.resolve(&listing.table.location);
+        let home = store.home(&listing.table.location)?;
         for directory in &listing.directories {
             for record in &directory.files {
                 interrupt::check()?;
-                let problem = check_file(&Path::new(&root).join(&directory.path).join(&record.name), record);
+                let problem = check_file(home.open(directory, record), record);
                 problems.extend(
                     problem.map(|problem| format!("{name}: {problem}; restore the file, or overwrite its partition")),
                 );
@@ -35,12 +34,12 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
     Ok(problems)
 }
 
-fn check_file(path: &Path, record: &DataFile) -> Option<String> {
-    match ParquetFile::open(path, Some(record.size)) {
+fn check_file(opened: Result<ParquetFile>, record: &DataFile) -> Option<String> {
+    match opened {
         Err(error) => Some(error.to_string()),
         Ok(file) => {
             let recorded = record.row_count.filter(|recorded| *recorded != file.rows())?;
-            Some(format!("the data file {} has {} rows where {recorded} were committed", path.display(), file.rows()))
+            Some(format!("the data file {} has {} rows where {recorded} were committed", file.path, file.rows()))
         }
     }
 }

@@ -1,13 +1,11 @@
 //! The cleaner. It deletes first and forgets after, so one that dies halfway loses track of nothing.
 
-use std::path::Path;
-
+use txnstore_core::Result;
 use txnstore_core::operations::{ForgetGarbage, Garbage, ListGarbage};
-use txnstore_core::{Result, Store};
 
 use super::{MaintainOptions, Maintenance, Meter, Stage};
-use crate::disk::{self, Removed, Syncs};
-use crate::write::staging;
+use crate::Store;
+use crate::files::Removed;
 
 pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &mut Maintenance) -> Result<()> {
     loop {
@@ -15,10 +13,10 @@ pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &m
         let mut meter = Meter::new(&mut options.progress, Stage::Clean, listing.len());
         let (mut deleted, mut removed) = (Vec::new(), Removed::default());
         for garbage in listing {
-            let outcome = delete(store, &garbage, &mut removed);
+            let outcome = delete(store, &garbage).map(|more| removed += more);
             meter.step_done(&garbage.table)?;
             match outcome {
-                Ok(()) => deleted.push(Garbage { directories: Vec::new(), ..garbage }),
+                Ok(()) => deleted.push(Garbage { directories: Vec::new(), files: Vec::new(), ..garbage }),
                 Err(error) => report.failures.push(format!("cannot clean {}: {error}", garbage.table)),
             }
         }
@@ -32,16 +30,9 @@ pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &m
     }
 }
 
-fn delete(store: &Store, garbage: &Garbage, removed: &mut Removed) -> Result<()> {
-    let Some(root) = garbage.location.as_ref().map(|location| store.resolve(location)) else { return Ok(()) };
-    let (root, mut syncs) = (Path::new(&root), Syncs::default());
-    for directory in
-        garbage.directories.iter().map(|directory| root.join(directory)).chain(staging::orphans(store, root)?)
-    {
-        disk::remove_directory(&directory, root, removed)?.into_iter().for_each(|above| syncs.emptied(above));
-    }
-    if garbage.dropped && std::fs::remove_dir(root).is_ok() {
-        root.parent().into_iter().for_each(|above| syncs.emptied(above.to_owned()));
-    }
-    syncs.run()
+fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
+    let Some(location) = &garbage.location else { return Ok(Removed::default()) };
+    let home = store.home(location)?;
+    let removed = home.remove(&[garbage.directories.clone(), garbage.files.clone(), home.orphans()?].concat())?;
+    if garbage.dropped { home.remove_if_empty().map(|()| removed) } else { Ok(removed) }
 }

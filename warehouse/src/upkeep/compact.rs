@@ -1,18 +1,18 @@
 //! The compaction worker: claim a job, write its merges, sync, publish.
 
-use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, PublishCompaction,
+    ClaimCompaction, Compact, CompactionPlan, DataFile, Directory, FindNeededCompactions, MarkFailed, Merge,
+    PublishCompaction,
 };
-use txnstore_core::{Error, ErrorKind, Result, Schema, Store, interrupt};
+use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
 use super::{Maintenance, Meter, Reporter, Stage};
-use crate::columns::types::to_arrow_schema;
-use crate::disk::{self, Syncs};
-use crate::read::file::{KeyValues, ParquetFile};
+use crate::Store;
+use crate::columns::types::file_schema;
+use crate::files::{Drafts, Home, Placement};
+use crate::read::file::KeyValues;
 use crate::write::parquet_files::DirectoryWriter;
 
 /// How often a job that another worker holds is looked at.
@@ -47,11 +47,10 @@ pub(super) fn if_free(
     let Some(plan) = store.ops().claim_compaction(ClaimCompaction { id: queued.id, scope: Some(0) })? else {
         return Ok(queued.accepted);
     };
-    let root = store.resolve(&plan.table.location);
-    let discard =
-        || plan.merges.iter().for_each(|merge| disk::discard(&Path::new(&root).join(&merge.output), Path::new(&root)));
+    let home = store.home(&plan.table.location);
+    let discard = || home.iter().for_each(|home| home.discard(plan.merges.iter().map(|merge| merge.output.clone())));
     let outcome = store.keeping_alive(plan.txn_id, || {
-        let outputs = write_merges(Path::new(&root), &plan, meter).inspect_err(|error| {
+        let outputs = home.clone().and_then(|home| write_merges(&home, &plan, meter)).inspect_err(|error| {
             discard();
             if is_own_failure(error) {
                 let failed = MarkFailed {
@@ -87,37 +86,29 @@ pub(super) fn is_own_failure(error: &Error) -> bool {
     of_the_files && !interrupt::is_interruption(error)
 }
 
-fn input_files(merge: &Merge) -> impl Iterator<Item = (&str, &DataFile)> {
-    merge.inputs.iter().flat_map(|input| input.files.iter().map(|file| (input.path.as_str(), file)))
+fn input_files(merge: &Merge) -> impl Iterator<Item = (&Directory, &DataFile)> {
+    merge.inputs.iter().flat_map(|input| input.files.iter().map(move |file| (input, file)))
 }
 
-fn write_merges(root: &Path, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -> Result<Vec<Vec<DataFile>>> {
-    let table = &plan.table;
-    let columns =
-        Schema::new(table.schema.columns().filter(|column| !table.partition_keys.contains(&column.name)).cloned())?;
-    if columns.is_empty() {
-        return Err(Error::invalid("the table has no schema, so its files cannot be merged"));
-    }
-    let schema = Arc::new(to_arrow_schema(&columns));
+fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -> Result<Vec<Vec<DataFile>>> {
+    let (table, schema, mut drafts) = (&plan.table, file_schema(&plan.table)?, Drafts::new(home)?);
     let total_size = plan.merges.iter().flat_map(input_files).map(|(_, file)| file.size).sum::<u64>();
-    let (mut outputs, mut syncs, mut size_read) = (Vec::new(), Syncs::default(), 0);
+    let (mut outputs, mut placements, mut size_read) = (Vec::new(), Vec::new(), 0);
     for merge in &plan.merges {
-        let output = root.join(&merge.output);
-        disk::create_directory(&output)?;
-        let mut writer = DirectoryWriter::new(output.clone(), schema.clone(), table.target_file_size);
+        let draft = drafts.new_directory()?;
+        let mut writer = DirectoryWriter::new(&drafts.disk, draft.clone(), schema.clone(), table.target_file_size);
         for (directory, record) in input_files(merge) {
             meter.within_step(&table.name, size_read as f64 / total_size.max(1) as f64)?;
-            for batch in ParquetFile::open(&root.join(directory).join(&record.name), Some(record.size))?
-                .read(schema.clone(), &KeyValues::new())?
-            {
-                interrupt::check()?;
-                writer.write(&batch?)?;
+            for batch in home.open(directory, record)?.read(schema.clone(), &KeyValues::new())? {
+                writer.write(&interrupt::check().and(batch)?)?;
             }
             size_read += record.size;
         }
         let files = writer.finish()?;
-        syncs.new_directory(&output, files.iter().map(|file| file.name.as_str()), root, false);
+        // Adopted files may lie under another spelling of the partition's name.
+        let is_first = merge.inputs.iter().all(|input| input.path.is_empty());
+        placements.push(Placement::of(&merge.output, is_first, Some(draft), &files));
         outputs.push(files);
     }
-    syncs.run().map(|()| outputs)
+    home.place(&placements).map(|()| outputs)
 }

@@ -1,13 +1,16 @@
 //! Keeping a store in shape: Hive's housekeeper, initiator, worker and cleaner.
 
 pub(crate) mod analyze;
+pub(crate) mod backup;
 pub(crate) mod check;
 mod clean;
 pub(crate) mod compact;
 
 use serde::Serialize;
+use txnstore_core::Result;
 use txnstore_core::operations::FindNeededCompactions;
-use txnstore_core::{Result, Store};
+
+use crate::Store;
 
 /// How to run one round of maintenance.
 #[derive(Default)]
@@ -43,7 +46,7 @@ pub struct Maintenance {
 pub struct Progress<'a> {
     pub stage: Stage,
     pub table: &'a str,
-    /// The stage's steps, which are partitions or, when cleaning, tables.
+    /// The stage's steps, which are partitions or, when cleaning or backing up, tables.
     pub done: u64,
     pub total: u64,
     /// From 0 to 1, counting what is done of the current step.
@@ -57,6 +60,7 @@ pub enum Stage {
     Compact,
     Clean,
     Analyze,
+    Backup,
 }
 
 /// The progress of one stage.

@@ -20,7 +20,7 @@ impl<'a> Data<'a> {
         Self { schema: batches.schema(), batches: Box::new(batches) }
     }
 
-    pub(super) fn schema(&self) -> &Schema {
+    pub(crate) fn schema(&self) -> &Schema {
         &self.schema
     }
 

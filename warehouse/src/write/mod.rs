@@ -1,5 +1,4 @@
-//! A write: fit the rows to the table, stage them by partition, lock, move the staged
-//! directories into place, and sync.
+//! A write: fit the rows to the table, draft their files by partition, lock, and put the drafts in place.
 
 pub(crate) mod fit;
 pub(crate) mod handed_out;
@@ -7,74 +6,128 @@ pub(crate) mod input;
 pub(crate) mod parquet_files;
 mod spill;
 mod splitter;
-pub(crate) mod staging;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use txnstore_core::operations::DataFile;
-use txnstore_core::{Partition, Replace, Result, Transaction, Write, WriteSpec, interrupt};
+use arrow_array::RecordBatch;
+use txnstore_core::operations::{DataFile, Edit, TableInfo};
+use txnstore_core::{Partition, Replace, Result, Schema, Transaction, Write, WriteSpec, interrupt};
 
 use self::fit::Fit;
 use self::input::Data;
-use self::splitter::{Splitter, StagedPartition};
-use self::staging::Staging;
-use crate::disk::{self, Syncs};
+use self::splitter::Splitter;
+use crate::files::{Drafts, Home, Placement};
+
+/// What a write puts in one partition.
+#[derive(Default)]
+pub(crate) struct Content {
+    pub partition: String,
+    /// Where `written` are.
+    pub draft: Option<PathBuf>,
+    pub written: Vec<DataFile>,
+    /// Committed files that it takes over unchanged, with their paths in the table.
+    pub carried: Vec<(String, DataFile)>,
+}
+
+/// Writes the rows to drafts, and shows `look` each batch as the table will have it.
+pub(crate) fn draft(
+    table: &TableInfo,
+    fit: &Fit,
+    data: Data<'_>,
+    drafts: &mut Drafts,
+    mut look: impl FnMut(&RecordBatch) -> Result<()>,
+) -> Result<Vec<Content>> {
+    let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
+    data.for_each_chunk(|chunk| {
+        interrupt::check()?;
+        let batch = fit.conform(&chunk)?;
+        look(&batch).and_then(|()| splitter.push(batch))
+    })?;
+    splitter.finish()
+}
 
 pub(crate) enum Mode {
     Append,
     Overwrite(Option<Replace>),
 }
 
-/// Gives the write, whose directories are now in place. If it fails, the transaction is as it was.
-pub(crate) fn write(txn: &Transaction, table: &str, data: Data<'_>, mode: Mode, add_columns: bool) -> Result<Write> {
-    let table = txn.table_for_write(table)?;
-    let fit = Fit::new(&table, data.schema(), add_columns)?;
-    let (overwrite, replace) = match mode {
-        Mode::Append => (false, None),
-        Mode::Overwrite(replace) => fit.partitioning.check_replace(replace.as_ref()).map(|()| (true, replace))?,
+/// A write whose files are durable, and that its transaction has not been told to count. Dropping it discards them.
+pub(crate) struct Placed<'a> {
+    home: &'a Home,
+    write: Option<Write>,
+    files: BTreeMap<String, Vec<DataFile>>,
+}
+
+/// Takes the write's locks and its write id, and fills its directories.
+pub(crate) fn place<'a>(
+    txn: &Transaction,
+    home: &'a Home,
+    table: &TableInfo,
+    contents: Vec<Content>,
+    mode: Mode,
+    edit: Option<Edit>,
+) -> Result<Placed<'a>> {
+    let partitions = contents.iter().map(|content| Partition::Name(content.partition.clone())).collect();
+    let spec = match mode {
+        Mode::Append => WriteSpec { partitions, edit, ..Default::default() },
+        Mode::Overwrite(replace) => WriteSpec { partitions, edit, overwrite: true, replace },
     };
-
-    let mut staging = Staging::new(txn.store(), &table)?;
-    let mut splitter = Splitter::new(&fit, &mut staging, table.target_file_size)?;
-    data.for_each_chunk(|chunk| {
-        interrupt::check()?;
-        splitter.push(fit.conform(&chunk)?)
-    })?;
-    let staged = splitter.finish()?;
-
-    let partitions = staged.iter().map(|partition| Partition::Name(partition.name.clone())).collect();
-    let write = txn.begin_write(&table, WriteSpec { partitions, overwrite, replace })?;
-    let finished = place(&write, staged).and_then(|files| txn.finish_write(&write, files, fit.declared));
-    finished.inspect_err(|_| discard(&write))?;
-    staging.keep();
-    Ok(write)
-}
-
-fn place(write: &Write, staged: Vec<StagedPartition>) -> Result<BTreeMap<String, Vec<DataFile>>> {
-    let (mut placed, mut syncs, mut staged) = (BTreeMap::new(), Syncs::default(), staged.into_iter());
-    for (directory, path) in write.directories.iter().zip(paths(write)) {
-        let files = match staged.next() {
-            Some(staged) => disk::move_directory(&staged.directory, &path).map(|()| staged.files)?,
-            // The empty base of a partition that an overwrite empties.
-            None => disk::create_directory(&path).map(|()| Vec::new())?,
-        };
-        syncs.new_directory(
-            &path,
-            files.iter().map(|file| file.name.as_str()),
-            Path::new(&write.root),
-            directory.is_first,
-        );
-        placed.insert(directory.partition.clone(), files);
+    let write = txn.begin_write(table, spec)?;
+    let (mut files, mut placements, mut contents) = (BTreeMap::new(), Vec::new(), contents.into_iter());
+    for directory in &write.directories {
+        // Those at the end are the empty bases of the partitions that an overwrite empties.
+        let Content { draft, written, carried, .. } = contents.next().unwrap_or_default();
+        let (mut placement, mut all) =
+            (Placement::of(&directory.path, directory.is_first, draft, &written), Vec::new());
+        for (from, file) in carried {
+            let name = format!("kept-{:05}.parquet", all.len());
+            placement.carried.push((from, name.clone()));
+            all.push(DataFile { name, ..file });
+        }
+        all.extend(written);
+        files.insert(directory.partition.clone(), all);
+        placements.push(placement);
     }
-    syncs.run().map(|()| placed)
+    let placed = Placed { home, write: Some(write), files };
+    home.place(&placements).map(|()| placed)
 }
 
-fn paths(write: &Write) -> impl Iterator<Item = PathBuf> {
-    write.directories.iter().map(|directory| Path::new(&write.root).join(&directory.path))
+impl Placed<'_> {
+    /// Makes it part of the transaction, with the columns that it adds or types.
+    pub fn finish(mut self, txn: &Transaction, declared: Option<Schema>) -> Result<Option<Write>> {
+        self.write
+            .iter()
+            .try_for_each(|write| txn.finish_write(write, std::mem::take(&mut self.files), declared.clone()))?;
+        Ok(self.write.take())
+    }
+}
+
+impl Drop for Placed<'_> {
+    fn drop(&mut self) {
+        self.write.iter().for_each(|write| discard(self.home, write));
+    }
+}
+
+/// An append or an overwrite. If it fails, the transaction is as it was.
+pub(crate) fn write(
+    txn: &Transaction,
+    home: &Home,
+    table: &TableInfo,
+    data: Data<'_>,
+    mode: Mode,
+    add_columns: bool,
+) -> Result<Option<Write>> {
+    let fit = Fit::new(table, data.schema(), add_columns)?;
+    if let Mode::Overwrite(replace) = &mode {
+        fit.partitioning.check_replace(replace.as_ref())?;
+    }
+    let mut drafts = Drafts::new(home)?;
+    let contents = draft(table, &fit, data, &mut drafts, |_| Ok(()))?;
+    place(txn, home, table, contents, mode, None)?.finish(txn, fit.declared)
 }
 
 /// Only for a write that is certain never to commit.
-pub(crate) fn discard(write: &Write) {
-    paths(write).for_each(|path| disk::discard(&path, Path::new(&write.root)));
+pub(crate) fn discard(home: &Home, write: &Write) {
+    home.discard(write.directories.iter().map(|directory| directory.path.clone()));
 }

@@ -1,7 +1,8 @@
 //! Writing the Parquet files of one directory, and taking their figures on the way.
 
-use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -15,7 +16,7 @@ use txnstore_core::operations::DataFile;
 use txnstore_core::{Error, ErrorKind, Result};
 
 use crate::columns::figures::Tally;
-use crate::disk;
+use crate::files::{Disk, failed};
 
 const ROW_GROUP_ROWS: usize = 1 << 20;
 
@@ -24,7 +25,10 @@ pub(super) const ROW_GROUP_BYTES: usize = 96 << 20;
 
 /// The files are not synced.
 pub(crate) struct DirectoryWriter {
+    disk: Arc<dyn Disk>,
     directory: PathBuf,
+    /// What each file's name begins with.
+    stem: String,
     schema: SchemaRef,
     target_file_size: u64,
     open: Option<FileWriter>,
@@ -32,8 +36,21 @@ pub(crate) struct DirectoryWriter {
 }
 
 impl DirectoryWriter {
-    pub fn new(directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
-        Self { directory, schema, target_file_size, open: None, files: Vec::new() }
+    pub fn new(disk: &Arc<dyn Disk>, directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
+        Self {
+            disk: disk.clone(),
+            directory,
+            stem: "part".into(),
+            schema,
+            target_file_size,
+            open: None,
+            files: Vec::new(),
+        }
+    }
+
+    /// For one of several writers that share a directory.
+    pub fn numbered(self, number: usize) -> Self {
+        Self { stem: format!("part-{number:05}"), ..self }
     }
 
     pub fn directory(&self) -> &Path {
@@ -41,8 +58,9 @@ impl DirectoryWriter {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let disk = self.disk.clone();
         self.on_file(|open, path, schema| {
-            let file = open.take().map_or_else(|| FileWriter::create(path, schema), Ok)?;
+            let file = open.take().map_or_else(|| FileWriter::create(&*disk, path, schema), Ok)?;
             open.insert(file).write(batch)
         })?;
         if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
@@ -65,7 +83,7 @@ impl DirectoryWriter {
     }
 
     fn file_name(&self) -> String {
-        format!("part-{:05}.parquet", self.files.len())
+        format!("{}-{:05}.parquet", self.stem, self.files.len())
     }
 
     fn end_file(&mut self) -> Result<()> {
@@ -87,7 +105,7 @@ impl DirectoryWriter {
     ) -> Result<T> {
         let path = self.directory.join(self.file_name());
         work(&mut self.open, &path, &self.schema).map_err(|cause| match io_cause(cause) {
-            Ok(cause) => disk::failed("write", &path)(cause),
+            Ok(cause) => failed("write", &path)(cause),
             Err(cause) => {
                 Error::new(ErrorKind::InvalidArgument, format!("the data cannot be written as Parquet: {cause}"))
             }
@@ -96,7 +114,7 @@ impl DirectoryWriter {
 }
 
 /// The operating system's error behind Parquet's, if there is one.
-pub(crate) fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
+fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
     match cause {
         ParquetError::External(cause) => cause.downcast().map(|cause| *cause).map_err(|cause| cause.to_string()),
         cause => Err(cause.to_string()),
@@ -104,7 +122,7 @@ pub(crate) fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
 }
 
 struct FileWriter {
-    file: SerializedFileWriter<File>,
+    file: SerializedFileWriter<Box<dyn Write + Send>>,
     factory: ArrowRowGroupWriterFactory,
     /// One for each leaf column while a row group is open.
     columns: Vec<ArrowColumnWriter>,
@@ -113,13 +131,13 @@ struct FileWriter {
 }
 
 impl FileWriter {
-    fn create(path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
+    fn create(disk: &dyn Disk, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .build();
-        let (file, factory) = ArrowWriter::try_new(File::create_new(path)?, schema.clone(), Some(properties))?
+        let (file, factory) = ArrowWriter::try_new(disk.create_file(path)?, schema.clone(), Some(properties))?
             .into_serialized_writer()?;
         Ok(Self { file, factory, columns: Vec::new(), rows_in_group: 0, tally: Tally::default() })
     }

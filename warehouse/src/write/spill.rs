@@ -11,7 +11,7 @@ use arrow_schema::{ArrowError, Schema};
 use txnstore_core::{Error, Result};
 
 use crate::columns::unexpected;
-use crate::disk;
+use crate::files::failed;
 
 /// The file has no name, so nothing is left of it if the process dies.
 pub(super) struct Spill {
@@ -24,7 +24,7 @@ pub(super) struct Spilled(FileReader<BufReader<File>>, PathBuf);
 
 fn failure(directory: &Path) -> impl Fn(ArrowError) -> Error {
     move |cause| match cause {
-        ArrowError::IoError(_, cause) => disk::failed("use a temporary file in", directory)(cause),
+        ArrowError::IoError(_, cause) => failed("use a temporary file in", directory)(cause),
         cause => unexpected(cause),
     }
 }

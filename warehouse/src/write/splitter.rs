@@ -4,35 +4,28 @@
 //! rows of the rest are set aside on disk and written at the end, so that each still gets one file.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::SchemaRef;
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
-use txnstore_core::operations::DataFile;
 use txnstore_core::{Error, ErrorKind, Result, interrupt, limits};
 
+use super::Content;
 use super::fit::Fit;
 use super::input::size;
 use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
 use super::spill::Spill;
-use super::staging::Staging;
 use crate::columns::unexpected;
 use crate::columns::values::value_at;
+use crate::files::Drafts;
 
 const OPEN_WRITERS: usize = 32;
 
 /// Enough that each of many partitions gets a run of rows worth encoding.
 const GATHERED_BYTES: usize = 32 << 20;
 const GATHERED_BYTES_UNPARTITIONED: usize = 1 << 20;
-
-pub(super) struct StagedPartition {
-    pub name: String,
-    pub directory: PathBuf,
-    pub files: Vec<DataFile>,
-}
 
 #[derive(Default)]
 struct Part {
@@ -45,7 +38,7 @@ struct Part {
 
 pub(super) struct Splitter<'a> {
     fit: &'a Fit,
-    staging: &'a mut Staging,
+    drafts: &'a mut Drafts,
     target_file_size: u64,
     key_columns: Vec<usize>,
     file_columns: Vec<usize>,
@@ -59,7 +52,7 @@ pub(super) struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(fit: &'a Fit, staging: &'a mut Staging, target_file_size: u64) -> Result<Self> {
+    pub fn new(fit: &'a Fit, drafts: &'a mut Drafts, target_file_size: u64) -> Result<Self> {
         let key_columns = fit.partitioning.keys().iter().map(|key| fit.arrow.index_of(&key.name));
         let key_columns = key_columns.collect::<Result<Vec<_>, _>>().map_err(unexpected)?;
         let file_columns: Vec<_> =
@@ -67,7 +60,7 @@ impl<'a> Splitter<'a> {
         let key_types = key_columns.iter().map(|column| SortField::new(fit.arrow.field(*column).data_type().clone()));
         Ok(Self {
             fit,
-            staging,
+            drafts,
             target_file_size,
             keys: RowConverter::new(key_types.collect()).map_err(unexpected)?,
             file_schema: fit.arrow.project(&file_columns).map_err(unexpected)?.into(),
@@ -93,7 +86,7 @@ impl<'a> Splitter<'a> {
         self.limit_memory()
     }
 
-    pub fn finish(mut self) -> Result<Vec<StagedPartition>> {
+    pub fn finish(mut self) -> Result<Vec<Content>> {
         let batch = self.split()?;
         let mut spilled = self.spill.take().map(Spill::finish).transpose()?;
         let mut staged = Vec::with_capacity(self.parts.len());
@@ -104,10 +97,11 @@ impl<'a> Splitter<'a> {
                 part.spilled.iter().try_for_each(|number| writer.write(&spilled.read(*number)?))?;
             }
             part.take_rows(&batch)?.map_or(Ok(()), |rows| writer.write(&rows))?;
-            staged.push(StagedPartition {
-                name: part.name,
-                directory: writer.directory().to_owned(),
-                files: writer.finish()?,
+            staged.push(Content {
+                partition: part.name,
+                draft: Some(writer.directory().to_owned()),
+                written: writer.finish()?,
+                carried: Vec::new(),
             });
         }
         Ok(staged)
@@ -155,7 +149,7 @@ impl<'a> Splitter<'a> {
         if let Some(writer) = &mut part.writer {
             return writer.write(&rows);
         }
-        let spill = self.spill.take().map_or_else(|| Spill::new(self.staging.root(), &self.file_schema), Ok)?;
+        let spill = self.spill.take().map_or_else(|| Spill::new(self.drafts.root(), &self.file_schema), Ok)?;
         part.spilled.push(self.spill.insert(spill).write(&rows)?);
         Ok(())
     }
@@ -174,7 +168,8 @@ impl<'a> Splitter<'a> {
 
     fn new_writer(&mut self) -> Result<Box<DirectoryWriter>> {
         Ok(Box::new(DirectoryWriter::new(
-            self.staging.new_directory()?,
+            &self.drafts.disk.clone(),
+            self.drafts.new_directory()?,
             self.file_schema.clone(),
             self.target_file_size,
         )))

@@ -63,6 +63,8 @@ class Transaction(Snapshot):
 
     append = awaited(blocking.Transaction.append)
     overwrite = awaited(blocking.Transaction.overwrite)
+    delete = awaited(blocking.Transaction.delete)
+    upsert = awaited(blocking.Transaction.upsert)
     write_dir = awaited(blocking.Transaction.write_dir)
     add_files = awaited(blocking.Transaction.add_files)
     update_statistics = awaited(blocking.Transaction.update_statistics)
@@ -101,6 +103,10 @@ class Table(Handle[blocking.Table]):
 
     append = awaited(blocking.Table.append)
     overwrite = awaited(blocking.Table.overwrite)
+    delete = awaited(blocking.Table.delete)
+    upsert = awaited(blocking.Table.upsert)
+    history = awaited(blocking.Table.history)
+    restore = awaited(blocking.Table.restore)
     dataset = awaited(blocking.Table.dataset)
     scan = giving(Scan, blocking.Table.scan)
     aggregate = awaited(blocking.Table.aggregate)
@@ -164,6 +170,7 @@ class Store(Scope[blocking.Store]):
     read = opening(Snapshot, blocking.Store.read)
     maintain = awaited(blocking.Store.maintain)
     check = awaited(blocking.Store.check)
+    backup = awaited(blocking.Store.backup)
     call = awaited(blocking.Store.call)
     close = awaited(blocking.Store.close)
 

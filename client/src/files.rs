@@ -1,0 +1,137 @@
+//! The routes that carry bytes: data files, and the records of a backup.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use txnstore_core::storage::Entry;
+use txnstore_core::{Error, ErrorKind, Result, quoted};
+
+use crate::Remote;
+use crate::transport::{Attempt, Exchange, Failure, PATIENCE};
+
+/// Then comes `store/` and a path in the store, or `root/` and an absolute one.
+const FILES: &str = "/v1/files/";
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'=');
+
+/// Which bytes of a file to read.
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// At most this many, at its end.
+    Last(u64),
+    Range(std::ops::Range<u64>),
+}
+
+/// The location that a data-file route stands for.
+pub fn decode_path(route: &str) -> Result<String> {
+    let location = match route.strip_prefix(FILES).and_then(|rest| rest.split_once('/')) {
+        Some(("store", path)) => {
+            percent_decode_str(path).decode_utf8().ok().filter(|path| !path.starts_with('/')).map(Into::into)
+        }
+        Some(("root", path)) => percent_decode_str(path).decode_utf8().ok().map(|path| format!("/{path}")),
+        _ => None,
+    };
+    location.ok_or_else(|| Error::invalid(format!("{} is not the route of a data file", quoted(route))))
+}
+
+/// A count, and then each key and value after its length, all as big-endian 32-bit numbers. An empty page ends the records.
+pub fn encode_page(page: &[Entry]) -> Vec<u8> {
+    let mut bytes = (page.len() as u32).to_be_bytes().to_vec();
+    for part in page.iter().flat_map(|(key, value)| [key, value]) {
+        bytes.extend((part.len() as u32).to_be_bytes());
+        bytes.extend(part);
+    }
+    bytes
+}
+
+fn decode_page(input: &mut impl Read) -> io::Result<Vec<Entry>> {
+    fn number(input: &mut impl Read) -> io::Result<u32> {
+        let mut bytes = [0; 4];
+        input.read_exact(&mut bytes).map(|()| u32::from_be_bytes(bytes))
+    }
+    fn part(input: &mut impl Read) -> io::Result<Vec<u8>> {
+        let (length, mut bytes) = (number(input)?, Vec::new());
+        let is_whole = input.take(length.into()).read_to_end(&mut bytes)? == length as usize;
+        if is_whole { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+    (0..number(input)?).map(|_| Ok((part(input)?, part(input)?))).collect()
+}
+
+/// Each takes a URL from `resolve`, and the user that the call is limited to.
+impl Remote {
+    pub(crate) fn url_of(&self, location: &str) -> String {
+        let (base, path) = location.strip_prefix('/').map_or(("store", location), |path| ("root", path));
+        format!("{}{FILES}{base}/{}", self.transport.servers[0], utf8_percent_encode(path, ESCAPED))
+    }
+
+    fn route<'a>(&self, url: &'a str) -> Result<&'a str> {
+        let route = url.strip_prefix(&self.transport.servers[0]).filter(|route| route.starts_with(FILES));
+        route.ok_or_else(|| Error::invalid(format!("{} is not a file of this server", quoted(url))))
+    }
+
+    fn on_file<T>(
+        &self,
+        url: &str,
+        acting_as: Option<&str>,
+        send: impl FnMut(Attempt<'_>) -> Result<T, Failure>,
+    ) -> Result<T> {
+        self.transport
+            .exchange(&Exchange { path: self.route(url)?, acting_as, writes: false, patience: PATIENCE }, send)
+    }
+
+    /// The size of a data file, and some of its bytes.
+    pub fn read_file(&self, url: &str, acting_as: Option<&str>, part: Part) -> Result<(u64, Vec<u8>)> {
+        let range = match part {
+            Part::Last(count) => format!("bytes=-{count}"),
+            Part::Range(range) => format!("bytes={}-{}", range.start, range.end.saturating_sub(1)),
+        };
+        self.on_file(url, acting_as, |request| {
+            let mut response = request.header("range", &range).send(())?;
+            let whole = response
+                .headers()
+                .get("content-range")
+                .and_then(|value| value.to_str().ok()?.rsplit_once('/')?.1.parse().ok());
+            let bytes = response.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
+            Ok((whole.unwrap_or(bytes.len() as u64), bytes))
+        })
+    }
+
+    /// Sends a local file into a directory of an open write. It is durable when this returns.
+    pub fn put_file(&self, url: &str, acting_as: Option<&str>, local: &Path) -> Result<()> {
+        self.on_file(url, acting_as, |request| {
+            let unreadable = |cause| Failure::Answered(Error::io(format!("open {}", local.display()), &cause));
+            request.method("PUT").send(File::open(local).map_err(unreadable)?).map(drop)
+        })
+    }
+
+    /// As [`Self::put_file`], with another data file of the same table.
+    pub fn copy_file(&self, url: &str, acting_as: Option<&str>, from: &str) -> Result<()> {
+        let from = self.route(from)?;
+        self.on_file(url, acting_as, |request| {
+            request.method("PUT").header("txnstore-copy-from", from).send("").map(drop)
+        })
+    }
+
+    /// Deletes a file or a directory, and gives how many files and bytes that was.
+    pub fn delete_files(&self, url: &str, acting_as: Option<&str>) -> Result<(u64, u64)> {
+        self.on_file(url, acting_as, |request| {
+            let body = request.method("DELETE").send(())?.body_mut().read_to_vec()?;
+            let removed: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+            Ok((removed["files"].as_u64().unwrap_or_default(), removed["bytes"].as_u64().unwrap_or_default()))
+        })
+    }
+
+    pub(crate) fn read_records(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+        let exchange = Exchange { path: "/v1/backup/records", acting_as: None, writes: false, patience: PATIENCE };
+        let mut input =
+            BufReader::new(self.transport.exchange(&exchange, |request| request.send(()))?.into_body().into_reader());
+        let cut = |cause| Error::new(ErrorKind::Unavailable, format!("the server's records were cut short: {cause}"));
+        while let page = decode_page(&mut input).map_err(cut)?
+            && !page.is_empty()
+        {
+            take(page)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,223 @@
+//! Sending one request until some server answers it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
+use std::time::{Duration, Instant};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use txnstore_core::{Error, ErrorKind, Result, interrupt, quoted};
+use ureq::http::{self, HeaderValue, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody, Body};
+
+/// How long a call goes on trying, which is long enough for a server to restart.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Above the server's own `busy_timeout_ms`, so that its better error comes first.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+/// Below the time at which a server closes an idle connection.
+const IDLE_AGE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) struct Transport {
+    pub servers: Vec<String>,
+    /// The one that answered last.
+    current: AtomicUsize,
+    user: Option<String>,
+    authorization: Option<HeaderValue>,
+    /// From `Box::into_raw`. No mutex guards it, since a child could inherit one that is held.
+    session: AtomicPtr<Session>,
+}
+
+/// What belongs to one process. A forked child leaks its parent's, whose sockets it must not use.
+pub(crate) struct Session {
+    pid: u32,
+    agent: Agent,
+    id: u64,
+    requests: AtomicU64,
+}
+
+impl Session {
+    fn new() -> Result<Self> {
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far sooner than aws-lc")]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .http_status_as_error(false)
+            .proxy(None)
+            .max_redirects(0)
+            .max_idle_connections(256)
+            .max_idle_connections_per_host(256)
+            .max_idle_age(IDLE_AGE)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_per_read(Some(SILENCE_TIMEOUT))
+            .timeout_per_write(Some(SILENCE_TIMEOUT))
+            .user_agent(concat!("txnstore/", env!("CARGO_PKG_VERSION")));
+        let id =
+            getrandom::u64().map_err(|cause| Error::new(ErrorKind::Io, format!("cannot get randomness: {cause}")))?;
+        Ok(Self { pid: std::process::id(), agent: config.build().new_agent(), id, requests: AtomicU64::default() })
+    }
+
+    /// In order, so that one client's remembered answers share pages in the store.
+    pub fn next_request_id(&self) -> String {
+        format!("{:x}-{:08x}", self.id, self.requests.fetch_add(1, Relaxed))
+    }
+
+    /// One that no other client's thread has.
+    pub fn unique_scope(&self, scope: u64) -> u64 {
+        self.id.wrapping_add(scope)
+    }
+}
+
+pub(crate) struct Exchange<'a> {
+    pub path: &'a str,
+    pub acting_as: Option<&'a str>,
+    /// Whether a request that got no answer may have changed the store.
+    pub writes: bool,
+    pub patience: Duration,
+}
+
+pub(crate) enum Failure {
+    Answered(Error),
+    Unanswered(ureq::Error),
+}
+
+impl From<ureq::Error> for Failure {
+    fn from(cause: ureq::Error) -> Self {
+        Self::Unanswered(cause)
+    }
+}
+
+/// A request to one server, with its credentials.
+pub(crate) struct Attempt<'a>(&'a Agent, http::request::Builder);
+
+impl Attempt<'_> {
+    pub fn method(self, method: &str) -> Self {
+        Self(self.0, self.1.method(method))
+    }
+
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self(self.0, self.1.header(name, value))
+    }
+
+    pub fn send(self, body: impl AsSendBody) -> Result<http::Response<Body>, Failure> {
+        let mut response = self.0.run(self.1.body(body).map_err(ureq::Error::from)?)?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        // A proxy in between answers in a form of its own.
+        let status = response.status();
+        let kind = if status.is_server_error() { ErrorKind::OutcomeUnknown } else { ErrorKind::InvalidArgument };
+        let foreign = || Error::new(kind, format!("the answer was {status}, and not from a txnstore server"));
+        Err(Failure::Answered(
+            serde_json::from_slice(&response.body_mut().read_to_vec()?).unwrap_or_else(|_| foreign()),
+        ))
+    }
+}
+
+impl Transport {
+    pub fn new(target: &str, user: Option<String>, token: Option<String>) -> Result<Self> {
+        let server = |url: &str| match url.trim().trim_end_matches('/') {
+            url if url.contains('@') => Err(Error::invalid("a server's URL cannot hold credentials; pass a token")),
+            url if crate::Remote::is_target(url) && url.parse::<Uri>().is_ok_and(|uri| uri.query().is_none()) => {
+                Ok(url.to_owned())
+            }
+            _ => Err(Error::invalid(format!("{} is not a server's URL, such as http://127.0.0.1:8090", quoted(url)))),
+        };
+        let authorization = token.map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
+        Ok(Self {
+            servers: target.split(',').map(server).collect::<Result<_>>()?,
+            current: AtomicUsize::default(),
+            user: user.or_else(|| ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok())),
+            authorization: authorization
+                .map_err(|_| Error::new(ErrorKind::Unauthenticated, "the token is malformed"))?,
+            session: AtomicPtr::new(Box::into_raw(Box::new(Session::new()?))),
+        })
+    }
+
+    pub fn session(&self) -> Result<&Session> {
+        // SAFETY: the pointer is always to a session, and none is freed before `self` is dropped.
+        let session = || unsafe { &*self.session.load(Acquire) };
+        if session().pid != std::process::id() {
+            self.session.store(Box::into_raw(Box::new(Session::new()?)), Release);
+        }
+        Ok(session())
+    }
+
+    fn attempt(&self, server: &str, exchange: &Exchange<'_>) -> Result<Attempt<'_>> {
+        let mut request = http::Request::builder().uri([server, exchange.path].concat());
+        for (header, user) in [("txnstore-user", self.user.as_deref()), ("txnstore-acting-as", exchange.acting_as)] {
+            if let Some(user) = user {
+                request = request.header(header, utf8_percent_encode(user, NON_ALPHANUMERIC).to_string());
+            }
+        }
+        if let Some(authorization) = &self.authorization {
+            request = request.header(http::header::AUTHORIZATION, authorization);
+        }
+        Ok(Attempt(&self.session()?.agent, request))
+    }
+
+    /// `send` must be safe to repeat. Each server is tried at least once.
+    pub fn exchange<T>(
+        &self,
+        exchange: &Exchange<'_>,
+        mut send: impl FnMut(Attempt<'_>) -> Result<T, Failure>,
+    ) -> Result<T> {
+        let (started, first, mut may_have_landed) = (Instant::now(), self.current.load(Relaxed), false);
+        let (mut tries, mut pause) = (0, Duration::from_millis(5));
+        loop {
+            let place = (first + tries) % self.servers.len();
+            let server = &self.servers[place];
+            let error = match send(self.attempt(server, exchange)?) {
+                Err(Failure::Unanswered(cause)) => {
+                    may_have_landed |= !is_before_sending(&cause);
+                    Error::new(ErrorKind::Unavailable, format!("cannot reach {server}: {cause}")).with("server", server)
+                }
+                Err(Failure::Answered(error))
+                    if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::OutcomeUnknown) =>
+                {
+                    may_have_landed |= error.kind() == ErrorKind::OutcomeUnknown;
+                    error
+                }
+                Err(Failure::Answered(error)) => return Err(error),
+                Ok(answer) => {
+                    self.current.store(place, Relaxed);
+                    return Ok(answer);
+                }
+            };
+            tries += 1;
+            if tries % self.servers.len() > 0 {
+                continue;
+            }
+            let kind =
+                if exchange.writes && may_have_landed { ErrorKind::OutcomeUnknown } else { ErrorKind::Unavailable };
+            interrupt::check().map_err(|interruption| interruption.as_kind(kind))?;
+            if started.elapsed() >= exchange.patience {
+                return Err(error.as_kind(kind));
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+}
+
+fn is_before_sending(cause: &ureq::Error) -> bool {
+    match cause {
+        ureq::Error::Io(cause) => cause.kind() == std::io::ErrorKind::ConnectionRefused,
+        ureq::Error::Timeout(stage) => matches!(stage, ureq::Timeout::Resolve | ureq::Timeout::Connect),
+        _ => matches!(cause, ureq::Error::HostNotFound | ureq::Error::ConnectionFailed),
+    }
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        // SAFETY: it came from `Box::into_raw`, and nothing can use it after this.
+        let session = unsafe { Box::from_raw(*self.session.get_mut()) };
+        if session.pid != std::process::id() {
+            std::mem::forget(session);
+        }
+    }
+}

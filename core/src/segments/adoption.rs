@@ -1,0 +1,38 @@
+//! Files that were there before their table become its first segments.
+
+use std::collections::BTreeMap;
+
+use super::api::DataFile;
+use super::directories::DirectoryName;
+use super::{LIVE, Segment, files};
+use crate::catalog::Table;
+use crate::catalog::schemas::TableSchema;
+use crate::db::Db;
+use crate::error::{Error, Result};
+use crate::ids::CommitNumber;
+use crate::statistics::api::Figures;
+use crate::statistics::managed;
+
+/// Gives the figures of them all.
+pub(crate) fn adopt(
+    db: &mut Db,
+    table: &Table,
+    schema: &TableSchema,
+    commit: CommitNumber,
+    found: BTreeMap<String, Vec<DataFile>>,
+) -> Result<Figures> {
+    let (partitioning, name) = (schema.partitioning(table), DirectoryName::ADOPTED);
+    let (mut figures, mut all) = (managed::Update::begin(db, table, commit)?, Figures::empty());
+    for (partition, mut files) in found {
+        let partition = partitioning.resolve(&partition.as_str().into())?;
+        if LIVE.contains(db, (table.id, &partition, name.high))? {
+            return Err(Error::invalid(format!("{} is named twice", table.describe(&partition))));
+        }
+        files::normalize(&mut files, &schema.columns, &partitioning, &partition, name)?;
+        figures.written(db, &partition, name, &files)?;
+        files.iter().for_each(|file| all.add_file(file));
+        super::add(db, table.id, &partition, &Segment { name, added: commit, files });
+    }
+    figures.finish(db);
+    Ok(all)
+}

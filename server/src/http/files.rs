@@ -1,0 +1,130 @@
+//! The routes that carry bytes: data files, and the records of a backup.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{Request, State};
+use axum::http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use http_body_util::channel::{Channel, Sender};
+use serde_json::json;
+use txnstore::files::{Part, ServedPath, Source, bytes_of, decode_path, encode_page};
+use txnstore::operations::{Authorize, FileAction, Privilege};
+use txnstore::{Error, ErrorKind, Result, Store};
+
+use super::body::Incoming;
+use super::{Caller, Refusal, Shared, json_response};
+use crate::serve::Service;
+
+/// What one transfer holds in memory.
+const PIECE_BYTES: u64 = 1 << 20;
+const BINARY: &str = "application/octet-stream";
+
+fn served(store: &Store, route: &str, action: FileAction) -> Result<ServedPath> {
+    ServedPath::new(store, &decode_path(route)?, action)
+}
+
+/// One range of bytes. As HTTP allows, any other kind is passed over, and gets the whole file.
+fn asked_part(headers: &HeaderMap) -> Option<Part> {
+    match headers.get(RANGE)?.to_str().ok()?.strip_prefix("bytes=")?.split_once('-')? {
+        ("", count) => count.parse().ok().map(Part::Last),
+        (first, "") => Some(Part::Range(first.parse().ok()?..u64::MAX)),
+        (first, last) => Some(Part::Range(first.parse().ok()?..last.parse::<u64>().ok()?.saturating_add(1))),
+    }
+}
+
+pub async fn read(
+    State(service): Shared,
+    Caller(store): Caller,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    let part = asked_part(&headers);
+    let (is_partial, part) = (part.is_some(), part.unwrap_or(Part::Range(0..u64::MAX)));
+    let begin = move || {
+        let source: Arc<dyn Source> = served(&store, uri.path(), FileAction::Read)?.open()?.into();
+        let (size, _) = source.read(Part::Last(0))?;
+        let range = bytes_of(part, size);
+        let (_, first) = source.read(piece_of(&range))?;
+        Ok((source, size, range, first))
+    };
+    let (source, size, range, first) = service.run(begin).await?;
+    if is_partial && range.is_empty() && size > 0 {
+        let error = Error::invalid(format!("the range is outside the file, which has {size} bytes"));
+        return Err(Refusal::new(StatusCode::RANGE_NOT_SATISFIABLE, error));
+    }
+    let (length, is_partial) = (range.end - range.start, is_partial && size > 0);
+    let within = is_partial.then(|| (CONTENT_RANGE, format!("bytes {}-{}/{size}", range.start, range.end - 1)));
+    let headers =
+        [(CONTENT_TYPE, BINARY.to_owned()), (ACCEPT_RANGES, "bytes".to_owned()), (CONTENT_LENGTH, length.to_string())];
+    let body = if first.len() as u64 == length { first.into() } else { stream(service, source, range, first) };
+    let status = if is_partial { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK };
+    Ok((status, headers, AppendHeaders(within), body).into_response())
+}
+
+fn piece_of(range: &Range<u64>) -> Part {
+    Part::Range(range.start..range.end.min(range.start + PIECE_BYTES))
+}
+
+fn stream(service: Arc<Service>, source: Arc<dyn Source>, mut rest: Range<u64>, mut piece: Bytes) -> Body {
+    let (mut sender, body) = Channel::<Bytes, Error>::new(1);
+    tokio::spawn(async move {
+        loop {
+            rest.start += piece.len() as u64;
+            if sender.send_data(piece).await.is_err() || rest.is_empty() {
+                return;
+            }
+            let (source, part) = (source.clone(), piece_of(&rest));
+            match service.run(move || source.read(part)).await {
+                Ok((_, next)) => piece = next,
+                Err(error) => return sender.abort(error),
+            }
+        }
+    });
+    Body::new(body)
+}
+
+pub async fn write(State(service): Shared, Caller(store): Caller, request: Request) -> Result<Response, Refusal> {
+    let (route, same_store) = (request.uri().path().to_owned(), store.clone());
+    let target = move || served(&same_store, &route, FileAction::Write);
+    if let Some(from) = request.headers().get("txnstore-copy-from") {
+        let from = String::from_utf8_lossy(from.as_bytes()).into_owned();
+        service.run(move || target()?.copy_from(&served(&store, &from, FileAction::Read)?)).await?;
+        return Ok(json_response(&json!({})));
+    }
+    let mut upload = service.run(move || target()?.upload()).await?;
+    let (mut incoming, mut gathered) = (Incoming::new(request.into_body(), &service.options), Vec::new());
+    while let Some(piece) = incoming.next().await? {
+        gathered.extend_from_slice(&piece);
+        if gathered.len() as u64 >= PIECE_BYTES {
+            let bytes = std::mem::take(&mut gathered);
+            upload = service.run(move || upload.write(&bytes).map(|()| upload)).await?;
+        }
+    }
+    service.run(move || upload.write(&gathered).and_then(|()| upload.finish(&store))).await?;
+    Ok(json_response(&json!({})))
+}
+
+pub async fn delete(State(service): Shared, Caller(store): Caller, uri: Uri) -> Result<Response, Refusal> {
+    Ok(json_response(&json!(service.run(move || served(&store, uri.path(), FileAction::Delete)?.remove()).await?)))
+}
+
+pub async fn records(State(service): Shared, Caller(store): Caller) -> Result<Response, Refusal> {
+    let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };
+    let store = service.run(move || store.ops().authorize(admin).map(|()| store)).await?;
+    let (sender, body) = Channel::<Bytes, Error>::new(1);
+    let runtime = tokio::runtime::Handle::current();
+    // If it fails, the client misses the empty page that ends the records.
+    tokio::spawn(async move { service.wait(move || send_records(&store, sender, &runtime)).await });
+    Ok(([(CONTENT_TYPE, BINARY)], Body::new(body)).into_response())
+}
+
+fn send_records(store: &Store, mut sender: Sender<Bytes, Error>, runtime: &tokio::runtime::Handle) -> Result<()> {
+    let mut send = |page: Vec<_>| {
+        let sent = runtime.block_on(sender.send_data(encode_page(&page).into()));
+        sent.map_err(|_| Error::new(ErrorKind::Unavailable, "the client has gone"))
+    };
+    store.ops().connection().export(&mut send).and_then(|()| send(Vec::new()))
+}

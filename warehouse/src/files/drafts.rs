@@ -1,0 +1,79 @@
+//! Directories where files are written before they have a place. On a disk they are hidden in the
+//! table, so that placing them is a rename, and each is named for its opener, so that the cleaner
+//! can tell when its process has died. For any other home they are temporary.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tempfile::TempDir;
+use txnstore_core::{OpenerId, Result};
+
+use super::{Disk, EntryKind, Home, Removed, failed, local};
+
+const PREFIX: &str = ".staging-";
+
+/// Removes what is left of its directories when dropped.
+pub(crate) struct Drafts {
+    pub disk: Arc<dyn Disk>,
+    root: PathBuf,
+    opener: OpenerId,
+    directories: Vec<PathBuf>,
+    temporary: Option<TempDir>,
+    /// A forked child must leave them alone.
+    pid: u32,
+}
+
+impl Drafts {
+    pub fn new(home: &Home) -> Result<Self> {
+        let temporary = home.objects.as_ref().map(|_| TempDir::with_prefix("txnstore-")).transpose();
+        let temporary = temporary.map_err(failed("create a directory in", &std::env::temp_dir()))?;
+        Ok(Self {
+            disk: home.files.disk.clone(),
+            root: temporary.as_ref().map_or(&*home.root, TempDir::path).to_owned(),
+            opener: home.store.ops().connection().opener()?.unwrap_or_default(),
+            directories: Vec::new(),
+            temporary,
+            pid: std::process::id(),
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn new_directory(&mut self) -> Result<PathBuf> {
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        let directory = self.root.join(format!("{PREFIX}{}-{}", self.opener.0, LAST.fetch_add(1, Relaxed)));
+        local::create_directory(&*self.disk, &directory)?;
+        self.directories.push(directory.clone());
+        Ok(directory)
+    }
+}
+
+impl Drop for Drafts {
+    fn drop(&mut self) {
+        if self.pid != std::process::id() {
+            return std::mem::forget(self.temporary.take());
+        }
+        for directory in &self.directories {
+            // It is gone if it was placed, and the cleaner gets it if it cannot be deleted.
+            let _ = local::remove_tree(&*self.disk, directory, EntryKind::Directory, &mut Removed::default());
+        }
+    }
+}
+
+impl Home {
+    /// The drafts whose processes have died.
+    pub(crate) fn orphans(&self) -> Result<Vec<String>> {
+        let opener = |name: &str| {
+            let (opener, number) = name.strip_prefix(PREFIX)?.split_once('-')?;
+            number.parse::<u64>().and(opener.parse().map(OpenerId)).ok()
+        };
+        let entries = if self.objects.is_some() { Vec::new() } else { local::list(&*self.files.disk, &self.root)? };
+        let names = entries.into_iter().filter_map(|entry| entry.name.into_string().ok());
+        Ok(names
+            .filter(|name| opener(name).is_some_and(|opener| !self.store.ops().connection().is_alive(opener)))
+            .collect())
+    }
+}

@@ -1,0 +1,93 @@
+//! A server's side of the data-file routes. The core says which paths a client may touch.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use txnstore_core::operations::{AuthorizeFile, FileAction};
+use txnstore_core::{Error, ErrorKind, Result, quoted};
+
+use super::{Drafts, EntryKind, Home, Removed, Source, Syncs, failed, local};
+
+/// A path in a table on this disk, which the store's user may use in one way.
+pub struct ServedPath {
+    home: Home,
+    path: String,
+}
+
+impl ServedPath {
+    pub fn new(store: &crate::Store, path: &str, action: FileAction) -> Result<Self> {
+        let location = store.ops().authorize_file(AuthorizeFile { path: path.to_owned(), action })?;
+        let (home, inside) = (store.home(&location)?, path[location.len() + 1..].to_owned());
+        // A link could lead out of the table.
+        let is_link =
+            |end| home.files.disk.kind(&home.root.join(&inside[..end])).is_ok_and(|kind| kind == EntryKind::Other);
+        if home.objects.is_some() || inside.match_indices('/').map(|(end, _)| end).chain([inside.len()]).any(is_link) {
+            return Err(Error::new(ErrorKind::NotFound, format!("{} is not a file on this server", quoted(path))));
+        }
+        Ok(Self { home, path: inside })
+    }
+
+    fn full(&self) -> PathBuf {
+        self.home.root.join(&self.path)
+    }
+
+    pub fn open(&self) -> Result<Box<dyn Source>> {
+        match self.home.files.disk.kind(&self.full()) {
+            Ok(EntryKind::File(_)) => local::open(&*self.home.files.disk, &self.full()),
+            _ => Err(Error::new(ErrorKind::NotFound, format!("the table has no file {}", quoted(&self.path)))),
+        }
+    }
+
+    pub fn remove(self) -> Result<Removed> {
+        self.home.remove(&[self.path])
+    }
+
+    /// The file appears, whole, only when the upload is finished.
+    pub fn upload(self) -> Result<Upload> {
+        let (drafts, draft) = self.draft()?;
+        let file = self.home.files.disk.create_file(&draft).map_err(failed("create", &draft))?;
+        Ok(Upload { target: self, file, draft, _drafts: drafts })
+    }
+
+    pub fn copy_from(self, source: &Self) -> Result<()> {
+        source.open()?;
+        let (_drafts, draft) = self.draft()?;
+        local::link_or_copy(&*self.home.files.disk, &source.full(), &draft).and_then(|_| self.publish(&draft))
+    }
+
+    fn draft(&self) -> Result<(Drafts, PathBuf)> {
+        let mut drafts = Drafts::new(&self.home)?;
+        let draft = drafts.new_directory()?.join("upload");
+        Ok((drafts, draft))
+    }
+
+    fn publish(&self, draft: &std::path::Path) -> Result<()> {
+        let (disk, mut syncs) = (&*self.home.files.disk, Syncs::default());
+        // First, since a repeat may replace a file that an earlier attempt has made durable.
+        disk.sync(draft).map_err(failed("sync", draft))?;
+        local::move_to(disk, draft, &self.full())?;
+        syncs.new_file(&self.full(), &self.home.root);
+        syncs.run(disk)
+    }
+}
+
+/// A file on its way in. Dropping it leaves nothing.
+pub struct Upload {
+    target: ServedPath,
+    file: Box<dyn Write + Send>,
+    draft: PathBuf,
+    _drafts: Drafts,
+}
+
+impl Upload {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).map_err(failed("write", &self.draft))
+    }
+
+    /// `store` is asked again, since the write may have ended meanwhile.
+    pub fn finish(self, store: &crate::Store) -> Result<()> {
+        let path = super::join(&self.target.home.location, &self.target.path);
+        store.ops().authorize_file(AuthorizeFile { path, action: FileAction::Write })?;
+        self.target.publish(&self.draft)
+    }
+}

@@ -1,0 +1,80 @@
+//! A copy of a store that is in use. It is made under another name, so it appears whole or not at all.
+
+use std::path::Path;
+
+use serde::Serialize;
+use txnstore_core::operations::{Authorize, Privilege};
+use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, Result};
+
+use super::{Meter, Reporter, Stage};
+use crate::Store;
+use crate::files::{Disk, RealDisk, Syncs, failed, local};
+
+/// What a backup copied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Backup {
+    /// The last commit that it holds.
+    pub commit_number: u64,
+    pub files: u64,
+    pub bytes: u64,
+}
+
+pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
+    store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
+    let target = std::path::absolute(target).map_err(|cause| Error::invalid(format!("the backup's path: {cause}")))?;
+    let is_free = RealDisk.list(&target).map_or_else(|_| RealDisk.kind(&target).is_err(), |entries| entries.is_empty());
+    let Some(parent) = target.parent().filter(|_| is_free) else {
+        let message = format!("{} is already there; a backup needs a new or empty directory", target.display());
+        return Err(Error::new(ErrorKind::AlreadyExists, message).with("path", target.to_string_lossy()));
+    };
+    let unfinished = std::fs::create_dir_all(parent)
+        .and_then(|()| tempfile::Builder::new().prefix(".txnstore-backup-").tempdir_in(parent));
+    let unfinished = unfinished.map_err(failed("create a directory in", parent))?;
+
+    // Older than the records that are copied, so it keeps every file that they name.
+    let pin = store.read(None)?;
+    let tables = store.copy_records(unfinished.path())?;
+    let copy = Store::open(unfinished.path(), OpenOptions { exclusive: true, ..Default::default() })?;
+    let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
+    let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
+    for table in &tables {
+        copy_files(store, &copy, table, &mut meter, &mut report).or_else(|error| pin.require_open().and(Err(error)))?;
+        meter.step_done(&table.name)?;
+    }
+    copy.close();
+
+    RealDisk.rename(unfinished.path(), &target).map_err(failed("create", &target))?;
+    drop(unfinished.keep());
+    let mut syncs = Syncs::default();
+    syncs.new_file(&target, parent);
+    syncs.run(&RealDisk).map(|()| report)
+}
+
+fn copy_files(
+    store: &Store,
+    copy: &Store,
+    table: &CopiedTable,
+    meter: &mut Meter<'_, '_>,
+    report: &mut Backup,
+) -> Result<()> {
+    let (listing, source) = (copy.table(&table.name)?.list_files(None, false)?, store.home(&table.source)?);
+    let (root, mut syncs) = (copy.resolve(&listing.table.location), Syncs::default());
+    for (done, directory) in listing.directories.iter().enumerate() {
+        meter.within_step(&table.name, done as f64 / listing.directories.len() as f64)?;
+        for file in &directory.files {
+            let (from, to) = (source.resolve(&directory.path_of(file)), Path::new(&root).join(directory.path_of(file)));
+            to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed("create", &to))?;
+            match source.files.open(&from).and_then(|from| local::copy(&*from, &RealDisk, &to)) {
+                Ok(size) if size == file.size => (report.files, report.bytes) = (report.files + 1, report.bytes + size),
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => {
+                    let message = format!("the data file {from} is missing or has another size than was committed");
+                    return Err(Error::new(ErrorKind::Corrupted, message).with("path", from));
+                }
+            }
+            syncs.new_file(&to, Path::new(&root));
+        }
+    }
+    syncs.run(&RealDisk)
+}
