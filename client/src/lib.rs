@@ -44,7 +44,7 @@ impl Remote {
 
     fn send(&self, call: &Call, patience: Duration) -> Result<Response> {
         if self.is_closed.load(Relaxed) {
-            return Err(Error::invalid("the store is closed; open it again"));
+            return Err(Error::closed());
         }
         let (name, mut arguments) = (call.request.name(), call.request.arguments()?);
         let session = self.transport.session()?;

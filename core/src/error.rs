@@ -97,6 +97,11 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
+    /// What using a store that has been closed gives.
+    pub fn closed() -> Self {
+        Self::invalid("the store is closed; open it again")
+    }
+
     /// An [`ErrorKind::Io`] that reads "cannot `action`: `cause`".
     pub fn io(action: impl fmt::Display, cause: &io::Error) -> Self {
         Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).with("errno", cause.raw_os_error())

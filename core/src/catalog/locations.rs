@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TableId;
 use crate::limits;
 
-const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
+pub(super) const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
 
 /// A caller's location in the one form that is stored.
 pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod alter;
 pub(crate) mod api;
+pub(crate) mod check;
 pub(crate) mod create;
 pub(crate) mod locations;
 pub(crate) mod lookup;

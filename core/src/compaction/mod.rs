@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::api::{Compaction, CompactionState, CompactionType};
 use crate::catalog::{TABLES, shown};
+use crate::check::Findings;
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
@@ -147,4 +148,12 @@ impl Job {
             error: self.error,
         })
     }
+}
+
+pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    let jobs: Vec<_> = JOBS.all(db).to_vec()?.into_iter().map(|(_, job)| job).collect();
+    let targets = jobs.iter().map(|job| (job.table, job.partition.clone(), job.id));
+    findings.compare_index("compactions by partition", BY_TARGET.all(db).keys(), targets)?;
+    let lines = jobs.iter().filter_map(|job| Some((line(job.state, job.is_managed)?, job.id)));
+    findings.compare_index("unfinished compactions", BY_STATE.all(db).keys(), lines)
 }

@@ -8,7 +8,7 @@ mod waiting;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use self::clock::ManualClock;
 use self::group_commit::Queue;
@@ -66,6 +66,7 @@ pub struct Engine {
     waiters: Waiters,
     /// Needed before the store can be written, so it is remembered from the last batch.
     busy_timeout_ms: AtomicU64,
+    is_closed: AtomicBool,
 }
 
 impl Engine {
@@ -78,6 +79,7 @@ impl Engine {
             queue: Queue::default(),
             waiters: Waiters::default(),
             busy_timeout_ms: AtomicU64::default(),
+            is_closed: AtomicBool::default(),
         };
         let busy_timeout_ms = engine.read(&Behalf::default(), |db| Ok(db.settings.busy_timeout_ms))?.into();
         Ok(Self { busy_timeout_ms, ..engine })
@@ -119,6 +121,10 @@ impl Connection for Engine {
             Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => {
                 self.wait_for_lock(args, &call.behalf)
             }
+            Request::check_records() => {
+                let problems = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
+                self.storage.verify().map(|()| problems)
+            }
             _ if call.request.writes() => self.write(call),
             request => self.read(&call.behalf, |db| request.answer(db)),
         }
@@ -150,6 +156,11 @@ impl Connection for Engine {
 
     fn is_alive(&self, opener: OpenerId) -> bool {
         self.host.is_alive(opener)
+    }
+
+    /// Ends the waits that would otherwise keep it open.
+    fn close(&self) {
+        self.is_closed.store(true, Relaxed);
     }
 }
 

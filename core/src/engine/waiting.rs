@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -97,6 +98,9 @@ impl Engine {
                 }
                 pause = (pause * 5 / 4).min(LONGEST_PAUSE);
                 interrupt::check()?;
+                if self.is_closed.load(Relaxed) {
+                    return Err(Error::closed());
+                }
             }
         })
     }

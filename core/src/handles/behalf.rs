@@ -54,7 +54,7 @@ impl Store {
 impl Connection for OnBehalf {
     fn call(&self, mut call: Call) -> Result<Response> {
         if self.is_closed.load(Relaxed) {
-            return Err(Error::invalid("the store is closed; open it again"));
+            return Err(Error::closed());
         }
         let Behalf { acting_as, client } = call.behalf;
         call.behalf.acting_as = acting_as.or_else(|| self.behalf.acting_as.clone());

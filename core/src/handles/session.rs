@@ -41,7 +41,7 @@ pub(super) struct State {
 impl Session {
     pub fn new(store: &Store, options: TransactionOptions, as_of: Option<AsOf>) -> Result<Arc<Self>> {
         if store.is_closed() {
-            return Err(Error::invalid("the store is closed; open it again"));
+            return Err(Error::closed());
         }
         limits::check_optional_text("label", options.label.as_deref())?;
         options.tables.iter().flatten().try_for_each(|name| TableName::parse(name).map(drop))?;

@@ -50,8 +50,9 @@ impl Store {
     }
 
     pub(super) fn hold(&self, status: &LockStatus, timeout: Option<Duration>, what: &str) -> Result<LockGuard> {
-        self.wait_for(status, None, timeout, what)?;
+        // Before the wait, so that closing the store withdraws the request.
         self.keeper.keep(Owner::Lock(status.lock_id));
+        self.wait_for(status, None, timeout, what).inspect_err(|_| self.keeper.abandon(Owner::Lock(status.lock_id)))?;
         Ok(LockGuard { store: self.clone(), id: status.lock_id, generation: generation(), is_held: true })
     }
 }

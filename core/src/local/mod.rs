@@ -82,8 +82,7 @@ impl Local {
     }
 
     fn process(&self) -> Result<Arc<Process>> {
-        let closed = || Error::invalid("the store is closed; open it again");
-        let current = fork::between_forks(|| lock(&self.process).clone()).ok_or_else(closed)?;
+        let current = fork::between_forks(|| lock(&self.process).clone()).ok_or_else(Error::closed)?;
         if current.generation == fork::generation() {
             return Ok(current);
         }
@@ -98,7 +97,7 @@ impl Local {
         )?);
         fork::between_forks(|| {
             let mut process = lock(&self.process);
-            let process = process.as_mut().ok_or_else(closed)?;
+            let process = process.as_mut().ok_or_else(Error::closed)?;
             if process.generation != own.generation {
                 std::mem::forget(std::mem::replace(process, own.clone()));
             }
@@ -140,7 +139,13 @@ fn find_root(target: &Path, create: bool) -> Result<String> {
 
 impl Connection for Local {
     fn call(&self, call: Call) -> Result<Response> {
-        self.process()?.engine.call(call)
+        self.process()?.engine.call(call).map_err(|error| match error.kind() {
+            ErrorKind::Corrupted if !error.context().contains_key("path") => {
+                let path = format!("{}/{FILE_NAME}", self.root);
+                error.about(format!("restore {path} from a backup")).with("path", path)
+            }
+            _ => error,
+        })
     }
 
     fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
@@ -160,9 +165,9 @@ impl Connection for Local {
     }
 
     fn close(&self) {
-        let process = fork::between_forks(|| lock(&self.process).take());
-        if let Some(inherited) = process.filter(|process| process.generation != fork::generation()) {
-            std::mem::forget(inherited);
+        match fork::between_forks(|| lock(&self.process).take()) {
+            Some(inherited) if inherited.generation != fork::generation() => std::mem::forget(inherited),
+            own => own.iter().for_each(|process| process.engine.close()),
         }
     }
 }

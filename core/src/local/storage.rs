@@ -19,6 +19,9 @@ use crate::sync::lock;
 pub(super) const FILE_NAME: &str = "txnstore.redb";
 const CACHE_BYTES: usize = 64 << 20;
 
+/// A file up to this size has every page verified when it is opened, which costs little.
+const VERIFIED_BYTES: u64 = 4 << 20;
+
 pub(super) struct FileStorage {
     path: PathBuf,
     exclusive: bool,
@@ -66,17 +69,27 @@ impl FileStorage {
         Ok(redb.insert(Arc::new(opened)).clone())
     }
 
-    fn open_redb(&self) -> Result<Redb> {
+    fn builder(&self) -> Builder {
         let mode = if self.exclusive { ConcurrencyMode::ExclusiveWriter } else { ConcurrencyMode::MultiWriter };
         let mut builder = Builder::new();
         builder.set_concurrency_mode(mode).set_cache_size(CACHE_BYTES);
-        // Opening for writing changes the file, so one that will be refused is first only read.
-        match builder.open_read_only_with_backend(LockableFile::open(&self.path, false)?) {
-            Ok(database) => check_read_only(&database)?,
-            Err(redb::DatabaseError::RepairAborted) => {}
-            Err(cause) => return Err(open_error(cause)),
+        builder
+    }
+
+    fn look(&self, at_every_page: bool) -> Result<()> {
+        let file = LockableFile::open(&self.path, false)?;
+        match self.builder().set_check_integrity_on_open(at_every_page).open_read_only_with_backend(file) {
+            Ok(database) => check_read_only(&database),
+            // Its last user died. Opening it for writing verifies and repairs it.
+            Err(redb::DatabaseError::RepairAborted) => Ok(()),
+            Err(cause) => Err(open_error(cause)),
         }
-        Redb::existing(builder.create_with_backend(LockableFile::open(&self.path, false)?).map_err(open_error)?)
+    }
+
+    fn open_redb(&self) -> Result<Redb> {
+        // Opening for writing changes the file, so one that will be refused is first only read.
+        self.look(fs::metadata(&self.path).is_ok_and(|file| file.len() <= VERIFIED_BYTES))?;
+        Redb::existing(self.builder().create_with_backend(LockableFile::open(&self.path, false)?).map_err(open_error)?)
     }
 
     fn reopening_on_failure(&self, work: impl FnOnce(&Redb) -> Result<()>) -> Result<()> {
@@ -96,6 +109,11 @@ fn patience_to_open() -> Duration {
 }
 
 impl Storage for FileStorage {
+    fn verify(&self) -> Result<()> {
+        // An exclusive file cannot be opened a second time.
+        if self.exclusive { Ok(()) } else { without_panic(ErrorKind::Corrupted, || self.look(true)) }
+    }
+
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
         self.reopening_on_failure(|redb| redb.read(work))
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod api;
 mod blockers;
+pub(crate) mod check;
 pub(crate) mod deadlock;
 pub(crate) mod listing;
 pub(crate) mod queue;

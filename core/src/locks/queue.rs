@@ -13,7 +13,7 @@ use crate::txns::timeouts::{self, Owner};
 use crate::txns::{pins, touches};
 
 /// The blocker, then the waiter.
-const PARKED: Shelf<(LockId, LockId), ()> = Shelf::new(Tag::Parked);
+pub(super) const PARKED: Shelf<(LockId, LockId), ()> = Shelf::new(Tag::Parked);
 
 /// How many of those in a waiter's way are shown, and looked at for having lapsed.
 pub(super) const FIRST_FEW: usize = 5;

@@ -3,6 +3,7 @@
 
 pub(crate) mod adoption;
 pub(crate) mod api;
+pub(crate) mod check;
 pub(crate) mod directories;
 pub(crate) mod file_access;
 pub(crate) mod files;

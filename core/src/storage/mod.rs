@@ -38,4 +38,9 @@ pub trait Storage: Send + Sync {
     /// Fails as `unavailable` if another writer stays in the way for longer than `patience`, and
     /// as `outcome_unknown` if the changes may have landed. It must be usable again afterwards.
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()>;
+
+    /// Looks for damage that reading the records would not show.
+    fn verify(&self) -> Result<()> {
+        Ok(())
+    }
 }

@@ -1,15 +1,18 @@
 //! The seam on redb. Everything is in one redb table, since each further table that a commit
-//! touches costs more dirty pages.
+//! touches costs more dirty pages. redb does not test its checksums as it reads, so each value ends
+//! in one of ours.
 
 use std::io;
 use std::time::Duration;
 
 use redb::{
-    Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable, StorageBackend, TableDefinition,
-    backends::InMemoryBackend,
+    AccessGuard, Database, DatabaseError, ReadTransaction, ReadableDatabase, ReadableTable, StorageBackend,
+    TableDefinition, backends::InMemoryBackend,
 };
+use twox_hash::XxHash64;
 
 use super::{Changes, Entry, Storage, View, format};
+use crate::engine::without_panic;
 use crate::error::{Error, ErrorKind, Result};
 
 const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("txnstore");
@@ -71,7 +74,9 @@ impl Storage for Redb {
         let changes = work(&Records(&table))?;
         for (key, value) in &changes {
             match value {
-                Some(value) => table.insert(key.as_slice(), value.as_slice()),
+                Some(value) => {
+                    table.insert(key.as_slice(), [value.as_slice(), &checksum(key, value)].concat().as_slice())
+                }
                 None => table.remove(key.as_slice()),
             }
             .map_err(failure)?;
@@ -88,17 +93,34 @@ impl Storage for Redb {
 
 struct Records<'a, T>(&'a T);
 
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
+    (XxHash64::oneshot(XxHash64::oneshot(0, key), value) as u32).to_be_bytes()
+}
+
+fn checked(key: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
+    match stored.split_last_chunk() {
+        Some((value, sum)) if *sum == checksum(key, value) => Ok(value.to_vec()),
+        _ => Err(Error::new(ErrorKind::Corrupted, "the store is damaged: a record fails its checksum")),
+    }
+}
+
+/// redb panics on a damaged page, which must not pass for a fault of the rule that was reading.
 impl<T: ReadableTable<&'static [u8], &'static [u8]>> View for Records<'_, T> {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        Ok(self.0.get(key).map_err(failure)?.map(|value| value.value().to_vec()))
+        without_panic(ErrorKind::Corrupted, || {
+            self.0.get(key).map_err(failure)?.map(|value| checked(key, value.value())).transpose()
+        })
     }
 
     fn range(&self, start: &[u8], end: &[u8], reverse: bool, limit: usize) -> Result<Vec<Entry>> {
-        let mut range = self.0.range(start..end).map_err(failure)?;
-        std::iter::from_fn(|| if reverse { range.next_back() } else { range.next() })
-            .take(limit)
-            .map(|entry| entry.map(|(key, value)| (key.value().to_vec(), value.value().to_vec())).map_err(failure))
-            .collect()
+        without_panic(ErrorKind::Corrupted, || {
+            let mut range = self.0.range(start..end).map_err(failure)?;
+            let entries = std::iter::from_fn(|| if reverse { range.next_back() } else { range.next() }).take(limit);
+            let own = |(key, value): (AccessGuard<&[u8]>, AccessGuard<&[u8]>)| {
+                Ok((key.value().to_vec(), checked(key.value(), value.value())?))
+            };
+            entries.map(|entry| own(entry.map_err(failure)?)).collect()
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::ids::{TableId, TxnId, WriteId};
 
 pub(crate) const DEBRIS: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::Debris);
-const BY_TXN: Shelf<(TxnId, TableId), ()> = Shelf::new(Tag::TxnDebris);
+pub(super) const BY_TXN: Shelf<(TxnId, TableId), ()> = Shelf::new(Tag::TxnDebris);
 
 /// Debris that was deleted once, and is looked for again in case its writer had only stalled.
 pub(crate) const SWEPT: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::SweptDebris);
@@ -33,6 +33,7 @@ pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris
     let owner = TABLES.expect(db, table)?;
     let is_nothing = debris.write_ids.is_empty() && debris.partitions.is_empty();
     if is_nothing || (owner.is_dropped && !owner.deletes_files_when_dropped()) {
+        write_ids::settle(db, table, &debris.write_ids);
         return Ok(());
     }
     write_ids::mark_aborted(db, table, txn, &debris.write_ids);

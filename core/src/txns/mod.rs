@@ -2,6 +2,7 @@
 
 pub(crate) mod abort;
 pub(crate) mod api;
+pub(crate) mod check;
 pub(crate) mod commit;
 pub(crate) mod debris;
 pub(crate) mod history;

@@ -5,12 +5,12 @@ use crate::db::{Db, Shelf, Tag};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
 
-const PINS: Shelf<(TableId, CommitNumber, TxnId), ()> = Shelf::new(Tag::Pins);
+pub(super) const PINS: Shelf<(TableId, CommitNumber, TxnId), ()> = Shelf::new(Tag::Pins);
 
 /// Where a transaction that declared no tables is pinned.
 const EVERY_TABLE: TableId = TableId(0);
 
-fn pinned(txn: &Txn) -> &[TableId] {
+pub(super) fn pinned(txn: &Txn) -> &[TableId] {
     txn.tables.as_deref().unwrap_or(&[EVERY_TABLE])
 }
 

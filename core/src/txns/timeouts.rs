@@ -12,7 +12,7 @@ use crate::limits;
 use crate::locks::{self, LOCKS};
 
 /// By the time of the last heartbeat, then 0 for a transaction or 1 for a lock, then its id.
-const HEARTBEATS: Shelf<(u64, u64, u64), Option<OpenerId>> = Shelf::new(Tag::Heartbeats);
+pub(super) const HEARTBEATS: Shelf<(u64, u64, u64), Option<OpenerId>> = Shelf::new(Tag::Heartbeats);
 
 /// Whose heartbeat keeps a lock: its transaction's, or its own if it stands alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub(crate) enum Owner {
 }
 
 impl Owner {
-    fn key(self, heartbeat_ms: u64) -> (u64, u64, u64) {
+    pub(super) fn key(self, heartbeat_ms: u64) -> (u64, u64, u64) {
         match self {
             Self::Txn(id) => (heartbeat_ms, 0, id.0),
             Self::Lock(id) => (heartbeat_ms, 1, id.0),

@@ -1,0 +1,42 @@
+//! What must hold among the records of locks.
+
+use super::blockers::{Blockers, QUEUE};
+use super::queue::PARKED;
+use super::{LOCKS, LockRequest, TXN_LOCKS, scopes};
+use crate::check::Findings;
+use crate::db::Db;
+use crate::error::Result;
+
+pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    let requests: Vec<_> = LOCKS.all(db).to_vec()?.into_iter().map(|(_, request)| request).collect();
+    let components = requests.iter().map(LockRequest::listed_components).sum();
+    findings.compare_counts("lock components", components, db.counters.lock_components);
+    let places = requests.iter().flat_map(|request| {
+        scopes::entries(&request.components).into_iter().map(|(scope, code)| (scope, code, request.id))
+    });
+    findings.compare_index("locked names", QUEUE.all(db).keys(), places)?;
+    findings.compare_index(
+        "waiters",
+        PARKED.all(db).keys(),
+        requests.iter().filter_map(|request| Some((request.parked_on?, request.id))),
+    )?;
+    let of_txns = requests.iter().filter_map(|request| Some(((request.txn?, request.id), request.parked_on.is_none())));
+    findings.compare_index("transactions' locks", TXN_LOCKS.all(db).iter(), of_txns)?;
+
+    for request in &requests {
+        if request.owner().pulse(db)?.is_none() {
+            findings.add(format_args!("{request} has outlived its transaction"));
+        }
+        match (request.parked_on, Blockers::of(db, request).nearest()?) {
+            (None, Some(blocker)) if LOCKS.expect(db, blocker)?.parked_on.is_none() => {
+                findings.add(format_args!("{request} is held together with {blocker}, which conflicts with it"));
+            }
+            (Some(blocker), _) if !LOCKS.contains(db, blocker)? => {
+                findings.add(format_args!("{request} waits for {blocker}, which is gone"));
+            }
+            (Some(_), None) => findings.add(format_args!("{request} waits, with nothing in its way")),
+            _ => {}
+        }
+    }
+    Ok(())
+}

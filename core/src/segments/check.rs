@@ -1,0 +1,54 @@
+//! What must hold among a managed table's segments and their statistics.
+
+use super::{LIVE, live_in};
+use crate::catalog::selection::Selection;
+use crate::catalog::{TABLES, Table};
+use crate::check::Findings;
+use crate::db::Db;
+use crate::error::Result;
+use crate::statistics::api::Figures;
+use crate::statistics::managed;
+use crate::txns::write_ids::{self, UNSETTLED};
+
+pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    let tables = TABLES.all(db).to_vec()?;
+    tables.iter().filter(|(_, table)| table.is_managed()).try_for_each(|(_, table)| check_table(db, table, findings))
+}
+
+fn check_table(db: &Db, table: &Table, findings: &mut Findings) -> Result<()> {
+    let (mut partitions, last_id) = (Vec::new(), write_ids::last(db, table.id)?);
+    for entry in managed::partitions(db, table.id, &Selection::All) {
+        let (partition, stored) = entry?;
+        let (segments, place) = (live_in(db, table.id, &partition)?, table.describe(&partition));
+        if !agree(&stored.figures, &Figures::of(segments.iter().flat_map(|segment| &segment.files))) {
+            findings.add(format_args!("the statistics of {place} are not those of its files"));
+        }
+        for pair in segments.windows(2).filter(|pair| pair[1].name.low.is_none_or(|low| low <= pair[0].name.high)) {
+            findings.add(format_args!("{} and {} overlap in {place}", pair[0].name, pair[1].name));
+        }
+        for segment in &segments {
+            let id = segment.name.high;
+            if id > last_id || segment.added > stored.changed_at || UNSETTLED.contains(db, (table.id, id))? {
+                findings.add(format_args!("{} in {place} is of a write that has not committed", segment.name));
+            }
+        }
+        partitions.push(Ok(partition));
+    }
+    let with_segments = LIVE.under(db, (table.id,)).keys().map(|key| Ok(key?.1)).collect::<Result<Vec<_>>>()?;
+    findings.compare_index(&format!("the partitions of {}", table.name), partitions.into_iter(), with_segments)?;
+
+    let (folded, totals) = (managed::fold_partitions(db, table.id)?, managed::totals(db, table.id)?.figures());
+    if totals.counts() != folded.counts() || managed::fold(db, table.id)?.is_some_and(|fold| !agree(&fold, &folded)) {
+        findings.add(format_args!("the statistics of {} are not those of its partitions", table.name));
+    }
+    Ok(())
+}
+
+/// In all that an aggregate can come from. An average depends on the order in which it was folded.
+fn agree(a: &Figures, b: &Figures) -> bool {
+    let same_column = |name: &String| {
+        let (a, b) = (a.column(name), b.column(name));
+        (a.null_count, &a.min, &a.max, &a.sum) == (b.null_count, &b.min, &b.max, &b.sum)
+    };
+    a.counts() == b.counts() && a.columns.keys().chain(b.columns.keys()).all(same_column)
+}
