@@ -1,1 +1,13 @@
-//! The native module of the txnstore Node package.
+//! The native half of the `txnstore` Node package. It converts values and decides nothing.
+//!
+//! JavaScript starts each call through a [`channel::Channel`], by a method's name and JSON. The call
+//! runs on a thread of the [`pool`], and its outcome comes back as an event.
+
+mod arguments;
+pub mod channel;
+mod input;
+mod ipc;
+mod logging;
+mod methods;
+mod pool;
+mod rows;

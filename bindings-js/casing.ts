@@ -1,0 +1,63 @@
+/** JavaScript's camelCase to and from the snake_case of the wire. Users' own keys are left alone. */
+
+import { invalid } from "./errors.js";
+import { kindOf } from "./json.js";
+
+/**
+ * Where a value has names that are txnstore's own: nowhere (0), in each item of a list or a
+ * mapping (`[shape]`), or as these fields.
+ */
+export type Shape = 0 | [Shape] | { [field: string]: Shape };
+
+type Fields = Record<string, Shape>;
+
+const camelNames = new Map<string, string>();
+
+export function camelCase(name: string): string {
+  let camel = camelNames.get(name);
+  if (camel === undefined) {
+    camel = name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+    camelNames.set(name, camel);
+  }
+  return camel;
+}
+
+/** Fails on a name that is not among `known`, since ignoring a misspelt one would change what the call does. */
+export function refuseUnknown(given: object, known: readonly string[], what: string): void {
+  const unknown = Object.keys(given).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const expected = known.length > 0 ? `expected ${known.join(", ")}` : "it takes none";
+  throw invalid(`${what}: unknown name ${JSON.stringify(unknown.slice(0, 100))}; ${expected}`);
+}
+
+/** A value of the wrong type passes through, for the store to refuse. */
+function convert(value: unknown, shape: Shape, struct: (value: object, fields: Fields) => unknown): unknown {
+  if (shape === 0) return value;
+  const kind = kindOf(value);
+  if (!Array.isArray(shape)) return kind === "Object" ? struct(value as object, shape) : value;
+  const item = (one: unknown) => convert(one, shape[0], struct);
+  const entry = ([key, one]: [string, unknown]): [string, unknown] => [key, item(one)];
+  if (kind === "Array" || kind === "Set") return Array.from(value as unknown[], item);
+  if (kind === "Map") return new Map(Array.from(value as Map<string, unknown>, entry));
+  return kind === "Object" ? Object.fromEntries(Object.entries(value as object).map(entry)) : value;
+}
+
+export function toWire(value: unknown, shape: Shape, what: string): unknown {
+  return convert(value, shape, (given, fields) => {
+    refuseUnknown(given, Object.keys(fields).map(camelCase), what);
+    const wire: Record<string, unknown> = {};
+    for (const [field, inner] of Object.entries(fields)) {
+      wire[field] = toWire((given as Record<string, unknown>)[camelCase(field)], inner, what);
+    }
+    return wire;
+  });
+}
+
+/** The default shape is a flat struct's. */
+export function fromWire<T>(value: unknown, shape: Shape = {}): T {
+  return convert(value, shape, (wire, fields) => {
+    const result: Record<string, unknown> = {};
+    for (const [field, inner] of Object.entries(wire)) result[camelCase(field)] = fromWire(inner, fields[field] ?? 0);
+    return result;
+  }) as T;
+}

@@ -1,0 +1,1348 @@
+// Generated from the table of operations by `make generate`. Do not edit.
+
+import type { CallOptions } from "../options.js";
+import type { ColumnValue, Integer, Mapping, TaggedValue } from "../values.js";
+
+export interface AbortTxnArguments {
+  txnId: TxnIdArgument;
+  requestId?: string;
+}
+
+export interface AbortTxnsArguments {
+  txnIds: ReadonlyArray<TxnIdArgument>;
+  requestId?: string;
+}
+
+export interface AcquireMutexArguments {
+  key: string;
+  /** Releases it when the calling process dies. The number tells that process's threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
+}
+
+export interface AddDynamicPartitionsArguments {
+  txnId: TxnIdArgument;
+  table: string;
+  partitions: ReadonlyArray<PartitionArgument>;
+  /** `insert`, `update` or `delete`; by default `update`, as in Hive. */
+  operation?: DataOperation | null;
+  requestId?: string;
+}
+
+export interface AddFilesArgument {
+  txnId: TxnIdArgument;
+  tableId: TableIdArgument;
+  writeId: Integer;
+  /** By partition name, which is "" in an unpartitioned table. */
+  files: Mapping<ReadonlyArray<DataFileArgument>>;
+  /** The columns written, partition keys included. The commit merges them into the table's. */
+  schema?: Mapping<string> | null;
+}
+
+export interface AddFilesArguments {
+  txnId: TxnIdArgument;
+  tableId: TableIdArgument;
+  writeId: Integer;
+  /** By partition name, which is "" in an unpartitioned table. */
+  files: Mapping<ReadonlyArray<DataFileArgument>>;
+  /** The columns written, partition keys included. The commit merges them into the table's. */
+  schema?: Mapping<string> | null;
+  requestId?: string;
+}
+
+export interface AggregateArguments {
+  table: string;
+  /** `count(*)`, `count(c)`, `min(c)`, `max(c)` or `sum(c)`, where `"` quotes a name. */
+  expressions: ReadonlyArray<string>;
+  partitions?: PartitionsArgument | null;
+  /** As this transaction sees the table; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+}
+
+/** Some aggregates, and how far the statistics go towards them. */
+export interface AggregatePlan {
+  expressions: Array<Expression>;
+  /** The figures of the rows whose statistics answer every expression. */
+  known: Figures;
+  /** The files with the rest of the rows, if there are any. */
+  short: FileListing | null;
+}
+
+export interface AllocateWriteIdArguments {
+  txnId: TxnIdArgument;
+  table: string;
+  /** Gives a fresh id. The old one counts as aborted. */
+  reallocate?: boolean;
+  requestId?: string;
+}
+
+/** A point in the past: a commit number, or a time as a tagged timestamp with its zone. */
+export type AsOfArgument = boolean | Integer | number | string | Mapping<string>;
+
+/** Who first and last set a statistic, and when, in milliseconds since 1970. */
+export interface Audit {
+  creator: string | null;
+  createdMs: Integer;
+  lastModifier: string | null;
+  lastModifiedMs: Integer;
+}
+
+export interface AuthenticateArguments {
+  token: string;
+}
+
+/** With no catalog, database or table, it is on the store. */
+export interface AuthorizeArguments {
+  privilege: Privilege;
+  catalog?: string | null;
+  database?: string | null;
+  table?: string | null;
+}
+
+export interface AuthorizeFileArguments {
+  /** A table's location, and then a path in it. */
+  path: string;
+  action: FileAction;
+}
+
+export interface BeginArguments {
+  /** Limits it to these tables. */
+  tables?: ReadonlyArray<string> | null;
+  /** A lock to take on those tables before the snapshot. */
+  lock?: LockType | null;
+  /** Narrows that lock to these partitions. */
+  partitions?: PartitionsArgument | null;
+  /** Takes its snapshot in the past, within the retention. It can then only read. */
+  asOf?: AsOfArgument | null;
+  /** Shown with its locks and in the history. */
+  label?: string | null;
+  /** Ends it when the calling process dies. The number tells that process's threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
+}
+
+export interface BeginWriteArguments {
+  table: string;
+  /** With none, a transaction is opened for it. */
+  txnId?: TxnIdArgument | null;
+  /** The tables that such a transaction is limited to. */
+  tables?: ReadonlyArray<string> | null;
+  /** Such a transaction's label. */
+  label?: string | null;
+  /** Refuses the write if the name has come to mean another table. */
+  tableId?: TableIdArgument | null;
+  /** The partitions that it writes. By default the only one of an unpartitioned table. */
+  partitions?: ReadonlyArray<PartitionArgument> | null;
+  overwrite?: boolean;
+  /** What an overwrite replaces. A partitioned table must say. */
+  replace?: ReplaceArgument | null;
+  /** Tells that the transaction has read the table, so that an overwrite conflicts with what came after its snapshot, and not only after its lock. */
+  hasRead?: boolean;
+  /** Takes the locks and no write id, for an edit that must first read. */
+  lockOnly?: boolean;
+  /** Says that it is part of a delete, an upsert or a restore. */
+  edit?: EditArgument | null;
+  /** The lock that the same call had to wait for. */
+  lockId?: LockIdArgument | null;
+  /** Ends a new transaction when the calling process dies. The number tells its threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
+}
+
+/** A transaction that was just opened. */
+export interface Begun {
+  txnId: TxnId;
+  /** Its snapshot, unless its lock is still waiting. */
+  snapshot: Integer;
+  lock: LockStatus | null;
+}
+
+/** A request that is in another's way. */
+export interface Blocker {
+  lockId: LockId;
+  txnId: TxnId | null;
+  state: LockState;
+  user: string | null;
+  host: string | null;
+  pid: Integer | null;
+  label: string | null;
+  /** When it was granted, or if it is waiting, when it was asked for. */
+  sinceMs: Integer;
+}
+
+/** A partition that may need compacting. */
+export interface Candidate {
+  table: string;
+  partition: string | null;
+  tooManyAborts: boolean;
+}
+
+export interface CheckFailedCompactionsArguments {
+  table: string;
+  partition?: PartitionArgument | null;
+}
+
+export interface CheckLockArguments {
+  lockId: LockIdArgument;
+  waitMs?: Integer | null;
+  requestId?: string;
+}
+
+export type CheckRecordsArguments = Record<string, never>;
+
+export interface ClaimCompactionArguments {
+  id: Integer;
+  /** Puts the job back when the calling process dies. The number tells its threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
+}
+
+export interface CleanEmptyAbortedTxnsArguments {
+  requestId?: string;
+}
+
+export interface CleanupRecordsArguments {
+  database?: string | null;
+  table?: string | null;
+  partitions?: ReadonlyArray<PartitionArgument> | null;
+  requestId?: string;
+}
+
+/** What is known of one column. A figure that is missing is unknown, unless every row is NULL. */
+export interface ColumnFigures {
+  nullCount: Integer | null;
+  min: TaggedValue | null;
+  max: TaggedValue | null;
+  /** Whether `min` and `max` are values that the column holds. Only then do they answer aggregates. */
+  boundsExact: boolean;
+  sum: TaggedValue | null;
+  /** An estimate. */
+  distinctCount: Integer | null;
+  /** In bytes. */
+  maxLength: Integer | null;
+  /** In bytes, over the values that are not NULL. */
+  avgLength: number | null;
+  trueCount: Integer | null;
+}
+
+/** What is known of one column. A figure that is missing is unknown, unless every row is NULL. */
+export interface ColumnFiguresArgument {
+  nullCount?: Integer | null;
+  min?: ColumnValue | null;
+  max?: ColumnValue | null;
+  /** Whether `min` and `max` are values that the column holds. Only then do they answer aggregates. */
+  boundsExact?: boolean;
+  sum?: ColumnValue | null;
+  /** An estimate. */
+  distinctCount?: Integer | null;
+  /** In bytes. */
+  maxLength?: Integer | null;
+  /** In bytes, over the values that are not NULL. */
+  avgLength?: number | null;
+  trueCount?: Integer | null;
+}
+
+/** The figures of a column. One that is missing is unknown, unless every row is NULL. */
+export interface ColumnStatistics {
+  /** Whether they hold for the reader. */
+  valid: boolean;
+  nullCount: Integer | null;
+  min: TaggedValue | null;
+  max: TaggedValue | null;
+  /** Whether `min` and `max` are values that the column holds. */
+  boundsExact: boolean;
+  sum: TaggedValue | null;
+  /** An estimate. */
+  distinctCount: Integer | null;
+  /** In bytes. */
+  maxLength: Integer | null;
+  /** In bytes, over the values that are not NULL. */
+  avgLength: number | null;
+  trueCount: Integer | null;
+}
+
+/** A transaction that has committed. */
+export interface Commit {
+  txnId: TxnId;
+  /** Its place among the store's commits. If it wrote nothing, that of the latest one. */
+  commitNumber: Integer;
+  /** The rows that it wrote, and those that a delete removed. */
+  rows: Integer;
+}
+
+export interface CommitArguments {
+  txnId: TxnIdArgument;
+  writes?: ReadonlyArray<AddFilesArgument>;
+  requestId?: string;
+}
+
+export interface CommitTxnArguments {
+  txnId: TxnIdArgument;
+  requestId?: string;
+}
+
+export interface Compact {
+  table: string;
+  partition: Partition | null;
+  type: CompactionType;
+  runAs: string | null;
+}
+
+export interface CompactArguments {
+  table: string;
+  partition?: PartitionArgument | null;
+  type: CompactionType;
+  runAs?: string | null;
+  requestId?: string;
+}
+
+/** A job in the queue or its history. */
+export interface Compaction {
+  id: Integer;
+  table: string;
+  partition: string | null;
+  type: CompactionType;
+  state: CompactionState;
+  workerId: string | null;
+  runAs: string | null;
+  /** The highest transaction that it covers, once it has been claimed. */
+  highestTxnId: TxnId | null;
+  /** Whether the partition was past `aborted_txn_threshold` when the job was queued. */
+  tooManyAborts: boolean;
+  queuedMs: Integer;
+  startedMs: Integer | null;
+  endedMs: Integer | null;
+  error: string | null;
+}
+
+/** The work of a claimed job of a managed table. */
+export interface CompactionPlan {
+  /** The transaction that it runs in, which needs heartbeats. */
+  txnId: TxnId;
+  workerId: string;
+  table: TableInfo;
+  merges: Array<Merge>;
+}
+
+/** The states of a job, under Hive's names. */
+export type CompactionState = "initiated" | "working" | "ready for cleaning" | "succeeded" | "failed" | "attempted";
+
+export type CompactionType = "minor" | "major";
+
+export type CountOpenTxnsArguments = Record<string, never>;
+
+export interface CreateTableArguments {
+  /** `[catalog.]database.table`. */
+  table: string;
+  /** With none, the first committed write sets it. */
+  schema?: Mapping<string> | null;
+  partitionKeys?: ReadonlyArray<string>;
+  /** An absolute path, one relative to the store, or a URL. By default `<database>.db/<table>` in the `warehouse`. */
+  location?: string | null;
+  properties?: Mapping<string>;
+  /** Whether txnstore keeps the table's files, as it does by default. */
+  managed?: boolean | null;
+  /** Gives the table if it exists and agrees with the other arguments. */
+  existOk?: boolean;
+  /** Tells that the default directory holds others' files, so that the table gets another. */
+  defaultLocationIsTaken?: boolean;
+  /** Takes over the Parquet files at `location`. */
+  adopt?: boolean;
+  /** Those files, by partition, already synced. The handles find them. */
+  adopted?: Mapping<ReadonlyArray<DataFileArgument>> | null;
+  requestId?: string;
+}
+
+export interface CreateTokenArguments {
+  user: string;
+  requestId?: string;
+}
+
+/** A data file and what is known of its rows. */
+export interface DataFile {
+  /** One path component; or, for an adopted file, its path in the table's directory. */
+  name: string;
+  /** In bytes. */
+  size: Integer;
+  rowCount: Integer | null;
+  columns: Record<string, ColumnFigures>;
+  /** Tells that the file holds no column outside `columns`, so that every other one is NULL in it. */
+  allColumns: boolean;
+}
+
+/** A data file and what is known of its rows. */
+export interface DataFileArgument {
+  /** One path component; or, for an adopted file, its path in the table's directory. */
+  name: string;
+  /** In bytes. */
+  size: Integer;
+  rowCount?: Integer | null;
+  columns?: Mapping<ColumnFiguresArgument>;
+  /** Tells that the file holds no column outside `columns`, so that every other one is NULL in it. */
+  allColumns?: boolean;
+}
+
+/** What a transaction will do under a lock. */
+export type DataOperation = "select" | "insert" | "update" | "delete" | "no_txn";
+
+export interface DefaultLocationArguments {
+  table: string;
+}
+
+/** The files that one write or compaction put in one partition. */
+export interface Directory {
+  partition: string;
+  /** Relative to the table's directory. Empty for adopted files. */
+  path: string;
+  files: Array<DataFile>;
+}
+
+export interface DropPartitionStatisticsArguments {
+  table: string;
+  /** By partition. */
+  names: Mapping<ReadonlyArray<string>>;
+  requestId?: string;
+}
+
+export interface DropStatisticsArguments {
+  table: string;
+  names: ReadonlyArray<string>;
+  requestId?: string;
+}
+
+export interface DropTableArguments {
+  table: string;
+  /** The caller's own stand-alone lock on the table, which this releases. */
+  lockId?: LockIdArgument | null;
+  requestId?: string;
+}
+
+/** What a write that was worked out from the table's own rows stands for. */
+export interface EditArgument {
+  operation: EditOperation;
+  /** The rows that the commit and the history count for it. */
+  rows: Integer;
+  /** The commit that it read. A later write conflicts with it: for a delete in the partitions that it replaces, and otherwise anywhere in the table. */
+  readAt: Integer;
+}
+
+export type EditOperation = "delete" | "upsert" | "restore";
+
+/** An aggregate, checked against a table. */
+export interface Expression {
+  /** As the caller wrote it. */
+  text: string;
+  function: Function;
+  /** As the table spells it; none for `count(*)`. */
+  column: string | null;
+  /** The column's type; `int64` for a count. */
+  dataType: string;
+}
+
+export interface FailedCompactions {
+  tooManyFailures: boolean;
+}
+
+/** What is known of some files. */
+export interface Figures {
+  rowCount: Integer | null;
+  fileCount: Integer;
+  totalSize: Integer;
+  columns: Record<string, ColumnFigures>;
+  /** Whether every column outside `columns` is all NULL. If not, nothing is known of it. */
+  allColumns: boolean;
+}
+
+export type FileAction = "read" | "write" | "delete";
+
+/** The data files of a table at one snapshot. */
+export interface FileListing {
+  table: TableInfo;
+  /** By partition, and within one in the order of writing. */
+  directories: Array<Directory>;
+}
+
+export interface FindColumnsWithStatsArguments {
+  table: string;
+  partition?: PartitionArgument | null;
+}
+
+export interface FindNeededCompactionsArguments {
+  /** With none, whatever Hive's thresholds call for in any table, and the jobs already queued. */
+  table?: string | null;
+  partitions?: PartitionsArgument | null;
+  type?: CompactionType | null;
+}
+
+export interface FindNextToCompactArguments {
+  /** `<host>-<suffix>`. */
+  workerId: string;
+  requestId?: string;
+}
+
+export interface FindPotentialCompactionsArguments {
+  /** More aborted transactions than this are too many; by default `aborted_txn_threshold`. */
+  maxAborted?: Integer | null;
+}
+
+export type FindReadyToCleanArguments = Record<string, never>;
+
+export interface ForgetGarbageArguments {
+  garbage: ReadonlyArray<GarbageArgument>;
+  requestId?: string;
+}
+
+export type Function = "count" | "min" | "max" | "sum";
+
+/** What may be deleted of one table. Every managed table has one, even with nothing to delete. */
+export interface Garbage {
+  tableId: TableId;
+  table: string;
+  /** The table's directory, relative to the store if inside it. None if it is not txnstore's to touch. */
+  location: string | null;
+  /** Relative to that. Some may be gone already. */
+  directories: Array<string>;
+  /** Adopted files, which have no directory of their own. */
+  files: Array<string>;
+  /** The last commit whose replaced data is among them. */
+  replacedThrough: Integer;
+  /** The transactions whose aborted writes are among them. */
+  aborted: Array<TxnId>;
+  /** Those among them that were deleted before, and need no further look. */
+  swept: Array<TxnId>;
+  /** Whether the table was dropped, and this is the last of it. */
+  dropped: boolean;
+  /** Whether there is more than one listing holds. */
+  more: boolean;
+}
+
+/** What may be deleted of one table. Every managed table has one, even with nothing to delete. */
+export interface GarbageArgument {
+  tableId: TableIdArgument;
+  table: string;
+  /** The table's directory, relative to the store if inside it. None if it is not txnstore's to touch. */
+  location?: string | null;
+  /** Relative to that. Some may be gone already. */
+  directories: ReadonlyArray<string>;
+  /** Adopted files, which have no directory of their own. */
+  files?: ReadonlyArray<string>;
+  /** The last commit whose replaced data is among them. */
+  replacedThrough: Integer;
+  /** The transactions whose aborted writes are among them. */
+  aborted: ReadonlyArray<TxnIdArgument>;
+  /** Those among them that were deleted before, and need no further look. */
+  swept: ReadonlyArray<TxnIdArgument>;
+  /** Whether the table was dropped, and this is the last of it. */
+  dropped: boolean;
+  /** Whether there is more than one listing holds. */
+  more: boolean;
+}
+
+export type GetConfArguments = Record<string, never>;
+
+export type GetOpenTxnsArguments = Record<string, never>;
+
+export type GetOpenTxnsInfoArguments = Record<string, never>;
+
+export interface GetSnapshotArguments {
+  txnId: TxnIdArgument;
+}
+
+export interface GetTableStatisticsArguments {
+  table: string;
+  partition?: PartitionArgument | null;
+  /** Gives figures only if they are valid for this transaction. */
+  txnId?: TxnIdArgument | null;
+  /** In place of `txn_id`: Hive's text for the reader's write ids. With neither, the latest figures, valid or not. */
+  validWriteIds?: string | null;
+}
+
+export type GetTimeoutsArguments = Record<string, never>;
+
+export interface GetValidWriteIdsArguments {
+  table: string;
+  /** As this transaction sees it; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+}
+
+/** With no catalog, database or table, it is on the store. */
+export interface GrantArguments {
+  user: string;
+  privilege: Privilege;
+  catalog?: string | null;
+  database?: string | null;
+  table?: string | null;
+  requestId?: string;
+}
+
+/** A grant, which is on the store if it names nothing else. */
+export interface GrantInfo {
+  user: string;
+  privilege: Privilege;
+  catalog: string | null;
+  database: string | null;
+  table: string | null;
+}
+
+export interface HeartbeatArguments {
+  txnId?: TxnIdArgument | null;
+  lockId?: LockIdArgument | null;
+  requestId?: string;
+}
+
+export interface HeartbeatTxnRangeArguments {
+  min: TxnIdArgument;
+  max: TxnIdArgument;
+  requestId?: string;
+}
+
+export interface HistoryArguments {
+  table: string;
+  /** At most this many. */
+  limit?: Integer | null;
+}
+
+/** A commit that changed a table. */
+export interface HistoryEntry {
+  commitNumber: Integer;
+  /** None for a change that needed no transaction. */
+  txnId: TxnId | null;
+  /** In milliseconds since 1970. */
+  timeMs: Integer;
+  user: string | null;
+  label: string | null;
+  /** `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`. */
+  operation: string;
+  /** The rows that it wrote, or for a delete those that it removed. */
+  rows: Integer;
+}
+
+export interface HousekeepArguments {
+  requestId?: string;
+}
+
+/** What one round of housekeeping did. */
+export interface Housekeeping {
+  /** The transactions and stand-alone locks that it ended. */
+  timedOut: Integer;
+  /** Whether another round would find more to do. */
+  more: boolean;
+}
+
+/** Why figures are not valid for a reader. */
+export type InvalidReason = "writer_not_committed" | "not_accurate" | "snapshot_differs";
+
+export interface KeepAliveArguments {
+  txnIds?: ReadonlyArray<TxnIdArgument>;
+  lockIds?: ReadonlyArray<LockIdArgument>;
+  requestId?: string;
+}
+
+export interface ListFilesArguments {
+  table: string;
+  txnId?: TxnIdArgument | null;
+  partitions?: PartitionsArgument | null;
+  /** Lists the same table at this commit, which an open snapshot must keep from the cleaner. */
+  at?: Integer | null;
+  /** Gives each file's column figures too. */
+  figures?: boolean;
+}
+
+export interface ListGarbageArguments {
+  /** How long replaced and dropped data is kept; by default the store's setting. */
+  retentionMs?: Integer | null;
+  requestId?: string;
+}
+
+export interface ListPartitionStatisticsArguments {
+  table: string;
+  /** Names compare as plain text. */
+  start?: string | null;
+  end?: string | null;
+  /** True by default. */
+  startInclusive?: boolean | null;
+  /** False by default. */
+  endInclusive?: boolean | null;
+  /** At most this many partitions. */
+  limit?: Integer | null;
+}
+
+export interface ListStatisticsArguments {
+  table: string;
+  /** As this transaction sees it; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+}
+
+export interface LockArguments {
+  components: ReadonlyArray<LockComponentArgument>;
+  /** With none the lock stands alone, and needs heartbeats of its own. */
+  txnId?: TxnIdArgument | null;
+  user?: string | null;
+  host?: string | null;
+  agent?: string | null;
+  /** Releases it when the calling process dies. The number tells that process's threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
+}
+
+/** One thing to lock: a database, a table or a partition. It need not exist. */
+export interface LockComponentArgument {
+  type: LockType;
+  database?: string | null;
+  table?: string | null;
+  partition?: PartitionArgument | null;
+  /** In a transaction, `insert`, `update` and `delete` count as a write once the lock is granted. */
+  operation?: DataOperation | null;
+  /** The write's partitions will be told by `add_dynamic_partitions`. */
+  dynamic?: boolean;
+}
+
+/** A lock request as its waiter sees it. */
+export interface LockDetails {
+  state: LockState;
+  /** Whether `check_lock` has work to do: a heartbeat is due, or someone in the way has lapsed. */
+  needsCheck: boolean;
+  blockedBy: Array<Blocker>;
+}
+
+/** A lock request, with all its components. */
+export type LockId = Integer;
+
+/** A lock request, with all its components. */
+export type LockIdArgument = Integer;
+
+/** One component of a lock request. */
+export interface LockInfo {
+  lockId: LockId;
+  /** Its place in the request, from 1. */
+  part: Integer;
+  txnId: TxnId | null;
+  state: LockState;
+  type: LockType;
+  database: string;
+  table: string | null;
+  partition: string | null;
+  /** The first few requests in its way, oldest first. */
+  blockedBy: Array<Blocker>;
+  user: string | null;
+  host: string | null;
+  pid: Integer | null;
+  /** The request's agent, or its transaction's label. */
+  agent: string | null;
+  /** When it was granted, or if it is waiting, when it was asked for. */
+  sinceMs: Integer;
+  lastHeartbeatMs: Integer;
+}
+
+export type LockState = "acquired" | "waiting";
+
+/** A lock request, which is granted whole or not at all. */
+export interface LockStatus {
+  lockId: LockId;
+  state: LockState;
+}
+
+/** Hive 4's four types of lock. */
+export type LockType = "shared_read" | "shared_write" | "exclusive_write" | "exclusive";
+
+export interface MarkCleanedArguments {
+  id: Integer;
+  requestId?: string;
+}
+
+export interface MarkCompactedArguments {
+  id: Integer;
+  /** Refuses a worker that the job was taken back from. */
+  workerId?: string | null;
+  requestId?: string;
+}
+
+export interface MarkFailedArguments {
+  id?: Integer | null;
+  /** Refuses a worker that the job was taken back from. */
+  workerId?: string | null;
+  error?: string | null;
+  /** In place of `id`: records that a job for this table could not be queued. */
+  table?: string | null;
+  partition?: PartitionArgument | null;
+  type?: CompactionType | null;
+  requestId?: string;
+}
+
+/** Directories of one partition, whose rows are to be written again in one. */
+export interface Merge {
+  inputs: Array<Directory>;
+  /** Relative to the table's directory. */
+  output: string;
+}
+
+/** The ids in a range that are not open. */
+export interface MissedHeartbeats {
+  aborted: Array<TxnId>;
+  /** Committed, forgotten or never opened. */
+  nosuch: Array<TxnId>;
+}
+
+export type NumLocksInLockTableArguments = Record<string, never>;
+
+/** What a key may be. `None` is NULL. */
+export type OneOrManyArgument = ReadonlyArray<ColumnValue | null> | ColumnValue | null;
+
+export interface OpenTxnsArguments {
+  /** How many; one by default. */
+  count?: Integer | null;
+  user?: string | null;
+  host?: string | null;
+  /** Limits them to these tables, so that they hold back the cleaning of no others. */
+  tables?: ReadonlyArray<string> | null;
+  requestId?: string;
+}
+
+/** One partition: Hive's name for it, or a value for each key. */
+export type Partition = string | Record<string, TaggedValue | null>;
+
+/** What the files of one partition hold. */
+export interface PartitionAnalysisArgument {
+  partition: string;
+  /** By directory, as `list_files` names it. */
+  files: Mapping<ReadonlyArray<DataFileArgument>>;
+  /** For each column, an Apache DataSketches HLL sketch of its values, in Base64. */
+  sketches: Mapping<string>;
+}
+
+/** One partition: Hive's name for it, or a value for each key. */
+export type PartitionArgument = string | Mapping<ColumnValue | null>;
+
+/** Some partitions: a list of them, or those whose keys have these values. */
+export type PartitionsArgument = ReadonlyArray<PartitionArgument> | Mapping<OneOrManyArgument>;
+
+export interface PartitionsArguments {
+  table: string;
+  /** As this transaction sees it; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+}
+
+export interface PeekLockArguments {
+  lockId: LockIdArgument;
+}
+
+export interface PerformTimeOutsArguments {
+  requestId?: string;
+}
+
+export interface PerformWriteSetGcArguments {
+  requestId?: string;
+}
+
+export interface PlanAggregateArguments {
+  table: string;
+  /** `count(*)`, `count(c)`, `min(c)`, `max(c)` or `sum(c)`, where `"` quotes a name. */
+  expressions: ReadonlyArray<string>;
+  partitions?: PartitionsArgument | null;
+  /** As this transaction sees the table; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+}
+
+/** Each includes the one before. */
+export type Privilege = "read" | "modify" | "admin";
+
+export interface PublishCompactionArguments {
+  txnId: TxnIdArgument;
+  /** The files, already synced, of each of the plan's merges. */
+  outputs: ReadonlyArray<ReadonlyArray<DataFileArgument>>;
+  requestId?: string;
+}
+
+export interface PurgeCompactionHistoryArguments {
+  requestId?: string;
+}
+
+/** The answer to `compact`. */
+export interface Queued {
+  id: Integer;
+  state: CompactionState;
+  /** False if this is a job that was there already. */
+  accepted: boolean;
+}
+
+export interface RecordAnalysisArguments {
+  /** The transaction whose snapshot was read. */
+  txnId: TxnIdArgument;
+  table: string;
+  partitions: ReadonlyArray<PartitionAnalysisArgument>;
+  requestId?: string;
+}
+
+export interface ReleaseMutexArguments {
+  lockId: LockIdArgument;
+  requestId?: string;
+}
+
+export interface RenameTableArguments {
+  table: string;
+  newName: string;
+  /** The caller's own stand-alone lock on the table, which this releases. */
+  lockId?: LockIdArgument | null;
+  requestId?: string;
+}
+
+/** The partitions that an overwrite replaces. */
+export type ReplaceArgument = "all" | "dynamic" | PartitionsArgument;
+
+/** With no catalog, database or table, it is on the store. */
+export interface RevokeArguments {
+  user: string;
+  privilege: Privilege;
+  catalog?: string | null;
+  database?: string | null;
+  table?: string | null;
+  requestId?: string;
+}
+
+export interface RevokeFromLocalWorkersArguments {
+  hostname: string;
+  requestId?: string;
+}
+
+export interface RevokeTimedoutWorkersArguments {
+  timeoutMs: Integer;
+  requestId?: string;
+}
+
+export interface RevokeTokenArguments {
+  token?: string | null;
+  /** In place of `token`: all of this user's. */
+  user?: string | null;
+  requestId?: string;
+}
+
+export interface SetCompactionHighestTxnIdArguments {
+  id: Integer;
+  highestTxnId: TxnIdArgument;
+  requestId?: string;
+}
+
+export interface SetConfArguments {
+  /** Values by txnstore's names or Hive's. A time may carry a unit, as in `"300s"`. */
+  settings: Mapping<unknown>;
+  requestId?: string;
+}
+
+export interface SetRunAsArguments {
+  id: Integer;
+  user: string;
+  requestId?: string;
+}
+
+export interface SetTableStatisticsArguments {
+  txnId: TxnIdArgument;
+  table: string;
+  /** A partitioned table must say which. */
+  partition?: PartitionArgument | null;
+  mode: StatisticsMode;
+  /** For `replace`: the writes that the figures reflect, if not those of the transaction's snapshot. */
+  validWriteIds?: string | null;
+  rowCount?: Integer | null;
+  fileCount?: Integer | null;
+  totalSize?: Integer | null;
+  columns?: Mapping<ColumnFiguresArgument>;
+  /** Hive's `COLUMN_STATS_ACCURATE`: which of these figures are accurate. By default, all. */
+  columnStatsAccurate?: string | null;
+  requestId?: string;
+}
+
+export interface SetTimeoutArguments {
+  timeoutMs: Integer;
+  requestId?: string;
+}
+
+/** A store's settings. */
+export interface Settings {
+  /** How long a transaction or a stand-alone lock lives without a heartbeat. */
+  txnTimeoutMs: Integer;
+  /** How long a handle waits for a lock, unless it is given a timeout. */
+  lockTimeoutMs: Integer;
+  /** How long a write waits for a process that is stopped in the middle of a commit. */
+  busyTimeoutMs: Integer;
+  /** How long replaced and dropped data, and the history of commits, are kept. */
+  retentionMs: Integer;
+  /** Where new tables go: a directory or `s3://bucket/prefix`. With none, inside the store. */
+  warehouse: string | null;
+  /** How many transactions may be open at once. */
+  maxOpenTxns: Integer;
+  /** How many transactions one call may open. */
+  maxOpenBatch: Integer;
+  /** How many timed-out transactions and locks one `perform_time_outs` ends. */
+  timeoutBatch: Integer;
+  /** The size in bytes at which a writer or a compaction starts another file. */
+  targetFileSize: Integer;
+  /** A partition with more deltas than this is compacted. */
+  deltaNumThreshold: Integer;
+  /** A partition whose deltas outweigh this share of its base gets a major compaction. */
+  deltaPctThreshold: number;
+  /** A foreign partition with more aborted transactions than this gets a major compaction. */
+  abortedTxnThreshold: Integer;
+  /** A foreign partition with an aborted transaction older than this gets a minor compaction. */
+  abortedTxnAgeMs: Integer;
+  /** How long a worker may hold a job of a foreign table. */
+  workerTimeoutMs: Integer;
+  /** After this many failures in a row, `maintain` stops compacting a partition. */
+  failedCompactionsThreshold: Integer;
+  /** How long after the last of those failures it tries again; 0 for never. */
+  failedCompactionsRetryMs: Integer;
+  /** How many succeeded compactions are remembered for each partition. */
+  historySucceeded: Integer;
+  /** How many failed ones. */
+  historyFailed: Integer;
+  /** How many that could not be queued. */
+  historyAttempted: Integer;
+  /** How long a failure or an attempt is remembered once a later compaction has made up for it. */
+  historyTimeoutMs: Integer;
+}
+
+export type ShowCompactArguments = Record<string, never>;
+
+export interface ShowGrantsArguments {
+  /** Only this user's. */
+  user?: string | null;
+}
+
+/** Each filter is an exact match, so one on a table hides a lock on its database. */
+export interface ShowLocksArguments {
+  database?: string | null;
+  table?: string | null;
+  partition?: PartitionArgument | null;
+}
+
+/** A named statistic, as in Gravitino. */
+export interface Statistic {
+  name: string;
+  /** None for a reserved one while it is stale. */
+  value: StatisticValue | null;
+  reserved: boolean;
+  modifiable: boolean;
+  audit: Audit;
+}
+
+/** A boolean, a long, a double, text, or a list or an object of those. */
+export type StatisticValue = boolean | Integer | number | string | Array<unknown> | Record<string, unknown>;
+
+/** A boolean, a long, a double, text, or a list or an object of those. */
+export type StatisticValueArgument = boolean | Integer | number | string | ReadonlyArray<unknown> | Mapping<unknown>;
+
+/** What reported figures are of. */
+export type StatisticsMode = "merge" | "replace";
+
+export interface TableArguments {
+  table: string;
+  /** As this transaction sees it; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+  /** Gives the latest schema, which is the one that a write has to fit. */
+  forWrite?: boolean;
+}
+
+/** A table, whatever it is renamed to. */
+export type TableId = Integer;
+
+/** A table, whatever it is renamed to. */
+export type TableIdArgument = Integer;
+
+/** A table's definition. */
+export interface TableInfo {
+  id: TableId;
+  name: string;
+  managed: boolean;
+  /** Relative to the store, if inside it. */
+  location: string;
+  partitionKeys: Array<string>;
+  properties: Record<string, string>;
+  schema: Record<string, string>;
+  /** The columns that have held only NULLs, whose type the first value may still change. */
+  tentativeColumns: Array<string>;
+  /** The size in bytes at which its writers start another file. */
+  targetFileSize: Integer;
+}
+
+/** The figures of a table or a partition. */
+export interface TableStatistics {
+  /** Whether the three figures are exact for the reader. */
+  valid: boolean;
+  reason: InvalidReason | null;
+  rowCount: Integer | null;
+  fileCount: Integer | null;
+  totalSize: Integer | null;
+  columns: Record<string, ColumnStatistics>;
+  /** What is valid, in the form of Hive's `COLUMN_STATS_ACCURATE`. */
+  columnStatsAccurate: string;
+}
+
+export interface TablesArguments {
+  /** `[catalog.]database`; with none, all of them. */
+  database?: string | null;
+}
+
+/** The settings that any user may see. */
+export interface Timeouts {
+  txnTimeoutMs: Integer;
+  lockTimeoutMs: Integer;
+}
+
+/** A transaction. */
+export type TxnId = Integer;
+
+/** A transaction. */
+export type TxnIdArgument = Integer;
+
+/** A transaction that is open or aborted. */
+export interface TxnInfo {
+  id: TxnId;
+  state: TxnState;
+  user: string | null;
+  host: string | null;
+  pid: Integer | null;
+  label: string | null;
+  startedMs: Integer;
+  lastHeartbeatMs: Integer;
+}
+
+/** Which transactions count as committed: those up to the mark that are in neither list. */
+export interface TxnList {
+  highWaterMark: TxnId;
+  open: Array<TxnId>;
+  aborted: Array<TxnId>;
+  /** Hive 4's form, in which five or more ids in a row are a range. */
+  text: string;
+}
+
+export type TxnState = "open" | "aborted";
+
+export interface UnlockArguments {
+  lockId: LockIdArgument;
+  requestId?: string;
+}
+
+export interface UpdatePartitionStatisticsArguments {
+  table: string;
+  /** By partition, under names of the caller's own. */
+  values: Mapping<Mapping<StatisticValueArgument>>;
+  requestId?: string;
+}
+
+export interface UpdateStatisticsArguments {
+  table: string;
+  /** Each name begins with `custom-`. */
+  values: Mapping<StatisticValueArgument>;
+  /** Makes it a write conflict unless these statistics have these values, or with null are absent. */
+  expect?: Mapping<StatisticValueArgument | null> | null;
+  /** Sets them, and tests `expect`, with this transaction's commit. */
+  txnId?: TxnIdArgument | null;
+  requestId?: string;
+}
+
+/** A write that has its lock, or is waiting for it. */
+export interface WriteBegun {
+  txnId: TxnId;
+  snapshot: Integer;
+  /** The store's latest commit. */
+  latest: Integer;
+  lock: LockStatus | null;
+  /** None while the lock is waiting: once it is granted, call again with `txn_id` and `lock_id`. */
+  writeId: Integer | null;
+  /** The table's directory, relative to the store if inside it. */
+  location: string;
+  /** One for each partition asked for, in order, and then one for each that an overwrite empties. */
+  directories: Array<WriteDirectory>;
+}
+
+/** Where a write puts the files of one partition. */
+export interface WriteDirectory {
+  partition: string;
+  /** Relative to the table's directory. */
+  path: string;
+  /** Whether the partition has no committed file, so that the directories above need syncing too. */
+  isFirst: boolean;
+}
+
+/** Which of a table's write ids a reader sees: those up to the mark that are in neither list. */
+export interface WriteIdList {
+  highWaterMark: Integer;
+  open: Array<Integer>;
+  aborted: Array<Integer>;
+  /** Hive's form. */
+  text: string;
+}
+
+/**
+ * A store's operations, as `store.ops`. With a `requestId`, a write is safe to send again: for an
+ * hour, a repeat gets the first answer.
+ */
+export interface Operations {
+  /** Opens transactions and gives their ids. Each sees the commits made before this call. */
+  openTxns(args?: OpenTxnsArguments, options?: CallOptions): Promise<Array<TxnId>>;
+  /** Commits a transaction, or aborts it on a write conflict. Repeating it tells the outcome. */
+  commitTxn(args: CommitTxnArguments, options?: CallOptions): Promise<null>;
+  /** Aborts a transaction and releases its locks. */
+  abortTxn(args: AbortTxnArguments, options?: CallOptions): Promise<null>;
+  /** Aborts those of the transactions that are open, and passes over the rest. */
+  abortTxns(args: AbortTxnsArguments, options?: CallOptions): Promise<null>;
+  /** The highest transaction id, and the open and the aborted ids. */
+  getOpenTxns(args?: GetOpenTxnsArguments, options?: CallOptions): Promise<TxnList>;
+  /** The open and the aborted transactions, with who opened each and when. */
+  getOpenTxnsInfo(args?: GetOpenTxnsInfoArguments, options?: CallOptions): Promise<Array<TxnInfo>>;
+  /** The number of open transactions. */
+  countOpenTxns(args?: CountOpenTxnsArguments, options?: CallOptions): Promise<Integer>;
+  /** Keeps a transaction, a stand-alone lock or both from timing out. */
+  heartbeat(args?: HeartbeatArguments, options?: CallOptions): Promise<null>;
+  /** Keeps the open transactions from `min` to `max` alive, and tells which of those ids are not open. */
+  heartbeatTxnRange(args: HeartbeatTxnRangeArguments, options?: CallOptions): Promise<MissedHeartbeats>;
+  /** Records the partitions that a transaction turned out to write. Takes no lock. */
+  addDynamicPartitions(args: AddDynamicPartitionsArguments, options?: CallOptions): Promise<null>;
+  /** The transaction's write id for a table, which is the same on asking again. */
+  allocateWriteId(args: AllocateWriteIdArguments, options?: CallOptions): Promise<Integer>;
+  /** The write ids of a table that a transaction sees, or with none that a new one would. */
+  getValidWriteIds(args: GetValidWriteIdsArguments, options?: CallOptions): Promise<WriteIdList>;
+  /** Ends the transactions and stand-alone locks that timed out, or whose process died. */
+  performTimeOuts(args?: PerformTimeOutsArguments, options?: CallOptions): Promise<null>;
+  /** Forgets the write sets that no open transaction can conflict with. */
+  performWriteSetGc(args?: PerformWriteSetGcArguments, options?: CallOptions): Promise<null>;
+  /** Forgets the aborted transactions that left nothing to clean. */
+  cleanEmptyAbortedTxns(args?: CleanEmptyAbortedTxnsArguments, options?: CallOptions): Promise<null>;
+  /** Queues a request for all of the components, and grants it if nothing is in the way. Never blocks. */
+  lock(args: LockArguments, options?: CallOptions): Promise<LockStatus>;
+  /** The state of a lock, after waiting up to `wait_ms` for its grant. Counts as a heartbeat. */
+  checkLock(args: CheckLockArguments, options?: CallOptions): Promise<LockStatus>;
+  /** Releases a stand-alone lock, or withdraws a request that is waiting. An unknown id succeeds. */
+  unlock(args: UnlockArguments, options?: CallOptions): Promise<null>;
+  /** One row for each component of each lock, held or waiting. */
+  showLocks(args?: ShowLocksArguments, options?: CallOptions): Promise<Array<LockInfo>>;
+  /** The number of rows that `show_locks` has. */
+  numLocksInLockTable(args?: NumLocksInLockTableArguments, options?: CallOptions): Promise<Integer>;
+  /** Queues for a named mutex, as `lock` does. It is not re-entrant, and needs heartbeats. */
+  acquireMutex(args: AcquireMutexArguments, options?: CallOptions): Promise<LockStatus>;
+  /** Releases a mutex. */
+  releaseMutex(args: ReleaseMutexArguments, options?: CallOptions): Promise<null>;
+  /** Queues a compaction, unless the same partition has one that is `initiated` or `working`. */
+  compact(args: CompactArguments, options?: CallOptions): Promise<Queued>;
+  /** The queue and its history, by id. */
+  showCompact(args?: ShowCompactArguments, options?: CallOptions): Promise<Array<Compaction>>;
+  /** The partitions written since they were last compacted, and those with aborted writes. */
+  findPotentialCompactions(args?: FindPotentialCompactionsArguments, options?: CallOptions): Promise<Array<Candidate>>;
+  /** Gives the oldest waiting job of a foreign table to a worker. */
+  findNextToCompact(args: FindNextToCompactArguments, options?: CallOptions): Promise<Compaction | null>;
+  /** Stores the user that a job runs as. */
+  setRunAs(args: SetRunAsArguments, options?: CallOptions): Promise<null>;
+  /** Narrows a job to the transactions up to this one. */
+  setCompactionHighestTxnId(args: SetCompactionHighestTxnIdArguments, options?: CallOptions): Promise<null>;
+  /** Moves a `working` job to `ready for cleaning`. */
+  markCompacted(args: MarkCompactedArguments, options?: CallOptions): Promise<null>;
+  /** The jobs of foreign tables whose old files no open transaction can be reading. */
+  findReadyToClean(args?: FindReadyToCleanArguments, options?: CallOptions): Promise<Array<Compaction>>;
+  /** Ends a job as `succeeded`, and forgets the aborted writes that it covered. */
+  markCleaned(args: MarkCleanedArguments, options?: CallOptions): Promise<null>;
+  /** Ends a job as `failed`, or records that one could not be queued. */
+  markFailed(args?: MarkFailedArguments, options?: CallOptions): Promise<null>;
+  /** Whether a partition's latest compactions have failed too often to try again. */
+  checkFailedCompactions(args: CheckFailedCompactionsArguments, options?: CallOptions): Promise<FailedCompactions>;
+  /** Forgets all but the newest few finished jobs of each partition. */
+  purgeCompactionHistory(args?: PurgeCompactionHistoryArguments, options?: CallOptions): Promise<null>;
+  /** Takes back the jobs of the workers on one host. */
+  revokeFromLocalWorkers(args: RevokeFromLocalWorkersArguments, options?: CallOptions): Promise<null>;
+  /** Takes back the jobs that were started more than `timeout_ms` ago. */
+  revokeTimedoutWorkers(args: RevokeTimedoutWorkersArguments, options?: CallOptions): Promise<null>;
+  /** Forgets the writes and compactions of a database, a table or partitions whose files are gone. */
+  cleanupRecords(args?: CleanupRecordsArguments, options?: CallOptions): Promise<null>;
+  /** Changes settings, and gives them all. */
+  setConf(args: SetConfArguments, options?: CallOptions): Promise<Settings>;
+  /** All the settings. */
+  getConf(args?: GetConfArguments, options?: CallOptions): Promise<Settings>;
+  /** Sets `txn_timeout_ms`, and gives its old value. */
+  setTimeout(args: SetTimeoutArguments, options?: CallOptions): Promise<Integer>;
+  /** Makes a table. */
+  createTable(args: CreateTableArguments, options?: CallOptions): Promise<TableInfo>;
+  /** A table's definition. */
+  table(args: TableArguments, options?: CallOptions): Promise<TableInfo>;
+  /** The names of the tables, in order. */
+  tables(args?: TablesArguments, options?: CallOptions): Promise<Array<string>>;
+  /** Renames a table, which keeps its location. Fails if another holds a lock on it. */
+  renameTable(args: RenameTableArguments, options?: CallOptions): Promise<null>;
+  /** Drops a table. Fails if another holds a lock on it. */
+  dropTable(args: DropTableArguments, options?: CallOptions): Promise<null>;
+  /** A table's commits within the retention, newest first. */
+  history(args: HistoryArguments, options?: CallOptions): Promise<Array<HistoryEntry>>;
+  /** Exact aggregates from statistics, by expression, or `stats_unavailable`. */
+  aggregate(args: AggregateArguments, options?: CallOptions): Promise<Record<string, TaggedValue | null>>;
+  /** Stages figures of a foreign table or partition, which count once the transaction commits. */
+  setTableStatistics(args: SetTableStatisticsArguments, options?: CallOptions): Promise<null>;
+  /** The figures of a table or partition, and whether they are valid for the reader. */
+  getTableStatistics(args: GetTableStatisticsArguments, options?: CallOptions): Promise<TableStatistics>;
+  /** The columns that have figures, accurate or not. */
+  findColumnsWithStats(args: FindColumnsWithStatsArguments, options?: CallOptions): Promise<Array<string>>;
+  /** A table's reserved and custom statistics, by name. */
+  listStatistics(args: ListStatisticsArguments, options?: CallOptions): Promise<Record<string, Statistic>>;
+  /** Sets custom statistics of a table, at once or with a transaction's commit. */
+  updateStatistics(args: UpdateStatisticsArguments, options?: CallOptions): Promise<null>;
+  /** Removes custom statistics of a table, and tells whether any existed. */
+  dropStatistics(args: DropStatisticsArguments, options?: CallOptions): Promise<boolean>;
+  /** The statistics of the partitions in a range of names, in order. */
+  listPartitionStatistics(args: ListPartitionStatisticsArguments, options?: CallOptions): Promise<Record<string, Record<string, Statistic>>>;
+  /** Sets custom statistics of partitions, all or none. */
+  updatePartitionStatistics(args: UpdatePartitionStatisticsArguments, options?: CallOptions): Promise<null>;
+  /** Removes custom statistics of partitions, and tells whether any existed. */
+  dropPartitionStatistics(args: DropPartitionStatisticsArguments, options?: CallOptions): Promise<boolean>;
+  /** Gives a user a privilege on the store, a catalog, a database or a table, and on all below it. */
+  grant(args: GrantArguments, options?: CallOptions): Promise<null>;
+  /** Takes back a grant, and any higher one on the same object. */
+  revoke(args: RevokeArguments, options?: CallOptions): Promise<null>;
+  /** The grants to the caller, and those on what the caller administers. */
+  showGrants(args?: ShowGrantsArguments, options?: CallOptions): Promise<Array<GrantInfo>>;
+  /** Fails unless the caller has a privilege. */
+  authorize(args: AuthorizeArguments, options?: CallOptions): Promise<null>;
+  /** A new token for a user. Only its hash is stored, so it cannot be shown again. */
+  createToken(args: CreateTokenArguments, options?: CallOptions): Promise<string>;
+  /** Ends one token, or all of a user's, and tells whether there was any. */
+  revokeToken(args?: RevokeTokenArguments, options?: CallOptions): Promise<boolean>;
+  /** The user that a token stands for. */
+  authenticate(args: AuthenticateArguments, options?: CallOptions): Promise<string>;
+  /** Opens one transaction, with a lock if asked; its snapshot is then taken at the grant. */
+  begin(args?: BeginArguments, options?: CallOptions): Promise<Begun>;
+  /** An open transaction's snapshot. Fails if it has ended. */
+  getSnapshot(args: GetSnapshotArguments, options?: CallOptions): Promise<Integer>;
+  /** The settings that every handle goes by. */
+  getTimeouts(args?: GetTimeoutsArguments, options?: CallOptions): Promise<Timeouts>;
+  /** Heartbeats all of these that are still there. */
+  keepAlive(args?: KeepAliveArguments, options?: CallOptions): Promise<null>;
+  /** The state of a lock, without a heartbeat. */
+  peekLock(args: PeekLockArguments, options?: CallOptions): Promise<LockDetails>;
+  /** Locks a write's partitions and, once they are granted, gives its write id and directories. */
+  beginWrite(args: BeginWriteArguments, options?: CallOptions): Promise<WriteBegun>;
+  /** Records the files, already synced, that a write put in its directories. */
+  addFiles(args: AddFilesArguments, options?: CallOptions): Promise<null>;
+  /** Adds files and commits, in one step. */
+  commit(args: CommitArguments, options?: CallOptions): Promise<Commit>;
+  /** The data files that a transaction sees, or with none the latest. */
+  listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
+  /** The names of the partitions that hold files, in order. */
+  partitions(args: PartitionsArguments, options?: CallOptions): Promise<Array<string>>;
+  /** Aggregates with their types, or the files that must be read to get them. */
+  planAggregate(args: PlanAggregateArguments, options?: CallOptions): Promise<AggregatePlan>;
+  /** Records the figures and sketches that were taken from a snapshot's files. */
+  recordAnalysis(args: RecordAnalysisArguments, options?: CallOptions): Promise<null>;
+  /** The compactions that are worth running: by Hive's thresholds, or of one type on one table. */
+  findNeededCompactions(args?: FindNeededCompactionsArguments, options?: CallOptions): Promise<Array<Compact>>;
+  /** Takes a waiting job of a managed table, and gives the merges that it consists of. */
+  claimCompaction(args: ClaimCompactionArguments, options?: CallOptions): Promise<CompactionPlan | null>;
+  /** Swaps a job's inputs for its outputs. False if a writer replaced an input first. */
+  publishCompaction(args: PublishCompactionArguments, options?: CallOptions): Promise<boolean>;
+  /** The location that a new table of this name would get, unless it is taken. */
+  defaultLocation(args: DefaultLocationArguments, options?: CallOptions): Promise<string>;
+  /** The location of the table that holds a data file. Fails unless the caller may do this with the file. */
+  authorizeFile(args: AuthorizeFileArguments, options?: CallOptions): Promise<string>;
+  /** The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards. */
+  listGarbage(args?: ListGarbageArguments, options?: CallOptions): Promise<Array<Garbage>>;
+  /** Forgets garbage whose directories have been deleted. */
+  forgetGarbage(args: ForgetGarbageArguments, options?: CallOptions): Promise<null>;
+  /** One batch of time-outs, revoking and pruning. */
+  housekeep(args?: HousekeepArguments, options?: CallOptions): Promise<Housekeeping>;
+  /** What is wrong with the store's records; nothing if they are sound. */
+  checkRecords(args?: CheckRecordsArguments, options?: CallOptions): Promise<Array<string>>;
+}

@@ -1,0 +1,237 @@
+import type { Arguments, Backend, Context, Opened } from "./backend.js";
+import { askInScope, type Callback, holding, parted } from "./callbacks.js";
+import { fromWire, toWire } from "./casing.js";
+import type { LockType, Operations, PartitionArgument, PartitionsArgument } from "./generated/operations.js";
+import { operations } from "./generated/shapes.js";
+import { Lock } from "./lock.js";
+import { call, operationsOf } from "./ops.js";
+import {
+  type CallOptions,
+  checked,
+  listed,
+  type ProgressOptions,
+  type WaitOptions,
+  wholeMilliseconds,
+} from "./options.js";
+import { asyncDispose } from "./scopes.js";
+import type { Snapshot } from "./snapshot.js";
+import type { Table } from "./table.js";
+import type { Transaction } from "./transaction.js";
+import type { Integer, Mapping } from "./values.js";
+
+export interface CreateTableOptions extends CallOptions {
+  /** Names and type names, as in `{ id: "int64" }`. With none, the first write sets it. */
+  schema?: Mapping<string>;
+  partitionKeys?: readonly string[];
+  /** An empty directory; by default `<database>.db/<table>` in the store. */
+  location?: string;
+  properties?: Mapping<string>;
+  /** If false, the caller keeps the files and drives Hive's operations itself. */
+  managed?: boolean;
+  /** Gives the table if it exists and agrees with the other options. */
+  existOk?: boolean;
+  /** Has Node take over the Parquet files at `location`, in place. */
+  adopt?: boolean;
+}
+
+/** A point within the retention: a commit number or a time. */
+export type AsOf = Integer | Date;
+
+export interface ReadOptions extends CallOptions {
+  /** In place of the present. Names, schemas and statistics are those of that moment. */
+  asOf?: AsOf;
+  /** Limits it to these, so that it holds back the cleaning of no others. */
+  tables?: Names;
+}
+
+export interface TransactionOptions extends WaitOptions {
+  /** Limits it to these, so that it holds back the cleaning of no others. */
+  tables?: Names;
+  /** Taken on those tables before the snapshot, so that reading and then overwriting cannot conflict. */
+  lock?: LockType;
+  /** Narrows that lock. */
+  partitions?: PartitionsArgument;
+  /** Shown with its locks and kept with its commit. */
+  label?: string;
+}
+
+export interface LockOptions extends WaitOptions {
+  /** By default `"exclusive"`. */
+  type?: LockType;
+  partition?: PartitionArgument;
+}
+
+export interface MaintainOptions extends ProgressOptions {
+  /** How long replaced data is kept; by default the store's setting. With 0, only while a snapshot needs it. */
+  retentionMs?: Integer;
+}
+
+/** What a round of maintenance, or a compaction, did. */
+export interface Maintenance {
+  /** Transactions and locks that were ended, having timed out or lost their process. */
+  timedOut: Integer;
+  compactions: Integer;
+  /** The files that those compactions replaced. */
+  filesCompacted: Integer;
+  filesWritten: Integer;
+  filesDeleted: Integer;
+  bytesDeleted: Integer;
+  /** What could not be compacted or deleted, and why. The rest was still done. */
+  failures: string[];
+}
+
+type Names = string | readonly string[];
+/** The options, of which the main one may also stand before the rest. */
+type Given<Main, Options> = [] | [Main | Options | undefined] | [Main | undefined, Options | undefined];
+
+/** A host's own kinds of handle. */
+export interface Kinds<T, S, X> {
+  store(backend: Backend): unknown;
+  table(backend: Backend, name: string, ops: Operations): T;
+  snapshot(backend: Backend, context: Context): S;
+  transaction(backend: Backend, context: Context): X;
+}
+
+/** An open store. Without a callback, `transaction`, `read`, `locked` and `mutex` give a handle to end oneself. */
+export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X extends Transaction = Transaction> {
+  /** Every operation, as a typed method. */
+  readonly ops: Operations;
+  readonly #backend: Backend;
+  readonly #kinds: Kinds<T, S, X>;
+
+  /** @internal */
+  constructor(backend: Backend, kinds: Kinds<T, S, X>) {
+    this.#backend = backend;
+    this.#kinds = kinds;
+    this.ops = operationsOf(backend);
+    // So that printing a store does not list every operation.
+    Object.defineProperty(this, "ops", { enumerable: false });
+  }
+
+  /** Makes a table named `[catalog.]database.table`. */
+  async createTable(name: string, options?: CreateTableOptions): Promise<T> {
+    const known = ["schema", "partitionKeys", "location", "properties", "managed", "existOk", "adopt"] as const;
+    const { signal, partitionKeys, ...rest } = checked(options, ...known);
+    const definition = { table: name, partitionKeys: listed(partitionKeys ?? []), ...rest };
+    const createTable = toWire(definition, operations.create_table[0], "createTable");
+    return this.#table(await this.#backend.open("createTable", { createTable }, { signal }));
+  }
+
+  /** The table of this name. */
+  async table(name: string): Promise<T> {
+    return this.#table(await this.#backend.open("table", { name }));
+  }
+
+  /** The names of the tables, in one database or in all. */
+  async tables(database?: string): Promise<string[]> {
+    return await this.ops.tables({ database });
+  }
+
+  /** Renames a table once those who hold locks on it are done. It keeps its location. */
+  async renameTable(name: string, newName: string, options?: CallOptions): Promise<void> {
+    await askInScope(this.#backend, "renameTable", { name, newName }, checked(options));
+  }
+
+  /** Drops a table once those who hold locks on it are done. `maintain` deletes its files later. */
+  async dropTable(name: string, options?: CallOptions): Promise<void> {
+    await askInScope(this.#backend, "dropTable", { name }, checked(options));
+  }
+
+  /** A transaction over any number of tables. It opens at its first use, or at once with `lock`. */
+  transaction<R>(callback: Callback<X, R>): Promise<R>;
+  transaction<R>(options: TransactionOptions | Names | undefined, callback: Callback<X, R>): Promise<R>;
+  transaction<R>(tables: Names | undefined, options: TransactionOptions, callback: Callback<X, R>): Promise<R>;
+  transaction(...options: Given<Names, TransactionOptions>): Promise<X>;
+  async transaction(...given: unknown[]): Promise<unknown> {
+    const [options, callback] = parted<TransactionOptions>(given, "tables");
+    const { signal, tables, timeoutMs, ...rest } = checked(
+      options,
+      "tables",
+      "lock",
+      "partitions",
+      "timeoutMs",
+      "label",
+    );
+    const args = { ...rest, tables: listed(tables), timeoutMs: wholeMilliseconds(timeoutMs) };
+    const open = async (scope: number) => {
+      const [backend] = await this.#backend.open("transaction", args, { signal, scope });
+      return this.#kinds.transaction(backend, { signal, scope });
+    };
+    return await holding(open, callback, (txn) => txn.finish());
+  }
+
+  /** A snapshot of the present, or of the past. It takes no lock and waits for no transaction. */
+  read<R>(callback: Callback<S, R>): Promise<R>;
+  read<R>(options: ReadOptions | Names | undefined, callback: Callback<S, R>): Promise<R>;
+  read<R>(tables: Names | undefined, options: ReadOptions, callback: Callback<S, R>): Promise<R>;
+  read(...options: Given<Names, ReadOptions>): Promise<S>;
+  async read(...given: unknown[]): Promise<unknown> {
+    const [options, callback] = parted<ReadOptions>(given, "tables");
+    const { signal, tables, asOf } = checked(options, "tables", "asOf");
+    const open = async (scope: number) => {
+      const [backend] = await this.#backend.open("read", { tables: listed(tables), asOf }, { signal, scope });
+      return this.#kinds.snapshot(backend, { signal, scope });
+    };
+    return await holding(open, callback);
+  }
+
+  /** Holds a lock on a table or one partition. The table need not exist. It is not re-entrant. */
+  locked<R>(table: string, callback: Callback<Lock, R>): Promise<R>;
+  locked<R>(table: string, options: LockOptions | LockType | undefined, callback: Callback<Lock, R>): Promise<R>;
+  locked<R>(table: string, type: LockType | undefined, options: LockOptions, callback: Callback<Lock, R>): Promise<R>;
+  locked(table: string, ...options: Given<LockType, LockOptions>): Promise<Lock>;
+  async locked(table: string, ...given: unknown[]): Promise<unknown> {
+    const [options, callback] = parted<LockOptions>(given, "type");
+    const { type = "exclusive", partition, ...waiting } = checked(options, "type", "partition", "timeoutMs");
+    return await holding(this.#locking("locked", { table, type, partition }, waiting), callback);
+  }
+
+  /** Holds a mutex that all the store's openers share. It is not re-entrant. */
+  mutex<R>(key: string, callback: Callback<Lock, R>): Promise<R>;
+  mutex<R>(key: string, options: WaitOptions | undefined, callback: Callback<Lock, R>): Promise<R>;
+  mutex(key: string, options?: WaitOptions): Promise<Lock>;
+  async mutex(key: string, ...given: unknown[]): Promise<unknown> {
+    const [options, callback] = parted<WaitOptions>(given);
+    return await holding(this.#locking("mutex", { key }, checked(options, "timeoutMs")), callback);
+  }
+
+  /** One round of time-outs, compaction (not in a browser), cleaning and pruning. Any number may run at once. */
+  async maintain(options?: MaintainOptions): Promise<Maintenance> {
+    const { retentionMs, ...context } = checked(options, "retentionMs", "progress");
+    return fromWire(await this.#backend.ask("maintain", { retentionMs }, context));
+  }
+
+  /** What is wrong with the records or the live data files; nothing if the store is sound. */
+  async check(options?: CallOptions): Promise<string[]> {
+    return await this.#backend.ask("check", {}, checked(options));
+  }
+
+  /** The same store, with only this user's rights. Closing it leaves this one open. */
+  async actingAs(user: string): Promise<this> {
+    const [backend] = await this.#backend.open("actingAs", { user });
+    return this.#kinds.store(backend) as this;
+  }
+
+  /** An operation by name, in the snake_case of the wire. */
+  async call<Result = unknown>(operation: string, args?: Arguments | null, options?: CallOptions): Promise<Result> {
+    return await call(this.#backend, operation, args, options);
+  }
+
+  /** Aborts its open transactions, releases its locks, and lets go of the store. */
+  async close(): Promise<void> {
+    await this.#backend.ask("close");
+  }
+
+  async [asyncDispose](): Promise<void> {
+    await this.close();
+  }
+
+  #table([backend, name]: Opened<string>): T {
+    return this.#kinds.table(backend, name, this.ops);
+  }
+
+  #locking(method: string, args: Arguments, { timeoutMs, signal }: WaitOptions): (scope: number) => Promise<Lock> {
+    const all = { ...args, timeoutMs: wholeMilliseconds(timeoutMs) };
+    return async (scope) => new Lock(...(await this.#backend.open<Integer>(method, all, { signal, scope })));
+  }
+}

@@ -1,0 +1,116 @@
+import { type Answers, aggregateArguments, answersOf } from "./aggregate.js";
+import type { Backend } from "./backend.js";
+import type {
+  HistoryEntry,
+  ListPartitionStatisticsArguments,
+  Operations,
+  Statistic,
+  StatisticValueArgument,
+} from "./generated/operations.js";
+import { type AggregateOptions, listed } from "./options.js";
+import type { Integer, Mapping } from "./values.js";
+
+export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
+
+type PartitionStatistics = Record<string, Record<string, Statistic>>;
+
+/** Whichever table has a name. Each call is a transaction or a snapshot of its own, and sees the latest state. */
+export class Table {
+  /** `[catalog.]database.table`. */
+  readonly name: string;
+  readonly #backend: Backend;
+  readonly #ops: Operations;
+
+  /** @internal */
+  constructor(backend: Backend, name: string, ops: Operations) {
+    this.name = name;
+    this.#backend = backend;
+    this.#ops = ops;
+  }
+
+  /** The full path of its directory. */
+  async location(): Promise<string> {
+    return await this.#backend.ask("location");
+  }
+
+  /** The columns that it is partitioned by. */
+  async partitionKeys(): Promise<string[]> {
+    return (await this.#ops.table({ table: this.name })).partitionKeys;
+  }
+
+  /** The names and types of its columns, partition keys included. */
+  async schema(): Promise<Record<string, string>> {
+    return (await this.#ops.table({ table: this.name })).schema;
+  }
+
+  /** The properties that it was created with. */
+  async properties(): Promise<Record<string, string>> {
+    return (await this.#ops.table({ table: this.name })).properties;
+  }
+
+  /** The names of the partitions that hold files, in order. */
+  async partitions(): Promise<string[]> {
+    return await this.#ops.partitions({ table: this.name });
+  }
+
+  /** As a snapshot's. An answer from statistics reads no file and writes nothing. */
+  async aggregate<const Expression extends string>(
+    expressions: Expression | readonly Expression[],
+    options?: AggregateOptions,
+  ): Promise<Answers<Expression>> {
+    const args = aggregateArguments(expressions, options);
+    return answersOf(await this.#backend.ask("aggregate", args, { signal: options?.signal }), this.#backend.integers);
+  }
+
+  /** Its commits within the retention, newest first. */
+  async history(limit?: Integer | { limit?: Integer }): Promise<HistoryEntry[]> {
+    const given = typeof limit === "object" ? limit : { limit };
+    return await this.#ops.history({ ...given, table: this.name });
+  }
+
+  /** The reserved `row_count`, `file_count` and `total_size`, and the custom statistics. */
+  async listStatistics(): Promise<Record<string, Statistic>> {
+    return await this.#ops.listStatistics({ table: this.name });
+  }
+
+  /** Sets statistics whose names begin with `custom-`, and leaves the others. */
+  async updateStatistics(values: Mapping<StatisticValueArgument>): Promise<void> {
+    await this.#ops.updateStatistics({ table: this.name, values });
+  }
+
+  /** Removes custom statistics, and tells whether any existed. */
+  async dropStatistics(names: string | readonly string[]): Promise<boolean> {
+    return await this.#ops.dropStatistics({ table: this.name, names: listed(names) });
+  }
+
+  /** The statistics of the partitions in a range of names, which compare as plain text. */
+  listPartitionStatistics(range?: PartitionRange): Promise<PartitionStatistics>;
+  listPartitionStatistics(
+    start?: string | null,
+    end?: string | null,
+    range?: PartitionRange,
+  ): Promise<PartitionStatistics>;
+  async listPartitionStatistics(
+    start?: PartitionRange | string | null,
+    end?: string | null,
+    range?: PartitionRange,
+  ): Promise<PartitionStatistics> {
+    const given = start && typeof start === "object" ? start : { start, end, ...range };
+    return await this.#ops.listPartitionStatistics({ ...given, table: this.name });
+  }
+
+  /** Sets custom statistics by partition, all or none. The partitions' names are the caller's own. */
+  async updatePartitionStatistics(values: Mapping<Mapping<StatisticValueArgument>>): Promise<void> {
+    await this.#ops.updatePartitionStatistics({ table: this.name, values });
+  }
+
+  /** Removes custom statistics by partition, and tells whether any existed. */
+  async dropPartitionStatistics(names: Mapping<readonly string[]>): Promise<boolean> {
+    return await this.#ops.dropPartitionStatistics({ table: this.name, names });
+  }
+
+  /** @internal */
+  protected get backend(): Backend {
+    return this.#backend;
+  }
+}

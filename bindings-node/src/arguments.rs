@@ -1,0 +1,33 @@
+//! A method's arguments, by the names that JavaScript gives them.
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json};
+use txnstore::operations::from_json;
+use txnstore::{Error, Result};
+
+pub struct Arguments(Map<String, Json>);
+
+impl Arguments {
+    pub fn parse(text: &str) -> Result<Self> {
+        serde_json::from_str(text).map(Self).map_err(|cause| Error::invalid(format!("unreadable arguments: {cause}")))
+    }
+
+    /// One argument, typed. A misfit is an `invalid_argument` that names it.
+    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        from_json(self.0.swap_remove(name).unwrap_or_default()).map_err(|error| error.about(name))
+    }
+
+    pub fn text(&mut self, name: &str) -> Result<String> {
+        self.take(name)
+    }
+
+    pub fn flag(&mut self, name: &str) -> Result<bool> {
+        Ok(self.take::<Option<bool>>(name)?.unwrap_or_default())
+    }
+
+    pub fn timeout(&mut self) -> Result<Option<Duration>> {
+        Ok(self.take::<Option<u64>>("timeoutMs")?.map(Duration::from_millis))
+    }
+}

@@ -1,0 +1,121 @@
+//! A scan's rows as JSON columns, with the forms that tell JavaScript how to read them.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
+use arrow_array::{Array, RecordBatch, RecordBatchReader};
+use arrow_cast::cast;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{ArrowError, DataType as Arrow, TimeUnit};
+use serde_json::{Value as Json, json};
+use txnstore::{Batches, Column, DataType, Error, ErrorKind, Result, Value, from_arrow_schema};
+
+/// A page is about this large, so that making objects of it holds the event loop only briefly.
+const PAGE_CELLS: usize = 32_768;
+const PAGE_BYTES: usize = 2 << 20;
+/// Beyond this a JavaScript number skips integers, so they travel as text.
+const LARGEST_SAFE: u128 = (1 << 53) - 1;
+
+/// One reading of a scan, a page at a time.
+pub struct Reader {
+    batches: Batches,
+    rest: Option<RecordBatch>,
+    page_rows: usize,
+}
+
+impl Reader {
+    pub fn new(batches: Batches) -> Self {
+        Self { batches, rest: None, page_rows: 1 }
+    }
+
+    /// Each column's name and form.
+    pub fn forms(&self) -> Result<Json> {
+        Ok(from_arrow_schema(&self.batches.schema())?.columns().map(named_form).collect())
+    }
+
+    /// `{count, columns}`, or null after the last page.
+    pub fn next_page(&mut self) -> Result<Json> {
+        let batch = loop {
+            if let Some(batch) = self.rest.take().filter(|batch| batch.num_rows() > 0) {
+                break batch;
+            }
+            let Some(batch) = self.batches.next_batch()? else { return Ok(Json::Null) };
+            let row_bytes = batch.get_array_memory_size() / batch.num_rows().max(1) + 1;
+            self.page_rows = (PAGE_CELLS / batch.num_columns().max(1)).min(PAGE_BYTES / row_bytes).max(1);
+            self.rest = Some(batch);
+        };
+        let count = self.page_rows.min(batch.num_rows());
+        self.rest = Some(batch.slice(count, batch.num_rows() - count));
+        let columns = batch.columns().iter().map(|column| cells(&column.slice(0, count)).map(Json::Array));
+        let columns = columns.collect::<Result<Json, _>>();
+        let columns = columns.map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot give rows: {cause}")))?;
+        Ok(Json::from_iter([("count", count.into()), ("columns", columns)]))
+    }
+}
+
+fn named_form(column: &Column) -> Json {
+    json!([column.name, form(&column.data_type)])
+}
+
+fn form(data_type: &DataType) -> Json {
+    match data_type {
+        DataType::List(item) | DataType::FixedSizeList(item, _) => json!({"kind": "list", "item": form(item)}),
+        DataType::Struct(fields) => json!({"kind": "struct", "fields": Json::from_iter(fields.iter().map(named_form))}),
+        DataType::Map(key, value) => json!({"kind": "map", "key": form(key), "value": form(value)}),
+        DataType::Timestamp(unit, zone) => json!({"kind": "timestamp", "nanos": unit.nanos(), "zoned": zone.is_some()}),
+        DataType::Duration(unit) => json!({"kind": "duration", "nanos": unit.nanos()}),
+        DataType::Date => json!({"kind": "date"}),
+        DataType::Uuid => json!({"kind": "uuid"}),
+        DataType::Binary | DataType::FixedSizeBinary(_) => json!({"kind": "binary"}),
+        _ if data_type.is_float() => json!({"kind": "float"}),
+        _ if data_type.integer_range().is_some() => json!({"kind": "integer"}),
+        _ => json!({"kind": "plain"}),
+    }
+}
+
+fn integer(value: i128) -> Json {
+    if value.unsigned_abs() <= LARGEST_SAFE { (value as i64).into() } else { value.to_string().into() }
+}
+
+fn float(value: f64) -> Json {
+    if value.is_finite() { value.into() } else { Value::Float(value).to_string().into() }
+}
+
+fn cells(array: &dyn Array) -> Result<Vec<Json>, ArrowError> {
+    let nulls = array.logical_nulls();
+    let each = |cell: &mut dyn FnMut(usize) -> Result<Json, ArrowError>| {
+        let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+        (0..array.len()).map(|row| if is_null(row) { Ok(Json::Null) } else { cell(row) }).collect()
+    };
+    let bytes = |bytes: &[u8]| Ok(Value::Binary(bytes.to_vec()).to_string().into());
+    match array.data_type() {
+        Arrow::Boolean => each(&mut |row| Ok(array.as_boolean().value(row).into())),
+        Arrow::Utf8 => each(&mut |row| Ok(array.as_string::<i32>().value(row).into())),
+        Arrow::Binary => each(&mut |row| bytes(array.as_binary::<i32>().value(row))),
+        Arrow::FixedSizeBinary(_) => each(&mut |row| bytes(array.as_fixed_size_binary().value(row))),
+        Arrow::UInt64 => each(&mut |row| Ok(integer(array.as_primitive::<UInt64Type>().value(row).into()))),
+        Arrow::List(_) => each(&mut |row| cells(&array.as_list::<i32>().value(row)).map(Json::Array)),
+        Arrow::FixedSizeList(..) => each(&mut |row| cells(&array.as_fixed_size_list().value(row)).map(Json::Array)),
+        Arrow::Map(..) => each(&mut |row| cells(&array.as_map().value(row)).map(Json::Array)),
+        Arrow::Struct(_) => {
+            let mut fields =
+                array.as_struct().columns().iter().map(|field| cells(field)).collect::<Result<Vec<_>, _>>()?;
+            each(&mut |row| Ok(fields.iter_mut().map(|field| field[row].take()).collect()))
+        }
+        Arrow::Time32(_) | Arrow::Time64(_) => {
+            let nanos = cast(&cast(array, &Arrow::Time64(TimeUnit::Nanosecond))?, &Arrow::Int64)?;
+            each(&mut |row| Ok(Value::Time(nanos.as_primitive::<Int64Type>().value(row).into()).to_string().into()))
+        }
+        floats if floats.is_floating() => {
+            let floats = cast(array, &Arrow::Float64)?;
+            each(&mut |row| Ok(float(floats.as_primitive::<Float64Type>().value(row))))
+        }
+        counts if counts.is_integer() || counts.is_temporal() => {
+            let counts = cast(array, &Arrow::Int64)?;
+            each(&mut |row| Ok(integer(counts.as_primitive::<Int64Type>().value(row).into())))
+        }
+        _ => {
+            let decimals = ArrayFormatter::try_new(array, &FormatOptions::default())?;
+            each(&mut |row| decimals.value(row).try_to_string().map(Json::String))
+        }
+    }
+}

@@ -1,0 +1,21 @@
+// Completes `lib`, in which `xtask browser` has left the module and its glue: one script for the
+// page, one for the worker, and the types.
+
+import { execFileSync } from "node:child_process";
+import { copyFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "rolldown";
+
+const here = import.meta.dirname;
+const glue = join(here, "lib", "glue.js");
+
+for (const entry of ["index", "worker"]) {
+  await build({
+    input: join(here, "js", `${entry}.ts`),
+    plugins: [{ name: "glue", resolveId: (id) => (id === "./glue.js" ? glue : null) }],
+    output: { file: join(here, "lib", `${entry}.js`), format: "es", comments: false },
+  });
+}
+rmSync(glue);
+execFileSync("npx", ["--no", "--", "tsc", "--project", here], { stdio: "inherit" });
+copyFileSync(join(here, "..", "..", "LICENSE"), join(here, "lib", "LICENSE"));

@@ -1,0 +1,130 @@
+/** The core on some bytes. After a trap or a failed write it starts afresh from what they hold. */
+
+import { Bytes, type SyncFile } from "./bytes.js";
+import createGlue, { type Database, type Glue, type World } from "./glue.js";
+import { type Refusal, type Reply, type Request, refusal, type Sender } from "./protocol.js";
+
+/** A time-out announces itself to nobody, so a waiter also looks this often. */
+const LOOK_MS = 50;
+
+export async function instantiate(module: WebAssembly.Module): Promise<Glue> {
+  const glue = createGlue();
+  await glue({ module_or_path: module });
+  return glue;
+}
+
+export class Engine {
+  readonly #module: WebAssembly.Module;
+  readonly #file: SyncFile;
+  readonly #bytes: Bytes;
+  readonly #world: World;
+  readonly #watchers = new Set<() => void>();
+  #database: Database | undefined;
+  #opening: Promise<Refusal | undefined> | undefined;
+  #panic: string | undefined;
+  #isClosed = false;
+
+  constructor(module: WebAssembly.Module, file: SyncFile, isAlive: World["isAlive"]) {
+    this.#module = module;
+    this.#file = file;
+    this.#bytes = new Bytes(file);
+    this.#world = {
+      now: () => Date.now(),
+      isAlive,
+      fillRandom: (bytes) => crypto.getRandomValues(bytes),
+      reportPanic: (message) => (this.#panic = message),
+    };
+  }
+
+  /** Never rejects. */
+  async call(sender: Sender, request: Request): Promise<Reply> {
+    const deadline = performance.now() + (request.watchMs ?? 0);
+    for (;;) {
+      while (!this.#database) {
+        if (this.#isClosed) return refusal("unavailable", "the store is being closed");
+        const failure = await this.open();
+        if (failure) return failure;
+      }
+      const reply = this.#run(this.#database, sender, request);
+      const remaining = deadline - performance.now();
+      if (remaining <= 0 || !isStillWaiting(reply)) return reply;
+      await this.#nextWrite(Math.min(remaining, LOOK_MS));
+    }
+  }
+
+  /** Gives the error if it cannot. */
+  open(): Promise<Refusal | undefined> {
+    this.#opening ??= this.#openAfresh().finally(() => (this.#opening = undefined));
+    return this.#opening;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    try {
+      this.#database?.free();
+    } catch {
+      // A clean close only spares the next opener a repair.
+    }
+    this.#database = undefined;
+    this.#file.close();
+  }
+
+  async #openAfresh(): Promise<Refusal | undefined> {
+    let glue: Glue;
+    try {
+      glue = await instantiate(this.#module);
+    } catch (error) {
+      return refusal("unavailable", `cannot start the WebAssembly module: ${error}`);
+    }
+    try {
+      [this.#bytes.failure, this.#panic] = [undefined, undefined];
+      glue.reportPanics(this.#world);
+      this.#database = new glue.Database(this.#bytes, this.#world);
+      return undefined;
+    } catch (thrown) {
+      if (typeof thrown === "string") return this.#settled(thrown);
+      return refusal("corrupted", `the store's file is damaged (${this.#panic ?? thrown})`);
+    }
+  }
+
+  #run(database: Database, sender: Sender, { operation, args, requestId }: Request): Reply {
+    const writes = this.#bytes.writes;
+    try {
+      return { result: database.call(JSON.stringify(sender), operation, args, requestId) };
+    } catch (thrown) {
+      if (typeof thrown === "string") return this.#settled(thrown);
+      // A trap leaves the instance's memory in any state, so nothing of it is used again.
+      this.#database = undefined;
+      const fault = `unexpected fault: ${this.#panic ?? thrown}`;
+      return this.#bytes.writes === writes
+        ? refusal("internal", fault)
+        : refusal("outcome_unknown", `the change may or may not have been stored: ${fault}`);
+    } finally {
+      if (this.#bytes.failure) this.#database = undefined;
+      if (this.#bytes.writes !== writes) for (const wake of this.#watchers) wake();
+    }
+  }
+
+  /** A commit that could not get room for its pages cannot have landed. */
+  #settled(error: string): Refusal {
+    const { failure } = this.#bytes;
+    return failure?.wasGrowing ? refusal("io", `cannot grow the store's file: ${failure.cause}`) : { error };
+  }
+
+  #nextWrite(atMostMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = () => {
+        clearTimeout(timer);
+        this.#watchers.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, atMostMs);
+      this.#watchers.add(wake);
+    });
+  }
+}
+
+function isStillWaiting(reply: Reply): boolean {
+  const seen = "result" in reply ? JSON.parse(reply.result) : {};
+  return seen.state === "waiting" && !seen.needs_check;
+}

@@ -1,0 +1,25 @@
+/** The ways to a store's engine: in this thread, or in whichever tab owns it. */
+
+import { MemoryFile } from "./bytes.js";
+import { Engine } from "./engine.js";
+import type { Reply, Request, Sender } from "./protocol.js";
+
+export interface Transport {
+  /** The store's directory in OPFS; none for one in memory. */
+  readonly root: string | undefined;
+  /** Never rejects. */
+  send(sender: Sender, request: Request): Promise<Reply>;
+  /** A pause that keeps no process running, and that a hidden tab does not draw out. */
+  sleep(ms: number): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+export function inMemory(module: WebAssembly.Module): Transport {
+  const engine = new Engine(module, new MemoryFile(), () => true);
+  return {
+    root: undefined,
+    send: (sender, request) => engine.call(sender, request),
+    sleep: (ms) => new Promise((resolve) => (setTimeout(resolve, ms) as { unref?(): void }).unref?.()),
+    close: async () => engine.close(),
+  };
+}

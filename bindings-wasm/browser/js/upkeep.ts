@@ -1,0 +1,111 @@
+/** Housekeeping, the cleaner and the check, on OPFS. Compaction needs Parquet code, so it is not here. */
+
+import type { Context } from "../../../bindings-js/backend.js";
+import { hasKind } from "../../../bindings-js/errors.js";
+import { type Integer, integerOf } from "../../../bindings-js/values.js";
+import type { Connection } from "./connection.js";
+import { entriesOf, readFile, remove, removeIfEmpty, unlessMissing } from "./opfs.js";
+import { type FileListing, pathsOf, type TableInfo } from "./records.js";
+
+interface Garbage {
+  table: string;
+  location: string | null;
+  directories: string[];
+  files: string[];
+  dropped: boolean;
+  more: boolean;
+}
+
+type Counts = Record<"timed_out" | "files_deleted" | "bytes_deleted", number>;
+
+export async function maintain(connection: Connection, retentionMs: unknown, context: Context): Promise<unknown> {
+  const counts = {
+    timed_out: 0,
+    compactions: 0,
+    files_compacted: 0,
+    files_written: 0,
+    files_deleted: 0,
+    bytes_deleted: 0,
+  };
+  await housekeep(connection, counts);
+  const failures = await clean(connection, retentionMs, counts, context);
+  // Again, to forget the aborts that the cleaner has just finished with.
+  await housekeep(connection, counts);
+  const integers = Object.entries(counts).map(([name, count]) => [name, integerOf(count, connection.integers)]);
+  return { ...Object.fromEntries(integers), failures };
+}
+
+async function housekeep(connection: Connection, counts: Counts): Promise<void> {
+  for (let more = true; more; ) {
+    const round = await connection.call<{ timed_out: Integer; more: boolean }>("housekeep");
+    counts.timed_out += Number(round.timed_out);
+    more = round.more;
+  }
+}
+
+/** Deletes first and forgets after, so a tab that is closed halfway loses track of nothing. */
+async function clean(
+  connection: Connection,
+  retention_ms: unknown,
+  counts: Counts,
+  context: Context,
+): Promise<string[]> {
+  const failures: string[] = [];
+  for (let more = true; more; ) {
+    const listing = await connection.call<Garbage[]>("list_garbage", { retention_ms });
+    const deleted: Garbage[] = [];
+    for (const [place, garbage] of listing.entries()) {
+      context.signal?.throwIfAborted();
+      await removeGarbage(connection, garbage, counts).then(
+        () => deleted.push({ ...garbage, directories: [], files: [] }),
+        (error) => failures.push(`cannot clean ${garbage.table}: ${error.message}`),
+      );
+      const [done, total] = [integerOf(place + 1, connection.integers), integerOf(listing.length, connection.integers)];
+      context.progress?.({ stage: "clean", table: garbage.table, done, total, fraction: (place + 1) / listing.length });
+    }
+    await connection.call("forget_garbage", { garbage: deleted });
+    more = deleted.some((garbage) => garbage.more);
+  }
+  return failures;
+}
+
+async function removeGarbage(connection: Connection, garbage: Garbage, counts: Counts): Promise<void> {
+  if (garbage.location === null || connection.transport.root === undefined) return;
+  const root = connection.resolve(garbage.location);
+  for (const directory of garbage.directories) {
+    const entries = await entriesOf(`${root}/${directory}`);
+    await remove(`${root}/${directory}`);
+    counts.files_deleted += entries.length;
+    for (const { size = 0 } of entries) counts.bytes_deleted += size;
+    const above = directory.split("/").slice(0, -1);
+    for (; garbage.dropped && above.length > 0; above.pop()) await removeIfEmpty([root, ...above].join("/"));
+  }
+  for (const path of garbage.files) {
+    const file = await unlessMissing(readFile(`${root}/${path}`));
+    counts.files_deleted += file ? 1 : 0;
+    counts.bytes_deleted += file?.size ?? 0;
+    await remove(`${root}/${path}`);
+  }
+  if (garbage.dropped) await removeIfEmpty(root);
+}
+
+/** What is wrong with the live files of the managed tables that this transaction sees. */
+export async function checkFiles(connection: Connection, txn_id: Integer, signal?: AbortSignal): Promise<string[]> {
+  const problems: string[] = [];
+  for (const table of await connection.call<string[]>("tables")) {
+    const info = await connection.call<TableInfo>("table", { table, txn_id }).catch((error) => {
+      if (!hasKind(error, "not_found")) throw error;
+    });
+    if (!info?.managed) continue;
+    for (const { path, size } of pathsOf(
+      await connection.call<FileListing>("list_files", { table, txn_id }),
+      connection,
+    )) {
+      signal?.throwIfAborted();
+      const file = await unlessMissing(readFile(path));
+      if (!file) problems.push(`${table}: ${path} is missing`);
+      else if (file.size !== Number(size)) problems.push(`${table}: ${path} has ${file.size} bytes, not ${size}`);
+    }
+  }
+  return problems;
+}

@@ -1,0 +1,53 @@
+# The Node package, `txnstore`, and the browser package, `txnstore-wasm`.
+
+BROWSER_PACKAGE := bindings-wasm/browser
+# For size, in a profile of its own so that no native build is affected.
+BROWSER_PROFILE := --profile browser \
+	$(foreach setting,inherits=\"release\" opt-level=\"z\" lto=true codegen-units=1 panic=\"abort\",--config profile.browser.$(setting))
+
+.PHONY: js-packages node-package browser-package js-tarballs test-javascript browser-example
+
+js-packages: node-package browser-package
+	scripts/require-chromium >/dev/null
+
+node-package: node_modules/.installed
+	node bindings-node/build.mjs
+
+browser-package: node_modules/.installed
+	scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
+		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/browser/txnstore_browser.wasm" target/' - \
+		build --locked --quiet -p txnstore-browser --target wasm32-unknown-unknown $(BROWSER_PROFILE)
+	rm -rf $(BROWSER_PACKAGE)/lib
+	cargo run --locked --quiet -p xtask -- browser target/txnstore_browser.wasm $(BROWSER_PACKAGE)/lib
+	node $(BROWSER_PACKAGE)/bundle.mjs
+
+js-tarballs: js-packages
+	mkdir -p dist
+	npm pack --silent --ignore-scripts --pack-destination dist . ./$(BROWSER_PACKAGE)
+
+# Without its scripts, since `prepare` builds the Node package.
+node_modules/.installed: package-lock.json
+	npm ci --silent --ignore-scripts
+	touch $@
+
+test-javascript: js-tarballs
+	PYTHON=$(BIN)/python node --test --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
+
+test:: install $(VENV)/dev.installed test-javascript
+
+lint:: node_modules/.installed
+	npx --no -- biome ci --error-on-warnings
+	npx --no -- tsc --project bindings-node --noEmit
+	npx --no -- tsc --project $(BROWSER_PACKAGE) --noEmit
+
+bench:: js-packages
+
+soak:: js-packages
+	node --test tests/javascript/*.soak.mjs
+
+dist:: js-tarballs
+
+## Serves the checkout on loopback, for the page in examples/browser.
+browser-example: browser-package
+	@echo "Open http://127.0.0.1:8000/examples/browser/ in two tabs"
+	$(PYTHON) -m http.server --bind 127.0.0.1 8000
