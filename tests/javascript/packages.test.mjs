@@ -1,0 +1,120 @@
+// The tarballs in `dist`, each installed into a blank project outside the checkout.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, describe, test } from "node:test";
+import { gzipSync } from "node:zlib";
+import * as vite from "vite";
+import { launch, serve } from "./chromium.mjs";
+import { examplesOf, newDirectory, ROOT, run } from "./support.mjs";
+
+const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+async function projectWith(name, ...others) {
+  const cwd = newDirectory();
+  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
+  const packages = [
+    join(ROOT, "dist", `${name}-${version}.tgz`),
+    ...others.map((it) => `${it}@${devDependencies[it]}`),
+  ];
+  await run("npm", ["install", "--prefer-offline", ...packages], { cwd });
+  const write = (file, text) => writeFileSync(join(cwd, file), text);
+  const runFile = (file, text, program = [process.execPath]) => {
+    write(file, text);
+    return run(program[0], [...program.slice(1), file], { cwd }).catch((error) => assert.fail(error + error.stdout));
+  };
+  return { cwd, write, runFile };
+}
+
+const tsc = (...flags) => [join(ROOT, "node_modules", ".bin", "tsc"), "--noEmit", "--strict", ...flags];
+
+const typed = (name) => `import { open, TxnstoreError } from "${name}";
+export async function main(): Promise<number | bigint | undefined> {
+  await using store = await open(":memory:");
+  const answers = await (await store.table("t")).aggregate(["count(*)"]);
+  // @ts-expect-error: it was not asked for
+  answers["max(id)"];
+  // @ts-expect-error: there is no such type of lock
+  await store.locked("t", "very", () => {});
+  // @ts-expect-error: it needs its transaction
+  await store.ops.commitTxn({}).catch((error) => error instanceof TxnstoreError && error.kind);
+  return (await store.transaction(["t"], (txn) => txn.commit())).commitNumber;
+}`;
+
+describe("txnstore", async () => {
+  const { runFile } = await projectWith("txnstore");
+  const job = `open("lake").then(async (store) => {
+    const table = await store.createTable("t", { existOk: true });
+    await table.append([{ id: 1 }]);
+    console.log(JSON.stringify(await table.aggregate("count(*)")));
+  });`;
+
+  test("works by import and by require, with nothing else installed", async () => {
+    assert.equal(await runFile("job.mjs", `import { open, TxnstoreError } from "txnstore"; ${job}`), '{"count(*)":1}');
+    assert.equal(await runFile("job.cjs", `const { open } = require("txnstore"); ${job}`), '{"count(*)":2}');
+  });
+
+  test("has types for both", async () => {
+    for (const file of ["typed.mts", "typed.cts"]) await runFile(file, typed("txnstore"), tsc("--module", "node16"));
+  });
+
+  test("runs the guide's examples", async () => {
+    const project = await projectWith("txnstore", "apache-arrow");
+    assert.match(await project.runFile("guide.mjs", examplesOf("docs/node.md")), /count\(\*\)/);
+  });
+});
+
+describe("txnstore-wasm", async () => {
+  const { cwd, write, runFile } = await projectWith("txnstore-wasm", "hyparquet", "hyparquet-writer");
+  const browser = await launch(newDirectory());
+  after(() => browser.close());
+  write("guide.js", `${examplesOf("docs/browser.md")}\ndocument.title = "done";`);
+  write("index.html", '<!doctype html><script type="module" src="guide.js"></script>');
+
+  async function runsIn(url) {
+    const tab = await browser.newPage();
+    const failure = new Promise((_, reject) => tab.on("pageerror", reject));
+    await Promise.race([failure, tab.goto(url).then(() => tab.waitForFunction(() => document.title === "done"))]);
+    await tab.close();
+  }
+
+  test("has not grown past 1,100 KB gzipped", (t) => {
+    const lib = join(cwd, "node_modules", "txnstore-wasm", "lib");
+    const served = readdirSync(lib).filter((name) => /\.(js|wasm)$/.test(name));
+    const size = served.reduce((sum, name) => sum + gzipSync(readFileSync(join(lib, name))).length, 0);
+    t.diagnostic(`${served.join(", ")}: ${size} bytes`);
+    assert.ok(served.length === 3 && size < 1_100_000, `${size} bytes`);
+  });
+
+  test("runs in memory under Node, which has no OPFS and is let exit", async () => {
+    const job = `import { open } from "txnstore-wasm";
+      const store = await open(":memory:");
+      globalThis.held = await store.mutex("m");
+      console.log(JSON.stringify([await store.ops.openTxns(), await open("lake").catch((error) => error.kind)]));`;
+    assert.equal(await runFile("job.mjs", job), '[[1],"unavailable"]');
+  });
+
+  test("has types", () => runFile("typed.ts", typed("txnstore-wasm"), tsc("--module", "preserve")));
+
+  test("runs the guide's examples with no bundler", async (t) => {
+    const [, importMap] = readFileSync(join(ROOT, "docs", "browser.md"), "utf8").match(/^```html\n(.*?)^```/ms);
+    write("plain.html", `<!doctype html>${importMap}<script type="module" src="guide.js"></script>`);
+    const site = await serve(cwd);
+    t.after(site.close);
+    await runsIn(`${site.url}/plain.html`);
+  });
+
+  test("runs them under Vite's development server", async (t) => {
+    const server = await vite.createServer({ root: cwd, logLevel: "error", server: { host: "127.0.0.1", port: 0 } });
+    t.after(() => server.close());
+    await runsIn((await server.listen()).resolvedUrls.local[0]);
+  });
+
+  test("runs them from Vite's build", async (t) => {
+    await vite.build({ root: cwd, logLevel: "error" });
+    const site = await serve(join(cwd, "dist"));
+    t.after(site.close);
+    await runsIn(site.url);
+  });
+});
