@@ -117,9 +117,11 @@ def all_hosts() -> list[Host]:
         Host(SHARED, partial(in_rust, program, "shared")),
         Host("Python", in_python, SHARED, 1.3),
         Host("Python, asyncio", lambda lake, seconds: asyncio.run(in_asyncio(lake, seconds)), SHARED, 1.3),
+        Host("Node", partial(in_node, "node.mjs"), SHARED, 1.3),
         Host(EXCLUSIVE, partial(in_rust, program, "exclusive")),
         Host("WASI, jco", partial(in_node, "jco.mjs"), EXCLUSIVE, 3),
         Host("WASI, wasmtime from Python", partial(in_wasmtime, Runtime()), EXCLUSIVE, 3),
+        Host("Chromium", partial(in_node, "browser.mjs"), EXCLUSIVE, 3),
     ]
 
 

@@ -11,5 +11,5 @@ dist:: install
 soak:: install $(VENV)/dev.installed
 	$(BIN)/python -m pytest --timeout 0 tests/packaging/from_source.py
 
-bench:: install transpiled $(VENV)/dev.installed
+bench:: install transpiled js-packages $(VENV)/dev.installed
 	PYTHONPATH=examples/wasi $(BIN)/python bench/hosts.py
