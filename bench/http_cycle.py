@@ -12,8 +12,9 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from serving import Server, eventually
 CLIENTS = [1, 8, 64]
 LEAST_SPEEDUP = {1: 2, 64: 10}
 WAITERS = 1000
+SETTLING_SECONDS = 2
 LEAST_SHARE_AMONG_WAITERS = 0.8
 
 Cycles = Callable[[Server, int], float]
@@ -39,7 +41,7 @@ def build_clients() -> str:
 
 
 def our_cycles(program: str, seconds: float, server: Server, clients: int) -> float:
-    return float(subprocess.check_output([program, str(server.port), str(clients), str(seconds)]))
+    return float(subprocess.check_output([program, server.url, "run", str(clients), str(seconds)]))
 
 
 def beside_hive(servers: dict[str, Server], cycles: Cycles, seconds: float, rounds: int) -> Iterator[tuple[str, bool]]:
@@ -60,27 +62,31 @@ def beside_hive(servers: dict[str, Server], cycles: Cycles, seconds: float, roun
                     yield f"{mode}, {clients} clients: at least {least}x Hive", rates[mode] >= least * rates["hive"]
 
 
-def with_waiters(server: Server, locks: list[int], measure: Callable[[], float]) -> float:
-    with ExitStack() as waiters:
-        for lock in locks:
-            waiters.enter_context(server.start_waiting(lock))
-        eventually(lambda: server.metric("waiting_clients") == len(locks))
-        rate = measure()
+@contextmanager
+def waiting(program: str, server: Server) -> Iterator[None]:
+    """Other clients, in a process of their own, wait for a lock meanwhile."""
+    with subprocess.Popen([program, server.url, "wait", str(WAITERS)], stdin=subprocess.PIPE):
+        eventually(lambda: server.metric('locks{state="waiting"}') == WAITERS)
+        time.sleep(SETTLING_SECONDS)
+        yield
     eventually(lambda: server.metric("waiting_clients") == 0)
-    return rate
 
 
-def among_waiters(servers: dict[str, Server], cycles: Cycles, rounds: int) -> Iterator[tuple[str, bool]]:
+def among_waiters(program: str, servers: dict[str, Server], cycles: Cycles, rounds: int) -> Iterator[tuple[str, bool]]:
     """Prints a table, and gives each target with whether it was met."""
     print()
     print_header("One client", "Alone, cycles/s", f"While {WAITERS:,} others wait for a lock")
     for mode, server in servers.items():
-        _, *locks = (server.lock("bench.contended") for _ in range(1 + WAITERS))
         alone = partial(cycles, server, 1)
-        rates = take_turns({"alone": alone, "crowded": partial(with_waiters, server, locks, alone)}, rounds)
+
+        def crowded(server: Server = server) -> float:
+            with waiting(program, server):
+                return cycles(server, 1)
+
+        rates = take_turns({"alone": alone, "crowded": crowded}, rounds)
         share = rates["crowded"] / rates["alone"]
-        crowded = f"{rates['crowded']:,.0f} ({share:.0%})"
-        print_row(mode, f"{rates['alone']:,.0f}", crowded, f"{bare_sync_ms(server.store):.2f}")
+        cell = f"{rates['crowded']:,.0f} ({share:.0%})"
+        print_row(mode, f"{rates['alone']:,.0f}", cell, f"{bare_sync_ms(server.store):.2f}")
         yield f"{mode}: at least {LEAST_SHARE_AMONG_WAITERS:.0%} among waiters", share >= LEAST_SHARE_AMONG_WAITERS
 
 
@@ -91,7 +97,8 @@ def main() -> None:
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 4 * WAITERS), most_files))
-    cycles = partial(our_cycles, build_clients(), options.seconds)
+    program = build_clients()
+    cycles = partial(our_cycles, program, options.seconds)
     with (
         tempfile.TemporaryDirectory(prefix="txnstore-bench-") as stores,
         Server(Path(stores, "shared")) as shared,
@@ -100,7 +107,7 @@ def main() -> None:
         servers = {"shared": shared, "exclusive": exclusive}
         targets = [
             *beside_hive(servers, cycles, options.seconds, options.rounds),
-            *among_waiters(servers, cycles, options.rounds),
+            *among_waiters(program, servers, cycles, options.rounds),
         ]
     print()
     for target, is_met in targets:

@@ -41,20 +41,23 @@ export function partitionsSection(name) {
   };
   const jump = search("Go to a partition", () => turnTo(jump.value ? ["", jump.value] : [""]));
 
+  const pager = (shown, pages, nextStart) => {
+    const isPaged = pages.length > 1 || nextStart != null;
+    const turners = [
+      button("Previous", "Previous page", () => turnTo(pages.slice(0, -1)), { disabled: pages.length === 1 }),
+      button("Next", "Next page", () => turnTo([...pages, nextStart]), { disabled: nextStart == null }),
+    ];
+    const note = h("span", { class: "note" }, count(shown, "partition"), isPaged && " on this page");
+    return h("div", { class: "pager" }, note, isPaged && turners);
+  };
   const page = region((table, partitions, pages, nextStart) => [
     partitions.length > 0
       ? h("div", { class: "partitions" }, h("div", {}, grid(columns(table), partitions)), chart(partitions))
       : empty(pages.length > 1 ? "No partition from here on" : "No partitions yet"),
-    (pages.length > 1 || nextStart != null) &&
-      h(
-        "div",
-        { class: "pager" },
-        h("span", { class: "note" }, count(partitions.length, "partition"), " on this page"),
-        button("Previous", "Previous page", () => turnTo(pages.slice(0, -1)), { disabled: pages.length === 1 }),
-        button("Next", "Next page", () => turnTo([...pages, nextStart]), { disabled: nextStart == null }),
-      ),
+    partitions.length + pages.length > 1 && pager(partitions.length, pages, nextStart),
   ]);
   const element = section("Partitions", jump, page.element);
+  element.hidden = true;
 
   const load = async (table) => {
     const pages = starts;

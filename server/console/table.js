@@ -7,7 +7,7 @@ import { columnValue, number, size } from "./format.js";
 import { partitionsSection } from "./partitions.js";
 import { customStatistics, figuresOf } from "./statistics.js";
 
-const MOST_COMMITS = 20;
+const MOST_COMMITS = 10;
 const ANALYZE = "The analyze command takes them from the files.";
 
 function renderSummary(table, figures) {
@@ -95,17 +95,17 @@ export function tableView(name) {
       if (error.kind === "not_found") compact.hidden = body.hidden = true;
       throw error;
     });
-    const [statistics, figures, commits] = await Promise.all([
-      call("list_statistics", of),
-      call("get_table_statistics", of),
-      [],
-      partitions.load(table),
-    ]);
-    summary.show(table, figuresOf(statistics));
-    schema.show(table, figures.columns);
-    custom.show(statistics);
-    history.show(commits);
     compact.hidden = body.hidden = false;
+    // Each part shows as it comes, since the columns' figures may have to be folded from every partition's.
+    await Promise.all([
+      call("list_statistics", of).then((statistics) => {
+        summary.show(table, figuresOf(statistics));
+        custom.show(statistics);
+      }),
+      partitions.load(table),
+      call("get_table_statistics", of).then((figures) => schema.show(table, figures.columns)),
+      table.managed ? call("history", { ...of, limit: MOST_COMMITS }).then(history.show) : history.show([]),
+    ]);
   };
   return { element: h("div", {}, heading(name, compact), body), load };
 }

@@ -64,6 +64,54 @@ def test_loading_and_looking(lake, parquet):
     assert value("stats", lake, "air.flights", "--partition", "month=2")["row_count"] == 2
 
 
+def test_editing_and_going_back(lake, parquet):
+    first = value("append", lake, "t", parquet(id=[1, 2, 3], n=[10, 20, 30]), "--label", "first load")
+    assert text("upsert", lake, "t", parquet(id=[3, 4], n=[300, 400]), "--on", "id").startswith("Upserted 2 rows")
+    assert text("delete", lake, "t", '{"id": [1, 9]}').startswith("Deleted 1 row from t")
+    for wrong in ["{}", "", "id = 1", '{"other": 1}']:
+        assert failure("delete", lake, "t", wrong)[0] == 2
+    assert failure("upsert", lake, "t", parquet(id=[1], n=[1]), parquet("other", id=[2]), "--on", "id")[0] == 2
+    assert value("stats", lake, "t", "sum(n)") == {"sum(n)": 720}
+
+    text("restore", lake, "t", first["commit_number"])
+    assert value("stats", lake, "t", "sum(n)") == {"sum(n)": 60}
+    assert failure("restore", lake, "t", "2001-01-01T00:00:00Z")[0] == 3
+    assert failure("restore", lake, "t", "yesterday")[0] == 2
+    assert [commit["operation"] for commit in value("history", lake, "t", "--limit", 3)] == [
+        "restore",
+        "delete",
+        "upsert",
+    ]
+    assert text("history", lake, "t").splitlines()[-1].endswith("first load")
+
+
+def test_adopting_and_backing_up(lake, parquet, tmp_path):
+    assert (failure("adopt", lake, "old", "absent", cwd=tmp_path)[0], lake.exists()) == (2, False)
+    pq.write_to_dataset(pq.read_table(parquet()), tmp_path / "archive", partition_cols=["month"])
+    adopted = text("adopt", lake, "old", "archive", "--partition-by", "month", cwd=tmp_path)
+    assert adopted == "Adopted 3 rows in 2 files as old.\n"
+
+    text("append", lake, "new", parquet())
+    text("backup", lake, "copy", cwd=tmp_path)
+    text("delete", lake, "new", '{"month": 1}')
+    assert value("stats", tmp_path / "copy", "new", "count(*)") == {"count(*)": 3}
+    assert text("check", tmp_path / "copy") == "The store is sound.\n"
+    assert "copy" in failure("backup", lake, tmp_path / "copy")[1]
+
+
+def test_a_store_can_be_a_servers_url(serve, token_for, parquet, tmp_path):
+    url = serve("--auth").url
+    assert failure("show", "tables", url)[0] == 4
+    as_root = {"env": {**os.environ, "TXNSTORE_TOKEN": token_for("root", "admin")}}
+    for _ in range(2):
+        text("append", url, "t", parquet(), **as_root)
+    assert value("compact", url, "t", **as_root)["files_compacted"] == 2
+    assert value("history", url, "t", **as_root)[0]["user"] == "root"
+    text("backup", url, tmp_path / "copy", **as_root)
+    assert value("stats", tmp_path / "copy", "t", "count(*)") == {"count(*)": 6}
+    assert failure("serve", url, "--http", "127.0.0.1:0", **as_root)[0] == 2
+
+
 def test_a_bad_file_appends_nothing(lake, parquet, tmp_path):
     (tmp_path / "notes.txt").write_text("no Parquet")
     code, message = failure("append", lake, "t", parquet(), tmp_path / "notes.txt")

@@ -73,6 +73,7 @@ def test_a_table_shows_its_schema_partitions_and_chart(page, server, store):
     table.append(pa.table({"month": [2, 2, 2, 2, 10], "big": [2**63 - 1, 1, 2, None, 3]}))
     page.goto(f"{server.url}/#/tables/air.flights")
     expect(row(page, "big")).to_contain_text("9223372036854775807")
+    expect(page.get_by_role("region", name="History").locator("tbody tr")).to_contain_text(["append5ada"])
     bars = page.get_by_role("img", name="Rows by partition").locator("rect")
     expect(bars).to_have_text(["month=2: 4 rows", "month=10: 1 row"])
     assert [bar.get_attribute("height") for bar in bars.all()] == ["100", "25"]

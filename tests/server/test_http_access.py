@@ -6,6 +6,7 @@ from serving import run
 
 GUARDED = [
     ("POST", "/v1/tables"),
+    ("GET", "/v1/backup/records"),
     ("GET", "/metrics"),
     ("GET", "/openapi.json"),
     ("GET", "/api/version"),
@@ -33,6 +34,11 @@ def test_every_route_with_data_needs_a_token(serve, store, token_for):
     assert server.request("GET", "/health").json == {"status": "ok"}
     assert token not in server.log()
     assert revoked not in server.log()
+
+
+def test_a_token_meant_for_other_commands_does_not_limit_the_server(serve, token_for, monkeypatch):
+    monkeypatch.setenv("TXNSTORE_TOKEN", token_for("nobody"))
+    assert serve().call("create_table", table="t")["name"] == "default.t"
 
 
 def test_a_user_has_only_their_grants(serve, store, token_for):

@@ -14,7 +14,7 @@ ROUTES = {
 
 @pytest.fixture
 def server(serve):
-    server = serve("--stall-timeout", "500ms", "--max-body-mib", 1)
+    server = serve("--stall-timeout", "1s", "--max-body-mib", 1)
     yield server
     assert server.call("open_txns") == [1]
 

@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+import txnstore
 from serving import Reply, eventually, run
 
 
@@ -70,7 +71,7 @@ def test_a_transaction_shows_its_clients_name_and_address(server):
 def test_the_openapi_document_is_valid_and_true(server, store):
     document = server.request("GET", "/openapi.json").json
     validate(document)
-    assert {path[4:] for path in document["paths"] if path.startswith("/v1/")} == {
+    assert {path[4:] for path in document["paths"] if "post" in document["paths"][path]} == {
         name for name in dir(store.ops) if not name.startswith("_")
     }
 
@@ -138,7 +139,7 @@ def test_a_name_cannot_forge_a_line_of_the_log(serve, as_json):
         assert "POST /v1/lock status=400" in line
 
 
-def test_tls(serve, lake, tmp_path):
+def test_tls(serve, lake, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(context)
     for name in ["own", "other"]:
@@ -155,6 +156,18 @@ def test_tls(serve, lake, tmp_path):
         secure.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert Reply.read(secure).json == {"status": "ok"}
         assert silent.recv(1) == b""
+
+    url = f"https://localhost:{server.port}"
+    with pytest.raises(txnstore.Error, match="certificate"):
+        txnstore.open(url)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    with pytest.raises(txnstore.Error, match="certificate"):
+        txnstore.open(server.url)
+    with txnstore.open(url) as remote:
+        table = remote.create_table("t")
+        table.append(pa.table({"n": range(500_000)}))
+        assert table.scan().to_arrow()["n"].to_pylist() == list(range(500_000))
 
 
 def test_an_address_that_is_taken_is_named(lake):

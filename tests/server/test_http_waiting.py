@@ -15,9 +15,9 @@ from serving import Reply, eventually, run
 
 
 def test_a_wait_ends_with_the_grant_or_its_time(serve, store):
-    server = serve("--stall-timeout", "200ms")
+    server = serve("--stall-timeout", "1s")
     held, waiting = server.lock("a.b"), server.lock("a.b")
-    assert server.call("check_lock", lock_id=waiting, wait_ms=600)["state"] == "waiting"
+    assert server.call("check_lock", lock_id=waiting, wait_ms=1500)["state"] == "waiting"
     with server.start_waiting(waiting) as waiter:
         eventually(lambda: server.metric("waiting_clients") == 1)
         store.ops.unlock(lock_id=held)

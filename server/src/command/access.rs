@@ -1,11 +1,62 @@
 //! Tokens and grants, which `serve --auth` holds its callers to.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
 use serde_json::json;
-use txnstore::operations::{CreateToken, Grant, RevokeToken};
+use txnstore::operations::{CreateToken, Grant, Privilege, RevokeToken, from_json};
 use txnstore::{Error, ErrorKind, Result};
 
 use super::Output;
-use super::args::{Granting, Token};
+use super::target::Target;
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Print a new token. The store keeps only its hash, so it cannot be shown again
+    Create {
+        #[command(flatten)]
+        target: Target,
+        /// Whose rights it carries
+        user: String,
+    },
+    /// Revoke one token, or all of a user's
+    Revoke {
+        #[command(flatten)]
+        target: Target,
+        /// The token to revoke
+        #[arg(value_name = "TOKEN", required_unless_present = "user")]
+        revoked: Option<String>,
+        /// Revoke all of this user's
+        #[arg(long, conflicts_with = "revoked")]
+        user: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Granting {
+    #[command(flatten)]
+    target: Target,
+    /// As named in `token create`
+    user: String,
+    /// Each includes the one before
+    #[arg(value_parser = PossibleValuesParser::new(["read", "modify", "admin"]).try_map(|name| from_json::<Privilege>(name.into())))]
+    privilege: Privilege,
+    /// On this catalog, in place of the store
+    #[arg(long, value_name = "NAME", group = "object")]
+    catalog: Option<String>,
+    /// On this [catalog.]database
+    #[arg(long, value_name = "NAME", group = "object")]
+    database: Option<String>,
+    /// On this [catalog.]database.table
+    #[arg(long, value_name = "NAME", group = "object")]
+    table: Option<String>,
+}
+
+impl Granting {
+    fn grant(&self) -> Grant {
+        let (catalog, database, table) = (self.catalog.clone(), self.database.clone(), self.table.clone());
+        Grant { user: self.user.clone(), privilege: self.privilege, catalog, database, table }
+    }
+}
 
 pub fn token(what: Token, output: Output) -> Result<()> {
     match what {

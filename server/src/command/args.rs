@@ -1,16 +1,20 @@
 //! The commands and their arguments. The comments here are the help.
 
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{Parser, Subcommand, ValueHint};
 use tracing::level_filters::LevelFilter;
-use txnstore::operations::{Grant, Privilege, from_json};
-use txnstore::{LockId, OpenOptions, Partition, Partitions, Result, Store, TxnId};
+use txnstore::{LockId, TxnId};
 
+use super::access::{Granting, Token};
 use super::exit;
+use super::history::{History, Restore};
+use super::show::Show;
+use super::stats::Stats;
+use super::target::Target;
+use super::upkeep::{Analyze, Backup, Compact, Maintain};
+use super::write::{Adopt, Append, Delete, Upsert};
 use crate::serve;
 
 macro_rules! examples {
@@ -33,7 +37,7 @@ pub struct Arguments {
 }
 
 const EXAMPLES: &str = examples![
-    "txnstore append lake air.flights 2013.parquet --partition-by month",
+    "txnstore append lake air.flights flights.parquet --partition-by month",
     "txnstore stats lake air.flights 'count(*)' 'max(dep_delay)'",
     "txnstore show locks lake",
     "txnstore serve lake",
@@ -47,8 +51,9 @@ pub enum Command {
         "txnstore serve lake --http 0.0.0.0:8443 --auth --tls-cert chain.pem --tls-key key.pem",
     ])]
     Serve {
-        #[command(flatten)]
-        target: Target,
+        /// The store's directory, which is made if it is missing
+        #[arg(value_hint = ValueHint::DirPath)]
+        store: PathBuf,
         #[command(flatten)]
         options: serve::Options,
     },
@@ -61,9 +66,24 @@ pub enum Command {
         "txnstore stats lake air.flights 'count(*)' 'max(dep_delay)' --partition month=7",
     ])]
     Stats(Stats),
+    /// List a table's commits, newest first
+    #[command(after_help = examples!["txnstore history lake air.flights --limit 5"])]
+    History(History),
     /// Add the rows of Parquet files in one commit, making the store and the table if need be
-    #[command(after_help = examples!["txnstore append lake air.flights 2013.parquet --partition-by month"])]
+    #[command(after_help = examples!["txnstore append lake air.flights flights.parquet --partition-by month"])]
     Append(Append),
+    /// Replace the rows that have the same key as a row of these files, and add the others
+    #[command(after_help = examples!["txnstore upsert lake air.flights corrections.parquet --on id"])]
+    Upsert(Upsert),
+    /// Delete the rows that match
+    #[command(after_help = examples![r#"txnstore delete lake air.flights '{"carrier": "UA", "month": [1, 2]}'"#])]
+    Delete(Delete),
+    /// Bring back a table's rows as they were, in a new commit
+    #[command(after_help = examples!["txnstore restore lake air.flights 2", "txnstore restore lake air.flights 2025-03-01T08:00:00Z"])]
+    Restore(Restore),
+    /// Make a table of the Parquet files that are in a directory, without copying them
+    #[command(after_help = examples!["txnstore adopt lake air.archive archive --partition-by month"])]
+    Adopt(Adopt),
     /// Abort transactions, which frees their locks
     #[command(after_help = examples!["txnstore abort lake 7 8"])]
     Abort {
@@ -97,6 +117,9 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Copy a store, as of one moment, while it is in use
+    #[command(after_help = examples!["txnstore backup lake lake-copy"])]
+    Backup(Backup),
     /// Make and revoke the tokens that `serve --auth` asks for
     #[command(subcommand, after_help = examples!["txnstore token create lake ada", "txnstore token revoke lake --user ada"])]
     Token(Token),
@@ -120,215 +143,6 @@ pub enum Command {
     /// Print a script that completes these commands in a shell
     #[command(after_help = examples!["source <(txnstore completions bash)"])]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Subcommand)]
-pub enum Show {
-    /// The tables, with their rows, files and size
-    Tables {
-        #[command(flatten)]
-        target: Target,
-        /// Only those of this [catalog.]database
-        database: Option<String>,
-    },
-    /// The open and the aborted transactions
-    #[command(alias = "transactions")]
-    Txns(Target),
-    /// Who holds which lock, who waits for whom, and since when
-    Locks {
-        #[command(flatten)]
-        target: Target,
-        /// Only those on this table
-        table: Option<String>,
-    },
-    /// The compaction queue and its history
-    Compactions(Target),
-    /// Who may do what
-    Grants {
-        #[command(flatten)]
-        target: Target,
-        /// Only this user's
-        user: Option<String>,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum Token {
-    /// Print a new token. The store keeps only its hash, so it cannot be shown again
-    Create {
-        #[command(flatten)]
-        target: Target,
-        /// Whose rights it carries
-        user: String,
-    },
-    /// Revoke one token, or all of a user's
-    Revoke {
-        #[command(flatten)]
-        target: Target,
-        /// The token to revoke
-        #[arg(value_name = "TOKEN", required_unless_present = "user")]
-        revoked: Option<String>,
-        /// Revoke all of this user's
-        #[arg(long, conflicts_with = "revoked")]
-        user: Option<String>,
-    },
-}
-
-#[derive(Args)]
-pub struct Target {
-    /// The store's directory
-    #[arg(value_hint = ValueHint::DirPath)]
-    pub store: PathBuf,
-    /// Act as this token's user
-    #[arg(long, env = "TXNSTORE_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-}
-
-/// A store that is closed when the command is done with it.
-pub struct Opened(Store);
-
-impl Target {
-    /// Fails if there is no store.
-    pub fn open(&self) -> Result<Opened> {
-        self.open_with(OpenOptions { create: false, ..Default::default() }).map(Opened)
-    }
-
-    pub fn open_or_create(&self) -> Result<Opened> {
-        self.open_with(OpenOptions::default()).map(Opened)
-    }
-
-    pub fn open_with(&self, options: OpenOptions) -> Result<Store> {
-        Store::open(&self.store, OpenOptions { token: self.token.clone(), ..options })
-    }
-}
-
-impl Deref for Opened {
-    type Target = Store;
-
-    fn deref(&self) -> &Store {
-        &self.0
-    }
-}
-
-impl Drop for Opened {
-    fn drop(&mut self) {
-        self.0.close();
-    }
-}
-
-#[derive(Args)]
-pub struct OneTable {
-    #[command(flatten)]
-    pub target: Target,
-    /// [catalog.]database.table
-    pub table: String,
-}
-
-#[derive(Args)]
-pub struct SomePartitions {
-    /// Only this partition, such as year=2013/month=7; may be repeated
-    #[arg(long = "partition", value_name = "NAME")]
-    names: Vec<String>,
-}
-
-impl SomePartitions {
-    pub fn selection(self) -> Option<Partitions> {
-        (!self.names.is_empty()).then(|| Partitions::List(self.names.into_iter().map(Partition::Name).collect()))
-    }
-}
-
-#[derive(Args)]
-pub struct Append {
-    #[command(flatten)]
-    pub of: OneTable,
-    /// Parquet files
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The partition keys of the table, if this makes it
-    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
-    pub partition_by: Vec<String>,
-    /// Add the columns that the table lacks, where otherwise they are refused
-    #[arg(long)]
-    pub add_columns: bool,
-    /// Shown with the commit in the table's history
-    #[arg(long, value_name = "TEXT")]
-    pub label: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Stats {
-    #[command(flatten)]
-    pub of: OneTable,
-    /// count(*), count(COLUMN), min(COLUMN), max(COLUMN) or sum(COLUMN)
-    #[arg(value_name = "EXPRESSION")]
-    pub expressions: Vec<String>,
-    /// Only this partition, such as year=2013/month=7
-    #[arg(long, value_name = "NAME")]
-    pub partition: Option<String>,
-    /// Read the files whose statistics cannot answer exactly
-    #[arg(long, requires = "expressions")]
-    pub scan: bool,
-}
-
-#[derive(Args)]
-pub struct Analyze {
-    #[command(flatten)]
-    pub of: OneTable,
-    #[command(flatten)]
-    pub partitions: SomePartitions,
-}
-
-#[derive(Args)]
-pub struct Granting {
-    #[command(flatten)]
-    pub target: Target,
-    /// As named in `token create`
-    user: String,
-    /// Each includes the one before
-    #[arg(value_parser = PossibleValuesParser::new(["read", "modify", "admin"]).try_map(|name| from_json::<Privilege>(name.into())))]
-    privilege: Privilege,
-    /// On this catalog, in place of the store
-    #[arg(long, value_name = "NAME", group = "object")]
-    catalog: Option<String>,
-    /// On this [catalog.]database
-    #[arg(long, value_name = "NAME", group = "object")]
-    database: Option<String>,
-    /// On this [catalog.]database.table
-    #[arg(long, value_name = "NAME", group = "object")]
-    table: Option<String>,
-}
-
-impl Granting {
-    pub fn grant(&self) -> Grant {
-        let (catalog, database, table) = (self.catalog.clone(), self.database.clone(), self.table.clone());
-        Grant { user: self.user.clone(), privilege: self.privilege, catalog, database, table }
-    }
-}
-
-#[derive(Args)]
-pub struct Compact {
-    #[command(flatten)]
-    pub of: OneTable,
-    #[command(flatten)]
-    pub partitions: SomePartitions,
-    /// Merge only the deltas, and leave the base alone
-    #[arg(long)]
-    pub minor: bool,
-}
-
-#[derive(Args)]
-pub struct Maintain {
-    #[command(flatten)]
-    pub target: Target,
-    /// Keep replaced and dropped data for this long, in place of the store's retention_ms
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    pub retention: Option<Duration>,
-    /// Go on, round after round, until stopped
-    #[arg(long)]
-    pub watch: bool,
-    /// The pause between rounds
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = pause, requires = "watch")]
-    pub every: Duration,
 }
 
 /// An id, bare or as messages write it.

@@ -7,7 +7,7 @@ use txnstore::operations::{AbortTxns, OneLock, OneTxn};
 use txnstore::{Error, LockId, Result, Store, TxnId};
 
 use super::Output;
-use super::args::Target;
+use super::target::Target;
 use crate::printable;
 
 pub fn abort(store: &Store, txn_ids: Vec<TxnId>, output: Output) -> Result<()> {

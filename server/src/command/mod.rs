@@ -3,26 +3,29 @@
 mod access;
 mod args;
 mod exit;
+mod history;
 mod mend;
 mod output;
 mod parquet_files;
 mod progress;
 mod show;
 mod stats;
+mod target;
 mod upkeep;
 mod words;
 mod write;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{CommandFactory, Parser};
 use serde_json::{Map, Value as Json};
 use tracing::level_filters::LevelFilter;
 use txnstore::interrupt::{self, Task};
-use txnstore::{OpenOptions, Result};
+use txnstore::{Error, OpenOptions, Result, Store};
 
 pub use self::args::pause;
-use self::args::{Arguments, Command, Target};
+use self::args::{Arguments, Command};
 use self::exit::Exit;
 use self::output::Output;
 use crate::{logs, printable, serve, signals};
@@ -60,9 +63,15 @@ fn until_interrupted(work: impl FnOnce() -> Result<Exit>) -> Result<Exit> {
 
 fn dispatch(command: Command, output: Output) -> Result<Exit> {
     match command {
-        Command::Serve { target, options } => start_server(&target, options, output),
+        Command::Serve { store, options } => start_server(&store, options, output),
         Command::Show(what) => show::show(what, output),
         Command::Append(args) => write::append(args, output),
+        Command::Upsert(args) => write::upsert(args, output),
+        Command::Delete(args) => write::delete(args, output),
+        Command::Adopt(args) => write::adopt(args, output),
+        Command::History(args) => history::history(args, output),
+        Command::Restore(args) => history::restore(args, output),
+        Command::Backup(args) => upkeep::backup(args, output),
         Command::Stats(args) => stats::stats(args, output),
         Command::Analyze(args) => upkeep::analyze(args, output),
         Command::Token(what) => access::token(what, output),
@@ -83,11 +92,14 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
     .map(|()| Exit::Done)
 }
 
-fn start_server(target: &Target, options: serve::Options, output: Output) -> Result<()> {
+fn start_server(store: &Path, options: serve::Options, output: Output) -> Result<()> {
+    if store.to_str().is_some_and(|store| store.starts_with("http://") || store.starts_with("https://")) {
+        return Err(Error::invalid("that store has a server already; serve takes a directory"));
+    }
     let opening = OpenOptions { exclusive: options.exclusive, ..Default::default() };
     let announce = |addresses: &[(&str, String)]| {
         let by_protocol: Map<_, _> = addresses.iter().map(|(name, url)| ((*name).into(), Json::from(&**url))).collect();
         output.lines(&by_protocol, addresses.iter().map(|(_, url)| format!("Listening on {url}")))
     };
-    serve::serve(options, || target.open_with(opening), announce)
+    serve::serve(options, || Store::open(store, opening), announce)
 }

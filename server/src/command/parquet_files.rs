@@ -13,7 +13,7 @@ const BATCH_ROWS: usize = 8192;
 
 /// A file whose footer has been read. It is opened again for its rows, since there may be thousands.
 pub struct Input {
-    path: PathBuf,
+    pub path: PathBuf,
     pub schema: SchemaRef,
     pub rows: u64,
 }
@@ -23,6 +23,10 @@ impl Input {
         let reader = open(&path)?;
         let rows = reader.metadata().file_metadata().num_rows().try_into().unwrap_or_default();
         Ok(Self { schema: reader.schema().clone(), rows, path })
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.schema.fields() == other.schema.fields()
     }
 
     fn batches(&self) -> Box<dyn Iterator<Item = Result<RecordBatch>> + '_> {
@@ -36,16 +40,14 @@ impl Input {
     }
 }
 
-/// One stream for each run of files with the same columns, so that small files make few large ones.
-pub fn streams<'a>(inputs: &'a [Input], bar: &'a ProgressBar) -> impl Iterator<Item = (&'a Path, Data<'a>)> {
-    inputs.chunk_by(|one, next| one.schema.fields() == next.schema.fields()).map(|run| {
-        let batches = run.iter().flat_map(Input::batches).map(|batch| {
-            batch
-                .inspect(|batch| bar.inc(batch.num_rows() as u64))
-                .map_err(|error| ArrowError::ExternalError(error.into()))
-        });
-        (run[0].path.as_path(), Data::stream(RecordBatchIterator::new(batches, run[0].schema.clone())))
-    })
+/// The rows of files that are alike, of which there must be at least one.
+pub fn stream<'a>(inputs: &'a [Input], bar: &'a ProgressBar) -> Data<'a> {
+    let batches = inputs.iter().flat_map(Input::batches).map(|batch| {
+        let batch = batch.map_err(|error| ArrowError::ExternalError(error.into()))?;
+        bar.inc(batch.num_rows() as u64);
+        Ok(batch)
+    });
+    Data::stream(RecordBatchIterator::new(batches, inputs[0].schema.clone()))
 }
 
 fn open(path: &Path) -> Result<Reader<File>> {

@@ -1,14 +1,45 @@
 //! `txnstore show`.
 
+use clap::Subcommand;
 use serde::Serialize;
 use txnstore::operations::{Blocker, LockInfo, LockState, ShowGrants, ShowLocks, TableInfo, TxnState};
 use txnstore::{ErrorKind, Result, Store};
 
-use super::args::Show;
 use super::output::Title::{Number, Text};
+use super::target::Target;
 use super::words::{age, number, optional, size, time, who};
 use super::{Output, access};
 use crate::wire_name;
+
+#[derive(Subcommand)]
+pub enum Show {
+    /// The tables, with their rows, files and size
+    Tables {
+        #[command(flatten)]
+        target: Target,
+        /// Only those of this [catalog.]database
+        database: Option<String>,
+    },
+    /// The open and the aborted transactions
+    #[command(alias = "transactions")]
+    Txns(Target),
+    /// Who holds which lock, who waits for whom, and since when
+    Locks {
+        #[command(flatten)]
+        target: Target,
+        /// Only those on this table
+        table: Option<String>,
+    },
+    /// The compaction queue and its history
+    Compactions(Target),
+    /// Who may do what
+    Grants {
+        #[command(flatten)]
+        target: Target,
+        /// Only this user's
+        user: Option<String>,
+    },
+}
 
 pub fn show(what: Show, output: Output) -> Result<()> {
     match what {
@@ -21,18 +52,18 @@ pub fn show(what: Show, output: Output) -> Result<()> {
 }
 
 #[derive(Serialize)]
-struct TableSummary {
+pub struct TableSummary {
     name: String,
     managed: bool,
     location: String,
     partition_keys: Vec<String>,
     /// These three are unknown while they are stale.
-    row_count: Option<u64>,
-    file_count: Option<u64>,
+    pub row_count: Option<u64>,
+    pub file_count: Option<u64>,
     total_size: Option<u64>,
 }
 
-fn summarize(store: &Store, name: &str) -> Result<TableSummary> {
+pub fn summarize(store: &Store, name: &str) -> Result<TableSummary> {
     let table = store.table(name)?;
     let (TableInfo { name, managed, location, partition_keys, .. }, statistics) =
         (table.info()?, table.list_statistics()?);

@@ -1,14 +1,30 @@
 //! `txnstore stats`: some aggregates, or all that is known of a table.
 
+use clap::Args;
 use serde_json::{Map, json};
 use txnstore::operations::{GetTableStatistics, TableInfo, TableStatistics};
 use txnstore::{Partition, Result, Table};
 
-use super::args::Stats;
 use super::output::Title::{Number, Text};
 use super::output::aligned;
+use super::target::OneTable;
 use super::words::{count, number, optional, size, validity};
 use super::{Output, progress};
+
+#[derive(Args)]
+pub struct Stats {
+    #[command(flatten)]
+    of: OneTable,
+    /// count(*), count(COLUMN), min(COLUMN), max(COLUMN) or sum(COLUMN)
+    #[arg(value_name = "EXPRESSION")]
+    expressions: Vec<String>,
+    /// Only this partition, such as year=2013/month=7
+    #[arg(long, value_name = "NAME")]
+    partition: Option<String>,
+    /// Read the files whose statistics cannot answer exactly
+    #[arg(long, requires = "expressions")]
+    scan: bool,
+}
 
 pub fn stats(args: Stats, output: Output) -> Result<()> {
     let store = args.of.target.open()?;

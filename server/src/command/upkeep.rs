@@ -1,15 +1,61 @@
-//! Keeping a store in shape: `compact`, `analyze`, `maintain` and `check`.
+//! Keeping a store in shape: `compact`, `analyze`, `maintain`, `check` and `backup`.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use clap::{Args, ValueHint};
 use serde_json::json;
 use txnstore::operations::CompactionType;
 use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt};
 
-use super::args::{Analyze, Compact, Maintain};
+use super::args::pause;
+use super::target::{OneTable, SomePartitions, Target};
 use super::words::{count, size, time};
 use super::{Exit, Output, progress};
 use crate::now_ms;
+
+#[derive(Args)]
+pub struct Analyze {
+    #[command(flatten)]
+    of: OneTable,
+    #[command(flatten)]
+    partitions: SomePartitions,
+}
+
+#[derive(Args)]
+pub struct Compact {
+    #[command(flatten)]
+    of: OneTable,
+    #[command(flatten)]
+    partitions: SomePartitions,
+    /// Merge only the deltas, and leave the base alone
+    #[arg(long)]
+    minor: bool,
+}
+
+#[derive(Args)]
+pub struct Maintain {
+    #[command(flatten)]
+    target: Target,
+    /// Keep replaced and dropped data for this long, in place of the store's retention_ms
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    retention: Option<Duration>,
+    /// Go on, round after round, until stopped
+    #[arg(long)]
+    watch: bool,
+    /// The pause between rounds
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = pause, requires = "watch")]
+    every: Duration,
+}
+
+#[derive(Args)]
+pub struct Backup {
+    #[command(flatten)]
+    target: Target,
+    /// A new or empty directory, which becomes a store
+    #[arg(value_hint = ValueHint::DirPath)]
+    directory: PathBuf,
+}
 
 pub fn compact(args: Compact, output: Output) -> Result<Exit> {
     let kind = if args.minor { CompactionType::Minor } else { CompactionType::Major };
@@ -89,4 +135,14 @@ pub fn check(store: &Store, output: Output) -> Result<Exit> {
     };
     output.lines(&json!({"problems": problems}), problems.iter().cloned().chain([verdict]))?;
     Ok(if problems.is_empty() { Exit::Done } else { Exit::Unsound })
+}
+
+pub fn backup(Backup { target, directory }: Backup, output: Output) -> Result<()> {
+    let store = target.open()?;
+    let done = store.backup(&directory, Some(&mut progress::reporter(output)))?;
+    let copied = format!("{} ({})", count(done.files, "data file"), size(done.bytes));
+    output.line(
+        &done,
+        format!("Copied the store as of commit {}, with {copied}, to {}.", done.commit_number, directory.display()),
+    )
 }

@@ -26,7 +26,7 @@ pub fn validity(is_valid: bool) -> String {
     if is_valid { "valid" } else { "stale" }.to_owned()
 }
 
-/// In UTC, as `--as-of` and `restore` take it.
+/// In UTC, as `restore` takes it.
 pub fn time(time_ms: u64) -> String {
     let time = i64::try_from(time_ms).ok().and_then(DateTime::from_timestamp_millis);
     optional(time.map(|time| time.format("%Y-%m-%dT%H:%M:%SZ")))

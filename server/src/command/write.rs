@@ -1,40 +1,109 @@
-//! Changing a table's rows.
+//! Changing a table's rows: `append`, `upsert`, `delete` and `adopt`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use txnstore::operations::{Commit, CreateTable};
-use txnstore::{Error, ErrorKind, Result, Store, TransactionOptions, WriteOptions, from_arrow_schema, quoted};
+use clap::{Args, ValueHint};
+use txnstore::operations::{Commit, CreateTable, from_json};
+use txnstore::{
+    Error, ErrorKind, Result, Store, Transaction, TransactionOptions, WriteOptions, from_arrow_schema, quoted,
+};
 
-use super::args::Append;
 use super::parquet_files::{self, Input};
+use super::target::OneTable;
 use super::words::count;
-use super::{Output, progress};
+use super::{Output, progress, show};
 
-pub fn append(args: Append, output: Output) -> Result<()> {
+#[derive(Args)]
+pub struct Append {
+    #[command(flatten)]
+    change: Change,
+    /// Parquet files
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The partition keys of the table, if this makes it
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    partition_by: Vec<String>,
+    /// Add the columns that the table lacks, where otherwise they are refused
+    #[arg(long)]
+    add_columns: bool,
+}
+
+#[derive(Args)]
+pub struct Upsert {
+    #[command(flatten)]
+    change: Change,
+    /// Parquet files with the same columns
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The columns of the key
+    #[arg(long, required = true, value_name = "COLUMN", value_delimiter = ',')]
+    on: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Delete {
+    #[command(flatten)]
+    change: Change,
+    /// A JSON object of columns, each with a value or a list of them; a row must match them all
+    #[arg(value_name = "WHERE")]
+    condition: String,
+}
+
+#[derive(Args)]
+pub struct Adopt {
+    #[command(flatten)]
+    of: OneTable,
+    /// From now on its files are txnstore's, which deletes them once they are replaced
+    #[arg(value_hint = ValueHint::DirPath)]
+    directory: String,
+    /// The keys in the names of its subdirectories, outermost first
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    partition_by: Vec<String>,
+}
+
+/// One commit into one table.
+#[derive(Args)]
+struct Change {
+    #[command(flatten)]
+    of: OneTable,
+    /// Shown with the commit in the table's history
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
+}
+
+impl Change {
+    fn commit(&self, store: &Store, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
+        let (tables, label) = (Some(vec![self.of.table.clone()]), self.label.clone());
+        let txn = store.transaction(TransactionOptions { tables, label, ..Default::default() })?;
+        // The first error is the one to tell. If the abort fails too, the end of this process does its work.
+        write(&txn).and_then(|()| txn.commit()).inspect_err(|_| drop(txn.close()))
+    }
+}
+
+pub fn append(Append { change, files, partition_by, add_columns }: Append, output: Output) -> Result<()> {
     // Before anything is made, so that a wrong file or key leaves no store or table behind.
-    let inputs = args.files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
+    let inputs = files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
     for input in &inputs {
-        let schema = from_arrow_schema(&input.schema)?;
-        if let Some(key) = args.partition_by.iter().find(|key| schema.column(key).is_none()) {
-            return Err(Error::invalid(format!("cannot partition by {}: a file has no such column", quoted(key))));
+        let schema = from_arrow_schema(&input.schema).map_err(|error| blame(&input.path, error))?;
+        if let Some(key) = partition_by.iter().find(|key| schema.column(key).is_none()) {
+            return Err(Error::invalid(format!(
+                "{} has no column {} to partition by",
+                input.path.display(),
+                quoted(key)
+            )));
         }
     }
-    let (store, table) = (args.of.target.open_or_create()?, args.of.table);
-    ensure_table(&store, &table, args.partition_by)?;
+    let (store, table) = (change.of.target.open_or_create()?, &change.of.table);
+    ensure_table(&store, table, partition_by)?;
 
-    let txn = store.transaction(TransactionOptions {
-        tables: Some(vec![table.clone()]),
-        label: args.label,
-        ..Default::default()
+    let commit = change.commit(&store, |txn| {
+        let bar = progress::rows(output, format!("append {table}"), inputs.iter().map(|input| input.rows).sum());
+        // One stream for each run of like files, so that many small ones make a few large ones.
+        inputs.chunk_by(Input::is_like).try_for_each(|run| {
+            let rows = parquet_files::stream(run, &bar);
+            txn.append(table, rows, WriteOptions { add_columns }).map_err(|error| blame(&run[0].path, error))
+        })
     })?;
-    let bar = progress::rows(output, format!("append {table}"), inputs.iter().map(|input| input.rows).sum());
-    let options = WriteOptions { add_columns: args.add_columns };
-    let committed = parquet_files::streams(&inputs, &bar)
-        .try_for_each(|(path, rows)| txn.append(&table, rows, options).map_err(|error| blame(path, error)))
-        .and_then(|()| txn.commit());
-    bar.finish_and_clear();
-    let _ = txn.close();
-    let commit = committed?;
     report(&commit, format!("Appended {} to {table}", count(commit.rows, "row")), output)
 }
 
@@ -53,6 +122,47 @@ fn ensure_table(store: &Store, name: &str, partition_keys: Vec<String>) -> Resul
     }
 }
 
-fn report(commit: &Commit, done: String, output: Output) -> Result<()> {
+pub fn upsert(Upsert { change, files, on }: Upsert, output: Output) -> Result<()> {
+    let inputs = files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
+    if let Some(unlike) = inputs.iter().find(|input| !input.is_like(&inputs[0])) {
+        let (unlike, first) = (unlike.path.display(), inputs[0].path.display());
+        return Err(Error::invalid(format!("{unlike} has other columns than {first}; upsert it on its own")));
+    }
+    let table = &change.of.table;
+    let commit = change.commit(&*change.of.target.open()?, |txn| {
+        let bar = progress::rows(output, format!("upsert {table}"), inputs.iter().map(|input| input.rows).sum());
+        txn.upsert(table, parquet_files::stream(&inputs, &bar), &on)
+    })?;
+    report(&commit, format!("Upserted {} into {table}", count(commit.rows, "row")), output)
+}
+
+pub fn delete(Delete { change, condition }: Delete, output: Output) -> Result<()> {
+    let condition = crate::json::parse(condition.into()).and_then(from_json).map_err(|error| error.about("WHERE"))?;
+    let table = &change.of.table;
+    let commit = change.commit(&*change.of.target.open()?, |txn| {
+        progress::spinning(output, format!("delete {table}"), || txn.delete(table, &condition))
+    })?;
+    report(&commit, format!("Deleted {} from {table}", count(commit.rows, "row")), output)
+}
+
+pub fn adopt(Adopt { of, directory, partition_by }: Adopt, output: Output) -> Result<()> {
+    // The library would take a relative location to be inside the store.
+    let location = match directory.contains("://") {
+        true => directory,
+        false => {
+            let found = std::fs::canonicalize(&directory);
+            let found = found.map_err(|cause| Error::invalid(format!("cannot adopt {directory}: {cause}")))?;
+            found.to_string_lossy().into_owned()
+        }
+    };
+    let (store, table, location) = (of.target.open_or_create()?, of.table.clone(), Some(location));
+    let definition = CreateTable { table, location, partition_keys: partition_by, adopt: true, ..Default::default() };
+    progress::spinning(output, format!("adopt {}", of.table), || store.create_table(definition))?;
+    let table = show::summarize(&store, &of.table)?;
+    let (rows, files) = (count(table.row_count.unwrap_or(0), "row"), count(table.file_count.unwrap_or(0), "file"));
+    output.line(&table, format!("Adopted {rows} in {files} as {}.", of.table))
+}
+
+pub fn report(commit: &Commit, done: String, output: Output) -> Result<()> {
     output.line(commit, format!("{done} in commit {}.", commit.commit_number))
 }

@@ -10,6 +10,8 @@ mod observe;
 mod openapi;
 mod operations;
 mod refusal;
+#[cfg(test)]
+mod scenarios;
 mod socket;
 mod tls;
 

@@ -10,6 +10,9 @@ use txnstore::{ErrorKind, Result};
 
 use super::json_response;
 
+const JSON: &str = "application/json";
+const BINARY: &str = "application/octet-stream";
+
 static API: LazyLock<Api> = LazyLock::new(Api::new);
 
 struct Api {
@@ -55,15 +58,7 @@ impl Api {
     fn document(&self) -> Json {
         let mut paths: Map<_, _> =
             self.operations.iter().map(|operation| (format!("/v1/{}", operation.name), path(operation))).collect();
-        for (name, summary) in [
-            ("health", "Whether the server can read its store. Needs no token."),
-            ("metrics", "Counts and gauges for Prometheus."),
-        ] {
-            let responses =
-                json!({"200": {"description": summary}, "default": {"$ref": "#/components/responses/Error"}});
-            let get = json!({"operationId": name, "summary": summary, "responses": responses});
-            paths.insert(format!("/{name}"), json!({"get": get}));
-        }
+        paths.extend(other_paths());
         json!({
             "openapi": "3.1.0",
             "info": {"title": "txnstore", "version": env!("CARGO_PKG_VERSION")},
@@ -76,6 +71,43 @@ impl Api {
             },
         })
     }
+}
+
+/// The routes that are not operations. Gravitino describes its own.
+fn other_paths() -> Map<String, Json> {
+    let route = |id: &str, summary: &str, media_type: &str| {
+        let answer = json!({"description": "Done.", "content": {media_type: {}}});
+        json!({"operationId": id, "summary": summary, "tags": ["other"], "responses": {"200": answer, "default": refusal()}})
+    };
+    let parameter = |place: &str, name: &str, description: &str| {
+        let schema = json!({"type": "string"});
+        json!([{"in": place, "name": name, "required": place == "path", "description": description, "schema": schema}])
+    };
+    let mut read = route("read_file", "A data file of a table that the caller may read.", BINARY);
+    read["parameters"] = parameter("header", "Range", "One range of bytes.");
+    read["responses"]["206"] = json!({"description": "That range.", "content": {BINARY: {}}});
+    let mut write = route("write_file", "Puts a data file, synced, in a directory of the caller's own write.", JSON);
+    write["parameters"] = parameter("header", "Txnstore-Copy-From", "The route of a file to copy, in place of a body.");
+    write["requestBody"] = json!({"content": {BINARY: {}}});
+    let files = json!({
+        "parameters": parameter("path", "path", "The table's location, and then the path inside it."),
+        "get": read,
+        "put": write,
+        "delete": route("delete_file", "Deletes data that was never committed, or that is garbage.", JSON),
+    });
+    let mut health = route("health", "Whether the server can read its store.", JSON);
+    health["security"] = json!([]);
+    let paths = [
+        ("/v1/files/{path}", files),
+        ("/v1/backup/records", json!({"get": route("read_records", "The store's records, for `backup`.", BINARY)})),
+        ("/health", json!({"get": health})),
+        ("/metrics", json!({"get": route("metrics", "Metrics for Prometheus.", "application/openmetrics-text")})),
+    ];
+    paths.into_iter().map(|(path, item)| (path.to_owned(), item)).collect()
+}
+
+fn refusal() -> Json {
+    json!({"$ref": "#/components/responses/Error"})
 }
 
 fn path(operation: &Description) -> Json {
@@ -91,11 +123,11 @@ fn path(operation: &Description) -> Json {
         "requestBody": content("The arguments.", arguments),
         "responses": {
             "200": content("The result.", operation.result.as_value().clone()),
-            "default": {"$ref": "#/components/responses/Error"},
+            "default": refusal(),
         },
     }})
 }
 
 fn content(description: &str, schema: Json) -> Json {
-    json!({"description": description, "content": {"application/json": {"schema": schema}}})
+    json!({"description": description, "content": {JSON: {"schema": schema}}})
 }
