@@ -1,39 +1,57 @@
 //! Work spread over threads that end with the call, so that nothing is left for a `fork` to break.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::cell::Cell;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
-use txnstore_core::Result;
-
 use crate::files::Disk;
+
+thread_local! {
+    /// Whether this thread is one of several already, so that more would only get in their way.
+    static IS_SHARING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// How many threads to compute on.
 pub(crate) fn cores(disk: &dyn Disk) -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
-    if disk.is_concurrent() { *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from)) } else { 1 }
+    if IS_SHARING.get() || !disk.is_concurrent() {
+        return 1;
+    }
+    *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
+}
+
+struct Sharing(bool);
+
+impl Drop for Sharing {
+    fn drop(&mut self) {
+        IS_SHARING.set(self.0);
+    }
 }
 
 /// The results in order, or an error after which no more items were begun. The calling thread takes
 /// a share, so its host can interrupt the whole.
-pub(crate) fn map<T: Sync, R: Send>(
-    items: &[T],
+pub(crate) fn map<T, R: Send, E: Send>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator + Send>,
     threads: usize,
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
+    work: impl Fn(T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let items = items.into_iter();
+    let threads = threads.min(items.len());
+    if threads <= 1 {
+        return items.map(work).collect();
+    }
+    let waiting = Mutex::new(Some(items.enumerate()));
+    let waiting = || waiting.lock().unwrap_or_else(PoisonError::into_inner);
     let share = || {
-        let mut done = Vec::new();
-        while let place = next.fetch_add(1, Relaxed)
-            && let Some(item) = items.get(place)
-        {
-            done.push((place, work(item).inspect_err(|_| next.store(items.len(), Relaxed))));
-        }
-        done
+        let _outer = Sharing(IS_SHARING.replace(true));
+        let next = || waiting().as_mut()?.next();
+        std::iter::from_fn(next)
+            .map(|(place, item)| (place, work(item).inspect_err(|_| *waiting() = None)))
+            .collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().name("txnstore-work".into()).spawn_scoped(scope, share).ok();
-        let (helpers, mut done): (Vec<_>, _) = ((1..threads.min(items.len())).map_while(spawn).collect(), share());
+        let (helpers, mut done): (Vec<_>, _) = ((1..threads).map_while(spawn).collect(), share());
         for helper in helpers {
             done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }

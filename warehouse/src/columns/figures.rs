@@ -19,9 +19,14 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn add(&mut self, batch: &RecordBatch) {
+        self.add_measured(batch, batch.columns().iter().map(|column| measure(column)));
+    }
+
+    /// With the figures of each of its columns.
+    pub fn add_measured(&mut self, batch: &RecordBatch, figures: impl IntoIterator<Item = ColumnFigures>) {
         let rows = batch.num_rows() as u64;
-        for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            self.columns.entry(field.name().clone()).or_default().add(Some(self.rows), &measure(column), Some(rows));
+        for (field, figures) in batch.schema_ref().fields().iter().zip(figures) {
+            self.columns.entry(field.name().clone()).or_default().add(Some(self.rows), &figures, Some(rows));
         }
         self.rows += rows;
     }

@@ -108,9 +108,7 @@ fn filter(
         let staying = filter_record_batch(&batch, &BooleanArray::new(stays.slice(read, batch.num_rows()), None))
             .map_err(unexpected)?;
         read += batch.num_rows();
-        if staying.num_rows() > 0 {
-            writer.write(&staying)?;
-        }
+        writer.write(&staying)?;
     }
     writer.finish()
 }

@@ -19,9 +19,11 @@ use txnstore_core::{Error, ErrorKind, Partition, Result, Value};
 use crate::columns::values::repeated;
 use crate::columns::{about_column, cast, unexpected};
 use crate::files::{self, Files, Home, Part};
+use crate::parallel;
 
 const BATCH_ROWS: u64 = 1 << 16;
 const BATCH_BYTES: u64 = 16 << 20;
+const ROWS_WORTH_THREADS: u64 = 1 << 14;
 
 /// The value of each partition key, by name.
 pub(crate) type KeyValues = HashMap<String, Option<Value>>;
@@ -42,6 +44,7 @@ pub(crate) struct ParquetFile {
     source: Arc<dyn files::Source>,
     size: u64,
     tail: Bytes,
+    threads: usize,
     metadata: ArrowReaderMetadata,
 }
 
@@ -103,6 +106,7 @@ impl ParquetFile {
                 source: source.into(),
                 size,
                 tail,
+                threads: parallel::cores(&*files.disk),
             })
         })
     }
@@ -165,12 +169,32 @@ impl ParquetFile {
             },
         };
         let sources = schema.fields().iter().map(source).collect::<Result<_>>()?;
-        let decoder = ParquetPushDecoderBuilder::new_with_metadata(self.metadata.clone())
-            .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), wanted))
-            .with_batch_size(batch_rows)
-            .build()
-            .map_err(|cause| damaged(&self.path, format!("cannot be read: {cause}")))?;
-        Ok(FileBatches { file: self.clone(), decoder, schema, sources })
+        let decoder = |columns: &[usize]| {
+            ParquetPushDecoderBuilder::new_with_metadata(self.metadata.clone())
+                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied()))
+                .with_batch_size(batch_rows)
+                .build()
+                .map_err(|cause| damaged(&self.path, format!("cannot be read: {cause}")))
+        };
+        let decoders = match self.threads > 1 && wanted.len() > 1 && self.rows() >= ROWS_WORTH_THREADS {
+            true => wanted.chunks(1).map(decoder).collect::<Result<_>>()?,
+            false => vec![decoder(&wanted)?],
+        };
+        Ok(FileBatches { file: self.clone(), decoders, schema, sources })
+    }
+
+    fn decode(&self, decoder: &mut ParquetPushDecoder) -> Result<Option<RecordBatch>> {
+        let unreadable = |cause: ParquetError| damaged(&self.path, format!("cannot be read: {cause}"));
+        loop {
+            match decoder.try_decode().map_err(unreadable)? {
+                DecodeResult::Data(batch) => return Ok(Some(batch)),
+                DecodeResult::Finished => return Ok(None),
+                DecodeResult::NeedsData(ranges) => {
+                    let bytes = self.fetch(&ranges)?;
+                    decoder.push_ranges(ranges, bytes).map_err(unreadable)?;
+                }
+            }
+        }
     }
 
     fn batch_rows(&self) -> usize {
@@ -190,7 +214,8 @@ enum Source {
 
 pub(crate) struct FileBatches {
     file: ParquetFile,
-    decoder: ParquetPushDecoder,
+    /// One, or to share the work one for each column, in the file's order.
+    decoders: Vec<ParquetPushDecoder>,
     schema: SchemaRef,
     sources: Vec<Source>,
 }
@@ -198,23 +223,19 @@ pub(crate) struct FileBatches {
 impl FileBatches {
     fn read(&mut self) -> Result<Option<RecordBatch>> {
         let path = &*self.file.path;
-        let unreadable = |cause: ParquetError| damaged(path, format!("cannot be read: {cause}"));
-        let batch = loop {
-            match self.decoder.try_decode().map_err(unreadable)? {
-                DecodeResult::Data(batch) => break batch,
-                DecodeResult::Finished => return Ok(None),
-                DecodeResult::NeedsData(ranges) => {
-                    let bytes = self.file.fetch(&ranges)?;
-                    self.decoder.push_ranges(ranges, bytes).map_err(unreadable)?;
-                }
-            }
-        };
+        let parts = parallel::map(&mut self.decoders, self.file.threads, |decoder| self.file.decode(decoder))?;
+        let rows = parts[0].as_ref().map(RecordBatch::num_rows);
+        if parts.iter().any(|part| part.as_ref().map(RecordBatch::num_rows) != rows) {
+            return Err(damaged(path, "has columns of different lengths"));
+        }
+        let Some(rows) = rows else { return Ok(None) };
+        let decoded: Vec<_> = parts.iter().flatten().flat_map(RecordBatch::columns).collect();
         let columns = self.schema.fields().iter().zip(&self.sources).map(|(field, source)| match source {
-            Source::Column(column) => cast::lossless(batch.column(*column), field.data_type())
+            Source::Column(column) => cast::lossless(decoded[*column], field.data_type())
                 .map_err(|error| about_column(field.name())(error).about(path).with("path", path)),
-            Source::Constant(values) => Ok(values.slice(0, batch.num_rows())),
+            Source::Constant(values) => Ok(values.slice(0, rows)),
         });
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
         RecordBatch::try_new_with_options(self.schema.clone(), columns.collect::<Result<_>>()?, &options)
             .map(Some)
             .map_err(unexpected)

@@ -5,3 +5,4 @@ pub(crate) mod fallback;
 pub(crate) mod file;
 pub(crate) mod footer;
 pub(crate) mod scan;
+pub(crate) mod sequence;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use txnstore_core::operations::FileListing;
-use txnstore_core::{Partitions, Result, Schema};
+use txnstore_core::{Error, Partitions, Result, Schema};
 
-use super::file::{FileBatches, key_values};
+use super::sequence::Sequence;
 use crate::Snapshot;
 use crate::columns::types::to_arrow_schema;
 use crate::files::Home;
@@ -61,38 +61,30 @@ impl Scan {
     /// Reads it from the start, by partition and then in the order of writing. Fails if the snapshot has ended.
     pub fn batches(&self) -> Result<Batches> {
         self.snapshot.require_open()?;
-        Ok(Batches { scan: self.clone(), directory: 0, file: 0, open: None })
+        let sequence = Sequence::new(self.home.clone(), self.schema(), &self.listing.directories);
+        Ok(Batches { scan: self.clone(), sequence, failure: None })
     }
 }
 
 /// One reading of a [`Scan`]. Its errors are [`ArrowError::ExternalError`]s that hold txnstore's.
 pub struct Batches {
     scan: Scan,
-    directory: usize,
-    file: usize,
-    open: Option<FileBatches>,
+    sequence: Sequence,
+    /// Going on after it would skip rows.
+    failure: Option<Error>,
 }
 
 impl Batches {
     /// The next batch, with txnstore's own error.
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        loop {
-            if let Some(batch) = self.open.as_mut().and_then(Iterator::next) {
-                // A file that is read in parts can go with the snapshot too.
-                return batch.map(Some).or_else(|error| self.scan.snapshot.require_open().and(Err(error)));
-            }
-            let Scan { snapshot, home, listing, schema } = &self.scan;
-            let Some(directory) = listing.directories.get(self.directory) else { return Ok(None) };
-            let Some(record) = directory.files.get(self.file) else {
-                (self.directory, self.file) = (self.directory + 1, 0);
-                continue;
-            };
-            let file = home.open(directory, record);
-            // After the open, so that a file that went with the snapshot is not called missing.
-            snapshot.require_open()?;
-            self.open = Some(file?.read(schema.clone(), &key_values(&listing.table, &directory.partition)?)?);
-            self.file += 1;
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let (Scan { snapshot, listing, .. }, opened) = (&self.scan, self.sequence.files_opened());
+        let mut next = self.sequence.next(&listing.table, &listing.directories);
+        // Afterwards, so that a file that went with the snapshot is not called missing.
+        if next.is_err() || self.sequence.files_opened() > opened {
+            next = snapshot.require_open().and(next);
         }
+        next.inspect_err(|error| self.failure = Some(error.clone()))
     }
 }
 

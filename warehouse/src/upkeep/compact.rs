@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, CompactionPlan, DataFile, Directory, FindNeededCompactions, MarkFailed, Merge,
-    PublishCompaction,
+    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, PublishCompaction,
 };
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
@@ -12,8 +11,12 @@ use super::{Maintenance, Meter, Reporter, Stage};
 use crate::Store;
 use crate::columns::types::file_schema;
 use crate::files::{Drafts, Home, Placement};
-use crate::read::file::KeyValues;
+use crate::read::sequence::Sequence;
+use crate::write::input::Gathered;
 use crate::write::parquet_files::DirectoryWriter;
+
+/// Small files are encoded this many bytes at a time, which is enough to share among threads.
+const GATHERED_BYTES: usize = 4 << 20;
 
 /// How often a job that another worker holds is looked at.
 const BUSY_PAUSE: Duration = Duration::from_millis(50);
@@ -86,24 +89,28 @@ pub(super) fn is_own_failure(error: &Error) -> bool {
     of_the_files && !interrupt::is_interruption(error)
 }
 
-fn input_files(merge: &Merge) -> impl Iterator<Item = (&Directory, &DataFile)> {
-    merge.inputs.iter().flat_map(|input| input.files.iter().map(move |file| (input, file)))
+fn input_files(merge: &Merge) -> impl Iterator<Item = &DataFile> {
+    merge.inputs.iter().flat_map(|input| &input.files)
 }
 
 fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -> Result<Vec<Vec<DataFile>>> {
     let (table, schema, mut drafts) = (&plan.table, file_schema(&plan.table)?, Drafts::new(home)?);
-    let total_size = plan.merges.iter().flat_map(input_files).map(|(_, file)| file.size).sum::<u64>();
-    let (mut outputs, mut placements, mut size_read) = (Vec::new(), Vec::new(), 0);
+    let total = plan.merges.iter().flat_map(input_files).count().max(1);
+    let (mut outputs, mut placements, mut done) = (Vec::new(), Vec::new(), 0);
     for merge in &plan.merges {
         let draft = drafts.new_directory()?;
         let mut writer = DirectoryWriter::new(&drafts.disk, draft.clone(), schema.clone(), table.target_file_size);
-        for (directory, record) in input_files(merge) {
-            meter.within_step(&table.name, size_read as f64 / total_size.max(1) as f64)?;
-            for batch in home.open(directory, record)?.read(schema.clone(), &KeyValues::new())? {
-                writer.write(&interrupt::check().and(batch)?)?;
+        let (mut inputs, mut gathered) =
+            (Sequence::new(home.clone(), schema.clone(), &merge.inputs), Gathered::new(&schema));
+        while let Some(batch) = inputs.next(table, &merge.inputs)? {
+            if gathered.push(batch) >= GATHERED_BYTES {
+                writer.write(&gathered.take()?)?;
+                meter.within_step(&table.name, (done + inputs.files_opened()) as f64 / total as f64)?;
             }
-            size_read += record.size;
         }
+        writer.write(&gathered.take()?)?;
+        done += inputs.files_opened();
+        meter.within_step(&table.name, done as f64 / total as f64)?;
         let files = writer.finish()?;
         // Adopted files may lie under another spelling of the partition's name.
         let is_first = merge.inputs.iter().all(|input| input.path.is_empty());

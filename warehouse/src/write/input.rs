@@ -2,7 +2,10 @@
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{Schema, SchemaRef};
+use arrow_select::concat::concat_batches;
 use txnstore_core::{Error, Result};
+
+use crate::columns::unexpected;
 
 /// A batch is taken in pieces of about this size, so that a large one is never copied whole.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -48,8 +51,33 @@ impl From<RecordBatch> for Data<'_> {
     }
 }
 
+/// Batches that wait to be handled as one.
+pub(crate) struct Gathered {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+    bytes: usize,
+}
+
+impl Gathered {
+    pub fn new(schema: &SchemaRef) -> Self {
+        Self { schema: schema.clone(), batches: Vec::new(), bytes: 0 }
+    }
+
+    /// Gives the bytes that are now waiting.
+    pub fn push(&mut self, batch: RecordBatch) -> usize {
+        self.bytes += size(&batch);
+        self.batches.push(batch);
+        self.bytes
+    }
+
+    pub fn take(&mut self) -> Result<RecordBatch> {
+        self.bytes = 0;
+        concat_batches(&self.schema, &std::mem::take(&mut self.batches)).map_err(unexpected)
+    }
+}
+
 /// The bytes that its own rows take, whatever it was sliced from.
-pub(super) fn size(batch: &RecordBatch) -> usize {
+fn size(batch: &RecordBatch) -> usize {
     const PER_COLUMN: usize = 128;
     let size = |column: &arrow_array::ArrayRef| {
         column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())

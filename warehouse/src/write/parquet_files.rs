@@ -15,8 +15,9 @@ use parquet::file::writer::SerializedFileWriter;
 use txnstore_core::operations::DataFile;
 use txnstore_core::{Error, ErrorKind, Result};
 
-use crate::columns::figures::Tally;
+use crate::columns::figures::{Tally, measure};
 use crate::files::{Disk, failed};
+use crate::parallel;
 
 const ROW_GROUP_ROWS: usize = 1 << 20;
 
@@ -58,9 +59,12 @@ impl DirectoryWriter {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
         let disk = self.disk.clone();
         self.on_file(|open, path, schema| {
-            let file = open.take().map_or_else(|| FileWriter::create(&*disk, path, schema), Ok)?;
+            let file = open.take().map_or_else(|| FileWriter::create(&disk, path, schema), Ok)?;
             open.insert(file).write(batch)
         })?;
         if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
@@ -122,6 +126,7 @@ fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
 }
 
 struct FileWriter {
+    disk: Arc<dyn Disk>,
     file: SerializedFileWriter<Box<dyn Write + Send>>,
     factory: ArrowRowGroupWriterFactory,
     /// One for each leaf column while a row group is open.
@@ -131,7 +136,7 @@ struct FileWriter {
 }
 
 impl FileWriter {
-    fn create(disk: &dyn Disk, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
+    fn create(disk: &Arc<dyn Disk>, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
@@ -139,21 +144,28 @@ impl FileWriter {
             .build();
         let (file, factory) = ArrowWriter::try_new(disk.create_file(path)?, schema.clone(), Some(properties))?
             .into_serialized_writer()?;
-        Ok(Self { file, factory, columns: Vec::new(), rows_in_group: 0, tally: Tally::default() })
+        Ok(Self { disk: disk.clone(), file, factory, columns: Vec::new(), rows_in_group: 0, tally: Tally::default() })
+    }
+
+    /// Starting a thread costs about as much as encoding this many values.
+    fn threads_for(&self, rows: usize) -> usize {
+        const VALUES_PER_THREAD: usize = 20_000;
+        parallel::cores(&*self.disk).min(rows * self.columns.len() / VALUES_PER_THREAD)
     }
 
     fn write(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
         if self.columns.is_empty() {
             self.columns = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
         }
-        let mut writers = self.columns.iter_mut();
+        let (threads, mut writers, mut work) = (self.threads_for(batch.num_rows()), &mut self.columns[..], Vec::new());
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            compute_leaves(field, column)?
-                .iter()
-                .zip(&mut writers)
-                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+            let leaves = compute_leaves(field, column)?;
+            work.push((column, writers.split_off_mut(..leaves.len()).unwrap_or_default(), leaves));
         }
-        self.tally.add(batch);
+        let figures = parallel::map(work, threads, |(column, writers, leaves)| {
+            leaves.iter().zip(writers).try_for_each(|(leaf, writer)| writer.write(leaf)).map(|()| measure(column))
+        })?;
+        self.tally.add_measured(batch, figures);
         self.rows_in_group += batch.num_rows();
         if self.rows_in_group >= ROW_GROUP_ROWS || self.memory_size() >= ROW_GROUP_BYTES {
             self.end_row_group()
@@ -175,10 +187,11 @@ impl FileWriter {
         if self.columns.is_empty() {
             return Ok(());
         }
+        let threads = self.threads_for(self.rows_in_group);
+        let chunks =
+            parallel::map(std::mem::take(&mut self.columns), threads, |writer| without_bounds_if_nan(writer.close()?))?;
         let mut group = self.file.next_row_group()?;
-        for writer in std::mem::take(&mut self.columns) {
-            without_bounds_if_nan(writer.close()?)?.append_to_row_group(&mut group)?;
-        }
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         self.rows_in_group = 0;
         group.close().map(drop)
     }

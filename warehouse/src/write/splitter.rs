@@ -8,13 +8,12 @@ use std::collections::HashMap;
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::SchemaRef;
-use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
 use txnstore_core::{Error, ErrorKind, Result, interrupt, limits};
 
 use super::Content;
 use super::fit::Fit;
-use super::input::size;
+use super::input::Gathered;
 use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
 use super::spill::Spill;
 use crate::columns::unexpected;
@@ -25,7 +24,7 @@ const OPEN_WRITERS: usize = 32;
 
 /// Enough that each of many partitions gets a run of rows worth encoding.
 const GATHERED_BYTES: usize = 32 << 20;
-const GATHERED_BYTES_UNPARTITIONED: usize = 1 << 20;
+const GATHERED_BYTES_UNPARTITIONED: usize = 4 << 20;
 
 #[derive(Default)]
 struct Part {
@@ -44,8 +43,7 @@ pub(super) struct Splitter<'a> {
     file_columns: Vec<usize>,
     file_schema: SchemaRef,
     keys: RowConverter,
-    gathered: Vec<RecordBatch>,
-    gathered_bytes: usize,
+    gathered: Gathered,
     parts: Vec<Part>,
     part_by_key: HashMap<Box<[u8]>, usize>,
     spill: Option<Spill>,
@@ -66,8 +64,7 @@ impl<'a> Splitter<'a> {
             file_schema: fit.arrow.project(&file_columns).map_err(unexpected)?.into(),
             key_columns,
             file_columns,
-            gathered: Vec::new(),
-            gathered_bytes: 0,
+            gathered: Gathered::new(&fit.arrow),
             parts: Vec::new(),
             part_by_key: HashMap::new(),
             spill: None,
@@ -75,10 +72,8 @@ impl<'a> Splitter<'a> {
     }
 
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
-        self.gathered_bytes += size(&batch);
-        self.gathered.push(batch);
-        if self.gathered_bytes < if self.key_columns.is_empty() { GATHERED_BYTES_UNPARTITIONED } else { GATHERED_BYTES }
-        {
+        let enough = if self.key_columns.is_empty() { GATHERED_BYTES_UNPARTITIONED } else { GATHERED_BYTES };
+        if self.gathered.push(batch) < enough {
             return Ok(());
         }
         let batch = self.split()?;
@@ -109,8 +104,7 @@ impl<'a> Splitter<'a> {
 
     /// Tells each partition which of the gathered rows are its own, and gives them without the keys.
     fn split(&mut self) -> Result<RecordBatch> {
-        let batch = concat_batches(&self.fit.arrow, &std::mem::take(&mut self.gathered)).map_err(unexpected)?;
-        self.gathered_bytes = 0;
+        let batch = self.gathered.take()?;
         let columns: Vec<_> = self.key_columns.iter().map(|column| batch.column(*column).clone()).collect();
         let keys =
             (!columns.is_empty()).then(|| self.keys.convert_columns(&columns)).transpose().map_err(unexpected)?;
