@@ -39,7 +39,7 @@ HIVE_TIME_FACTOR = 5
 
 
 def build_cycle() -> str:
-    cargo = ["cargo", "build", "--release", "-p", "txnstore-core", "--example", "cycle"]
+    cargo = ["cargo", "build", "--release", "--workspace", "--example", "cycle"]
     output = subprocess.check_output([*cargo, "--message-format=json-render-diagnostics"], cwd=BENCH)
     return str(next(filter(None, (json.loads(line).get("executable") for line in output.splitlines()))))
 

@@ -35,7 +35,7 @@ Cycles = Callable[[Server, int], float]
 
 
 def build_clients() -> str:
-    cargo = ["cargo", "build", "--release", "-p", "txnstore-server", "--example", "http_cycle"]
+    cargo = ["cargo", "build", "--release", "--workspace", "--example", "http_cycle"]
     output = subprocess.check_output([*cargo, "--message-format=json-render-diagnostics"], cwd=BENCH)
     return str(next(filter(None, (json.loads(line).get("executable") for line in output.splitlines()))))
 

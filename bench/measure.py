@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import statistics
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 
@@ -17,6 +18,18 @@ def elapsed_ms(work: Callable[[], object]) -> float:
 
 def median_ms(work: Callable[[], object], runs: int) -> float:
     return statistics.median(elapsed_ms(work) for _ in range(runs))
+
+
+def p99(times: Sequence[float]) -> float:
+    return statistics.quantiles(times, n=100)[-1]
+
+
+def run_in_scratch(main: Callable[[Path], None]) -> None:
+    # Beside the build, since the temporary directory may be in memory, where a sync is free.
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=Path(__file__).parent.parent / "target") as directory:
+        before = sync_floor_ms(Path(directory))
+        main(Path(directory).resolve())
+        print(f"\nA bare sync took {ms(before)} before, and {ms(sync_floor_ms(Path(directory)))} after.")
 
 
 def sync_floor_ms(directory: Path) -> float:
@@ -47,6 +60,8 @@ def heading(*cells: str) -> None:
 
 
 def ms(milliseconds: float) -> str:
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:.2f} s"
     return f"{milliseconds * 1000:.1f} µs" if milliseconds < 0.1 else f"{milliseconds:.2f} ms"
 
 

@@ -1,0 +1,142 @@
+"""txnstore and the table formats that it is measured beside, each at its defaults, behind one interface."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import deltalake
+import duckdb
+import pyarrow as pa
+import pyiceberg
+from duckdb_extensions import import_extension
+from pyiceberg.catalog.sql import SqlCatalog
+
+import txnstore
+
+Rows = pa.Table | pa.RecordBatchReader
+
+
+class Peer(Protocol):
+    """A table that is kept open, which is each one's fastest use. Its answers are those of the latest commit."""
+
+    name: ClassVar[str]
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
+        """Makes the table, or with no schema opens it."""
+
+    def append(self, rows: Rows) -> None: ...
+    def count(self) -> int: ...
+    def scan(self) -> pa.Table: ...
+    def compact(self) -> None: ...
+
+
+class Txnstore:
+    name = "txnstore"
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
+        self.store = txnstore.open(directory)
+        keys = [key] if key else []
+        self.table = (
+            self.store.create_table("t", schema=schema, partition_keys=keys) if schema else self.store.table("t")
+        )
+
+    def append(self, rows: Rows) -> None:
+        self.table.append(rows)
+
+    def count(self) -> int:
+        return int(self.table.aggregate(["count(*)"])["count(*)"])
+
+    def scan(self) -> pa.Table:
+        return self.table.scan().to_arrow()
+
+    def compact(self) -> None:
+        self.table.compact()
+
+
+class Delta:
+    name = f"deltalake {deltalake.__version__}"
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
+        self.table = (
+            deltalake.DeltaTable.create(directory, schema, partition_by=key)
+            if schema
+            else deltalake.DeltaTable(directory)
+        )
+
+    def append(self, rows: Rows) -> None:
+        deltalake.write_deltalake(self.table, rows, mode="append")
+
+    def count(self) -> int:
+        self.table.update_incremental()
+        return self.table.count()
+
+    def scan(self) -> pa.Table:
+        return self.table.to_pyarrow_table()
+
+    def compact(self) -> None:
+        self.table.optimize.compact()
+
+
+class Iceberg:
+    name = f"PyIceberg {pyiceberg.__version__}"
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        catalog = SqlCatalog("bench", uri=f"sqlite:///{directory}/catalog.db", warehouse=f"file://{directory}")
+        if schema:
+            catalog.create_namespace("db")
+            with catalog.create_table_transaction("db.t", schema) as creation, creation.update_spec() as spec:
+                if key:
+                    spec.add_identity(key)
+        self.table = catalog.load_table("db.t")
+
+    def append(self, rows: Rows) -> None:
+        self.table.append(rows if isinstance(rows, pa.Table) else rows.read_all())
+
+    def count(self) -> int:
+        return int(self.table.refresh().current_snapshot().summary["total-records"])
+
+    def scan(self) -> Any:
+        return self.table.scan().to_arrow()
+
+    def compact(self) -> None:
+        # It has no compaction of its own.
+        self.table.overwrite(self.scan())
+
+
+class DuckLake:
+    """On SQLite, the catalog that lets processes share it without a server."""
+
+    name = f"DuckLake on DuckDB {duckdb.__version__}"
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        self.duck = duckdb.connect()
+        self.duck.sql(f"attach 'ducklake:sqlite:{directory}/catalog.sqlite' as lake (data_path '{directory}/data')")
+        if schema:
+            self.duck.register("rows", schema.empty_table())
+            self.duck.sql("create table lake.t as from rows")
+            if key:
+                self.duck.sql(f"alter table lake.t set partitioned by ({key})")
+
+    def append(self, rows: Rows) -> None:
+        self.duck.register("rows", rows)
+        self.duck.sql("insert into lake.t from rows")
+
+    def count(self) -> int:
+        return int(self.duck.sql("select count(*) from lake.t").fetchall()[0][0])
+
+    def scan(self) -> pa.Table:
+        return self.duck.sql("from lake.t").to_arrow_table()
+
+    def compact(self) -> None:
+        self.duck.sql("call ducklake_merge_adjacent_files('lake')").fetchall()
+
+
+def install_extensions() -> None:
+    for extension in ["ducklake", "sqlite_scanner"]:
+        import_extension(extension)
+
+
+PEERS: list[type[Peer]] = [Txnstore, Delta, Iceberg, DuckLake]
