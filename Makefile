@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# The tests use Cargo's `dev` profile, so that they and the packages under test share one build.
+PROFILE := release
+test lint: PROFILE := dev
 
-.PHONY: demo test lint wasm bench soak dist generate install
+.PHONY: demo test lint wasm bench soak dist generate install tools
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
@@ -27,13 +30,20 @@ lint:: install $(VENV)/dev.installed
 wasm:
 	scripts/with-wasm-target cargo build --locked -p txnstore-core --target wasm32-unknown-unknown
 
-bench:: install $(VENV)/dev.installed
-	PYTHONPATH=examples $(BIN)/python bench/tables.py
+bench:: install $(VENV)/dev.installed $(VENV)/peers
+	PYTHONPATH=examples:$(VENV)/peers $(BIN)/python bench/tables.py
+	PYTHONPATH=examples $(BIN)/python bench/edits.py
+	PYTHONPATH=examples $(BIN)/python bench/many_partitions.py
 	$(BIN)/python bench/hive_cycle.py
 
 soak:: install $(VENV)/dev.installed
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
 	$(BIN)/python tests/hive/differential.py
+	$(BIN)/python tests/chaos/level_off.py
+
+## Downloads what the tests and linters need, and builds nothing.
+tools:: $(VENV)/dev.installed
+	scripts/with-wasm-target true
 
 ## Rewrites the code that comes from the table of operations.
 generate:
@@ -43,12 +53,16 @@ generate:
 install: $(VENV)/demo.installed
 	@command -v cargo >/dev/null || { echo "txnstore needs Rust 1.90 or later: https://rustup.rs"; exit 1; }
 	rm -rf target/wheels
-	$(BIN)/maturin build --locked --release --quiet --interpreter $(BIN)/python --out target/wheels
+	$(BIN)/maturin build --locked --profile $(PROFILE) --quiet --interpreter $(BIN)/python --out target/wheels
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps target/wheels/txnstore-*.whl
 
 $(VENV)/%.installed: requirements-%.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -r $<
 	touch $@
+
+$(VENV)/peers: requirements-bench.txt | $(BIN)/python
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --target $@ -r $<
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the demo and the tests need Python 3.11 or later")'
