@@ -5,14 +5,14 @@ BIN := $(VENV)/bin
 PROFILE := release
 test lint: PROFILE := dev
 
-.PHONY: demo test lint wasm bench soak dist generate install tools
+.PHONY: demo test lint bench soak dist generate install tools
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
 	$(BIN)/python examples/demo.py
 
 ## Every test, the Python ones against the installed wheel.
-test:: install $(VENV)/dev.installed
+test:: install node-package $(VENV)/dev.installed
 	cargo test --locked --workspace --exclude txnstore-python
 	cargo run --locked --quiet --example main_job
 	$(BIN)/python -m pytest
@@ -26,17 +26,13 @@ lint:: install $(VENV)/dev.installed
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest txnstore._native
 
-## Builds the core for browsers.
-wasm:
-	scripts/with-wasm-target cargo build --locked -p txnstore-core --target wasm32-unknown-unknown
-
 bench:: install $(VENV)/dev.installed $(VENV)/peers
 	PYTHONPATH=examples:$(VENV)/peers $(BIN)/python bench/tables.py
 	PYTHONPATH=examples $(BIN)/python bench/edits.py
 	PYTHONPATH=examples $(BIN)/python bench/many_partitions.py
 	$(BIN)/python bench/hive_cycle.py
 
-soak:: install $(VENV)/dev.installed
+soak:: install node-package $(VENV)/dev.installed
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
 	$(BIN)/python tests/hive/differential.py
 	$(BIN)/python tests/chaos/level_off.py

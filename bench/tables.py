@@ -84,7 +84,7 @@ def bulk_rows(rows: pa.Table) -> pa.RecordBatchReader:
 
 
 def bulk(peer: type[Peer] | None, directory: Path) -> tuple[float, float, float, object]:
-    """The load, the peak resident megabytes of the whole process by then, the scan, and a sum. None is plain PyArrow."""
+    """The load, the process's peak resident megabytes by then, the scan, and a sum. None is plain PyArrow."""
     rows, directory = flights.load(), directory / "bulk"
     if peer:
         table = peer(directory, rows.schema)

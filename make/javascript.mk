@@ -11,7 +11,7 @@ js-packages: node-package browser-package
 	scripts/require-chromium >/dev/null
 
 node-package: node_modules/.installed
-	node bindings-node/build.mjs
+	node bindings-node/build.mjs --profile $(PROFILE)
 
 browser-package: node_modules/.installed
 	scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
@@ -32,6 +32,9 @@ node_modules/.installed: package-lock.json
 
 test-javascript: js-tarballs
 	PYTHON=$(BIN)/python node --test --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
+
+tools:: node_modules/.installed
+	scripts/require-chromium >/dev/null
 
 test:: install $(VENV)/dev.installed test-javascript
 

@@ -24,4 +24,6 @@ transpiled: component $(JCO)
 # The tests in tests/wasi make the component themselves. They and mypy need wasmtime.
 $(VENV)/dev.installed: | $(VENV)/wasi.installed
 
+tools:: $(JCO)
+
 dist:: component

@@ -966,7 +966,7 @@ export interface Settings {
   busyTimeoutMs: Integer;
   /** How long replaced and dropped data, and the history of commits, are kept. */
   retentionMs: Integer;
-  /** Where new tables go: a directory or `s3://bucket/prefix`. With none, inside the store. */
+  /** The directory in which new tables go. With none, inside the store. */
   warehouse: string | null;
   /** How many transactions may be open at once. */
   maxOpenTxns: Integer;

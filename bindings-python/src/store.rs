@@ -17,7 +17,6 @@ pub struct Store(Detached<txnstore::Store>);
 #[pymethods]
 impl Store {
     #[new]
-    #[expect(clippy::too_many_arguments, reason = "they are those of `txnstore.open`")]
     fn open(
         py: Python<'_>,
         target: Object,
@@ -25,7 +24,6 @@ impl Store {
         create: Object,
         user: Object,
         token: Object,
-        storage_options: Object,
         clock: Option<&Clock>,
     ) -> PyResult<Self> {
         // Not on import, which would keep the command from having logs of its own.
@@ -36,7 +34,6 @@ impl Store {
             create: argument("create", create)?,
             user: argument("user", user)?,
             token: argument("token", token)?,
-            storage_options: argument::<Option<_>>("storage_options", storage_options)?.unwrap_or_default(),
             clock: clock.map(|clock| clock.0.clone()),
         };
         run(py, || txnstore::Store::open(target, options)).map(|store| Self(Detached::new(store)))

@@ -36,13 +36,10 @@ with tempfile.TemporaryDirectory() as lake, ThreadPoolExecutor(THREADS) as pool:
         numbers = range(step * TRANSACTIONS // STEPS, (step + 1) * TRANSACTIONS // STEPS)
         for start in numbers[::1000]:
             list(pool.map(lambda number: transact(store, clock, number), range(start, min(start + 1000, numbers.stop))))
-        sizes.append(
-            (Path(lake, "txnstore.redb").stat().st_size, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10)
-        )
-        print(
-            f"{numbers.stop:>9,} transactions: file {sizes[-1][0] >> 10:,} KB, memory {sizes[-1][1] >> 10:,} KB",
-            flush=True,
-        )
+        file_kb = Path(lake, "txnstore.redb").stat().st_size >> 10
+        memory_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        sizes.append((file_kb, memory_kb))
+        print(f"{numbers.stop:>9,} transactions: file {file_kb:,} KB, memory {memory_kb:,} KB", flush=True)
     assert store.check() == []
     for measure in zip(*sizes, strict=True):
         assert measure[-1] <= 1.1 * max(measure[: STEPS // 2]), "it has not levelled off"

@@ -73,7 +73,6 @@ class Store:
         create: object,
         user: object,
         token: object,
-        storage_options: object,
         clock: Clock | None,
     ) -> Store: ...
     def acting_as(self, user: object) -> Store: ...

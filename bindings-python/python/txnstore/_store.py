@@ -27,7 +27,6 @@ def open(
     create: bool = True,
     user: str | None = None,
     token: str | None = None,
-    storage_options: Mapping[str, str] | None = None,
 ) -> Store:
     """Opens a store, which any number of processes on this machine may do at once.
 
@@ -38,12 +37,9 @@ def open(
         create: Makes the store if it is missing.
         user: The label on its transactions, locks and commits; by default the login name.
         token: Limits it to the rights of this token's user.
-        storage_options: For data files on S3: the endpoint, region and credentials.
     """
-    native = _native.Store(target, exclusive, create, user, token, storage_options, None)
-    return Store(
-        native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token, storage_options)
-    )
+    native = _native.Store(target, exclusive, create, user, token, None)
+    return Store(native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token))
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -54,11 +50,10 @@ class Origin:
     exclusive: bool = False
     user: str | None = None
     token: str | None = None
-    storage_options: Mapping[str, str] | None = None
     acting_as: tuple[str, ...] = ()
 
     def open(self) -> Store:
-        store = open(self.target, create=False, user=self.user, token=self.token, storage_options=self.storage_options)
+        store = open(self.target, create=False, user=self.user, token=self.token)
         return functools.reduce(Store.acting_as, self.acting_as, store)
 
 

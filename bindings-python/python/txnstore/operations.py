@@ -265,7 +265,7 @@ class Settings(Record):
     retention_ms: int
     """How long replaced and dropped data, and the history of commits, are kept."""
     warehouse: str | None
-    """Where new tables go: a directory or ``s3://bucket/prefix``. With none, inside the store."""
+    """The directory in which new tables go. With none, inside the store."""
     max_open_txns: int
     """How many transactions may be open at once."""
     max_open_batch: int

@@ -13,11 +13,10 @@ pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
     limits::check_text("the location", given, limits::TEXT_BYTES)?;
     let refuse = |why: &str| Err(Error::invalid(format!("the location {} {why}", quoted(given))));
     if let Some((scheme, path)) = given.trim_end_matches('/').split_once("://") {
-        return match path.split('/').any(|part| ["", ".", ".."].contains(&part) || part.contains('\0')) {
-            _ if !managed => Ok(format!("{scheme}://{path}")),
-            false if scheme == "s3" => Ok(format!("{scheme}://{path}")),
-            _ => refuse("is neither a directory nor s3://bucket/prefix, as a managed table's must be"),
-        };
+        if managed {
+            return refuse("is a URL, and a managed table's must be a directory");
+        }
+        return Ok(format!("{scheme}://{path}"));
     }
     let resolved = if given.starts_with('/') && !given.contains('\0') {
         db.host.stored_location(given)?

@@ -9,7 +9,6 @@ mod host;
 mod lock_file;
 mod storage;
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -40,15 +39,13 @@ pub struct OpenOptions {
     pub user: Option<String>,
     /// Limits the store to the rights of this token's user.
     pub token: Option<String>,
-    /// For data files on S3: endpoint, region and credentials. They are never stored.
-    pub storage_options: BTreeMap<String, String>,
     /// For tests: takes the place of the wall clock.
     pub clock: Option<Arc<ManualClock>>,
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { exclusive: false, create: true, user: None, token: None, storage_options: BTreeMap::new(), clock: None }
+        Self { exclusive: false, create: true, user: None, token: None, clock: None }
     }
 }
 
