@@ -144,8 +144,8 @@ class Tab implements Transport {
   #post(call: Envelope): void {
     if (!this.#owner || this.#failure) return;
     if (this.#owner.calls) {
-      // Only another tab can go before it answers. A token is never stored, so one that went unheard is made anew.
-      if (call.operation !== "create_token") call.requestId ??= `${this.#opener}-${call.id}`;
+      // Only another tab can go before it answers.
+      call.requestId ??= `${this.#opener}-${call.id}`;
       this.#owner.calls.postMessage(call);
     } else {
       this.#worker.postMessage({ call } satisfies ToWorker);

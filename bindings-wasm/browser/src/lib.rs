@@ -79,7 +79,7 @@ impl Database {
     ) -> Result<String, String> {
         let run = || {
             let mut call = Call::from_json(operation, parse(arguments)?)?;
-            call.request_id = call.request_id.or(request_id);
+            call.request_id = call.request_id.or(request_id.filter(|_| call.request.takes_request_id()));
             self.store_for(sender)?.ops().connection().call(call)?.to_json()
         };
         reply(run())
