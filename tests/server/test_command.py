@@ -100,7 +100,8 @@ def test_adopting_and_backing_up(lake, parquet, tmp_path):
 
 
 def test_a_store_can_be_a_servers_url(serve, token_for, parquet, tmp_path):
-    url = serve("--auth").url
+    # With maintenance, the server may take the queued compaction before this client does.
+    url = serve("--auth", "--no-maintenance").url
     assert failure("show", "tables", url)[0] == 4
     as_root = {"env": {**os.environ, "TXNSTORE_TOKEN": token_for("root", "admin")}}
     for _ in range(2):
