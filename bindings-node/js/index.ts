@@ -5,8 +5,8 @@ import { checked, integersOption, type OpenOptions } from "../../bindings-js/opt
 import { pathOf, Store } from "./handles.js";
 import { Native } from "./native.js";
 
-export * from "../../bindings-js/public.js";
 export type { OpenOptions } from "../../bindings-js/options.js";
+export * from "../../bindings-js/public.js";
 export type { Data } from "./data.js";
 export type {
   Analysis,
