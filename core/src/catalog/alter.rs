@@ -48,6 +48,7 @@ fn mark_dropped(db: &mut Db, mut table: Table, commit: CommitNumber) -> Result<(
         locations::release(db, &table)?;
         debris::forget_table(db, table.id)?;
     }
+    write_ids::bequeath(db, &table)?;
     compaction::cleanup::forget_table(db, table.id)?;
     DROPPED.put(db, table.id, &Dropped { commit, time_ms: db.now });
     table.is_dropped = true;

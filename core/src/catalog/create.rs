@@ -9,6 +9,7 @@ use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::segments::adoption;
 use crate::txns::history::{self, Change};
+use crate::txns::write_ids;
 use crate::values::{Column, DataType, Schema};
 use crate::{compaction, limits, statistics};
 
@@ -58,6 +59,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     alter::bind(db, &name, table.id, commit)?;
     schemas::save(db, table.id, commit, &schema);
     if managed {
+        write_ids::inherit(db, &table)?;
         statistics::foreign::forget_table(db, table.id)?;
         compaction::queue::hand_to_own_workers(db, table.id)?;
     }

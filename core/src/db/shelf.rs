@@ -68,6 +68,7 @@ pub(crate) enum Tag {
     History = 0x71,
     Replies = 0x72,
     RepliesByAge = 0x73,
+    VacatedLocations = 0x74,
 }
 
 pub(crate) struct Shelf<K, V>(Tag, PhantomData<fn() -> (K, V)>);

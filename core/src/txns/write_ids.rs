@@ -9,14 +9,17 @@ use super::debris::{self, Debris};
 use super::touches::{TXN_TABLES, edit_written};
 use super::{Txn, optional, require_open, write_sets};
 use crate::catalog::api::TableInTxn;
-use crate::catalog::lookup;
 use crate::catalog::names::TableName;
+use crate::catalog::{Table, lookup};
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::Result;
 use crate::ids::{TableId, TxnId, WriteId};
 use crate::segments::staging;
 
 const LAST: Shelf<TableId, WriteId> = Shelf::new(Tag::LastWriteIds);
+
+/// The last id that a dropped table used in each location.
+const VACATED: Shelf<String, WriteId> = Shelf::new(Tag::VacatedLocations);
 
 /// The ids that are open, or aborted and not yet cleaned. Every other one reads as committed.
 pub(crate) const UNSETTLED: Shelf<(TableId, WriteId), Unsettled> = Shelf::new(Tag::UnsettledWriteIds);
@@ -56,6 +59,23 @@ pub(super) fn mark_aborted(db: &mut Db, table: TableId, txn: TxnId, ids: &[Write
 
 pub(super) fn settle(db: &mut Db, table: TableId, ids: &[WriteId]) {
     ids.iter().for_each(|id| UNSETTLED.remove(db, (table, *id)));
+}
+
+/// For a table that is dropped. A cleaner or a writer of it that has stalled may yet delete its
+/// directories by name, so the next table in its place must never use those names.
+pub(crate) fn bequeath(db: &mut Db, table: &Table) -> Result<()> {
+    let last = last(db, table.id)?;
+    if table.is_managed() && last > 0 {
+        VACATED.put(db, &table.location, &last);
+    }
+    Ok(())
+}
+
+pub(crate) fn inherit(db: &mut Db, table: &Table) -> Result<()> {
+    if let Some(used) = VACATED.take(db, &table.location)? {
+        LAST.put(db, table.id, &used.max(last(db, table.id)?));
+    }
+    Ok(())
 }
 
 pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
