@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{AddFiles, BeginWrite, WriteBegun, WriteDirectory};
+use super::api::{AddFiles, BeginWrite, DataFile, WriteBegun, WriteDirectory};
 use super::directories::DirectoryName;
 use super::staging::{STAGED_FILES, WRITES, Write};
 use super::{LIVE, files};
@@ -178,7 +178,10 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
                 )));
             }
         };
-        files.extend(added);
+        // A caller that lost the answer sends the same files again.
+        let identity = |file: &DataFile| (file.name.clone(), file.size, file.row_count);
+        let known: BTreeSet<_> = files.iter().map(identity).collect();
+        files.extend(added.into_iter().filter(|file| !known.contains(&identity(file))));
         files::normalize(
             &mut files,
             &schema.columns,
