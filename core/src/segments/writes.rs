@@ -156,7 +156,7 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
     table.require_managed()?;
     limits::check_count("partitions in one write", args.files.len(), limits::ITEMS)?;
 
-    let columns = checked_columns(args.schema.unwrap_or_default(), &table)?;
+    let mut columns = checked_columns(args.schema.unwrap_or_default(), &table)?;
     let mut schema = lookup::schema(db, table_id, db.counters.commit, Some(&txn))?;
     schema.overlay(&TableSchema::new(columns.clone(), |_| false))?;
     let partitioning = schema.partitioning(&table);
@@ -191,6 +191,15 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
         )?;
         files.iter().for_each(|file| all.add_file(file));
         STAGED_FILES.put(db, (txn_id, table_id, &partition, write_id), &files);
+    }
+    if txn.snapshot < db.counters.commit {
+        // The write fitted the latest schema, and its transaction must see all that it wrote.
+        let seen = lookup::schema(db, table_id, txn.snapshot, Some(&txn))?.columns;
+        for column in schema.columns.columns().filter(|column| seen.column(&column.name) != Some(column)) {
+            if columns.column(&column.name).is_none() && all.column(&column.name).null_count != all.row_count {
+                columns.set(column.clone())?;
+            }
+        }
     }
     let is_all_null = |column: &Column| {
         all.row_count.is_some_and(|rows| rows > 0 && all.column(&column.name).null_count == Some(rows))
