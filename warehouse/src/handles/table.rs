@@ -88,7 +88,8 @@ impl Table {
 
     /// Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody.
     pub fn analyze(&self, partitions: Option<Partitions>, progress: Option<Reporter<'_>>) -> Result<Analysis> {
-        analyze(&self.snapshot()?, self.name(), partitions, progress)
+        let snapshot = self.snapshot()?;
+        analyze(&snapshot, self.name(), partitions, progress).map_err(|error| snapshot.explain(error))
     }
 
     fn only_this(&self) -> Option<Vec<String>> {

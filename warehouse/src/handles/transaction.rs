@@ -83,7 +83,9 @@ impl Transaction {
         write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
     ) -> Result<()> {
         let table = self.txn.table_for_write(table)?;
-        write(&self.home(&table.location)?, &table).map(|writes| self.made().writes.extend(writes))
+        let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error))?;
+        self.made().writes.extend(writes);
+        Ok(())
     }
 
     /// A new directory for any Parquet writer. At the commit its files are checked, synced and

@@ -15,7 +15,7 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
                 true => Ok(Some((snapshot.list_files(&name, None, false)?, snapshot))),
                 false => Ok(None),
             });
-        let (listing, _snapshot) = match listed {
+        let (listing, snapshot) = match listed {
             Ok(Some(listed)) => listed,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => continue,
@@ -25,6 +25,7 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
             for record in &directory.files {
                 interrupt::check()?;
                 let problem = check_file(home.open(directory, record), record);
+                problem.iter().try_for_each(|_| snapshot.require_open())?;
                 problems.extend(
                     problem.map(|problem| format!("{name}: {problem}; restore the file, or overwrite its partition")),
                 );

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, PublishCompaction,
+    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
+    PublishCompaction,
 };
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
@@ -53,7 +54,11 @@ pub(super) fn if_free(
     let home = store.home(&plan.table.location);
     let discard = || home.iter().for_each(|home| home.discard(plan.merges.iter().map(|merge| merge.output.clone())));
     let outcome = store.keeping_alive(plan.txn_id, || {
-        let outputs = home.clone().and_then(|home| write_merges(&home, &plan, meter)).inspect_err(|error| {
+        // If the job was taken back, its inputs may have been cleaned, which is no damage.
+        let explain = |error| store.ops().get_snapshot(OneTxn { txn_id: plan.txn_id }).err().unwrap_or(error);
+        let outputs = home.clone().and_then(|home| write_merges(&home, &plan, meter));
+        let outputs = outputs.map_err(|error| if is_own_failure(&error) { explain(error) } else { error });
+        let outputs = outputs.inspect_err(|error| {
             discard();
             if is_own_failure(error) {
                 let failed = MarkFailed {
