@@ -23,8 +23,9 @@ pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
         definition.partition_keys =
             Partition::keys_in(directory_of(first)).map_err(|error| about(home, first, error))?;
     }
+    let threads = if home.files.disk.is_concurrent() { 2 * parallel::cores(&*home.files.disk) } else { 1 };
     let on_each = |work: &(dyn Fn(&String, ParquetFile) -> Result<Found> + Sync)| {
-        parallel::map(&paths, 2 * parallel::cores(&*home.files.disk), |path| {
+        parallel::map(&paths, threads, |path| {
             interrupt::check()?;
             let file = ParquetFile::open(&home.files, &home.resolve(path), None);
             file.and_then(|file| work(path, file)).map_err(|error| about(home, path, error))

@@ -1,0 +1,140 @@
+//! A process's way to the store. The model sees every true reply, whatever the process is told.
+
+use std::thread;
+
+use txnstore::operations::{Call, CheckLock, Connection, LockState, Request, Response};
+use txnstore::{Error, ErrorKind, Host, OpenerId, Result, interrupt};
+
+use super::torn_file::Mishap;
+use super::{Process, ROOT, lock};
+use crate::plan::Fault;
+use crate::{Verdict, audit, ensure};
+
+impl Connection for Process {
+    fn call(&self, call: Call) -> Result<Response> {
+        if thread::current().id() != self.thread {
+            // This makes the heartbeat thread end.
+            return Err(Error::invalid("the store is closed"));
+        }
+        match call.request {
+            Request::check_lock(CheckLock { lock_id, wait_ms: Some(wait_ms) }) => {
+                let (started_ms, mut pause_ms) = (self.machine.time().true_ms, 10);
+                loop {
+                    let reply = self.send(Request::check_lock(CheckLock { lock_id, wait_ms: None }))?;
+                    let is_waiting = matches!(&reply, Response::check_lock(lock) if lock.state == LockState::Waiting);
+                    if !is_waiting || self.machine.time().true_ms - started_ms >= wait_ms {
+                        return Ok(reply);
+                    }
+                    self.idle(pause_ms);
+                    pause_ms = (2 * pause_ms).min(2_000);
+                    interrupt::check()?;
+                }
+            }
+            Request::mark_failed(mut failure) => {
+                // It may hold a draft's name, which is not the same on every run.
+                failure.error = None;
+                self.send(Request::mark_failed(failure))
+            }
+            request => match self.send(request)? {
+                Response::compact(queued) if !queued.accepted && lock(&self.current).is_impatient => {
+                    Err(Error::new(ErrorKind::LockTimeout, "another worker has the job"))
+                }
+                reply => Ok(reply),
+            },
+        }
+    }
+
+    fn root(&self) -> &str {
+        ROOT
+    }
+
+    fn opener(&self) -> Result<Option<OpenerId>> {
+        Ok(Some(self.opener))
+    }
+
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        self.machine.is_alive(opener)
+    }
+}
+
+impl Process {
+    fn send(&self, request: Request) -> Result<Response> {
+        let (machine, writes) = (&self.machine, request.writes());
+        if self.client.is_none() {
+            let reply = self.engine.call(request.clone().into());
+            if matches!(request, Request::publish_compaction(_) | Request::list_garbage(_)) {
+                self.observe(&request, &reply);
+            }
+            return reply;
+        }
+        let fault = self.step(writes).map_err(|_| Error::new(ErrorKind::Unavailable, "the process is dead"))?;
+        let lost = || Error::new(if writes { ErrorKind::OutcomeUnknown } else { ErrorKind::Unavailable }, "no reply");
+        let mut dice = machine.state().dice.fork();
+        if fault == Some(Fault::LostMessage) && dice.one_in(3) {
+            return Err(lost());
+        }
+        let mishap = match fault {
+            Some(Fault::PowerCut) => Some(Mishap::Torn),
+            Some(Fault::IoError) => Some(Mishap::FailedSync),
+            _ => machine.is_disk_full().then_some(Mishap::Refused),
+        };
+        let mut call = Call::from(request.clone());
+        let is_repeated = fault == Some(Fault::Repeat) && request.takes_request_id();
+        call.request_id = is_repeated.then(|| dice.roll().to_string());
+
+        let (reply, hidden_error, verdict) = machine.records.with_mishap(mishap, || self.engine.call(call.clone()));
+        machine.judge(verdict);
+        self.observe(&request, &reply);
+        if let (true, Ok(first)) = (is_repeated, &reply) {
+            machine.judge(same_reply(first, self.engine.call(call)));
+        }
+        match fault {
+            Some(Fault::PowerCut) => {
+                machine.cut_power();
+                Err(lost())
+            }
+            Some(Fault::LostMessage) => Err(lost()),
+            _ => hidden_error.map_or(reply, Err).inspect(|reply| self.keep_alive(reply)),
+        }
+    }
+
+    fn keep_alive(&self, reply: &Response) {
+        let kept = &mut lock(&self.current).kept;
+        match reply {
+            Response::begin(begun) => kept.txn_ids.push(begun.txn_id),
+            Response::begin_write(begun) => kept.txn_ids.push(begun.txn_id),
+            Response::claim_compaction(Some(plan)) => kept.txn_ids.push(plan.txn_id),
+            Response::lock(status) => kept.lock_ids.push(status.lock_id),
+            _ => {}
+        }
+    }
+
+    pub(super) fn observe(&self, request: &Request, reply: &Result<Response>) {
+        let (machine, client) = (&self.machine, self.client.unwrap_or_default());
+        let shown = match reply {
+            Ok(reply) if request.writes() => reply.to_json().unwrap_or_default().to_string(),
+            Ok(_) => String::new(),
+            Err(error) => format!("{:?}: {error}", error.kind()),
+        };
+        self.trace(format_args!("  {} -> {shown}", request.name()));
+        let (latest, verdict) = {
+            let mut model = lock(&machine.model);
+            (model.latest(), model.observe(client, request, reply, machine.time()))
+        };
+        machine.judge(verdict);
+        if request.writes() {
+            let observer = Self::start(machine, None);
+            machine.judge(audit::locks(&observer));
+            if lock(&machine.model).latest() != latest {
+                machine.judge(audit::live_files(&observer));
+            }
+            observer.kill();
+        }
+    }
+}
+
+fn same_reply(first: &Response, second: Result<Response>) -> Verdict {
+    let (first, second) = (first.to_json().ok(), second.and_then(|reply| reply.to_json()).ok());
+    ensure!(first == second, "a request that was sent twice got {first:?} and then {second:?}");
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! What the store should hold: a full copy of every table at every commit. It shares no code with
+//! the product, and knows nothing of files' contents, write ids or compaction.
+
+pub(crate) mod locks;
+mod replies;
+mod tables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use txnstore::{CommitNumber, TableId, TxnId};
+
+use self::tables::Change;
+pub(crate) use self::tables::{Intent, Row, Selection, Table};
+use crate::machine::Time;
+use crate::{Verdict, ensure};
+
+#[derive(Clone, Default)]
+struct Version {
+    time: Time,
+    names: BTreeMap<String, TableId>,
+    /// Dropped ones too.
+    tables: BTreeMap<TableId, Table>,
+}
+
+/// What a client has done in its current action.
+#[derive(Default)]
+pub(crate) struct Work {
+    /// The transaction that writes, and the table that it last asked to.
+    target: Option<(TxnId, TableId)>,
+    snapshot: CommitNumber,
+    tables_read: BTreeSet<TableId>,
+    /// Each with the commit whose rows it was worked out from.
+    changes: Vec<(TableId, Change, CommitNumber)>,
+    /// A write that commits in the same call, and so must act on the latest rows.
+    pub single: Option<Intent>,
+    /// The rows of a table that it is creating.
+    pub adopted: Vec<Row>,
+    /// Whether its transaction locked its tables before it took its snapshot.
+    pub locked_first: bool,
+    pub committed_as: Option<CommitNumber>,
+}
+
+impl Work {
+    pub fn has_writes(&self) -> bool {
+        self.single.is_some() || !self.changes.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Model {
+    /// By commit number.
+    versions: Vec<Version>,
+    work: BTreeMap<usize, Work>,
+    retention_ms: u64,
+    /// A cleaner with a shorter retention has given up the commits before this one.
+    given_up: CommitNumber,
+    /// By the clock's forward moves.
+    last_heard_ms: BTreeMap<TxnId, u64>,
+    pub live_files: BTreeSet<PathBuf>,
+}
+
+impl Model {
+    pub fn new(retention_ms: u64) -> Self {
+        Self { versions: vec![Version::default()], retention_ms, ..Self::default() }
+    }
+
+    pub fn latest(&self) -> CommitNumber {
+        self.versions.len() as u64 - 1
+    }
+
+    fn at(&self, commit: CommitNumber) -> &Version {
+        &self.versions[commit as usize]
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.at(self.latest()).names.keys().cloned().collect()
+    }
+
+    pub fn table(&self, name: &str, commit: CommitNumber) -> Option<&Table> {
+        let version = self.versions.get(commit as usize)?;
+        version.tables.get(version.names.get(name)?)
+    }
+
+    /// What the clock showed at a commit.
+    pub fn wall_ms(&self, commit: CommitNumber) -> u64 {
+        self.at(commit).time.wall_ms
+    }
+
+    pub fn work(&mut self, client: usize) -> &mut Work {
+        self.work.entry(client).or_default()
+    }
+
+    /// A table at a commit, with the client's own changes on top.
+    fn view(&self, client: usize, id: TableId, commit: CommitNumber) -> Table {
+        let mut table = self.at(commit).tables.get(&id).cloned().unwrap_or_default();
+        let own = self.work[&client].changes.iter().filter(|(changed, ..)| *changed == id);
+        own.for_each(|(_, change, _)| table.apply(change));
+        table
+    }
+
+    /// What the client's transaction must see under a name; nothing if its snapshot has no such table.
+    pub fn read(&mut self, client: usize, name: &str, snapshot: CommitNumber) -> Option<Table> {
+        let id = *self.versions.get(snapshot as usize)?.names.get(name)?;
+        let work = self.work(client);
+        work.snapshot = snapshot;
+        work.tables_read.insert(id);
+        Some(self.view(client, id, snapshot))
+    }
+
+    /// For a write that has just succeeded, and so still holds its locks.
+    pub fn wrote(&mut self, client: usize, intent: Intent) {
+        let work = &self.work[&client];
+        let Some((_, id)) = work.target else { return };
+        let base = if work.tables_read.contains(&id) { work.snapshot } else { self.latest() };
+        let past = |commit| self.at(commit).tables.get(&id).map(|table| table.rows.clone()).unwrap_or_default();
+        let change = self.view(client, id, base).work_out(intent, past);
+        self.work(client).changes.push((id, change, base));
+    }
+
+    /// Whether a snapshot at this commit is still owed to whoever asks.
+    fn is_retained(&self, commit: CommitNumber, now: Time) -> bool {
+        commit >= self.given_up.max(self.last_older_than(self.retention_ms, now))
+    }
+
+    fn last_older_than(&self, age_ms: u64, now: Time) -> CommitNumber {
+        let is_old = |version: &Version| now.forward_ms - version.time.forward_ms >= age_ms;
+        self.versions.iter().rposition(is_old).unwrap_or_default() as u64
+    }
+
+    pub fn file_deleted(&self, path: &Path) -> Verdict {
+        ensure!(!self.live_files.contains(path), "the live file {} was deleted", path.display());
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! Checks each reply of the store, and follows those that are commits.
+
+use txnstore::operations::{AsOf, Begin, Commit, Request, Response};
+use txnstore::{CommitNumber, Error, ErrorKind, Result, TxnId};
+
+use super::{Model, Table, Version};
+use crate::machine::Time;
+use crate::plan::TXN_TIMEOUT_MS;
+use crate::{Verdict, ensure};
+
+impl Model {
+    pub fn observe(&mut self, client: usize, request: &Request, reply: &Result<Response>, now: Time) -> Verdict {
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(error) => return self.check_refusal(client, request, error, now),
+        };
+        match (request, reply) {
+            (Request::begin(args), Response::begin(begun)) => {
+                self.last_heard_ms.insert(begun.txn_id, now.forward_ms);
+                return self.check_snapshot(args.as_of, begun.snapshot, now);
+            }
+            (Request::begin_write(args), Response::begin_write(begun)) => {
+                self.last_heard_ms.entry(begun.txn_id).or_insert(now.forward_ms);
+                self.work(client).target = args.table_id.map(|table| (begun.txn_id, table));
+            }
+            (Request::keep_alive(args), _) => {
+                let is_in_time = |heard_ms: &&mut u64| now.forward_ms - **heard_ms <= TXN_TIMEOUT_MS;
+                for txn in &args.txn_ids {
+                    self.last_heard_ms.get_mut(txn).filter(is_in_time).into_iter().for_each(|ms| *ms = now.forward_ms);
+                }
+            }
+            (_, Response::commit(commit)) => return self.commit(client, commit, now),
+            (Request::create_table(args), Response::create_table(info)) => {
+                let rows = std::mem::take(&mut self.work(client).adopted);
+                let table = Table { is_partitioned: !args.partition_keys.is_empty(), rows, ..Table::default() };
+                let version = self.next_version(now);
+                version.tables.insert(info.id, table);
+                ensure!(version.names.insert(info.name.clone(), info.id).is_none(), "{} was made twice", info.name);
+            }
+            (Request::rename_table(args), _) => {
+                let names = &mut self.next_version(now).names;
+                let id = names.remove(&args.table).ok_or("a table that is not there was renamed")?;
+                ensure!(names.insert(args.new_name.clone(), id).is_none(), "a rename replaced {}", args.new_name);
+            }
+            (Request::drop_table(args), _) => {
+                self.next_version(now).names.remove(&args.table).ok_or("a table that is not there was dropped")?;
+            }
+            (_, Response::publish_compaction(true)) => drop(self.next_version(now)),
+            (Request::list_garbage(args), _) => {
+                let retention_ms = args.retention_ms.unwrap_or(self.retention_ms);
+                self.given_up = self.given_up.max(self.last_older_than(retention_ms, now));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn next_version(&mut self, time: Time) -> &mut Version {
+        self.versions.push(Version { time, ..self.at(self.latest()).clone() });
+        self.versions.last_mut().expect("one was just added")
+    }
+
+    fn check_snapshot(&self, as_of: Option<AsOf>, snapshot: CommitNumber, now: Time) -> Verdict {
+        let expected = match as_of {
+            None => self.latest(),
+            Some(AsOf::Commit(commit)) => commit,
+            // A time then stands for more than one moment.
+            Some(AsOf::Time(_)) if now.has_gone_back => snapshot.min(self.latest()),
+            Some(AsOf::Time(ms)) => self.versions.partition_point(|past| past.time.wall_ms as i64 <= ms) as u64 - 1,
+        };
+        ensure!(snapshot == expected, "a snapshot as of {as_of:?} is at commit {snapshot}, not {expected}");
+        Ok(())
+    }
+
+    fn is_writer(&mut self, client: usize, txn: TxnId) -> bool {
+        self.work(client).target.is_some_and(|(writer, _)| writer == txn)
+    }
+
+    fn commit(&mut self, client: usize, commit: &Commit, now: Time) -> Verdict {
+        let Commit { txn_id, commit_number, .. } = *commit;
+        if !self.is_writer(client, txn_id) {
+            ensure!(commit_number == self.latest(), "{txn_id} wrote nothing, and got commit {commit_number}");
+            return Ok(());
+        }
+        if let Some(first) = self.work(client).committed_as.replace(commit_number) {
+            ensure!(commit_number == first, "{txn_id} committed as {first}, and again as {commit_number}");
+            return Ok(());
+        }
+        self.work(client).single.take().into_iter().for_each(|intent| self.wrote(client, intent));
+        let (changes, latest) = (std::mem::take(&mut self.work(client).changes), self.latest());
+        if changes.is_empty() && commit_number == latest {
+            return Ok(());
+        }
+        ensure!(commit_number == latest + 1, "{txn_id} got commit {commit_number} after {latest}");
+        for (id, change, base) in &changes {
+            let relied_on = |commit| self.at(commit).tables.get(id).map(|table| table.selected(&change.relies_on));
+            ensure!(
+                relied_on(*base) == relied_on(latest),
+                "{txn_id} committed over rows that have changed since it read them at commit {base}"
+            );
+            ensure!(self.at(latest).names.values().any(|named| named == id), "{txn_id} wrote to a dropped table");
+        }
+        let version = self.next_version(now);
+        changes.iter().for_each(|(id, change, _)| version.tables.entry(*id).or_default().apply(change));
+        Ok(())
+    }
+
+    fn check_refusal(&mut self, client: usize, request: &Request, error: &Error, now: Time) -> Verdict {
+        match (request, error.kind()) {
+            (_, ErrorKind::Internal | ErrorKind::Corrupted) => return Err(format!("{}: {error}", request.name())),
+            (Request::begin(Begin { as_of: Some(AsOf::Commit(commit)), tables: None, .. }), ErrorKind::NotFound) => {
+                ensure!(!self.is_retained(*commit, now), "commit {commit} is within the retention, but: {error}");
+            }
+            (Request::commit(_), ErrorKind::WriteConflict) => {
+                let (latest, work) = (self.latest(), self.work(client));
+                let has_stale_read = !work.locked_first && !work.tables_read.is_empty() && work.snapshot < latest;
+                ensure!(has_stale_read, "a transaction that cannot have read stale rows was refused: {error}");
+            }
+            (Request::commit(args), ErrorKind::TxnAborted) if error.message().contains("timed out") => {
+                let silent_ms = now.forward_ms - self.last_heard_ms[&args.txn_id];
+                ensure!(silent_ms > TXN_TIMEOUT_MS, "after only {silent_ms} ms of silence: {error}");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

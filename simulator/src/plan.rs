@@ -1,0 +1,76 @@
+//! What one seed's run is like. Each leaves out some actions and faults, since a bug that needs a
+//! rare order of a few is buried when all are mixed.
+
+use crate::dice::Dice;
+use crate::workload::Action;
+
+pub(crate) const TXN_TIMEOUT_MS: u64 = 20_000;
+
+/// What can go wrong at a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Crash,
+    PowerCut,
+    /// A read, a write or a sync fails.
+    IoError,
+    /// Nothing can be written for a while.
+    FullDisk,
+    /// A request or its reply is lost, and the caller cannot tell which.
+    LostMessage,
+    /// A request arrives twice under one id, as when a server's client sends it again.
+    Repeat,
+    ClockJump,
+    /// The process stops, heartbeats and all, and later goes on as if it had not.
+    Stall,
+    /// The step takes long, while heartbeats go on.
+    Delay,
+    /// Ctrl-C.
+    Interrupt,
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub clients: usize,
+    pub actions_each: u64,
+    /// Drawn from evenly, so one that is listed twice is twice as likely.
+    pub actions: Vec<Action>,
+    pub faults: Vec<Fault>,
+    pub steps_per_fault: u64,
+    pub steps_per_switch: u64,
+    pub tables: Vec<&'static str>,
+    pub retention_ms: u64,
+    /// Whether the records are in redb, on a file that tears. A map is several times faster.
+    pub on_redb: bool,
+}
+
+impl Plan {
+    pub fn new(dice: &mut Dice) -> Self {
+        use Fault::*;
+        let mut faults =
+            vec![Crash, PowerCut, IoError, FullDisk, LostMessage, Repeat, ClockJump, Stall, Delay, Interrupt];
+        faults.retain(|_| dice.one_in(2));
+        let mut actions = vec![Action::Append, Action::Maintain];
+        for action in Action::ALL {
+            actions.extend(std::iter::repeat_n(action, dice.pick(&[0, 0, 0, 1, 1, 4])));
+        }
+        let tables: [&[_]; 4] =
+            [&["db.split"], &["db.flat"], &["db.split", "db.flat"], &["db.split", "db.split2", "db.flat"]];
+        Self {
+            clients: 2 + dice.below(5) as usize,
+            actions_each: 10 + dice.below(20),
+            actions,
+            faults,
+            steps_per_fault: dice.pick(&[15, 50, 150]),
+            steps_per_switch: dice.pick(&[1, 4, 16]),
+            tables: dice.pick(&tables).to_vec(),
+            retention_ms: dice.pick(&[0, 1_000, 3_600_000]),
+            on_redb: dice.one_in(5),
+        }
+    }
+
+    /// Whether a writer can outlive its transaction for so long that the cleaner stops looking for its files.
+    pub fn may_leave_strays(&self) -> bool {
+        let silences = [Fault::Stall, Fault::ClockJump, Fault::FullDisk];
+        self.faults.iter().any(|fault| silences.contains(fault))
+    }
+}

@@ -1,0 +1,78 @@
+//! Reading, with every answer compared with the model's.
+
+use txnstore::operations::AsOf;
+use txnstore::{CommitNumber, ErrorKind, Result, Snapshot};
+
+use super::{Client, rows};
+
+impl Client {
+    pub(super) fn read_present(&mut self) -> Result<()> {
+        let only = self.dice.one_in(2).then(|| self.any_table());
+        let snapshot = self.store.read(only.map(|name| vec![name.to_owned()]))?;
+        self.read_slowly(&snapshot, only)
+    }
+
+    pub(super) fn read_past(&mut self) -> Result<()> {
+        let commit = self.recent_commit();
+        let by_time = self.dice.one_in(3) && commit > 0 && !self.machine.time().has_gone_back;
+        let time_ms = self.model().wall_ms(commit) as i64;
+        let as_of = if by_time { AsOf::Time(time_ms - self.dice.below(2) as i64) } else { AsOf::Commit(commit) };
+        match self.store.read_as_of(None, as_of) {
+            // The clock has just been set back, to before that time.
+            Err(error)
+                if error.kind() == ErrorKind::InvalidArgument && by_time && self.machine.time().has_gone_back =>
+            {
+                Ok(())
+            }
+            snapshot => self.read_slowly(&snapshot?, None),
+        }
+    }
+
+    pub(super) fn recent_commit(&mut self) -> CommitNumber {
+        let latest = self.model().latest();
+        latest.saturating_sub(self.dice.below(8))
+    }
+
+    fn read_slowly(&mut self, snapshot: &Snapshot, only: Option<&str>) -> Result<()> {
+        for _ in 0..=self.dice.below(3) {
+            self.dawdle();
+            let name = only.unwrap_or_else(|| self.any_table());
+            self.read(snapshot, name)?;
+        }
+        snapshot.close()
+    }
+
+    /// Passes over a table that is newer than the snapshot.
+    pub(super) fn read(&mut self, snapshot: &Snapshot, name: &str) -> Result<()> {
+        let (commit, selection) = (snapshot.commit_number()?, self.selection(name));
+        let Some(expected) = self.model().read(self.number, name, commit) else { return Ok(()) };
+        let verdict = if self.dice.one_in(2) {
+            rows::scan(snapshot, name, &selection).map(|found| rows::check_rows(name, &found, &expected, &selection))
+        } else {
+            let answers = snapshot.aggregate_or_scan(name, &rows::expressions(&expected), rows::partitions(&selection));
+            answers.map(|answers| rows::check_answers(name, &answers, &expected, &selection))
+        };
+        self.machine.judge(match verdict {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(format!("at commit {commit}: {error}")),
+            verdict => verdict?,
+        });
+        Ok(())
+    }
+
+    /// From the latest statistics alone, with no snapshot.
+    pub(super) fn aggregate(&mut self, name: &str) -> Result<()> {
+        let selection = self.selection(name);
+        let expressions = rows::expressions(&Default::default());
+        let answers = match self.store.table(name)?.aggregate(&expressions, rows::partitions(&selection)) {
+            // An adopted file's footer holds no sum.
+            Err(error) if error.kind() == ErrorKind::StatsUnavailable => return Ok(()),
+            answers => answers?,
+        };
+        let model = self.model();
+        self.machine.judge(match model.table(name, model.latest()) {
+            Some(expected) => rows::check_answers(name, &answers, expected, &selection),
+            None => Err(format!("{name} is not there, but has statistics")),
+        });
+        Ok(())
+    }
+}

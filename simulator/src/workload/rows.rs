@@ -1,0 +1,95 @@
+//! Between the model's rows and Arrow's, and comparing what was read with what should have been.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use txnstore::arrow_array::cast::AsArray;
+use txnstore::arrow_array::types::Int64Type;
+use txnstore::arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use txnstore::{Answers, OneOrMany, Partitions, Result, ScanOptions, Snapshot, Value};
+
+use crate::model::{Row, Selection, Table};
+use crate::{Verdict, ensure};
+
+pub(super) const COLUMNS: [&str; 3] = ["v", "id", "p"];
+
+pub(super) fn batch(rows: &[Row], has_p: bool) -> RecordBatch {
+    let column =
+        |value: &dyn Fn(&Row) -> Option<i64>| Arc::new(Int64Array::from_iter(rows.iter().map(value))) as ArrayRef;
+    let mut columns = vec![("v", column(&|row| Some(row.v))), ("id", column(&|row| Some(row.id)))];
+    columns.extend(has_p.then(|| ("p", column(&|row| Some(row.p)))));
+    for name in rows.iter().flat_map(|row| row.added.keys()).collect::<BTreeSet<_>>() {
+        columns.push((name, column(&|row| row.added.get(name).copied())));
+    }
+    RecordBatch::try_from_iter(columns).expect("the columns are of one length")
+}
+
+pub(super) fn one_of(values: &BTreeSet<i64>) -> OneOrMany {
+    OneOrMany::Many(values.iter().map(|value| Some(Value::Integer((*value).into()))).collect())
+}
+
+pub(super) fn partitions(selection: &Selection) -> Option<Partitions> {
+    selection.as_ref().map(|values| Partitions::Matching([("p".to_owned(), one_of(values))].into()))
+}
+
+/// What a scan gave, as a table.
+pub(crate) fn scan(snapshot: &Snapshot, name: &str, selection: &Selection) -> Result<Table> {
+    let scan = snapshot.scan(name, ScanOptions { partitions: partitions(selection), columns: None })?;
+    let names: Vec<_> = scan.schema().fields().iter().map(|field| field.name().clone()).collect();
+    let added_columns: BTreeSet<_> = names.into_iter().filter(|name| !COLUMNS.contains(&name.as_str())).collect();
+    let (mut batches, mut rows) = (scan.batches()?, Vec::new());
+    while let Some(batch) = batches.next_batch()? {
+        for place in 0..batch.num_rows() {
+            let value = |name: &str| batch[name].as_primitive::<Int64Type>().iter().nth(place).flatten();
+            let [v, id, p] = COLUMNS.map(|name| value(name).unwrap_or(-1));
+            let added = added_columns.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
+            rows.push(Row { v, id, p, added });
+        }
+    }
+    Ok(Table { added_columns, rows, ..Table::default() })
+}
+
+pub(crate) fn check_rows(name: &str, found: &Table, expected: &Table, selection: &Selection) -> Verdict {
+    let (columns, expected_columns) = (&found.added_columns, &expected.added_columns);
+    ensure!(columns == expected_columns, "{name} has the added columns {columns:?}, not {expected_columns:?}");
+    let (found, expected) = (found.selected(&None), expected.selected(selection));
+    let outside =
+        |these: &[Row], those: &[Row]| Vec::from_iter(these.iter().filter(|row| !those.contains(row)).cloned());
+    ensure!(
+        found == expected,
+        "{name} gave {} rows for {}; missing: {:?}; unexpected: {:?}",
+        found.len(),
+        expected.len(),
+        outside(&expected, &found),
+        outside(&found, &expected)
+    );
+    Ok(())
+}
+
+pub(crate) fn expressions(table: &Table) -> Vec<String> {
+    let columns = COLUMNS.into_iter().chain(table.added_columns.iter().map(String::as_str));
+    let of = |column| ["count", "min", "max", "sum"].map(|function| format!("{function}({column})"));
+    columns.flat_map(of).chain(["count(*)".to_owned()]).collect()
+}
+
+pub(crate) fn check_answers(name: &str, answers: &Answers, expected: &Table, selection: &Selection) -> Verdict {
+    let rows = expected.selected(selection);
+    for (expression, answer) in answers {
+        let (function, column) = expression.trim_end_matches(')').split_once('(').unwrap_or_default();
+        let values = rows.iter().filter_map(|row| match column {
+            "v" | "*" => Some(row.v),
+            "id" => Some(row.id),
+            "p" => Some(row.p),
+            added => row.added.get(added).copied(),
+        });
+        let expected = match function {
+            "count" => Some(values.count() as i64),
+            "min" => values.min(),
+            "max" => values.max(),
+            _ => values.reduce(|sum, value| sum + value),
+        };
+        let is_right = answer.value == expected.map(|value| Value::Integer(value.into()));
+        ensure!(is_right, "{expression} of {name} is {:?}, not {expected:?}", answer.value);
+    }
+    Ok(())
+}
