@@ -20,7 +20,9 @@ function buildNativeModule() {
       .map((line) => JSON.parse(line));
     return messages.findLast((message) => message.target?.kind.includes("cdylib")).filenames[0];
   } catch (error) {
-    throw error.code === "ENOENT" ? new Error("txnstore needs Rust 1.90 or later: https://rustup.rs") : error;
+    // Not the error itself, which holds all of Cargo's JSON.
+    console.error(error.code === "ENOENT" ? "txnstore needs Rust 1.90 or later: https://rustup.rs" : error.message);
+    process.exit(1);
   }
 }
 

@@ -6,7 +6,9 @@
 mod files;
 mod transport;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
@@ -17,16 +19,18 @@ use txnstore_core::{Error, ErrorKind, Result, interrupt};
 pub use self::files::{Part, decode_path, encode_page};
 use self::transport::{Exchange, Transport};
 
-/// A wait is cut into requests this long, so that it can be interrupted.
+/// Most waits end within the first request, which is short enough to go without interruption.
 const FIRST_POLL: Duration = Duration::from_millis(250);
-const LONGEST_POLL: Duration = Duration::from_secs(1);
+const LONG_POLL: Duration = Duration::from_secs(20);
+const BETWEEN_INTERRUPTIONS: Duration = Duration::from_millis(400);
 
 /// One store, behind any number of servers.
+#[derive(Clone)]
 pub struct Remote {
     /// The URLs as they were given.
     target: String,
-    transport: Transport,
-    is_closed: AtomicBool,
+    transport: Arc<Transport>,
+    is_closed: Arc<AtomicBool>,
 }
 
 impl Remote {
@@ -37,8 +41,8 @@ impl Remote {
 
     /// Fails at once if no server answers, or if the token is wrong.
     pub fn open(target: &str, user: Option<String>, token: Option<String>) -> Result<Self> {
-        let transport = Transport::new(target, user, token)?;
-        let remote = Self { target: target.to_owned(), transport, is_closed: AtomicBool::default() };
+        let transport = Arc::new(Transport::new(target, user, token)?);
+        let remote = Self { target: target.to_owned(), transport, is_closed: Arc::default() };
         remote.send(&Request::get_timeouts().into(), Duration::ZERO).map(|_| remote)
     }
 
@@ -70,18 +74,38 @@ impl Remote {
         })
     }
 
-    fn wait_for_lock(&self, mut call: Call, CheckLock { lock_id, wait_ms }: CheckLock) -> Result<Response> {
-        let (started, wait, mut poll) =
-            (Instant::now(), Duration::from_millis(wait_ms.unwrap_or_default()), FIRST_POLL);
+    fn wait_for_lock(&self, call: &Call, &CheckLock { lock_id, wait_ms }: &CheckLock) -> Result<Response> {
+        let (started, wait) = (Instant::now(), Duration::from_millis(wait_ms.unwrap_or_default()));
+        let poll = |at_most: Duration| {
+            let wait_ms = Some(wait.saturating_sub(started.elapsed()).min(at_most).as_millis() as u64);
+            let mut poll = call.clone();
+            poll.request = Request::check_lock(CheckLock { lock_id, wait_ms });
+            poll
+        };
+        let mut answer = self.send(&poll(FIRST_POLL), transport::PATIENCE)?;
+        while matches!(&answer, Response::check_lock(status) if status.state == LockState::Waiting)
+            && started.elapsed() < wait
+        {
+            answer = self.send_interruptibly(poll(LONG_POLL))?;
+        }
+        Ok(answer)
+    }
+
+    /// From another thread, which an interruption leaves behind until the server answers it.
+    fn send_interruptibly(&self, call: Call) -> Result<Response> {
+        let (remote, (answer, answered)) = (self.clone(), mpsc::channel());
+        let send = move || drop(answer.send(remote.send(&call, transport::PATIENCE)));
+        std::thread::Builder::new().spawn(send).map_err(|cause| Error::io("start a thread", &cause))?;
         loop {
-            let wait_ms = Some(wait.saturating_sub(started.elapsed()).min(poll).as_millis() as u64);
-            call.request = Request::check_lock(CheckLock { lock_id, wait_ms });
-            match self.send(&call, transport::PATIENCE)? {
-                Response::check_lock(status) if status.state == LockState::Waiting && started.elapsed() < wait => {}
-                answer => return Ok(answer),
-            }
             interrupt::check()?;
-            poll = (poll * 2).min(LONGEST_POLL);
+            match answered.recv_timeout(BETWEEN_INTERRUPTIONS) {
+                Ok(answer) => return answer,
+                Err(RecvTimeoutError::Timeout) if self.is_closed.load(Relaxed) => return Err(Error::closed()),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::new(ErrorKind::Internal, "a request panicked"));
+                }
+            }
         }
     }
 }
@@ -95,7 +119,7 @@ fn is_repeatable(request: &Request) -> bool {
 impl Connection for Remote {
     fn call(&self, call: Call) -> Result<Response> {
         match &call.request {
-            Request::check_lock(args) if args.wait_ms > Some(0) => self.wait_for_lock(call.clone(), args.clone()),
+            Request::check_lock(args) if args.wait_ms > Some(0) => self.wait_for_lock(&call, args),
             _ => self.send(&call, transport::PATIENCE),
         }
     }

@@ -21,6 +21,8 @@ const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// Only a holder that died rings nothing, and its lock must be free within a second.
 const PAUSE_WITH_DOORBELL: Duration = Duration::from_millis(400);
+/// Among this many waiters, the first looks for all, and the others sleep longer the more they are.
+const CROWD: usize = 100;
 
 /// Tells waiters, in whichever process, that their request may have been granted or removed.
 pub trait Doorbell: Send + Sync {
@@ -49,6 +51,18 @@ impl Waiters {
         }
         result
     }
+
+    /// The waiter that looks for all the others, if they are a crowd.
+    fn watcher(&self) -> Option<LockId> {
+        let waiters = lock(&self.0);
+        waiters.keys().next().copied().filter(|_| waiters.len() >= CROWD)
+    }
+
+    /// How many times longer than usual this waiter may sleep.
+    fn stretch(&self, id: LockId) -> u32 {
+        let waiters = lock(&self.0);
+        if waiters.keys().next() == Some(&id) { 1 } else { 1 + (waiters.len() / CROWD) as u32 }
+    }
 }
 
 impl Engine {
@@ -75,7 +89,7 @@ impl Engine {
             return check();
         }
         let deadline = Deadline::after(Duration::from_millis(wait_ms.unwrap_or_default()));
-        self.waiters.while_registered(lock_id, || {
+        let answer = self.waiters.while_registered(lock_id, || {
             let mut pause = FIRST_PAUSE;
             loop {
                 // Before the look, so that no grant can fall between the two.
@@ -92,8 +106,16 @@ impl Engine {
                 let Some(remaining) = deadline.remaining().filter(|_| state == LockState::Waiting) else {
                     return Ok(Response::check_lock(LockStatus { lock_id, state }));
                 };
+                if self.waiters.watcher() == Some(lock_id) {
+                    self.wake_those_with_news()?;
+                }
                 match rings {
-                    Some((doorbell, seen)) => sleep_until_rung(doorbell, lock_id, seen, remaining, deadline.elapsed())?,
+                    Some((doorbell, seen)) => {
+                        let stretch = self.waiters.stretch(lock_id);
+                        // One that has waited long can afford to hear of an interruption a little later.
+                        let slice = deadline.elapsed().clamp(interrupt::POLL, PAUSE_WITH_DOORBELL / 2) * stretch;
+                        sleep_until_rung(doorbell, lock_id, seen, remaining.min(PAUSE_WITH_DOORBELL * stretch), slice)?;
+                    }
                     None => thread::park_timeout(pause.min(remaining)),
                 }
                 pause = (pause * 5 / 4).min(LONGEST_PAUSE);
@@ -102,7 +124,21 @@ impl Engine {
                     return Err(Error::closed());
                 }
             }
-        })
+        });
+        if let Some(successor) = self.waiters.watcher().filter(|watcher| *watcher > lock_id) {
+            self.wake(&[successor]);
+        }
+        answer
+    }
+
+    fn wake_those_with_news(&self) -> Result<()> {
+        let mut others: Vec<_> = lock(&self.waiters.0).keys().skip(1).copied().collect();
+        self.read(&Behalf::default(), |db| {
+            others.retain(|id| !matches!(glance(db, *id), Ok((LockState::Waiting, false))));
+            Ok(())
+        })?;
+        self.wake(&others);
+        Ok(())
     }
 }
 
@@ -110,12 +146,10 @@ fn sleep_until_rung(
     doorbell: &dyn Doorbell,
     lock: LockId,
     seen: u32,
-    remaining: Duration,
-    waited: Duration,
+    at_most: Duration,
+    slice: Duration,
 ) -> Result<()> {
-    // One that has waited long can afford to hear of an interruption a little later.
-    let (end, slice) =
-        (Deadline::after(remaining.min(PAUSE_WITH_DOORBELL)), waited.clamp(interrupt::POLL, PAUSE_WITH_DOORBELL / 2));
+    let end = Deadline::after(at_most);
     while let Some(left) = end.remaining().filter(|_| doorbell.rings(lock) == seen) {
         doorbell.wait(lock, seen, left.min(slice));
         interrupt::check()?;
