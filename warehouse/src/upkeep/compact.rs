@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
-    PublishCompaction,
+    ClaimCompaction, Compact, Compaction, CompactionPlan, CompactionState, DataFile, FindNeededCompactions, MarkFailed,
+    Merge, OneTxn, PublishCompaction,
 };
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
@@ -49,7 +49,9 @@ pub(super) fn if_free(
 ) -> Result<bool> {
     let queued = store.ops().compact(request.clone())?;
     let Some(plan) = store.ops().claim_compaction(ClaimCompaction { id: queued.id, scope: Some(0) })? else {
-        return Ok(queued.accepted);
+        // Either nothing needed merging, or another worker came between the two calls.
+        let is_taken = |job: &Compaction| job.id == queued.id && job.state == CompactionState::Working;
+        return Ok(queued.accepted && !store.ops().show_compact()?.iter().any(is_taken));
     };
     let home = store.home(&plan.table.location);
     let discard = || home.iter().for_each(|home| home.discard(plan.merges.iter().map(|merge| merge.output.clone())));
