@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use txnstore_core::{Error, ErrorKind, Result};
 
-use super::{Disk, Entry, EntryKind, Part, Placement, Removed, Source, failed, join};
+use super::{Disk, EMPTY_MARKER, Entry, EntryKind, Part, Placement, Removed, Source, failed, join};
 use crate::parallel;
 
 /// Syncs that are issued together share the file system's journal commits.
@@ -110,6 +110,14 @@ pub(super) fn place(disk: &dyn Disk, root: &Path, placements: &[Placement]) -> R
             None => create_directory(disk, &directory)?,
         }
         syncs.files.extend(written.iter().map(|name| directory.join(name)));
+        let is_base = directory.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"base_"));
+        if is_base && written.is_empty() && carried.is_empty() {
+            let marker = directory.join(EMPTY_MARKER);
+            match disk.create_file(&marker) {
+                Err(cause) if cause.kind() != AlreadyExists => return Err(failed("create", &marker)(cause)),
+                _ => syncs.files.push(marker),
+            }
+        }
         for (from, name) in carried {
             let to = directory.join(name);
             syncs.files.extend(link_or_copy(disk, &root.join(from), &to)?.then_some(to));

@@ -28,6 +28,10 @@ pub use self::served::{ServedPath, Upload};
 use crate::parallel;
 pub use txnstore_client::{Part, decode_path, encode_page};
 
+/// Shows Hive's readers a base that has no data file. Hive 4 finds directories by their files, and
+/// this is the one hidden name that it counts and does not read.
+const EMPTY_MARKER: &str = "_orc_acid_version";
+
 /// An open file.
 pub trait Source: Send + Sync {
     /// The file's size, and some of its bytes: fewer than asked for if it ends first. A missing file is `not_found`.

@@ -7,14 +7,11 @@ use bytes::Bytes;
 use txnstore_client::Remote;
 use txnstore_core::{Error, Result};
 
-use super::{Home, Part, Placement, Removed, Source, failed, join};
+use super::{EMPTY_MARKER, Home, Part, Placement, Removed, Source, failed, join};
 use crate::parallel;
 
 /// Requests in flight.
 pub(super) const AT_ONCE: usize = 8;
-
-/// Shows Hive's readers a base that has no data file.
-const EMPTY_MARKER: &str = "_empty";
 
 /// Each change is durable when it returns.
 pub(super) trait Objects: Send + Sync {
