@@ -177,6 +177,46 @@ export interface Candidate {
   tooManyAborts: boolean;
 }
 
+export interface ChangeHiveDatabaseArguments {
+  change: HiveChange;
+  database: HiveDatabaseArgument;
+  /** Drops its tables with it. */
+  cascade?: boolean;
+  requestId?: string;
+}
+
+export interface ChangeHivePartitionsArguments {
+  change: HiveChange;
+  table: string;
+  partitions: ReadonlyArray<HivePartitionArgument>;
+  /** Passes over those that are to be created and exist, or are to be dropped and do not. */
+  lenient?: boolean;
+  writer?: HiveWriterArgument | null;
+  requestId?: string;
+}
+
+export interface ChangeHiveStatisticsArguments {
+  table: string;
+  /** By partition, which is "" in an unpartitioned table, and by column. Null removes a column's. */
+  columns: Mapping<Mapping<ColumnFiguresArgument | null>>;
+  /** Tells that they are of added rows alone. */
+  merge?: boolean;
+  writer?: HiveWriterArgument | null;
+  requestId?: string;
+}
+
+export interface ChangeHiveTableArguments {
+  change: HiveChange;
+  table: string;
+  definition?: HiveTableArgument | null;
+  /** Makes an alter a write conflict unless these parameters have these values. */
+  expect?: Mapping<string>;
+  /** Gives the altered columns to every partition. */
+  cascade?: boolean;
+  writer?: HiveWriterArgument | null;
+  requestId?: string;
+}
+
 export interface CheckFailedCompactionsArguments {
   table: string;
   partition?: PartitionArgument | null;
@@ -504,6 +544,8 @@ export interface Garbage {
   directories: Array<string>;
   /** Adopted files, which have no directory of their own. */
   files: Array<string>;
+  /** Aborted write ids whose writers named no directories, which must be looked for. */
+  unlisted: Array<Integer>;
   /** The last commit whose replaced data is among them. */
   replacedThrough: Integer;
   /** The transactions whose aborted writes are among them. */
@@ -526,6 +568,8 @@ export interface GarbageArgument {
   directories: ReadonlyArray<string>;
   /** Adopted files, which have no directory of their own. */
   files?: ReadonlyArray<string>;
+  /** Aborted write ids whose writers named no directories, which must be looked for. */
+  unlisted?: ReadonlyArray<Integer>;
   /** The last commit whose replaced data is among them. */
   replacedThrough: Integer;
   /** The transactions whose aborted writes are among them. */
@@ -615,6 +659,179 @@ export interface HistoryEntry {
   operation: string;
   /** The rows that it wrote, or for a delete those that it removed. */
   rows: Integer;
+}
+
+/** What to do to a database, a table or partitions. */
+export type HiveChange = "create" | "drop" | "alter";
+
+/** A column with Hive's name for its type. */
+export interface HiveColumn {
+  name: string;
+  type: string;
+  comment: string | null;
+}
+
+/** A column with Hive's name for its type. */
+export interface HiveColumnArgument {
+  name: string;
+  type: string;
+  comment?: string | null;
+}
+
+/** A database, as Hive's clients see it. */
+export interface HiveDatabase {
+  /** `[catalog.]database`. */
+  name: string;
+  /** Where its foreign tables go by default. Relative to the store, if inside it. */
+  location: string | null;
+  parameters: Record<string, string>;
+  createdMs: Integer;
+  /** Kept for the caller, and never read. */
+  extra: string | null;
+}
+
+/** A database, as Hive's clients see it. */
+export interface HiveDatabaseArgument {
+  /** `[catalog.]database`. */
+  name?: string;
+  /** Where its foreign tables go by default. Relative to the store, if inside it. */
+  location?: string | null;
+  parameters?: Mapping<string>;
+  createdMs?: Integer;
+  /** Kept for the caller, and never read. */
+  extra?: string | null;
+}
+
+export interface HiveDatabasesArguments {
+  /** Just this one, `[catalog.]database`, which must exist. */
+  database?: string | null;
+  catalog?: string | null;
+  /** Hive's pattern for their names: `*` is any text, and `|` separates choices. */
+  pattern?: string | null;
+}
+
+/** A partition, as Hive's clients see it. */
+export interface HivePartition {
+  /** `key=value/key=value`. In a change it may be left out; if it is not that of `key_values`, an alter renames it. */
+  name: string;
+  keyValues: Array<string>;
+  /** Relative to the store, if inside it. */
+  location: string | null;
+  /** By default, the table's. */
+  columns: Array<HiveColumn> | null;
+  /** With its basic figures under Hive's names. */
+  parameters: Record<string, string>;
+  /** Whether those figures are valid for the reader. */
+  statisticsValid: boolean;
+  createdMs: Integer;
+  /** Kept for the caller, and never read. By default, the table's. */
+  extra: string | null;
+}
+
+/** A partition, as Hive's clients see it. */
+export interface HivePartitionArgument {
+  /** `key=value/key=value`. In a change it may be left out; if it is not that of `key_values`, an alter renames it. */
+  name?: string;
+  keyValues?: ReadonlyArray<string>;
+  /** Relative to the store, if inside it. */
+  location?: string | null;
+  /** By default, the table's. */
+  columns?: ReadonlyArray<HiveColumnArgument> | null;
+  /** With its basic figures under Hive's names. */
+  parameters?: Mapping<string>;
+  /** Whether those figures are valid for the reader. */
+  statisticsValid?: boolean;
+  createdMs?: Integer;
+  /** Kept for the caller, and never read. By default, the table's. */
+  extra?: string | null;
+}
+
+export interface HivePartitionsArguments {
+  table: string;
+  /** Just those of these names that exist. */
+  names?: ReadonlyArray<string> | null;
+  /** The values of the first keys, where an empty one matches any. */
+  keyValues?: ReadonlyArray<string>;
+  /** Hive's filter, such as `year >= 2013 and origin like "J.*"`. */
+  filter?: string | null;
+  limit?: Integer | null;
+  /** Gives only names and values. */
+  brief?: boolean;
+  /** Hive's text for the reader's write ids, which the figures are judged by. */
+  validWriteIds?: string | null;
+}
+
+/** A table, as Hive's clients see it. A managed one is an insert-only transactional table. */
+export interface HiveTable {
+  /** `[catalog.]database.table`. In an alter, another name renames it. */
+  name: string;
+  id: TableId;
+  managed: boolean;
+  /** Such as `EXTERNAL_TABLE` or `VIRTUAL_VIEW`. */
+  tableType: string;
+  owner: string | null;
+  /** Relative to the store, if inside it. A view has none. */
+  location: string | null;
+  /** Without the partition keys. */
+  columns: Array<HiveColumn>;
+  partitionKeys: Array<HiveColumn>;
+  /** Its properties, and its basic figures under Hive's names. */
+  parameters: Record<string, string>;
+  /** Whether those figures are valid for the reader. */
+  statisticsValid: boolean;
+  createdMs: Integer;
+  /** Kept for the caller, and never read. */
+  extra: string | null;
+}
+
+/** A table, as Hive's clients see it. A managed one is an insert-only transactional table. */
+export interface HiveTableArgument {
+  /** `[catalog.]database.table`. In an alter, another name renames it. */
+  name?: string;
+  id?: TableIdArgument;
+  managed?: boolean;
+  /** Such as `EXTERNAL_TABLE` or `VIRTUAL_VIEW`. */
+  tableType?: string;
+  owner?: string | null;
+  /** Relative to the store, if inside it. A view has none. */
+  location?: string | null;
+  /** Without the partition keys. */
+  columns?: ReadonlyArray<HiveColumnArgument>;
+  partitionKeys?: ReadonlyArray<HiveColumnArgument>;
+  /** Its properties, and its basic figures under Hive's names. */
+  parameters?: Mapping<string>;
+  /** Whether those figures are valid for the reader. */
+  statisticsValid?: boolean;
+  createdMs?: Integer;
+  /** Kept for the caller, and never read. */
+  extra?: string | null;
+}
+
+export interface HiveTablesArguments {
+  /** `[catalog.]database`. */
+  database: string;
+  /** Just this one, which must exist. */
+  table?: string | null;
+  /** Just those of these names that exist. */
+  names?: ReadonlyArray<string> | null;
+  /** Hive's pattern for their names: `*` is any text, and `|` separates choices. */
+  pattern?: string | null;
+  /** Hive's filter, such as `hive_filter_field_params__table_type = "ICEBERG"`. */
+  filter?: string | null;
+  limit?: Integer | null;
+  /** Leaves out columns, figures and `extra`. */
+  brief?: boolean;
+  /** Tells that the caller reads insert-only tables by their write ids. If not, it gets none of them in full. */
+  readsInsertOnly?: boolean;
+  /** Hive's text for the reader's write ids, which the figures are judged by. */
+  validWriteIds?: string | null;
+}
+
+/** The write that figures belong to. They count once it commits. */
+export interface HiveWriterArgument {
+  writeId: Integer;
+  /** The writes that the figures reflect, if not those of its transaction's snapshot. */
+  validWriteIds?: string | null;
 }
 
 export interface HousekeepArguments {
@@ -1116,6 +1333,18 @@ export interface TxnList {
 
 export type TxnState = "open" | "aborted";
 
+/** A write id in a managed table, whose directories must be listed before its commit. */
+export interface UnlistedWrite {
+  table: TableInfo;
+  writeId: Integer;
+  /** The partitions that its transaction said it writes; none if it may be any. */
+  partitions: Array<string> | null;
+}
+
+export interface UnlistedWritesArguments {
+  txnId: TxnIdArgument;
+}
+
 export interface UnlockArguments {
   lockId: LockIdArgument;
   requestId?: string;
@@ -1345,4 +1574,20 @@ export interface Operations {
   housekeep(args?: HousekeepArguments, options?: CallOptions): Promise<Housekeeping>;
   /** What is wrong with the store's records; nothing if they are sound. */
   checkRecords(args?: CheckRecordsArguments, options?: CallOptions): Promise<Array<string>>;
+  /** The databases that were created or that hold a table, in order. */
+  hiveDatabases(args?: HiveDatabasesArguments, options?: CallOptions): Promise<Array<HiveDatabase>>;
+  /** Creates, alters or drops a database. Naming a location needs `admin` on the store. */
+  changeHiveDatabase(args: ChangeHiveDatabaseArguments, options?: CallOptions): Promise<null>;
+  /** The definitions of a database's tables, in order. */
+  hiveTables(args: HiveTablesArguments, options?: CallOptions): Promise<Array<HiveTable>>;
+  /** Creates a foreign table, or alters, renames or drops a table. A location outside its database's needs `admin` on the store. */
+  changeHiveTable(args: ChangeHiveTableArguments, options?: CallOptions): Promise<null>;
+  /** A table's partitions, in order. */
+  hivePartitions(args: HivePartitionsArguments, options?: CallOptions): Promise<Array<HivePartition>>;
+  /** Adds, alters, renames or drops partitions, all or none, and gives them. A location outside the table's needs `admin` on the store. */
+  changeHivePartitions(args: ChangeHivePartitionsArguments, options?: CallOptions): Promise<Array<HivePartition>>;
+  /** Sets, merges or removes figures of columns, at once or with the commit of a write id. */
+  changeHiveStatistics(args: ChangeHiveStatisticsArguments, options?: CallOptions): Promise<null>;
+  /** A transaction's write ids in managed tables for which it has named no files. */
+  unlistedWrites(args: UnlistedWritesArguments, options?: CallOptions): Promise<Array<UnlistedWrite>>;
 }

@@ -35,6 +35,7 @@ pub mod limits;
 #[cfg(unix)]
 mod local;
 mod locks;
+mod metastore;
 pub mod operations;
 mod segments;
 mod settings;

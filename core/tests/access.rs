@@ -119,6 +119,18 @@ admin    list_garbage {}
 admin    forget_garbage {"garbage": []}
 admin    housekeep {}
 admin    check_records {}
+stranger hive_databases {}
+writer   change_hive_database {"change": "alter", "database": {"name": "db"}}
+admin    change_hive_database {"change": "alter", "database": {"name": "db", "location": "/elsewhere"}}
+stranger hive_tables {"database": "db"}
+writer   change_hive_table {"change": "create", "table": "db.n", "definition": {"location": "db.db/n"}}
+admin    change_hive_table {"change": "create", "table": "db.n", "definition": {"location": "/elsewhere"}}
+admin    change_hive_table {"change": "alter", "table": "db.t", "definition": {"name": "default.t"}}
+writer   change_hive_table {"change": "drop", "table": "db.t"}
+reader   hive_partitions {"table": "db.t"}
+writer   change_hive_partitions {"change": "drop", "table": "db.t", "partitions": []}
+writer   change_hive_statistics {"table": "db.t", "columns": {}}
+admin    unlisted_writes {"txn_id": 2}
 "#;
 
 fn call(store: &Store, operation: &str, arguments: Json) -> Json {

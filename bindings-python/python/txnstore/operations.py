@@ -16,6 +16,7 @@ DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_t
 EditOperation: TypeAlias = Literal["delete", "upsert", "restore"]
 FileAction: TypeAlias = Literal["read", "write", "delete"]
 Function: TypeAlias = Literal["count", "min", "max", "sum"]
+HiveChange: TypeAlias = Literal["create", "drop", "alter"]
 InvalidReason: TypeAlias = Literal["writer_not_committed", "not_accurate", "snapshot_differs"]
 LockState: TypeAlias = Literal["acquired", "waiting"]
 LockType: TypeAlias = Literal["shared_read", "shared_write", "exclusive_write", "exclusive"]
@@ -110,6 +111,8 @@ class GarbageArgument(TypedDict, total=False):
     """Relative to that. Some may be gone already."""
     files: Sequence[str]
     """Adopted files, which have no directory of their own."""
+    unlisted: Sequence[int]
+    """Aborted write ids whose writers named no directories, which must be looked for."""
     replaced_through: int
     """The last commit whose replaced data is among them."""
     aborted: Sequence[int]
@@ -120,6 +123,79 @@ class GarbageArgument(TypedDict, total=False):
     """Whether the table was dropped, and this is the last of it."""
     more: bool
     """Whether there is more than one listing holds."""
+
+
+class HiveDatabaseArgument(TypedDict, total=False):
+    """A database, as Hive's clients see it."""
+
+    name: str
+    """``[catalog.]database``."""
+    location: str | None
+    """Where its foreign tables go by default. Relative to the store, if inside it."""
+    parameters: Mapping[str, str]
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read."""
+
+
+class HiveTableArgument(TypedDict, total=False):
+    """A table, as Hive's clients see it. A managed one is an insert-only transactional table."""
+
+    name: str
+    """``[catalog.]database.table``. In an alter, another name renames it."""
+    id: int
+    managed: bool
+    table_type: str
+    """Such as ``EXTERNAL_TABLE`` or ``VIRTUAL_VIEW``."""
+    owner: str | None
+    location: str | None
+    """Relative to the store, if inside it. A view has none."""
+    columns: Sequence[HiveColumnArgument]
+    """Without the partition keys."""
+    partition_keys: Sequence[HiveColumnArgument]
+    parameters: Mapping[str, str]
+    """Its properties, and its basic figures under Hive's names."""
+    statistics_valid: bool
+    """Whether those figures are valid for the reader."""
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read."""
+
+
+class HiveColumnArgument(TypedDict, total=False):
+    """A column with Hive's name for its type."""
+
+    name: str
+    type: str
+    comment: str | None
+
+
+class HiveWriterArgument(TypedDict, total=False):
+    """The write that figures belong to. They count once it commits."""
+
+    write_id: int
+    valid_write_ids: str | None
+    """The writes that the figures reflect, if not those of its transaction's snapshot."""
+
+
+class HivePartitionArgument(TypedDict, total=False):
+    """A partition, as Hive's clients see it."""
+
+    name: str
+    """``key=value/key=value``. In a change it may be left out; if it is not that of ``key_values``, an alter
+    renames it."""
+    key_values: Sequence[str]
+    location: str | None
+    """Relative to the store, if inside it."""
+    columns: Sequence[HiveColumnArgument] | None
+    """By default, the table's."""
+    parameters: Mapping[str, str]
+    """With its basic figures under Hive's names."""
+    statistics_valid: bool
+    """Whether those figures are valid for the reader."""
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read. By default, the table's."""
 
 
 class TxnList(Record):
@@ -627,6 +703,8 @@ class Garbage(Record):
     """Relative to that. Some may be gone already."""
     files: list[str]
     """Adopted files, which have no directory of their own."""
+    unlisted: list[int]
+    """Aborted write ids whose writers named no directories, which must be looked for."""
     replaced_through: int
     """The last commit whose replaced data is among them."""
     aborted: list[int]
@@ -646,6 +724,93 @@ class Housekeeping(Record):
     """The transactions and stand-alone locks that it ended."""
     more: bool
     """Whether another round would find more to do."""
+
+
+class HiveDatabase(Record):
+    """A database, as Hive's clients see it."""
+
+    name: str
+    """``[catalog.]database``."""
+    location: str | None
+    """Where its foreign tables go by default. Relative to the store, if inside it."""
+    parameters: dict[str, str]
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read."""
+
+
+class HiveTable(Record):
+    """A table, as Hive's clients see it. A managed one is an insert-only transactional table."""
+
+    name: str
+    """``[catalog.]database.table``. In an alter, another name renames it."""
+    id: int
+    managed: bool
+    table_type: str
+    """Such as ``EXTERNAL_TABLE`` or ``VIRTUAL_VIEW``."""
+    owner: str | None
+    location: str | None
+    """Relative to the store, if inside it. A view has none."""
+    columns: list[HiveColumn]
+    """Without the partition keys."""
+    partition_keys: list[HiveColumn]
+    parameters: dict[str, str]
+    """Its properties, and its basic figures under Hive's names."""
+    statistics_valid: bool
+    """Whether those figures are valid for the reader."""
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["columns"] = [HiveColumn(item) for item in self["columns"]]
+        self["partition_keys"] = [HiveColumn(item) for item in self["partition_keys"]]
+
+
+class HiveColumn(Record):
+    """A column with Hive's name for its type."""
+
+    name: str
+    type: str
+    comment: str | None
+
+
+class HivePartition(Record):
+    """A partition, as Hive's clients see it."""
+
+    name: str
+    """``key=value/key=value``. In a change it may be left out; if it is not that of ``key_values``, an alter
+    renames it."""
+    key_values: list[str]
+    location: str | None
+    """Relative to the store, if inside it."""
+    columns: list[HiveColumn] | None
+    """By default, the table's."""
+    parameters: dict[str, str]
+    """With its basic figures under Hive's names."""
+    statistics_valid: bool
+    """Whether those figures are valid for the reader."""
+    created_ms: int
+    extra: str | None
+    """Kept for the caller, and never read. By default, the table's."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["columns"] = [HiveColumn(item) for item in self["columns"]]
+
+
+class UnlistedWrite(Record):
+    """A write id in a managed table, whose directories must be listed before its commit."""
+
+    table: TableInfo
+    write_id: int
+    partitions: list[str] | None
+    """The partitions that its transaction said it writes; none if it may be any."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
 
 
 class Operations:
@@ -2060,3 +2225,200 @@ class Operations:
         """What is wrong with the store's records; nothing if they are sound."""
         result: list[str] = self._call("check_records", {})
         return result
+
+    def hive_databases(
+        self,
+        *,
+        database: str | None = None,
+        catalog: str | None = None,
+        pattern: str | None = None,
+    ) -> list[HiveDatabase]:
+        """The databases that were created or that hold a table, in order.
+
+        Args:
+            database: Just this one, ``[catalog.]database``, which must exist.
+            pattern: Hive's pattern for their names: ``*`` is any text, and ``|`` separates choices.
+        """
+        result = self._call("hive_databases", {
+            "database": database,
+            "catalog": catalog,
+            "pattern": pattern,
+        })
+        return [HiveDatabase(item) for item in result]
+
+    def change_hive_database(
+        self,
+        change: HiveChange,
+        database: HiveDatabaseArgument,
+        *,
+        cascade: bool | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Creates, alters or drops a database. Naming a location needs ``admin`` on the store.
+
+        Args:
+            cascade: Drops its tables with it.
+        """
+        self._call("change_hive_database", {
+            "change": change,
+            "database": database,
+            "cascade": cascade,
+            "request_id": request_id,
+        })
+
+    def hive_tables(
+        self,
+        database: str,
+        *,
+        table: str | None = None,
+        names: Sequence[str] | None = None,
+        pattern: str | None = None,
+        filter: str | None = None,
+        limit: int | None = None,
+        brief: bool | None = None,
+        reads_insert_only: bool | None = None,
+        valid_write_ids: str | None = None,
+    ) -> list[HiveTable]:
+        """The definitions of a database's tables, in order.
+
+        Args:
+            database: ``[catalog.]database``.
+            table: Just this one, which must exist.
+            names: Just those of these names that exist.
+            pattern: Hive's pattern for their names: ``*`` is any text, and ``|`` separates choices.
+            filter: Hive's filter, such as ``hive_filter_field_params__table_type = "ICEBERG"``.
+            brief: Leaves out columns, figures and ``extra``.
+            reads_insert_only: Tells that the caller reads insert-only tables by their write ids. If not, it gets
+                none of them in full.
+            valid_write_ids: Hive's text for the reader's write ids, which the figures are judged by.
+        """
+        result = self._call("hive_tables", {
+            "database": database,
+            "table": table,
+            "names": names,
+            "pattern": pattern,
+            "filter": filter,
+            "limit": limit,
+            "brief": brief,
+            "reads_insert_only": reads_insert_only,
+            "valid_write_ids": valid_write_ids,
+        })
+        return [HiveTable(item) for item in result]
+
+    def change_hive_table(
+        self,
+        change: HiveChange,
+        table: str,
+        *,
+        definition: HiveTableArgument | None = None,
+        expect: Mapping[str, str] | None = None,
+        cascade: bool | None = None,
+        writer: HiveWriterArgument | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Creates a foreign table, or alters, renames or drops a table. A location outside its database's needs
+        ``admin`` on the store.
+
+        Args:
+            expect: Makes an alter a write conflict unless these parameters have these values.
+            cascade: Gives the altered columns to every partition.
+        """
+        self._call("change_hive_table", {
+            "change": change,
+            "table": table,
+            "definition": definition,
+            "expect": expect,
+            "cascade": cascade,
+            "writer": writer,
+            "request_id": request_id,
+        })
+
+    def hive_partitions(
+        self,
+        table: str,
+        *,
+        names: Sequence[str] | None = None,
+        key_values: Sequence[str] | None = None,
+        filter: str | None = None,
+        limit: int | None = None,
+        brief: bool | None = None,
+        valid_write_ids: str | None = None,
+    ) -> list[HivePartition]:
+        """A table's partitions, in order.
+
+        Args:
+            names: Just those of these names that exist.
+            key_values: The values of the first keys, where an empty one matches any.
+            filter: Hive's filter, such as ``year >= 2013 and origin like "J.*"``.
+            brief: Gives only names and values.
+            valid_write_ids: Hive's text for the reader's write ids, which the figures are judged by.
+        """
+        result = self._call("hive_partitions", {
+            "table": table,
+            "names": names,
+            "key_values": key_values,
+            "filter": filter,
+            "limit": limit,
+            "brief": brief,
+            "valid_write_ids": valid_write_ids,
+        })
+        return [HivePartition(item) for item in result]
+
+    def change_hive_partitions(
+        self,
+        change: HiveChange,
+        table: str,
+        partitions: Sequence[HivePartitionArgument],
+        *,
+        lenient: bool | None = None,
+        writer: HiveWriterArgument | None = None,
+        request_id: str | None = None,
+    ) -> list[HivePartition]:
+        """Adds, alters, renames or drops partitions, all or none, and gives them. A location outside the table's
+        needs ``admin`` on the store.
+
+        Args:
+            lenient: Passes over those that are to be created and exist, or are to be dropped and do not.
+        """
+        result = self._call("change_hive_partitions", {
+            "change": change,
+            "table": table,
+            "partitions": partitions,
+            "lenient": lenient,
+            "writer": writer,
+            "request_id": request_id,
+        })
+        return [HivePartition(item) for item in result]
+
+    def change_hive_statistics(
+        self,
+        table: str,
+        columns: Mapping[str, Mapping[str, ColumnFiguresArgument | None]],
+        *,
+        merge: bool | None = None,
+        writer: HiveWriterArgument | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Sets, merges or removes figures of columns, at once or with the commit of a write id.
+
+        Args:
+            columns: By partition, which is "" in an unpartitioned table, and by column. Null removes a column's.
+            merge: Tells that they are of added rows alone.
+        """
+        self._call("change_hive_statistics", {
+            "table": table,
+            "columns": columns,
+            "merge": merge,
+            "writer": writer,
+            "request_id": request_id,
+        })
+
+    def unlisted_writes(
+        self,
+        txn_id: int,
+    ) -> list[UnlistedWrite]:
+        """A transaction's write ids in managed tables for which it has named no files."""
+        result = self._call("unlisted_writes", {
+            "txn_id": txn_id,
+        })
+        return [UnlistedWrite(item) for item in result]

@@ -1,23 +1,29 @@
 //! Renaming and dropping tables. Older snapshots go on seeing the names they knew.
 
-use super::api::{DropTable, RenameTable};
+use super::api::{CreateTable, DropTable, RenameTable};
 use super::names::TableName;
-use super::schemas::SCHEMAS;
-use super::{Binding, DROPPED, Dropped, NAMES, TABLES, Table, UNREGISTERED, locations, lookup};
+use super::schemas::{self, SCHEMAS, TableSchema};
+use super::{Binding, DROPPED, Dropped, NAMES, TABLES, Table, UNREGISTERED, create, locations, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId};
 use crate::txns::{debris, history, write_ids, write_sets};
-use crate::{access, compaction, locks, segments, statistics};
+use crate::{access, compaction, locks, metastore, segments, statistics};
 
 pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
     let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);
-    let mut table = lookup::for_read(db, &name, None)?;
+    let table = lookup::for_read(db, &name, None)?;
+    rename(db, table, new_name)?;
+    locks::requests::use_exclusively(db, &name, args.lock_id)
+}
+
+/// Whoever holds a lock on the table.
+pub(crate) fn rename(db: &mut Db, mut table: Table, new_name: TableName) -> Result<()> {
+    let name = table.name.clone();
     if lookup::registered(db, &new_name)?.is_some() {
         let message = format!("the table {new_name} already exists");
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));
     }
-    locks::requests::use_exclusively(db, &name, args.lock_id)?;
     let commit = history::record_catalog_change(db, table.id, "rename")?;
     if let Some(shadowed) = UNREGISTERED.take(db, (&new_name.database.to_string(), &new_name.name))? {
         let shadowed = TABLES.expect(db, shadowed)?;
@@ -37,10 +43,35 @@ pub(crate) fn drop_table(db: &mut Db, args: DropTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;
     let table = lookup::for_read(db, &name, None)?;
     locks::requests::use_exclusively(db, &name, args.lock_id)?;
+    remove(db, table)
+}
+
+/// Whoever holds a lock on the table.
+pub(crate) fn remove(db: &mut Db, table: Table) -> Result<()> {
     let commit = history::record_catalog_change(db, table.id, "drop")?;
-    unbind(db, &name, commit)?;
-    log!(db, INFO, "dropped the table {name}");
+    unbind(db, &table.name, commit)?;
+    log!(db, INFO, "dropped the table {}", table.name);
     mark_dropped(db, table, commit)
+}
+
+/// Replaces a table's properties, and its schema and location if they are given.
+pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Result<()> {
+    create::check_properties(db, &new)?;
+    if let Some(location) = new.location.filter(|location| *location != table.location) {
+        locations::release(db, table)?;
+        (table.location, table.chose_location) = (location, false);
+        locations::claim(db, table)?;
+    }
+    let schema = new.schema.map(|columns| TableSchema::new(columns, |_| false));
+    let old_schema = schemas::latest(db, table.id)?;
+    if let Some(schema) = schema.filter(|schema| *schema != old_schema) {
+        schema.columns.check_types()?;
+        let commit = history::record_catalog_change(db, table.id, "alter")?;
+        schemas::save(db, table.id, commit, &schema);
+    }
+    table.properties = new.properties;
+    table.save(db);
+    Ok(())
 }
 
 fn mark_dropped(db: &mut Db, mut table: Table, commit: CommitNumber) -> Result<()> {
@@ -75,6 +106,7 @@ pub(crate) fn purge(db: &mut Db, table: &Table) -> Result<()> {
     segments::forget_table(db, table.id)?;
     statistics::forget_table(db, table.id)?;
     access::forget_table(db, table)?;
+    metastore::forget_table(db, table.id)?;
     SCHEMAS.clear(db, (table.id,))?;
     DROPPED.remove(db, table.id);
     TABLES.remove(db, table.id);

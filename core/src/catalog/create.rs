@@ -67,7 +67,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     Ok(table.info(db, &name, schema))
 }
 
-fn default_for(db: &Db, name: &TableName) -> String {
+pub(crate) fn default_for(db: &Db, name: &TableName) -> String {
     join(db.settings.warehouse.as_deref().unwrap_or_default(), &name.default_location())
 }
 
@@ -91,7 +91,7 @@ fn checked_keys(keys: &[String], schema: &TableSchema, managed: bool) -> Result<
     Ok(keys)
 }
 
-fn check_properties(db: &Db, args: &CreateTable) -> Result<()> {
+pub(super) fn check_properties(db: &Db, args: &CreateTable) -> Result<()> {
     limits::check_count("properties", args.properties.len(), limits::COLUMNS)?;
     for (key, value) in &args.properties {
         limits::check_text("a property's name", key, limits::TEXT_BYTES)?;

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, quoted, suggestion};
 use crate::limits;
 use crate::values::{Column, DataType, Schema, Value};
 
-const NULL_MARKER: &str = "__HIVE_DEFAULT_PARTITION__";
+pub(crate) const NULL_MARKER: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// One partition: Hive's name for it, or a value for each key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,7 +97,7 @@ impl Partitioning {
     }
 
     /// One `key=value`.
-    pub(super) fn segment(&self, key: usize, value: Option<&Value>) -> Result<String> {
+    pub(crate) fn segment(&self, key: usize, value: Option<&Value>) -> Result<String> {
         let Column { name, data_type } = &self.keys[key];
         let text = |value: &Value| {
             let text = match (value, data_type) {
@@ -167,7 +167,7 @@ impl Partitioning {
     }
 }
 
-fn split(name: &str) -> Result<Vec<(String, Option<Value>)>> {
+pub(crate) fn split(name: &str) -> Result<Vec<(String, Option<Value>)>> {
     limits::check_text("the partition's name", name, limits::TEXT_BYTES)?;
     let pair = |segment: &str| {
         let (key, value) = segment.split_once('=')?;
@@ -187,7 +187,7 @@ pub(crate) fn fold_keys(name: &str) -> String {
 }
 
 /// Escapes the characters that Hive does in a path.
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {

@@ -25,12 +25,13 @@ use crate::error::{Error, ErrorKind, Result, quoted, suggestion};
 use crate::ids::{TxnId, WriteId};
 pub use crate::locks::api::*;
 pub use crate::locks::listing::lock_timeout_error;
+pub use crate::metastore::api::*;
 pub use crate::segments::api::*;
 pub use crate::settings::{SetConf, SetTimeout, Settings, Timeouts};
 pub use crate::statistics::api::*;
 pub use crate::txns::api::*;
 use crate::values::Value;
-use crate::{access, catalog, check, compaction, locks, segments, settings, statistics, txns};
+use crate::{access, catalog, check, compaction, locks, metastore, segments, settings, statistics, txns};
 
 operations! {
     // Transactions
@@ -308,6 +309,33 @@ operations! {
     /// What is wrong with the store's records; nothing if they are sound.
     read check_records() -> Vec<String> = check::check_records,
         needs store(Admin);
+
+    // The catalog as Hive's clients see it
+
+    /// The databases that were created or that hold a table, in order.
+    read hive_databases(args: HiveDatabases) -> Vec<HiveDatabase> = metastore::databases::list,
+        needs nothing();
+    /// Creates, alters or drops a database. Naming a location needs `admin` on the store.
+    write change_hive_database(args: ChangeHiveDatabase) -> () = metastore::databases::change,
+        needs object(Modify, &None, &Some(args.database.name.clone()), &None);
+    /// The definitions of a database's tables, in order.
+    read hive_tables(args: HiveTables) -> Vec<HiveTable> = metastore::tables::list,
+        needs nothing();
+    /// Creates a foreign table, or alters, renames or drops a table. A location outside its database's needs `admin` on the store.
+    write change_hive_table(args: ChangeHiveTable) -> () = metastore::table_changes::change,
+        needs table(Modify, &args.table, None);
+    /// A table's partitions, in order.
+    read hive_partitions(args: HivePartitions) -> Vec<HivePartition> = metastore::partitions::list,
+        needs table(Read, &args.table, None);
+    /// Adds, alters, renames or drops partitions, all or none, and gives them. A location outside the table's needs `admin` on the store.
+    write change_hive_partitions(args: ChangeHivePartitions) -> Vec<HivePartition> = metastore::partition_changes::change,
+        needs table(Modify, &args.table, None);
+    /// Sets, merges or removes figures of columns, at once or with the commit of a write id.
+    write change_hive_statistics(args: ChangeHiveStatistics) -> () = metastore::figures::change,
+        needs table(Modify, &args.table, None);
+    /// A transaction's write ids in managed tables for which it has named no files.
+    read unlisted_writes(args: OneTxn) -> Vec<UnlistedWrite> = metastore::unlisted::list,
+        needs may_commit(args.txn_id);
 }
 
 fn unknown_operation(name: &str) -> Error {

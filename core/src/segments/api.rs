@@ -174,6 +174,9 @@ pub struct Garbage {
     /// Adopted files, which have no directory of their own.
     #[serde(default)]
     pub files: Vec<String>,
+    /// Aborted write ids whose writers named no directories, which must be looked for.
+    #[serde(default)]
+    pub unlisted: Vec<WriteId>,
     /// The last commit whose replaced data is among them.
     pub replaced_through: CommitNumber,
     /// The transactions whose aborted writes are among them.

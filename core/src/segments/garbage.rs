@@ -67,10 +67,12 @@ fn garbage_of(db: &Db, table: &Table, retention_ms: u64) -> Result<Garbage> {
     }
     for ((_, txn), debris) in DEBRIS.under(db, (id,)).to_vec()? {
         garbage.directories.extend(debris.directories);
+        garbage.unlisted.extend(debris.unlisted);
         garbage.aborted.push(txn);
     }
     for ((_, txn), debris) in SWEPT.under(db, (id,)).to_vec()? {
         garbage.directories.extend(debris.directories);
+        garbage.unlisted.extend(debris.unlisted);
         garbage.swept.extend(db.is_older(debris.time_ms, db.settings.txn_timeout_ms).then_some(txn));
     }
     if garbage.dropped {
@@ -99,7 +101,9 @@ pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
             merges::finish_cleaned(db, id, through)?;
             garbage.swept.iter().for_each(|txn| SWEPT.remove(db, (id, *txn)));
             for txn in garbage.aborted {
-                if let Some(swept) = debris::forget(db, id, txn)?.filter(|swept| !swept.directories.is_empty()) {
+                if let Some(swept) = debris::forget(db, id, txn)?
+                    .filter(|swept| !swept.directories.is_empty() || !swept.unlisted.is_empty())
+                {
                     SWEPT.put(db, (id, txn), &Debris { time_ms: db.now, ..swept });
                 }
             }

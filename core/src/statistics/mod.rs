@@ -16,6 +16,7 @@ pub(crate) mod partitions;
 pub(crate) mod readers;
 pub(crate) mod reports;
 pub(crate) mod sketches;
+pub(crate) mod stated;
 mod write_id_view;
 
 use crate::db::Db;

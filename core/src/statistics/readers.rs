@@ -106,6 +106,9 @@ fn of_foreign(db: &Db, view: &TableView, list: Option<&WriteIdView>, selection: 
     for (partition, version) in foreign::versions(db, &view.table, selection)? {
         reason = reason.map_or_else(|| misfit(db, view, list, &partition, &version), |found| Ok(Some(found)))?;
         fold.add(&version.figures);
+        if version.figures.counts == Counts::default() {
+            fold.counts = Counts::default();
+        }
         if fold.rows() == Some(0) {
             (fold.columns, fold.accuracy.columns) = (version.figures.columns, version.figures.accuracy.columns);
         }

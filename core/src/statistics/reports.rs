@@ -18,13 +18,13 @@ use crate::limits;
 use crate::txns::touches::{self, Effect, TOUCHES, TXN_TABLES, Touch, edit_written};
 use crate::txns::{self, Txn, write_ids};
 
-const STAGED: Shelf<(TxnId, TableId, String), Report> = Shelf::new(Tag::StagedFigures);
+pub(super) const STAGED: Shelf<(TxnId, TableId, String), Report> = Shelf::new(Tag::StagedFigures);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
-    mode: StatisticsMode,
-    figures: Flagged,
-    valid_write_ids: Option<String>,
+    pub(super) mode: StatisticsMode,
+    pub(super) figures: Flagged,
+    pub(super) valid_write_ids: Option<String>,
 }
 
 /// A created table insists on a name that fits its keys, since figures under another would be counted twice.

@@ -28,6 +28,7 @@ pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
     ABORTED.put(db, txn.id, txn);
     for ((_, table), written) in TXN_TABLES.drain(db, (txn.id,))? {
         let mut left = debris::Debris { write_ids: written.write_ids, ..Default::default() };
+        left.unlisted.extend(written.allocated);
         left.partitions.extend(TOUCHES.drain(db, (txn.id, table))?.into_iter().map(|((.., partition), _)| partition));
         left.partitions.extend(reports::take(db, txn.id, table)?.into_keys());
         custom::unstage(db, txn.id, table);

@@ -27,6 +27,9 @@ pub(crate) struct Debris {
     pub time_ms: u64,
     /// Tells whether it was there when a compaction was claimed.
     pub serial: u64,
+    /// Those of the write ids that were handed out with no directories, which may be in any partition.
+    #[serde(default)]
+    pub unlisted: Vec<WriteId>,
 }
 
 pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris) -> Result<()> {
@@ -42,6 +45,7 @@ pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris
     }
     if let Some(earlier) = DEBRIS.get(db, (table, txn))? {
         debris.write_ids.extend(earlier.write_ids);
+        debris.unlisted.extend(earlier.unlisted);
         debris.partitions.extend(earlier.partitions);
         debris.directories.extend(earlier.directories);
     }

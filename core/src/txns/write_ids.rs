@@ -91,7 +91,12 @@ pub(crate) fn allocate_write_id(db: &mut Db, args: AllocateWriteId) -> Result<Wr
         Some(old) => {
             edit_written(db, txn.id, table, |written| written.write_ids.retain(|id| *id != old))?;
             let directories = staging::discard(db, txn.id, table, old)?;
-            debris::record(db, table, txn.id, Debris { write_ids: vec![old], directories, ..Debris::default() })?;
+            debris::record(
+                db,
+                table,
+                txn.id,
+                Debris { write_ids: vec![old], unlisted: vec![old], directories, ..Debris::default() },
+            )?;
         }
         None => {}
     }

@@ -6,6 +6,7 @@ use txnstore_core::operations::{ForgetGarbage, Garbage, ListGarbage};
 use super::{MaintainOptions, Maintenance, Meter, Stage};
 use crate::Store;
 use crate::files::Removed;
+use crate::write::listed;
 
 pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &mut Maintenance) -> Result<()> {
     loop {
@@ -33,6 +34,8 @@ pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &m
 fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
     let Some(location) = &garbage.location else { return Ok(Removed::default()) };
     let home = store.home(location)?;
-    let removed = home.remove(&[garbage.directories.clone(), garbage.files.clone(), home.orphans()?].concat())?;
+    let unlisted = listed::directories(store, location, &garbage.unlisted)?;
+    let removed =
+        home.remove(&[garbage.directories.clone(), garbage.files.clone(), unlisted, home.orphans()?].concat())?;
     if garbage.dropped { home.remove_if_empty().map(|()| removed) } else { Ok(removed) }
 }

@@ -116,7 +116,7 @@ pub(crate) fn refusal(error: Error, file: &Path) -> Error {
 }
 
 /// Also gives the columns that the file adds or types, and puts them in `table`.
-fn inspect(
+pub(super) fn inspect(
     file: &ParquetFile,
     name: String,
     table: &mut TableInfo,
