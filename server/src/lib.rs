@@ -7,8 +7,11 @@ mod logs;
 mod printable;
 mod serve;
 mod signals;
+mod thrift;
 
 pub use self::command::run;
+#[doc(hidden)]
+pub use self::thrift::decode as decode_thrift;
 
 /// The wall clock, in milliseconds since 1970, as the store gives its times.
 fn now_ms() -> u64 {

@@ -23,12 +23,15 @@ _HADOOP_JARS = [
     "org.apache.hadoop:hadoop-client-api:3.3.6",
     "org.apache.hadoop:hadoop-client-runtime:3.3.6",
     "org.apache.hadoop:hadoop-hdfs:3.3.6",
+    "com.google.code.gson:gson:2.9.0",
     "commons-collections:commons-collections:3.2.2",
+    "javax.servlet:javax.servlet-api:3.1.0",
+    "org.apache.httpcomponents:httpclient:4.5.13",
     "org.slf4j:slf4j-api:1.7.36",
 ]
 
 
-def _program(name: str, package: str, search_path: str | None = None) -> str:
+def program(name: str, package: str, search_path: str | None = None) -> str:
     found = shutil.which(name, path=search_path)
     if found is None:
         raise SystemExit(f"{name} is missing; install Debian's {package}")
@@ -36,21 +39,22 @@ def _program(name: str, package: str, search_path: str | None = None) -> str:
 
 
 def _download(artifact: str, directory: Path) -> None:
-    maven = [_program("mvn", "maven"), "--batch-mode", "--quiet", "-Djansi.noreset=true", "dependency:copy"]
+    maven = [program("mvn", "maven"), "--batch-mode", "--quiet", "-Djansi.noreset=true", "dependency:copy"]
     subprocess.run([*maven, f"-Dartifact={artifact}", f"-DoutputDirectory={directory}"], cwd=HOME, check=True)
 
 
 def _install() -> None:
     finished = HOME / "installed"
-    if finished.exists():
+    if finished.exists() and finished.read_text().split() == _HADOOP_JARS:
         return
     HOME.mkdir(parents=True, exist_ok=True)
     _download(f"org.apache.hive:hive-standalone-metastore-server:{VERSION}:tar.gz:bin", HOME)
     with tarfile.open(HOME / f"hive-standalone-metastore-server-{VERSION}-bin.tar.gz") as release:
         release.extractall(HOME, filter="data")
     for artifact in _HADOOP_JARS:
-        _download(artifact, _RELEASE / "lib")
-    finished.touch()
+        if not (_RELEASE / "lib" / "{1}-{2}.jar".format(*artifact.split(":"))).exists():
+            _download(artifact, _RELEASE / "lib")
+    finished.write_text("\n".join(_HADOOP_JARS))
 
 
 def java_command(source: Path) -> list[str]:
@@ -59,13 +63,13 @@ def java_command(source: Path) -> list[str]:
     classes = HOME / "classes" / source.stem
     class_path = os.pathsep.join([str(classes), str(_RELEASE / "lib" / "*")])
     sources = [str(source), str(Path(__file__).with_name("RealHive.java"))]
-    compiler = [_program("javac", "default-jdk-headless"), "-proc:none", "-nowarn", "-cp", class_path]
+    compiler = [program("javac", "default-jdk-headless"), "-proc:none", "-nowarn", "-cp", class_path]
     subprocess.run([*compiler, "-d", str(classes), *sources], check=True)
     logging = f"-Dlog4j.configurationFile={Path(__file__).with_name('log4j2.properties')}"
-    return [_program("java", "default-jdk-headless"), logging, "-cp", class_path, source.stem]
+    return [program("java", "default-jdk-headless"), logging, "-cp", class_path, source.stem]
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
@@ -79,15 +83,15 @@ def postgres(*, durable: bool) -> Iterator[str]:
     search_path = os.pathsep.join([*map(str, debian), os.environ["PATH"]])
     # PostgreSQL refuses to run as root.
     owner = "postgres" if os.geteuid() == 0 else None
-    port = _free_port()
+    port = free_port()
     settings = f"-c listen_addresses=127.0.0.1 -c port={port} -c unix_socket_directories= -c max_connections=200"
     with tempfile.TemporaryDirectory(prefix="txnstore-postgres-") as data:
 
         def run(name: str, *arguments: str, stdin: bytes = b"") -> None:
-            command = [_program(name, "postgresql", search_path), *arguments]
+            command = [program(name, "postgresql", search_path), *arguments]
             subprocess.run(command, user=owner, cwd=data, input=stdin, stdout=subprocess.DEVNULL, check=True)
 
-        _program("initdb", "postgresql", search_path)
+        program("initdb", "postgresql", search_path)
         if owner:
             shutil.chown(data, owner)
         run("initdb", "--no-sync", "--auth=trust", "--username=hive", "--encoding=UTF8", "--locale=C", data)

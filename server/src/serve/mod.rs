@@ -16,7 +16,7 @@ use txnstore::{Error, Result, Store};
 pub use self::listener::Listener;
 pub use self::options::Options;
 pub use self::service::Service;
-use crate::{http, signals};
+use crate::{http, signals, thrift};
 
 /// How long requests that are under way get to finish once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -32,13 +32,18 @@ pub fn serve(
     let runtime = runtime.map_err(|cause| Error::io("start the server's threads", &cause))?;
     // Before the store is opened, so that a refused address or certificate leaves nothing behind.
     let http = runtime.block_on(http::Server::bind(&options))?;
+    let thrift = runtime.block_on(thrift::Server::bind(&options))?;
 
     let service = Arc::new(Service::new(open()?, options));
     let stopping = service.stopping.clone();
     signals::on_stop(move || stopping.cancel())?;
-    announce(&[("http", http.url())])?;
+    let addresses = [Some(("http", http.url())), thrift.as_ref().map(|thrift| ("thrift", thrift.url()))];
+    announce(&addresses.into_iter().flatten().collect::<Vec<_>>())?;
 
     runtime.spawn(service.tasks.track_future(http.serve(service.clone())));
+    if let Some(thrift) = thrift {
+        runtime.spawn(service.tasks.track_future(thrift.serve(service.clone())));
+    }
     runtime.spawn(service.tasks.track_future(maintenance::keep_in_shape(service.clone())));
     runtime.block_on(finish_when_told(&service));
     runtime.shutdown_timeout(Duration::from_secs(1));

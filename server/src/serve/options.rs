@@ -40,12 +40,15 @@ pub struct Options {
     /// How long a client may stall in a request, or leave a connection idle
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = crate::command::pause, help_heading = "Limits")]
     pub stall_timeout: Duration,
-    /// The largest JSON body
+    /// The largest JSON body or Thrift message
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = within(1, 1024), help_heading = "Limits")]
     pub max_body_mib: usize,
     /// How many clients may wait for locks at once
     #[arg(long, value_name = "COUNT", default_value_t = 10_000, value_parser = within(1, 1 << 20), help_heading = "Limits")]
     pub max_waiters: usize,
+
+    #[command(flatten)]
+    pub thrift: crate::thrift::Options,
 }
 
 fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
