@@ -87,6 +87,8 @@ pub(crate) fn leftovers(machine: &Arc<Machine>) -> Verdict {
             let location = must(store.table(name).and_then(|table| table.location()))?;
             let mut strays = lock(&machine.files).files_below(Path::new(&location));
             strays.retain(|path| !live.iter().any(|live| Path::new(live) == path));
+            // An empty base holds just this marker.
+            strays.retain(|path| !path.ends_with("_orc_acid_version"));
             ensure!(strays.is_empty(), "the cleaner left {strays:?}");
         }
         Ok(())
