@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 PROFILE := release
 test lint: PROFILE := dev
 
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
 .PHONY: demo test lint bench soak dist generate install tools
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
@@ -50,10 +52,10 @@ install: $(VENV)/demo.installed
 	@command -v cargo >/dev/null || { echo "txnstore needs Rust 1.90 or later: https://rustup.rs"; exit 1; }
 	rm -rf target/wheels
 	$(BIN)/maturin build --locked --profile $(PROFILE) --quiet --interpreter $(BIN)/python --out target/wheels
-	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps target/wheels/txnstore-*.whl
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --force-reinstall --no-deps target/wheels/txnstore-*.whl
 
 $(VENV)/%.installed: requirements-%.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -r $<
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts -r $<
 	touch $@
 
 $(VENV)/peers: requirements-bench.txt | $(BIN)/python
