@@ -84,7 +84,7 @@ def adoption(scratch: Path, rows: pa.Table) -> None:
     require_same_rows(table, delta)
 
     wanted = (compute.field("id") >= 200_000) & (compute.field("id") < 200_100)
-    reads = [
+    reads: list[Callable[[], pa.Table]] = [
         lambda: table.dataset().to_table(filter=wanted),
         lambda: delta.to_pyarrow_dataset().to_table(filter=wanted),
     ]

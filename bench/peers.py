@@ -32,7 +32,7 @@ class Peer(Protocol):
 
 
 class Txnstore:
-    name = "txnstore"
+    name: ClassVar = "txnstore"
 
     def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
         self.store = txnstore.open(directory)
@@ -55,7 +55,7 @@ class Txnstore:
 
 
 class Delta:
-    name = f"deltalake {deltalake.__version__}"
+    name: ClassVar = f"deltalake {deltalake.__version__}"
 
     def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
         self.table = (
@@ -79,7 +79,7 @@ class Delta:
 
 
 class Iceberg:
-    name = f"PyIceberg {pyiceberg.__version__}"
+    name: ClassVar = f"PyIceberg {pyiceberg.__version__}"
 
     def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
         directory.mkdir(parents=True, exist_ok=True)
@@ -108,7 +108,7 @@ class Iceberg:
 class DuckLake:
     """On SQLite, the catalog that lets processes share it without a server."""
 
-    name = f"DuckLake on DuckDB {duckdb.__version__}"
+    name: ClassVar = f"DuckLake on DuckDB {duckdb.__version__}"
 
     def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
         directory.mkdir(parents=True, exist_ok=True)
@@ -128,7 +128,8 @@ class DuckLake:
         return int(self.duck.sql("select count(*) from lake.t").fetchall()[0][0])
 
     def scan(self) -> pa.Table:
-        return self.duck.sql("from lake.t").to_arrow_table()
+        rows: pa.Table = self.duck.sql("from lake.t").to_arrow_table()
+        return rows
 
     def compact(self) -> None:
         self.duck.sql("call ducklake_merge_adjacent_files('lake')").fetchall()
