@@ -61,7 +61,8 @@ def test_every_snapshot_shows_the_total_and_every_acknowledged_transfer(tmp_path
         for table in TABLES:
             first = pa.table({"id": [0], "branch": [0], "amount": [TOTAL // 2]})
             store.create_table(table, partition_keys=["branch"]).append(first)
-        server = running.enter_context(Server(lake))
+        serving = running.enter_context(ExitStack())
+        server = serving.enter_context(Server(lake))
         # A client of this one can start while the other is down.
         urls = f"{server.url},{running.enter_context(Server(lake)).url}"
         python, node = [sys.executable, HERE / "teller.py"], ["node", HERE / "teller.mjs"]
@@ -82,8 +83,8 @@ def test_every_snapshot_shows_the_total_and_every_acknowledged_transfer(tmp_path
                 victim.end()
                 victim.start()
             else:
-                server.__exit__()
-                server = running.enter_context(Server(lake, port=server.port))
+                serving.close()
+                server = serving.enter_context(Server(lake, port=server.port))
             audit(store, [id for teller in tellers for id in teller.acknowledged()])
 
         eventually(lambda: all(teller.acknowledged() for teller in tellers if "transfer" in teller.command))
