@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/python examples/demo.py
 
 ## Every test, the Python ones against the installed wheel.
-test:: install node-package $(VENV)/dev.installed
+test:: install node-package component $(VENV)/dev.installed
 	cargo test --locked --workspace --exclude txnstore-python
 	cargo run --locked --quiet --example main_job
 	$(BIN)/python -m pytest

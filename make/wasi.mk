@@ -21,7 +21,7 @@ $(JCO): examples/wasi/package-lock.json
 transpiled: component $(JCO)
 	npm run --silent --prefix examples/wasi transpile
 
-# The tests in tests/wasi make the component themselves. They and mypy need wasmtime.
+# The tests in tests/wasi, and mypy, need wasmtime.
 $(VENV)/dev.installed: | $(VENV)/wasi.installed
 
 tools:: $(JCO)
