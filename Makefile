@@ -4,20 +4,28 @@ BIN := $(VENV)/bin
 # The tests use Cargo's `dev` profile, so that they and the packages under test share one build.
 PROFILE := release
 test lint: PROFILE := dev
+# These need the Node package or the WASI component.
+HOST_TESTS := tests/chaos tests/wasi tests/test_scenarios.py
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test lint bench soak dist generate install tools
+.PHONY: demo test test-native test-hosts lint bench soak dist generate install tools
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
 	$(BIN)/python examples/demo.py
 
-## Every test, the Python ones against the installed wheel.
-test:: install node-package component $(VENV)/dev.installed
-	cargo test --locked --workspace --exclude txnstore-python
+## Every test, the Python ones against the installed wheel. Each half keeps about one core busy.
+test: install tools
+	$(MAKE) --no-print-directory --jobs --output-sync=line PROFILE=$(PROFILE) test-native test-hosts
+
+test-native:
+	cargo test --locked --quiet --workspace --exclude txnstore-python
 	cargo run --locked --quiet --example main_job
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(addprefix --ignore=,$(HOST_TESTS))
+
+test-hosts: test-javascript component
+	$(BIN)/python -m pytest $(HOST_TESTS)
 
 lint:: install $(VENV)/dev.installed
 	cargo fmt --all --check
@@ -66,5 +74,5 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the demo and the tests need Python 3.11 or later")'
 	$(PYTHON) -m venv $(VENV)
 
-# The other hosts and the server add their own steps to test, lint, bench, soak and dist.
+# The other hosts and the server add their own steps to tools, lint, bench, soak and dist.
 include $(sort $(wildcard make/*.mk))

@@ -31,12 +31,10 @@ node_modules/.installed: package-lock.json
 	touch $@
 
 test-javascript: js-tarballs
-	PYTHON=$(BIN)/python node --test --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
+	PYTHON=$(BIN)/python node --test --test-reporter=dot --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
 
 tools:: node_modules/.installed
 	scripts/require-chromium >/dev/null
-
-test:: install $(VENV)/dev.installed test-javascript
 
 lint:: node_modules/.installed
 	npx --no -- biome ci --error-on-warnings

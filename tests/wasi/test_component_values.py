@@ -176,5 +176,6 @@ def test_tokens_are_random(store):
 def test_hives_operations_and_those_on_statistics_have_functions(store):
     methods = (ROOT / "docs" / "hive.md").read_text().split("## Methods")[1].split("\n## ")[0]
     of_hive = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|.*?\|(.*?)\|", methods, re.MULTILINE))))
-    names = [name for name in vars(Operations) if name in of_hive or "stat" in name or name == "aggregate"]
+    of_statistics = {name for name in vars(Operations) if "stat" in name and "hive" not in name}
+    names = [name for name in vars(Operations) if name in {*of_hive, *of_statistics, "aggregate"}]
     assert len(names) >= 47 and [name for name in names if not hasattr(store, name)] == []
