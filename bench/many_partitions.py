@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import pyarrow as pa
 from pyarrow import compute
@@ -50,10 +52,9 @@ def main(scratch: Path) -> None:
     ten, hundred, many = (table_of(store, count) for count in (10, 100, MANY))
     heading("Work", "Few partitions", f"{MANY:,} partitions")
 
-    def count(table: txnstore.Table) -> str:
-        return ms(median_ms(lambda: table.aggregate(["count(*)"]), 5000))
-
-    row("`count(*)`; few is 10", count(ten), count(many))
+    # In turns, since the machine's speed drifts by more than the difference.
+    counts = [[elapsed_ms(partial(table.aggregate, ["count(*)"])) for table in (ten, many)] for _ in range(5000)]
+    row("`count(*)`; few is 10", *(ms(median(times)) for times in zip(*counts, strict=True)))
 
     def plan(table: txnstore.Table) -> str:
         return ms(median_ms(lambda: store.ops.list_files(table.name, partitions=[name(5)]), 1000))
