@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -13,6 +14,9 @@ from duckdb_extensions import import_extension
 from pyiceberg.catalog.sql import SqlCatalog
 
 import txnstore
+
+# It logs each retry of a commit.
+logging.getLogger("pyiceberg").setLevel(logging.ERROR)
 
 Rows = pa.Table | pa.RecordBatchReader
 
@@ -113,6 +117,7 @@ class DuckLake:
     def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = "month") -> None:
         directory.mkdir(parents=True, exist_ok=True)
         self.duck = duckdb.connect()
+        self.duck.sql("set enable_progress_bar = false")
         self.duck.sql(f"attach 'ducklake:sqlite:{directory}/catalog.sqlite' as lake (data_path '{directory}/data')")
         if schema:
             self.duck.register("rows", schema.empty_table())
