@@ -124,3 +124,19 @@ fn check_misses_the_loss_of_no_record_that_others_depend_on() {
         std::mem::forget(open);
     }
 }
+
+#[test]
+fn closing_lets_go_of_the_file_while_another_thread_is_reading() {
+    let directory = tempfile::tempdir().unwrap();
+    let read = || std::fs::read(directory.path().join("txnstore.redb")).unwrap();
+    for _ in 0..20 {
+        let store = Store::open(directory.path(), OpenOptions::default()).unwrap();
+        let at_close = std::thread::scope(|scope| {
+            scope.spawn(|| while store.ops().get_timeouts().is_ok() {});
+            store.ops().housekeep().unwrap();
+            store.close();
+            read()
+        });
+        assert!(at_close == read(), "the file changed after close returned");
+    }
+}

@@ -12,6 +12,7 @@ mod storage;
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -23,7 +24,7 @@ use crate::ids::OpenerId;
 use crate::limits;
 use crate::operations::{Call, Connection, Response};
 use crate::storage::{Entry, Redb};
-use crate::sync::lock;
+use crate::sync::{Deadline, lock};
 
 /// The target of a store that keeps nothing.
 pub const MEMORY: &str = ":memory:";
@@ -104,6 +105,19 @@ impl Local {
 }
 
 impl Process {
+    /// The file is closed by its last user, who may be another thread in the middle of a call.
+    fn close(mut self: Arc<Self>) {
+        self.engine.close();
+        // Bounded, since a signal handler may close the store from within a call.
+        let patience = Deadline::after(Duration::from_secs(2));
+        while let Err(shared) = Arc::try_unwrap(self)
+            && patience.remaining().is_some()
+        {
+            self = shared;
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
     fn open(root: &Path, options: &OpenOptions, scratch: Option<TempDir>) -> Result<Self> {
         let machine = Arc::new(Machine::new(root, options.clock.clone())?);
         let caller = machine.caller(options.user.clone());
@@ -164,7 +178,7 @@ impl Connection for Local {
     fn close(&self) {
         match fork::between_forks(|| lock(&self.process).take()) {
             Some(inherited) if inherited.generation != fork::generation() => std::mem::forget(inherited),
-            own => own.iter().for_each(|process| process.engine.close()),
+            own => own.into_iter().for_each(Process::close),
         }
     }
 }
