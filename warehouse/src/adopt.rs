@@ -12,7 +12,7 @@ use crate::files::Home;
 use crate::parallel;
 use crate::read::file::ParquetFile;
 use crate::read::footer;
-use crate::write::handed_out::{check_spelling, refusal};
+use crate::write::inspect::{check_spelling, refusal};
 
 /// Gives the definition the schema, the keys if it has none, and the files, which are then synced.
 pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use txnstore_core::operations::{DataFile, TableInfo};
-use txnstore_core::{Column, Error, ErrorKind, Partition, Result, Schema, Transaction, WriteDir, quoted};
+use txnstore_core::operations::DataFile;
+use txnstore_core::{Error, Result, Schema, Transaction, WriteDir, quoted};
 
 use super::fit;
-use crate::columns::types::from_arrow_schema;
+use super::inspect::{columns_with_keys, inspect, refusal};
 use crate::files::{Drafts, Entry, EntryKind, Files, Home, Placement, local};
 use crate::read::file::ParquetFile;
-use crate::read::footer;
 
 /// Where on this machine the files of a [`WriteDir`] are put.
 pub(crate) struct HandedOut {
@@ -103,72 +102,5 @@ impl HandedOut {
         }
         names.sort();
         Ok(names)
-    }
-}
-
-/// A bad file here is bad input, not damage to the store.
-pub(crate) fn refusal(error: Error, file: &Path) -> Error {
-    match error.kind() {
-        ErrorKind::Corrupted => error.as_kind(ErrorKind::InvalidArgument),
-        _ if error.context().contains_key("path") => error,
-        _ => error.about(file.display()).with("path", file.to_string_lossy()),
-    }
-}
-
-/// Also gives the columns that the file adds or types, and puts them in `table`.
-pub(super) fn inspect(
-    file: &ParquetFile,
-    name: String,
-    table: &mut TableInfo,
-    partition: &Partition,
-    may_add_columns: bool,
-) -> Result<(DataFile, Option<Schema>)> {
-    let given = columns_with_keys(file, table, partition)?;
-    let (schema, declared) = fit::merge(table, &given, may_add_columns)?;
-    check_spelling(&given, &schema)?;
-    table.schema = schema;
-    let figures = footer::figures(file, &table.schema)?;
-    for column in declared.iter().flat_map(Schema::columns) {
-        if figures.get(&column.name).is_some_and(|figures| figures.is_all_null(Some(file.rows()))) {
-            table.tentative_columns.insert(column.name.clone());
-        } else {
-            table.tentative_columns.remove(&column.name);
-        }
-    }
-    footer::check_keys(file, &figures, &table.partitioning(), partition, &table.schema)?;
-    Ok((
-        DataFile {
-            name,
-            size: file.size(),
-            row_count: Some(file.rows()),
-            columns: figures,
-            all_columns: true,
-            ..Default::default()
-        },
-        declared,
-    ))
-}
-
-/// A key that neither the table nor the file has a type for takes that of the caller's value.
-fn columns_with_keys(file: &ParquetFile, table: &TableInfo, partition: &Partition) -> Result<Schema> {
-    let (mut columns, partitioning) = (from_arrow_schema(file.schema())?, table.partitioning());
-    for (key, value) in partitioning.keys().iter().zip(partitioning.values(partition)?) {
-        if columns.column(&key.name).is_none() && key.data_type == txnstore_core::DataType::Null {
-            columns.set(Column::new(&key.name, value.map_or(key.data_type.clone(), |value| value.natural_type())))?;
-        }
-    }
-    Ok(columns)
-}
-
-/// PyArrow matches a file's columns to the table's exactly.
-pub(crate) fn check_spelling(given: &Schema, table: &Schema) -> Result<()> {
-    let mut pairs = given.columns().filter_map(|given| Some((&given.name, &table.column(&given.name)?.name)));
-    match pairs.find(|(given, known)| given != known) {
-        None => Ok(()),
-        Some((given, known)) => Err(Error::invalid(format!(
-            "its column {} must be spelt as the table's is, {}",
-            quoted(given),
-            quoted(known)
-        ))),
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use txnstore_core::operations::{AddFiles, CommitWrites, DataFile, OneTxn, UnlistedWrite};
 use txnstore_core::{Error, ErrorKind, Partition, Result, Schema, TxnId, WriteId, quoted};
 
-use super::handed_out::{inspect, refusal};
+use super::inspect::{inspect, refusal};
 use crate::Store;
 use crate::files::{Entry, EntryKind, join, local};
 use crate::read::file::ParquetFile;

@@ -3,6 +3,7 @@
 pub(crate) mod fit;
 pub(crate) mod handed_out;
 pub(crate) mod input;
+pub(crate) mod inspect;
 pub(crate) mod listed;
 pub(crate) mod parquet_files;
 mod spill;
