@@ -35,7 +35,11 @@ pub use txnstore_core::*;
 pub use {arrow_array, arrow_schema};
 
 pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
+#[doc(hidden)]
+pub use self::columns::{build::column_from_given, given::Given};
 pub use self::edit::Where;
+#[doc(hidden)]
+pub use self::edit::filter::{Filter, Wanted};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 #[doc(hidden)]
 pub use self::read::facts::FileFacts;

@@ -106,7 +106,7 @@ impl Partitioning {
                 (_, DataType::Null) => {
                     return Err(Error::invalid(format!("a {} cannot name a partition", value.tag())));
                 }
-                (Value::String(text), _) => Value::parse(text, data_type)?.partition_text(),
+                (Value::String(text), _) => Value::parse_in_name(text, data_type)?.partition_text(),
                 _ => value.coerce(data_type)?.partition_text(),
             };
             if text == NULL_MARKER {
@@ -132,7 +132,7 @@ impl Partitioning {
             let place = self.require_key(&key)?;
             let typed = match (value, &self.keys[place].data_type) {
                 (Some(Value::String(text)), data_type) if *data_type != DataType::Null => {
-                    Value::parse(&text, data_type).map(Some)
+                    Value::parse_in_name(&text, data_type).map(Some)
                 }
                 (value, _) => Ok(value),
             };

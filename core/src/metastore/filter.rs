@@ -85,7 +85,7 @@ fn typed(text: &str, data_type: &DataType) -> Result<Option<Value>> {
         _ if data_type.integer_range().is_some() && *data_type != DataType::UInt64 => {
             Value::parse(text, &DataType::Int64).map(Some)
         }
-        _ => Value::parse(text, data_type).map(Some),
+        _ => Value::parse_in_name(text, data_type).map(Some),
     }
 }
 

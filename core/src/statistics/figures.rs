@@ -127,7 +127,7 @@ impl ColumnFigures {
     }
 
     fn normalize(self, data_type: &DataType, rows: Option<u64>) -> Result<Self> {
-        let bound = |bound: &Option<Value>| bound.as_ref().map(|bound| bound.coerce(data_type)).transpose();
+        let bound = |bound: &Option<Value>| bound.as_ref().map(|bound| bound.coerce_bound(data_type)).transpose();
         let (min, max) = (bound(&self.min)?, bound(&self.max)?);
         let sum = self.sum.as_ref().map(|sum| sum.coerce_sum(data_type)).transpose()?;
         Self { min, max, sum, ..self }.checked(rows)

@@ -54,7 +54,7 @@ pub(super) fn seconds_text(nanos: i128) -> String {
 }
 
 pub(super) fn parse_seconds(text: &str) -> Option<i128> {
-    format!("{text}e9").parse::<super::Decimal>().ok()?.to_integer()
+    text.parse::<super::Decimal>().ok()?.times(NANOS_PER_SECOND as u64).to_integer()
 }
 
 pub(super) fn timestamp_text(nanos: i128, separator: char) -> String {

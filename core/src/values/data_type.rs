@@ -103,6 +103,18 @@ impl DataType {
         matches!(self, Self::List(_) | Self::FixedSizeList(..) | Self::Struct(_) | Self::Map(..))
     }
 
+    /// Whether this type, or one inside it, passes a test.
+    #[doc(hidden)]
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::List(item) | Self::FixedSizeList(item, _) => item.contains(test),
+                Self::Struct(fields) => fields.iter().any(|field| field.data_type.contains(test)),
+                Self::Map(key, value) => key.contains(test) || value.contains(test),
+                _ => false,
+            }
+    }
+
     /// Whether a sum is the same in whatever order it is taken.
     #[doc(hidden)]
     pub fn has_exact_sum(&self) -> bool {

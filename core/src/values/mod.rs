@@ -5,6 +5,7 @@ mod coerce;
 mod data_type;
 mod decimal;
 mod encoding;
+mod floats;
 mod schema;
 mod type_text;
 
@@ -69,7 +70,8 @@ impl Value {
     }
 
     /// The length of text or bytes; otherwise 0.
-    pub(crate) fn byte_length(&self) -> usize {
+    #[doc(hidden)]
+    pub fn byte_length(&self) -> usize {
         match self {
             Self::String(text) => text.len(),
             Self::Binary(bytes) => bytes.len(),

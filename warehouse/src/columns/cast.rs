@@ -13,6 +13,8 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use txnstore_core::{Error, Result, quoted};
 
+#[allow(unused_imports)]
+pub(crate) use super::check::check_values;
 use super::types::name_of;
 
 /// Casts stay within a family, except that a date and a local timestamp at midnight are the same.

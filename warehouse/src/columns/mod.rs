@@ -1,8 +1,14 @@
 //! Arrow columns: their types, lossless casts, and figures.
 
+pub(crate) mod build;
 pub(crate) mod cast;
+mod check;
 pub(crate) mod distinct;
 pub(crate) mod figures;
+pub(crate) mod given;
+mod infer;
+pub(crate) mod misfit;
+mod nested;
 pub(crate) mod types;
 pub(crate) mod values;
 pub(crate) mod widen;

@@ -30,7 +30,7 @@ pub(super) fn name_of(arrow: &Arrow) -> String {
 }
 
 /// Other extension types are stored as the type that holds them.
-fn from_field(field: &Field, depth: usize) -> Result<DataType> {
+pub(super) fn from_field(field: &Field, depth: usize) -> Result<DataType> {
     Ok(match (from_type(field.data_type(), depth)?, field.extension_type_name()) {
         (DataType::FixedSizeBinary(16), Some("arrow.uuid")) => DataType::Uuid,
         (DataType::String, Some("arrow.json")) => DataType::Json,
@@ -116,7 +116,7 @@ pub(crate) fn to_field(name: &str, data_type: &DataType) -> Field {
     ]))
 }
 
-fn to_type(data_type: &DataType) -> Arrow {
+pub(super) fn to_type(data_type: &DataType) -> Arrow {
     let unit = |unit: &TimeUnit| match unit {
         TimeUnit::Millisecond => ArrowUnit::Millisecond,
         TimeUnit::Microsecond => ArrowUnit::Microsecond,

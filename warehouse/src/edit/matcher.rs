@@ -12,9 +12,9 @@ use arrow_cast::display::array_value_to_string;
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::{ColumnFigures, DataFile, TableInfo};
-use txnstore_core::{DataType, Error, OneOrMany, Result, Value, limits, quoted};
+use txnstore_core::{Error, Result, Value, quoted};
 
-use super::Where;
+use super::filter::Filter;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::column_of;
 use crate::columns::{about_column, unexpected};
@@ -78,27 +78,14 @@ pub(super) struct Matcher {
 
 impl Matcher {
     /// Partition keys are left to the selection of partitions.
-    pub fn for_filter(table: &TableInfo, filter: &Where) -> Result<Self> {
-        let (mut columns, keys) = (Vec::new(), table.partitioning());
-        for (name, values) in filter.iter().filter(|(name, _)| keys.position(name).is_none()) {
-            let column = table.schema.require(name).map_err(|error| error.about(&table.name))?;
-            let values = match values {
-                OneOrMany::Many(values) => values.as_slice(),
-                OneOrMany::One(value) => std::slice::from_ref(value),
-            };
-            if values.len() > 10 * limits::ITEMS {
-                return Err(about_column(name)(Error::invalid(format!(
-                    "where may list {} values",
-                    10 * limits::ITEMS
-                ))));
-            }
-            let has_only_nulls = column.data_type == DataType::Null || table.tentative_columns.contains(&column.name);
-            let possible = values.iter().filter(|value| value.is_none() || !has_only_nulls);
-            let typed = possible.map(|value| value.as_ref().map(|value| value.coerce(&column.data_type)).transpose());
-            let typed = typed.collect::<Result<Vec<_>>>().map_err(about_column(name))?;
+    pub fn for_filter(table: &TableInfo, filter: &Filter) -> Result<Self> {
+        let mut columns = Vec::new();
+        for (column, chunks) in filter.on_columns(table)? {
             let mut wanted = Wanted::new(to_field(&column.name, &column.data_type))?;
-            wanted.values =
-                wanted.encode_values(typed.iter().map(Option::as_ref))?.iter().map(|row| row.data().into()).collect();
+            for chunk in chunks {
+                let encoded = wanted.encode(&chunk)?;
+                wanted.values.extend(encoded.iter().map(|value| value.data().into()));
+            }
             columns.push(wanted);
         }
         Ok(Self { columns, keys: None })

@@ -1,5 +1,6 @@
 //! Delete, upsert and restore: overwrites that carry the unchanged files into the new base.
 
+pub(crate) mod filter;
 mod matcher;
 mod rewrite;
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use txnstore_core::operations::{AsOf, Directory, Edit, EditOperation, FileListing, TableInfo};
 use txnstore_core::{Error, OneOrMany, Partition, Partitions, Replace, Result, Transaction, Write};
 
+use self::filter::Filter;
 use self::matcher::Matcher;
 use crate::files::{Drafts, Home};
 use crate::write::fit::Fit;
@@ -25,24 +27,13 @@ fn replacing(contents: &[Content]) -> Mode {
     Mode::Overwrite(Some(Replace::Only(listed(contents.iter().map(|content| &content.partition)))))
 }
 
-/// The part of a filter that selects partitions.
-pub(crate) fn selection(table: &TableInfo, filter: &Where) -> Option<Partitions> {
-    let keys = table.partitioning();
-    let on_keys: Where = filter
-        .iter()
-        .filter(|(name, _)| keys.position(name).is_some())
-        .map(|(name, values)| (name.clone(), values.clone()))
-        .collect();
-    (!on_keys.is_empty()).then_some(Partitions::Matching(on_keys))
-}
-
-pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: &Where) -> Result<Vec<Write>> {
-    if filter.is_empty() {
+pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: &Filter) -> Result<Vec<Write>> {
+    if filter.0.is_empty() {
         return Err(Error::invalid("where names no column; to delete every row, overwrite with no rows"));
     }
     // Before the lock, so that a mistake waits for nobody.
     Matcher::for_filter(table, filter)?;
-    let partitions = selection(table, filter);
+    let partitions = filter.selection(table)?;
     let read_at = txn.begin_edit(table, partitions.clone().map_or(Replace::All, Replace::Only))?;
     let listing = txn.files_at(&table.name, read_at, partitions)?;
     let mut drafts = Drafts::new(home)?;

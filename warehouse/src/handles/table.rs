@@ -3,6 +3,7 @@ use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, Transaction
 
 use super::{Snapshot, Store, Transaction, WriteOptions, extends};
 use crate::edit::Where;
+use crate::edit::filter::Filter;
 use crate::read::facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 use crate::upkeep::analyze::{Analysis, analyze};
@@ -33,7 +34,13 @@ impl Table {
 
     /// Removes rows, as [`Transaction::delete`] does, and commits.
     pub fn delete(&self, r#where: &Where) -> Result<Commit> {
-        self.transact(|txn| txn.delete(self.name(), r#where))
+        self.delete_matching(&r#where.into())
+    }
+
+    /// As [`Self::delete`], with a host's own values.
+    #[doc(hidden)]
+    pub fn delete_matching(&self, filter: &Filter) -> Result<Commit> {
+        self.transact(|txn| txn.delete_matching(self.name(), filter))
     }
 
     /// Replaces and adds rows by key, as [`Transaction::upsert`] does, and commits.

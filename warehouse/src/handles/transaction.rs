@@ -7,6 +7,7 @@ use txnstore_core::operations::{AddFiles, AsOf, Commit, DataFile, Expected, Stat
 use txnstore_core::{Error, Partition, Partitions, Replace, Result, Write, WriteDir};
 
 use super::{Snapshot, Store, extends};
+use crate::edit::filter::Filter;
 use crate::edit::{self, Where};
 use crate::files::Home;
 use crate::write::handed_out::HandedOut;
@@ -67,7 +68,13 @@ impl Transaction {
 
     /// Removes the rows that match. Only the files that hold one are written again.
     pub fn delete(&self, table: &str, r#where: &Where) -> Result<()> {
-        self.change(table, |home, table| edit::delete(&self.txn, home, table, r#where))
+        self.delete_matching(table, &r#where.into())
+    }
+
+    /// As [`Self::delete`], with a host's own values.
+    #[doc(hidden)]
+    pub fn delete_matching(&self, table: &str, filter: &Filter) -> Result<()> {
+        self.change(table, |home, table| edit::delete(&self.txn, home, table, filter))
     }
 
     /// Adds rows, and removes those, in any partition, that have the same values in the `on`

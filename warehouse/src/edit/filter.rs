@@ -1,0 +1,217 @@
+//! What a caller's filter asks for, in the table's own types.
+
+use std::collections::{BTreeMap, HashSet};
+use std::mem::discriminant;
+
+use arrow_array::{Array, ArrayRef};
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Column, DataType, Error, OneOrMany, Partitions, Result, Value, limits, quoted};
+
+use super::Where;
+use crate::columns::build::column_for_filter;
+use crate::columns::given::Given;
+use crate::columns::misfit::Misfit;
+use crate::columns::types::to_field;
+use crate::columns::values::value_at;
+use crate::columns::{about_column, cast};
+
+const MOST_VALUES: usize = 10 * limits::ITEMS;
+
+/// On a column of lists, a mapping with this one key holds a list of values beyond doubt.
+const ANY_OF: &str = "any_of";
+
+/// Some rows: those in which each of these columns has a wanted value.
+#[derive(Clone, Debug)]
+pub struct Filter(pub Vec<(String, Wanted)>);
+
+/// What a column may hold.
+#[derive(Clone, Debug)]
+pub enum Wanted {
+    /// One value, or a list of them.
+    Given(Given),
+    /// The values in these chunks, which are of any type that casts to the column's.
+    Column(Vec<ArrayRef>),
+}
+
+impl From<&Where> for Filter {
+    fn from(mapping: &Where) -> Self {
+        let given = |values: &OneOrMany| match values {
+            OneOrMany::One(value) => value.clone().into(),
+            OneOrMany::Many(values) => Given::List(values.iter().cloned().map(Given::from).collect()),
+        };
+        Self(mapping.iter().map(|(name, values)| (name.clone(), Wanted::Given(given(values)))).collect())
+    }
+}
+
+impl Filter {
+    /// The partitions that its values for partition keys select.
+    pub(crate) fn selection(&self, table: &TableInfo) -> Result<Option<Partitions>> {
+        let (partitioning, mut matching) = (table.partitioning(), BTreeMap::new());
+        for (name, wanted) in &self.0 {
+            let Some(place) = partitioning.position(name) else { continue };
+            let values = wanted.key_values(&partitioning.keys()[place].data_type).map_err(about_column(name))?;
+            if matching.insert(name.clone(), OneOrMany::Many(values)).is_some() {
+                return Err(Error::invalid(format!("the partition key {} is given twice", quoted(name))));
+            }
+        }
+        Ok((!matching.is_empty()).then_some(Partitions::Matching(matching)))
+    }
+
+    /// Each column that is no partition key, with chunks of its wanted values.
+    pub(super) fn on_columns<'a>(&self, table: &'a TableInfo) -> Result<Vec<(&'a Column, Vec<ArrayRef>)>> {
+        let (partitioning, mut columns) = (table.partitioning(), Vec::new());
+        for (name, wanted) in self.0.iter().filter(|(name, _)| partitioning.position(name).is_none()) {
+            let column = table.schema.require(name).map_err(|error| error.about(&table.name))?;
+            let chunks = match table.tentative_columns.contains(&column.name) {
+                true => wanted.only_nulls(&column.data_type),
+                false => wanted.chunks(&column.data_type),
+            };
+            columns.push((column, chunks.map_err(about_column(name))?));
+        }
+        Ok(columns)
+    }
+}
+
+impl Wanted {
+    fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
+        match self {
+            Self::Given(given) => {
+                let values = one_or_many(given, data_type)?;
+                check_count(values.len())?;
+                Ok(values.to_vec())
+            }
+            Self::Column(chunks) => {
+                check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+                let mut values = Vec::new();
+                for chunk in chunks {
+                    values.extend(Given::all_from_arrow(chunk)?);
+                }
+                Ok(values)
+            }
+        }
+    }
+
+    fn chunks(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
+        let is_open = data_type.contains(&|part| *part == DataType::Null);
+        let may_round = data_type.contains(&|part| matches!(part, DataType::Float16 | DataType::Float32));
+        if let Self::Column(chunks) = self
+            && !is_open
+            && !may_round
+        {
+            check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+            let field = to_field("", data_type);
+            return chunks.iter().map(|chunk| cast::lossless(chunk, field.data_type())).collect();
+        }
+        let mut values = self.values(data_type)?;
+        if is_open {
+            values.retain(|value| !fills_open_part(value, data_type));
+        }
+        Ok(vec![column_for_filter(values, data_type).map_err(Misfit::without_row)?])
+    }
+
+    /// For a column that has held nothing but NULL, and whose type may yet change.
+    fn only_nulls(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
+        let mut values = self.values(data_type)?;
+        values.retain(Given::is_null);
+        Ok(vec![column_for_filter(values, data_type).map_err(Misfit::without_row)?])
+    }
+
+    /// The distinct values for a partition key. Text is read as in any selection of partitions.
+    fn key_values(&self, data_type: &DataType) -> Result<Vec<Option<Value>>> {
+        let is_text = |chunk: &ArrayRef| matches!(Given::from_arrow(chunk, 0), Ok(Given::Value(Value::String(_))));
+        let mut values = Vec::new();
+        match self {
+            Self::Column(chunks) if *data_type != DataType::Null && !chunks.iter().any(is_text) => {
+                for chunk in self.chunks(data_type)? {
+                    values.extend((0..chunk.len()).map(|row| value_at(&chunk, row)));
+                }
+            }
+            _ => {
+                for given in self.values(data_type)? {
+                    values.push(key_value(given, data_type)?);
+                }
+            }
+        }
+        let mut seen = HashSet::new();
+        values.retain(|value| seen.insert(value.as_ref().map(|value| (discriminant(value), value.to_string()))));
+        Ok(values)
+    }
+}
+
+fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
+    match (given, data_type) {
+        (Given::Null, _) => Ok(None),
+        (Given::Value(value) | Given::Loose(value), DataType::Null) => Ok(Some(value)),
+        (_, DataType::Null) => Err(Error::invalid("a list or a mapping cannot name a partition")),
+        (Given::Value(Value::String(text)) | Given::Loose(Value::String(text)), _) => {
+            Value::parse(&text, data_type).map(Some)
+        }
+        (given, _) => Ok(value_at(&column_for_filter(vec![given], data_type).map_err(Misfit::without_row)?, 0)),
+    }
+}
+
+fn check_count(count: usize) -> Result<()> {
+    if count > MOST_VALUES { Err(Error::invalid(format!("where may list {MOST_VALUES} values"))) } else { Ok(()) }
+}
+
+/// A list is a list of values, unless its shape is that of one value. If it may be either, it is refused.
+fn one_or_many<'a>(given: &'a Given, data_type: &DataType) -> Result<&'a [Given]> {
+    let is_list = matches!(data_type, DataType::List(_) | DataType::FixedSizeList(..));
+    match given {
+        Given::Record(fields) if is_list => match fields.as_slice() {
+            [(key, Given::List(values))] if key == ANY_OF => Ok(values),
+            _ => Ok(std::slice::from_ref(given)),
+        },
+        Given::List(values) if !has_shape(given, data_type) => Ok(values),
+        Given::List(values) if values.iter().all(|value| has_shape(value, data_type)) => {
+            let remedy = match is_list {
+                true => format!(r#"write {{"{ANY_OF}": [value, ...]}}"#),
+                false => "write each map as a mapping, such as {} for an empty one".to_owned(),
+            };
+            Err(Error::invalid(format!("this list may be one value of type {data_type} or a list of them; {remedy}")))
+        }
+        one => Ok(std::slice::from_ref(one)),
+    }
+}
+
+/// Whether its lists and mappings are where a value of this type has them.
+fn has_shape(given: &Given, data_type: &DataType) -> bool {
+    match (given, data_type) {
+        (Given::Null, _) => true,
+        (Given::List(items), DataType::List(item)) => items.iter().all(|given| has_shape(given, item)),
+        (Given::List(items), DataType::FixedSizeList(item, size)) => {
+            usize::try_from(*size) == Ok(items.len()) && items.iter().all(|given| has_shape(given, item))
+        }
+        (Given::List(pairs), DataType::Map(key, value)) => pairs.iter().all(|pair| {
+            pair.as_pair().is_some_and(|(its_key, its_value)| has_shape(its_key, key) && has_shape(its_value, value))
+        }),
+        (Given::Record(_) | Given::Map(_), DataType::Struct(_) | DataType::Map(..)) => true,
+        (Given::Value(_) | Given::Loose(_), _) => !data_type.is_nested(),
+        _ => false,
+    }
+}
+
+/// Whether it has a value where the column has no type yet, and so has held only NULL. No row has such a value.
+fn fills_open_part(given: &Given, data_type: &DataType) -> bool {
+    match (given, data_type) {
+        (Given::Null, _) => false,
+        (_, DataType::Null) => true,
+        (Given::List(items), DataType::List(item) | DataType::FixedSizeList(item, _)) => {
+            items.iter().any(|given| fills_open_part(given, item))
+        }
+        (Given::Record(record), DataType::Struct(fields)) => record.iter().any(|(name, given)| {
+            fields.iter().any(|field| field.name == *name && fills_open_part(given, &field.data_type))
+        }),
+        (Given::Record(record), DataType::Map(key, value)) => {
+            record.iter().any(|(_, given)| **key == DataType::Null || fills_open_part(given, value))
+        }
+        (Given::Map(entries), DataType::Map(key, value)) => entries
+            .iter()
+            .any(|(its_key, its_value)| fills_open_part(its_key, key) || fills_open_part(its_value, value)),
+        (Given::List(pairs), DataType::Map(key, value)) => pairs
+            .iter()
+            .filter_map(Given::as_pair)
+            .any(|(its_key, its_value)| fills_open_part(its_key, key) || fills_open_part(its_value, value)),
+        _ => false,
+    }
+}
