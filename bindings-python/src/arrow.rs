@@ -28,7 +28,10 @@ fn schema_capsule<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py, 
     PyCapsule::new_with_value(py, exported, c"arrow_schema")
 }
 
-fn stream_capsule(py: Python<'_>, batches: impl RecordBatchReader + Send + 'static) -> PyResult<Bound<'_, PyCapsule>> {
+pub fn stream_capsule(
+    py: Python<'_>,
+    batches: impl RecordBatchReader + Send + 'static,
+) -> PyResult<Bound<'_, PyCapsule>> {
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
 }
 
@@ -44,10 +47,10 @@ impl Rows {
         Self { schema: to_arrow_schema(schema).into(), batches: Vec::new() }
     }
 
-    /// The schema, the partition keys, and the row for each file.
-    pub fn of_facts(facts: FileFacts) -> (Self, Vec<String>, Self) {
+    /// The schema, the table's definition as JSON, and the row for each file.
+    pub fn of_facts(facts: FileFacts) -> (Self, String, Self) {
         let files = Self { schema: facts.files.schema(), batches: vec![facts.files] };
-        (Self { schema: facts.schema, batches: Vec::new() }, facts.partition_keys, files)
+        (Self { schema: facts.schema, batches: Vec::new() }, serde_json::json!(facts.table).to_string(), files)
     }
 }
 

@@ -6,6 +6,7 @@ mod arrow;
 mod calls;
 mod command;
 mod convert;
+mod dataset;
 mod incoming;
 mod logging;
 mod snapshot;
@@ -21,6 +22,8 @@ mod _native {
     use crate::arrow::{Rows, Scan, schema_types};
     #[pymodule_export]
     use crate::command::run_command;
+    #[pymodule_export]
+    use crate::dataset::FileReader;
     #[pymodule_export]
     use crate::snapshot::{Snapshot, Transaction};
     #[pymodule_export]

@@ -59,7 +59,7 @@ impl Snapshot {
         run(py, || self.0.scan(&table, options)).map(|scan| Scan(Detached::new(scan)))
     }
 
-    fn file_facts(&self, py: Python<'_>, table: Object, partitions: Object) -> PyResult<(Rows, Vec<String>, Rows)> {
+    fn file_facts(&self, py: Python<'_>, table: Object, partitions: Object) -> PyResult<(Rows, String, Rows)> {
         let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
         run(py, || self.0.file_facts(&table, partitions)).map(Rows::of_facts)
     }

@@ -16,7 +16,7 @@ use crate::snapshot::{Snapshot, Transaction};
 use crate::table::{Table, write_options};
 
 #[pyclass(frozen, weakref, module = "txnstore._native")]
-pub struct Store(Detached<txnstore::Store>);
+pub struct Store(pub Detached<txnstore::Store>);
 
 #[pymethods]
 impl Store {

@@ -85,7 +85,7 @@ impl Table {
         run(py, || self.0.scan(options)).map(|scan| Scan(Detached::new(scan)))
     }
 
-    fn file_facts(&self, py: Python<'_>, partitions: Object) -> PyResult<(Rows, Vec<String>, Rows)> {
+    fn file_facts(&self, py: Python<'_>, partitions: Object) -> PyResult<(Rows, String, Rows)> {
         let partitions = argument("partitions", partitions)?;
         run(py, || self.0.file_facts(partitions)).map(Rows::of_facts)
     }

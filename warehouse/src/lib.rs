@@ -42,6 +42,8 @@ pub use self::edit::Where;
 pub use self::edit::filter::{Filter, Wanted};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 #[doc(hidden)]
+pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
+#[doc(hidden)]
 pub use self::read::facts::FileFacts;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;

@@ -16,8 +16,8 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from ._arrow import stream_of
-from ._dataset import dataset_of, describe
 from ._errors import InvalidArgumentError
+from ._file_reader import FileReader, files_in
 from ._snapshot import Snapshot
 from ._transaction import Transaction
 from ._types import Partitions, Replace, listed
@@ -49,7 +49,8 @@ def read(
     Spark pushes no filter down to it, so ``columns`` and ``partitions`` are the way to read less.
     """
     origin = snapshot._store._shareable_origin()
-    schema, files = describe(snapshot._native.file_facts(table, partitions))
+    _, definition, facts = snapshot._native.file_facts(table, partitions)
+    files = files_in(pa.RecordBatchReader.from_stream(facts).read_next_batch())
     chosen = snapshot.scan(table, columns=listed(columns), partitions=[]).to_arrow().schema
     shown = StructType([_spark_field(field) for field in chosen])
     sent = to_arrow_schema(shown)
@@ -62,7 +63,7 @@ def read(
     def scan(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         own = [file for batch in numbers for task in batch[0].to_pylist() for file in by_size.value[task::tasks]]
         with origin.open() as store:
-            for batch in dataset_of(schema, own, store._native).to_batches(columns=chosen.names):
+            for batch in FileReader(definition, store._native).read(own, chosen.names):
                 yield batch.cast(sent)
 
     return spark.range(tasks, numPartitions=tasks).mapInArrow(scan, shown)

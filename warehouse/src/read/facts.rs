@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, StructArray, UInt64Array};
 use arrow_schema::{Field, SchemaRef};
-use txnstore_core::operations::{ColumnFigures, DataFile, FileListing};
+use txnstore_core::operations::{ColumnFigures, DataFile, FileListing, TableInfo};
 use txnstore_core::{DataType, Result, Store, Value};
 
 use super::file::{KeyValues, key_values};
@@ -18,8 +18,8 @@ use crate::files::join;
 pub struct FileFacts {
     /// The table's schema, partition keys included.
     pub schema: SchemaRef,
-    pub partition_keys: Vec<String>,
-    /// A row for each file: `path` (or URL), `size`, and then for each column of the table a struct of
+    pub table: TableInfo,
+    /// A row for each file: `path` (or URL), `size`, `partition`, and then for each column of the table a struct of
     /// `min`, `max`, `has_nulls` and `has_values`. NULL in any of those is "not known". A
     /// partition key's `min` is its value.
     pub files: RecordBatch,
@@ -43,14 +43,18 @@ impl FileFacts {
             files.iter().map(|(directory, file, _)| store.resolve(&join(&table.location, &directory.path_of(file)))),
         );
         let sizes = UInt64Array::from_iter_values(files.iter().map(|(_, file, _)| file.size));
-        let mut columns: Vec<(String, ArrayRef)> =
-            vec![("path".into(), Arc::new(paths)), ("size".into(), Arc::new(sizes))];
+        let partitions = StringArray::from_iter_values(files.iter().map(|(directory, ..)| &directory.partition));
+        let mut columns: Vec<(String, ArrayRef)> = vec![
+            ("path".into(), Arc::new(paths)),
+            ("size".into(), Arc::new(sizes)),
+            ("partition".into(), Arc::new(partitions)),
+        ];
         for (place, column) in table.schema.columns().enumerate() {
             let facts: Vec<_> = files.iter().map(|(_, file, keys)| Facts::of(file, keys, &column.name)).collect();
             columns.push((place.to_string(), to_struct(&facts, &column.data_type)?));
         }
         let files = RecordBatch::try_from_iter(columns).map_err(unexpected)?;
-        Ok(Self { schema: to_arrow_schema(&table.schema).into(), partition_keys: table.partition_keys.clone(), files })
+        Ok(Self { schema: to_arrow_schema(&table.schema).into(), table: table.clone(), files })
     }
 }
 
@@ -80,7 +84,8 @@ impl Facts {
             min: bound(min),
             max: bound(max),
             has_nulls: null_count.map(|nulls| nulls > 0),
-            has_values: null_count.zip(file.row_count).map(|(nulls, rows)| nulls < rows),
+            // A count of no rows may come from a footer that had its total wrong.
+            has_values: null_count.zip(file.row_count.filter(|rows| *rows > 0)).map(|(nulls, rows)| nulls < rows),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Reading data files.
 
+pub(crate) mod chosen;
 pub(crate) mod facts;
 pub(crate) mod fallback;
 pub(crate) mod file;

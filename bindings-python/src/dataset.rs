@@ -1,0 +1,55 @@
+//! What a PyArrow dataset needs in order to read through txnstore's own reader.
+
+use std::num::NonZeroUsize;
+
+use arrow_array::RecordBatchIterator;
+use arrow_schema::ArrowError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use txnstore::{ChosenFile, Error};
+
+use crate::arrow::stream_capsule;
+use crate::calls::{catching, run};
+use crate::store::Store;
+
+/// A path or URL, a size, and a partition's name.
+type File = (String, u64, String);
+
+fn chosen(files: Vec<File>) -> Vec<ChosenFile> {
+    files.into_iter().map(|(path, size, partition)| ChosenFile { path, size, partition }).collect()
+}
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct FileReader(txnstore::FileReader);
+
+#[pymethods]
+impl FileReader {
+    /// `table` is the JSON that `file_facts` gives.
+    #[new]
+    fn new(py: Python<'_>, table: &str, store: Option<&Store>) -> PyResult<Self> {
+        run(py, || {
+            let table = serde_json::from_str(table).map_err(|cause| Error::invalid(cause.to_string()))?;
+            txnstore::FileReader::new(table, store.map(|store| &*store.0)).map(Self)
+        })
+    }
+
+    /// The stream holds no Python object, so any thread can read or drop it, even while Python exits.
+    fn stream<'py>(
+        &self,
+        py: Python<'py>,
+        files: Vec<File>,
+        columns: Vec<String>,
+        batch_rows: NonZeroUsize,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        let mut batches = run(py, || self.0.read(chosen(files), &columns, batch_rows))?;
+        let schema = batches.schema();
+        let next = move || {
+            catching(|| batches.next_batch()).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
+        };
+        stream_capsule(py, RecordBatchIterator::new(std::iter::from_fn(next), schema))
+    }
+
+    fn irregular_columns(&self, py: Python<'_>, files: Vec<File>) -> PyResult<Vec<Option<Vec<String>>>> {
+        run(py, || self.0.irregular_columns(&chosen(files)))
+    }
+}

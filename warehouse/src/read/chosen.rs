@@ -1,0 +1,146 @@
+//! Some of a table's files, chosen by an engine from their [`FileFacts`](super::facts::FileFacts).
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Column, DataType, Result, Schema, interrupt};
+
+use super::file::{FileBatches, ParquetFile, key_values};
+use crate::columns::types::{from_arrow_schema, to_arrow_schema};
+use crate::files::{Files, RealDisk};
+use crate::{Store, parallel};
+
+/// Files are opened this many at a time, so that their round trips to a server or a bucket overlap.
+const OPENED_AT_ONCE: usize = 8;
+
+/// A row of `FileFacts`.
+pub struct ChosenFile {
+    pub path: String,
+    pub size: u64,
+    pub partition: String,
+}
+
+/// Reads a table's files as a scan does. It holds neither a snapshot nor the store's records.
+#[derive(Clone)]
+pub struct FileReader {
+    files: Files,
+    table: Arc<TableInfo>,
+}
+
+impl FileReader {
+    /// Without a store it reaches only this machine's disk.
+    pub fn new(table: TableInfo, store: Option<&Store>) -> Result<Self> {
+        let files = match store {
+            Some(store) => store.home(&table.location)?.files,
+            None => Files::on(Arc::new(RealDisk)),
+        };
+        Ok(Self { files, table: Arc::new(table) })
+    }
+
+    /// These columns of these files, in order. Nothing is opened until the first batch is asked for.
+    pub fn read(&self, files: Vec<ChosenFile>, columns: &[String], batch_rows: NonZeroUsize) -> Result<ChosenBatches> {
+        let schema = Arc::new(to_arrow_schema(&self.select(columns)?));
+        Ok(ChosenBatches {
+            reader: self.clone(),
+            schema,
+            batch_rows: batch_rows.get(),
+            unopened: files.into(),
+            opened: VecDeque::new(),
+            rest: None,
+        })
+    }
+
+    /// For each file, the columns that only this reader is sure to read as the table means them.
+    /// A file that cannot be opened gives `None`, and its error is left for whoever reads it.
+    pub fn irregular_columns(&self, files: &[ChosenFile]) -> Result<Vec<Option<Vec<String>>>> {
+        parallel::map(files, parallel::cores(&*self.files.disk), |file| {
+            interrupt::check()?;
+            Ok(self.open(file).ok().and_then(|file| irregular_columns(&file, &self.table.schema)))
+        })
+    }
+
+    fn select(&self, columns: &[String]) -> Result<Schema> {
+        let found = columns.iter().map(|name| self.table.schema.require(name).cloned());
+        Schema::new(found.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
+        ParquetFile::open(&self.files, &file.path, Some(file.size))
+    }
+}
+
+fn irregular_columns(file: &ParquetFile, table: &Schema) -> Option<Vec<String>> {
+    if !file.footer().file_metadata().created_by()?.starts_with("parquet-rs") {
+        return None;
+    }
+    let stored = from_arrow_schema(file.schema()).ok()?;
+    let is_regular = |column: &Column| match stored.column(&column.name) {
+        Some(stored) => stored == column && !trips_arrow_cpp(&column.data_type),
+        None => true,
+    };
+    Some(table.columns().filter(|column| !is_regular(column)).map(|column| column.name.clone()).collect())
+}
+
+/// Arrow's C++ reader fails on a NULL fixed-size list, and on comparing the bounds of an extension type.
+fn trips_arrow_cpp(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::FixedSizeList(..) | DataType::Uuid | DataType::Json => true,
+        DataType::List(item) => trips_arrow_cpp(item),
+        DataType::Map(key, value) => trips_arrow_cpp(key) || trips_arrow_cpp(value),
+        DataType::Struct(fields) => fields.iter().any(|field| trips_arrow_cpp(&field.data_type)),
+        _ => false,
+    }
+}
+
+/// One reading of some files. It must not be read on after an error.
+pub struct ChosenBatches {
+    reader: FileReader,
+    schema: SchemaRef,
+    batch_rows: usize,
+    unopened: VecDeque<ChosenFile>,
+    opened: VecDeque<FileBatches>,
+    /// What is left of a batch that was longer than `batch_rows`.
+    rest: Option<RecordBatch>,
+}
+
+impl ChosenBatches {
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        let Some(batch) = self.next_decoded()? else { return Ok(None) };
+        if batch.num_rows() <= self.batch_rows {
+            return Ok(Some(batch));
+        }
+        self.rest = Some(batch.slice(self.batch_rows, batch.num_rows() - self.batch_rows));
+        Ok(Some(batch.slice(0, self.batch_rows)))
+    }
+
+    fn next_decoded(&mut self) -> Result<Option<RecordBatch>> {
+        if self.rest.is_some() {
+            return Ok(self.rest.take());
+        }
+        loop {
+            while let Some(batches) = self.opened.front_mut() {
+                if let Some(batch) = batches.next() {
+                    return batch.map(Some);
+                }
+                self.opened.pop_front();
+            }
+            if self.unopened.is_empty() {
+                return Ok(None);
+            }
+            let files: Vec<_> = self.unopened.drain(..OPENED_AT_ONCE.min(self.unopened.len())).collect();
+            let (reader, schema) = (&self.reader, &self.schema);
+            let opened = parallel::map(&files, OPENED_AT_ONCE, |file| reader.open(file))?;
+            for (file, opened) in files.iter().zip(opened) {
+                self.opened.push_back(opened.read(schema.clone(), &key_values(&reader.table, &file.partition)?)?);
+            }
+        }
+    }
+}
