@@ -2,6 +2,7 @@
 
 import type { Arguments, Backend, Context } from "./backend.js";
 import { invalid } from "./errors.js";
+import { plainCopy } from "./objects.js";
 import { asyncDispose, newScopeNumber, Scope } from "./scopes.js";
 
 export type Callback<Handle, Result> = (handle: Handle) => Result | PromiseLike<Result>;
@@ -14,7 +15,8 @@ export function parted<Options>(given: unknown[], main?: string): [Options, Call
   if (rest.length > 0 || (value != null && options != null && typeof options !== "object")) {
     throw invalid("expected an object of options, and a callback last");
   }
-  return [(value == null ? options : { ...(options as object), [main as string]: value }) as Options, callback];
+  if (value == null) return [options as Options, callback];
+  return [{ ...plainCopy(options ?? {}, "options"), [main as string]: value } as Options, callback];
 }
 
 /** Opens a handle for the callback and ends it afterwards. With no callback, the handle is the caller's. */

@@ -1,7 +1,8 @@
 /** JavaScript's camelCase to and from the snake_case of the wire. Users' own keys are left alone. */
 
 import { invalid } from "./errors.js";
-import { kindOf } from "./json.js";
+import { operations } from "./generated/shapes.js";
+import { entriesOf, kindOf, plainCopy } from "./objects.js";
 
 /**
  * Where a value has names that are txnstore's own: nowhere (0), in each item of a list or a
@@ -22,6 +23,12 @@ export function camelCase(name: string): string {
   return camel;
 }
 
+/** The shape of an operation's arguments, in the names of the wire. */
+export function argumentsShape(operation: unknown): Shape {
+  const isKnown = typeof operation === "string" && Object.hasOwn(operations, operation);
+  return isKnown ? operations[operation as keyof typeof operations][0] : {};
+}
+
 /** Fails on a name that is not among `known`, since ignoring a misspelt one would change what the call does. */
 export function refuseUnknown(given: object, known: readonly string[], what: string): void {
   const unknown = Object.keys(given).find((name) => !known.includes(name));
@@ -39,11 +46,12 @@ function convert(value: unknown, shape: Shape, struct: (value: object, fields: F
   const entry = ([key, one]: [string, unknown]): [string, unknown] => [key, item(one)];
   if (kind === "Array" || kind === "Set") return Array.from(value as unknown[], item);
   if (kind === "Map") return new Map(Array.from(value as Map<string, unknown>, entry));
-  return kind === "Object" ? Object.fromEntries(Object.entries(value as object).map(entry)) : value;
+  return kind === "Object" ? Object.fromEntries(entriesOf(value as object, "a mapping").map(entry)) : value;
 }
 
 export function toWire(value: unknown, shape: Shape, what: string): unknown {
-  return convert(value, shape, (given, fields) => {
+  return convert(value, shape, (object, fields) => {
+    const given = plainCopy(object, what);
     refuseUnknown(given, Object.keys(fields).map(camelCase), what);
     const wire: Record<string, unknown> = {};
     for (const [field, inner] of Object.entries(fields)) {

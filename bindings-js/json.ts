@@ -1,129 +1,127 @@
 /** JSON that keeps every value: `JSON.stringify` drops some, and `JSON.parse` rounds large integers. */
 
+import type { Shape } from "./casing.js";
 import { invalid } from "./errors.js";
+import { entriesOf, isList, kindOf } from "./objects.js";
 import { taggedTime } from "./time.js";
-import { type Integers, integerOf } from "./values.js";
+import { base64Of, type Integers, integerOf } from "./values.js";
 
 /** Room for a value at the store's limit inside any request. It is also what stops a cyclic one. */
 const DEEPEST = 64;
-const BASE64_STEP = 3 * 4096;
 const MAY_HOLD_LARGE_INTEGER = /\d{16}/;
 const OPENING_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
 
-/** Unlike `instanceof`, it also knows an object from another realm. */
-export function kindOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1);
+/** A column's value is tagged where JSON lacks it. A statistic cannot be, since a tag would pass for an object. */
+type Meaning = "setting" | "columnValue" | "statistic";
+
+/** The fields of txnstore's own that hold a caller's values, at any depth. */
+const MEANINGS = new Map<string, Meaning>([
+  ["partition", "columnValue"],
+  ["partitions", "columnValue"],
+  ["replace", "columnValue"],
+  ["min", "columnValue"],
+  ["max", "columnValue"],
+  ["sum", "columnValue"],
+  ["values", "statistic"],
+  ["expect", "statistic"],
+]);
+
+/** Where a value is among a call's arguments. */
+interface Place {
+  /** What a message calls it. */
+  name: string;
+  shape: Shape;
+  meaning: Meaning;
+  depth: number;
 }
 
-class Writer {
-  /** In rows a tag is marked, so that no struct is taken for one. In a statistic it would pass for an object. */
-  constructor(private readonly tags: "plain" | "marked" | "refused") {}
+/** `shape` tells txnstore's own fields, which `undefined` leaves out, from the caller's keys, where it is refused. */
+export function stringify(args: unknown, shape: Shape = {}): string {
+  return write(args ?? null, { name: "arguments", shape, meaning: "setting", depth: 0 });
+}
 
-  private get isRows(): boolean {
-    return this.tags === "marked";
-  }
+export function textJson(text: string, name: string): string {
+  if (!text.isWellFormed()) throw invalid(`${name}: text holds a lone surrogate`);
+  return JSON.stringify(text);
+}
 
-  /** Leaving a key out of one of these would widen what is deleted or replaced. */
-  private selects(name: string): boolean {
-    return !this.isRows && (name === "where" || name === "partitions");
-  }
+/** Of a finite number. With an exponent, one too large to be an exact integer is not taken for one. */
+export function numberJson(value: number): string {
+  if (Object.is(value, -0)) return "-0.0";
+  return Number.isSafeInteger(value) ? String(value) : value.toExponential();
+}
 
-  /** `name` is what a message calls the value. */
-  write(value: unknown, name: string, depth: number): string {
-    switch (typeof value) {
-      case "undefined":
-        if (this.selects(name)) throw invalid(`${name}: a value is undefined; null stands for NULL`);
-        return "null";
-      case "boolean":
-        return String(value);
-      case "string":
-        if (!value.isWellFormed()) throw invalid(`${name}: text holds a lone surrogate`);
-        return JSON.stringify(value);
-      case "number":
-        if (Object.is(value, -0)) return this.isRows ? "-0.0" : "0";
-        if (Number.isSafeInteger(value)) return String(value);
-        // With an exponent, a number too large to be an exact integer is not taken for one.
-        return Number.isFinite(value) ? value.toExponential() : this.tagged(name, "float", String(value));
-      case "bigint":
-        if (value >= -(2n ** 63n) && value < 2n ** 64n) return String(value);
-        if (this.isRows)
-          return this.tagged(name, BigInt.asIntN(128, value) === value ? "integer" : "decimal", String(value));
-        throw invalid(`${name}: an integer does not fit in 64 bits`);
-      default:
-        if (depth > DEEPEST) throw invalid(`${name}: the value is cyclic, or nested too deep`);
-        return value === null ? "null" : this.object(value as object, name, depth + 1);
-    }
-  }
+export function fitsIn64Bits(value: bigint): boolean {
+  return value >= -(2n ** 63n) && value < 2n ** 64n;
+}
 
-  private object(value: object, name: string, depth: number): string {
-    const kind = kindOf(value);
-    switch (kind) {
-      case "Object":
-        return this.entries(Object.entries(value), name, depth);
-      case "Map": {
-        const entries = [...(value as Map<unknown, unknown>)];
-        if (!this.isRows) return this.entries(entries, name, depth);
-        return `{"\\u0000map":${this.write(entries.flat(), name, depth)}}`;
-      }
-      case "Date": {
-        const time = taggedTime(value as Date);
-        if (!time) throw invalid(`${name}: the Date is invalid`);
-        return this.tagged(name, ...time);
-      }
-      case "Uint8Array":
-        return this.tagged(name, "binary", base64Of(value as Uint8Array));
-    }
-    if (kind === "Array" || kind === "Set" || (ArrayBuffer.isView(value) && kind !== "DataView")) {
-      return this.list(Array.from(value as Iterable<unknown>), name, depth);
-    }
-    throw invalid(`${name}: a ${kind} cannot be used here`);
-  }
-
-  private list(items: unknown[], name: string, depth: number): string {
-    // A statistic's list has one type, and JavaScript cannot tell 1 from 1.0.
-    const areFloats = items.every(Number.isFinite) && !items.every(Number.isSafeInteger) && !this.isRows;
-    return `[${items.map((item) => (areFloats ? Number(item).toExponential() : this.write(item, name, depth))).join()}]`;
-  }
-
-  private entries(entries: [unknown, unknown][], name: string, depth: number): string {
-    let text = "";
-    for (const [key, value] of entries) {
-      if (typeof key !== "string") throw invalid(`${name}: a mapping's keys must be text`);
-      // The outermost keys are the names of arguments or columns.
-      const inner = depth === 1 || name === "arguments" || key.startsWith("custom-") ? key : name;
-      if (value === undefined && !this.isRows && !this.selects(name)) continue;
-      text += `${text && ","}${this.write(key, name, depth)}:${this.write(value, inner, depth)}`;
-    }
-    return `{${text}}`;
-  }
-
-  private tagged(name: string, tag: string, text: string): string {
-    if (this.tags === "refused") throw invalid(`${name}: a statistic cannot hold the ${tag} ${text.slice(0, 40)}`);
-    return `{"${this.isRows ? "\\u0000" : ""}${tag}":"${text}"}`;
+function write(value: unknown, place: Place): string {
+  switch (typeof value) {
+    case "undefined":
+      throw invalid(`${place.name}: a value is undefined; null stands for NULL, or for what is absent`);
+    case "boolean":
+      return String(value);
+    case "string":
+      return textJson(value, place.name);
+    case "number":
+      if (value === 0 && place.meaning === "setting") return "0";
+      return Number.isFinite(value) ? numberJson(value) : tagged("float", String(value), place);
+    case "bigint":
+      if (fitsIn64Bits(value)) return String(value);
+      if (place.meaning === "columnValue") return tagged("decimal", String(value), place);
+      throw invalid(`${place.name}: an integer does not fit in 64 bits`);
+    default:
+      if (place.depth > DEEPEST) throw invalid(`${place.name.slice(0, 100)}: the value is cyclic, or nested too deep`);
+      return value === null ? "null" : writeObject(value as object, place);
   }
 }
 
-function base64Of(bytes: Uint8Array): string {
-  let text = "";
-  for (let start = 0; start < bytes.length; start += BASE64_STEP) {
-    text += btoa(String.fromCharCode(...bytes.subarray(start, start + BASE64_STEP)));
+function writeObject(value: object, place: Place): string {
+  const kind = kindOf(value);
+  if (kind === "Object" || kind === "Map") return writeEntries(entriesOf(value, place.name), place);
+  if (kind === "Date") return tagged(...taggedTime(value as Date, place.name), place);
+  if (kind === "Uint8Array") return tagged("binary", base64Of(value as Uint8Array), place);
+  if (isList(value, kind)) return writeList(Array.from(value), place);
+  throw invalid(`${place.name}: a ${kind} cannot be used here`);
+}
+
+function writeList(items: unknown[], place: Place): string {
+  // A statistic's list has one type, and JavaScript cannot tell 1 from 1.0.
+  if (place.meaning === "statistic" && items.every(Number.isFinite)) {
+    const numbers = (items as number[]).map(numberJson);
+    const isFloat = (number: string) => /[.e]/.test(number);
+    const hasFloat = numbers.some(isFloat);
+    return `[${numbers.map((number) => (hasFloat && !isFloat(number) ? `${number}.0` : number)).join()}]`;
   }
-  return text;
+  const inner = placeOfItem(place, place.name);
+  return `[${items.map((item) => write(item, inner)).join()}]`;
 }
 
-const [ofArguments, ofRows, ofStatistics] = [new Writer("plain"), new Writer("marked"), new Writer("refused")];
-
-/** Fails on a value that JSON lacks. */
-export function requirePlain(statistics: unknown): void {
-  ofStatistics.write(statistics, "arguments", 0);
+function writeEntries(entries: [string, unknown][], place: Place): string {
+  const fields = place.shape === 0 || Array.isArray(place.shape) ? undefined : place.shape;
+  const written: string[] = [];
+  for (const [key, value] of entries) {
+    if (fields && value === undefined) continue;
+    const inner = fields
+      ? placeOfField(place, key, fields)
+      : placeOfItem(place, `${place.name}: ${JSON.stringify(key.slice(0, 100))}`);
+    written.push(`${textJson(key, place.name)}:${write(value, inner)}`);
+  }
+  return `{${written.join()}}`;
 }
 
-export function stringify(args: unknown): string {
-  return ofArguments.write(args, "arguments", 0);
+function placeOfField({ depth }: Place, name: string, fields: Record<string, Shape>): Place {
+  const shape = Object.hasOwn(fields, name) ? (fields[name] as Shape) : 0;
+  return { name, shape, meaning: MEANINGS.get(name) ?? "setting", depth: depth + 1 };
 }
 
-export function stringifyRow(row: object): string {
-  return ofRows.write(row, "data", 0);
+function placeOfItem({ shape, meaning, depth }: Place, name: string): Place {
+  return { name, shape: Array.isArray(shape) ? shape[0] : 0, meaning, depth: depth + 1 };
+}
+
+function tagged(tag: string, text: string, { name, meaning }: Place): string {
+  if (meaning === "statistic") throw invalid(`${name}: a statistic cannot hold the ${tag} ${text.slice(0, 40)}`);
+  return `{"${tag}":"${text}"}`;
 }
 
 export function parse<T>(json: string, integers: Integers): T {

@@ -2,13 +2,9 @@ import type { Backend } from "./backend.js";
 import { camelCase, fromWire, type Shape, toWire } from "./casing.js";
 import type { Operations } from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
-import { requirePlain } from "./json.js";
 import { type CallOptions, checked } from "./options.js";
 
-const SETTING_STATISTICS = ["update_statistics", "update_partition_statistics"];
-
 export function call<Result>(store: Backend, operation: string, args: unknown, options?: CallOptions): Promise<Result> {
-  if (SETTING_STATISTICS.includes(operation)) requirePlain(args);
   return store.ask("call", { operation, arguments: args }, checked(options));
 }
 

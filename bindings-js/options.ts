@@ -3,7 +3,7 @@
 import { refuseUnknown } from "./casing.js";
 import { invalid } from "./errors.js";
 import type { PartitionsArgument } from "./generated/operations.js";
-import { kindOf } from "./json.js";
+import { kindOf, plainCopy } from "./objects.js";
 import type { Integer, Integers } from "./values.js";
 
 export interface CallOptions {
@@ -55,15 +55,16 @@ export interface OpenOptions {
   integers?: Integers;
 }
 
-/** The options, unless they hold a name that is neither `signal` nor one of `known`. */
+/** A plain copy of the options, unless they hold a name that is neither `signal` nor one of `known`. */
 export function checked<T extends object>(options: T | null | undefined, ...known: (keyof T & string)[]): T {
   if (options === undefined || options === null) return {} as T;
   if (kindOf(options) !== "Object") throw invalid(`options must be an object, not a ${kindOf(options)}`);
-  refuseUnknown(options, [...known, "signal"], "options");
-  const { signal, progress } = options as ProgressOptions;
+  const given = plainCopy(options, "options");
+  refuseUnknown(given, [...known, "signal"], "options");
+  const { signal, progress } = given as ProgressOptions;
   if (signal != null && typeof signal.throwIfAborted !== "function") throw invalid("signal must be an AbortSignal");
   if (progress != null && typeof progress !== "function") throw invalid("progress must be a function");
-  return options;
+  return given;
 }
 
 export function wholeMilliseconds(timeoutMs: unknown): number | undefined {

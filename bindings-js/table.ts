@@ -7,6 +7,7 @@ import type {
   Statistic,
   StatisticValueArgument,
 } from "./generated/operations.js";
+import { plainCopy } from "./objects.js";
 import { type AggregateOptions, listed } from "./options.js";
 import type { Integer, Mapping } from "./values.js";
 
@@ -64,7 +65,7 @@ export class Table {
 
   /** Its commits within the retention, newest first. */
   async history(limit?: Integer | { limit?: Integer }): Promise<HistoryEntry[]> {
-    const given = typeof limit === "object" ? limit : { limit };
+    const given = typeof limit === "object" ? plainCopy(limit ?? {}, "options") : { limit };
     return await this.#ops.history({ ...given, table: this.name });
   }
 
@@ -95,7 +96,8 @@ export class Table {
     end?: string | null,
     range?: PartitionRange,
   ): Promise<PartitionStatistics> {
-    const given = start && typeof start === "object" ? start : { start, end, ...range };
+    const isRange = start && typeof start === "object";
+    const given = isRange ? plainCopy(start, "range") : { start, end, ...plainCopy(range ?? {}, "range") };
     return await this.#ops.listPartitionStatistics({ ...given, table: this.name });
   }
 

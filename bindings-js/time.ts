@@ -1,5 +1,7 @@
 /** The points in time that a plain `Date` cannot hold exactly. */
 
+import { invalid } from "./errors.js";
+
 const NANOS_IN_MS = 1_000_000n;
 const MS_IN_DAY = 86_400_000;
 const NANOS_IN_DAY = BigInt(MS_IN_DAY) * NANOS_IN_MS;
@@ -45,12 +47,33 @@ export function timestampOf(nanos: bigint, zoned: boolean): Date {
   return plain && !Number.isNaN(plain.getTime()) ? plain : new Timestamp(nanos, { zoned });
 }
 
-/** The tag and the text by which the store knows it; none for an invalid `Date`. */
-export function taggedTime(date: Date): [string, string] | undefined {
-  if (date instanceof CalendarDate) return ["date", date.toString()];
-  if (date instanceof Timestamp) return ["timestamp", date.toString()];
-  if (Number.isNaN(date.getTime())) return undefined;
-  return ["timestamp", new Timestamp(BigInt(date.getTime()) * NANOS_IN_MS).toString()];
+/** Goes by what a `Date` has, not by its class, since each of the two packages has classes of its own. */
+type AnyDate = Date & Partial<Pick<Timestamp, "epochNanoseconds" | "zoned"> & Pick<CalendarDate, "epochDays">>;
+
+/** The tag and the text by which the store knows it. `name` is what a message calls it. */
+export function taggedTime(date: AnyDate, name: string): [tag: string, text: string] {
+  const { epochDays = Number.NaN, zoned } = date;
+  // A setter can move a `CalendarDate` off midnight, and then it is no day.
+  if (Number.isInteger(epochDays) && !(date.getTime() % MS_IN_DAY)) return ["date", dateText(epochDays)];
+  const isPlain = zoned === undefined && !Number.isNaN(date.getTime());
+  if (isPlain) return ["timestamp", Date.prototype.toISOString.call(date)];
+  return ["timestamp", new Timestamp(nanosOf(date, name), { zoned }).toString()];
+}
+
+/** The reading of a clock in UTC at that time. */
+export function readingInUtc(date: AnyDate, name: string): Timestamp {
+  return new Timestamp(nanosOf(date, name), { zoned: false });
+}
+
+function nanosOf(date: AnyDate, name: string): bigint {
+  const nanos = date.epochNanoseconds;
+  if (nanos !== undefined && (isBeyondDates(nanos) || !Number.isNaN(date.getTime()))) return nanos;
+  if (Number.isNaN(date.getTime())) throw invalid(`${name}: the Date is invalid`);
+  return BigInt(date.getTime()) * NANOS_IN_MS;
+}
+
+function isBeyondDates(nanos: bigint): boolean {
+  return Number.isNaN(new Date(floorDivide(nanos, NANOS_IN_MS)).getTime());
 }
 
 /** A `Date` that also keeps its nanoseconds, and whether it is an instant or a reading of some local clock. */
@@ -96,7 +119,8 @@ export class CalendarDate extends Date {
 
   /** Since 1970-01-01. It is exact even beyond a `Date`'s range, and follows the setters. */
   get epochDays(): number {
-    return Number.isNaN(this.getTime()) ? this.#days : Math.floor(this.getTime() / MS_IN_DAY);
+    const wasBeyondDates = Number.isNaN(new Date(this.#days * MS_IN_DAY).getTime());
+    return wasBeyondDates && Number.isNaN(this.getTime()) ? this.#days : Math.floor(this.getTime() / MS_IN_DAY);
   }
 
   /** As in `2013-01-01`. */

@@ -2,7 +2,6 @@ import type { Arguments, Context } from "./backend.js";
 import { fromWire, toWire } from "./casing.js";
 import type { Commit, DataFileArgument, PartitionArgument, StatisticValueArgument } from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
-import { requirePlain } from "./json.js";
 import { type CallOptions, checked } from "./options.js";
 import { Snapshot } from "./snapshot.js";
 import type { Mapping } from "./values.js";
@@ -50,7 +49,6 @@ export class Transaction extends Snapshot {
     options?: CallOptions & { expect?: Mapping<StatisticValueArgument | null> },
   ): Promise<void> {
     const { expect, signal } = checked(options, "expect");
-    requirePlain({ values, expect });
     await this.write("updateStatistics", { table, values, expect }, { signal });
   }
 

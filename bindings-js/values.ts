@@ -2,6 +2,8 @@
 
 import { CalendarDate, parseDays, parseSeconds, parseTimestamp } from "./time.js";
 
+const BASE64_STEP = 3 * 4096;
+
 /** A `number` when that is exact and a `bigint` otherwise, or always a `bigint` with `integers: "bigint"`. */
 export type Integer = number | bigint;
 
@@ -26,6 +28,14 @@ export function integerOf(value: number | string | bigint, integers: Integers): 
 export function bytesOf(base64: string): Uint8Array {
   const text = atob(base64);
   return new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+}
+
+export function base64Of(bytes: Uint8Array): string {
+  let text = "";
+  for (let start = 0; start < bytes.length; start += BASE64_STEP) {
+    text += btoa(String.fromCharCode(...bytes.subarray(start, start + BASE64_STEP)));
+  }
+  return text;
 }
 
 export function uuidOf(base64: string): string {

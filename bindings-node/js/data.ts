@@ -1,7 +1,8 @@
 /** The data of a write, as chunks for the native module. */
 
 import { invalid } from "../../bindings-js/errors.js";
-import { kindOf, stringifyRow } from "../../bindings-js/json.js";
+import { kindOf } from "../../bindings-js/objects.js";
+import { type RowOptions, RowWriter } from "./given.js";
 import { Scan } from "./scan.js";
 
 /** Making or copying a chunk of this size holds the event loop for a few milliseconds. */
@@ -62,10 +63,11 @@ function* slices(bytes: Uint8Array): Generator<Uint8Array> {
 class Rows {
   #text = "";
 
+  constructor(private readonly writer: RowWriter) {}
+
   /** Whether the chunk is now full. */
   add(row: unknown): boolean {
-    if (kindOf(row) !== "Object") throw invalid(`data: a row must be an object, not a ${kindOf(row)}`);
-    this.#text += `${this.#text && ","}${stringifyRow(row as object)}`;
+    this.#text += `${this.#text && ","}${this.writer.write(row)}`;
     return this.#text.length >= CHUNK_CHARS;
   }
 
@@ -76,8 +78,8 @@ class Rows {
   }
 }
 
-export async function* chunksOf(data: Data): AsyncGenerator<string | Uint8Array> {
-  const rows = new Rows();
+export async function* chunksOf(data: Data, options: RowOptions): AsyncGenerator<string | Uint8Array> {
+  const rows = new Rows(new RowWriter(options));
   if (kindOf(data) === "ArrayBuffer") {
     yield* slices(new Uint8Array(data as ArrayBuffer));
   } else if (kindOf(data) === "Uint8Array") {

@@ -7,6 +7,7 @@ import { askInScope } from "../../bindings-js/callbacks.js";
 import { fromWire } from "../../bindings-js/casing.js";
 import { invalid } from "../../bindings-js/errors.js";
 import type { Commit, CompactionType, Operations, ReplaceArgument } from "../../bindings-js/generated/operations.js";
+import { plainCopy } from "../../bindings-js/objects.js";
 import {
   type CallOptions,
   checked,
@@ -23,8 +24,9 @@ import {
 } from "../../bindings-js/store.js";
 import { Table as SharedTable } from "../../bindings-js/table.js";
 import { Transaction as SharedTransaction } from "../../bindings-js/transaction.js";
-import type { ColumnValue, Integer, Mapping } from "../../bindings-js/values.js";
+import type { Integer, Mapping } from "../../bindings-js/values.js";
 import { type ArrowSchema, chunksOf, type Data, ipcOf, isArrowSchema } from "./data.js";
+import { filterJson } from "./given.js";
 import { Native } from "./native.js";
 import type { Row } from "./rows.js";
 import { Scan, type ScanOptions } from "./scan.js";
@@ -51,8 +53,8 @@ export interface UpsertOptions extends CallOptions {
   on: string | readonly string[];
 }
 
-/** For each column a value or a list of values, all of which must match. `null` matches NULL. */
-export type Where = Mapping<ColumnValue | null | readonly (ColumnValue | null)[]>;
+/** For each column a value as in a row, or a list of values, all of which must match. `null` matches NULL. */
+export type Where = Mapping<unknown>;
 
 /** What `backup` copied. */
 export interface Backup {
@@ -81,7 +83,7 @@ export function pathOf(target: string | URL): string {
 function writing(data: Data, { signal, on, ...args }: OverwriteOptions & Partial<UpsertOptions>): [Arguments, Context] {
   return [
     { ...args, on: listed(on), isStream: !Array.isArray(data) },
-    { signal, data: chunksOf(data) },
+    { signal, data: chunksOf(data, { omitsUndefined: on !== undefined }) },
   ];
 }
 
@@ -112,7 +114,7 @@ export class Transaction extends SharedTransaction {
 
   /** Removes the rows that match. Only the files that hold one are written again. */
   async delete(table: string, where: Where, options?: CallOptions): Promise<void> {
-    await this.write("delete", { table, where }, checked(options));
+    await this.write("delete", { table, where: filterJson(where) }, checked(options));
   }
 
   /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused. */
@@ -143,7 +145,7 @@ export class Table extends SharedTable {
 
   /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
   async delete(where: Where, options?: CallOptions): Promise<Commit> {
-    return await this.#commit("delete", { where }, checked(options));
+    return await this.#commit("delete", { where: filterJson(where) }, checked(options));
   }
 
   /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
@@ -213,7 +215,7 @@ export class Store extends SharedStore<Table, Snapshot, Transaction> {
     }
     const isPath = typeof location === "string" && location !== "" && !location.includes("://");
     if (isPath && this.#isLocal) changes.location = resolve(location);
-    const given = Object.keys(changes).length > 0 ? { ...options, ...changes } : options;
+    const given = Object.keys(changes).length > 0 ? { ...plainCopy(options ?? {}, "options"), ...changes } : options;
     return await super.createTable(name, given as SharedCreateTableOptions);
   }
 }

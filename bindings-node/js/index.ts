@@ -2,7 +2,9 @@
 
 import { invalid } from "../../bindings-js/errors.js";
 import { hiveRules } from "../../bindings-js/hive.js";
+import { entriesOf } from "../../bindings-js/objects.js";
 import { checked, integersOption, type OpenOptions as SharedOptions } from "../../bindings-js/options.js";
+import { WithPartitionDates } from "../../bindings-js/partition_dates.js";
 import { pathOf, Store } from "./handles.js";
 import { Native } from "./native.js";
 
@@ -33,7 +35,7 @@ export interface OpenOptions extends SharedOptions {
 function asText(options: OpenOptions["storageOptions"]): Record<string, string> {
   // The error shows no value, since it may be a secret.
   if (options != null && typeof options !== "object") throw invalid("storageOptions must be an object");
-  const given = Object.entries(options ?? {}).filter(([, value]) => value != null);
+  const given = entriesOf(options ?? {}, "storageOptions").filter(([, value]) => value != null);
   return Object.fromEntries(given.map(([name, value]) => [name, String(value)]));
 }
 
@@ -47,7 +49,7 @@ export async function open(target: string | URL, options?: OpenOptions): Promise
   const storageOptions = asText(given.storageOptions);
   const path = pathOf(target);
   const [backend] = await new Native(integersOption(given)).open("open", { ...given, storageOptions, target: path });
-  return new Store(backend, !path.includes("://"));
+  return new Store(new WithPartitionDates(backend), !path.includes("://"));
 }
 
 export const {

@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { debuglog } from "node:util";
 import type { Arguments, Backend, Context, Opened } from "../../bindings-js/backend.js";
+import { argumentsShape } from "../../bindings-js/casing.js";
 import { invalid, TxnstoreError } from "../../bindings-js/errors.js";
+import { operations } from "../../bindings-js/generated/shapes.js";
 import { parse, stringify } from "../../bindings-js/json.js";
 import { newScopeNumber, trackScopesWith } from "../../bindings-js/scopes.js";
 import type { Integers } from "../../bindings-js/values.js";
@@ -117,6 +119,9 @@ class Call {
   }
 }
 
+/** The arguments that hold fields of txnstore's own. */
+const NESTED_SHAPES = { createTable: operations.create_table[0], files: operations.add_files[0].files[0] };
+
 /** The methods that give a store. */
 const OPENING = ["open", "actingAs"];
 
@@ -153,7 +158,7 @@ export class Native implements Backend {
   async #run(method: string, args: Arguments, context: Context): Promise<Event> {
     const { signal } = context;
     signal?.throwIfAborted();
-    const json = stringify(args);
+    const json = stringify(args, { ...NESTED_SHAPES, arguments: argumentsShape(args.operation) });
     const call = new Call(context, this.integers, method === "close" ? [] : this.stores);
     call.start(this.handle, method, json);
     const cancel = () => call.stop(signal?.reason);

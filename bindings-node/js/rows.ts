@@ -1,7 +1,9 @@
 /** Makes objects of the pages of a scan. `src/rows/outgoing.rs` writes them. */
 
+import { invalid } from "../../bindings-js/errors.js";
 import { CalendarDate, timestampOf } from "../../bindings-js/time.js";
 import { bytesOf, type Integer, type Integers, integerOf, uuidOf } from "../../bindings-js/values.js";
+import { placed } from "./given.js";
 
 /** A row as a scan gives it. Lists are arrays, structs are objects, and maps are `Map`s. */
 export type Row = Record<string, unknown>;
@@ -55,23 +57,48 @@ function presentReader(form: Form, integers: Integers): Read {
     }
     case "map": {
       const [key, value] = [reader(form.key, integers), reader(form.value, integers)];
-      return (pairs: unknown[][]) => new Map(pairs.map((pair) => [key(pair[0]), value(pair[1])]));
+      return (pairs: unknown[][]) => mapOf(pairs.map((pair) => [key(pair[0]), value(pair[1])]));
     }
   }
 }
 
-function structReader(fields: Fields, integers: Integers): (cellAt: (place: number) => unknown) => Row {
+/** Fails where a `Map` would lose an entry, or make a key 0 of -0. */
+function mapOf(entries: [unknown, unknown][]): Map<unknown, unknown> {
+  const map = new Map(entries);
+  if (map.size === entries.length && !entries.some(([key]) => Object.is(key, -0))) return map;
+  const cause = map.size === entries.length ? "has the key -0" : "repeats a key";
+  throw invalid(`its map ${cause}, which a Map cannot hold; read it with toIPC, or leave the column out`);
+}
+
+/** `about` has the last word on the error of a field. */
+function structReader(
+  fields: Fields,
+  integers: Integers,
+  about = (error: unknown, _name: string) => error,
+): (cellAt: (place: number) => unknown) => Row {
   const readers = fields.map(([name, form], place) => ({ name, place, read: reader(form, integers) }));
   // A copy of this has each name as its own, so that even `__proto__` is only a column.
   const blank: Row = Object.fromEntries(fields.map(([name]) => [name, null]));
   return (cellAt) => {
     const row = { ...blank };
-    for (const { name, place, read } of readers) row[name] = read(cellAt(place));
+    for (const { name, place, read } of readers) {
+      try {
+        row[name] = read(cellAt(place));
+      } catch (error) {
+        throw about(error, name);
+      }
+    }
     return row;
   };
 }
 
+/** For the pages of one reading, in order. */
 export function rowReader(fields: Fields, integers: Integers): (page: Page) => Row[] {
-  const struct = structReader(fields, integers);
-  return ({ count, columns }) => Array.from({ length: Number(count) }, (_, row) => struct((at) => columns[at]?.[row]));
+  let rowNumber = -1;
+  const struct = structReader(fields, integers, (error, name) => placed(error, rowNumber, name));
+  return ({ count, columns }) =>
+    Array.from({ length: Number(count) }, (_, row) => {
+      rowNumber++;
+      return struct((at) => columns[at]?.[row]);
+    });
 }

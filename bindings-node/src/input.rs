@@ -9,13 +9,14 @@ use arrow_schema::ArrowError;
 use txnstore::operations::TableInfo;
 use txnstore::{Data, Error, Result, interrupt};
 
-use crate::{ipc, pool, rows};
+use crate::rows::{self, RowOptions};
+use crate::{ipc, pool};
 
 /// A source that takes longer may itself need a thread, as a scan does.
 const PROMPT: Duration = Duration::from_millis(50);
 
 pub enum Chunk {
-    /// A JSON list of objects.
+    /// A JSON list of rows.
     Rows(String),
     /// Some of an Arrow IPC stream or file.
     Ipc(Vec<u8>),
@@ -32,9 +33,8 @@ impl<'a> Input<'a> {
         Self { chunks, ask_for_more }
     }
 
-    /// Plain rows need the table, whose types tell what their text and dates stand for. With
-    /// `is_stream` they may never fit in memory, so their first rows alone give the columns.
-    pub fn into_data(self, is_stream: bool, table: impl FnOnce() -> Result<TableInfo>) -> Result<Data<'a>> {
+    /// Plain rows need the table, whose types tell what their text and dates stand for.
+    pub fn into_data(self, options: RowOptions, table: impl FnOnce() -> Result<TableInfo>) -> Result<Data<'a>> {
         let first = self.next()?;
         let is_ipc = matches!(first, Some(Chunk::Ipc(_)));
         let has_more = first.is_some();
@@ -45,7 +45,7 @@ impl<'a> Input<'a> {
             ipc::read(chunks.map(move |chunk| if let Chunk::Ipc(bytes) = chunk? { Ok(bytes) } else { Err(mixed()) }))?
         } else {
             let texts = chunks.map(move |chunk| if let Chunk::Rows(text) = chunk? { Ok(text) } else { Err(mixed()) });
-            rows::read(texts, is_stream, table()?)?
+            rows::read(texts, options, &table()?)?
         };
         let batches = batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
         Ok(Data::stream(RecordBatchIterator::new(batches, schema)))

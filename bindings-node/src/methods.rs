@@ -4,16 +4,17 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use txnstore::operations::{DescribeTable, TxnList, WriteIdList};
+use txnstore::operations::{DescribeTable, TableInfo, TxnList, WriteIdList};
 use txnstore::{
-    Accuracy, Answers, Data, Error, ErrorKind, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result,
-    ScanOptions, Snapshot, Store, Table, Transaction, TransactionOptions, TxnId, Value, WriteOptions,
+    Accuracy, Answers, Data, Error, ErrorKind, Filter, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress,
+    Result, ScanOptions, Snapshot, Store, Table, Transaction, TransactionOptions, TxnId, Value, WriteOptions,
     from_arrow_schema,
 };
 
 use crate::arguments::Arguments;
 use crate::input::Input;
 use crate::pool::lock;
+use crate::rows::RowOptions;
 use crate::{ipc, rows};
 
 #[expect(clippy::large_enum_variant, reason = "each is alone in an `Arc`")]
@@ -172,16 +173,31 @@ fn of_store(store: &Store, Call { method, arguments: mut given, report, .. }: Ca
     }
 }
 
-/// The rows of a write, as this transaction or a new one would fit them.
-fn data<'a>(
-    store: &txnstore_core::Store,
-    (table, txn_id): (&str, Option<TxnId>),
-    input: Input<'a>,
-    given: &mut Arguments,
-) -> Result<Data<'a>> {
-    let describe =
-        || store.ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: true, ..Default::default() });
-    input.into_data(given.flag("isStream")?, describe)
+/// The table that a write is to, in a transaction or in a new one. Its types tell what JavaScript's values mean.
+struct Destination<'a> {
+    store: &'a txnstore_core::Store,
+    table: &'a str,
+    txn_id: Option<TxnId>,
+}
+
+impl<'d> Destination<'d> {
+    fn within(txn: &'d Transaction, table: &'d str) -> Self {
+        Self { store: txn.store(), table, txn_id: txn.txn_id_if_opened() }
+    }
+
+    fn describe(&self) -> Result<TableInfo> {
+        let (table, txn_id) = (self.table.to_owned(), self.txn_id);
+        self.store.ops().table(DescribeTable { table, txn_id, for_write: true, ..Default::default() })
+    }
+
+    fn data<'a>(&self, method: &str, input: Input<'a>, given: &mut Arguments) -> Result<Data<'a>> {
+        let options = RowOptions { is_stream: given.flag("isStream")?, is_upsert: method == "upsert" };
+        input.into_data(options, || self.describe())
+    }
+
+    fn filter(&self, given: &mut Arguments) -> Result<Filter> {
+        rows::filter(&given.text("where")?, &self.describe()?)
+    }
 }
 
 fn write_options(given: &mut Arguments) -> Result<WriteOptions> {
@@ -189,7 +205,8 @@ fn write_options(given: &mut Arguments) -> Result<WriteOptions> {
 }
 
 fn of_table(table: &Table, Call { method, arguments: mut given, input, report }: Call<'_>) -> Result<Outcome> {
-    let data = |given: &mut Arguments| data(table.store(), (table.name(), None), input, given);
+    let destination = Destination { store: table.store(), table: table.name(), txn_id: None };
+    let data = |given: &mut Arguments| destination.data(method, input, given);
     match method {
         "location" => plain(table.location()?),
         "append" => plain(table.append(data(&mut given)?, write_options(&mut given)?)?),
@@ -204,7 +221,7 @@ fn of_table(table: &Table, Call { method, arguments: mut given, input, report }:
             }
         }
         "upsert" => plain(table.upsert(data(&mut given)?, &given.take::<Vec<String>>("on")?)?),
-        "delete" => plain(table.delete(&given.take("where")?)?),
+        "delete" => plain(table.delete_matching(&destination.filter(&mut given)?)?),
         "restore" => plain(table.restore(given.take("asOf")?)?),
         "analyze" => plain(table.analyze(given.take("partitions")?, Some(&mut reporting(report)))?),
         "compact" => {
@@ -254,14 +271,17 @@ fn of_transaction(txn: &Transaction, call: Call<'_>) -> Result<Outcome> {
     match method {
         "append" | "overwrite" | "upsert" => {
             let (table, options) = (given.text("table")?, write_options(&mut given)?);
-            let data = data(txn.store(), (&table, txn.txn_id_if_opened()), input, &mut given)?;
+            let data = Destination::within(txn, &table).data(method, input, &mut given)?;
             match method {
                 "append" => plain(txn.append(&table, data, options)?),
                 "upsert" => plain(txn.upsert(&table, data, &given.take::<Vec<String>>("on")?)?),
                 _ => plain(txn.overwrite(&table, data, given.take("partitions")?, options)?),
             }
         }
-        "delete" => plain(txn.delete(&given.text("table")?, &given.take("where")?)?),
+        "delete" => {
+            let table = given.text("table")?;
+            plain(txn.delete_matching(&table, &Destination::within(txn, &table).filter(&mut given)?)?)
+        }
         "writeDir" => {
             plain(txn.write_dir(&given.text("table")?, given.take("partition")?, given.flag("overwrite")?)?)
         }

@@ -5,10 +5,12 @@ import { copyFileSync, createReadStream, readdirSync, writeFileSync } from "node
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { runInNewContext } from "node:vm";
 import * as arrow from "apache-arrow";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { CalendarDate, Timestamp } from "txnstore";
 import { fails, reasonOf, same } from "./shared/expect.mjs";
+import { withGetters } from "./shared/values.mjs";
 import { newDirectory, newStore } from "./support.mjs";
 
 const numbered = (count, row = (id) => ({ id })) => Array.from({ length: count }, (_, id) => row(id));
@@ -113,7 +115,7 @@ test("rows that do not fit are refused by column, and change nothing", async (t)
     [[{ at: new Timestamp(1n) }], '"at"'],
     [[{ at: "2013-01-01" }], '"at"'],
     [[{ other: 1 }], '"other"'],
-    [[{ n: Symbol("no") }], "n: a Symbol"],
+    [[{ n: Symbol("no") }], '"n": row 0: its value: a Symbol'],
     [[...numbered(100_000, () => ({ n: 1 })), 7], "a row must be an object"],
     [{ n: [1] }, "data must be"],
     ["text", "data must be"],
@@ -121,6 +123,79 @@ test("rows that do not fit are refused by column, and change nothing", async (t)
   ];
   for (const [data, words] of wrong) await fails(table.append(data), "invalid_argument", words);
   assert.deepEqual([await countOf(table), await store.ops.countOpenTxns()], [0, 0]);
+});
+
+test("a row is read whole, whatever kind of object it is, and then finds itself", async (t) => {
+  const table = await (await newStore(t)).createTable("t", { schema: { id: "int8", name: "string" } });
+  const forms = [
+    (id) => withGetters({ id, name: "a" }),
+    (id) => Object.assign(Object.create({ name: "a" }), { id }),
+    (id) => Object.defineProperties({ id }, { name: { value: "a" }, method: { value() {} } }),
+    (id) => Object.assign(Object.create({ toJSON: () => ({ id }) }), { id, name: "a" }),
+    (id) => new Proxy({ id, name: "" }, { get: (row, name) => (name === "name" ? "a" : row[name]) }),
+    (id) => runInNewContext(`({ id: ${id}, name: "a" })`),
+  ];
+  await table.append(forms.flatMap((form, id) => [form(id), { ID: id, NAME: "b" }]));
+  for (const [id, form] of forms.entries()) assert.equal((await table.delete(form(id))).rows, 1);
+  same(
+    await table.scan().toArray(),
+    numbered(forms.length, (id) => ({ id, name: "b" })),
+  );
+});
+
+test("what a column cannot hold as it is, is refused in a row and in a filter", async (t) => {
+  const table = await (await newStore(t)).createTable("t");
+  await table.append([{ id: 1 }]);
+  const spoilt = new Timestamp(1n);
+  spoilt.setTime(NaN);
+  const wrong = [
+    ...[Object("a"), Object(1n), Symbol("a"), () => 1, Promise.resolve(1), new ArrayBuffer(1), /a/, "\ud800"],
+    ...[new Date(NaN), spoilt, new CalendarDate(2 ** 31), 10n ** 400n],
+    ...[{ "\udc00": 1 }, { a: 1, [Symbol("b")]: 2 }, Object.create({ toJSON: () => "1.5" })],
+  ];
+  for (const c of wrong.flatMap((value) => [value, [{ inner: value }]])) {
+    const error = await fails(table.append([{}, { c }], { addColumns: true }), "invalid_argument", '"c": row 1');
+    same(error.context, { column: "c", row: 1 });
+    await fails(table.delete({ id: c }), "invalid_argument", '"id"');
+  }
+  await fails(table.append([new Proxy({}, { get: (_, name) => ({ id: 1 })[name] })]), "invalid_argument", "Proxy");
+  await fails(table.delete({ id: 1, [Symbol("or")]: [] }), "invalid_argument", "Symbol(or)");
+  await fails(table.delete({ id: new Array(1) }), "invalid_argument", "undefined");
+  same(await table.scan().toArray(), [{ id: 1 }]);
+});
+
+test("lists come in many kinds, and no key is taken for a tag", async (t) => {
+  const store = await newStore(t);
+  const table = await store.createTable("t", { schema: { c: "list<int16>" } });
+  const lists = [new Set([1, 2]), Int16Array.of(1, 2), Buffer.from([1, 2]), BigInt64Array.of(1n, 2n)];
+  await table.append([...lists, Object.assign(new Array(2), { 1: 2 })].map((c) => ({ c })));
+  assert.equal((await table.delete({ c: Uint8Array.of(1, 2) })).rows, lists.length);
+  same(await table.scan().toArray(), [{ c: [null, 2] }]);
+
+  const maps = await store.createTable("maps", { schema: { c: "map<string,string>" } });
+  const objects = [{ "\0map": "a" }, { "\0date": "2013-01-01" }, { date: "2013-01-01" }, { map: "a" }];
+  await maps.append(objects.map((c) => ({ c })));
+  same(
+    await maps.scan().toArray(),
+    objects.map((c) => ({ c: new Map(Object.entries(c)) })),
+  );
+});
+
+test("a Map for a row keeps the order of columns such as 2024", async (t) => {
+  const table = await (await newStore(t)).createTable("t");
+  await table.append([new Map().set("name", "a").set("2024", 1)]);
+  same(arrow.tableFromIPC(await table.scan().toIPC()).schema.names, ["name", "2024"]);
+});
+
+test("a map that a Map cannot hold is refused as an object, and is whole as IPC", async (t) => {
+  const store = await newStore(t);
+  for (const [place, keys] of [[1, 1], [NaN, NaN], [-0]].entries()) {
+    const table = await store.createTable(`t${place}`, { schema: { c: "map<float64,int8>" } });
+    await table.append([{ c: null }, { c: keys.map((key, value) => [key, value]) }]);
+    await fails(table.scan().toArray(), "invalid_argument", 'column "c": row 1');
+    const entries = arrow.tableFromIPC(await table.scan().toIPC()).getChild("c").data[0].children[0];
+    same([...entries.children[0].values.subarray(0, entries.length)], keys);
+  }
 });
 
 test("Arrow goes in as a table, a batch, a schema or IPC bytes, and comes out as IPC", async (t) => {

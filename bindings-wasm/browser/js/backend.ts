@@ -2,7 +2,7 @@
 
 import type { Arguments, Context, Opened } from "../../../bindings-js/backend.js";
 import { invalid } from "../../../bindings-js/errors.js";
-import { kindOf } from "../../../bindings-js/json.js";
+import { kindOf } from "../../../bindings-js/objects.js";
 import { newScopeNumber } from "../../../bindings-js/scopes.js";
 import type { Integer } from "../../../bindings-js/values.js";
 import type { Connection, LockStatus, Wait } from "./connection.js";

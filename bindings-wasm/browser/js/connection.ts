@@ -1,6 +1,7 @@
 /** Operations on a store, and the waiting that the core leaves to its host. */
 
 import type { Arguments } from "../../../bindings-js/backend.js";
+import { argumentsShape } from "../../../bindings-js/casing.js";
 import { type ErrorFields, hasKind, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
@@ -79,7 +80,8 @@ export class Connection {
 
   async callForJson(operation: string, args: unknown, watchMs?: number): Promise<string> {
     this.requireOpen();
-    const sent = this.transport.send(this.sender, { operation, args: stringify(args), watchMs });
+    const json = stringify(args, argumentsShape(operation));
+    const sent = this.transport.send(this.sender, { operation, args: json, watchMs });
     this.#underWay.add(sent);
     const reply = await sent;
     this.#underWay.delete(sent);

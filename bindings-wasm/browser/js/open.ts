@@ -1,6 +1,7 @@
 import type { Backend } from "../../../bindings-js/backend.js";
 import { invalid } from "../../../bindings-js/errors.js";
 import { checked, integersOption, type OpenOptions } from "../../../bindings-js/options.js";
+import { WithPartitionDates } from "../../../bindings-js/partition_dates.js";
 import { Snapshot } from "../../../bindings-js/snapshot.js";
 import { Store } from "../../../bindings-js/store.js";
 import { Table } from "../../../bindings-js/table.js";
@@ -37,7 +38,7 @@ export async function open(target: string, options?: OpenOptions): Promise<Store
     await connection.close();
     throw error;
   }
-  return storeOver(new StoreBackend(connection));
+  return storeOver(new WithPartitionDates(new StoreBackend(connection)));
 }
 
 function randomOpener(): number {

@@ -2,6 +2,7 @@
 // other options, the package as `txnstore`, and `write(path, bytes)`.
 
 import { fails, reasonOf, same, sleep, until } from "./expect.mjs";
+import { Random, Types, withGetters } from "./values.mjs";
 
 /** Commits one file with these figures. Nothing reads it. */
 async function addFile({ write }, txn, table, figures, partition, options) {
@@ -122,6 +123,111 @@ export const cases = {
     const sums = await store.createTable("sums", { schema: { c: "uint64" } });
     for (const _ of [1, 2]) await store.transaction((txn) => addFile(host, txn, "sums", { rowCount: 1, columns }));
     same(await sums.aggregate("sum(c)"), { "sum(c)": 2n ** 65n - 2n });
+  },
+
+  async "a partition is named by any value that a row takes, and by the one that an aggregate gives"(host) {
+    const { store } = host;
+    const types = new Types(new Random(1), host.txnstore);
+    for (const [place, type] of types.leaves().entries()) {
+      if (!type.partitions) continue;
+      const table = await store.createTable(`t${place}`, { schema: { x: "int8", p: type.name }, partitionKeys: "p" });
+      const { read, loose } = type.draw();
+      await store.transaction((txn) => addFile(host, txn, table.name, { rowCount: 1 }, { p: loose }));
+      const found = await table.aggregate(["count(*)", "max(p)"], { partitions: { p: read("auto") } });
+      same(found, { "count(*)": 1, "max(p)": read("auto") });
+    }
+  },
+
+  async "a Date names a day or a local time, wherever a partition is named"(host) {
+    const { store } = host;
+    const schema = { x: "int8", Day: "date", at: "timestamp[us]", name: "string" };
+    const table = await store.createTable("t", { schema, partitionKeys: ["Day", "at", "name"] });
+    const partition = { day: new Date("2013-01-02"), at: new Date("2013-01-02T05:00Z"), name: "a" };
+    const name = "Day=2013-01-02/at=2013-01-02 05%3A00%3A00/name=a";
+    await store.transaction("t", { lock: "exclusive", partitions: [partition] }, async (txn) => {
+      await addFile(host, txn, "t", { rowCount: 1 }, partition);
+      same((await txn.files("t", { partitions: { day: new Set([new Date(0), partition.day]) } })).length, 1);
+    });
+    same(await table.partitions(), [name]);
+    same(await store.locked("t", { partition }, async () => (await store.ops.showLocks())[0].partition), name);
+    const moved = new host.txnstore.CalendarDate(15_707);
+    moved.setUTCHours(23);
+    for (const partitions of [{ day: partition.at }, { day: moved }, { name: partition.day }]) {
+      await fails(table.aggregate("count(*)", { partitions }), "invalid_argument", "partition key");
+    }
+  },
+
+  async "getters, and inherited and hidden properties, count as any other"(host) {
+    const { store } = host;
+    const forms = [
+      withGetters,
+      (plain) => Object.create(plain),
+      (plain) => new Proxy(plain, {}),
+      (plain) => {
+        const hidden = Object.entries(plain).map(([name, value]) => [name, { value }]);
+        return Object.create(null, Object.fromEntries(hidden));
+      },
+    ];
+    for (const [place, form] of forms.entries()) {
+      const definition = form({ schema: form({ x: "int8", p: "int8", q: "int8" }), partitionKeys: ["p", "q"] });
+      const table = await store.createTable(`t${place}`, definition);
+      for (const q of [1, 2]) {
+        await store.transaction(table.name, form({ label: "mine" }), (txn) =>
+          addFile(host, txn, table.name, { rowCount: q }, form({ p: 1, q })),
+        );
+      }
+      same(await table.aggregate("count(*)", form({ partitions: form({ p: 1, q: 2 }) })), { "count(*)": 2 });
+      same(
+        (await table.history(form({ limit: 1 }))).map(({ label }) => label),
+        ["mine"],
+      );
+      await table.updateStatistics(form({ "custom-at": form({ file: 1 }) }));
+      same((await table.listStatistics())["custom-at"].value, { file: 1 });
+      const guard = form({ expect: form({ "custom-at": null }) });
+      const load = store.transaction((txn) => txn.updateStatistics(table.name, { "custom-at": 2 }, guard));
+      await fails(load, "write_conflict");
+      await fails(store.ops.tables(form({ databse: "a" })), "invalid_argument", "databse");
+    }
+  },
+
+  async "undefined leaves out an option, and is refused under a key of the caller's"({ store }) {
+    const table = await store.createTable("t", { partitionKeys: ["custom-p"], location: undefined });
+    const components = [{ type: "exclusive", table: "u", partition: undefined }];
+    same((await store.call("lock", { components, txn_id: undefined })).state, "acquired");
+    const [values, expect] = [{ "custom-a": 1 }, { "custom-a": undefined }];
+    const wrong = [
+      () => store.transaction((txn) => txn.updateStatistics("t", values, { expect })),
+      () => store.ops.updateStatistics({ table: "t", values, expect }),
+      () => store.call("update_statistics", { table: "t", values, expect: new Map(Object.entries(expect)) }),
+      () => table.updateStatistics({ ...values, "custom-b": undefined }),
+      () => table.updateStatistics({ "custom-a": { b: 1, c: undefined } }),
+      () => table.updateStatistics({ "custom-a": new Array(1) }),
+      () => table.updatePartitionStatistics({ p: values, q: undefined }),
+      () => table.aggregate("count(*)", { partitions: { "custom-p": undefined } }),
+      () => table.aggregate("count(*)", { partitions: { "custom-p": [1, undefined] } }),
+      () => store.locked("t", { partition: { "custom-p": undefined } }),
+      () => store.createTable("u", { schema: { a: "int8", b: undefined } }),
+      () => store.ops.setConf({ settings: { lock_timeout_ms: undefined } }),
+    ];
+    for (const call of wrong) await fails(call(), "invalid_argument", "undefined");
+    same(
+      [Object.keys(await table.listStatistics()).includes("custom-a"), await store.tables()],
+      [false, ["default.t"]],
+    );
+  },
+
+  async "a statistic comes back as it was set and then meets an expect, or is refused"({ store }) {
+    const table = await store.createTable("t");
+    for (const value of [-0, 2 ** 60, 2n ** 60n + 1n, [1, -0], [1, 2 ** 60], JSON.parse('{"__proto__": {"2": 1}}')]) {
+      await table.updateStatistics({ "custom-a": value });
+      const expect = { "custom-a": (await table.listStatistics())["custom-a"].value };
+      same(expect["custom-a"], value);
+      await store.transaction((txn) => txn.updateStatistics("t", { "custom-a": 0 }, { expect }));
+    }
+    const secretive = Object.create({ toJSON: () => "1.5" }, { digits: { value: [1, 5], enumerable: true } });
+    for (const value of [secretive, { a: 1, [Symbol("b")]: 2 }, Object(1), { a() {} }, new Map([[1, 1]]), 2n ** 64n]) {
+      await fails(table.updateStatistics({ "custom-a": value }), "invalid_argument", "custom-a");
+    }
   },
 
   async "with integers: bigint every integer is one, and no float is"(host) {

@@ -1,7 +1,7 @@
 // Assertions that run in a browser too.
 
 /** Text that tells apart all the values that must be: 1 and 1n, 0 and -0, a Date and its subclasses. */
-function show(value) {
+export function show(value) {
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "string") return JSON.stringify(value);
   if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);

@@ -1,0 +1,214 @@
+//! Chunks of rows as a stream of batches. A stream must say its columns first, so its first chunks wait.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
+use arrow_schema::{Field, Schema as ArrowSchema};
+use txnstore::operations::TableInfo;
+use txnstore::{Column, DataType, Error, Given, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema};
+
+use super::given::{self, Properties, about_column};
+use crate::ipc::Stream;
+
+/// How many of a stream's rows are looked at for its columns.
+const SAMPLED_ROWS: u64 = 65_536;
+
+#[derive(Clone, Copy)]
+pub struct RowOptions {
+    /// The rows may never fit in memory, so their first ones alone give the columns.
+    pub is_stream: bool,
+    /// A column that a row leaves out is then not taken for NULL, which would erase a value.
+    pub is_upsert: bool,
+}
+
+pub fn read<'a>(
+    mut texts: impl Iterator<Item = Result<String>> + 'a,
+    options: RowOptions,
+    table: &TableInfo,
+) -> Result<Stream<'a>> {
+    let (mut columns, mut sample) = (Columns::of(table, options)?, Vec::new());
+    while (!options.is_stream || columns.rows < SAMPLED_ROWS)
+        && let Some(text) = texts.next()
+    {
+        sample.push(columns.convert(&text?)?);
+    }
+    columns.settle_types(&mut sample)?;
+    let schema = Arc::new(to_arrow_schema(&Schema::new(columns.written().map(|(_, column)| column.clone()))?));
+    let sample: Vec<_> = sample.iter().map(|chunk| columns.batch(chunk)).collect();
+    let rest = texts.map(move |text| {
+        let chunk = columns.convert(&text?)?;
+        columns.batch(&chunk)
+    });
+    Ok((schema, Box::new(sample.into_iter().chain(rest))))
+}
+
+struct Chunk {
+    rows: usize,
+    /// By the place of the column.
+    arrays: HashMap<usize, ArrayRef>,
+}
+
+struct Columns {
+    /// The table's columns, and then those that only the rows have. A `null` in a type is open.
+    schema: Schema,
+    /// For each spelling that the rows have used, its column's place and type.
+    spellings: HashMap<String, (usize, DataType)>,
+    /// For an upsert, the places of the first row's columns, in order.
+    first_row: Option<Vec<usize>>,
+    is_upsert: bool,
+    is_settled: bool,
+    rows: u64,
+}
+
+impl Columns {
+    fn of(table: &TableInfo, RowOptions { is_upsert, .. }: RowOptions) -> Result<Self> {
+        let mut schema = table.schema.clone();
+        for name in &table.tentative_columns {
+            schema.set(Column::new(name, DataType::Null))?;
+        }
+        Ok(Self { schema, spellings: HashMap::new(), first_row: None, is_upsert, is_settled: false, rows: 0 })
+    }
+
+    /// The stream's columns, with their places.
+    fn written(&self) -> impl Iterator<Item = (usize, &Column)> {
+        let is_written = |place: &usize| self.first_row.as_ref().is_none_or(|row| row.binary_search(place).is_ok());
+        self.schema.columns().enumerate().filter(move |(place, _)| is_written(place))
+    }
+
+    fn convert(&mut self, text: &str) -> Result<Chunk> {
+        let (rows, first_row): (Vec<Properties>, _) = (given::parse(text)?, self.rows);
+        let (count, mut values) = (rows.len(), Vec::new());
+        for (row, properties) in rows.into_iter().enumerate() {
+            self.add_row(properties, row, &mut values)?;
+            self.rows += 1;
+        }
+        let mut arrays = HashMap::new();
+        for (place, (column, mut values)) in self.schema.columns().zip(values).enumerate() {
+            if !values.is_empty() {
+                values.resize(count, Given::Null);
+                arrays.insert(place, column_from_given(&column.name, values, &column.data_type, first_row)?);
+            }
+        }
+        Ok(Chunk { rows: count, arrays })
+    }
+
+    /// Each of `columns` ends at the last row that had it. `row` counts from the start of the chunk.
+    fn add_row(&mut self, properties: Properties, row: usize, columns: &mut Vec<Vec<Given>>) -> Result<()> {
+        let (number, is_settled, mut places) = (self.rows, self.is_settled, Vec::new());
+        for (name, sent) in properties {
+            let fail = |error: Error| about_value(error, &name, number);
+            let (place, declared) = match self.spellings.get(&name) {
+                Some(known) => known,
+                None => self.learn(&name).map_err(fail)?,
+            };
+            let (place, given) = (*place, sent.read(declared).map_err(fail)?);
+            if is_settled && *declared == DataType::Null && given != Given::Null {
+                return Err(fail(too_late()));
+            }
+            if columns.len() <= place {
+                columns.resize_with(place + 1, Vec::new);
+            }
+            if columns[place].len() > row {
+                return Err(fail(Error::invalid("the row has it twice, since case is ignored")));
+            }
+            columns[place].resize(row, Given::Null);
+            columns[place].push(given);
+            places.extend(self.is_upsert.then_some(place));
+        }
+        if self.is_upsert { self.require_same_columns(places) } else { Ok(()) }
+    }
+
+    fn learn(&mut self, name: &str) -> Result<&(usize, DataType)> {
+        let known = self.schema.position(name).zip(self.schema.column(name));
+        let place_and_type = match known {
+            Some((place, column)) => (place, column.data_type.clone()),
+            None if self.is_settled => return Err(too_late()),
+            None => {
+                self.schema.set(Column::new(name, DataType::Null))?;
+                (self.schema.columns().len() - 1, DataType::Null)
+            }
+        };
+        Ok(self.spellings.entry(name.to_owned()).or_insert(place_and_type))
+    }
+
+    fn require_same_columns(&mut self, mut places: Vec<usize>) -> Result<()> {
+        places.sort_unstable();
+        let first = self.first_row.get_or_insert_with(|| places.clone());
+        if *first == places {
+            return Ok(());
+        }
+        for (place, column) in self.schema.columns().enumerate() {
+            let (lacking, having) = match (first.contains(&place), places.contains(&place)) {
+                (true, false) => (self.rows, 0),
+                (false, true) => (0, self.rows),
+                _ => continue,
+            };
+            let message = format!("it is left out, though row {having} has it; to an upsert, give its value or null");
+            return Err(about_value(Error::invalid(message), &column.name, lacking));
+        }
+        Ok(())
+    }
+
+    /// Gives each open column the type that its values in all these chunks call for.
+    fn settle_types(&mut self, sample: &mut [Chunk]) -> Result<()> {
+        for (place, column) in self.schema.clone().columns().enumerate() {
+            if column.data_type.contains(&|part| *part == DataType::Null) {
+                self.schema.set(Column::new(&column.name, settled_type(column, place, sample)?))?;
+            }
+        }
+        self.spellings.clear();
+        self.is_settled = true;
+        Ok(())
+    }
+
+    fn batch(&self, chunk: &Chunk) -> Result<RecordBatch> {
+        let columns = self.written().map(|(place, column)| (&column.name, chunk.array(place), true));
+        RecordBatch::try_from_iter_with_nullable(columns).map_err(|_| Error::invalid("the data has no columns"))
+    }
+}
+
+impl Chunk {
+    fn array(&self, place: usize) -> ArrayRef {
+        self.arrays.get(&place).cloned().unwrap_or_else(|| Arc::new(NullArray::new(self.rows)))
+    }
+}
+
+/// Where the chunks disagree, as whole numbers and fractions do, the column is made again from all its values.
+fn settled_type(column: &Column, place: usize, sample: &mut [Chunk]) -> Result<DataType> {
+    let mut agreed = Some(column.data_type.clone());
+    for array in sample.iter().filter_map(|chunk| chunk.arrays.get(&place)) {
+        let seen = type_of(&column.name, array)?;
+        agreed = agreed.and_then(|so_far| so_far.unify(&seen));
+    }
+    if let Some(agreed) = agreed {
+        return Ok(agreed);
+    }
+    let mut values = Vec::new();
+    for array in sample.iter().map(|chunk| chunk.array(place)) {
+        for row in 0..array.len() {
+            values.push(Given::from_arrow(&array, row)?);
+        }
+    }
+    let (whole, mut start) = (column_from_given(&column.name, values, &column.data_type, 0)?, 0);
+    for chunk in sample {
+        chunk.arrays.insert(place, whole.slice(start, chunk.rows));
+        start += chunk.rows;
+    }
+    type_of(&column.name, &whole)
+}
+
+fn type_of(name: &str, array: &ArrayRef) -> Result<DataType> {
+    let schema = from_arrow_schema(&ArrowSchema::new(vec![Field::new(name, array.data_type().clone(), true)]))?;
+    Ok(schema.require(name)?.data_type.clone())
+}
+
+fn about_value(error: Error, column: &str, row: u64) -> Error {
+    about_column(error.about(format!("row {row}")).with("row", row), column)
+}
+
+fn too_late() -> Error {
+    Error::invalid(format!(
+        "the table has no type for it, and the stream's first {SAMPLED_ROWS} rows gave it none; declare it in the schema"
+    ))
+}
