@@ -6,7 +6,7 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use txnstore::{Error, FileFacts, from_arrow_schema, interrupt, to_arrow_schema};
+use txnstore::{DataType, Error, FileFacts, from_arrow_schema, interrupt, to_arrow_schema};
 
 use crate::calls::{Detached, catching, exception, run};
 use crate::convert::{Object, invalid, to_python};
@@ -98,6 +98,14 @@ impl Scan {
             }
             Ok(Rows { schema: self.0.schema(), batches })
         })
+    }
+
+    /// The columns that hold decimals of more than 128 bits, at any depth.
+    fn wide_decimal_columns(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        let schema = from_arrow_schema(&self.0.schema()).map_err(|error| exception(py, &error))?;
+        let is_wide = |part: &DataType| matches!(part, DataType::Decimal { precision: 39.., .. });
+        let columns = schema.columns().filter(|column| column.data_type.contains(&is_wide));
+        Ok(columns.map(|column| column.name.clone()).collect())
     }
 
     /// The table's name, and the numbers of columns and of files.

@@ -4,19 +4,24 @@ use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString, PyTuple};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use txnstore::operations::{Answer, from_json};
-use txnstore::{Answers, Error, Value, limits};
+use txnstore::{Answers, Error, Given, Value, limits};
 
+use crate::arrow::schema_types;
 use crate::calls::exception;
+use crate::given::{Nan, given, refusal};
+use crate::standard::text_of;
 
 pub type Object<'a, 'py> = &'a Bound<'py, PyAny>;
 
 /// Room for a value at the limit inside any request. It is also what stops a cyclic one.
-const DEEPEST: usize = 2 * limits::DEPTH;
+pub const DEEPEST: usize = 2 * limits::DEPTH;
+
+const KEYS_ARE_TEXT: &str = "a mapping's keys must be text";
 
 pub fn invalid(py: Python<'_>, message: impl Into<String>) -> PyErr {
     exception(py, &Error::invalid(message))
@@ -48,52 +53,67 @@ pub fn statistics<T: DeserializeOwned>(name: &str, value: Object) -> PyResult<T>
 }
 
 fn to_json(name: &str, value: Object, depth: usize, tags: Tags) -> PyResult<Json> {
-    let refuse = |why: &str| invalid(value.py(), format!("{name}: {why}"));
-    let text = |text: &Bound<'_, PyString>| {
-        text.to_str().map(str::to_owned).map_err(|_| refuse("text holds a lone surrogate"))
-    };
+    let py = value.py();
+    let refuse = |why: &str| invalid(py, format!("{name}: {why}"));
+    let about = |cause: PyErr| refusal(py, cause, |error| error.about(name));
     if depth > DEEPEST {
         return Err(refuse("the value is cyclic, or nested too deep"));
     }
-    Ok(if value.is_none() {
-        Json::Null
-    } else if let Ok(value) = value.cast::<PyString>() {
-        text(value)?.into()
-    } else if let Ok(value) = value.cast::<PyBool>() {
-        value.is_true().into()
-    } else if value.is_instance_of::<PyInt>() {
-        let number = value.extract::<i64>().map(Json::from).or_else(|_| value.extract::<u64>().map(Json::from));
-        number.map_err(|_| refuse("an integer does not fit in 64 bits"))?
-    } else if let Ok(value) = value.cast::<PyFloat>() {
-        if tags == Tags::Refused && !value.value().is_finite() {
-            return Err(refuse("a float must be finite"));
+    if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+        return value.try_iter()?.map(|item| to_json(name, &item?, depth + 1, tags)).collect();
+    }
+    if !is_json_scalar(value) {
+        if let Ok(mapping) = value.cast::<PyMapping>() {
+            let mut object = serde_json::Map::new();
+            for entry in mapping.items()? {
+                let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = entry.extract()?;
+                let key = text_of(key.cast().map_err(|_| refuse(KEYS_ARE_TEXT))?).map_err(about)?;
+                let its_name = if name.is_empty() || key.starts_with("custom-") { &key } else { name };
+                let value = to_json(its_name, &value, depth + 1, tags)?;
+                object.insert(key, value);
+            }
+            return Ok(Json::Object(object));
         }
-        json!(Value::Float(value.value()))
-    } else if let Some(value) = value.cast::<PyBytes>().ok().filter(|_| tags == Tags::Allowed) {
-        json!(Value::Binary(value.as_bytes().to_vec()))
-    } else if let Ok(value) = value.cast::<PyDict>() {
-        let entry = |pair: Bound<'_, PyAny>| {
-            let (key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>) = pair.extract()?;
-            let key = text(key.cast().map_err(|_| refuse("a mapping's keys must be text"))?)?;
-            let value = to_json(
-                if name.is_empty() || key.starts_with("custom-") { &key } else { name },
-                &value,
-                depth + 1,
-                tags,
-            )?;
-            Ok((key, value))
-        };
-        Json::Object(value.items().iter().map(entry).collect::<PyResult<_>>()?)
-    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        Json::Array(value.try_iter()?.map(|item| to_json(name, &item?, depth + 1, tags)).collect::<PyResult<_>>()?)
-    } else {
-        to_json(
-            name,
-            &value.py().import("txnstore._values")?.call_method1("to_plain", (name, value, tags == Tags::Allowed))?,
-            depth + 1,
-            tags,
-        )?
-    })
+        if value.hasattr("__arrow_c_schema__")? && value.hasattr("names")? {
+            let types = schema_types(value.call_method0("__arrow_c_schema__")?.cast()?)?;
+            return to_json(name, &types, depth + 1, tags);
+        }
+        if tags == Tags::Refused && (value.is_instance_of::<PySet>() || value.is_instance_of::<PyFrozenSet>()) {
+            return Err(refuse("a set is not among the types of statistics"));
+        }
+    }
+    given_to_json(name, given(value, Nan::Number).map_err(about)?, tags).map_err(refuse)
+}
+
+fn is_json_scalar(value: Object) -> bool {
+    value.is_none()
+        || value.is_instance_of::<PyString>()
+        || value.is_instance_of::<PyInt>()
+        || value.is_instance_of::<PyFloat>()
+}
+
+fn given_to_json(name: &str, given: Given, tags: Tags) -> Result<Json, &'static str> {
+    match given {
+        Given::Null => Ok(Json::Null),
+        Given::Value(value) | Given::Loose(value) => value_to_json(name, &value, tags),
+        Given::List(items) => items.into_iter().map(|item| given_to_json(name, item, tags)).collect(),
+        Given::Record(fields) => {
+            fields.into_iter().map(|(key, value)| Ok((key, given_to_json(name, value, tags)?))).collect()
+        }
+        Given::Map(_) => Err(KEYS_ARE_TEXT),
+    }
+}
+
+fn value_to_json(name: &str, value: &Value, tags: Tags) -> Result<Json, &'static str> {
+    let json = json!(value);
+    match value {
+        _ if !json.is_object() => Ok(json),
+        // Only a partition's decimal key can be so wide. Elsewhere its tag would make a puzzling error.
+        Value::Integer(_) if !name.starts_with("partition") => Err("an integer does not fit in 64 bits"),
+        _ if tags == Tags::Allowed => Ok(json),
+        Value::Float(_) => Err("a float must be finite"),
+        _ => Err("times, decimals and bytes are not among the types of statistics"),
+    }
 }
 
 /// An operation's arguments, where a misfit is named by its key.

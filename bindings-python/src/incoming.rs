@@ -7,11 +7,11 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, StructArray};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader, StructArray};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use txnstore::{Data, Error, Result};
+use txnstore::{Error, Result};
 
 /// The start of the specification's `ArrowArrayStream`, whose fields the crate keeps private.
 #[repr(C)]
@@ -43,17 +43,17 @@ impl Incoming {
         Ok(Self(unsafe { FFI_ArrowArrayStream::from_raw(stream.as_ptr().cast()) }))
     }
 
-    pub fn into_data(mut self) -> Result<Data<'static>> {
+    pub fn schema(&mut self) -> Result<SchemaRef> {
         let mut exported = FFI_ArrowSchema::empty();
         let schema =
             self.call(|callbacks| callbacks.get_schema, &mut exported).and_then(|()| Schema::try_from(&exported));
-        let schema: SchemaRef =
-            schema.map_err(|cause| Error::invalid(format!("the data is not a stream of rows: {cause}")))?.into();
+        Ok(schema.map_err(|cause| Error::invalid(format!("the data is not a stream of rows: {cause}")))?.into())
+    }
+
+    pub fn into_batches(mut self) -> Result<impl RecordBatchReader> {
+        let schema = self.schema()?;
         let of_batches = schema.clone();
-        Ok(Data::stream(RecordBatchIterator::new(
-            std::iter::from_fn(move || self.next(&of_batches).transpose()),
-            schema,
-        )))
+        Ok(RecordBatchIterator::new(std::iter::from_fn(move || self.next(&of_batches).transpose()), schema))
     }
 
     fn next(&mut self, schema: &SchemaRef) -> Result<Option<RecordBatch>, ArrowError> {

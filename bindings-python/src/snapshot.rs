@@ -1,11 +1,13 @@
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
+use pyo3::types::PyDict;
+use txnstore::operations::TableInfo;
 
 use crate::arrow::{Rows, Scan};
 use crate::calls::{Detached, run};
 use crate::convert::{Object, answers, argument, statistics, to_python};
-use crate::incoming::Incoming;
-use crate::table::{scan_options, write_options};
+use crate::filter::filter;
+use crate::source::{Prepared, Source};
+use crate::table::{for_write, scan_options, write_options};
 
 fn name(table: Object) -> PyResult<String> {
     argument("table", table)
@@ -92,14 +94,26 @@ impl Snapshot {
 #[pyclass(frozen, module = "txnstore._native")]
 pub struct Transaction(pub Detached<txnstore::Transaction>);
 
+impl Transaction {
+    fn prepare(&self, table: &str, data: Source<'_>) -> PyResult<Prepared> {
+        data.prepare(|| self.describe(table))
+    }
+
+    /// It opens no transaction, and is no read of the table.
+    fn describe(&self, table: &str) -> txnstore::Result<TableInfo> {
+        self.0.store().ops().table(for_write(table, self.0.txn_id_if_opened()))
+    }
+}
+
 #[pymethods]
 impl Transaction {
     fn snapshot(&self) -> Snapshot {
         Snapshot(Detached::new(txnstore::Snapshot::clone(&self.0)))
     }
 
-    fn append(&self, py: Python<'_>, table: Object, data: &Bound<'_, PyCapsule>, add_columns: Object) -> PyResult<()> {
-        let (table, options, data) = (name(table)?, write_options(add_columns)?, Incoming::take(data)?);
+    fn append(&self, py: Python<'_>, table: Object, data: Source<'_>, add_columns: Object) -> PyResult<()> {
+        let (table, options) = (name(table)?, write_options(add_columns)?);
+        let data = self.prepare(&table, data)?;
         run(py, || self.0.append(&table, data.into_data()?, options))
     }
 
@@ -107,12 +121,12 @@ impl Transaction {
         &self,
         py: Python<'_>,
         table: Object,
-        data: &Bound<'_, PyCapsule>,
+        data: Source<'_>,
         partitions: Object,
         add_columns: Object,
     ) -> PyResult<()> {
         let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
-        let (options, data) = (write_options(add_columns)?, Incoming::take(data)?);
+        let (options, data) = (write_options(add_columns)?, self.prepare(&table, data)?);
         run(py, || self.0.overwrite(&table, data.into_data()?, partitions, options))
     }
 
@@ -126,13 +140,15 @@ impl Transaction {
         })
     }
 
-    fn delete(&self, py: Python<'_>, table: Object, filter: Object) -> PyResult<()> {
-        let (table, filter) = (name(table)?, argument("where", filter)?);
-        run(py, || self.0.delete(&table, &filter))
+    fn delete(&self, py: Python<'_>, table: Object, mapping: Object) -> PyResult<()> {
+        let table = name(table)?;
+        let filter = filter(mapping, || self.describe(&table))?;
+        run(py, || self.0.delete_matching(&table, &filter))
     }
 
-    fn upsert(&self, py: Python<'_>, table: Object, data: &Bound<'_, PyCapsule>, on: Object) -> PyResult<()> {
-        let (table, on, data): (_, Vec<String>, _) = (name(table)?, argument("on", on)?, Incoming::take(data)?);
+    fn upsert(&self, py: Python<'_>, table: Object, data: Source<'_>, on: Object) -> PyResult<()> {
+        let (table, on): (_, Vec<String>) = (name(table)?, argument("on", on)?);
+        let data = self.prepare(&table, data)?;
         run(py, || self.0.upsert(&table, data.into_data()?, &on))
     }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule};
+use pyo3::types::PyBytes;
 use txnstore::operations::{TxnList, WriteIdList};
 use txnstore::{
     Accuracy, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions, TxnId,
@@ -11,9 +11,9 @@ use txnstore::{
 
 use crate::calls::{Detached, hold_back, run};
 use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
-use crate::incoming::Incoming;
 use crate::snapshot::{Snapshot, Transaction};
-use crate::table::{Table, write_options};
+use crate::source::Source;
+use crate::table::{Table, for_write, write_options};
 
 #[pyclass(frozen, weakref, module = "txnstore._native")]
 pub struct Store(pub Detached<txnstore::Store>);
@@ -121,10 +121,11 @@ impl Store {
         py: Python<'_>,
         txn_id: u64,
         table: &str,
-        data: &Bound<'_, PyCapsule>,
+        data: Source<'_>,
         add_columns: Object,
     ) -> PyResult<String> {
-        let (options, data) = (write_options(add_columns)?, Incoming::take(data)?);
+        let options = write_options(add_columns)?;
+        let data = data.prepare(|| self.0.ops().table(for_write(table, Some(TxnId(txn_id)))))?;
         run(py, || {
             Ok(serde_json::json!(self.0.append_share(TxnId(txn_id), table, data.into_data()?, options)?).to_string())
         })

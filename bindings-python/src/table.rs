@@ -1,11 +1,13 @@
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict};
-use txnstore::{ScanOptions, WriteOptions};
+use pyo3::types::PyDict;
+use txnstore::operations::{DescribeTable, TableInfo};
+use txnstore::{ScanOptions, TxnId, WriteOptions};
 
 use crate::arrow::{Rows, Scan};
 use crate::calls::{Detached, run};
 use crate::convert::{Object, answers, argument, to_python};
-use crate::incoming::Incoming;
+use crate::filter::filter;
+use crate::source::{Prepared, Source};
 use crate::store::reporter;
 
 #[pyclass(frozen, module = "txnstore._native")]
@@ -15,6 +17,19 @@ impl Table {
     pub fn new(table: txnstore::Table) -> Self {
         Self(Detached::new(table))
     }
+
+    fn prepare(&self, data: Source<'_>) -> PyResult<Prepared> {
+        data.prepare(|| self.describe())
+    }
+
+    fn describe(&self) -> txnstore::Result<TableInfo> {
+        self.0.store().ops().table(for_write(self.0.name(), None))
+    }
+}
+
+/// Asks for the definition that a write has to fit.
+pub fn for_write(table: &str, txn_id: Option<TxnId>) -> DescribeTable {
+    DescribeTable { table: table.to_owned(), txn_id, for_write: true, ..Default::default() }
 }
 
 pub fn write_options(add_columns: Object) -> PyResult<WriteOptions> {
@@ -43,35 +58,30 @@ impl Table {
         run(py, || Ok(Rows::of_schema(&self.0.info()?.schema)))
     }
 
-    fn append<'py>(
-        &self,
-        py: Python<'py>,
-        data: &Bound<'_, PyCapsule>,
-        add_columns: Object,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (options, data) = (write_options(add_columns)?, Incoming::take(data)?);
+    fn append<'py>(&self, py: Python<'py>, data: Source<'_>, add_columns: Object) -> PyResult<Bound<'py, PyAny>> {
+        let (options, data) = (write_options(add_columns)?, self.prepare(data)?);
         to_python(py, &run(py, || self.0.append(data.into_data()?, options))?)
     }
 
     fn overwrite<'py>(
         &self,
         py: Python<'py>,
-        data: &Bound<'_, PyCapsule>,
+        data: Source<'_>,
         partitions: Object,
         add_columns: Object,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (partitions, options, data) =
-            (argument("partitions", partitions)?, write_options(add_columns)?, Incoming::take(data)?);
+            (argument("partitions", partitions)?, write_options(add_columns)?, self.prepare(data)?);
         to_python(py, &run(py, || self.0.overwrite(data.into_data()?, partitions, options))?)
     }
 
-    fn delete<'py>(&self, py: Python<'py>, filter: Object) -> PyResult<Bound<'py, PyAny>> {
-        let filter = argument("where", filter)?;
-        to_python(py, &run(py, || self.0.delete(&filter))?)
+    fn delete<'py>(&self, py: Python<'py>, mapping: Object) -> PyResult<Bound<'py, PyAny>> {
+        let filter = filter(mapping, || self.describe())?;
+        to_python(py, &run(py, || self.0.delete_matching(&filter))?)
     }
 
-    fn upsert<'py>(&self, py: Python<'py>, data: &Bound<'_, PyCapsule>, on: Object) -> PyResult<Bound<'py, PyAny>> {
-        let (on, data): (Vec<String>, _) = (argument("on", on)?, Incoming::take(data)?);
+    fn upsert<'py>(&self, py: Python<'py>, data: Source<'_>, on: Object) -> PyResult<Bound<'py, PyAny>> {
+        let (on, data): (Vec<String>, _) = (argument("on", on)?, self.prepare(data)?);
         to_python(py, &run(py, || self.0.upsert(data.into_data()?, &on))?)
     }
 

@@ -19,6 +19,13 @@ def store(lake):
 
 
 @pytest.fixture
+def memory():
+    """A store that syncs nothing, for tests that make many small tables."""
+    with txnstore.open(":memory:") as store:
+        yield store
+
+
+@pytest.fixture
 def events(store):
     return create_events(store)
 

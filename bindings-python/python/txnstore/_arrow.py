@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
+import uuid
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from . import _native
 from ._errors import Error, InvalidArgumentError
 from ._types import ArrowSchema, Data
 
@@ -26,16 +28,25 @@ def to_schema(schema: ArrowSchema) -> pyarrow.Schema:
     return converted
 
 
-def stream_of(data: Data) -> object:
-    """A capsule with the rows."""
+class Source(NamedTuple):
+    """Rows on their way to the native module."""
+
+    #: A capsule with an Arrow stream. It has a stand-in for each column of objects.
+    stream: object
+    #: The columns of Python objects, by place. They are converted against the table's types.
+    objects: dict[int, list[Any]]
+    library: Literal["pandas", "polars", "other"]
+
+
+def source_of(data: Data) -> Source:
     try:
-        data = _as_stream(data)
-        if hasattr(data, "__arrow_c_stream__"):
-            return data.__arrow_c_stream__()
+        source = _read(data)
     except (Error, ImportError, MemoryError):
         raise
     except Exception as error:
         raise InvalidArgumentError(f"the data cannot be read as Arrow: {error}") from error
+    if source is not None:
+        return source
     advice = "; write several of them one by one, in one transaction" if isinstance(data, Iterator) else ""
     raise InvalidArgumentError(
         f"the data must be a pandas, Polars, PyArrow or DuckDB table, or another Arrow stream, "
@@ -43,15 +54,39 @@ def stream_of(data: Data) -> object:
     )
 
 
-def _as_stream(data: Any) -> Any:
+def _read(data: Any) -> Source | None:
     pandas, polars, datasets = map(sys.modules.get, ["pandas", "polars", "pyarrow.dataset"])
     if pandas and isinstance(data, pandas.DataFrame):
+        from . import _pandas
+
         # A frame's own stream keeps an unnamed index, and leaves out a named one that is a range.
-        named = [name for name in data.index.names if name is not None and name not in data.columns]
-        frame = data.reset_index(level=named) if named else data
-        return require_pyarrow("writing a pandas frame").Table.from_pandas(frame, preserve_index=False)
-    if polars and isinstance(data, polars.LazyFrame):
-        return data.collect()
+        frame, objects = _pandas.split_objects(_pandas.with_index_as_columns(data))
+        table = require_pyarrow("writing a pandas frame").Table.from_pandas(frame, preserve_index=False)
+        return Source(table.__arrow_c_stream__(), objects, "pandas")
+    if polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
+        from . import _polars
+
+        frame, objects = _polars.split_objects(data)
+        return Source(frame.__arrow_c_stream__(), objects, "polars")
     if datasets and isinstance(data, datasets.Dataset | datasets.Scanner):
-        return (data.scanner() if isinstance(data, datasets.Dataset) else data).to_reader()
-    return data
+        data = (data.scanner() if isinstance(data, datasets.Dataset) else data).to_reader()
+    if not hasattr(data, "__arrow_c_stream__"):
+        return None
+    return Source(data.__arrow_c_stream__(), {}, "polars" if type(data).__module__.startswith("polars.") else "other")
+
+
+def proposed_type(values: list[Any], is_from_pandas: bool) -> str | None:
+    """The type that PyArrow gives such a column, for one that the table has no type for.
+
+    It knows a zone's name and a NumPy number's width. It is taken only if it holds every value exactly.
+    """
+    if isinstance(next((value for value in values if value is not None), None), uuid.UUID):
+        return "uuid"
+    try:
+        import pyarrow as pa
+
+        schema: Any = pa.schema({"values": pa.infer_type(values, None, is_from_pandas)})
+        return _native.schema_types(schema.__arrow_c_schema__())["values"]
+    except Exception:
+        # Without a proposal the values decide, and a bad one is then named.
+        return None

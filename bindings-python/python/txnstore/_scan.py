@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _native
 from ._arrow import require_pyarrow, to_schema
@@ -9,9 +9,6 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
-
-# Above this, a float no longer holds every integer.
-_EXACT_IN_A_FLOAT = 2**53
 
 
 class Scan:
@@ -44,34 +41,26 @@ class Scan:
     def to_pandas(self) -> pandas.DataFrame:
         """All the rows, as a pandas frame.
 
-        As usual in pandas, integers with NULLs become floats, unless that would change a value:
-        such a column gets pandas' nullable integer type.
-        """
-        import pandas
+        Columns get PyArrow's usual dtypes, unless that would change a value: such a column gets a
+        nullable or an Arrow-backed dtype. So the frame can be written back unchanged.
 
-        table = self.to_arrow()
-        frame: pandas.DataFrame = table.to_pandas()
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            if _would_be_rounded(column):
-                nullable: Any = pandas.UInt64Dtype() if str(column.type) == "uint64" else pandas.Int64Dtype()
-                frame[name] = nullable.__from_arrow__(column)
-        return frame
+        Raises:
+            InvalidArgumentError: pandas has no exact form for a value.
+        """
+        from . import _pandas
+
+        return _pandas.to_frame(self.to_arrow())
 
     def to_polars(self) -> polars.DataFrame:
-        """All the rows, as a Polars frame."""
-        import polars
+        """All the rows, as a Polars frame.
 
-        return polars.DataFrame(self._native.collect())
+        Raises:
+            InvalidArgumentError: Polars has no type for a column.
+        """
+        from . import _polars
+
+        return _polars.to_frame(self._native)
 
     def __repr__(self) -> str:
         table, columns, files = self._native.summary()
         return f"<txnstore.Scan of {table}: {columns} columns in {files} files>"
-
-
-def _would_be_rounded(column: Any) -> bool:
-    from pyarrow import compute
-
-    if str(column.type) not in ("int64", "uint64") or column.null_count in (0, len(column)):
-        return False
-    bounds: Any = compute.min_max(column).as_py()
-    return bool(max(-bounds["min"], bounds["max"]) > _EXACT_IN_A_FLOAT)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._arrow import stream_of, to_schema
+from ._arrow import source_of, to_schema
 from ._dataset import to_dataset
 from ._results import Analysis, Commit, Maintenance, Progress, Statistic, reporter, to_statistics
 from ._scan import Scan
@@ -52,11 +52,11 @@ class Table:
 
     def append(self, data: Data, *, add_columns: bool = False) -> Commit:
         """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows."""
-        return Commit(**self._native.append(stream_of(data), add_columns))
+        return Commit(**self._native.append(source_of(data), add_columns))
 
     def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False) -> Commit:
         """Replaces rows, as :meth:`Transaction.overwrite` does, and commits."""
-        return Commit(**self._native.overwrite(stream_of(data), partitions, add_columns))
+        return Commit(**self._native.overwrite(source_of(data), partitions, add_columns))
 
     def delete(self, where: Mapping[str, Any]) -> Commit:
         """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed."""
@@ -64,7 +64,7 @@ class Table:
 
     def upsert(self, data: Data, *, on: Iterable[str]) -> Commit:
         """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits."""
-        return Commit(**self._native.upsert(stream_of(data), listed(on)))
+        return Commit(**self._native.upsert(source_of(data), listed(on)))
 
     def history(self, limit: int | None = None) -> list[HistoryEntry]:
         """Its commits within the retention, newest first."""

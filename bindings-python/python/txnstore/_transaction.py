@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arrow import stream_of
+from ._arrow import source_of
 from ._errors import Error
 from ._results import Commit
 from ._snapshot import Snapshot
@@ -31,12 +31,13 @@ class Transaction(Snapshot):
         """Adds rows from pandas, Polars, PyArrow, DuckDB or any Arrow stream.
 
         Columns match by name. A missing one is NULL, a lossless cast is made, and anything else is
-        refused. A named pandas index becomes a column; an unnamed one is dropped.
+        refused. A named pandas index becomes a column; an unnamed one is left out if it is integers,
+        and refused otherwise.
 
         Args:
             add_columns: Adds the data's unknown columns to the table.
         """
-        self._txn.append(table, stream_of(data), add_columns)
+        self._txn.append(table, source_of(data), add_columns)
 
     def overwrite(
         self, table: str, data: Data, *, partitions: Replace | None = None, add_columns: bool = False
@@ -47,13 +48,14 @@ class Transaction(Snapshot):
             partitions: A partitioned table must say which: a selection (rows outside it are
                 refused), ``"dynamic"`` for those in the data, or ``"all"``.
         """
-        self._txn.overwrite(table, stream_of(data), partitions, add_columns)
+        self._txn.overwrite(table, source_of(data), partitions, add_columns)
 
     def delete(self, table: str, where: Mapping[str, Any]) -> None:
         """Removes the rows that match. Only the files that hold one are written again.
 
         Args:
-            where: For each column a value or a list of values, all of which must match. ``None`` matches NULL.
+            where: For each column a value, or a list or a column of values, all of which must match.
+                ``None`` matches NULL.
         """
         self._txn.delete(table, where)
 
@@ -62,7 +64,7 @@ class Transaction(Snapshot):
 
         Data that repeats a key is refused.
         """
-        self._txn.upsert(table, stream_of(data), listed(on))
+        self._txn.upsert(table, source_of(data), listed(on))
 
     def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
         """A new directory for any Parquet writer.

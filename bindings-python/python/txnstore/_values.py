@@ -1,65 +1,18 @@
-"""Python's own types to and from the values that the store speaks."""
+"""An aggregate's answers as Python's own types."""
 
 from __future__ import annotations
 
-import base64
 import datetime as dt
 import decimal
 import importlib.util
-import os
-import sys
 import uuid
 import zoneinfo
-from collections.abc import Collection, Mapping
 from typing import Any
 
-from . import _native
-from ._errors import InvalidArgumentError, StatsUnavailableError
+from ._errors import StatsUnavailableError
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
-_TAGGED = (dt.date, dt.time, dt.timedelta, decimal.Decimal, uuid.UUID, bytes, bytearray, memoryview, set, frozenset)
-
-
-def to_plain(name: str, value: Any, may_tag: bool) -> Any:
-    """One step towards JSON, for a value that is not JSON already."""
-    is_time = getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m")
-    if not may_tag and (is_time or isinstance(value, _TAGGED)):
-        raise InvalidArgumentError(f"{name}: a {type(value).__name__} is not among the types of statistics")
-    pandas = sys.modules.get("pandas")
-    if pandas and (value is pandas.NA or value is pandas.NaT):
-        return None
-    match value:
-        case dt.datetime():
-            return {"timestamp": value.isoformat()}
-        case dt.date():
-            return {"date": value.isoformat()}
-        case dt.time():
-            return {"time": value.isoformat()}
-        case dt.timedelta():
-            return {"duration": f"{value // _MICROSECOND * 1000 + getattr(value, 'nanoseconds', 0)}e-9"}
-        case decimal.Decimal():
-            return {"decimal": str(value)}
-        case uuid.UUID():
-            return value.bytes
-        case bytearray() | memoryview():
-            return {"binary": base64.b64encode(value).decode()}
-        case os.PathLike():
-            return os.fsdecode(value)
-        case Mapping():
-            return dict(value)
-    if hasattr(value, "__arrow_c_schema__") and hasattr(value, "names"):
-        return _native.schema_types(value.__arrow_c_schema__())
-    if getattr(getattr(value, "dtype", None), "kind", None) == "M" and getattr(value, "ndim", None) == 0:
-        # NumPy's own conversion gives a bare count for nanoseconds.
-        return None if str(value) == "NaT" else {"timestamp" if "T" in str(value) else "date": str(value)}
-    if hasattr(value, "as_py"):
-        return value.as_py()
-    if getattr(value, "ndim", None) == 0:
-        return value.item()
-    if isinstance(value, Collection):
-        return list(value)
-    raise InvalidArgumentError(f"{name}: a {type(value).__name__} cannot be used here")
 
 
 def from_stored(stored: Any, type_name: str, expression: str) -> Any:
@@ -73,6 +26,8 @@ def from_stored(stored: Any, type_name: str, expression: str) -> Any:
             case "date":
                 return _EPOCH.date() + dt.timedelta(days=stored)
             case "time":
+                if stored % 1000:
+                    raise ValueError("a time of day has no nanoseconds")
                 return (_EPOCH + stored // 1000 * _MICROSECOND).time()
             case "timestamp" | "duration":
                 return _time_span(stored, kind == "timestamp", unit, _zone(zone))

@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
-from ._arrow import stream_of
+from ._arrow import source_of
 from ._errors import InvalidArgumentError
 from ._file_reader import FileReader, files_in
 from ._snapshot import Snapshot
@@ -103,7 +103,7 @@ def _write(frame: DataFrame, txn: Transaction, table: str, within: Partitions | 
         for first in rest:
             rows = pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], rest))
             with origin.open() as store:
-                share = store._native.append_share(txn_id, table, stream_of(rows), add_columns)
+                share = store._native.append_share(txn_id, table, source_of(rows), add_columns)
             yield pa.record_batch({"share": [share]})
 
     try:
