@@ -43,13 +43,13 @@ lint:: install $(VENV)/dev.installed
 bench: install transpiled js-packages $(VENV)/dev.installed $(VENV)/peers
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=$(BENCH_PATH) $(BIN)/python bench/$$script.py; done
 
-soak:: install node-package $(VENV)/dev.installed
+soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
 	PYTHONPATH=tests/cluster $(BIN)/python tests/hive/differential.py
 	$(BIN)/python tests/chaos/level_off.py
 
 ## Downloads what the tests and linters need, and builds nothing.
-tools:: can-test $(VENV)/dev.installed
+tools:: can-test $(VENV)/dev.installed $(VENV)/old-readers
 	scripts/with-wasm-target true
 	scripts/require postgresql >/dev/null
 	scripts/require seaweedfs >/dev/null
@@ -71,9 +71,12 @@ $(VENV)/%.installed: requirements-%.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-warn-conflicts -r $<
 	touch $@
 
-$(VENV)/peers: requirements-bench.txt | $(BIN)/python
+## Other versions of packages that the environment has, each set in a directory of its own.
+$(VENV)/peers: requirements-bench.txt
+$(VENV)/old-readers: requirements-old-readers.txt
+$(VENV)/peers $(VENV)/old-readers: | $(BIN)/python
 	rm -rf $@
-	$(BIN)/python -m pip install --quiet --target $@ -r $<
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ -r $^
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -108,6 +108,40 @@ def test_what_cannot_be_taken_is_refused_by_its_name(store, tmp_path, name, cont
     assert (store.tables(), on_disk(old)) == ([], before)
 
 
+@pytest.mark.parametrize("adopted", ["", "table", "table/data", "table/data/k=1"])
+@pytest.mark.parametrize(
+    ("sign", "words"),
+    [
+        ("_delta_log/0.json", "Delta table"),
+        (".hoodie/hoodie.properties", "Hudi table"),
+        ("_spark_metadata/0", "Spark stream"),
+        ("metadata/00000-a.metadata.json", "Iceberg table"),
+        ("data/k=1/delta_0000001_0000001_0000/_orc_acid_version", "Hive or of txnstore"),
+        ("data/k=1/ducklake-0198.parquet", "DuckLake table"),
+    ],
+)
+def test_another_formats_table_is_refused_whole_or_in_part(store, tmp_path, sign, words, adopted):
+    write(tmp_path / "old/table/data/k=1/a.parquet", rows(n=[1]))
+    write(tmp_path / "old/table" / sign, rows(n=[1]))
+    with pytest.raises(txnstore.InvalidArgumentError, match=words):
+        store.create_table("t", location=tmp_path / "old" / adopted, adopt=True)
+    assert store.tables() == []
+
+
+def test_another_stores_table_is_refused(events, tmp_path):
+    [file] = events.dataset(partitions={"day": 1}).files
+    with txnstore.open(tmp_path / "other") as other:
+        for location in [events.location, os.path.join(events.location, "day=1"), os.path.dirname(file)]:
+            with pytest.raises(txnstore.InvalidArgumentError, match="Hive or of txnstore"):
+                other.create_table("t", location=location, adopt=True)
+
+
+def test_names_that_only_look_like_a_formats_are_adopted(store, tmp_path):
+    for name in ["data/base_20240101/a.parquet", "metadata/notes.parquet", "neighbour/_delta_log/0.json"]:
+        write(tmp_path / name, rows(n=[1]))
+    assert column(store.create_table("t", location=tmp_path / "data/base_20240101", adopt=True)) == [1]
+
+
 def test_a_location_must_be_given_hold_files_and_be_no_other_tables(store, events, tmp_path):
     for location, error in [(None, txnstore.InvalidArgumentError), (tmp_path / "none", txnstore.InvalidArgumentError)]:
         with pytest.raises(error, match="adopt"):

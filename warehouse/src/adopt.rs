@@ -1,4 +1,4 @@
-//! Working out a table from a directory that other writers have filled, by the files' footers.
+//! Working out a table from a directory that other writers have filled.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,6 +9,7 @@ use txnstore_core::{Column, DataType, Error, Partition, Partitioning, Result, Sc
 use crate::columns::types::from_arrow_schema;
 use crate::columns::widen::widen;
 use crate::files::Home;
+use crate::other_formats::{self, is_hidden};
 use crate::parallel;
 use crate::read::file::ParquetFile;
 use crate::read::footer;
@@ -76,21 +77,14 @@ fn directory_of(path: &str) -> &str {
 
 /// Markers and checksums are passed over, as Hive and Spark do.
 fn data_files(home: &Home) -> Result<Vec<String>> {
-    let paths = home.walk()?.into_iter().map(|(path, _)| path);
-    let is_hidden = |name: &str| name.starts_with(['_', '.']) && !name.contains('=');
-    let mut visible = Vec::new();
-    for path in paths {
-        if path.starts_with("_delta_log/") {
-            let why = "it is part of a Delta table, whose files include removed ones; read that, and append its rows";
-            return Err(about(home, &path, Error::invalid(why)));
-        }
+    let mut paths: Vec<_> = home.walk()?.into_iter().map(|(path, _)| path).collect();
+    other_formats::refuse(home, &paths)?;
+    paths.retain(|path| {
         let name = path.rsplit('/').next().unwrap_or_default();
         let is_marker = name.starts_with(['_', '.']) || name.ends_with(".crc") || name.ends_with("_$folder$");
-        if !is_marker && !path.split('/').any(is_hidden) {
-            visible.push(path);
-        }
-    }
-    Ok(visible)
+        !is_marker && !path.split('/').any(is_hidden)
+    });
+    Ok(paths)
 }
 
 struct Layout {

@@ -25,6 +25,7 @@ mod edit;
 #[doc(hidden)]
 pub mod files;
 mod handles;
+mod other_formats;
 mod parallel;
 mod read;
 mod upkeep;
@@ -45,6 +46,8 @@ pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
 #[doc(hidden)]
 pub use self::read::facts::FileFacts;
+#[doc(hidden)]
+pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
 pub use self::upkeep::backup::Backup;

@@ -1,15 +1,11 @@
 //! The rows of the Parquet files that a command is given.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder as Reader;
 use txnstore::arrow_array::{RecordBatch, RecordBatchIterator};
 use txnstore::arrow_schema::{ArrowError, SchemaRef};
-use txnstore::{Data, Error, Result};
-
-const BATCH_ROWS: usize = 8192;
+use txnstore::{Data, Error, LooseFile, Result};
 
 /// A file whose footer has been read. It is opened again for its rows, since there may be thousands.
 pub struct Input {
@@ -20,9 +16,8 @@ pub struct Input {
 
 impl Input {
     pub fn inspect(path: PathBuf) -> Result<Self> {
-        let reader = open(&path)?;
-        let rows = reader.metadata().file_metadata().num_rows().try_into().unwrap_or_default();
-        Ok(Self { schema: reader.schema().clone(), rows, path })
+        let file = LooseFile::open(&path).map_err(|cause| unreadable(&path, cause))?;
+        Ok(Self { schema: file.schema(), rows: file.rows(), path })
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -30,12 +25,9 @@ impl Input {
     }
 
     fn batches(&self) -> Box<dyn Iterator<Item = Result<RecordBatch>> + '_> {
-        let reader = open(&self.path).and_then(|reader| {
-            reader.with_batch_size(BATCH_ROWS).build().map_err(|cause| unreadable(&self.path, cause))
-        });
-        match reader {
+        match LooseFile::open(&self.path).and_then(LooseFile::batches) {
             Ok(batches) => Box::new(batches.map(|batch| batch.map_err(|cause| unreadable(&self.path, cause)))),
-            Err(error) => Box::new(std::iter::once(Err(error))),
+            Err(cause) => Box::new(std::iter::once(Err(unreadable(&self.path, cause)))),
         }
     }
 }
@@ -50,12 +42,13 @@ pub fn stream<'a>(inputs: &'a [Input], bar: &'a ProgressBar) -> Data<'a> {
     Data::stream(RecordBatchIterator::new(batches, inputs[0].schema.clone()))
 }
 
-fn open(path: &Path) -> Result<Reader<File>> {
-    let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
-    Reader::try_new(file).map_err(|cause| unreadable(path, cause))
-}
-
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("cannot read {} as a Parquet file: {cause}", path.display()))
-        .with("file", path.to_string_lossy())
+/// A bad file here is bad input, not damage to the store.
+fn unreadable(path: &Path, cause: Error) -> Error {
+    if txnstore::interrupt::is_interruption(&cause) {
+        return cause;
+    }
+    // The reader's own errors begin by naming the file.
+    let (name, cause) = (path.display(), cause.to_string());
+    let cause = cause.replacen(&format!("the data file {name}"), "it", 1).replacen(&format!("{name}: "), "", 1);
+    Error::invalid(format!("cannot read {name} as a Parquet file: {cause}")).with("file", path.to_string_lossy())
 }

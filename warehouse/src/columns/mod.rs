@@ -2,7 +2,7 @@
 
 pub(crate) mod build;
 pub(crate) mod cast;
-mod check;
+pub(crate) mod check;
 pub(crate) mod distinct;
 pub(crate) mod figures;
 pub(crate) mod given;
@@ -11,6 +11,7 @@ pub(crate) mod misfit;
 mod nested;
 pub(crate) mod types;
 pub(crate) mod values;
+pub(crate) mod weight;
 pub(crate) mod widen;
 
 use arrow_schema::ArrowError;

@@ -169,6 +169,11 @@ impl Home {
         self.store.resolve(&join(&self.location, path))
     }
 
+    /// Another directory, by its full path or URL.
+    pub fn at(&self, location: &str) -> Result<Self> {
+        self.files.home(&self.store, location)
+    }
+
     /// A directory of this machine in which another writer can put the files of `directory`.
     pub fn hand_out(&self, directory: &str, drafts: &mut Drafts) -> Result<PathBuf> {
         if self.objects.is_some() {

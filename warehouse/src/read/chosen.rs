@@ -9,7 +9,8 @@ use arrow_schema::SchemaRef;
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Result, Schema, interrupt};
 
-use super::file::{FileBatches, ParquetFile, key_values};
+use super::batches::FileBatches;
+use super::file::{ParquetFile, key_values};
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
 use crate::files::{Files, RealDisk};
 use crate::{Store, parallel};

@@ -1,29 +1,23 @@
-//! One Parquet file, read as rows of a table.
+//! One Parquet file: its footer and its bytes.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow_schema::{Schema, SchemaRef};
 use bytes::Bytes;
-use parquet::DecodeResult;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ArrowReaderMetadata;
-use parquet::arrow::push_decoder::{ParquetPushDecoder, ParquetPushDecoderBuilder};
+use parquet::arrow::parquet_to_arrow_schema;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder};
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
 use txnstore_core::operations::{DataFile, Directory, TableInfo};
 use txnstore_core::{Error, ErrorKind, Partition, Result, Value};
 
-use crate::columns::values::repeated;
-use crate::columns::{about_column, cast, unexpected};
-use crate::files::{self, Files, Home, Part};
+use super::batches::FileBatches;
+use super::{int96, thrift};
+use crate::files::{Files, Home, Part, Source};
 use crate::parallel;
-
-const BATCH_ROWS: u64 = 1 << 16;
-const BATCH_BYTES: u64 = 16 << 20;
-const ROWS_WORTH_THREADS: u64 = 1 << 14;
 
 /// The value of each partition key, by name.
 pub(crate) type KeyValues = HashMap<String, Option<Value>>;
@@ -41,19 +35,21 @@ const GAP_BYTES: u64 = 16 << 10;
 #[derive(Clone)]
 pub(crate) struct ParquetFile {
     pub path: Arc<str>,
-    source: Arc<dyn files::Source>,
+    pub(super) threads: usize,
+    source: Arc<dyn Source>,
     size: u64,
     tail: Bytes,
-    threads: usize,
-    metadata: ArrowReaderMetadata,
+    footer: Arc<ParquetMetaData>,
+    schema: SchemaRef,
+    rows: u64,
 }
 
-fn damaged(path: &str, how: impl std::fmt::Display) -> Error {
+pub(super) fn damaged(path: &str, how: impl Display) -> Error {
     Error::new(ErrorKind::Corrupted, format!("the data file {path} {how}")).with("path", path)
 }
 
 /// The Parquet reader can panic on a damaged file.
-fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
     let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
     match caught {
         Ok(Err(error)) if error.kind() == ErrorKind::NotFound => Err(damaged(path, "is missing")),
@@ -64,29 +60,53 @@ fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
     }
 }
 
-fn load_footer(path: &str, source: &dyn files::Source, size: u64, tail: &Bytes) -> Result<ArrowReaderMetadata> {
+fn load_footer(path: &str, source: &dyn Source, size: u64, tail: &Bytes) -> Result<(ParquetMetaData, Schema)> {
     let unsound = |cause: ParquetError| damaged(path, format!("is not whole Parquet: {cause}"));
-    let mut decoder =
-        ParquetMetaDataPushDecoder::try_new(size).map_err(unsound)?.with_page_index_policy(PageIndexPolicy::Skip);
-    decoder.push_range(size - tail.len() as u64..size, tail.clone()).map_err(unsound)?;
-    loop {
-        match decoder.try_decode().map_err(unsound)? {
-            DecodeResult::Data(footer) => {
-                return ArrowReaderMetadata::try_new(footer.into(), Default::default()).map_err(unsound);
-            }
-            DecodeResult::NeedsData(ranges) => {
-                for range in ranges {
-                    decoder.push_range(range.clone(), source.read(Part::Range(range))?.1).map_err(unsound)?;
-                }
-            }
-            DecodeResult::Finished => return Err(damaged(path, "has no footer")),
-        }
+    let ending =
+        tail.last_chunk().ok_or_else(|| damaged(path, format!("is not whole Parquet: it has {size} bytes")))?;
+    let ending = FooterTail::try_new(ending).map_err(unsound)?;
+    if ending.is_encrypted_footer() {
+        return Err(damaged(path, "is encrypted"));
     }
+    let end = size - FOOTER_SIZE as u64;
+    let start = end.checked_sub(ending.metadata_length() as u64);
+    let start = start.ok_or_else(|| damaged(path, "is not whole Parquet: it is shorter than its footer"))?;
+    let bytes = match start.checked_sub(size - tail.len() as u64) {
+        Some(offset) => tail.slice(offset as usize..tail.len() - FOOTER_SIZE),
+        None => source.read(Part::Range(start..end))?.1,
+    };
+    let footer = match ParquetMetaDataReader::decode_metadata(&bytes) {
+        Ok(footer) => footer,
+        Err(cause) => {
+            let mended = thrift::without_dremios_field(&bytes).ok_or_else(|| unsound(cause))?;
+            ParquetMetaDataReader::decode_metadata(&mended).map_err(unsound)?
+        }
+    };
+    let about = footer.file_metadata();
+    let schema = parquet_to_arrow_schema(about.schema_descr(), about.key_value_metadata()).map_err(unsound)?;
+    Ok((footer, schema))
+}
+
+/// By its row groups, since some writers get the footer's total wrong.
+fn count_rows(footer: &ParquetMetaData) -> Option<u64> {
+    footer.row_groups().iter().try_fold(0u64, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?))
 }
 
 impl Home {
-    /// A committed file, which must still have the size that was recorded.
+    /// A committed file, which must still have the size and the rows that were recorded.
     pub(crate) fn open(&self, directory: &Directory, record: &DataFile) -> Result<ParquetFile> {
+        let file = self.open_to_recount(directory, record)?;
+        match record.row_count {
+            Some(recorded) if recorded != file.rows => Err(damaged(
+                &file.path,
+                format!("has {} rows where {recorded} were committed (analyze counts them afresh)", file.rows),
+            )),
+            _ => Ok(file),
+        }
+    }
+
+    /// A committed file, whatever rows were recorded.
+    pub(crate) fn open_to_recount(&self, directory: &Directory, record: &DataFile) -> Result<ParquetFile> {
         ParquetFile::open(&self.files, &self.resolve(&directory.path_of(record)), Some(record.size))
     }
 }
@@ -94,24 +114,34 @@ impl Home {
 impl ParquetFile {
     /// Reads the footer of a full path or URL, and makes sure of the size if one was recorded.
     pub fn open(files: &Files, path: &str, recorded_size: Option<u64>) -> Result<Self> {
+        let source = reading(path, || files.open(path))?;
+        Self::load(source, path, recorded_size, parallel::cores(&*files.disk))
+    }
+
+    pub(super) fn load(
+        source: Box<dyn Source>,
+        path: &str,
+        recorded_size: Option<u64>,
+        threads: usize,
+    ) -> Result<Self> {
         reading(path, || {
-            let source = files.open(path)?;
             let (size, tail) = source.read(Part::Last(TAIL_BYTES))?;
             if let Some(recorded) = recorded_size.filter(|recorded| *recorded != size) {
                 return Err(damaged(path, format!("has {size} bytes where {recorded} were committed")));
             }
-            Ok(Self {
-                metadata: load_footer(path, &*source, size, &tail)?,
-                path: path.into(),
-                source: source.into(),
-                size,
-                tail,
-                threads: parallel::cores(&*files.disk),
-            })
+            let (footer, schema) = load_footer(path, &*source, size, &tail)?;
+            let rows = count_rows(&footer).ok_or_else(|| damaged(path, "has an impossible count of rows"))?;
+            let (footer, schema) = (Arc::new(footer), Arc::new(schema));
+            let mut file = Self { path: path.into(), threads, source: source.into(), size, tail, footer, schema, rows };
+            // A committed file is read in its table's types, but a new one may have to give them.
+            if recorded_size.is_none() {
+                file.schema = int96::with_units(&file)?.unwrap_or(file.schema);
+            }
+            Ok(file)
         })
     }
 
-    fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+    pub(super) fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let (tail_start, mut fetched) = (self.size - self.tail.len() as u64, Vec::new());
         if ranges.iter().any(|range| range.start > range.end || range.end > self.size) {
             return Err(damaged(&self.path, "has a column outside itself"));
@@ -134,118 +164,23 @@ impl ParquetFile {
     }
 
     pub fn rows(&self) -> u64 {
-        self.footer().file_metadata().num_rows().max(0) as u64
+        self.rows
     }
 
     pub fn schema(&self) -> &Schema {
-        self.metadata.schema()
+        &self.schema
     }
 
     pub fn footer(&self) -> &ParquetMetaData {
-        self.metadata.metadata()
+        &self.footer
     }
 
     /// Its rows as `schema`: keys come from `keys`, and a column that it lacks is NULL.
     pub fn read(&self, schema: SchemaRef, keys: &KeyValues) -> Result<FileBatches> {
-        let places: HashMap<_, _> = self
-            .schema()
-            .fields()
-            .iter()
-            .enumerate()
-            .map(|(place, field)| (field.name().to_lowercase(), place))
-            .collect();
-        let place = |name: &String| places.get(&name.to_lowercase()).copied().filter(|_| !keys.contains_key(name));
-        let mut wanted: Vec<_> = schema.fields().iter().filter_map(|field| place(field.name())).collect();
-        wanted.sort_unstable();
-        wanted.dedup();
-        let batch_rows = self.batch_rows();
-        let source = |field: &arrow_schema::FieldRef| match place(field.name())
-            .and_then(|place| wanted.binary_search(&place).ok())
-        {
-            Some(column) => Ok(Source::Column(column)),
-            None => match keys.get(field.name()) {
-                Some(value) => repeated(value.as_ref(), field.data_type(), batch_rows).map(Source::Constant),
-                None => Ok(Source::Constant(new_null_array(field.data_type(), batch_rows))),
-            },
-        };
-        let sources = schema.fields().iter().map(source).collect::<Result<_>>()?;
-        let decoder = |columns: &[usize]| {
-            ParquetPushDecoderBuilder::new_with_metadata(self.metadata.clone())
-                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied()))
-                .with_batch_size(batch_rows)
-                .build()
-                .map_err(|cause| damaged(&self.path, format!("cannot be read: {cause}")))
-        };
-        let decoders = match self.threads > 1 && wanted.len() > 1 && self.rows() >= ROWS_WORTH_THREADS {
-            true => wanted.chunks(1).map(decoder).collect::<Result<_>>()?,
-            false => vec![decoder(&wanted)?],
-        };
-        Ok(FileBatches { file: self.clone(), decoders, schema, sources })
+        reading(&self.path, || FileBatches::new(self, schema, keys))
     }
 
-    fn decode(&self, decoder: &mut ParquetPushDecoder) -> Result<Option<RecordBatch>> {
-        let unreadable = |cause: ParquetError| damaged(&self.path, format!("cannot be read: {cause}"));
-        loop {
-            match decoder.try_decode().map_err(unreadable)? {
-                DecodeResult::Data(batch) => return Ok(Some(batch)),
-                DecodeResult::Finished => return Ok(None),
-                DecodeResult::NeedsData(ranges) => {
-                    let bytes = self.fetch(&ranges)?;
-                    decoder.push_ranges(ranges, bytes).map_err(unreadable)?;
-                }
-            }
-        }
-    }
-
-    fn batch_rows(&self) -> usize {
-        let columns = self.footer().row_groups().iter().flat_map(|group| group.columns());
-        let sizes = columns
-            .map(|column| column.uncompressed_size().max(column.unencoded_byte_array_data_bytes().unwrap_or_default()));
-        let bytes_per_row = sizes.fold(0, i64::saturating_add).max(0) as u64 / self.rows().max(1);
-        (BATCH_BYTES / (bytes_per_row + 1)).min(BATCH_ROWS).min(self.rows()).max(1) as usize
-    }
-}
-
-enum Source {
-    Column(usize),
-    /// As long as the longest batch.
-    Constant(ArrayRef),
-}
-
-pub(crate) struct FileBatches {
-    file: ParquetFile,
-    /// One, or to share the work one for each column, in the file's order.
-    decoders: Vec<ParquetPushDecoder>,
-    schema: SchemaRef,
-    sources: Vec<Source>,
-}
-
-impl FileBatches {
-    fn read(&mut self) -> Result<Option<RecordBatch>> {
-        let path = &*self.file.path;
-        let parts = parallel::map(&mut self.decoders, self.file.threads, |decoder| self.file.decode(decoder))?;
-        let rows = parts[0].as_ref().map(RecordBatch::num_rows);
-        if parts.iter().any(|part| part.as_ref().map(RecordBatch::num_rows) != rows) {
-            return Err(damaged(path, "has columns of different lengths"));
-        }
-        let Some(rows) = rows else { return Ok(None) };
-        let decoded: Vec<_> = parts.iter().flatten().flat_map(RecordBatch::columns).collect();
-        let columns = self.schema.fields().iter().zip(&self.sources).map(|(field, source)| match source {
-            Source::Column(column) => cast::lossless(decoded[*column], field.data_type())
-                .map_err(|error| about_column(field.name())(error).about(path).with("path", path)),
-            Source::Constant(values) => Ok(values.slice(0, rows)),
-        });
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        RecordBatch::try_new_with_options(self.schema.clone(), columns.collect::<Result<_>>()?, &options)
-            .map(Some)
-            .map_err(unexpected)
-    }
-}
-
-impl Iterator for FileBatches {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        reading(&self.file.path.clone(), || self.read()).transpose()
+    pub(super) fn unreadable(&self, cause: impl Display) -> Error {
+        damaged(&self.path, format!("cannot be read: {cause}"))
     }
 }

@@ -1,9 +1,10 @@
-//! The figures of a file that another writer made: only those that its footer proves.
+//! The figures of a file that another writer made. A footer is a claim: it is believed where its
+//! writer is known to be right, and every other column is read.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::file::statistics::Statistics;
@@ -11,69 +12,89 @@ use txnstore_core::operations::ColumnFigures;
 use txnstore_core::{Column, DataType, Error, Partition, Partitioning, Result, Schema, quoted};
 
 use super::file::{KeyValues, ParquetFile};
+use super::writers::Writer;
+use super::{int96, pages};
 use crate::columns::cast;
+use crate::columns::check::check;
 use crate::columns::figures::Tally;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::value_at;
 use crate::columns::widen::holds_every;
 
-/// Reads these columns, which also proves that their values fit the table's types.
+/// Reads these columns, which also proves that their values can be cast to the table's types.
 pub(crate) fn measure<'a>(
     file: &ParquetFile,
     columns: impl Iterator<Item = &'a Column>,
     keys: &KeyValues,
 ) -> Result<BTreeMap<String, ColumnFigures>> {
+    measure_with(file, columns, keys, |_, _| Ok(()))
+}
+
+/// Shows `look` each batch, with the number of its first row.
+fn measure_with<'a>(
+    file: &ParquetFile,
+    columns: impl Iterator<Item = &'a Column>,
+    keys: &KeyValues,
+    look: impl Fn(&RecordBatch, u64) -> Result<()>,
+) -> Result<BTreeMap<String, ColumnFigures>> {
     let fields: Vec<_> = columns.map(|column| to_field(&column.name, &column.data_type)).collect();
-    let mut tally = Tally::default();
+    let of_no_rows = fields.iter().map(|field| (field.name().clone(), ColumnFigures::nulls(Some(0))));
+    let mut tally = Tally { rows: 0, columns: of_no_rows.collect() };
     if !fields.is_empty() {
         for batch in file.read(Arc::new(ArrowSchema::new(fields)), keys)? {
-            txnstore_core::interrupt::check()?;
-            tally.add(&batch?);
+            let batch = txnstore_core::interrupt::check().and(batch)?;
+            look(&batch, tally.rows)?;
+            tally.add(&batch);
         }
     }
     Ok(tally.columns)
 }
 
-/// For every column in the file. One whose values might not fit the table's type is read.
+/// For every column in the file. Fails on a value that the table cannot hold, or a page that fails its checksum.
 pub(crate) fn figures(file: &ParquetFile, table: &Schema) -> Result<BTreeMap<String, ColumnFigures>> {
-    let (mut figures, mut of_other_types) = (BTreeMap::new(), Vec::new());
+    let writer = if pages::may_have_checksums(file)? { Writer::Other } else { Writer::of(file.footer()) };
+    let (mut figures, mut unproven) = (BTreeMap::new(), Vec::new());
     for (field, column) in file.schema().fields().iter().zip(from_arrow_schema(file.schema())?.columns()) {
         let known = table.require(&column.name)?;
-        if column.data_type == DataType::Null {
-            figures.insert(known.name.clone(), ColumnFigures::nulls(Some(file.rows())));
-        } else if holds_every(&known.data_type, &column.data_type) {
-            figures.insert(known.name.clone(), proven(file, field, known).unwrap_or_default());
-        } else {
-            of_other_types.push(known);
+        let is_believed =
+            writer.is_believed_about(&column.data_type) && holds_every(&known.data_type, &column.data_type);
+        match is_believed.then(|| claimed(file, field, known)).flatten() {
+            Some(claimed) => drop(figures.insert(known.name.clone(), claimed)),
+            None => unproven.push(known),
         }
     }
-    figures.append(&mut measure(file, of_other_types.into_iter(), &KeyValues::new())?);
+    let check_values = |batch: &RecordBatch, first_row| {
+        for (column, values) in unproven.iter().zip(batch.columns()) {
+            check(values, &column.data_type).map_err(|misfit| misfit.in_column(&column.name, first_row))?;
+        }
+        Ok(())
+    };
+    figures.append(&mut measure_with(file, unproven.iter().copied(), &KeyValues::new(), check_values)?);
     Ok(figures)
 }
 
-fn proven(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnFigures> {
+/// What the footer says of a flat column; `None` if that cannot be right.
+fn claimed(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnFigures> {
     let (footer, groups) = (file.footer().file_metadata(), file.footer().row_groups());
     let converter = StatisticsConverter::try_new(field.name(), file.schema(), footer.schema_descr()).ok()?;
-    let leaf = converter.parquet_column_index().filter(|_| !column.data_type.is_nested())?;
+    let leaf = converter.parquet_column_index().filter(|leaf| !int96::is_leaf(file.footer(), *leaf))?;
     let stored = to_field(&column.name, &column.data_type);
-    let typed = |bounds: parquet::errors::Result<ArrayRef>| cast::lossless(&bounds.ok()?, stored.data_type()).ok();
-    let bounds = typed(converter.row_group_mins(groups)).zip(typed(converter.row_group_maxes(groups)));
+    let typed = |bounds: parquet::errors::Result<ArrayRef>| {
+        let bounds = cast::lossless(&bounds.ok()?, stored.data_type()).ok()?;
+        cast::check_values(&bounds, &column.data_type).is_ok().then_some(bounds)
+    };
+    let (mins, maxes) = (typed(converter.row_group_mins(groups))?, typed(converter.row_group_maxes(groups))?);
 
     let (mut figures, mut rows) = (ColumnFigures::nulls(Some(0)), 0);
     for (place, group) in groups.iter().enumerate() {
-        let (statistics, group_rows) = (group.column(leaf).statistics(), u64::try_from(group.num_rows()).ok()?);
-        let mut in_group = ColumnFigures::nulls(statistics.and_then(Statistics::null_count_opt));
-        if let Some((statistics, (mins, maxes))) =
-            statistics.filter(|statistics| has_true_order(statistics, &column.data_type)).zip(bounds.as_ref())
-        {
-            let may_be_cut = matches!(
-                column.data_type,
-                DataType::String | DataType::Json | DataType::Binary | DataType::FixedSizeBinary(_)
-            );
-            let bound =
-                |bounds: &dyn Array, is_exact: bool| value_at(bounds, place).filter(|_| is_exact || !may_be_cut);
-            (in_group.min, in_group.max) =
-                (bound(mins, statistics.min_is_exact()), bound(maxes, statistics.max_is_exact()));
+        let (chunk, group_rows) = (group.column(leaf), u64::try_from(group.num_rows()).ok()?);
+        let mut in_group = ColumnFigures::nulls(chunk.statistics().and_then(Statistics::null_count_opt));
+        if chunk.statistics().is_some_and(|statistics| has_true_order(statistics, &column.data_type)) {
+            (in_group.min, in_group.max) = (value_at(&mins, place), value_at(&maxes, place));
+        }
+        let is_reversed = in_group.min.as_ref().zip(in_group.max.as_ref()).is_some_and(|(min, max)| min > max);
+        if is_reversed || chunk.num_values() != group.num_rows() || in_group.null_count > Some(group_rows) {
+            return None;
         }
         figures.add(Some(rows), &in_group, Some(group_rows));
         rows += group_rows;
@@ -81,11 +102,9 @@ fn proven(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnFi
     Some(figures)
 }
 
-/// Old footers compared bytes as signed, Spark's timestamps have no order, and a float's bounds leave NaN out.
+/// Old footers compared bytes as signed, and a float's bounds leave NaN out.
 fn has_true_order(statistics: &Statistics, data_type: &DataType) -> bool {
-    !statistics.is_min_max_deprecated()
-        && !matches!(statistics, Statistics::Int96(_))
-        && (!data_type.is_float() || statistics.nan_count_opt() == Some(0))
+    !statistics.is_min_max_deprecated() && (!data_type.is_float() || statistics.nan_count_opt() == Some(0))
 }
 
 /// A file may hold its partition's keys as columns, if they agree with the partition. They are

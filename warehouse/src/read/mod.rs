@@ -1,9 +1,17 @@
 //! Reading data files.
 
+mod batches;
 pub(crate) mod chosen;
+mod decoding;
 pub(crate) mod facts;
 pub(crate) mod fallback;
 pub(crate) mod file;
 pub(crate) mod footer;
+mod groups;
+mod int96;
+pub(crate) mod loose;
+mod pages;
 pub(crate) mod scan;
 pub(crate) mod sequence;
+mod thrift;
+mod writers;

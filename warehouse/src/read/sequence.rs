@@ -2,13 +2,16 @@
 //! column by column at once, so that all cores work in bounded memory.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use txnstore_core::Result;
 use txnstore_core::operations::{Directory, TableInfo};
 
-use super::file::{FileBatches, key_values};
+use super::batches::FileBatches;
+use super::file::key_values;
+use crate::columns::weight;
 use crate::files::Home;
 use crate::parallel;
 
@@ -16,14 +19,25 @@ use crate::parallel;
 const ROWS_AT_ONCE: u64 = 1 << 17;
 const BYTES_AT_ONCE: u64 = 4 << 20;
 
+/// A small file may hold large rows, so decoding ahead stops here.
+const DECODED_BYTES_AT_ONCE: usize = 64 << 20;
+
+/// A file, by its directory's place and its own.
+type Place = (usize, usize);
+
+/// Rows whose turn is near.
+enum Ahead {
+    Decoded(RecordBatch),
+    Opened(Box<FileBatches>),
+    Unopened(Place),
+}
+
 pub(crate) struct Sequence {
     home: Home,
     schema: SchemaRef,
-    /// The files that have not been opened, each by its directory's place and its own.
-    unread: VecDeque<(usize, usize)>,
+    unread: VecDeque<Place>,
     total: usize,
-    ready: VecDeque<RecordBatch>,
-    large: Option<FileBatches>,
+    ahead: VecDeque<Ahead>,
 }
 
 impl Sequence {
@@ -33,7 +47,7 @@ impl Sequence {
             .enumerate()
             .flat_map(|(place, directory)| (0..directory.files.len()).map(move |file| (place, file)));
         let unread: VecDeque<_> = places.collect();
-        Self { home, schema, total: unread.len(), unread, ready: VecDeque::new(), large: None }
+        Self { home, schema, total: unread.len(), unread, ahead: VecDeque::new() }
     }
 
     pub fn files_opened(&self) -> usize {
@@ -42,33 +56,64 @@ impl Sequence {
 
     /// `directories` are those that it was made with.
     pub fn next(&mut self, table: &TableInfo, directories: &[Directory]) -> Result<Option<RecordBatch>> {
+        let (home, schema) = (&self.home, &self.schema);
+        let open = |(directory, file): Place| {
+            let directory = &directories[directory];
+            let keys = key_values(table, &directory.partition)?;
+            home.open(directory, &directory.files[file])?.read(schema.clone(), &keys).map(Box::new)
+        };
         loop {
-            if let Some(batch) = self.ready.pop_front().map(Ok).or_else(|| self.large.as_mut()?.next()) {
-                return batch.map(Some);
-            }
-            let open = |(directory, file): (usize, usize)| {
-                let directory = &directories[directory];
-                self.home
-                    .open(directory, &directory.files[file])?
-                    .read(self.schema.clone(), &key_values(table, &directory.partition)?)
-            };
-            let (mut rows, mut bytes) = (0u64, 0u64);
-            let fits = |(directory, file): &&(usize, usize)| {
-                let file = &directories[*directory].files[*file];
-                (rows, bytes) =
-                    (rows.saturating_add(file.row_count.unwrap_or(u64::MAX)), bytes.saturating_add(file.size));
-                rows <= ROWS_AT_ONCE && bytes <= BYTES_AT_ONCE
-            };
-            match self.unread.iter().take_while(fits).count() {
-                _ if self.unread.is_empty() => return Ok(None),
-                0 | 1 => self.large = self.unread.pop_front().map(open).transpose()?,
-                count => {
-                    let (run, threads): (Vec<_>, _) =
-                        (self.unread.drain(..count).collect(), parallel::cores(&*self.home.files.disk));
-                    let decoded = parallel::map(run, threads, |place| open(place)?.collect::<Result<Vec<_>>>())?;
-                    (self.ready, self.large) = (decoded.into_iter().flatten().collect(), None);
+            match self.ahead.pop_front() {
+                Some(Ahead::Decoded(batch)) => return Ok(Some(batch)),
+                Some(Ahead::Opened(mut batches)) => {
+                    if let Some(batch) = batches.next() {
+                        self.ahead.push_front(Ahead::Opened(batches));
+                        return batch.map(Some);
+                    }
                 }
+                Some(Ahead::Unopened(place)) => self.ahead.push_front(Ahead::Opened(open(place)?)),
+                None if self.unread.is_empty() => return Ok(None),
+                None => match count_small(&self.unread, directories) {
+                    0 | 1 => self.ahead.extend(self.unread.pop_front().map(Ahead::Unopened)),
+                    count => {
+                        let (run, bytes): (Vec<_>, _) = (self.unread.drain(..count).collect(), AtomicUsize::new(0));
+                        let threads = parallel::cores(&*home.files.disk);
+                        let decoded = parallel::map(run, threads, |place| decode_ahead(place, open, &bytes))?;
+                        self.ahead.extend(decoded.into_iter().flatten());
+                    }
+                },
             }
         }
     }
+}
+
+/// How many of the next files can be decoded together.
+fn count_small(unread: &VecDeque<Place>, directories: &[Directory]) -> usize {
+    let (mut rows, mut bytes) = (0u64, 0u64);
+    let fits = |(directory, file): &&Place| {
+        let file = &directories[*directory].files[*file];
+        (rows, bytes) = (rows.saturating_add(file.row_count.unwrap_or(u64::MAX)), bytes.saturating_add(file.size));
+        rows <= ROWS_AT_ONCE && bytes <= BYTES_AT_ONCE
+    };
+    unread.iter().take_while(fits).count()
+}
+
+/// As much of a file as there is room for. `bytes` counts what all threads have decoded.
+fn decode_ahead(
+    place: Place,
+    open: impl Fn(Place) -> Result<Box<FileBatches>>,
+    bytes: &AtomicUsize,
+) -> Result<Vec<Ahead>> {
+    let has_room = || bytes.load(Relaxed) < DECODED_BYTES_AT_ONCE;
+    if !has_room() {
+        return Ok(vec![Ahead::Unopened(place)]);
+    }
+    let (mut batches, mut ahead) = (open(place)?, Vec::new());
+    while has_room() {
+        let Some(batch) = batches.next().transpose()? else { return Ok(ahead) };
+        bytes.fetch_add(weight::of(&batch), Relaxed);
+        ahead.push(Ahead::Decoded(batch));
+    }
+    ahead.push(Ahead::Opened(batches));
+    Ok(ahead)
 }

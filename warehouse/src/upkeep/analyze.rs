@@ -72,7 +72,7 @@ fn read_partition(
     for (done, directory) in directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / directories.len() as f64)?;
         for record in &directory.files {
-            let file = home.open(directory, record)?;
+            let file = home.open_to_recount(directory, record)?;
             let mut tally = Tally::default();
             for batch in file.read(schema.clone(), &keys)? {
                 let batch = interrupt::check().and(batch)?;

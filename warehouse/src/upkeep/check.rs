@@ -1,10 +1,8 @@
 //! Checks the store's records against one another, and each live data file against its record.
 
-use txnstore_core::operations::DataFile;
 use txnstore_core::{ErrorKind, Result, interrupt};
 
 use crate::Store;
-use crate::read::file::ParquetFile;
 
 pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
     let mut problems = store.ops().check_records()?;
@@ -24,7 +22,7 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
         for directory in &listing.directories {
             for record in &directory.files {
                 interrupt::check()?;
-                let problem = check_file(home.open(directory, record), record);
+                let problem = home.open(directory, record).err();
                 problem.iter().try_for_each(|_| snapshot.require_open())?;
                 problems.extend(
                     problem.map(|problem| format!("{name}: {problem}; restore the file, or overwrite its partition")),
@@ -33,14 +31,4 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
         }
     }
     Ok(problems)
-}
-
-fn check_file(opened: Result<ParquetFile>, record: &DataFile) -> Option<String> {
-    match opened {
-        Err(error) => Some(error.to_string()),
-        Ok(file) => {
-            let recorded = record.row_count.filter(|recorded| *recorded != file.rows())?;
-            Some(format!("the data file {} has {} rows where {recorded} were committed", file.path, file.rows()))
-        }
-    }
 }

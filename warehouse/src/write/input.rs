@@ -1,15 +1,20 @@
 //! The rows that a write is given.
 
+use std::fmt::Display;
+
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, ErrorKind, Result};
 
-use crate::columns::unexpected;
+use crate::columns::{unexpected, weight};
 
-/// A batch is taken in pieces of about this size, so that a large one is never copied whole.
+/// A batch is taken in pieces of at most this size, so that a large one is never copied whole.
 const CHUNK_BYTES: usize = 8 << 20;
 const CHUNK_ROWS: usize = 1 << 16;
+
+/// What an array takes beside its values.
+const BYTES_PER_ARRAY: usize = 128;
 
 /// Rows to write: one batch, or a stream of them that is read once.
 pub struct Data<'a> {
@@ -29,19 +34,31 @@ impl<'a> Data<'a> {
 
     pub(super) fn for_each_chunk(self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
         for batch in self.batches {
-            let batch = batch.map_err(|cause| {
-                Error::invalid(format!("the data's stream failed: {cause}")).with("stream_failed", true)
-            })?;
+            let batch = batch.map_err(stream_failure)?;
             let names = |schema: &Schema| schema.fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>();
             if batch.schema_ref() != &self.schema && names(batch.schema_ref()) != names(&self.schema) {
                 return Err(Error::invalid("a batch has other columns than its stream"));
             }
-            let rows = batch.num_rows();
-            let step = (CHUNK_BYTES / (size(&batch) / rows.max(1) + 1)).clamp(1, CHUNK_ROWS);
-            (0..rows).step_by(step).try_for_each(|start| take(batch.slice(start, step.min(rows - start))))?;
+            for start in (0..batch.num_rows()).step_by(CHUNK_ROWS) {
+                let rows = batch.slice(start, CHUNK_ROWS.min(batch.num_rows() - start));
+                weight::cut(&rows, CHUNK_BYTES).into_iter().try_for_each(&mut take)?;
+            }
         }
         Ok(())
     }
+}
+
+fn stream_failure(cause: ArrowError) -> Error {
+    let failed = |cause: &dyn Display| Error::invalid(format!("the data's stream failed: {cause}"));
+    let error = match cause {
+        ArrowError::ExternalError(cause) => match cause.downcast_ref::<Error>() {
+            // A bad value or file, which is named already.
+            Some(error) if error.kind() == ErrorKind::InvalidArgument => error.clone(),
+            _ => failed(&cause),
+        },
+        cause => failed(&cause),
+    };
+    error.with("stream_failed", true)
 }
 
 impl From<RecordBatch> for Data<'_> {
@@ -65,7 +82,7 @@ impl Gathered {
 
     /// Gives the bytes that are now waiting.
     pub fn push(&mut self, batch: RecordBatch) -> usize {
-        self.bytes += size(&batch);
+        self.bytes += weight::of(&batch) + batch.num_columns() * BYTES_PER_ARRAY;
         self.batches.push(batch);
         self.bytes
     }
@@ -74,13 +91,4 @@ impl Gathered {
         self.bytes = 0;
         concat_batches(&self.schema, &std::mem::take(&mut self.batches)).map_err(unexpected)
     }
-}
-
-/// The bytes that its own rows take, whatever it was sliced from.
-fn size(batch: &RecordBatch) -> usize {
-    const PER_COLUMN: usize = 128;
-    let size = |column: &arrow_array::ArrayRef| {
-        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
-    };
-    batch.columns().iter().map(|column| PER_COLUMN + size(column)).sum()
 }

@@ -1,5 +1,6 @@
 //! A write: fit the rows to the table, draft their files by partition, lock, and put the drafts in place.
 
+mod column_orders;
 pub(crate) mod fit;
 pub(crate) mod handed_out;
 pub(crate) mod input;

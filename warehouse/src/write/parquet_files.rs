@@ -1,6 +1,5 @@
 //! Writing the Parquet files of one directory, and taking their figures on the way.
 
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,12 +14,16 @@ use parquet::file::writer::SerializedFileWriter;
 use txnstore_core::operations::DataFile;
 use txnstore_core::{Error, ErrorKind, Result};
 
+use super::column_orders::Sink;
 use crate::columns::figures::{Tally, measure};
+use crate::columns::weight;
 use crate::files::{Disk, failed};
 use crate::parallel;
 
 const ROW_GROUP_ROWS: usize = 1 << 20;
-const WRITTEN_AT_ONCE: usize = 64 << 10;
+
+/// However well it compresses, since other readers decode a row group at once.
+const ROW_GROUP_DECODED_BYTES: usize = 512 << 20;
 
 /// A row group is held in memory until it ends.
 pub(super) const ROW_GROUP_BYTES: usize = 96 << 20;
@@ -129,11 +132,12 @@ fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
 
 struct FileWriter {
     disk: Arc<dyn Disk>,
-    file: SerializedFileWriter<BufWriter<Box<dyn Write + Send>>>,
+    file: SerializedFileWriter<Sink>,
     factory: ArrowRowGroupWriterFactory,
     /// One for each leaf column while a row group is open.
     columns: Vec<ArrowColumnWriter>,
     rows_in_group: usize,
+    decoded_bytes_in_group: usize,
     tally: Tally,
 }
 
@@ -144,9 +148,17 @@ impl FileWriter {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .build();
-        let file = BufWriter::with_capacity(WRITTEN_AT_ONCE, disk.create_file(path)?);
+        let file = Sink::new(disk.create_file(path)?);
         let (file, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer()?;
-        Ok(Self { disk: disk.clone(), file, factory, columns: Vec::new(), rows_in_group: 0, tally: Tally::default() })
+        Ok(Self {
+            disk: disk.clone(),
+            file,
+            factory,
+            columns: Vec::new(),
+            rows_in_group: 0,
+            decoded_bytes_in_group: 0,
+            tally: Tally::default(),
+        })
     }
 
     /// Starting a thread costs about as much as encoding this many values.
@@ -169,7 +181,11 @@ impl FileWriter {
         })?;
         self.tally.add_measured(batch, figures);
         self.rows_in_group += batch.num_rows();
-        if self.rows_in_group >= ROW_GROUP_ROWS || self.memory_size() >= ROW_GROUP_BYTES {
+        self.decoded_bytes_in_group += weight::of(batch);
+        if self.rows_in_group >= ROW_GROUP_ROWS
+            || self.decoded_bytes_in_group >= ROW_GROUP_DECODED_BYTES
+            || self.memory_size() >= ROW_GROUP_BYTES
+        {
             self.end_row_group()
         } else {
             Ok(())
@@ -194,13 +210,15 @@ impl FileWriter {
             parallel::map(std::mem::take(&mut self.columns), threads, |writer| without_bounds_if_nan(writer.close()?))?;
         let mut group = self.file.next_row_group()?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
-        self.rows_in_group = 0;
+        (self.rows_in_group, self.decoded_bytes_in_group) = (0, 0);
         group.close().map(drop)
     }
 
     fn close(mut self) -> Result<(u64, Tally), ParquetError> {
         self.end_row_group()?;
-        self.file.finish()?;
+        self.file.inner_mut().begin_footer();
+        let leaf_columns = self.file.finish()?.file_metadata().schema_descr().num_columns();
+        self.file.inner_mut().finish(leaf_columns)?;
         Ok((self.file.bytes_written() as u64, self.tally))
     }
 }

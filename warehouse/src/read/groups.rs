@@ -1,0 +1,156 @@
+//! Decoding some columns of a file, row group by row group, in bounded memory.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::ArrowError;
+use parquet::arrow::FieldLevels;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::basic::Encoding;
+use parquet::file::metadata::ColumnChunkMetaData;
+use txnstore_core::Result;
+
+use super::decoding::Decoding;
+use super::file::{ParquetFile, damaged};
+use super::pages::{Chunks, Gauge, value_bytes};
+use crate::parallel;
+
+pub(super) const BATCH_BYTES: usize = 16 << 20;
+const ROWS_WORTH_THREADS: u64 = 1 << 14;
+
+/// Enough to keep the threads evenly busy.
+const MOST_DECODERS: usize = 32;
+
+/// A batch that was too large is tried again this many times smaller.
+const SHRINKING: usize = 8;
+
+/// Values that share their beginnings may be far larger than their pages, which the gauge cannot see.
+const PREFIXED_BATCH_ROWS: usize = 1 << 10;
+
+pub(super) struct Decoded {
+    pub rows: usize,
+    pub columns: Vec<ArrayRef>,
+}
+
+pub(super) struct Groups {
+    file: ParquetFile,
+    /// One, or several to share the work, in the file's order.
+    decoders: Vec<Decoder>,
+    most_rows: usize,
+    next_group: usize,
+    current: Option<Pass>,
+}
+
+/// One reading of a row group from its start.
+struct Pass {
+    group: usize,
+    rows: usize,
+    batch_rows: usize,
+    decoded: usize,
+    /// By this pass or an earlier one.
+    given: usize,
+    gauge: Arc<Gauge>,
+}
+
+impl Groups {
+    /// `columns` are places in the file's schema, in rising order.
+    pub fn new(file: &ParquetFile, columns: &[usize], most_rows: usize) -> Result<Self> {
+        let decoding = Decoding::new(file).map_err(|cause| file.unreadable(cause))?;
+        let shares = if file.threads > 1 && file.rows() >= ROWS_WORTH_THREADS { MOST_DECODERS } else { 1 };
+        let mut decoders = Vec::new();
+        for columns in columns.chunks(columns.len().div_ceil(shares).max(1)) {
+            let leaves = decoding.leaves(columns);
+            let levels = decoding.levels(&leaves).map_err(|cause| file.unreadable(cause))?;
+            decoders.push(Decoder { leaves, levels, reader: None });
+        }
+        Ok(Self { file: file.clone(), decoders, most_rows, next_group: 0, current: None })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Decoded>> {
+        while let Some(mut pass) = self.current.take().or_else(|| self.begin_next_group()) {
+            pass.gauge.begin_batch();
+            let parts = parallel::map(&mut self.decoders, self.file.threads, |decoder| decoder.next(&self.file, &pass));
+            if pass.gauge.is_exceeded() {
+                let batch_rows = pass.batch_rows.div_ceil(SHRINKING);
+                self.current = Some(Pass { batch_rows, decoded: 0, gauge: Arc::default(), ..pass });
+                continue;
+            }
+            let (parts, start) = (parts?, pass.decoded);
+            pass.decoded += pass.next_rows();
+            let (repeated, rows) = (pass.given - start, pass.decoded.saturating_sub(pass.given));
+            pass.given += rows;
+            self.current = (pass.decoded < pass.rows).then_some(pass);
+            if rows > 0 {
+                let columns = parts.iter().flatten().flat_map(RecordBatch::columns);
+                return Ok(Some(Decoded {
+                    rows,
+                    columns: columns.map(|column| column.slice(repeated, rows)).collect(),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn begin_next_group(&mut self) -> Option<Pass> {
+        let mut groups = self.file.footer().row_groups().iter().enumerate().skip(self.next_group);
+        let (place, group) = groups
+            .find(|(_, group)| group.num_rows() > 0 || group.columns().iter().any(|chunk| chunk.num_values() > 0))?;
+        self.next_group = place + 1;
+
+        let rows = group.num_rows() as usize;
+        let chunks = || self.decoders.iter().flat_map(|decoder| &decoder.leaves).map(|leaf| group.column(*leaf));
+        let average_row = chunks().map(decoded_bytes).fold(0, usize::saturating_add) / rows.max(1);
+        let mut batch_rows = (BATCH_BYTES / average_row.max(1)).min(self.most_rows).min(rows).max(1);
+        if chunks().any(|chunk| chunk.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY)) {
+            batch_rows = batch_rows.min(PREFIXED_BATCH_ROWS);
+        }
+        Some(Pass { group: place, rows, batch_rows, decoded: 0, given: 0, gauge: Arc::default() })
+    }
+}
+
+fn decoded_bytes(chunk: &ColumnChunkMetaData) -> usize {
+    let values = chunk.num_values().saturating_mul(value_bytes(chunk) as i64);
+    let text = chunk.unencoded_byte_array_data_bytes().unwrap_or_default();
+    values.max(text).max(chunk.uncompressed_size()).max(0) as usize
+}
+
+impl Pass {
+    fn next_rows(&self) -> usize {
+        self.batch_rows.min(self.rows - self.decoded)
+    }
+}
+
+struct Decoder {
+    leaves: Vec<usize>,
+    levels: FieldLevels,
+    reader: Option<ParquetRecordBatchReader>,
+}
+
+impl Decoder {
+    /// Exactly the rows that the row group's count promises next.
+    fn next(&mut self, file: &ParquetFile, pass: &Pass) -> Result<Option<RecordBatch>> {
+        let mut reader = match self.reader.take().filter(|_| pass.decoded > 0) {
+            Some(reader) => reader,
+            None => {
+                // One row cannot be made smaller.
+                let gauge = (pass.batch_rows > 1).then(|| pass.gauge.clone());
+                let chunks = Chunks::fetch(file, pass.group, &self.leaves, gauge)?;
+                ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunks, pass.batch_rows, None)
+                    .map_err(|cause| file.unreadable(cause))?
+            }
+        };
+        let mut read = || {
+            reader.next().transpose().map_err(|cause| match cause {
+                ArrowError::ParquetError(words) => file.unreadable(words),
+                cause => file.unreadable(cause),
+            })
+        };
+        let (batch, is_last) = (read()?, pass.decoded + pass.next_rows() == pass.rows);
+        if batch.as_ref().map_or(0, RecordBatch::num_rows) != pass.next_rows() || (is_last && read()?.is_some()) {
+            let how = format!("has a row group that does not hold the {} rows that its footer says", pass.rows);
+            return Err(damaged(&file.path, how));
+        }
+        self.reader = (!is_last).then_some(reader);
+        Ok(batch)
+    }
+}

@@ -1,0 +1,173 @@
+//! The pages of a row group, as Arrow's decoder asks for them.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::RowGroups;
+use parquet::basic::Type as Physical;
+use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
+use txnstore_core::Result;
+
+use super::file::{ParquetFile, damaged};
+use super::thrift;
+
+/// What the pages of one column may hold that one batch uses up.
+const COLUMN_BYTES_PER_BATCH: usize = 32 << 20;
+
+/// Stops the decoding of a batch that turns out too large. A footer tells only of the average row.
+#[derive(Default)]
+pub(super) struct Gauge {
+    batch: AtomicUsize,
+    is_exceeded: AtomicBool,
+}
+
+impl Gauge {
+    pub fn begin_batch(&self) {
+        self.batch.fetch_add(1, Relaxed);
+    }
+
+    pub fn is_exceeded(&self) -> bool {
+        self.is_exceeded.load(Relaxed)
+    }
+}
+
+/// Some column chunks of one row group, in memory.
+pub(super) struct Chunks<'a> {
+    file: &'a ParquetFile,
+    group: &'a RowGroupMetaData,
+    by_leaf: HashMap<usize, Bytes>,
+    gauge: Option<Arc<Gauge>>,
+}
+
+impl<'a> Chunks<'a> {
+    pub fn fetch(file: &'a ParquetFile, group: usize, leaves: &[usize], gauge: Option<Arc<Gauge>>) -> Result<Self> {
+        let group = file.footer().row_group(group);
+        let ranges: Option<Vec<_>> = leaves.iter().map(|leaf| byte_range(group.column(*leaf))).collect();
+        let ranges = ranges.ok_or_else(|| damaged(&file.path, "has a column outside itself"))?;
+        Ok(Self { file, group, by_leaf: leaves.iter().copied().zip(file.fetch(&ranges)?).collect(), gauge })
+    }
+}
+
+fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
+    // Some writers say 0 where there is no dictionary.
+    let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0).unwrap_or(chunk.data_page_offset());
+    let (start, length) = (u64::try_from(start).ok()?, u64::try_from(chunk.compressed_size()).ok()?);
+    chunk.file_path().is_none_or(str::is_empty).then_some(start..start + length)
+}
+
+/// What one value takes when it is decoded, beside the bytes of a text.
+pub(super) fn value_bytes(chunk: &ColumnChunkMetaData) -> usize {
+    match chunk.column_type() {
+        Physical::BOOLEAN => 1,
+        Physical::INT32 | Physical::FLOAT | Physical::BYTE_ARRAY => 4,
+        Physical::INT64 | Physical::DOUBLE => 8,
+        Physical::INT96 => 12,
+        Physical::FIXED_LEN_BYTE_ARRAY => chunk.column_descr().type_length().max(0) as usize,
+    }
+}
+
+impl RowGroups for Chunks<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
+        let missing = || ParquetError::General(format!("column {leaf} was not fetched"));
+        let (chunk, bytes) = (self.group.column(leaf), self.by_leaf.get(&leaf).ok_or_else(missing)?);
+        let from_zero = ColumnChunkMetaData::builder(chunk.column_descr_ptr())
+            .set_compression(chunk.compression())
+            .set_total_compressed_size(bytes.len() as i64)
+            .build()?;
+        let pages = SerializedPageReader::new(Arc::new(bytes.clone()), &from_zero, self.num_rows(), None)?;
+        let pages: Box<dyn PageReader> = match self.gauge.clone() {
+            Some(gauge) => Box::new(Gauged { pages, gauge, value_bytes: value_bytes(chunk), batch: 0, bytes: 0 }),
+            None => Box::new(pages),
+        };
+        Ok(Box::new(OneChunk(Some(pages))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.group))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        self.file.footer()
+    }
+}
+
+struct OneChunk(Option<Box<dyn PageReader>>);
+
+impl PageIterator for OneChunk {}
+
+impl Iterator for OneChunk {
+    type Item = Result<Box<dyn PageReader>, ParquetError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+struct Gauged {
+    pages: SerializedPageReader<Bytes>,
+    gauge: Arc<Gauge>,
+    value_bytes: usize,
+    /// The last batch that took a page, and the size of those that it took.
+    batch: usize,
+    bytes: usize,
+}
+
+impl PageReader for Gauged {
+    fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
+        let batch = self.gauge.batch.load(Relaxed);
+        if batch != self.batch {
+            (self.batch, self.bytes) = (batch, 0);
+        }
+        let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
+        // The new page does not count yet, since the batch may need little of it.
+        if self.bytes > COLUMN_BYTES_PER_BATCH {
+            self.gauge.is_exceeded.store(true, Relaxed);
+            return Err(ParquetError::General("the batch is too large".into()));
+        }
+        if page.is_data_page() {
+            self.bytes += page.buffer().len().max(page.num_values() as usize * self.value_bytes);
+        }
+        Ok(Some(page))
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
+        self.pages.peek_next_page()
+    }
+
+    fn skip_next_page(&mut self) -> Result<(), ParquetError> {
+        self.pages.skip_next_page()
+    }
+
+    fn at_record_boundary(&mut self) -> Result<bool, ParquetError> {
+        self.pages.at_record_boundary()
+    }
+}
+
+impl Iterator for Gauged {
+    type Item = Result<Page, ParquetError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
+    }
+}
+
+/// The footer does not say. A writer gives a checksum to all data pages or to none, so the first tells.
+pub(super) fn may_have_checksums(file: &ParquetFile) -> Result<bool> {
+    const ENOUGH_BYTES: u64 = 20;
+
+    let mut chunks = file.footer().row_groups().iter().flat_map(RowGroupMetaData::columns);
+    let Some(chunk) = chunks.find(|chunk| chunk.num_values() > 0) else { return Ok(false) };
+    let start = chunk.data_page_offset() as u64;
+    let header = start..start.saturating_add(ENOUGH_BYTES).min(file.size());
+    Ok(!thrift::lacks_checksum(&file.fetch(&[header])?[0]))
+}
