@@ -138,6 +138,8 @@ export interface BeginWriteArguments {
   replace?: ReplaceArgument | null;
   /** Tells that the transaction has read the table, so that an overwrite conflicts with what came after its snapshot, and not only after its lock. */
   hasRead?: boolean;
+  /** What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock. With it, `lock_only` is a conflict if those partitions have changed since the snapshot. */
+  read?: ReadSetArgument | null;
   /** Takes the locks and no write id, for an edit that must first read. */
   lockOnly?: boolean;
   /** Says that it is part of a delete, an upsert or a restore. */
@@ -313,6 +315,8 @@ export interface Commit {
 export interface CommitArguments {
   txnId: TxnIdArgument;
   writes?: ReadonlyArray<AddFilesArgument>;
+  /** An overwrite of a table that it has read conflicts with every write there since its snapshot. */
+  read?: ReadSetArgument | null;
   requestId?: string;
 }
 
@@ -655,9 +659,9 @@ export interface HistoryEntry {
   timeMs: Integer;
   user: string | null;
   label: string | null;
-  /** `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`. */
+  /** `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`. A commit with several kinds of write has them in order, as in `delete+append`. */
   operation: string;
-  /** The rows that it wrote, or for a delete those that it removed. */
+  /** The rows that it wrote, and those that a delete removed. */
   rows: Integer;
 }
 
@@ -1085,6 +1089,16 @@ export interface Queued {
   accepted: boolean;
 }
 
+/** What a transaction has read. */
+export interface ReadSetArgument {
+  /** The snapshot that it read. None if it has read nothing. */
+  snapshot?: Integer | null;
+  /** The tables whose rows or statistics it read, by their names at that snapshot. */
+  tables?: ReadonlyArray<string>;
+  /** Tells that it may have read any table. */
+  allTables?: boolean;
+}
+
 export interface RecordAnalysisArguments {
   /** The transaction whose snapshot was read. */
   txnId: TxnIdArgument;
@@ -1108,6 +1122,14 @@ export interface RenameTableArguments {
 
 /** The partitions that an overwrite replaces. */
 export type ReplaceArgument = "all" | "dynamic" | PartitionsArgument;
+
+export interface RestoreStatisticsArguments {
+  table: string;
+  txnId: TxnIdArgument;
+  /** The commit to go back to, which an open snapshot must keep from the cleaner. */
+  at: Integer;
+  requestId?: string;
+}
 
 /** With no catalog, database or table, it is on the store. */
 export interface RevokeArguments {
@@ -1553,6 +1575,8 @@ export interface Operations {
   addFiles(args: AddFilesArguments, options?: CallOptions): Promise<null>;
   /** Adds files and commits, in one step. */
   commit(args: CommitArguments, options?: CallOptions): Promise<Commit>;
+  /** Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit. */
+  restoreStatistics(args: RestoreStatisticsArguments, options?: CallOptions): Promise<null>;
   /** The data files that a transaction sees, or with none the latest. */
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
   /** The names of the partitions that hold files, in order. */

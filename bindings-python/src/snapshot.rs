@@ -130,6 +130,10 @@ impl Transaction {
         run(py, || self.0.overwrite(&table, data.into_data()?, partitions, options))
     }
 
+    fn id_for_shares(&self, py: Python<'_>) -> PyResult<u64> {
+        run(py, || Ok(self.0.id_for_shares()?.0))
+    }
+
     fn accept_shares(&self, py: Python<'_>, table: &str, shares: Vec<String>, within: Object) -> PyResult<()> {
         let within = argument("partitions", within)?;
         let parse = |share: &String| {

@@ -101,7 +101,8 @@ def test_an_edit_after_a_read_conflicts_with_what_came_since(store, events):
         txn = store.transaction()
         txn.aggregate("app.events", ["count(*)"])
         events.append(rows(day=[1], n=[5]))
-        edit(txn)
+        with pytest.raises(txnstore.WriteConflictError):
+            edit(txn)
         with pytest.raises(txnstore.WriteConflictError):
             txn.commit()
         events.delete({"n": 5})
@@ -215,3 +216,22 @@ def test_every_commit_agrees_with_duckdb_when_read_back(store, seed):
             aggregates = ["count(*)", "sum(k)", "min(v)", "max(p)", f"count({columns[-1]})"]
             [answers] = duck.sql(f"select {', '.join(aggregates)} from state_{number}").fetchall()
             assert tuple(past.aggregate("t", aggregates).values()) == answers
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lacking"),
+    [
+        ({"name": ["Ada", None]}, {}, 'column "name"'),
+        ({"day": [1, None]}, {}, 'column "day"'),
+        ({"s": [{"a": 1, "b": 2}, {"a": 1, "b": None}]}, {"s": [{"a": 3}]}, 'field "b" of column "s"'),
+        ({"s": [[{"a": 1, "b": 2}], [None, {"a": 1}]]}, {"s": [[{"a": 3}]]}, 'field "b" of column "s"'),
+    ],
+)
+def test_an_upsert_that_lacks_a_column_is_refused_only_where_it_would_erase_a_value(store, old, new, lacking):
+    table = store.create_table("t", partition_keys=[key for key in old if key == "day"])
+    table.append(rows(id=[1, 2], n=[0, 0], **old))
+    with pytest.raises(txnstore.InvalidArgumentError, match=f"lacks {lacking}"):
+        table.upsert(rows(id=[1], n=[1], **new), on=["id"])
+    table.upsert(rows(id=[2], n=[2], **new), on=["id"])
+    table.upsert(rows(id=[3], n=[3], **new), on=["id"])
+    assert column(table) == [0, 2, 3]

@@ -112,3 +112,42 @@ def test_a_restore_links_files_leaves_the_unchanged_and_can_be_undone(store, eve
 def test_a_table_cannot_be_restored_to_before_it_was_made(store, events):
     with pytest.raises(txnstore.NotFoundError, match="did not exist yet"):
         store.create_table("later").restore(events.history()[0].commit_number)
+
+
+def test_the_history_names_each_kind_of_write_that_did_something(store, events):
+    def described(*calls):
+        with store.transaction() as txn:
+            for method, *arguments, options in calls:
+                getattr(txn, method)("app.events", *arguments, **options)
+        (entry,) = events.history(1)
+        return entry.operation, entry.rows
+
+    append, delete_none = ("append", rows(day=[1], n=[7]), {}), ("delete", {"n": -1}, {})
+    upsert = ("upsert", rows(day=[1, 1], n=[7, 8]), {"on": ["n"]})
+    overwrite = ("overwrite", rows(day=[2], n=[9]), {"partitions": "dynamic"})
+    assert described(upsert, delete_none) == ("upsert", 2)
+    assert described(delete_none) == ("delete", 0)
+    assert described(("delete", {"n": [10, 11]}, {}), append, append) == ("delete+append", 4)
+    assert described(overwrite, append) == ("overwrite+append", 2)
+    assert described(overwrite, ("append", rows(day=[2], n=[7]), {})) == ("overwrite", 2)
+
+
+def test_a_restore_takes_back_the_statistics_that_were_committed_with_rows(store, events):
+    def load(**values):
+        with store.transaction() as txn:
+            txn.append("app.events", rows(day=[1], n=[0]))
+            txn.update_statistics("app.events", {f"custom-{name}": value for name, value in values.items()})
+            return txn.commit().commit_number
+
+    def custom():
+        return {name[7:]: found.value for name, found in events.list_statistics().items() if name.startswith("custom-")}
+
+    first = load(offset=1)
+    events.update_statistics({"custom-owner": "ana"})
+    with store.transaction() as txn:
+        txn.update_statistics("app.events", {"custom-checked": True})
+    last = load(offset=2, source="s3")
+    events.restore(first)
+    assert custom() == {"offset": 1, "owner": "ana", "checked": True}
+    events.restore(last)
+    assert custom() == {"offset": 2, "source": "s3", "owner": "ana", "checked": True}

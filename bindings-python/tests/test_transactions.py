@@ -111,7 +111,7 @@ def test_an_overwrite_conflicts_with_no_other_partition_no_compaction_and_nothin
         events.compact()
         txn.overwrite("app.events", rows(day=[1], n=[1]), partitions={"day": 1})
     with store.transaction() as txn:
-        assert txn.txn_id
+        assert txn.commit_number
         events.append(rows(day=[1], n=[13]))
         txn.overwrite("app.events", rows(day=[1], n=[2]), partitions={"day": 1})
     assert column(events) == [2, 20, 21]

@@ -70,7 +70,7 @@ pub use self::{
     engine::{Caller, Doorbell, Engine, Host},
     error::quoted,
     extensible::Extensible,
-    handles::{Client, Write, WriteSpec},
+    handles::{Client, Inspector, Turn, Write, WriteSpec},
     moving::move_records,
     statistics::{accuracy::Accuracy, sketches::DistinctSketch},
 };

@@ -9,8 +9,16 @@ import flights as flights_data
 import support
 import txnstore
 
-QUICK = ["test_edits", "test_history", "test_maintenance", "test_transactions"]
-SLOW = ["test_aggregates", "test_catalog", "test_engines", "test_statistics", "test_write_dir", "test_writes"]
+QUICK = ["test_edits", "test_history", "test_isolation", "test_maintenance", "test_transactions"]
+SLOW = [
+    "test_aggregates",
+    "test_catalog",
+    "test_engines",
+    "test_overlapping",
+    "test_statistics",
+    "test_write_dir",
+    "test_writes",
+]
 # They reach past the store: to its directory, its process or the files of its tables.
 NEED_A_DISK = {
     "test_a_chunk_with_nan_has_no_bounds_for_a_filter_to_skip_it_by",

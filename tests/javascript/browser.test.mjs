@@ -52,6 +52,21 @@ for (const role of ["the owner", "another tab"]) {
   });
 }
 
+test("a read shows the files in its transaction's own directory, which then cannot change", async (t) => {
+  const [tab] = await sharing(t, 1);
+  const [count, refusal] = await tab.evaluate(async () => {
+    await store.createTable("t");
+    const txn = await store.transaction();
+    const path = `${await txn.writeDir("t")}/part.parquet`;
+    await txnstore.writeFile(path, new Uint8Array(4));
+    const files = await txn.files("t");
+    await txnstore.writeFile(path, new Uint8Array(5));
+    return [files.length, await txn.commit().catch((error) => error.message)];
+  });
+  assert.equal(count, 1);
+  assert.match(refusal, /was changed/);
+});
+
 describe("scenarios", async () => {
   await first.exposeFunction("setClock", (now) =>
     owner.evaluate((now) => {

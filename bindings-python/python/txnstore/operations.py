@@ -69,6 +69,17 @@ class ColumnFiguresArgument(TypedDict, total=False):
     true_count: int | None
 
 
+class ReadSetArgument(TypedDict, total=False):
+    """What a transaction has read."""
+
+    snapshot: int | None
+    """The snapshot that it read. None if it has read nothing."""
+    tables: Sequence[str]
+    """The tables whose rows or statistics it read, by their names at that snapshot."""
+    all_tables: bool
+    """Tells that it may have read any table."""
+
+
 class EditArgument(TypedDict, total=False):
     """What a write that was worked out from the table's own rows stands for."""
 
@@ -406,9 +417,9 @@ class HistoryEntry(Record):
     label: str | None
     operation: str
     """``append``, ``overwrite``, ``delete``, ``upsert``, ``restore``, ``adopt``, ``rename``, ``update_statistics``
-    or ``drop_statistics``."""
+    or ``drop_statistics``. A commit with several kinds of write has them in order, as in ``delete+append``."""
     rows: int
-    """The rows that it wrote, or for a delete those that it removed."""
+    """The rows that it wrote, and those that a delete removed."""
 
 
 class TableStatistics(Record):
@@ -1940,6 +1951,7 @@ class Operations:
         overwrite: bool | None = None,
         replace: Literal["all"] | Literal["dynamic"] | Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
         has_read: bool | None = None,
+        read: ReadSetArgument | None = None,
         lock_only: bool | None = None,
         edit: EditArgument | None = None,
         lock_id: int | None = None,
@@ -1957,6 +1969,8 @@ class Operations:
             replace: What an overwrite replaces. A partitioned table must say.
             has_read: Tells that the transaction has read the table, so that an overwrite conflicts with what came
                 after its snapshot, and not only after its lock.
+            read: What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock. With
+                it, ``lock_only`` is a conflict if those partitions have changed since the snapshot.
             lock_only: Takes the locks and no write id, for an edit that must first read.
             edit: Says that it is part of a delete, an upsert or a restore.
             lock_id: The lock that the same call had to wait for.
@@ -1972,6 +1986,7 @@ class Operations:
             "overwrite": overwrite,
             "replace": replace,
             "has_read": has_read,
+            "read": read,
             "lock_only": lock_only,
             "edit": edit,
             "lock_id": lock_id,
@@ -2010,15 +2025,42 @@ class Operations:
         txn_id: int,
         *,
         writes: Sequence[AddFilesArgument] | None = None,
+        read: ReadSetArgument | None = None,
         request_id: str | None = None,
     ) -> Commit:
-        """Adds files and commits, in one step."""
+        """Adds files and commits, in one step.
+
+        Args:
+            read: An overwrite of a table that it has read conflicts with every write there since its snapshot.
+        """
         result = self._call("commit", {
             "txn_id": txn_id,
             "writes": writes,
+            "read": read,
             "request_id": request_id,
         })
         return Commit(result)
+
+    def restore_statistics(
+        self,
+        table: str,
+        txn_id: int,
+        at: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Has a transaction's commit take back the custom statistics that were committed with a table's rows after
+        a commit.
+
+        Args:
+            at: The commit to go back to, which an open snapshot must keep from the cleaner.
+        """
+        self._call("restore_statistics", {
+            "table": table,
+            "txn_id": txn_id,
+            "at": at,
+            "request_id": request_id,
+        })
 
     def list_files(
         self,

@@ -96,7 +96,7 @@ def overwrite(
 
 
 def _write(frame: DataFrame, txn: Transaction, table: str, within: Partitions | None, add_columns: bool) -> None:
-    origin, txn_id = txn._store._shareable_origin(), txn.txn_id
+    origin, txn_id = txn._store._shareable_origin(), txn._txn.id_for_shares()
 
     def write(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         rest = iter(batches)

@@ -51,11 +51,13 @@ export class StoreBackend extends Methods {
   }
 
   async locked({ timeoutMs, ...component }: Arguments, { scope, signal }: Context): Promise<[Held, Integer]> {
+    await this.#keeper.endAbandoned();
     const status = await this.connection.call<LockStatus>("lock", { components: [component], scope });
     return await this.#hold(status, { what: String(component.table), timeoutMs: timeoutMs as number, signal });
   }
 
   async mutex({ key, timeoutMs }: Arguments, { scope, signal }: Context): Promise<[Held, Integer]> {
+    await this.#keeper.endAbandoned();
     const status = await this.connection.call<LockStatus>("acquire_mutex", { key, scope });
     return await this.#hold(status, {
       what: `the mutex ${JSON.stringify(key)}`,

@@ -42,10 +42,11 @@ export class Keeper {
   /** For when the store is being closed. Its calls have been sent when this returns. */
   endAll(): Promise<void> {
     for (const kept of this.#alive) this.abandon(kept);
-    return this.#endAbandoned();
+    return this.endAbandoned();
   }
 
-  async #endAbandoned(): Promise<void> {
+  /** Before a request for a lock too, since what they hold would pass for the caller's own. */
+  async endAbandoned(): Promise<void> {
     const end = async (kept: Kept) => {
       if (kept.kind === "txn") await this.connection.call("abort_txns", { txn_ids: [kept.id] });
       else await this.connection.call("unlock", { lock_id: kept.id });
@@ -70,7 +71,7 @@ export class Keeper {
           await connection.call("keep_alive", { txn_ids: ids("txn"), lock_ids: ids("lock") });
           lastBeat = now;
         }
-        await this.#endAbandoned();
+        await this.endAbandoned();
       } catch {
         // The next tick tries again; a holder that is lost meanwhile learns it at its next call.
         pause = TICK_MS;

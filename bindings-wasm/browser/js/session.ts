@@ -3,12 +3,13 @@
 import type { Arguments, Context } from "../../../bindings-js/backend.js";
 import { hasKind, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import type { Integer } from "../../../bindings-js/values.js";
-import type { Connection, LockStatus } from "./connection.js";
+import { type Connection, type LockStatus, unlessAborted } from "./connection.js";
 import type { Keeper, Kept } from "./keeper.js";
 import { Methods } from "./methods.js";
 import { compute } from "./module.js";
-import { entriesOf, openDirectory } from "./opfs.js";
+import { openDirectory } from "./opfs.js";
 import { type FileListing, pathsOf, type TableInfo } from "./records.js";
+import { type NamedFile, WriteDir } from "./write_dir.js";
 
 /** How often a commit whose outcome is unknown is sent. */
 const COMMIT_ATTEMPTS = 3;
@@ -32,22 +33,25 @@ interface Commit {
   rows: Integer;
 }
 
-interface WriteDir {
-  write: { txn_id: Integer; table_id: Integer; write_id: Integer };
-  partition: string;
-  path: string;
-  isFilled: boolean;
+interface ReadSet {
+  snapshot: Integer | null;
+  tables: string[];
+  all_tables: boolean;
 }
 
 export class Session extends Methods {
   readonly #keeper: Keeper;
   readonly #begin: Arguments;
   readonly #timeoutMs: number | undefined;
-  readonly #tablesRead = new Set<Integer>();
+  readonly #read: ReadSet = { snapshot: null, tables: [], all_tables: false };
   readonly #writeDirs: WriteDir[] = [];
   #opening: Promise<Begun> | undefined;
   #kept: Kept | undefined;
+  /** Settles when every call so far has ended. */
+  #turns: Promise<unknown> = Promise.resolve();
   #hasWritten = false;
+  /** Whether a request that moves the snapshot has been sent since the store last gave it. */
+  #mayHaveMoved = false;
   /** The commit, or the error that using it now gives. */
   #ended: Commit | TxnstoreError | undefined;
 
@@ -64,8 +68,19 @@ export class Session extends Methods {
     this.#timeoutMs = timeoutMs as number | undefined;
   }
 
+  /** Calls run one at a time. An abort does not wait, so it also ends a call that is waiting for a lock. */
+  override ask<Result>(method: string, args?: Arguments, context?: Context): Promise<Result> {
+    this.#hasWritten ||= method === "writeDir" || method === "updateStatistics";
+    if (method === "abort" || (method === "close" && this.#hasWritten)) return super.ask(method, args, context);
+    const earlier = this.#turns;
+    const call = unlessAborted(earlier, context?.signal).then(() => super.ask<Result>(method, args, context));
+    this.#turns = Promise.allSettled([earlier, call]).then(() => {});
+    return call;
+  }
+
   /** Opens it, and waits for the lock that it asked for. */
   async start(signal: AbortSignal | undefined): Promise<void> {
+    if (this.#begin.lock) await this.#keeper.endAbandoned();
     const begun = await this.#opened();
     if (begun.lock?.state !== "waiting") return;
     try {
@@ -78,14 +93,24 @@ export class Session extends Methods {
   }
 
   async txnId(): Promise<Integer> {
+    await this.commitNumber();
+    this.#read.all_tables = true;
     return (await this.#opened()).txn_id;
   }
 
+  /** The snapshot, which from now on stays where it is. */
   async commitNumber(): Promise<Integer> {
-    return (await this.#opened()).snapshot;
+    const begun = await this.#opened();
+    if (this.#mayHaveMoved && !this.#ended) {
+      begun.snapshot = await this.connection.call("get_snapshot", { txn_id: begun.txn_id });
+      this.#mayHaveMoved = false;
+    }
+    this.#read.snapshot = begun.snapshot;
+    return begun.snapshot;
   }
 
   async schema({ table }: Arguments): Promise<unknown> {
+    await this.commitNumber();
     return (await this.#describe(table)).schema;
   }
 
@@ -112,7 +137,6 @@ export class Session extends Methods {
 
   async updateStatistics(args: Arguments): Promise<void> {
     const txn_id = await this.#live();
-    this.#hasWritten = true;
     await this.connection.call("update_statistics", { ...args, txn_id });
   }
 
@@ -120,20 +144,21 @@ export class Session extends Methods {
     const { id: table_id, name } = await this.#describe(table, true);
     const [txn_id, partitions] = [await this.#live(), [partition ?? ""]];
     const replace = overwrite ? partitions : undefined;
-    const has_read = this.#tablesRead.has(table_id);
-    const request = { table: name, txn_id, table_id, partitions, overwrite, replace, has_read };
-    this.#hasWritten = true;
+    const request = { table: name, txn_id, table_id, partitions, overwrite, replace, read: this.#read };
+    await this.#keeper.endAbandoned();
+    this.#mayHaveMoved ||= overwrite === true && this.#read.snapshot === null;
     let begun = await this.connection.call<WriteBegun>("begin_write", request);
     while (begun.write_id === null) {
       const lock = begun.lock as LockStatus;
       await this.#waitFor(lock, txn_id, name, signal);
       begun = await this.connection.call("begin_write", { ...request, lock_id: lock.lock_id });
     }
+    (await this.#opened()).snapshot = begun.snapshot;
     const [directory] = begun.directories;
     const path = `${this.connection.resolve(begun.location)}/${directory.path}`;
     if (this.#hasFiles) await openDirectory(path, true);
     const write = { txn_id, table_id, write_id: begun.write_id };
-    this.#writeDirs.push({ write, partition: directory.partition, path, isFilled: false });
+    this.#writeDirs.push(new WriteDir(write, directory.partition, path, overwrite === true));
     return path;
   }
 
@@ -142,7 +167,7 @@ export class Session extends Methods {
     const name = await compute("partitionName", { table: info, partition: partition ?? "" }, this.integers);
     const directory = this.#writeDirs.findLast((given) => given.write.table_id === info.id && given.partition === name);
     if (!directory) throw invalid(`this transaction has no directory there in ${info.name}; call writeDir first`);
-    await this.connection.call("add_files", { ...directory.write, files: { [directory.partition]: files } });
+    await this.connection.call("add_files", directory.adding(files as NamedFile[]));
     directory.isFilled = true;
   }
 
@@ -151,11 +176,12 @@ export class Session extends Methods {
     if (this.#ended instanceof TxnstoreError) throw this.#ended;
     if (this.#ended) return this.#ended;
     await Promise.all(this.#writeDirs.map(({ path }) => this.connection.transport.flush(path)));
-    const writes = await Promise.all(this.#writeDirs.filter((given) => !given.isFilled).map((it) => this.#seal(it)));
+    const seal = async (directory: WriteDir) => directory.adding(this.#hasFiles ? await directory.present() : []);
+    const writes = await Promise.all(this.#writeDirs.filter((given) => !given.isFilled).map(seal));
     let unknown: unknown;
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       try {
-        return this.#end(await this.connection.call<Commit>("commit", { txn_id, writes }));
+        return this.#end(await this.connection.call<Commit>("commit", { txn_id, writes, read: this.#read }));
       } catch (error) {
         if (hasKind(error, ...ABORTS)) throw this.#end(error);
         // The store keeps no outcome of a commit that wrote nothing.
@@ -237,25 +263,28 @@ export class Session extends Methods {
   /** The arguments of a read. It is noted, so that a later overwrite conflicts with what came after the snapshot. */
   async #reading(args: Arguments): Promise<Arguments> {
     const txn_id = await this.#live();
+    await this.commitNumber();
     // A name that is no table's is for the read itself to refuse, or to answer.
     const table = await this.#describe(args.table).catch((error) => {
       if (!hasKind(error, "not_found")) throw error;
     });
-    if (table) this.#tablesRead.add(table.id);
+    if (table && !this.#read.tables.includes(table.name)) this.#read.tables.push(table.name);
+    if (table && this.#hasFiles) await this.#recordWriteDirs(table);
     return { ...args, txn_id };
+  }
+
+  /** What is in a directory counts as written, so a read shows it. */
+  async #recordWriteDirs(table: TableInfo): Promise<void> {
+    for (const directory of this.#writeDirs.filter((given) => !given.isFilled && given.write.table_id === table.id)) {
+      const present = await directory.present();
+      const adding = directory.adding(present);
+      if (present.length > directory.found.length) await this.connection.call("add_files", adding);
+      directory.found = present;
+    }
   }
 
   #waitFor(lock: LockStatus, txnId: Integer, what: string, signal: AbortSignal | undefined): Promise<void> {
     return this.connection.waitFor(lock, { what, txnId, timeoutMs: this.#timeoutMs, signal });
-  }
-
-  /** The files of a directory that `addFiles` was not told of. They have no figures. */
-  async #seal({ write, partition, path }: WriteDir): Promise<Arguments> {
-    const entries = this.#hasFiles ? await entriesOf(path) : [];
-    const files = entries.filter(({ name }) => !/^[._]|\.crswap$/.test(name));
-    const nested = files.find(({ size }) => size === undefined);
-    if (nested) throw invalid(`${path}/${nested.name} is a directory; each partition needs a writeDir of its own`);
-    return { ...write, files: files.length > 0 ? { [partition]: files } : {} };
   }
 
   #end<Outcome extends Commit | TxnstoreError>(outcome: Outcome): Outcome {

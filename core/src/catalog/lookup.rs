@@ -28,7 +28,11 @@ pub(crate) fn registered(db: &Db, name: &TableName) -> Result<Option<Table>> {
 
 /// The table that had this name at a snapshot.
 pub(crate) fn as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Result<Table> {
-    TABLES.expect(db, bound_at(&bindings(db, name)?, snapshot).ok_or_else(|| not_found(db, name))?)
+    TABLES.expect(db, id_as_of(db, name, snapshot)?.ok_or_else(|| not_found(db, name))?)
+}
+
+pub(crate) fn id_as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Result<Option<TableId>> {
+    Ok(bound_at(&bindings(db, name)?, snapshot))
 }
 
 /// What a write to this name goes to: the table that the transaction sees, or else one made

@@ -74,6 +74,13 @@ impl Keeper {
         self.edit(|kept| kept.alive.remove(&owner) && kept.abandoned.insert(owner));
     }
 
+    pub fn end_abandoned(&self) -> Result<()> {
+        let abandoned = self.edit(|kept| kept.abandoned.clone());
+        self.end(&abandoned)?;
+        self.edit(|kept| kept.abandoned.retain(|owner| !abandoned.contains(owner)));
+        Ok(())
+    }
+
     /// For when the store is being closed.
     pub fn end_all(&self) -> Result<()> {
         self.end(&self.edit(|kept| &std::mem::take(&mut kept.alive) | &std::mem::take(&mut kept.abandoned)))
@@ -107,9 +114,9 @@ fn run(keeper: &Weak<Keeper>) {
         let work = keeper.edit(|kept| {
             idle_ticks = if kept.alive.is_empty() && kept.abandoned.is_empty() { idle_ticks + 1 } else { 0 };
             kept.has_thread = idle_ticks < IDLE_TICKS;
-            kept.has_thread.then(|| (kept.alive.clone(), kept.abandoned.clone()))
+            kept.has_thread.then(|| kept.alive.clone())
         });
-        let Some((alive, abandoned)) = work else { return };
+        let Some(alive) = work else { return };
         let beat = keeper.ops.get_timeouts().and_then(|settings| {
             let interval = Duration::from_millis(settings.txn_timeout_ms) / 4;
             pause = interval.min(TICK);
@@ -118,10 +125,10 @@ fn run(keeper: &Weak<Keeper>) {
                 keeper.ops.keep_alive(ids(&alive))?;
                 since_beat = started;
             }
-            keeper.end(&abandoned)
+            keeper.end_abandoned()
         });
         match beat {
-            Ok(()) => keeper.edit(|kept| kept.abandoned.retain(|owner| !abandoned.contains(owner))),
+            Ok(()) => {}
             // The store was closed.
             Err(error) if error.kind() == ErrorKind::InvalidArgument => return,
             Err(error) => {

@@ -1,36 +1,49 @@
 //! The life of the transaction behind a [`Snapshot`](super::Snapshot) or a
 //! [`Transaction`](super::Transaction).
+//!
+//! A call holds the transaction's turn while it talks to the store. The state is locked only for a
+//! moment, so that an abort can end a call that is waiting.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::turns::{Turn, Turns};
 use super::{Store, TransactionOptions, WriteDir, generation, inherited};
 use crate::catalog::names::TableName;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::limits;
-use crate::operations::{AddFiles, AsOf, Begin, Commit, CommitWrites, LockState, OneTxn};
+use crate::operations::{AddFiles, AsOf, Begin, Commit, CommitWrites, LockState, OneTxn, ReadSet};
 use crate::sync::lock;
 use crate::txns::timeouts::Owner;
 
 /// How often a commit whose outcome is unknown is sent.
 const COMMIT_ATTEMPTS: usize = 3;
 
+pub(super) enum Purpose {
+    /// It only reads, at this point or in the present.
+    Read(Option<AsOf>),
+    Write,
+}
+
 pub(super) struct Session {
     pub store: Store,
     pub options: TransactionOptions,
-    as_of: Option<AsOf>,
+    purpose: Purpose,
     generation: u64,
+    turns: Turns,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 pub(super) struct State {
     pub opened: Option<(TxnId, CommitNumber)>,
+    /// Whether a request that moves the snapshot has gone unanswered.
+    pub may_have_moved: bool,
     /// The commit, or the error that using it now gives.
     ended: Option<Result<Commit>>,
+    pub read: ReadSet,
     pub has_written: bool,
-    pub tables_read: BTreeSet<String>,
+    pub has_overwritten: bool,
     /// Finished writes that the store has not been told of, which travel with the commit.
     pub unsent: Vec<AddFiles>,
     /// Whether the caller has the transaction's id, and so may use it in operations, which must see every write.
@@ -41,13 +54,14 @@ pub(super) struct State {
 }
 
 impl Session {
-    pub fn new(store: &Store, options: TransactionOptions, as_of: Option<AsOf>) -> Result<Arc<Self>> {
+    pub fn new(store: &Store, options: TransactionOptions, purpose: Purpose) -> Result<Arc<Self>> {
         if store.is_closed() {
             return Err(Error::closed());
         }
         limits::check_optional_text("label", options.label.as_deref())?;
         options.tables.iter().flatten().try_for_each(|name| TableName::parse(name).map(drop))?;
-        Ok(Arc::new(Self { store: store.clone(), options, as_of, generation: generation(), state: Mutex::default() }))
+        let (turns, state) = Default::default();
+        Ok(Arc::new(Self { store: store.clone(), options, purpose, generation: generation(), turns, state }))
     }
 
     /// Whether it came through a `fork`, in which case it is the parent's to use and to end.
@@ -72,58 +86,68 @@ impl Session {
         }
     }
 
-    pub fn note_opened(&self, state: &mut State, txn: TxnId, snapshot: CommitNumber) {
-        state.opened = Some((txn, snapshot));
-        if !state.is_guest {
-            self.store.keeper.keep(Owner::Txn(txn));
+    /// Waits for the calls that came before. Reads of a snapshot cannot disturb each other, so they do not wait.
+    pub fn turn(&self) -> Result<Turn<'_>> {
+        drop(self.state()?);
+        match self.purpose {
+            Purpose::Read(_) => Ok(Turn::NOT_NEEDED),
+            Purpose::Write => self.turns.take(),
         }
     }
 
-    /// The transaction and its snapshot, opened now if it has not been.
-    pub fn opened(&self) -> Result<(TxnId, CommitNumber)> {
-        if let Some(opened) = self.state()?.opened {
-            return Ok(opened);
+    /// Fails if it was aborted while the store was answering.
+    pub fn note_opened(&self, txn_id: TxnId, snapshot: CommitNumber) -> Result<()> {
+        let mut state = self.state()?;
+        (state.opened, state.may_have_moved) = (Some((txn_id, snapshot)), false);
+        if !state.is_guest {
+            self.store.keeper.keep(Owner::Txn(txn_id));
         }
-        let mut state = self.live()?;
-        if let Some(opened) = state.opened {
-            return Ok(opened);
+        drop(state);
+        self.live().map(drop).inspect_err(|_| self.abandon())
+    }
+
+    /// The transaction, opened now if it has not been.
+    pub fn opened(&self) -> Result<TxnId> {
+        if let Some((txn_id, _)) = self.state()?.opened {
+            return Ok(txn_id);
+        }
+        let _turn = self.turn()?;
+        if let Some((txn_id, _)) = self.live()?.opened {
+            return Ok(txn_id);
         }
         let TransactionOptions { tables, lock, partitions, timeout, label, .. } = self.options.clone();
         let what = tables.as_deref().unwrap_or_default().join(", ");
-        let begun = self.store.ops().begin(Begin {
-            tables,
-            lock,
-            partitions,
-            label,
-            as_of: self.as_of,
-            scope: Some(crate::interrupt::scope()),
-            ..Default::default()
-        })?;
-        let (txn_id, mut snapshot) = (begun.txn_id, begun.snapshot);
-        self.note_opened(&mut state, txn_id, snapshot);
+        let as_of = if let Purpose::Read(as_of) = self.purpose { as_of } else { None };
+        let scope = if lock.is_some() { self.store.scope_for_lock()? } else { crate::interrupt::scope() };
+        let request = Begin { tables, lock, partitions, label, as_of, scope: Some(scope), ..Default::default() };
+        let begun = self.store.ops().begin(request)?;
+        let txn_id = begun.txn_id;
+        self.note_opened(txn_id, begun.snapshot)?;
         if let Some(status) = begun.lock.filter(|status| status.state == LockState::Waiting) {
             self.store.wait_for(&status, Some(txn_id), timeout, &what)?;
-            snapshot = self.store.ops().get_snapshot(OneTxn { txn_id })?;
+            self.note_opened(txn_id, self.store.ops().get_snapshot(OneTxn { txn_id })?)?;
         }
-        Ok(*state.opened.insert((txn_id, snapshot)))
+        Ok(txn_id)
     }
 
-    pub fn send_writes(&self, state: &mut State) -> Result<()> {
-        while let Some(write) = state.unsent.first() {
-            self.store.ops().add_files(write.clone())?;
-            state.unsent.remove(0);
+    /// The transaction and its snapshot, which from now on stays where it is. The caller has the turn.
+    pub fn fix_snapshot(&self) -> Result<(TxnId, CommitNumber)> {
+        let txn_id = self.opened()?;
+        if self.live().is_ok_and(|state| state.may_have_moved) {
+            self.note_opened(txn_id, self.store.ops().get_snapshot(OneTxn { txn_id })?)?;
+        }
+        let mut state = self.state()?;
+        let (_, snapshot) = state.opened.unwrap_or_default();
+        Ok((txn_id, *state.read.snapshot.get_or_insert(snapshot)))
+    }
+
+    /// The caller has the turn.
+    pub fn send_writes(&self) -> Result<()> {
+        while let Some(write) = self.state().map(|state| state.unsent.first().cloned())? {
+            self.store.ops().add_files(write)?;
+            self.live()?.unsent.remove(0);
         }
         Ok(())
-    }
-
-    /// The transaction, ready to show this table with its own writes.
-    pub fn reading(&self, table: &str) -> Result<TxnId> {
-        let name = TableName::parse(table)?.to_string();
-        let (txn, _) = self.opened()?;
-        let mut state = self.live()?;
-        self.send_writes(&mut state)?;
-        state.tables_read.insert(name);
-        Ok(txn)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -134,34 +158,44 @@ impl Session {
         self.state().is_ok_and(|state| matches!(state.ended, Some(Err(_))))
     }
 
-    fn end(&self, state: &mut State, outcome: Result<Commit>) -> Result<Commit> {
+    /// Gives the outcome, which is the first that was learnt.
+    pub fn end(&self, outcome: Result<Commit>) -> Result<Commit> {
+        self.end_locked(self.state()?, outcome)
+    }
+
+    fn end_locked(&self, mut state: MutexGuard<'_, State>, outcome: Result<Commit>) -> Result<Commit> {
         state.opened.iter().for_each(|(txn, _)| self.store.keeper.forget(Owner::Txn(*txn)));
         state.unsent.clear();
-        state.ended.insert(outcome).clone()
+        let outcome = state.ended.get_or_insert(outcome).clone();
+        // Dropping one may delete a temporary directory, which the state need not wait for.
+        let _write_dirs = std::mem::take(&mut state.write_dirs);
+        drop(state);
+        outcome
     }
 
     /// After an error that is not an abort, the transaction is as it was, or perhaps committed.
     pub fn commit(&self) -> Result<Commit> {
-        let (txn_id, snapshot) = self.opened()?;
-        let mut state = self.state()?;
-        if let Some(outcome) = &state.ended {
-            return outcome.clone();
-        }
+        let _turn = self.turn()?;
+        let txn_id = self.opened()?;
         let mut unknown = None;
         for _ in 0..COMMIT_ATTEMPTS {
-            let error = match self.store.ops().commit(CommitWrites {
-                txn_id,
-                writes: state.unsent.clone(),
-                ..Default::default()
-            }) {
-                Ok(commit) => return self.end(&mut state, Ok(commit)),
+            let state = self.state()?;
+            if let Some(outcome) = &state.ended {
+                return outcome.clone();
+            }
+            let (has_written, (_, snapshot)) = (state.has_written, state.opened.unwrap_or_default());
+            let read = state.has_overwritten.then(|| state.read.clone());
+            let request = CommitWrites { txn_id, writes: state.unsent.clone(), read, ..Default::default() };
+            drop(state);
+            let error = match self.store.ops().commit(request) {
+                Ok(commit) => return self.end(Ok(commit)),
                 Err(error) => error,
             };
             match error.kind() {
-                kind if kind.is_abort() => return self.end(&mut state, Err(error)),
+                kind if kind.is_abort() => return self.end(Err(error)),
                 // The store keeps no outcome of a commit that wrote nothing.
-                ErrorKind::NoSuchTxn if unknown.is_some() && !state.has_written => {
-                    return self.end(&mut state, Ok(Commit { txn_id, commit_number: snapshot, rows: 0 }));
+                ErrorKind::NoSuchTxn if unknown.is_some() && !has_written => {
+                    return self.end(Ok(Commit { txn_id, commit_number: snapshot, rows: 0 }));
                 }
                 ErrorKind::OutcomeUnknown => unknown = Some(error.with("txn_id", txn_id)),
                 _ => return Err(unknown.unwrap_or(error)),
@@ -170,19 +204,22 @@ impl Session {
         Err(unknown.unwrap_or_else(|| Error::new(ErrorKind::Internal, "the commit was never sent")))
     }
 
+    /// Takes no turn, so it also ends a call that is waiting for a lock.
     pub fn abort(&self) -> Result<()> {
-        if self.is_aborted() {
+        let state = match self.live() {
+            Err(_) if self.is_aborted() => return Ok(()),
+            state => state?,
+        };
+        let plain = Error::new(ErrorKind::TxnAborted, "the transaction was aborted; redo the work in a new one");
+        let Some((txn_id, _)) = state.opened else {
+            let _ = self.end_locked(state, Err(plain));
             return Ok(());
-        }
-        let mut state = self.live()?;
-        let mut reason = Error::new(ErrorKind::TxnAborted, "the transaction was aborted; redo the work in a new one");
-        if let Some((txn_id, _)) = state.opened {
-            let ops = self.store.ops();
-            ops.abort_txn(OneTxn { txn_id }).inspect_err(|_| self.store.keeper.abandon(Owner::Txn(txn_id)))?;
-            reason =
-                ops.get_snapshot(OneTxn { txn_id }).err().filter(|stored| stored.kind().is_abort()).unwrap_or(reason);
-        }
-        let _ = self.end(&mut state, Err(reason));
+        };
+        drop(state);
+        let ops = self.store.ops();
+        ops.abort_txn(OneTxn { txn_id }).inspect_err(|_| self.abandon())?;
+        let stored = ops.get_snapshot(OneTxn { txn_id }).err().filter(|stored| stored.kind().is_abort());
+        let _ = self.end(Err(stored.unwrap_or(plain)));
         Ok(())
     }
 
@@ -191,15 +228,21 @@ impl Session {
         if self.is_inherited() || self.has_ended() || self.store.is_closed() {
             return Ok(());
         }
-        // A reader commits, since that leaves no record behind.
-        let is_reader = self.state().map(|state| state.opened.is_some() && !state.has_written)?;
-        let closed = if is_reader { self.commit().map(drop) } else { self.abort() };
-        closed
-            .or_else(|error| match error.kind() {
-                kind if kind.is_abort() || kind == ErrorKind::NoSuchTxn => Ok(()),
-                _ => Err(error),
-            })
-            .inspect_err(|_| self.abandon())
+        match self.commit_if_reader().and_then(|is_reader| if is_reader { Ok(()) } else { self.abort() }) {
+            Err(error) if error.kind().is_abort() || error.kind() == ErrorKind::NoSuchTxn => Ok(()),
+            closed => closed.inspect_err(|_| self.abandon()),
+        }
+    }
+
+    /// A reader commits, since that leaves no record behind.
+    fn commit_if_reader(&self) -> Result<bool> {
+        let is_reader = || self.state().map(|state| state.opened.is_some() && !state.has_written);
+        if !is_reader()? {
+            return Ok(false);
+        }
+        // The call that it waits for may be a first write.
+        let _turn = self.turn()?;
+        Ok(is_reader()? && self.commit().map(|_| true)?)
     }
 
     /// Leaves the abort to the keeper's thread, for when the store cannot be written now.

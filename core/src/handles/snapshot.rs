@@ -2,14 +2,16 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Store;
 use super::session::Session;
+use super::{Store, Transaction, Turn};
 use crate::catalog::join;
+use crate::catalog::names::TableName;
 use crate::catalog::selection::Partitions;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{
-    Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, Statistics, TableInTxn, TableInfo,
+    Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, Ops, Statistics, TableInTxn,
+    TableInfo,
 };
 use crate::values::Schema;
 
@@ -47,17 +49,18 @@ impl Snapshot {
         &self.session.store
     }
 
-    /// The transaction that holds it.
+    /// The transaction that holds it. Whoever has that can read any table, so it then counts as having read them all.
     pub fn txn_id(&self) -> Result<TxnId> {
-        let (txn, _) = self.session.opened()?;
-        let mut state = self.session.state()?;
-        state.id_is_known = true;
-        self.session.send_writes(&mut state).map(|()| txn)
+        let _turn = self.session.turn()?;
+        let (txn_id, _) = self.session.fix_snapshot()?;
+        self.session.state().map(|mut state| (state.id_is_known, state.read.all_tables) = (true, true))?;
+        self.session.send_writes().map(|()| txn_id)
     }
 
     /// The last commit that it sees.
     pub fn commit_number(&self) -> Result<CommitNumber> {
-        Ok(self.session.opened()?.1)
+        let _turn = self.session.turn()?;
+        Ok(self.session.fix_snapshot()?.1)
     }
 
     /// The transaction, if it has been opened.
@@ -74,15 +77,15 @@ impl Snapshot {
     /// Fails if it has ended in any way, after which its files may be gone.
     #[doc(hidden)]
     pub fn require_open(&self) -> Result<()> {
-        let (txn_id, _) = self.session.opened()?;
+        let txn_id = self.session.opened()?;
         drop(self.session.live()?);
         self.store().ops().get_snapshot(OneTxn { txn_id }).map(drop)
     }
 
     /// A table's definition.
     pub fn table_info(&self, table: &str) -> Result<TableInfo> {
-        let txn_id = Some(self.session.opened()?.0);
-        self.session.send_writes(&mut *self.session.live()?)?;
+        let _turn = self.session.turn()?;
+        let txn_id = Some(self.ready()?);
         self.store().ops().table(DescribeTable { table: table.to_owned(), txn_id, ..Default::default() })
     }
 
@@ -93,7 +96,7 @@ impl Snapshot {
 
     /// The visible data files by directory, with their figures if asked.
     pub fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
-        let txn_id = Some(self.session.reading(table)?);
+        let (_turn, txn_id) = self.reading(table, partitions.as_ref())?;
         self.store().ops().list_files(ListFiles {
             table: table.to_owned(),
             txn_id,
@@ -113,12 +116,12 @@ impl Snapshot {
 
     /// The names of the partitions that hold files, in order.
     pub fn partitions(&self, table: &str) -> Result<Vec<String>> {
-        self.store().ops().partitions(self.in_txn(table)?)
+        self.read_whole(table, Ops::partitions)
     }
 
     /// The write ids that it sees of a table, in Hive's text form.
     pub fn valid_write_ids(&self, table: &str) -> Result<String> {
-        Ok(self.store().ops().get_valid_write_ids(self.in_txn(table)?)?.text)
+        Ok(self.read_whole(table, Ops::get_valid_write_ids)?.text)
     }
 
     /// Exact aggregates from statistics, or `stats_unavailable`.
@@ -139,13 +142,13 @@ impl Snapshot {
         expressions: &[impl AsRef<str>],
         partitions: Option<Partitions>,
     ) -> Result<AggregatePlan> {
-        let txn_id = Some(self.session.reading(table)?);
+        let (_turn, txn_id) = self.reading(table, partitions.as_ref())?;
         self.store().ops().plan_aggregate(aggregate_args(table, expressions, partitions, txn_id))
     }
 
     /// A table's reserved and custom statistics, by name.
     pub fn list_statistics(&self, table: &str) -> Result<Statistics> {
-        self.store().ops().list_statistics(self.in_txn(table)?)
+        self.read_whole(table, Ops::list_statistics)
     }
 
     /// Lets go of it, for every clone. A transaction's writes are aborted.
@@ -153,7 +156,24 @@ impl Snapshot {
         self.session.close()
     }
 
-    fn in_txn(&self, table: &str) -> Result<TableInTxn> {
-        Ok(TableInTxn { table: table.to_owned(), txn_id: Some(self.session.reading(table)?), ..Default::default() })
+    fn read_whole<T>(&self, table: &str, operation: impl FnOnce(&Ops, TableInTxn) -> Result<T>) -> Result<T> {
+        let (_turn, txn_id) = self.reading(table, None)?;
+        operation(self.store().ops(), TableInTxn { table: table.to_owned(), txn_id, ..Default::default() })
+    }
+
+    /// Notes a read of a table's rows or statistics, which must be made before the turn ends.
+    fn reading(&self, table: &str, partitions: Option<&Partitions>) -> Result<(Turn<'_>, Option<TxnId>)> {
+        let (name, turn) = (TableName::parse(table)?.to_string(), self.session.turn()?);
+        let txn_id = self.ready()?;
+        Transaction::new(self.session.clone()).record_write_dirs(table, partitions)?;
+        self.session.live()?.read.tables.insert(name);
+        Ok((turn, Some(txn_id)))
+    }
+
+    /// Fixes the snapshot, and tells the store of the transaction's own writes.
+    fn ready(&self) -> Result<TxnId> {
+        let (txn_id, _) = self.session.fix_snapshot()?;
+        drop(self.session.live()?);
+        self.session.send_writes().map(|()| txn_id)
     }
 }

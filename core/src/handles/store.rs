@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::keeper::Keeper;
-use super::session::Session;
+use super::session::{Purpose, Session};
 use super::{LockGuard, Snapshot, Table, Transaction};
 use crate::Extensible;
 use crate::catalog::names::TableName;
@@ -131,7 +131,7 @@ impl Store {
     /// A transaction, which opens at its first use, or at once if it asks for a lock.
     pub fn transaction(&self, options: TransactionOptions) -> Result<Transaction> {
         let opens_now = options.lock.is_some() || options.partitions.is_some();
-        let session = Session::new(self, options, None)?;
+        let session = Session::new(self, options, Purpose::Write)?;
         if opens_now {
             session.opened()?;
         }
@@ -142,8 +142,9 @@ impl Store {
     #[doc(hidden)]
     pub fn join(&self, txn_id: crate::TxnId) -> Result<Transaction> {
         let snapshot = self.ops().get_snapshot(crate::operations::OneTxn { txn_id })?;
-        let session = Session::new(self, TransactionOptions::default(), None)?;
-        session.state().map(|mut state| (state.opened, state.is_guest) = (Some((txn_id, snapshot)), true))?;
+        let session = Session::new(self, TransactionOptions::default(), Purpose::Write)?;
+        session.state()?.is_guest = true;
+        session.note_opened(txn_id, snapshot)?;
         Ok(Transaction::new(session))
     }
 
@@ -159,7 +160,7 @@ impl Store {
     }
 
     fn snapshot(&self, tables: Option<Vec<String>>, as_of: Option<AsOf>) -> Result<Snapshot> {
-        let session = Session::new(self, TransactionOptions { tables, ..Default::default() }, as_of)?;
+        let session = Session::new(self, TransactionOptions { tables, ..Default::default() }, Purpose::Read(as_of))?;
         session.opened()?;
         Ok(Snapshot::new(session))
     }
@@ -174,7 +175,7 @@ impl Store {
     ) -> Result<LockGuard> {
         let components = vec![LockComponent { r#type, table: Some(table.to_owned()), partition, ..Default::default() }];
         self.hold(
-            &self.ops().lock(Lock { components, scope: Some(crate::interrupt::scope()), ..Default::default() })?,
+            &self.ops().lock(Lock { components, scope: Some(self.scope_for_lock()?), ..Default::default() })?,
             timeout,
             table,
         )
@@ -184,7 +185,7 @@ impl Store {
     pub fn mutex(&self, key: &str, timeout: Option<Duration>) -> Result<LockGuard> {
         let status = self.ops().acquire_mutex(AcquireMutex {
             key: key.to_owned(),
-            scope: Some(crate::interrupt::scope()),
+            scope: Some(self.scope_for_lock()?),
             ..Default::default()
         })?;
         self.hold(&status, timeout, &format!("the mutex {}", quoted(key)))

@@ -3,16 +3,16 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::session::Session;
-use super::{Snapshot, Write, WriteDir, WriteSpec};
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::Partition;
+use super::{Snapshot, Turn, Write, WriteSpec};
 use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::CommitNumber;
+use crate::ids::{CommitNumber, TxnId};
 use crate::operations::*;
 use crate::values::Schema;
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
+///
+/// Calls from several threads act as if made one after another.
 #[derive(Clone)]
 pub struct Transaction(Snapshot);
 
@@ -29,17 +29,23 @@ impl Transaction {
         Self(Snapshot::new(session))
     }
 
+    /// Waits for the calls that came before, and keeps out others while a call of several steps runs.
+    #[doc(hidden)]
+    pub fn turn(&self) -> Result<Turn<'_>> {
+        self.session.turn()
+    }
+
     /// The definition that a write has to fit: the latest, with this transaction's own columns.
     #[doc(hidden)]
     pub fn table_for_write(&self, table: &str) -> Result<TableInfo> {
-        let mut state = self.session.live()?;
-        if state.unsent.iter().any(|write| write.schema.is_some()) {
-            self.session.send_writes(&mut state)?;
+        let _turn = self.turn()?;
+        let has_unsent_columns = self.session.live()?.unsent.iter().any(|write| write.schema.is_some());
+        if has_unsent_columns {
+            self.session.send_writes()?;
         }
-        let txn_id = state.opened.map(|(txn, _)| txn);
         self.store().ops().table(DescribeTable {
             table: table.to_owned(),
-            txn_id,
+            txn_id: self.txn_id_if_opened(),
             for_write: true,
             ..Default::default()
         })
@@ -48,68 +54,86 @@ impl Transaction {
     /// Opens the transaction if need be, waits for the write's locks, and takes its write id.
     #[doc(hidden)]
     pub fn begin_write(&self, table: &TableInfo, spec: WriteSpec) -> Result<Write> {
-        let WriteBegun { txn_id, write_id, location, directories, .. } = self.lock(table, spec, false)?;
+        let WriteSpec { partitions, overwrite, replace, edit } = spec;
+        let request = BeginWrite { partitions: Some(partitions), overwrite, replace, edit, ..Default::default() };
+        let WriteBegun { txn_id, write_id, location, directories, .. } = self.lock(table, request)?;
         let write_id =
             write_id.ok_or_else(|| Error::new(ErrorKind::Internal, "a write got its locks but no write id"))?;
         Ok(Write { txn_id, table_id: table.id, write_id, root: self.store().resolve(&location), location, directories })
     }
 
-    /// Locks what an edit may replace, and gives the commit that it is to read: the transaction's
-    /// snapshot if it has read the table, and otherwise the latest.
+    /// Locks what an edit may replace, and gives the snapshot that it reads. It is a conflict if
+    /// those partitions have changed since. The caller holds the turn until the edit is finished.
     #[doc(hidden)]
-    pub fn begin_edit(&self, table: &TableInfo, replace: Replace) -> Result<CommitNumber> {
-        let begun =
-            self.lock(table, WriteSpec { overwrite: true, replace: Some(replace), ..Default::default() }, true)?;
-        Ok(if self.session.live()?.tables_read.contains(&table.name) { begun.snapshot } else { begun.latest })
+    pub fn begin_edit(&self, table: &TableInfo, partitions: Option<Partitions>) -> Result<CommitNumber> {
+        let replace = Some(partitions.clone().map_or(Replace::All, Replace::Only));
+        let request = BeginWrite {
+            partitions: Some(Vec::new()),
+            overwrite: true,
+            replace,
+            lock_only: true,
+            ..Default::default()
+        };
+        self.lock(table, request)?;
+        if let Some(unready) = self.record_write_dirs(&table.name, partitions.as_ref())?.iter().find(|it| it.overwrites)
+        {
+            return Err(Error::invalid(format!(
+                "{} is to replace rows of {}, and has no file yet; fill it before editing them",
+                unready.path(),
+                table.name
+            )));
+        }
+        Ok(self.session.fix_snapshot()?.1)
     }
 
     /// A table's files with their figures at a commit, with this transaction's own writes on top.
     #[doc(hidden)]
-    pub fn files_at(&self, table: &str, at: CommitNumber, partitions: Option<Partitions>) -> Result<FileListing> {
-        let txn_id = Some(self.session.opened()?.0);
+    pub fn files_at(&self, table: &str, at: CommitNumber) -> Result<FileListing> {
         self.store().ops().list_files(ListFiles {
             table: table.to_owned(),
-            txn_id,
-            partitions,
+            txn_id: Some(self.session.opened()?),
             at: Some(at),
             figures: true,
             ..Default::default()
         })
     }
 
-    fn lock(&self, table: &TableInfo, spec: WriteSpec, lock_only: bool) -> Result<WriteBegun> {
-        let (ops, options) = (self.store().ops(), &self.session.options);
-        let mut state = self.session.live()?;
-        if spec.overwrite {
+    fn lock(&self, table: &TableInfo, mut request: BeginWrite) -> Result<WriteBegun> {
+        let (_turn, options) = (self.turn()?, &self.session.options);
+        if request.overwrite {
             // So that the store knows which of this transaction's own files it replaces.
-            self.session.send_writes(&mut state)?;
+            self.session.send_writes()?;
         }
-        let mut request = BeginWrite {
-            table: table.name.clone(),
-            txn_id: state.opened.map(|(txn, _)| txn),
-            tables: options.tables.clone(),
-            label: options.label.clone(),
-            table_id: Some(table.id),
-            partitions: Some(spec.partitions),
-            overwrite: spec.overwrite,
-            replace: spec.replace,
-            has_read: state.tables_read.contains(&table.name),
-            lock_only,
-            edit: spec.edit,
-            scope: Some(crate::interrupt::scope()),
-            ..Default::default()
-        };
-        // First, since the store may have taken the locks even if its answer is lost.
-        state.has_written = true;
-        let mut begun = ops.begin_write(request.clone())?;
-        self.session.note_opened(&mut state, begun.txn_id, begun.snapshot);
-        drop(state);
-        while let Some(lock) = begun.lock.as_ref().filter(|lock| lock.state == LockState::Waiting) {
+        (request.table, request.table_id) = (table.name.clone(), Some(table.id));
+        (request.tables, request.label) = (options.tables.clone(), options.label.clone());
+        request.scope = Some(self.store().scope_for_lock()?);
+        loop {
+            let begun = self.send_lock_request(request.clone())?;
+            let Some(lock) = begun.lock.as_ref().filter(|lock| lock.state == LockState::Waiting) else {
+                return Ok(begun);
+            };
             self.store().wait_for(lock, Some(begun.txn_id), options.timeout, &table.name)?;
-            (request.txn_id, request.lock_id) = (Some(begun.txn_id), Some(lock.lock_id));
-            begun = ops.begin_write(request.clone())?;
+            request.lock_id = Some(lock.lock_id);
         }
-        Ok(begun)
+    }
+
+    fn send_lock_request(&self, mut request: BeginWrite) -> Result<WriteBegun> {
+        let mut state = self.session.live()?;
+        request.txn_id = state.opened.map(|(txn, _)| txn);
+        request.read = request.overwrite.then(|| state.read.clone());
+        // First, since the store may act even if its answer is lost.
+        state.has_written = true;
+        state.has_overwritten |= request.overwrite;
+        state.may_have_moved |= request.overwrite && state.read.snapshot.is_none();
+        drop(state);
+        match self.store().ops().begin_write(request) {
+            Ok(begun) => self.session.note_opened(begun.txn_id, begun.snapshot).map(|()| begun),
+            Err(error) if error.kind() == ErrorKind::WriteConflict => {
+                let _ = self.session.end(Err(error.clone()));
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Gives a write its synced files, by partition, and the columns that it adds or types. They
@@ -121,13 +145,22 @@ impl Transaction {
         files: BTreeMap<String, Vec<DataFile>>,
         schema: Option<Schema>,
     ) -> Result<()> {
-        let mut state = self.session.live()?;
+        let (_turn, mut state) = (self.turn()?, self.session.live()?);
         state.unsent.push(write.adding(files, schema));
-        if state.id_is_known {
+        let id_is_known = state.id_is_known;
+        drop(state);
+        if id_is_known {
             // If this fails, they still travel with the commit.
-            let _ = self.session.send_writes(&mut state);
+            let _ = self.session.send_writes();
         }
         Ok(())
+    }
+
+    /// The transaction, for other processes that [`Store::join`](super::Store::join) it only to append.
+    #[doc(hidden)]
+    pub fn id_for_guests(&self) -> Result<TxnId> {
+        let _turn = self.turn()?;
+        self.session.send_writes().and_then(|()| self.session.opened())
     }
 
     /// The finished writes of a handle from `join`, which count only if the transaction's own handle accepts them.
@@ -139,74 +172,22 @@ impl Transaction {
     /// Makes such writes part of it. Their partitions must be among `within`.
     #[doc(hidden)]
     pub fn accept(&self, table: &str, writes: Vec<AddFiles>, within: Option<Partitions>) -> Result<()> {
+        let _turn = self.turn()?;
         let written: Vec<_> = writes.iter().flat_map(|write| write.files.keys().cloned()).collect();
         let within = within.map_or(Replace::All, Replace::Only);
         self.table_for_write(table)?.partitioning().replaced(Some(&within), &written)?;
         let mut state = self.session.live()?;
         state.has_written = true;
         state.unsent.extend(writes);
-        self.session.send_writes(&mut state)
-    }
-
-    /// Locks a partition and names a new directory in it, which the caller makes and fills.
-    pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<WriteDir> {
-        let (table, partition) = (self.table_for_write(table)?, partition.unwrap_or_else(|| "".into()));
-        let replace = overwrite.then(|| Replace::Only(Partitions::List(vec![partition.clone()])));
-        let write = self
-            .begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace, edit: None })?;
-        let directory = WriteDir { table: table.name, partition, write, is_filled: false };
-        self.session.live()?.write_dirs.push(directory.clone());
-        Ok(directory)
-    }
-
-    /// Takes back a directory that could not be made, so that the commit leaves its partition as it is.
-    #[doc(hidden)]
-    pub fn give_up(&self, directory: &WriteDir) {
-        if let Ok(mut state) = self.session.state() {
-            state.write_dirs.retain(|given| !given.is(directory));
-        }
-    }
-
-    /// The directories that [`Self::write_dir`] has given.
-    #[doc(hidden)]
-    pub fn write_dirs(&self) -> Result<Vec<WriteDir>> {
-        Ok(self.session.state()?.write_dirs.clone())
-    }
-
-    /// The latest of them for a partition.
-    #[doc(hidden)]
-    pub fn find_write_dir(&self, table: &str, partition: Option<Partition>) -> Result<WriteDir> {
-        let (name, partition) = (TableName::parse(table)?.to_string(), partition.unwrap_or_else(|| "".into()));
-        let partition = self.table_for_write(table)?.partitioning().resolve(&partition)?;
-        let found = self
-            .write_dirs()?
-            .into_iter()
-            .rfind(|given| given.table == name && given.directory().partition == partition);
-        found.ok_or_else(|| {
-            Error::invalid(format!("this transaction has no directory there in {name}; call write_dir first"))
-        })
-    }
-
-    /// Records files, already synced, that were put in the partition's latest [`Self::write_dir`].
-    pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
-        self.fill(&self.find_write_dir(table, partition)?, files, None)
-    }
-
-    /// As [`Self::add_files`], with the columns that the files add or type.
-    #[doc(hidden)]
-    pub fn fill(&self, directory: &WriteDir, files: Vec<DataFile>, schema: Option<Schema>) -> Result<()> {
-        let mut state = self.session.live()?;
-        self.store()
-            .ops()
-            .add_files(directory.write.adding([(directory.directory().partition.clone(), files)].into(), schema))?;
-        state.write_dirs.iter_mut().filter(|given| given.is(directory)).for_each(|given| given.is_filled = true);
-        Ok(())
+        drop(state);
+        self.session.send_writes()
     }
 
     /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
     /// then have those values, or with `None` are absent.
     pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
-        let txn_id = Some(self.session.opened()?.0);
+        let _turn = self.turn()?;
+        let txn_id = Some(self.session.opened()?);
         self.session.live()?.has_written = true;
         self.store().ops().update_statistics(UpdateStatistics {
             table: table.to_owned(),
@@ -217,13 +198,18 @@ impl Transaction {
         })
     }
 
+    /// Has the commit take back the custom statistics that were committed with a table's rows after `at`.
+    #[doc(hidden)]
+    pub fn restore_statistics(&self, table: &str, at: CommitNumber) -> Result<()> {
+        let request =
+            RestoreStatistics { table: table.to_owned(), txn_id: self.session.opened()?, at, ..Default::default() };
+        self.store().ops().restore_statistics(request)
+    }
+
     /// Commits every write, or none. Repeating it tells the outcome.
     pub fn commit(&self) -> Result<Commit> {
-        if !self.has_ended() {
-            for empty in self.write_dirs()?.iter().filter(|given| !given.is_filled) {
-                self.finish_write(&empty.write, BTreeMap::new(), None)?;
-            }
-        }
+        let _turn = self.turn()?;
+        self.fill_write_dirs()?;
         self.session.commit()
     }
 

@@ -10,6 +10,16 @@ use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, lock_
 use crate::txns::timeouts::Owner;
 
 impl Store {
+    /// The caller's scope, once the locks that handles have given up are gone. They would pass for its own.
+    pub(super) fn scope_for_lock(&self) -> Result<u64> {
+        match self.keeper.end_abandoned() {
+            // The caller's own request has not been sent.
+            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => Err(error.as_kind(ErrorKind::Unavailable)),
+            Err(error) if error.retryable() => Err(error),
+            _ => Ok(interrupt::scope()),
+        }
+    }
+
     /// Withdraws the request unless it is granted in time.
     pub(super) fn wait_for(
         &self,

@@ -34,37 +34,6 @@ pub struct Write {
     pub directories: Vec<WriteDirectory>,
 }
 
-/// A directory that was handed to another writer.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct WriteDir {
-    pub table: String,
-    /// The partition as the caller gave it.
-    pub partition: Partition,
-    #[doc(hidden)]
-    pub write: Write,
-    /// Whether its files have been recorded.
-    #[doc(hidden)]
-    pub is_filled: bool,
-}
-
-impl WriteDir {
-    /// The directory, as the write knows it.
-    #[doc(hidden)]
-    pub fn directory(&self) -> &WriteDirectory {
-        &self.write.directories[0]
-    }
-
-    pub(super) fn is(&self, other: &Self) -> bool {
-        (self.write.table_id, self.write.write_id) == (other.write.table_id, other.write.write_id)
-    }
-
-    /// Its full path.
-    pub fn path(&self) -> String {
-        format!("{}/{}", self.write.root, self.directory().path)
-    }
-}
-
 impl Write {
     pub(super) fn adding(&self, files: BTreeMap<String, Vec<DataFile>>, schema: Option<Schema>) -> AddFiles {
         AddFiles {

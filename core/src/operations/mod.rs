@@ -275,6 +275,9 @@ operations! {
     /// Adds files and commits, in one step.
     write commit(args: CommitWrites) -> Commit = txns::commit::commit,
         needs may_commit(args.txn_id);
+    /// Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit.
+    write restore_statistics(args: RestoreStatistics) -> () = statistics::custom::restore_statistics,
+        needs table(Modify, &args.table, Some(args.txn_id));
     /// The data files that a transaction sees, or with none the latest.
     read list_files(args: ListFiles) -> FileListing = segments::view::list_files,
         needs table(Read, &args.table, args.txn_id);

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::ids::CommitNumber;
 use crate::statistics::api::Figures;
 use crate::statistics::managed;
+use crate::txns::write_sets;
 
 /// Gives the figures of them all.
 pub(crate) fn adopt(
@@ -34,5 +35,6 @@ pub(crate) fn adopt(
         super::add(db, table.id, &partition, &Segment { name, added: commit, files });
     }
     figures.finish(db);
+    write_sets::record_adoption(db, table.id, commit)?;
     Ok(all)
 }

@@ -10,6 +10,7 @@ use crate::catalog::selection::{Partitions, Replace};
 use crate::ids::{CommitNumber, LockId, TableId, TxnId, WriteId};
 use crate::locks::api::LockStatus;
 use crate::statistics::api::ColumnFigures;
+use crate::txns::api::ReadSet;
 use crate::values::Schema;
 
 /// A data file and what is known of its rows.
@@ -53,6 +54,10 @@ pub struct BeginWrite {
     /// came after its snapshot, and not only after its lock.
     #[serde(default)]
     pub has_read: bool,
+    /// What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock.
+    /// With it, `lock_only` is a conflict if those partitions have changed since the snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read: Option<ReadSet>,
     /// Takes the locks and no write id, for an edit that must first read.
     #[serde(default)]
     pub lock_only: bool,

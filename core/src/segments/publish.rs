@@ -80,5 +80,5 @@ pub(crate) fn publish(
     }
     figures.finish(db);
     let (operation, rows) = staged.summary();
-    Ok(Some(Change { table: table.id, operation: operation.to_owned(), rows }))
+    Ok(Some(Change { table: table.id, operation, rows }))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::api::{DataFile, Edit, EditOperation};
@@ -25,6 +26,16 @@ pub(crate) struct Write {
     /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
     pub is_finished: bool,
     pub edit: Option<Edit>,
+}
+
+impl EditOperation {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::Upsert => "upsert",
+            Self::Restore => "restore",
+        }
+    }
 }
 
 /// All of a transaction's writes to one table.
@@ -85,22 +96,35 @@ impl Staged {
         edits.filter(|edit| edit.operation != EditOperation::Delete).map(|edit| edit.read_at)
     }
 
-    /// What the history calls these writes, which is the last that is more than an append, and their rows.
-    pub fn summary(&self) -> (&'static str, u64) {
-        let (mut operation, mut rows) = ("append", 0u64);
-        for write in self.writes.values().filter(|write| write.is_finished) {
-            rows = rows.saturating_add(write.edit.as_ref().map_or(0, |edit| edit.rows));
-            operation = match write.edit.as_ref().map(|edit| edit.operation) {
-                Some(EditOperation::Delete) => "delete",
-                Some(EditOperation::Upsert) => "upsert",
-                Some(EditOperation::Restore) => "restore",
-                None if write.replaces.is_some() => "overwrite",
-                None => operation,
-            };
+    /// What the history calls these writes, and their rows. One that did nothing is named only if all did nothing.
+    pub fn summary(&self) -> (String, u64) {
+        let mut written = BTreeMap::<WriteId, Vec<(&str, &[DataFile])>>::new();
+        for (partition, name, files) in self.finished() {
+            written.entry(name.high).or_default().push((partition, files));
         }
-        let is_plain = |name: &DirectoryName| self.writes.get(&name.high).is_some_and(|write| write.edit.is_none());
-        let files = self.finished().filter(|(_, name, _)| is_plain(name)).flat_map(|(.., files)| files);
-        (operation, files.filter_map(|file| file.row_count).fold(rows, u64::saturating_add))
+        let (mut effective, mut idle, mut rows) = (IndexSet::new(), IndexSet::new(), 0u64);
+        let mut overwritten = Vec::<&Selection>::new();
+        for (id, write) in self.writes.iter().filter(|(_, write)| write.is_finished) {
+            let directories = written.remove(id).unwrap_or_default();
+            let files = directories.iter().flat_map(|(_, files)| *files);
+            let counted = files.filter_map(|file| file.row_count).fold(0, u64::saturating_add);
+            rows = rows.saturating_add(write.edit.as_ref().map_or(counted, |edit| edit.rows));
+            let is_overwritten = |partition: &str| overwritten.iter().any(|replaced| replaced.matches(partition));
+            let operation = match (&write.edit, &write.replaces) {
+                (Some(edit), _) => edit.operation.name(),
+                (None, Some((replaced, _))) => {
+                    overwritten.push(replaced);
+                    "overwrite"
+                }
+                // An overwrite that comes in pieces.
+                (None, None) if !directories.is_empty() && directories.iter().all(|(name, _)| is_overwritten(name)) => {
+                    "overwrite"
+                }
+                (None, None) => "append",
+            };
+            if directories.is_empty() { &mut idle } else { &mut effective }.insert(operation);
+        }
+        (Vec::from_iter(if effective.is_empty() { idle } else { effective }).join("+"), rows)
     }
 
     /// The directories that become segments, by partition and then write id.

@@ -12,7 +12,7 @@ use crate::catalog::selection::Selection;
 use crate::catalog::{Kind, Table, lookup};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::statistics::managed;
 use crate::txns::{self, Txn, pins};
 
@@ -110,15 +110,20 @@ impl<'a> TableView<'a> {
     }
 }
 
+/// Fails unless the records of a table at this commit are still there.
+pub(crate) fn require_reachable(db: &Db, name: &TableName, table: TableId, at: CommitNumber) -> Result<()> {
+    if (pins::oldest_reachable(db, table)?..=db.counters.commit).contains(&at) && schemas::existed_at(db, table, at)? {
+        return Ok(());
+    }
+    let message = format!("the table {name} cannot be read at commit {at}, or did not exist yet");
+    Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()))
+}
+
 pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
     let mut view = TableView::new(db, &args.table, args.txn_id)?;
     view.table.require_managed()?;
     if let Some(at) = args.at {
-        let is_reachable = (pins::oldest_reachable(db, view.table.id)?..=db.counters.commit).contains(&at);
-        if !is_reachable || !schemas::existed_at(db, view.table.id, at)? {
-            let message = format!("the table {} cannot be read at commit {at}, or did not exist yet", view.name);
-            return Err(Error::new(ErrorKind::NotFound, message).with("table", view.name.to_string()));
-        }
+        require_reachable(db, &view.name, view.table.id, at)?;
         view.snapshot = at;
     }
     let schema = view.schema()?;

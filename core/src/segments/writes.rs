@@ -13,7 +13,7 @@ use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::{LockId, TxnId};
+use crate::ids::{LockId, TxnId, WriteId};
 use crate::limits;
 use crate::locks::api::{LockState, LockStatus, LockType};
 use crate::locks::{self, Component, LockRequest};
@@ -21,7 +21,7 @@ use crate::statistics::api::Figures;
 use crate::statistics::managed;
 use crate::txns::api::Begin;
 use crate::txns::touches::TXN_TABLES;
-use crate::txns::{self, Holder, Txn, write_ids};
+use crate::txns::{self, Holder, Txn, reads, write_ids};
 use crate::values::{Column, Schema};
 
 pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
@@ -36,7 +36,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
             .txn_id
         }
     };
-    let txn = txns::require_open(db, txn_id)?;
+    let mut txn = txns::require_open(db, txn_id)?;
     let table = lookup::for_write(db, &name, Some(&txn))?;
     table.require_managed()?;
     if args.table_id.is_some_and(|id| id != table.id) {
@@ -45,6 +45,10 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     }
     if args.replace.is_some() && !args.overwrite {
         return Err(Error::invalid("only an overwrite replaces partitions"));
+    }
+    // A write that must wait for its lock comes here again once it has it.
+    if args.overwrite && args.read.as_ref().is_some_and(|read| read.snapshot.is_none()) {
+        reads::catch_up(db, &mut txn, &name, &table)?;
     }
 
     let partitioning = lookup::schema(db, table.id, db.counters.commit, Some(&txn))?.partitioning(&table);
@@ -70,7 +74,13 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
         location: table.location.clone(),
         directories: Vec::new(),
     };
-    if args.lock_only || begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting) {
+    if begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting) {
+        return Ok(begun);
+    }
+    if args.lock_only {
+        if let Some(edited) = replaced.filter(|_| args.read.is_some()) {
+            reads::require_unchanged(db, txn_id, &table, &edited)?;
+        }
         return Ok(begun);
     }
 
@@ -94,7 +104,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     let since = match &args.edit {
         Some(edit) if (txn.snapshot..=db.counters.commit).contains(&edit.read_at) => edit.read_at,
         Some(_) => return Err(Error::invalid("an edit must have read between its transaction's snapshot and now")),
-        None if args.has_read => txn.snapshot,
+        None if args.has_read || args.read.unwrap_or_default().covers(db, &table)? => txn.snapshot,
         None => db.counters.commit,
     };
     WRITES.put(
@@ -182,6 +192,9 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
         let identity = |file: &DataFile| (file.name.clone(), file.size, file.row_count);
         let known: BTreeSet<_> = files.iter().map(identity).collect();
         files.extend(added.into_iter().filter(|file| !known.contains(&identity(file))));
+        if files.len() > known.len() && written.write_ids.last() != Some(&write_id) {
+            require_unedited(db, txn_id, &table, write_id, &partition)?;
+        }
         files::normalize(
             &mut files,
             &schema.columns,
@@ -211,6 +224,20 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
     TXN_TABLES.put(db, (txn_id, table_id), &written);
     let write = WRITES.get(db, (txn_id, table_id, write_id))?.unwrap_or_default();
     WRITES.put(db, (txn_id, table_id, write_id), &Write { is_finished: true, ..write });
+    Ok(())
+}
+
+/// A later edit has put the rows that it saw in the partition's place, so files that come now would be dropped.
+fn require_unedited(db: &Db, txn: TxnId, table: &Table, write_id: WriteId, partition: &str) -> Result<()> {
+    for entry in WRITES.under(db, (txn, table.id)).from((txn, table.id, write_id + 1)).iter() {
+        let (_, Write { replaces, is_finished, edit }) = entry?;
+        if is_finished && edit.is_some() && replaces.is_some_and(|(replaced, _)| replaced.matches(partition)) {
+            return Err(Error::invalid(format!(
+                "files came to a directory of {} after {txn} had edited it; fill a directory before an edit, or ask for it after",
+                table.describe(partition)
+            )));
+        }
+    }
     Ok(())
 }
 

@@ -11,7 +11,7 @@ pub use super::named::StatisticValue;
 use crate::Extensible;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::Partitions;
-use crate::ids::TxnId;
+use crate::ids::{CommitNumber, TxnId};
 use crate::segments::api::DataFile;
 use crate::values::Value;
 
@@ -168,6 +168,18 @@ pub struct UpdateStatistics {
     pub expect: Option<Expected>,
     /// Sets them, and tests `expect`, with this transaction's commit.
     pub txn_id: Option<TxnId>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _extensible: Extensible,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RestoreStatistics {
+    pub table: String,
+    pub txn_id: TxnId,
+    /// The commit to go back to, which an open snapshot must keep from the cleaner.
+    pub at: CommitNumber,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,

@@ -1,10 +1,10 @@
 //! A table's custom statistics. They commit with data, and each snapshot sees its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::api::{DropStatistics, StatisticValue, StatisticValues, Statistics, UpdateStatistics};
+use super::api::{DropStatistics, RestoreStatistics, StatisticValue, StatisticValues, Statistics, UpdateStatistics};
 use super::named::{self, Stored};
 use super::readers;
 use crate::catalog::api::TableInTxn;
@@ -13,7 +13,7 @@ use crate::catalog::{Table, lookup};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Result, quoted};
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::segments::view::TableView;
+use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
 use crate::txns::write_sets::conflict;
 use crate::txns::{self, history, pins};
@@ -25,8 +25,12 @@ const REPLACED: Shelf<(TableId, CommitNumber, String), Option<Stored>> = Shelf::
 
 const STAGED: Shelf<(TxnId, TableId), Update> = Shelf::new(Tag::StagedCustom);
 
+/// No statistic can have this value.
+const REMOVED: StatisticValue = StatisticValue(serde_json::Value::Null);
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Update {
+    /// [`REMOVED`] among them removes a statistic.
     values: StatisticValues,
     expect: Vec<(String, Option<StatisticValue>)>,
 }
@@ -48,8 +52,10 @@ pub(crate) fn list_statistics(db: &Db, args: TableInTxn) -> Result<Statistics> {
     let mut custom = as_of(db, view.table.id, view.snapshot)?;
     if let Some(txn) = &view.txn {
         for (name, value) in STAGED.get(db, (txn.id, view.table.id))?.unwrap_or_default().values {
-            let stored = Stored::new(db, value, txn.holder.author(), custom.get(&name));
-            custom.insert(name, stored);
+            let old = custom.remove(&name);
+            if value != REMOVED {
+                custom.insert(name, Stored::new(db, value, txn.holder.author(), old.as_ref()));
+            }
         }
     }
     let (counts, changed_at) = readers::counts(db, &view)?;
@@ -77,8 +83,35 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     // One that the transaction's own earlier value meets has nothing left to test.
     staged.expect.extend(expect.filter(|(name, value)| value.is_none() || staged.values.get(name) != value.as_ref()));
     staged.values.extend(args.values);
-    STAGED.put(db, (txn.id, table.id), &staged);
-    edit_written(db, txn.id, table.id, |written| written.has_custom = true)
+    stage(db, txn.id, table.id, &staged)
+}
+
+/// A statistic that was committed with rows, such as a loader's position, describes them, so it goes back with them.
+pub(crate) fn restore_statistics(db: &mut Db, args: RestoreStatistics) -> Result<()> {
+    let (name, txn) = (TableName::parse(&args.table)?, txns::require_open(db, args.txn_id)?);
+    let table = lookup::for_write(db, &name, Some(&txn))?.id;
+    view::require_reachable(db, &name, table, args.at)?;
+    let mut names = BTreeSet::new();
+    for key in REPLACED.under(db, (table,)).from((table, args.at + 1, "")).keys() {
+        let (_, commit, name) = key?;
+        if !names.contains(&name) && !history::set_only_statistics(db, commit, table)? {
+            names.insert(name);
+        }
+    }
+    if names.is_empty() {
+        return Ok(());
+    }
+    let (mut then, mut staged) = (as_of(db, table, args.at)?, STAGED.get(db, (txn.id, table))?.unwrap_or_default());
+    for name in names {
+        let value = then.remove(&name).map_or(REMOVED, |stored| stored.value);
+        staged.values.insert(name, value);
+    }
+    stage(db, txn.id, table, &staged)
+}
+
+fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &Update) -> Result<()> {
+    STAGED.put(db, (txn, table), update);
+    edit_written(db, txn, table, |written| written.has_custom = true)
 }
 
 pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool> {
@@ -122,7 +155,11 @@ impl Update {
         prune(db, table, 2 * self.values.len())?;
         for (name, value) in self.values {
             let old = CUSTOM.get(db, (table, &name))?;
-            CUSTOM.put(db, (table, &name), &Stored::new(db, value, user.clone(), old.as_ref()));
+            if value == REMOVED {
+                CUSTOM.remove(db, (table, &name));
+            } else {
+                CUSTOM.put(db, (table, &name), &Stored::new(db, value, user.clone(), old.as_ref()));
+            }
             REPLACED.put(db, (table, commit, &name), &old);
         }
         Ok(())

@@ -45,6 +45,14 @@ pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
     Ok(reason)
 }
 
+/// Gives the error to report. A write conflict aborts the transaction, although the call fails.
+pub(super) fn if_conflict(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
+    if cause.kind() != ErrorKind::WriteConflict {
+        return Ok(cause);
+    }
+    abort(db, txn, cause).inspect(|_| db.keep())
+}
+
 /// Aborts it if it is open.
 pub(crate) fn abort_because(db: &mut Db, id: TxnId, why: &str) -> Result<bool> {
     let Some(txn) = OPEN_TXNS.get(db, id)? else { return Ok(false) };

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -123,6 +125,26 @@ pub struct CommitWrites {
     pub txn_id: TxnId,
     #[serde(default)]
     pub writes: Vec<AddFiles>,
+    /// An overwrite of a table that it has read conflicts with every write there since its snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read: Option<ReadSet>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _extensible: Extensible,
+}
+
+/// What a transaction has read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadSet {
+    /// The snapshot that it read. None if it has read nothing.
+    pub snapshot: Option<CommitNumber>,
+    /// The tables whose rows or statistics it read, by their names at that snapshot.
+    #[serde(default)]
+    pub tables: BTreeSet<String>,
+    /// Tells that it may have read any table.
+    #[serde(default)]
+    pub all_tables: bool,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,
@@ -226,7 +248,8 @@ pub struct HistoryEntry {
     pub user: Option<String>,
     pub label: Option<String>,
     /// `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`.
+    /// A commit with several kinds of write has them in order, as in `delete+append`.
     pub operation: String,
-    /// The rows that it wrote, or for a delete those that it removed.
+    /// The rows that it wrote, and those that a delete removed.
     pub rows: u64,
 }

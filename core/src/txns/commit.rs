@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::abort::abort;
-use super::api::{Commit, CommitWrites, OneTxn};
+use super::api::{Commit, CommitWrites, OneTxn, ReadSet};
 use super::debris::{self, Debris};
 use super::history::{self, Change};
 use super::outcomes::{self, Outcome};
 use super::touches::{Effect, TOUCHES, TXN_TABLES, Written};
 use super::write_sets::{self, WriteSet, conflict};
-use super::{OPEN_TXNS, Txn, write_ids};
+use super::{OPEN_TXNS, Txn, abort, write_ids};
 use crate::catalog::schemas::{self, TableSchema};
 use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table};
 use crate::compaction::initiator;
 use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ids::CommitNumber;
 use crate::segments::staging::{self, Staged};
 use crate::segments::{publish, writes};
@@ -41,14 +40,9 @@ pub(crate) fn commit(db: &mut Db, args: CommitWrites) -> Result<Commit> {
         }
         writes::add_files(db, write)?;
     }
-    match prepare(db, &txn) {
+    match prepare(db, &txn, &args.read.unwrap_or_default()) {
         Ok(tables) => apply(db, &txn, tables),
-        Err(cause) if cause.kind() == ErrorKind::WriteConflict => {
-            let reason = abort(db, &txn, cause)?;
-            db.keep();
-            Err(reason)
-        }
-        Err(other) => Err(other),
+        Err(cause) => Err(abort::if_conflict(db, &txn, cause)?),
     }
 }
 
@@ -63,7 +57,7 @@ struct TableCommit {
     custom: Option<custom::Update>,
 }
 
-fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
+fn prepare(db: &Db, txn: &Txn, read: &ReadSet) -> Result<Vec<TableCommit>> {
     let mut tables = Vec::new();
     for ((_, id), written) in TXN_TABLES.under(db, (txn.id,)).to_vec()? {
         let table = TABLES.expect(db, id)?;
@@ -81,7 +75,10 @@ fn prepare(db: &Db, txn: &Txn) -> Result<Vec<TableCommit>> {
             some => write_sets::check(db, &table, &some, txn.snapshot, Effect::Change)?,
         }
         let staged = staging::load(db, txn.id, id)?;
-        for (replaced, since) in staged.overwrites() {
+        read.check_snapshot(txn, &table)?;
+        let has_read = read.covers(db, &table)?;
+        for (replaced, locked_at) in staged.overwrites() {
+            let since = if has_read { locked_at.min(txn.snapshot) } else { locked_at };
             write_sets::check(db, &table, replaced, since, Effect::Insert)?;
         }
         for read_at in staged.whole_table_reads() {

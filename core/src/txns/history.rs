@@ -62,6 +62,12 @@ pub(crate) fn author(db: &Db, commit: CommitNumber) -> Result<Option<(Option<Str
     Ok(HISTORY.get(db, commit)?.map(|entry| (entry.user, entry.time_ms)))
 }
 
+/// Whether a commit changed nothing of a table but its statistics, as far as that is still known.
+pub(crate) fn set_only_statistics(db: &Db, commit: CommitNumber, table: TableId) -> Result<bool> {
+    let changes = HISTORY.get(db, commit)?.map(|entry| entry.changes).unwrap_or_default();
+    Ok(changes.iter().any(|(change, _)| change.table == table && change.operation.ends_with("_statistics")))
+}
+
 pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
     let table = lookup::for_read(db, &TableName::parse(&args.table)?, None)?.id;
     let (mut commit_number, mut listed) = (LAST_CHANGE.get(db, table)?.unwrap_or_default(), Vec::new());

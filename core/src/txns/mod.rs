@@ -10,6 +10,7 @@ pub(crate) mod listing;
 pub(crate) mod open;
 pub(crate) mod outcomes;
 pub(crate) mod pins;
+pub(crate) mod reads;
 pub(crate) mod snapshot_text;
 pub(crate) mod timeouts;
 pub(crate) mod touches;

@@ -14,6 +14,9 @@ use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
 
 const WRITE_SETS: Shelf<(TableId, CommitNumber), WriteSet> = Shelf::new(Tag::WriteSets);
 
+/// The writer of adopted files.
+const NO_TXN: TxnId = TxnId(0);
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct WriteSet {
     pub txn: TxnId,
@@ -34,6 +37,9 @@ pub(super) fn check(db: &Db, table: &Table, written: &Selection, snapshot: Commi
         if let Some((partition, effect)) =
             other.effects.iter().find(|(partition, effect)| **effect >= least && overlaps(partition))
         {
+            if other.txn == NO_TXN {
+                return Err(conflict(table, "", format!("{} was adopted after its snapshot", table.name)));
+            }
             let did = if *effect == Effect::Insert { "appended to" } else { "changed rows in" };
             return Err(conflict(
                 table,
@@ -58,6 +64,12 @@ pub(super) fn record(db: &mut Db, table: TableId, commit: CommitNumber, write_se
     }
     db.committed_to.insert(table);
     Ok(())
+}
+
+/// An older transaction can write to an adopted table, and must not take it to be empty.
+pub(crate) fn record_adoption(db: &mut Db, table: TableId, commit: CommitNumber) -> Result<()> {
+    let effects = [(String::new(), Effect::Insert)].into();
+    record(db, table, commit, &WriteSet { txn: NO_TXN, write_ids: Vec::new(), effects })
 }
 
 /// Once for a batch, since finding the oldest snapshot costs more than the rest of recording.

@@ -7,13 +7,13 @@ use txnstore::{Error, ErrorKind, Host, OpenerId, Result, interrupt};
 
 use super::process::Step;
 use super::torn_file::Mishap;
-use super::{Process, ROOT, lock};
+use super::{Process, ROOT, lanes, lock};
 use crate::plan::Fault;
 use crate::{Verdict, audit, ensure};
 
 impl Connection for Process {
     fn call(&self, call: Call) -> Result<Response> {
-        if thread::current().id() != self.thread {
+        if thread::current().id() != self.thread && lanes::current().is_none() {
             // This makes the heartbeat thread end.
             return Err(Error::invalid("the store is closed"));
         }
@@ -74,6 +74,9 @@ impl Process {
             _ => Step::Plain,
         };
         let fault = self.step(step).map_err(|_| Error::new(ErrorKind::Unavailable, "the process is dead"))?;
+        if matches!(request, Request::begin_write(_)) {
+            lock(&self.current).last_lane_to_write = lanes::current();
+        }
         let lost = || Error::new(if writes { ErrorKind::OutcomeUnknown } else { ErrorKind::Unavailable }, "no reply");
         let mut dice = machine.state().dice.fork();
         let fault = {

@@ -3,6 +3,7 @@
 mod connection;
 mod disk;
 mod file_system;
+mod lanes;
 mod process;
 mod records;
 mod scheduler;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use txnstore::{Host, OpenerId};
 
 pub(crate) use self::file_system::FileSystem;
+pub(crate) use self::lanes::overlap;
 pub(crate) use self::process::Process;
 pub(crate) use self::records::Records;
 pub(crate) use self::scheduler::Scheduler;

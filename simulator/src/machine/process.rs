@@ -8,7 +8,7 @@ use txnstore::interrupt::Task;
 use txnstore::operations::{Connection, KeepAlive, Request};
 use txnstore::{Caller, Engine, Host, OpenerId, Store};
 
-use super::{Machine, lock};
+use super::{Machine, lanes, lock};
 use crate::plan::{Fault, TXN_TIMEOUT_MS};
 
 const HEARTBEAT_MS: u64 = TXN_TIMEOUT_MS / 8;
@@ -35,6 +35,7 @@ pub(super) struct Current {
     pub is_impatient: bool,
     /// How many more of its messages to the store, or their replies, are lost.
     pub outage: u64,
+    pub last_lane_to_write: Option<usize>,
 }
 
 pub(super) struct Dead;
@@ -91,9 +92,15 @@ impl Process {
         task.run(action)
     }
 
+    /// Of two calls that overlapped, the one that was the last to ask for a write id.
+    pub fn last_lane_to_write(&self) -> Option<usize> {
+        lock(&self.current).last_lane_to_write
+    }
+
     /// Lets time pass, with heartbeats.
     pub fn idle(&self, ms: u64) {
         let Some(client) = self.client else { return };
+        lanes::step(|| self.machine.state().dice.one_in(self.machine.plan.steps_per_switch.max(2)));
         for _ in 0..ms / HEARTBEAT_MS {
             self.machine.sleep(client, HEARTBEAT_MS);
             self.heartbeat();

@@ -28,7 +28,12 @@ struct Version {
 pub(crate) struct Work {
     /// The transaction that writes, and the table that it last asked to.
     target: Option<(TxnId, TableId)>,
+    /// As the store last gave it.
     snapshot: CommitNumber,
+    /// Whether it has read or edited at that snapshot, which must then stay.
+    has_read: bool,
+    /// Whether it has been given the chance to, even if the call then failed.
+    may_have_read: bool,
     tables_read: BTreeSet<TableId>,
     /// Each with the commit whose rows it was worked out from.
     changes: Vec<(TableId, Change, CommitNumber)>,
@@ -44,6 +49,19 @@ pub(crate) struct Work {
 }
 
 impl Work {
+    /// All that one transaction reads is one snapshot.
+    pub fn reads_at(&mut self, snapshot: CommitNumber) -> Verdict {
+        self.moves_to(snapshot)?;
+        (self.has_read, self.may_have_read) = (true, true);
+        Ok(())
+    }
+
+    fn moves_to(&mut self, snapshot: CommitNumber) -> Verdict {
+        let read = std::mem::replace(&mut self.snapshot, snapshot);
+        ensure!(!self.has_read || read == snapshot, "a transaction that read commit {read} is now at {snapshot}");
+        Ok(())
+    }
+
     pub fn has_writes(&self) -> bool {
         self.single.is_some() || !self.changes.is_empty()
     }
@@ -106,20 +124,24 @@ impl Model {
     /// What the client's transaction must see under a name; nothing if its snapshot has no such table.
     pub fn read(&mut self, client: usize, name: &str, snapshot: CommitNumber) -> Option<Table> {
         let id = *self.versions.get(snapshot as usize)?.names.get(name)?;
-        let work = self.work(client);
-        work.snapshot = snapshot;
-        work.tables_read.insert(id);
+        self.work(client).tables_read.insert(id);
         Some(self.view(client, id, snapshot))
     }
 
     /// For a write that has just succeeded, and so still holds its locks.
-    pub fn wrote(&mut self, client: usize, intent: Intent) {
-        let work = &self.work[&client];
-        let Some((_, id)) = work.target else { return };
-        let base = if work.tables_read.contains(&id) { work.snapshot } else { self.latest() };
+    pub fn wrote(&mut self, client: usize, intent: Intent) -> Verdict {
+        let (latest, work) = (self.latest(), self.work(client));
+        let Some((_, id)) = work.target else { return Ok(()) };
+        let is_edit = matches!(intent, Intent::Delete(..) | Intent::Upsert(_)) && work.single.is_none();
+        if is_edit {
+            work.has_read = true;
+            work.tables_read.insert(id);
+        }
+        let base = if is_edit { work.snapshot } else { latest };
         let past = |commit| self.at(commit).tables.get(&id).map(|table| table.rows.clone()).unwrap_or_default();
-        let change = self.view(client, id, base).work_out(intent, past);
+        let change = self.view(client, id, base).work_out(intent, past)?;
         self.work(client).changes.push((id, change, base));
+        Ok(())
     }
 
     /// Whether a snapshot at this commit is still owed to whoever asks.

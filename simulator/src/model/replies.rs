@@ -31,7 +31,13 @@ impl Model {
             }
             (Request::begin_write(args), Response::begin_write(begun)) => {
                 self.last_heard_ms.entry(begun.txn_id).or_insert(now.forward_ms);
-                self.work(client).target = args.table_id.map(|table| (begun.txn_id, table));
+                let (latest, work) = (self.latest(), self.work(client));
+                work.target = args.table_id.map(|table| (begun.txn_id, table));
+                work.moves_to(begun.snapshot)?;
+                let is_behind = args.overwrite && !work.may_have_read && begun.snapshot < latest;
+                ensure!(!is_behind, "a transaction that has read nothing stays at commit {}", begun.snapshot);
+                let is_waiting = begun.lock.as_ref().is_some_and(|lock| lock.state == LockState::Waiting);
+                work.may_have_read |= args.lock_only && !is_waiting;
                 for directory in &begun.directories {
                     let path = format!("{}/{}", begun.location, directory.path);
                     ensure!(self.directories_given.insert(path.clone()), "{path} was given to two writes");
@@ -101,8 +107,12 @@ impl Model {
             ensure!(commit_number == first, "{txn_id} committed as {first}, and again as {commit_number}");
             return Ok(());
         }
-        self.work(client).single.take().into_iter().for_each(|intent| self.wrote(client, intent));
-        let (changes, latest) = (std::mem::take(&mut self.work(client).changes), self.latest());
+        self.work(client).single.clone().map_or(Ok(()), |intent| self.wrote(client, intent))?;
+        let (latest, work) = (self.latest(), self.work(client));
+        let (mut changes, _) = (std::mem::take(&mut work.changes), work.single.take());
+        for (.., base) in changes.iter_mut().filter(|(id, ..)| work.tables_read.contains(id)) {
+            *base = work.snapshot;
+        }
         if changes.is_empty() && commit_number == latest {
             return Ok(());
         }
@@ -126,9 +136,10 @@ impl Model {
             (Request::begin(Begin { as_of: Some(AsOf::Commit(commit)), tables: None, .. }), ErrorKind::NotFound) => {
                 ensure!(!self.is_retained(*commit, now), "commit {commit} is within the retention, but: {error}");
             }
-            (Request::commit(_), ErrorKind::WriteConflict) => {
+            (Request::commit(_) | Request::begin_write(_), ErrorKind::WriteConflict) => {
                 let (latest, work) = (self.latest(), self.work(client));
-                let has_stale_read = !work.locked_first && !work.tables_read.is_empty() && work.snapshot < latest;
+                let has_stale_read =
+                    !work.locked_first && work.single.is_none() && work.may_have_read && work.snapshot < latest;
                 ensure!(has_stale_read, "a transaction that cannot have read stale rows was refused: {error}");
             }
             (Request::commit(args), ErrorKind::TxnAborted) if error.message().contains("timed out") => {

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use txnstore::CommitNumber;
 
+use crate::{Verdict, ensure};
+
 /// `id` is what edits go by, `p` the partition, and `v` tells a row from every other ever made.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Row {
@@ -55,18 +57,25 @@ impl Table {
     }
 
     /// `past` gives the rows that this table had at a commit.
-    pub(super) fn work_out(&self, intent: Intent, past: impl FnOnce(CommitNumber) -> Vec<Row>) -> Change {
+    pub(super) fn work_out(&self, intent: Intent, past: impl FnOnce(CommitNumber) -> Vec<Row>) -> Verdict<Change> {
         let replacing = |replaces: Selection, adds| Change { relies_on: replaces.clone(), replaces, adds };
-        match intent {
+        Ok(match intent {
             Intent::Append(rows) => replacing(Some(BTreeSet::new()), rows),
             Intent::Overwrite(selection, rows) => replacing(selection, rows),
             Intent::Restore(commit) => replacing(None, past(commit)),
-            Intent::Delete(selection, ids) => self.without(|row| selects(&selection, row) && ids.contains(&row.id)),
+            Intent::Delete(selection, ids) => {
+                let kept = self.without(|row| selects(&selection, row) && ids.contains(&row.id));
+                Change { relies_on: selection, ..kept }
+            }
             Intent::Upsert(rows) => {
+                for (old, new) in self.rows.iter().flat_map(|old| rows.iter().map(move |new| (old, new))) {
+                    let erases = old.id == new.id && old.added.keys().any(|column| !new.added.contains_key(column));
+                    ensure!(!erases, "an upsert put {new:?} in the place of {old:?}");
+                }
                 let kept = self.without(|row| rows.iter().any(|new| new.id == row.id));
                 Change { adds: [kept.adds, rows].concat(), relies_on: None, ..kept }
             }
-        }
+        })
     }
 
     fn without(&self, matches: impl Fn(&Row) -> bool) -> Change {

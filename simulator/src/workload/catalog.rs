@@ -9,11 +9,16 @@ use txnstore::{Column, DataType, Error, ErrorKind, Result, Schema};
 
 use super::rows::COLUMNS;
 use super::{Client, is_partitioned};
+use crate::dice::Dice;
 use crate::machine::ROOT;
+
+pub(super) fn other_name(dice: &mut Dice, name: &str) -> &'static str {
+    if is_partitioned(name) { dice.pick(&["db.split2", "db.split3"]) } else { "db.flat2" }
+}
 
 impl Client {
     pub(super) fn rename(&mut self, name: &str) -> Result<()> {
-        let other = if is_partitioned(name) { self.dice.pick(&["db.split2", "db.split3"]) } else { "db.flat2" };
+        let other = other_name(&mut self.dice, name);
         match self.store.rename_table(name, other) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
                 self.store.rename_table(other, name)

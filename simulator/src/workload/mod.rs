@@ -3,6 +3,7 @@
 mod catalog;
 mod reads;
 pub(crate) mod rows;
+mod transactions;
 mod writes;
 
 use std::collections::BTreeSet;
@@ -124,7 +125,10 @@ impl Client {
             Action::Append | Action::Overwrite | Action::Delete | Action::Upsert | Action::Restore => {
                 self.write_once(action, name)
             }
-            Action::WriteDir => self.write_dir(name),
+            Action::WriteDir => {
+                let txn = self.store.transaction(Default::default())?;
+                self.write_dir_in(&txn, name).and_then(|()| self.commit(&txn))
+            }
             Action::Transaction => self.transact(),
             Action::Read => self.read_present(),
             Action::ReadPast => self.read_past(),

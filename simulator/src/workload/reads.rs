@@ -4,6 +4,7 @@ use txnstore::operations::AsOf;
 use txnstore::{CommitNumber, ErrorKind, Result, Snapshot};
 
 use super::{Client, rows};
+use crate::model::Table;
 
 impl Client {
     pub(super) fn read_present(&mut self) -> Result<()> {
@@ -42,10 +43,17 @@ impl Client {
         snapshot.close()
     }
 
+    /// What a snapshot or a transaction that says it is at this commit must show.
+    pub(super) fn expected(&self, name: &str, commit: CommitNumber) -> Option<Table> {
+        let verdict = self.model().work(self.number).reads_at(commit);
+        self.machine.judge(verdict);
+        self.model().read(self.number, name, commit)
+    }
+
     /// Passes over a table that is newer than the snapshot.
     pub(super) fn read(&mut self, snapshot: &Snapshot, name: &str) -> Result<()> {
         let (commit, selection) = (snapshot.commit_number()?, self.selection(name));
-        let Some(expected) = self.model().read(self.number, name, commit) else { return Ok(()) };
+        let Some(expected) = self.expected(name, commit) else { return Ok(()) };
         let verdict = if self.dice.one_in(2) {
             rows::scan(snapshot, name, &selection).map(|found| rows::check_rows(name, &found, &expected, &selection))
         } else {

@@ -1,12 +1,12 @@
-//! Writing, one call at a time and in transactions.
+//! Each kind of write.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use parquet::arrow::ArrowWriter;
 use txnstore::files::Disk;
-use txnstore::operations::{AsOf, Commit, LockType};
-use txnstore::{Error, ErrorKind, Replace, Result, Transaction, TransactionOptions, Where, WriteOptions};
+use txnstore::operations::{AsOf, Commit};
+use txnstore::{Error, ErrorKind, Replace, Result, Transaction, Where, WriteOptions};
 
 use super::rows::{batch, one_of, partitions};
 use super::{Action, Client, PARTITIONS, is_partitioned};
@@ -26,6 +26,25 @@ fn replace(selection: &Selection, rows: &[Row]) -> Option<Replace> {
     Some(if is_dynamic { Replace::Dynamic } else { partitions(selection).map_or(Replace::All, Replace::Only) })
 }
 
+pub(super) fn write(txn: &Transaction, name: &str, intent: &Intent) -> Result<()> {
+    match intent {
+        Intent::Append(rows) => txn.append(name, batch(rows, true), adding_columns()),
+        Intent::Overwrite(selection, rows) => {
+            txn.overwrite(name, batch(rows, true), replace(selection, rows), adding_columns())
+        }
+        Intent::Delete(selection, ids) => txn.delete(name, &filter(selection, ids)),
+        Intent::Upsert(rows) => txn.upsert(name, batch(rows, true), &["id".to_owned()]),
+        Intent::Restore(_) => unreachable!("a restore is a transaction of its own"),
+    }
+}
+
+/// Its rows lack one of the added columns, or have one that this table lacks.
+pub(super) fn is_refused_upsert(intent: &Intent, error: &Error) -> bool {
+    let is_about_added =
+        error.context().get("column").and_then(|name| name.as_str()).is_some_and(|name| name.starts_with('c'));
+    matches!(intent, Intent::Upsert(_)) && error.kind() == ErrorKind::InvalidArgument && is_about_added
+}
+
 impl Client {
     /// Rows with different ids, some with a value in a column that the table may not have yet.
     pub(super) fn new_rows(&mut self, selection: &Selection, may_add_column: bool) -> Vec<Row> {
@@ -40,13 +59,23 @@ impl Client {
         ids.into_iter().map(row).collect()
     }
 
-    fn intent(&mut self, action: Action, name: &str) -> Intent {
+    /// Most have a value for each column that the table has gained.
+    fn whole_rows(&mut self, name: &str) -> Vec<Row> {
+        let (mut rows, is_whole, model) = (self.new_rows(&None, false), !self.dice.one_in(4), self.model());
+        let added = model.table(name, model.latest()).filter(|_| is_whole).map(|table| &table.added_columns);
+        for row in &mut rows {
+            row.added.extend(added.into_iter().flatten().map(|column| (column.clone(), -row.v)));
+        }
+        rows
+    }
+
+    pub(super) fn intent(&mut self, action: Action, name: &str) -> Intent {
         let selection = self.selection(name);
         let intent = match action {
             Action::Overwrite if self.dice.one_in(5) => Intent::Overwrite(selection, Vec::new()),
             Action::Overwrite => Intent::Overwrite(selection.clone(), self.new_rows(&selection, true)),
             Action::Delete => Intent::Delete(selection, self.some_numbers(self.machine.plan.ids)),
-            Action::Upsert => Intent::Upsert(self.new_rows(&None, false)),
+            Action::Upsert => Intent::Upsert(self.whole_rows(name)),
             Action::Restore => Intent::Restore(self.recent_commit()),
             _ => Intent::Append(self.new_rows(&selection, true)),
         };
@@ -57,7 +86,7 @@ impl Client {
     pub(super) fn write_once(&mut self, action: Action, name: &str) -> Result<()> {
         let (table, intent) = (self.store.table(name)?, self.intent(action, name));
         self.model().work(self.number).single = Some(intent.clone());
-        self.acknowledged(match &intent {
+        let outcome = match &intent {
             Intent::Append(rows) => table.append(batch(rows, true), adding_columns()),
             Intent::Overwrite(selection, rows) => {
                 table.overwrite(batch(rows, true), replace(selection, rows), adding_columns())
@@ -65,80 +94,19 @@ impl Client {
             Intent::Delete(selection, ids) => table.delete(&filter(selection, ids)),
             Intent::Upsert(rows) => table.upsert(batch(rows, true), &["id".to_owned()]),
             Intent::Restore(commit) => table.restore(AsOf::Commit(*commit)),
-        }?);
-        Ok(())
+        };
+        match outcome {
+            Err(error) if is_refused_upsert(&intent, &error) => Ok(()),
+            outcome => outcome.map(|commit| self.acknowledged(commit)),
+        }
     }
 
-    fn acknowledged(&self, commit: Commit) {
+    pub(super) fn acknowledged(&self, commit: Commit) {
         let (mut model, told) = (self.model(), commit.commit_number);
         let work = model.work(self.number);
         if work.committed_as.map_or(work.has_writes(), |number| number != told) {
             self.machine.judge(Err(format!("{} was acknowledged as commit {told}, which it is not", commit.txn_id)));
         }
-    }
-
-    pub(super) fn transact(&mut self) -> Result<()> {
-        let only = self.dice.one_in(3).then(|| self.any_table());
-        let lock = (only.is_some() && self.dice.one_in(2)).then_some(LockType::ExclusiveWrite);
-        self.model().work(self.number).locked_first = lock.is_some();
-        let tables = only.map(|name| vec![name.to_owned()]);
-        let txn = self.store.transaction(TransactionOptions { tables, lock, ..Default::default() })?;
-        for _ in 0..2 + self.dice.below(3) {
-            let name = only.unwrap_or_else(|| self.any_table());
-            match self.dice.pick(&[
-                Action::Read,
-                Action::Read,
-                Action::Append,
-                Action::Overwrite,
-                Action::Delete,
-                Action::Upsert,
-            ]) {
-                Action::Read => self.read(&txn, name)?,
-                action => self.write_in(&txn, action, name)?,
-            }
-            self.dawdle();
-        }
-        if self.dice.one_in(8) { txn.abort() } else { self.commit(&txn) }
-    }
-
-    fn write_in(&mut self, txn: &Transaction, action: Action, name: &str) -> Result<()> {
-        let intent = self.intent(action, name);
-        let written = match &intent {
-            Intent::Append(rows) => txn.append(name, batch(rows, true), adding_columns()),
-            Intent::Overwrite(selection, rows) => {
-                txn.overwrite(name, batch(rows, true), replace(selection, rows), adding_columns())
-            }
-            Intent::Delete(selection, ids) => txn.delete(name, &filter(selection, ids)),
-            Intent::Upsert(rows) => txn.upsert(name, batch(rows, true), &["id".to_owned()]),
-            Intent::Restore(_) => unreachable!("a restore is a transaction of its own"),
-        };
-        match written {
-            Ok(()) => self.model().wrote(self.number, intent),
-            // A write that fails must leave the transaction as it was.
-            Err(error)
-                if matches!(error.kind(), ErrorKind::Io | ErrorKind::OutcomeUnknown | ErrorKind::LockTimeout) => {}
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
-
-    fn commit(&mut self, txn: &Transaction) -> Result<()> {
-        let outcome = match txn.commit() {
-            Err(unknown) if unknown.kind() == ErrorKind::OutcomeUnknown => {
-                txn.commit().map_err(|error| if error.kind().is_abort() { error } else { unknown })
-            }
-            outcome => outcome,
-        };
-        outcome.map(|commit| self.acknowledged(commit))
-    }
-
-    pub(super) fn write_dir(&mut self, name: &str) -> Result<()> {
-        let p = self.dice.below(PARTITIONS) as i64;
-        let (rows, txn) = (self.new_rows(&Some([p].into()), false), self.store.transaction(Default::default())?);
-        let partition = is_partitioned(name).then(|| format!("p={p}").as_str().into());
-        self.write_parquet(&txn.write_dir(name, partition, false)?, &rows, name)?;
-        self.model().wrote(self.number, Intent::Append(rows));
-        self.commit(&txn)
     }
 
     /// As another program would, with no sync.

@@ -85,6 +85,38 @@ export const cases = {
     await isIdle(store);
   },
 
+  async "what was read conflicts under a new name, after the overwrite, and through the id"(host) {
+    const { store } = host;
+    await store.createTable("other", { schema: { id: "int64" } });
+    const routes = {
+      renamed: { before: (txn) => txn.files("renamed").then(() => store.renameTable("renamed", "new")), as: "new" },
+      later: { before: (txn) => txn.files("other"), after: (txn) => txn.files("later") },
+      id: { before: (txn) => txn.txnId() },
+    };
+    for (const [name, { before, after, as = name }] of Object.entries(routes)) {
+      await store.createTable(name, { schema: { id: "int64" } });
+      const txn = await store.transaction();
+      await before(txn);
+      await store.transaction((other) => addFile(host, other, as, { rowCount: 1 }));
+      await txn.writeDir(as, null, { overwrite: true });
+      await after?.(txn);
+      await fails(txn.commit(), "write_conflict", "appended to");
+    }
+  },
+
+  async "a transaction that has read nothing reads as of its lock"(host) {
+    const { store } = host;
+    await store.createTable("t", { schema: { id: "int64" } });
+    await store.transaction(async (txn) => {
+      await txn.updateStatistics("t", { "custom-opened": true });
+      await store.transaction((other) => addFile(host, other, "t", { rowCount: 1 }));
+      const directory = await txn.writeDir("t", null, { overwrite: true });
+      same((await txn.files("t")).length, 1);
+      await host.write(`${directory}/part.parquet`, new Uint8Array(4));
+      await txn.addFiles("t", [{ name: "part.parquet", size: 4 }]);
+    });
+  },
+
   async "a commit can be repeated, and waits for a write that nobody awaited"({ store }) {
     const table = await store.createTable("t");
     const txn = await store.transaction({ label: "by hand" });

@@ -1,18 +1,22 @@
 //! Delete, upsert and restore: overwrites that carry the unchanged files into the new base.
 
 pub(crate) mod filter;
+mod lacking;
 mod matcher;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use arrow_array::RecordBatch;
 use txnstore_core::operations::{AsOf, Directory, Edit, EditOperation, FileListing, TableInfo};
 use txnstore_core::{Error, OneOrMany, Partition, Partitions, Replace, Result, Transaction, Write};
 
 use self::filter::Filter;
+use self::lacking::Lacking;
 use self::matcher::Matcher;
+use crate::columns::types::from_arrow_schema;
 use crate::files::{Drafts, Home};
-use crate::write::fit::Fit;
+use crate::write::drafted::{Drafted, Watcher, draft_and_take_turn};
 use crate::write::input::Data;
 use crate::write::{self, Content, Mode};
 
@@ -34,14 +38,20 @@ pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: 
     // Before the lock, so that a mistake waits for nobody.
     Matcher::for_filter(table, filter)?;
     let partitions = filter.selection(table)?;
-    let read_at = txn.begin_edit(table, partitions.clone().map_or(Replace::All, Replace::Only))?;
-    let listing = txn.files_at(&table.name, read_at, partitions)?;
-    let mut drafts = Drafts::new(home)?;
-    let (contents, rows) =
-        rewrite::without(&Matcher::for_filter(&listing.table, filter)?, home, &listing, &mut drafts)?;
+    let _turn = txn.turn()?;
+    let read_at = txn.begin_edit(table, partitions.clone())?;
+    let listing = txn.list_files(&table.name, partitions, true)?;
+    let (matcher, mut drafts) = (Matcher::for_filter(&listing.table, filter)?, Drafts::new(home)?);
+    let (contents, rows) = rewrite::without(&matcher, &Lacking::default(), home, &listing, &mut drafts)?;
     let (mode, edit) =
         (replacing(&contents), Edit { operation: EditOperation::Delete, rows, read_at, ..Default::default() });
     Ok(write::place(txn, home, table, contents, mode, Some(edit))?.finish(txn, None)?.into_iter().collect())
+}
+
+impl Watcher for Matcher {
+    fn watch(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.add_keys(batch)
+    }
 }
 
 /// Deletes the rows that have the data's keys, and appends the data.
@@ -52,15 +62,15 @@ pub(crate) fn upsert(
     data: Data<'_>,
     on: &[String],
 ) -> Result<Vec<Write>> {
-    let fit = Fit::new(table, data.schema(), false)?;
-    let (mut matcher, mut drafts) = (Matcher::for_keys(&fit, data.schema(), on)?, Drafts::new(home)?);
-    let added = write::draft(table, &fit, data, &mut drafts, |batch| matcher.add_keys(batch))?;
+    let (given, arrow) = (from_arrow_schema(data.schema())?, data.schema().clone());
+    let (Drafted { fit, contents: added, mut drafts, watcher: matcher }, _turn) =
+        draft_and_take_turn(txn, home, table, data, false, |fit| Matcher::for_keys(fit, &arrow, on))?;
 
-    let read_at = txn.begin_edit(table, Replace::All)?;
+    let read_at = txn.begin_edit(table, None)?;
     let key_fixes_partition = table.partition_keys.iter().all(|key| matcher.has_column(key));
     let partitions = key_fixes_partition.then(|| listed(added.iter().map(|content| &content.partition)));
-    let listing = txn.files_at(&table.name, read_at, partitions)?;
-    let (kept, _) = rewrite::without(&matcher, home, &listing, &mut drafts)?;
+    let listing = txn.list_files(&table.name, partitions, true)?;
+    let (kept, _) = rewrite::without(&matcher, &Lacking::new(&listing.table, &given), home, &listing, &mut drafts)?;
 
     let edit = |rows| Some(Edit { operation: EditOperation::Upsert, rows, read_at, ..Default::default() });
     let mode = replacing(&kept);
@@ -70,13 +80,14 @@ pub(crate) fn upsert(
     Ok(removal.into_iter().chain(addition.finish(txn, fit.declared)?).collect())
 }
 
-/// Gives each partition that has changed since `as_of` the files that it had then.
+/// Gives each partition that has changed since `as_of` the files that it had then, and takes back the
+/// custom statistics that were committed with rows.
 pub(crate) fn restore(txn: &Transaction, home: &Home, table: &TableInfo, as_of: AsOf) -> Result<Vec<Write>> {
     // It keeps those files from the cleaner, whatever the table was called then.
     let past = txn.store().read_as_of(None, as_of)?;
-    let read_at = txn.begin_edit(table, Replace::All)?;
-    let (then, now) =
-        (txn.files_at(&table.name, past.commit_number()?, None)?, txn.files_at(&table.name, read_at, None)?);
+    let (past_commit, read_at) = (past.commit_number()?, txn.begin_edit(table, None)?);
+    let (then, now) = (txn.files_at(&table.name, past_commit)?, txn.list_files(&table.name, None, false)?);
+    txn.restore_statistics(&table.name, past_commit)?;
     let (then, now) = (by_partition(&then), by_partition(&now));
     let paths = |directories: Option<&&[Directory]>| {
         directories.map(|all| all.iter().map(|directory| directory.path.clone()).collect::<Vec<_>>())

@@ -8,6 +8,7 @@ use arrow_select::filter::filter_record_batch;
 use txnstore_core::operations::{DataFile, Directory, FileListing, TableInfo};
 use txnstore_core::{Result, interrupt};
 
+use super::lacking::Lacking;
 use super::matcher::Matcher;
 use crate::columns::types::file_schema;
 use crate::columns::unexpected;
@@ -34,6 +35,7 @@ enum Fate {
 /// The new contents of each partition that loses a row, and how many rows are lost.
 pub(super) fn without(
     matcher: &Matcher,
+    lacking: &Lacking,
     home: &Home,
     listing: &FileListing,
     drafts: &mut Drafts,
@@ -44,7 +46,7 @@ pub(super) fn without(
         .flat_map(|directory| directory.files.iter().map(move |file| (directory, file)))
         .collect();
     let threads = parallel::cores(&*home.files.disk);
-    let fates = parallel::map(&files, threads, |place| fate(matcher, home, &listing.table, *place))?;
+    let fates = parallel::map(&files, threads, |place| fate(matcher, lacking, home, &listing.table, *place))?;
 
     let (mut contents, mut rewrites, mut removed) = (Vec::new(), Vec::new(), 0);
     let judged: Vec<_> = files.into_iter().zip(fates).collect();
@@ -73,7 +75,13 @@ pub(super) fn without(
     Ok((contents, removed))
 }
 
-fn fate(matcher: &Matcher, home: &Home, table: &TableInfo, (directory, record): Place<'_>) -> Result<Fate> {
+fn fate(
+    matcher: &Matcher,
+    lacking: &Lacking,
+    home: &Home,
+    table: &TableInfo,
+    (directory, record): Place<'_>,
+) -> Result<Fate> {
     if !matcher.may_match(record) {
         return Ok(Fate::Kept);
     }
@@ -83,16 +91,18 @@ fn fate(matcher: &Matcher, home: &Home, table: &TableInfo, (directory, record): 
             .map_or_else(|| home.open(directory, record).map(|file| file.rows()), Ok)
             .map(Fate::Dropped);
     }
+    let (file, keys) = (home.open(directory, record)?, key_values(table, &directory.partition)?);
     let mut matches = BooleanBufferBuilder::new(0);
-    for batch in home.open(directory, record)?.read(matcher.schema(), &key_values(table, &directory.partition)?)? {
+    for batch in file.read(matcher.schema(), &keys)? {
         matches.append_buffer(matcher.matches(&interrupt::check().and(batch)?)?.values());
     }
     let matches = matches.finish();
-    Ok(match matches.count_set_bits() {
-        0 => Fate::Kept,
-        all if all == matches.len() => Fate::Dropped(all as u64),
-        _ => Fate::Filtered(!&matches),
-    })
+    let count = matches.count_set_bits();
+    if count == 0 {
+        return Ok(Fate::Kept);
+    }
+    lacking.require_null(&file, record, &keys, &matches)?;
+    Ok(if count == matches.len() { Fate::Dropped(count as u64) } else { Fate::Filtered(!&matches) })
 }
 
 fn filter(

@@ -1,10 +1,9 @@
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::Extensible;
 use txnstore_core::operations::{AddFiles, AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
-use txnstore_core::{Error, Partition, Partitions, Replace, Result, Write, WriteDir};
+use txnstore_core::{Error, Partition, Partitions, Replace, Result, TxnId, Write};
 
 use super::{Snapshot, Store, extends};
 use crate::edit::filter::Filter;
@@ -15,19 +14,14 @@ use crate::write::input::Data;
 use crate::write::{self, Mode};
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
+///
+/// Calls from several threads act as if made one after another.
 #[derive(Clone)]
 pub struct Transaction {
     txn: txnstore_core::Transaction,
     snapshot: Snapshot,
-    made: Arc<Mutex<Made>>,
-}
-
-#[derive(Default)]
-struct Made {
     /// The writes whose directories exist.
-    writes: Vec<Write>,
-    /// By the full path of the directory that each stands for.
-    handed_out: HashMap<String, Arc<HandedOut>>,
+    made: Arc<Mutex<Vec<Write>>>,
 }
 
 extends!(Transaction, snapshot: Snapshot);
@@ -78,9 +72,15 @@ impl Transaction {
     }
 
     /// Adds rows, and removes those, in any partition, that have the same values in the `on`
-    /// columns. Data that repeats a key is refused.
+    /// columns. Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
     pub fn upsert<'a>(&self, table: &str, data: impl Into<Data<'a>>, on: &[String]) -> Result<()> {
         self.change(table, |home, table| edit::upsert(&self.txn, home, table, data.into(), on))
+    }
+
+    /// The transaction, for [`Store::append_share`].
+    #[doc(hidden)]
+    pub fn id_for_shares(&self) -> Result<TxnId> {
+        self.txn.id_for_guests()
     }
 
     /// Counts the rows of [`Store::append_share`], which must all fall in `within`.
@@ -99,34 +99,30 @@ impl Transaction {
         write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
     ) -> Result<()> {
         let table = self.txn.table_for_write(table)?;
-        let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error))?;
-        self.made().writes.extend(writes);
+        let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error));
+        let writes = writes.inspect_err(|_| self.discard_if_aborted())?;
+        self.made().extend(writes);
         Ok(())
     }
 
-    /// A new directory for any Parquet writer. At the commit its files are checked, synced and
-    /// recorded, with the figures that their footers prove. For a table that is not on this
-    /// machine it is a temporary directory, whose files are then sent.
+    /// A new directory for any Parquet writer. Its files are checked, synced and recorded, with the
+    /// figures that their footers prove, at the commit or when the transaction reads or edits that
+    /// partition. For a table that is not on this machine it is a temporary directory, whose files
+    /// are then sent.
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<PathBuf> {
+        let _turn = self.txn.turn()?;
         let directory = self.txn.write_dir(table, partition, overwrite)?;
         let handed_out = self.home(&directory.write.location).and_then(|home| HandedOut::new(home, &directory));
-        let (handed_out, mut made) = (handed_out.inspect_err(|_| self.txn.give_up(&directory))?, self.made());
+        let handed_out = handed_out.inspect_err(|_| self.txn.give_up(&directory))?;
         let path = handed_out.path.clone();
-        made.handed_out.insert(directory.path(), handed_out.into());
-        made.writes.push(directory.write);
-        Ok(path)
-    }
-
-    fn handed_out(&self, directory: &WriteDir) -> Result<Arc<HandedOut>> {
-        let unknown = || Error::invalid("that directory was not made by this handle's write_dir");
-        self.made().handed_out.get(&directory.path()).cloned().ok_or_else(unknown)
+        self.made().push(directory.write.clone());
+        self.txn.inspect_with(&directory, Arc::new(handed_out)).map(|()| path)
     }
 
     /// Syncs and records files in the partition's latest [`Self::write_dir`], with the caller's
     /// own figures. That directory's other files are then no part of the table.
     pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
-        let directory = self.txn.find_write_dir(table, partition)?;
-        self.handed_out(&directory)?.add_files(&self.txn, &directory, files).map_err(|error| self.unless_aborted(error))
+        self.txn.add_files(table, files, partition)
     }
 
     /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
@@ -137,13 +133,7 @@ impl Transaction {
 
     /// Commits every write, or none. Repeating it tells the outcome.
     pub fn commit(&self) -> Result<Commit> {
-        let unsealed = if self.has_ended() { Vec::new() } else { self.txn.write_dirs()? };
-        let sealed = unsealed
-            .iter()
-            .filter(|directory| !directory.is_filled)
-            .try_for_each(|directory| self.handed_out(directory)?.seal(&self.txn, directory))
-            .map_err(|error| self.unless_aborted(error));
-        sealed.and_then(|()| self.txn.commit()).inspect_err(|_| self.discard_if_aborted())
+        self.txn.commit().inspect_err(|_| self.discard_if_aborted())
     }
 
     /// Undoes every write, and releases the locks.
@@ -160,7 +150,11 @@ impl Transaction {
     /// belongs to the process that this one was forked from.
     #[doc(hidden)]
     pub fn finish(&self) -> Result<()> {
-        if self.txn.is_inherited() || self.has_ended() || self.txn_id_if_opened().is_none() {
+        if self.txn.is_inherited() {
+            return Ok(());
+        }
+        let _turn = self.txn.turn().map_err(|error| self.fail(error))?;
+        if self.has_ended() || self.txn_id_if_opened().is_none() {
             return self.close();
         }
         self.commit().map(drop).map_err(|error| self.fail(error))
@@ -172,12 +166,7 @@ impl Transaction {
         error
     }
 
-    /// The cleaner takes an aborted transaction's directories, so what is amiss in one is then no cause.
-    fn unless_aborted(&self, error: Error) -> Error {
-        self.require_open().err().filter(|ended| ended.kind().is_abort()).unwrap_or(error)
-    }
-
-    fn made(&self) -> MutexGuard<'_, Made> {
+    fn made(&self) -> MutexGuard<'_, Vec<Write>> {
         self.made.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -185,7 +174,7 @@ impl Transaction {
     fn discard_if_aborted(&self) {
         if self.txn.is_aborted() {
             let made = std::mem::take(&mut *self.made());
-            for write in &made.writes {
+            for write in &made {
                 self.home(&write.location).iter().for_each(|home| write::discard(home, write));
             }
         }

@@ -1,6 +1,7 @@
 //! A write: fit the rows to the table, draft their files by partition, lock, and put the drafts in place.
 
 mod column_orders;
+pub(crate) mod drafted;
 pub(crate) mod fit;
 pub(crate) mod handed_out;
 pub(crate) mod input;
@@ -17,6 +18,7 @@ use arrow_array::RecordBatch;
 use txnstore_core::operations::{DataFile, Edit, TableInfo};
 use txnstore_core::{Partition, Replace, Result, Schema, Transaction, Write, WriteSpec, interrupt};
 
+use self::drafted::{Drafted, draft_and_take_turn};
 use self::fit::Fit;
 use self::input::{Data, Gathered};
 use self::splitter::Splitter;
@@ -35,7 +37,7 @@ pub(crate) struct Content {
 }
 
 /// Writes the rows to drafts, and shows `look` each batch as the table will have it.
-pub(crate) fn draft(
+fn draft(
     table: &TableInfo,
     fit: &Fit,
     data: Data<'_>,
@@ -128,12 +130,12 @@ pub(crate) fn write(
     mode: Mode,
     add_columns: bool,
 ) -> Result<Option<Write>> {
-    let fit = Fit::new(table, data.schema(), add_columns)?;
-    if let Mode::Overwrite(replace) = &mode {
-        fit.partitioning.check_replace(replace.as_ref())?;
-    }
-    let mut drafts = Drafts::new(home)?;
-    let contents = draft(table, &fit, data, &mut drafts, |_| Ok(()))?;
+    let check = |fit: &Fit| match &mode {
+        Mode::Overwrite(replace) => fit.partitioning.check_replace(replace.as_ref()),
+        Mode::Append => Ok(()),
+    };
+    let (Drafted { fit, contents, drafts: _drafts, .. }, _turn) =
+        draft_and_take_turn(txn, home, table, data, add_columns, check)?;
     place(txn, home, table, contents, mode, None)?.finish(txn, fit.declared)
 }
 

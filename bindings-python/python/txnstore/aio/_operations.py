@@ -78,6 +78,7 @@ class Operations(Handle[blocking.Operations]):
     begin_write = awaited(blocking.Operations.begin_write)
     add_files = awaited(blocking.Operations.add_files)
     commit = awaited(blocking.Operations.commit)
+    restore_statistics = awaited(blocking.Operations.restore_statistics)
     list_files = awaited(blocking.Operations.list_files)
     partitions = awaited(blocking.Operations.partitions)
     plan_aggregate = awaited(blocking.Operations.plan_aggregate)

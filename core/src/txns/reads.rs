@@ -1,0 +1,58 @@
+//! What a transaction has read decides which rows it may remove, and whether its snapshot may move.
+
+use super::api::ReadSet;
+use super::touches::Effect;
+use super::write_sets::{self, conflict};
+use super::{Txn, abort, pins, require_open};
+use crate::catalog::names::TableName;
+use crate::catalog::selection::Selection;
+use crate::catalog::{Table, lookup};
+use crate::db::Db;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ids::TxnId;
+use crate::limits;
+
+impl ReadSet {
+    /// Whether the table is among those read, under whatever name.
+    pub(crate) fn covers(&self, db: &Db, table: &Table) -> Result<bool> {
+        limits::check_count("tables read", self.tables.len(), limits::ITEMS)?;
+        let Some(snapshot) = self.snapshot else { return Ok(false) };
+        for name in &self.tables {
+            // A name that is newer than the snapshot may have meant any table.
+            if lookup::id_as_of(db, &TableName::parse(name)?, snapshot)?.is_none_or(|read| read == table.id) {
+                return Ok(true);
+            }
+        }
+        Ok(self.all_tables)
+    }
+
+    /// A request that was given up on can still arrive, and move the snapshot from under later reads.
+    pub(super) fn check_snapshot(&self, txn: &Txn, table: &Table) -> Result<()> {
+        match self.snapshot {
+            Some(read) if read != txn.snapshot => {
+                Err(conflict(table, "", format!("it read commit {read}, and its snapshot is commit {}", txn.snapshot)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Moves the snapshot of a transaction that has read nothing to the present, as it locks `table`.
+pub(crate) fn catch_up(db: &mut Db, txn: &mut Txn, name: &TableName, table: &Table) -> Result<()> {
+    if table.name != *name {
+        let message = format!("the table {name} was renamed to {} after {} began", table.name, txn.id);
+        return Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()));
+    }
+    if txn.snapshot < db.counters.commit {
+        pins::move_snapshot(db, txn.clone(), db.counters.commit);
+        txn.snapshot = db.counters.commit;
+    }
+    Ok(())
+}
+
+/// An edit reads its transaction's snapshot, so that must still be what is there. If not, the transaction is aborted.
+pub(crate) fn require_unchanged(db: &mut Db, txn: TxnId, table: &Table, edited: &Selection) -> Result<()> {
+    let txn = require_open(db, txn)?;
+    let checked = write_sets::check(db, table, edited, txn.snapshot, Effect::Insert);
+    checked.or_else(|cause| Err(abort::if_conflict(db, &txn, cause)?))
+}
