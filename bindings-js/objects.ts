@@ -20,8 +20,26 @@ export function entriesOf(value: object, what: string): [string, unknown][] {
   return entries;
 }
 
-/** Every property that reading the object would give, but for its methods. */
+/** Fails on an object that keeps its data elsewhere, such as in private fields. */
 export function propertiesOf(object: object, what: string): [string, unknown][] {
+  const properties = readProperties(object, what);
+  if (Symbol.iterator in object) throw invalid(`${what}: the object is iterable; pass an array or a Map of it`);
+  if (showsOtherData(object, properties)) {
+    throw invalid(`${what}: the object's toJSON gives what its properties do not hold; pass what it gives instead`);
+  }
+  if (properties.length === 0 && typeof object.constructor === "function" && object.constructor.name !== "Object") {
+    throw invalid(`${what}: this instance of a class has no properties and no getters`);
+  }
+  return properties;
+}
+
+/** The same options in an object that can be spread. */
+export function plainCopy<T extends object>(object: T, what: string): T {
+  return Object.fromEntries(readProperties(object, what)) as T;
+}
+
+/** Every property that reading the object would give, but for its methods. */
+function readProperties(object: object, what: string): [string, unknown][] {
   const properties: [string, unknown][] = [];
   for (const name of namesOf(object)) {
     const value = (object as Record<string, unknown>)[name];
@@ -30,15 +48,7 @@ export function propertiesOf(object: object, what: string): [string, unknown][] 
   for (const symbol of Object.getOwnPropertySymbols(object)) {
     if (isOwnEnumerable(object, symbol)) throw invalid(`${what}: the key ${String(symbol)} is not text`);
   }
-  if (hidesItsData(object, properties)) {
-    throw invalid(`${what}: the object's toJSON gives what its properties do not hold; pass what it gives instead`);
-  }
   return properties;
-}
-
-/** The same properties in an object that can be spread. */
-export function plainCopy<T extends object>(object: T, what: string): T {
-  return Object.fromEntries(propertiesOf(object, what)) as T;
 }
 
 function isOwnEnumerable(object: object, key: PropertyKey): boolean {
@@ -54,7 +64,7 @@ function namesOf(object: object): Iterable<string> {
 }
 
 /** As a library's decimal or date does, whose properties are only its workings. */
-function hidesItsData(object: { toJSON?: unknown }, properties: [string, unknown][]): boolean {
+function showsOtherData(object: { toJSON?: unknown }, properties: [string, unknown][]): boolean {
   if (!("toJSON" in object) || typeof object.toJSON !== "function") return false;
   const shown = object.toJSON();
   const names = new Set(properties.map(([name]) => name));

@@ -46,7 +46,7 @@ class Writer {
     const kind = kindOf(value);
     switch (kind) {
       case "Object":
-        return `{"record":${this.#pairs(propertiesOf(value, name), name, depth)}}`;
+        return `{"record":${this.#pairs(fieldsOf(value, name), name, depth)}}`;
       case "Map":
         return `{"map":${this.#pairs(value as Map<unknown, unknown>, name, depth)}}`;
       case "Date": {
@@ -85,9 +85,13 @@ export function placed(error: unknown, row: number, column?: string): unknown {
 function columnsOf(row: unknown, name: string): [string, unknown][] {
   const kind = kindOf(row);
   if (kind !== "Object" && kind !== "Map") throw invalid(`${name} must be an object, not a ${kind}`);
-  const columns = kind === "Object" ? propertiesOf(row as object, name) : entriesOf(row as object, name);
-  if (columns.length === 0 && types.isProxy(row)) throw invalid(`${name} is a Proxy that lists no keys`);
-  return columns;
+  return kind === "Object" ? fieldsOf(row as object, name) : entriesOf(row as object, name);
+}
+
+function fieldsOf(object: object, name: string): [string, unknown][] {
+  const fields = propertiesOf(object, name);
+  if (fields.length === 0 && types.isProxy(object)) throw invalid(`${name} is a Proxy that lists no keys`);
+  return fields;
 }
 
 /** For the rows of one write, in order. */

@@ -1,5 +1,6 @@
 //! The way between one JavaScript thread and the calls that it has started.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
@@ -82,8 +83,10 @@ impl Channel {
             };
             let work = || {
                 interrupt::check()?;
-                let (arguments, input) = (Arguments::parse(&arguments)?, Input::new(chunks, &ask_for_more));
+                let failure = Cell::new(None);
+                let (arguments, input) = (Arguments::parse(&arguments)?, Input::new(chunks, &ask_for_more, &failure));
                 methods::dispatch(target.as_deref(), Call { method: &method, arguments, input, report: &report })
+                    .map_err(|error| failure.take().unwrap_or(error))
             };
             let outcome = catch_unwind(AssertUnwindSafe(|| task.run(work)))
                 .unwrap_or_else(|payload| Err(Error::from_panic(ErrorKind::Internal, &*payload)));

@@ -1,5 +1,6 @@
 //! The data of a write, which JavaScript hands over a chunk at a time as it is asked.
 
+use std::cell::Cell;
 use std::iter;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -26,16 +27,18 @@ pub enum Chunk {
 pub struct Input<'a> {
     chunks: Receiver<Chunk>,
     ask_for_more: &'a dyn Fn(),
+    /// Why the data broke off. Arrow's stream would pass on only the words of that error.
+    failure: &'a Cell<Option<Error>>,
 }
 
 impl<'a> Input<'a> {
-    pub fn new(chunks: Receiver<Chunk>, ask_for_more: &'a dyn Fn()) -> Self {
-        Self { chunks, ask_for_more }
+    pub fn new(chunks: Receiver<Chunk>, ask_for_more: &'a dyn Fn(), failure: &'a Cell<Option<Error>>) -> Self {
+        Self { chunks, ask_for_more, failure }
     }
 
     /// Plain rows need the table, whose types tell what their text and dates stand for.
     pub fn into_data(self, options: RowOptions, table: impl FnOnce() -> Result<TableInfo>) -> Result<Data<'a>> {
-        let first = self.next()?;
+        let (first, failure) = (self.next()?, self.failure);
         let is_ipc = matches!(first, Some(Chunk::Ipc(_)));
         let has_more = first.is_some();
         let rest = iter::from_fn(move || has_more.then(|| self.next().transpose()).flatten());
@@ -47,7 +50,11 @@ impl<'a> Input<'a> {
             let texts = chunks.map(move |chunk| if let Chunk::Rows(text) = chunk? { Ok(text) } else { Err(mixed()) });
             rows::read(texts, options, &table()?)?
         };
-        let batches = batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
+        let failed = move |error: Error| {
+            failure.set(Some(error.clone()));
+            ArrowError::ExternalError(error.into())
+        };
+        let batches = batches.map(move |batch| batch.map_err(failed));
         Ok(Data::stream(RecordBatchIterator::new(batches, schema)))
     }
 

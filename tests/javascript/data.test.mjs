@@ -148,7 +148,15 @@ test("what a column cannot hold as it is, is refused in a row and in a filter", 
   await table.append([{ id: 1 }]);
   const spoilt = new Timestamp(1n);
   spoilt.setTime(NaN);
+  class Private {
+    #name = "a";
+    getName() {
+      return this.#name;
+    }
+  }
+  const iterable = Object.assign(Object.create({ *[Symbol.iterator]() {} }), { size: 1 });
   const wrong = [
+    ...[new Private(), iterable, new Proxy({}, { get: (_, name) => ({ id: 1 })[name] })],
     ...[Object("a"), Object(1n), Symbol("a"), () => 1, Promise.resolve(1), new ArrayBuffer(1), /a/, "\ud800"],
     ...[new Date(NaN), spoilt, new CalendarDate(2 ** 31), 10n ** 400n],
     ...[{ "\udc00": 1 }, { a: 1, [Symbol("b")]: 2 }, Object.create({ toJSON: () => "1.5" })],
@@ -158,7 +166,7 @@ test("what a column cannot hold as it is, is refused in a row and in a filter", 
     same(error.context, { column: "c", row: 1 });
     await fails(table.delete({ id: c }), "invalid_argument", '"id"');
   }
-  await fails(table.append([new Proxy({}, { get: (_, name) => ({ id: 1 })[name] })]), "invalid_argument", "Proxy");
+  await fails(table.append([new Private()]), "invalid_argument", "row 0");
   await fails(table.delete({ id: 1, [Symbol("or")]: [] }), "invalid_argument", "Symbol(or)");
   await fails(table.delete({ id: new Array(1) }), "invalid_argument", "undefined");
   same(await table.scan().toArray(), [{ id: 1 }]);
@@ -185,6 +193,49 @@ test("a Map for a row keeps the order of columns such as 2024", async (t) => {
   const table = await (await newStore(t)).createTable("t");
   await table.append([new Map().set("name", "a").set("2024", 1)]);
   same(arrow.tableFromIPC(await table.scan().toIPC()).schema.names, ["name", "2024"]);
+});
+
+test("an error names the row in the whole input, and a stream's late types are kept or refused", async (t) => {
+  const table = await (await newStore(t)).createTable("t", { schema: { n: "int8", day: "date" } });
+  // Long enough that the last row comes in a later chunk than the first 65,536.
+  const [count, options] = [70_000, { addColumns: true }];
+  const before = numbered(count, (id) => (id > 0 && id < 65_536 ? {} : { x: 1, padding: "x".repeat(200) }));
+  const endingIn = (last) => [...before, last];
+  const wrong = [
+    [endingIn({ n: 128 }), "n"],
+    [endingIn({ x: "1" }), "x"],
+    [endingIn({ x: 0.5 }).values(), "x"],
+    [endingIn({ other: 1 }).values(), "other"],
+  ];
+  for (const [data, column] of wrong) {
+    const error = await fails(table.append(data, options), "invalid_argument", `column "${column}": row ${count}`);
+    same([error.context.column, error.context.row], [column, count]);
+  }
+  await table.append(endingIn({ day: new Date(0) }).values(), options);
+  same(await table.aggregate(["count(*)", "max(day)"]), { "count(*)": count + 1, "max(day)": new CalendarDate(0) });
+});
+
+test("an upsert erases no value by leaving it out", async (t) => {
+  const table = await (await newStore(t)).createTable("t");
+  const rows = [1, 2, null].map((id) => ({ id, name: "a" }));
+  await table.append(rows);
+  const wrong = [
+    [[{ id: 1, name: "b" }, { id: 2 }], '"name": row 1'],
+    [
+      [
+        { id: 1, name: undefined },
+        { id: 2, name: "b" },
+      ],
+      '"name": row 0',
+    ],
+    [[{ name: "b" }], '"id"'],
+    [[{ id: undefined, name: "b" }], '"id"'],
+  ];
+  for (const [data, words] of wrong) await fails(table.upsert(data, { on: "id" }), "invalid_argument", words);
+  await table.upsert([], { on: "id" });
+  same(await table.scan().toArray(), rows);
+  await table.upsert([{ id: 1, name: null }], { on: "id" });
+  assert.equal((await table.aggregate("count(name)"))["count(name)"], 2);
 });
 
 test("a map that a Map cannot hold is refused as an object, and is whole as IPC", async (t) => {

@@ -206,7 +206,8 @@ export class Types {
     const names = types.map((_, place) => FIELD_NAMES[(first + place) % FIELD_NAMES.length]);
     const draw = () => {
       const fields = types.map((type, place) => [names[place], this.drawOrNull(type)]);
-      const present = fields.filter(([, sample]) => sample !== NULL);
+      // A field that is NULL may be left out.
+      const present = fields.filter(([, sample], place) => place === 0 || sample !== NULL);
       return {
         read: (integers) => Object.fromEntries(fields.map(([name, sample]) => [name, sample.read(integers)])),
         loose: withGetters(Object.fromEntries(present.reverse().map(([name, { loose }]) => [name, loose]))),
