@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_schema::FieldRef;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyString};
 use txnstore::{Column, DataType, Error, Given, Result, Schema, column_from_given, to_arrow_schema};
 
 use crate::calls::{exception, run};
@@ -38,6 +38,12 @@ impl Objects<'_, '_> {
     }
 
     fn proposed_type(&self) -> PyResult<Option<DataType>> {
+        // PyArrow follows a cyclic value until the stack overflows, so such a one is refused first.
+        for (row, value) in self.values.iter().enumerate() {
+            if !value.is_instance_of::<PyString>() && value.len().is_ok() {
+                self.given_at(row)?;
+            }
+        }
         let module = self.values.py().import("txnstore._arrow")?;
         let name: Option<String> =
             module.call_method1("proposed_type", (&self.values, self.nan == Nan::Null))?.extract()?;

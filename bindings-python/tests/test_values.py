@@ -102,6 +102,7 @@ def test_objects_meet_the_declared_type(store, frame, kind, values, wanted):
         ("list<string>", [["a"], ["\ud800"]]),
         ("struct<a:int64>", [{"a": 1}, {"b": 1}]),
         (None, [INSTANT, LOCAL]),
+        (None, [[], cyclic()]),
         (None, [LOCAL.date(), 5]),
     ],
 )
@@ -214,6 +215,22 @@ def test_an_index_that_would_be_lost_is_refused(store, index, cause):
     with pytest.raises(txnstore.InvalidArgumentError, match=rf"{cause}.*reset_index\(drop=True\)"):
         written(store, frame)
     assert store.table("t").append(frame.reset_index(drop=True)).rows == 2
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([2**53 + 1, math.nan], dtype=object, name="x"),
+        pd.MultiIndex([[2**53 + 1], [0]], [[0, -1], [0, 0]], names=["x", None]),
+    ],
+)
+def test_a_named_index_keeps_its_values(store, index):
+    assert stored(written(store, pd.DataFrame({"n": [8, 9]}, index=index))).to_pylist() == [2**53 + 1, None]
+
+
+def test_a_series_of_objects_is_no_table(store):
+    with pytest.raises(txnstore.InvalidArgumentError, match="not a Series"):
+        written(store, pd.Series([{"x": LOCAL.date()}, {"x": LOCAL}]))
 
 
 def test_an_index_that_loses_nothing_is_left_out(store):

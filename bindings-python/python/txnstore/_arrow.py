@@ -63,6 +63,9 @@ def _read(data: Any) -> Source | None:
         frame, objects = _pandas.split_objects(_pandas.with_index_as_columns(data))
         table = require_pyarrow("writing a pandas frame").Table.from_pandas(frame, preserve_index=False)
         return Source(table.__arrow_c_stream__(), objects, "pandas")
+    if pandas and isinstance(data, pandas.Series) and data.dtype == object:
+        # Its stream would have PyArrow's guess at the types.
+        return None
     if polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
         from . import _polars
 
@@ -83,9 +86,8 @@ def proposed_type(values: list[Any], is_from_pandas: bool) -> str | None:
     if isinstance(next((value for value in values if value is not None), None), uuid.UUID):
         return "uuid"
     try:
-        import pyarrow as pa
-
-        schema: Any = pa.schema({"values": pa.infer_type(values, None, is_from_pandas)})
+        pa = require_pyarrow("proposing a type")
+        schema = pa.schema({"values": pa.infer_type(values, None, is_from_pandas)})
         return _native.schema_types(schema.__arrow_c_schema__())["values"]
     except Exception:
         # Without a proposal the values decide, and a bad one is then named.

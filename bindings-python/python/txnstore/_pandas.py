@@ -10,6 +10,9 @@ import pandas
 
 from ._errors import InvalidArgumentError
 
+# Above this, a float no longer holds every integer.
+_EXACT_IN_A_FLOAT = 2**53
+
 
 def with_index_as_columns(frame: Any) -> Any:
     """The frame with its named index levels as columns. Only row numbers may be left behind."""
@@ -23,14 +26,28 @@ def with_index_as_columns(frame: Any) -> Any:
                     "name it with rename_axis to store it as a column, or leave it out with reset_index(drop=True)"
                 )
         elif name not in frame.columns:
-            moved.append(name)
+            moved.append(place)
         elif not _repeats(level, frame[name]):
             raise InvalidArgumentError(
                 f"the frame's index and a column are both named {name!r}, and their values differ; "
                 "rename the index with rename_axis, or leave it out with reset_index(drop=True)",
                 context={"column": str(name)},
             )
-    return frame.reset_index(level=moved) if moved else frame
+    if not moved:
+        return frame
+    # `reset_index` would guess a dtype for objects, and round integers beside a missing value.
+    flat = frame.copy(deep=False)
+    flat.index = pandas.RangeIndex(len(frame))
+    for place in reversed(moved):
+        flat.insert(0, frame.index.names[place], _level_as_column(frame.index, place))
+    return flat
+
+
+def _level_as_column(index: Any, place: int) -> Any:
+    level = index.get_level_values(place)
+    if isinstance(index, pandas.MultiIndex) and level.dtype.kind == "f" and (abs(level) >= _EXACT_IN_A_FLOAT).any():
+        level = pandas.Categorical.from_codes(index.codes[place], index.levels[place])
+    return pandas.Series(level, dtype=level.dtype)
 
 
 def _repeats(level: Any, column: Any) -> bool:
@@ -46,7 +63,7 @@ def split_objects(frame: Any) -> tuple[Any, dict[int, list[Any]]]:
     objects = {
         place: frame.iloc[:, place].tolist()
         for place, dtype in enumerate(frame.dtypes)
-        if _holds_objects(dtype) and needs_a_type(frame.iloc[:, place])
+        if _holds_objects(dtype) and _needs_a_type(frame.iloc[:, place])
     }
     if objects:
         frame = frame.copy(deep=False)
@@ -61,10 +78,8 @@ def _holds_objects(dtype: Any) -> bool:
     return isinstance(dtype, numpy.dtype) and dtype.kind == "O"
 
 
-def needs_a_type(column: Any) -> bool:
+def _needs_a_type(column: Any) -> bool:
     """Whether it holds objects that do not all have one Arrow type. PyArrow converts the others faster, and exactly."""
-    if not _holds_objects(column.dtype):
-        return False
     values = numpy.asarray(column.dtype.categories if isinstance(column.dtype, pandas.CategoricalDtype) else column)
     if pandas.api.types.infer_dtype(values, skipna=True) in ("string", "bytes", "boolean"):
         return False
@@ -90,8 +105,6 @@ def to_frame(table: Any) -> pandas.DataFrame:
     return pandas.DataFrame(columns, copy=False)
 
 
-# Above this, a float no longer holds every integer.
-_EXACT_IN_A_FLOAT = 2**53
 # The count of any unit that NumPy and pandas read as NaT.
 _NOT_A_TIME = -(2**63)
 _EPOCH = dt.date(1970, 1, 1)
@@ -178,7 +191,7 @@ def _parts(nested: Any) -> list[Any]:
     if pa.types.is_struct(kind):
         return list(nested.flatten())
     if pa.types.is_map(kind):
-        pairs = pa.list_(pa.struct([kind.key_field, kind.item_field]))
+        pairs: Any = pa.list_(pa.struct([kind.key_field, kind.item_field]))
         nested = pa.chunked_array([chunk.view(pairs) for chunk in nested.chunks], pairs)
         return list(compute.list_flatten(nested).flatten())
     return [compute.list_flatten(nested)]
