@@ -7,6 +7,7 @@ pub(crate) mod create;
 pub(crate) mod locations;
 pub(crate) mod lookup;
 pub(crate) mod names;
+mod partition_forms;
 pub(crate) mod partitioning;
 pub(crate) mod schemas;
 pub(crate) mod selection;

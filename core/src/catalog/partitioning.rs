@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::error::{Error, Result, quoted, suggestion};
 use crate::limits;
@@ -13,11 +13,8 @@ use crate::values::{Column, DataType, Schema, Value};
 pub(crate) const NULL_MARKER: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// One partition: Hive's name for it, or a value for each key.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "expected a partition: a name such as \"year=2013/month=1\", or a mapping of keys to values"
-)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
 #[non_exhaustive]
 pub enum Partition {
     Name(String),
@@ -97,7 +94,7 @@ impl Partitioning {
         Ok(name)
     }
 
-    /// One `key=value`.
+    /// One `key=value`. Text is read as it is in a name.
     pub(crate) fn segment(&self, key: usize, value: Option<&Value>) -> Result<String> {
         let Column { name, data_type } = &self.keys[key];
         let text = |value: &Value| {
@@ -118,7 +115,7 @@ impl Partitioning {
             let segment = format!("{}={text}", escape(name));
             limits::check_text("its directory's name", &segment, limits::PATH_COMPONENT_BYTES).map(|()| segment)
         });
-        segment.map_err(|error| error.about(format!("partition key {}", quoted(name))).with("column", name))
+        segment.map_err(about_key(name))
     }
 
     /// The value of each key in a partition. Those of a key with no type yet are strings.
@@ -130,16 +127,8 @@ impl Partitioning {
         let mut values = vec![None; self.keys.len()];
         for (key, value) in given {
             let place = self.require_key(&key)?;
-            let typed = match (value, &self.keys[place].data_type) {
-                (Some(Value::String(text)), data_type) if *data_type != DataType::Null => {
-                    Value::parse_in_name(&text, data_type).map(Some)
-                }
-                (value, _) => Ok(value),
-            };
-            if values[place]
-                .replace(typed.map_err(|error| error.about(format!("partition key {}", quoted(&key))))?)
-                .is_some()
-            {
+            let parse = if matches!(partition, Partition::Name(_)) { Value::parse_in_name } else { Value::parse };
+            if values[place].replace(self.typed(place, value, parse)?).is_some() {
                 return Err(Error::invalid(format!("the partition key {} is given twice", quoted(&key))));
             }
         }
@@ -148,6 +137,22 @@ impl Partitioning {
                 .ok_or_else(|| Error::invalid(format!("the partition needs a value for the key {}", quoted(&key.name))))
         };
         values.into_iter().zip(&self.keys).map(required).collect()
+    }
+
+    /// A value in its key's type, with text read by `parse`.
+    pub(super) fn typed(
+        &self,
+        key: usize,
+        value: Option<Value>,
+        parse: fn(&str, &DataType) -> Result<Value>,
+    ) -> Result<Option<Value>> {
+        let Column { name, data_type } = &self.keys[key];
+        let typed = value.map(|value| match value {
+            _ if *data_type == DataType::Null => Ok(value),
+            Value::String(text) => parse(&text, data_type),
+            _ => value.cast(data_type),
+        });
+        typed.transpose().map_err(about_key(name))
     }
 
     /// The canonical name of a partition.
@@ -166,6 +171,10 @@ impl Partitioning {
             Error::invalid(format!("{} is not a partition key{hint}", quoted(name))).with("column", name)
         })
     }
+}
+
+fn about_key(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.about(format!("partition key {}", quoted(name))).with("column", name)
 }
 
 pub(crate) fn split(name: &str) -> Result<Vec<(String, Option<Value>)>> {

@@ -11,11 +11,8 @@ use crate::limits;
 use crate::values::Value;
 
 /// Some partitions: a list of them, or those whose keys have these values.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "expected partitions: a list of them, or a mapping of keys to a value or a list of values"
-)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
 #[non_exhaustive]
 pub enum Partitions {
     List(Vec<Partition>),
@@ -23,7 +20,7 @@ pub enum Partitions {
 }
 
 /// What a key may be. `None` is NULL.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum OneOrMany {
     Many(Vec<Option<Value>>),
@@ -31,11 +28,8 @@ pub enum OneOrMany {
 }
 
 /// The partitions that an overwrite replaces.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(
-    rename_all = "snake_case",
-    expecting = "expected \"all\", \"dynamic\", a list of partitions, or a mapping of keys to values"
-)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Replace {
     /// The whole table.
@@ -86,7 +80,9 @@ impl Partitioning {
             };
             limits::check_count("values", values.len(), limits::ITEMS)?;
             let key = self.require_key(name)?;
-            let segments = values.iter().map(|value| self.segment(key, value.as_ref())).collect::<Result<_>>()?;
+            let segment =
+                |value: &Option<Value>| self.segment(key, self.typed(key, value.clone(), Value::parse)?.as_ref());
+            let segments = values.iter().map(segment).collect::<Result<_>>()?;
             if keys[key].replace(segments).is_some() {
                 return Err(Error::invalid(format!("the partition key {name:?} is given twice")));
             }

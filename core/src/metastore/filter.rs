@@ -160,7 +160,12 @@ impl<'a, F: Clone> Parser<'a, F> {
 
     fn compare(&self, name: &str, wanted: &'static [Ordering], literal: &str) -> Result<Filter<F>> {
         let (field, data_type) = (self.field)(name)?;
-        Ok(Filter::Compare(field, wanted, typed(literal, &data_type)?))
+        let value = typed(literal, &data_type)?;
+        // Hive's clients write an instant as a name does, in UTC. A day alone begins at another instant in each zone.
+        if matches!(value, Some(Value::Timestamp { zoned: true, .. })) && !literal.contains(':') {
+            return Err(Error::invalid(format!("{} is a day, and {} holds instants", quoted(literal), quoted(name))));
+        }
+        Ok(Filter::Compare(field, wanted, value))
     }
 
     fn operator(&mut self) -> Result<(&'static str, &'static [Ordering], &'static [Ordering])> {

@@ -1,10 +1,12 @@
 //! Turns the table of operations into requests, responses, dispatch, typed methods and schemas.
 
+mod reading;
+
 use schemars::{JsonSchema, Schema};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+pub use self::reading::from_json;
 use crate::error::{Error, ErrorKind, Result};
 
 /// An operation as code generators see it.
@@ -19,17 +21,6 @@ pub struct Description {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NoArguments {}
-
-/// Reads JSON into a typed value, with an error that names the part that does not fit.
-pub fn from_json<T: DeserializeOwned>(json: Json) -> Result<T> {
-    serde_path_to_error::deserialize(json).map_err(|error| {
-        let cause: String = error.inner().to_string().chars().take(600).collect();
-        match error.path().to_string().as_str() {
-            "." => Error::invalid(cause),
-            path => Error::invalid(format!("{path:.200}: {cause}")),
-        }
-    })
-}
 
 pub(super) fn to_json(value: &impl Serialize) -> Result<Json> {
     serde_json::to_value(value).map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))

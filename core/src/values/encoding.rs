@@ -245,6 +245,13 @@ mod tests {
     }
 
     #[test]
+    fn a_duration_may_have_an_exponent() -> Result<()> {
+        assert_eq!(Value::from_tagged("duration", "1000000000e-9")?, Value::Duration(1_000_000_000));
+        assert!(Value::from_tagged("duration", "1e-10").is_err());
+        Ok(())
+    }
+
+    #[test]
     fn an_offset_moves_a_timestamp_to_utc() -> Result<()> {
         assert_eq!(Value::from_tagged("timestamp", "2013-01-01 00:00:00-05:00")?.to_string(), "2013-01-01T05:00:00Z");
         Ok(())
