@@ -52,7 +52,7 @@ def test_a_schema_is_arrow_or_type_names(store):
         ({"schema": {"a": "int8"}, "partition_keys": ["b"]}, 'no column "b"'),
         ({"schema": {"a": "int8"}, "partition_keys": ["a"]}, "not a partition key"),
         ({"schema": {"a": "int8", "f": "float64"}, "partition_keys": ["f"]}, "cannot be of type float64"),
-        ({"schema": pa.schema({"a": pa.month_day_nano_interval()})}, "Parquet cannot hold"),
+        ({"schema": pa.schema({"a": pa.dense_union([pa.field("n", pa.int8())])})}, "Parquet cannot hold"),
         ({"partition_keys": ["k", "K"]}, "same name"),
         ({"properties": {"a": 1}}, "expected a string"),
     ],

@@ -168,7 +168,17 @@ impl Value {
             }
             _ => "",
         };
-        Error::invalid(format!("the {} {} is not a value of type {to}{hint}", self.tag(), quoted(&self.to_string())))
+        Error::invalid(format!("the {} {} is not a value of type {to}{hint}", self.tag(), quoted(&self.abridged())))
+    }
+
+    /// Its text for a message, where 1e300 should not take 300 digits.
+    #[doc(hidden)]
+    pub fn abridged(&self) -> String {
+        match self {
+            Self::Float(value) if value.is_finite() => format!("{value:?}"),
+            Self::Binary(bytes) if bytes.len() > 48 => format!("{}…", Self::Binary(bytes[..48].to_vec())),
+            other => other.to_string(),
+        }
     }
 
     /// The type that a column would get from this value alone.

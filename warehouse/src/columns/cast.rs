@@ -1,173 +1,174 @@
-//! Casts that keep every value, and refuse otherwise. Text is never cast to or from anything else.
+//! The exact cast, a column at a time. It takes and refuses what [`Value::cast`] does.
 
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
-use arrow_array::{
-    Array, ArrayRef, FixedSizeListArray, ListArray, MapArray, OffsetSizeTrait, StructArray, make_array, new_null_array,
-};
-use arrow_buffer::OffsetBuffer;
-use arrow_cast::display::array_value_to_string;
-use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
-use txnstore_core::{Error, Result, quoted};
+use arrow_array::{Array, ArrayRef, FixedSizeListArray, make_array, new_null_array};
+use arrow_schema::{ArrowError, DataType as Arrow};
+use txnstore_core::{Column, DataType, Error, Result, Value};
 
-#[allow(unused_imports)]
+use super::build::no_such_field;
 pub(crate) use super::check::check_values;
-use super::types::name_of;
+use super::kernels::{self, Stopped};
+use super::misfit::{Fitted, Misfit};
+use super::nested::{Lists, decoded, field_of, into_struct, item_field, masked};
+use super::types::{from_type, name_of, to_field, to_type};
+use super::unexpected;
+use super::values::{column_of, read};
 
-/// Casts stay within a family, except that a date and a local timestamp at midnight are the same.
+/// As [`exact`], to the Arrow type of a normal form, and with no row in the error.
+pub(crate) fn lossless(array: &ArrayRef, to: &Arrow) -> Result<ArrayRef> {
+    if array.data_type() == to {
+        return Ok(array.clone());
+    }
+    exact(array, &from_type(to, 0)?).map_err(Misfit::without_row)
+}
+
+/// The same values in the normal form of type `to`, unless one would change.
+pub(crate) fn exact(array: &ArrayRef, to: &DataType) -> Fitted<ArrayRef> {
+    let (from, stored) = (array.data_type(), to_type(to));
+    if *from == stored {
+        return Ok(array.clone());
+    }
+    if array.logical_null_count() == array.len() {
+        return Ok(new_null_array(&stored, array.len()));
+    }
+    match (from, to) {
+        (Arrow::Dictionary(..) | Arrow::RunEndEncoded(..), _) => exact(&decoded(array)?, to),
+        (Arrow::FixedSizeList(_, size), DataType::FixedSizeList(item, wanted)) if size == wanted => {
+            fixed_size_list(array.as_fixed_size_list(), item)
+        }
+        (_, DataType::List(item)) if item_field(from).is_some() => {
+            let (lists, items) = cast_items(array, item)?;
+            Ok(lists.into_list(&to_field("element", item), items)?)
+        }
+        (_, DataType::FixedSizeList(item, size)) if item_field(from).is_some() => {
+            let (lists, items) = cast_items(array, item)?;
+            lists.into_fixed_size_list(&to_field("element", item), *size, items)
+        }
+        (_, DataType::Map(key, value)) if holds_entries(from) => map(array, key, value),
+        (Arrow::Struct(_), DataType::Struct(fields)) => structure(array, fields),
+        _ => singles(array, to, &stored),
+    }
+}
+
+fn singles(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Fitted<ArrayRef> {
+    let from = array.data_type();
+    let cast = match (family(from), family(stored)) {
+        (Some(Family::Text), _) if *to == DataType::Uuid => return value_by_value(array, to, stored),
+        (Some(Family::Interval), Some(Family::Duration)) => return value_by_value(array, to, stored),
+        (Some(Family::Number), Some(Family::Number)) => kernels::numbers(array, to, stored),
+        (Some(Family::Text), Some(Family::Text)) | (Some(Family::Bytes), Some(Family::Bytes)) => {
+            kernels::bytes(array, stored)
+        }
+        (Some(own), Some(wanted)) if own == wanted => kernels::times(array, stored),
+        _ => {
+            let message = format!("it is {} where the table has {to}; convert it first", name_of(from));
+            let first_value = array.logical_nulls().and_then(|nulls| nulls.valid_indices().next());
+            return Err(Misfit::at(first_value.unwrap_or_default(), Error::invalid(message)));
+        }
+    };
+    let refusal = |why: String| Error::invalid(format!("its {} cannot be stored as {to}: {why}", name_of(from)));
+    cast.map_err(|stopped| match stopped {
+        Stopped::AtRow(row) => match read(array, row) {
+            Ok(value) => {
+                let shown = value.as_ref().map(Value::abridged).unwrap_or_default();
+                Misfit::at(row, refusal(format!("the value {shown} would change")))
+            }
+            Err(error) => Misfit::at(row, error),
+        },
+        Stopped::Arrow(cause) => refusal(cause.to_string()).into(),
+    })
+}
+
+/// Casts stay within a family, but for text that is a uuid and an interval that is a duration.
 #[derive(PartialEq)]
 enum Family {
     Number,
     Text,
     Bytes,
+    /// A date is a local timestamp at midnight.
     Local,
     Instant,
     Time,
     Duration,
+    Interval,
 }
 
-fn family(data_type: &DataType) -> Option<Family> {
+fn family(data_type: &Arrow) -> Option<Family> {
     Some(match data_type {
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Family::Text,
-        DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => Family::Bytes,
-        DataType::Timestamp(_, Some(zone)) if !zone.is_empty() => Family::Instant,
-        DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => Family::Local,
-        DataType::Time32(_) | DataType::Time64(_) => Family::Time,
-        DataType::Duration(_) => Family::Duration,
+        Arrow::Utf8 | Arrow::LargeUtf8 | Arrow::Utf8View => Family::Text,
+        Arrow::Binary | Arrow::LargeBinary | Arrow::BinaryView | Arrow::FixedSizeBinary(_) => Family::Bytes,
+        Arrow::Timestamp(_, Some(zone)) if !zone.is_empty() => Family::Instant,
+        Arrow::Date32 | Arrow::Date64 | Arrow::Timestamp(..) => Family::Local,
+        Arrow::Time32(_) | Arrow::Time64(_) => Family::Time,
+        Arrow::Duration(_) => Family::Duration,
+        Arrow::Interval(_) => Family::Interval,
         number if number.is_numeric() => Family::Number,
         _ => return None,
     })
 }
 
-pub(crate) fn lossless(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    use DataType::*;
-    let from = array.data_type();
-    if from == to {
-        return Ok(array.clone());
+fn value_by_value(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Fitted<ArrayRef> {
+    let mut values = Vec::with_capacity(array.len());
+    for row in 0..array.len() {
+        let value = read(array, row).and_then(|value| value.map(|value| value.cast(to)).transpose());
+        values.push(value.map_err(|error| Misfit::at(row, error))?);
     }
-    if array.logical_null_count() == array.len() {
-        return Ok(new_null_array(to, array.len()));
-    }
-    let refuse = |cause: ArrowError| {
-        let cause = if let ArrowError::CastError(words) = cause { words } else { cause.to_string() };
-        Error::invalid(format!("its {} cannot be stored as {}: {cause}", name_of(from), name_of(to)))
-    };
-    let by_way_of = |step: &DataType| lossless(&strict(array, step).map_err(refuse)?, to);
-    match (from, to) {
-        (Dictionary(_, values), _) => by_way_of(values),
-        (RunEndEncoded(_, values), _) => by_way_of(values.data_type()),
-        (List(_), List(item)) => list(array.as_list::<i32>(), item),
-        (LargeList(_), List(item)) => list(array.as_list::<i64>(), item),
-        (ListView(item) | LargeListView(item) | FixedSizeList(item, _), List(_)) => by_way_of(&LargeList(item.clone())),
-        (FixedSizeList(_, size), FixedSizeList(item, wanted)) if size == wanted => {
-            let values = lossless(array.as_fixed_size_list().values(), item.data_type())?;
-            Ok(Arc::new(
-                FixedSizeListArray::try_new(item.clone(), *size, values, array.nulls().cloned()).map_err(refuse)?,
-            ))
-        }
-        (List(item) | LargeList(item), FixedSizeList(_, size)) => by_way_of(&FixedSizeList(item.clone(), *size)),
-        (Struct(_), Struct(fields)) => structure(array.as_struct(), fields),
-        (Map(..), Map(entries, _)) => map(array.as_map(), entries),
-        (BinaryView, FixedSizeBinary(_)) => by_way_of(&Binary),
-        _ => match family(from).filter(|family_of_from| Some(family_of_from) == family(to).as_ref()) {
-            Some(Family::Text | Family::Bytes) => strict(array, to).map_err(refuse),
-            Some(_) => there_and_back(array, to).map_err(refuse),
-            None => Err(Error::invalid(format!(
-                "it is {} where the table has {}; convert it first",
-                name_of(from),
-                name_of(to)
-            ))),
-        },
-    }
-}
-
-fn strict(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
-}
-
-fn without_zone(data_type: &DataType) -> DataType {
-    if let DataType::Timestamp(unit, _) = data_type { DataType::Timestamp(*unit, None) } else { data_type.clone() }
+    Ok(column_of(values.iter().map(Option::as_ref), stored)?)
 }
 
 /// The same bytes under another type.
-pub(super) fn relabel(array: &dyn Array, as_type: &DataType) -> Result<ArrayRef, ArrowError> {
+pub(super) fn relabel(array: &dyn Array, as_type: &Arrow) -> Result<ArrayRef, ArrowError> {
     array.to_data().into_builder().data_type(as_type.clone()).build().map(make_array)
 }
 
-/// A zone only says how an instant is shown, so it plays no part in the cast.
-fn there_and_back(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    let original = relabel(array, &without_zone(array.data_type()))?;
-    let cast = strict(&original, &without_zone(to))?;
-    if cast.data_type() != original.data_type() {
-        let back = strict(&cast, original.data_type())?;
-        if let Some(row) = first_difference(&original, &back)? {
-            return Err(ArrowError::CastError(format!(
-                "the value {} would change",
-                array_value_to_string(&original, row)?
-            )));
-        }
+fn cast_items(array: &ArrayRef, item: &DataType) -> Fitted<(Lists, ArrayRef)> {
+    let (lists, items) = Lists::split(array)?;
+    let items = exact(&items, item).map_err(|misfit| lists.blame(misfit))?;
+    Ok((lists, items))
+}
+
+/// Leaves the items where they lie, since vectors are large.
+fn fixed_size_list(array: &FixedSizeListArray, item: &DataType) -> Fitted<ArrayRef> {
+    let (size, nulls) = (array.value_length(), array.nulls().cloned());
+    let items = masked(array.values(), nulls.as_ref().map(|nulls| nulls.expand(size as usize)).as_ref())?;
+    let items = exact(&items, item).map_err(|misfit| misfit.in_parent(|place| place / size as usize))?;
+    let list = FixedSizeListArray::try_new(to_field("element", item).into(), size, items, nulls);
+    Ok(Arc::new(list.map_err(unexpected)?))
+}
+
+/// Polars has no maps, and gives one as a list of its entries.
+fn holds_entries(data_type: &Arrow) -> bool {
+    match item_field(data_type).map(|item| item.data_type()) {
+        Some(Arrow::Struct(pair)) => pair.iter().map(|half| half.name()).eq(["key", "value"]),
+        _ => matches!(data_type, Arrow::Map(..)),
     }
-    relabel(&cast, to)
 }
 
-fn first_difference(a: &ArrayRef, b: &ArrayRef) -> Result<Option<usize>, ArrowError> {
-    if !a.data_type().is_floating() {
-        return Ok((a != b).then(|| (0..a.len()).find(|row| *a.slice(*row, 1) != *b.slice(*row, 1))).flatten());
-    }
-    let (a, b) = (strict(a, &DataType::Float64)?, strict(b, &DataType::Float64)?);
-    let mut pairs = a.as_primitive::<Float64Type>().iter().zip(b.as_primitive::<Float64Type>());
-    Ok(pairs.position(|(a, b)| a != b && !a.zip(b).is_some_and(|(a, b)| a.is_nan() && b.is_nan())))
-}
-
-fn malformed(cause: ArrowError) -> Error {
-    Error::invalid(cause.to_string())
-}
-
-/// Offsets from 0, and the range of the values that they cover.
-fn rebased<O: OffsetSizeTrait>(offsets: &OffsetBuffer<O>) -> Result<(OffsetBuffer<i32>, usize, usize)> {
-    let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
-    i32::try_from(end - start).map_err(|_| Error::invalid("its lists are too long"))?;
-    Ok((OffsetBuffer::from_lengths(offsets.lengths()), start, end - start))
-}
-
-fn list<O: OffsetSizeTrait>(array: &arrow_array::GenericListArray<O>, item: &FieldRef) -> Result<ArrayRef> {
-    let (offsets, start, length) = rebased(array.offsets())?;
-    let values = lossless(&array.values().slice(start, length), item.data_type())?;
-    Ok(Arc::new(ListArray::try_new(item.clone(), offsets, values, array.nulls().cloned()).map_err(malformed)?))
-}
-
-fn map(array: &MapArray, entries: &FieldRef) -> Result<ArrayRef> {
-    let DataType::Struct(pair) = entries.data_type() else {
-        return Err(Error::invalid("a map's entries must be pairs"));
-    };
-    let (offsets, start, length) = rebased(array.offsets())?;
-    let halves = array
-        .entries()
-        .columns()
-        .iter()
-        .zip(pair)
-        .map(|(half, field)| lossless(&half.slice(start, length), field.data_type()));
-    let pairs = StructArray::try_new(pair.clone(), halves.collect::<Result<_>>()?, None).map_err(malformed)?;
-    Ok(Arc::new(MapArray::try_new(entries.clone(), offsets, pairs, array.nulls().cloned(), false).map_err(malformed)?))
+fn map(array: &ArrayRef, key: &DataType, value: &DataType) -> Fitted<ArrayRef> {
+    let (lists, entries) = Lists::split(array)?;
+    let half = |place, to| exact(&field_of(entries.as_struct(), place)?, to).map_err(|misfit| lists.blame(misfit));
+    let (keys, values) = (half(0, key)?, half(1, value)?);
+    lists.into_map([&to_field("key", key), &to_field("value", value)], keys, values)
 }
 
 /// Fields match by name, and a missing one is NULL.
-fn structure(array: &StructArray, fields: &Fields) -> Result<ArrayRef> {
-    if let Some(extra) = array.fields().iter().find(|field| fields.find(field.name()).is_none()) {
-        return Err(Error::invalid(format!(
-            "the table's struct has no field {}, and cannot gain one",
-            quoted(extra.name())
-        )));
+fn structure(array: &ArrayRef, fields: &[Column]) -> Fitted<ArrayRef> {
+    let array = array.as_struct();
+    let given = array.fields();
+    let mut children = vec![None; fields.len()];
+    for (place, name) in given.iter().map(|field| field.name()).enumerate() {
+        let is_next = |wanted: &usize| fields[*wanted].name == *name && children[*wanted].is_none();
+        // They are nearly always in the table's order.
+        let wanted = (place..fields.len()).chain(0..fields.len()).find(is_next).ok_or_else(|| no_such_field(name))?;
+        let child = exact(&field_of(array, place)?, &fields[wanted].data_type);
+        children[wanted] = Some(child.map_err(|misfit| misfit.in_field(name))?);
     }
-    let child = |field: &FieldRef| match array.column_by_name(field.name()) {
-        Some(child) => {
-            lossless(child, field.data_type()).map_err(|error| error.about(format!("field {}", quoted(field.name()))))
-        }
-        None => Ok(new_null_array(field.data_type(), array.len())),
+    let with_field = |(field, child): (&Column, Option<ArrayRef>)| {
+        let field = to_field(&field.name, &field.data_type);
+        let child = child.unwrap_or_else(|| new_null_array(field.data_type(), array.len()));
+        (field, child)
     };
-    let children = fields.iter().map(child).collect::<Result<_>>()?;
-    Ok(Arc::new(StructArray::try_new(fields.clone(), children, array.nulls().cloned()).map_err(malformed)?))
+    Ok(into_struct(fields.iter().zip(children).map(with_field).collect(), array.nulls().cloned())?)
 }

@@ -9,20 +9,26 @@ use txnstore_core::{DataType, Error, Result, TimeUnit, quoted};
 use super::cast;
 use super::misfit::{Fitted, Misfit};
 use super::nested::{Lists, field_of};
-use super::types::to_type;
 use super::values::{NANOS_PER_DAY, value_at};
 
-/// Fails on a time outside a day, a decimal beyond its precision, or a `json` value that is not JSON,
-/// at any depth. The error's row is counted from the start of the array.
-#[allow(dead_code)]
+/// Fails on a time outside a day, a decimal beyond its precision, text that is not UTF-8, or a `json`
+/// value that is not JSON, at any depth. The error's row is counted from the start of the array.
 pub(crate) fn check_values(array: &dyn Array, data_type: &DataType) -> Result<()> {
-    let array = cast::lossless(&make_array(array.to_data()), &to_type(data_type))?;
-    check(&array, data_type).map_err(|misfit| misfit.counted_from(0))
+    admit(&make_array(array.to_data()), data_type).map(drop).map_err(|misfit| misfit.counted_from(0))
 }
 
-/// As [`check_values`], for an array in the type's normal form.
+/// Casts values that are about to be stored, and checks them.
+pub(crate) fn admit(array: &ArrayRef, data_type: &DataType) -> Fitted<ArrayRef> {
+    let array = cast::exact(array, data_type)?;
+    check(&array, data_type).map(|()| array)
+}
+
+/// The array is in the type's normal form.
 pub(crate) fn check(array: &ArrayRef, data_type: &DataType) -> Fitted<()> {
-    if !data_type.contains(&|part| matches!(part, DataType::Time(_) | DataType::Decimal { .. } | DataType::Json)) {
+    let has_rules = |part: &DataType| {
+        matches!(part, DataType::Time(_) | DataType::Decimal { .. } | DataType::String | DataType::Json)
+    };
+    if !data_type.contains(&has_rules) {
         return Ok(());
     }
     let outside = match data_type {
@@ -43,7 +49,8 @@ pub(crate) fn check(array: &ArrayRef, data_type: &DataType) -> Fitted<()> {
                 check(&values, &field.data_type).map_err(|misfit| misfit.in_field(&field.name))
             });
         }
-        DataType::Json => return check_json(array),
+        DataType::String => return check_utf8(array),
+        DataType::Json => return check_utf8(array).and_then(|()| check_json(array)),
         DataType::Time(unit) => {
             let day = 0..(NANOS_PER_DAY / unit.nanos()) as i64;
             match unit {
@@ -69,6 +76,21 @@ fn first_beyond<T: DecimalType>(array: &dyn Array, precision: u8) -> Option<usiz
 fn first_not<T: ArrowPrimitiveType>(array: &dyn Array, is_proper: impl Fn(T::Native) -> bool) -> Option<usize> {
     let mut values = array.as_primitive::<T>().values().iter().enumerate();
     values.position(|(row, value)| !is_proper(*value) && array.is_valid(row))
+}
+
+/// Nothing checks the text that comes across Arrow's C interface, and a Parquet reader refuses the whole file.
+fn check_utf8(array: &dyn Array) -> Fitted<()> {
+    let texts = array.as_string::<i32>();
+    let bytes = |first: usize, end: usize| {
+        &texts.value_data()[texts.value_offsets()[first] as usize..texts.value_offsets()[end] as usize]
+    };
+    if bytes(0, texts.len()).is_ascii() {
+        return Ok(());
+    }
+    match (0..texts.len()).find(|row| texts.is_valid(*row) && str::from_utf8(bytes(*row, row + 1)).is_err()) {
+        Some(row) => Err(Misfit::at(row, Error::invalid("the text is not UTF-8; store it as binary"))),
+        None => Ok(()),
+    }
 }
 
 fn check_json(array: &dyn Array) -> Fitted<()> {

@@ -1,12 +1,16 @@
 //! Arrow columns: their types, lossless casts, and figures.
 
+#[cfg(test)]
+mod agreement;
 pub(crate) mod build;
 pub(crate) mod cast;
 pub(crate) mod check;
+pub(crate) mod comparable;
 pub(crate) mod distinct;
 pub(crate) mod figures;
 pub(crate) mod given;
 mod infer;
+mod kernels;
 pub(crate) mod misfit;
 mod nested;
 pub(crate) mod types;

@@ -149,10 +149,14 @@ pub(super) fn decoded(array: &dyn Array) -> Result<ArrayRef> {
 
 /// A field of a struct, which is NULL wherever the struct is.
 pub(super) fn field_of(array: &StructArray, place: usize) -> Result<ArrayRef> {
-    let child = array.column(place);
-    match array.nulls().filter(|nulls| nulls.null_count() > 0 && child.logical_null_count() < child.len()) {
-        Some(nulls) => nullif(&decoded(child)?, &BooleanArray::new(!nulls.inner(), None)).map_err(unexpected),
-        None => Ok(child.clone()),
+    masked(array.column(place), array.nulls())
+}
+
+/// The array with these NULLs beside its own.
+pub(super) fn masked(array: &ArrayRef, nulls: Option<&NullBuffer>) -> Result<ArrayRef> {
+    match nulls.filter(|nulls| nulls.null_count() > 0 && array.logical_null_count() < array.len()) {
+        Some(nulls) => nullif(&decoded(array)?, &BooleanArray::new(!nulls.inner(), None)).map_err(unexpected),
+        None => Ok(array.clone()),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, TimeUnit as ArrowUnit};
+use arrow_schema::{DataType as Arrow, Field, IntervalUnit, Schema as ArrowSchema, TimeUnit as ArrowUnit};
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, Result, Schema, TimeUnit, limits};
 
@@ -30,7 +30,7 @@ pub(super) fn name_of(arrow: &Arrow) -> String {
 }
 
 /// Other extension types are stored as the type that holds them.
-pub(super) fn from_field(field: &Field, depth: usize) -> Result<DataType> {
+fn from_field(field: &Field, depth: usize) -> Result<DataType> {
     Ok(match (from_type(field.data_type(), depth)?, field.extension_type_name()) {
         (DataType::FixedSizeBinary(16), Some("arrow.uuid")) => DataType::Uuid,
         (DataType::String, Some("arrow.json")) => DataType::Json,
@@ -38,7 +38,7 @@ pub(super) fn from_field(field: &Field, depth: usize) -> Result<DataType> {
     })
 }
 
-fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
+pub(super) fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
     if depth > limits::DEPTH {
         return Err(Error::invalid(format!("its type is nested more than {} deep", limits::DEPTH)));
     }
@@ -77,6 +77,8 @@ fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
         Arrow::Time32(its) | Arrow::Time64(its) => DataType::Time(unit(its)),
         Arrow::Timestamp(its, zone) => DataType::timestamp(unit(its), zone.as_deref()),
         Arrow::Duration(its) => DataType::Duration(unit(its)),
+        // DuckDB has no other form of a duration to give.
+        Arrow::Interval(IntervalUnit::MonthDayNano) => DataType::Duration(TimeUnit::Microsecond),
         Arrow::List(item) | Arrow::LargeList(item) | Arrow::ListView(item) | Arrow::LargeListView(item) => {
             DataType::List(inner(item)?)
         }

@@ -74,7 +74,7 @@ pub(super) fn read(array: &dyn Array, row: usize) -> Result<Option<Value>> {
     }))
 }
 
-fn decimal(unscaled: &[u8], scale: i8) -> Result<Value> {
+pub(super) fn decimal(unscaled: &[u8], scale: i8) -> Result<Value> {
     Ok(Value::Decimal(match u8::try_from(scale) {
         Ok(scale) => Decimal::from_le_bytes(unscaled, scale),
         Err(_) => format!("{}e{}", Decimal::from_le_bytes(unscaled, 0), scale.unsigned_abs()).parse()?,

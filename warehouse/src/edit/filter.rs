@@ -11,7 +11,6 @@ use super::Where;
 use crate::columns::build::column_for_filter;
 use crate::columns::given::Given;
 use crate::columns::misfit::Misfit;
-use crate::columns::types::to_field;
 use crate::columns::values::value_at;
 use crate::columns::{about_column, cast};
 
@@ -99,8 +98,7 @@ impl Wanted {
             && !may_round
         {
             check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
-            let field = to_field("", data_type);
-            return chunks.iter().map(|chunk| cast::lossless(chunk, field.data_type())).collect();
+            return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
         }
         let mut values = self.values(data_type)?;
         if is_open {

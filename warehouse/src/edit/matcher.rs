@@ -5,16 +5,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, new_null_array};
+use arrow_array::{BooleanArray, RecordBatch, new_null_array};
 use arrow_cast::display::array_value_to_string;
-use arrow_row::{RowConverter, Rows, SortField};
-use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
+use arrow_row::Rows;
+use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::{ColumnFigures, DataFile, TableInfo};
 use txnstore_core::{Error, Result, Value, quoted};
 
 use super::filter::Filter;
+use crate::columns::comparable::Encoder;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::column_of;
 use crate::columns::{about_column, unexpected};
@@ -23,35 +22,20 @@ use crate::write::fit::Fit;
 /// One column, and the values that a matching row can have in it.
 struct Wanted {
     field: Field,
-    converter: RowConverter,
+    encoder: Encoder,
     values: BTreeSet<Box<[u8]>>,
     null: Box<[u8]>,
 }
 
 impl Wanted {
     fn new(field: Field) -> Result<Self> {
-        let compared_as = if field.data_type().is_floating() { &Arrow::Float64 } else { field.data_type() };
-        let converter = RowConverter::new(vec![SortField::new(compared_as.clone())]).map_err(|_| {
-            about_column(field.name())(Error::invalid(format!("values of type {compared_as} cannot be compared")))
-        })?;
-        let mut wanted = Self { field, converter, values: BTreeSet::new(), null: Box::default() };
-        wanted.null = wanted.encode(&new_null_array(wanted.field.data_type(), 1))?.row(0).data().into();
-        Ok(wanted)
-    }
-
-    fn encode(&self, array: &ArrayRef) -> Result<Rows> {
-        let mut array = array.clone();
-        if array.data_type().is_floating() {
-            // Every NaN is one value, and so are the two zeros.
-            let doubles = arrow_cast::cast(&array, &Arrow::Float64).map_err(unexpected)?;
-            let canonical = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 };
-            array = Arc::new(doubles.as_primitive::<Float64Type>().unary::<_, Float64Type>(canonical));
-        }
-        self.converter.convert_columns(&[array]).map_err(unexpected)
+        let encoder = Encoder::new(field.data_type())?;
+        let null = encoder.encode(&new_null_array(field.data_type(), 1))?.row(0).data().into();
+        Ok(Self { field, encoder, values: BTreeSet::new(), null })
     }
 
     fn encode_values<'a>(&self, values: impl Iterator<Item = Option<&'a Value>>) -> Result<Rows> {
-        self.encode(&column_of(values, self.field.data_type())?)
+        self.encoder.encode(&column_of(values, self.field.data_type())?)
     }
 
     fn may_be_in(&self, figures: &ColumnFigures, rows: Option<u64>) -> bool {
@@ -83,7 +67,7 @@ impl Matcher {
         for (column, chunks) in filter.on_columns(table)? {
             let mut wanted = Wanted::new(to_field(&column.name, &column.data_type))?;
             for chunk in chunks {
-                let encoded = wanted.encode(&chunk)?;
+                let encoded = wanted.encoder.encode(&chunk)?;
                 wanted.values.extend(encoded.iter().map(|value| value.data().into()));
             }
             columns.push(wanted);
@@ -121,7 +105,7 @@ impl Matcher {
 
     fn encode(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
         let encode = |wanted: &Wanted| {
-            wanted.encode(batch.column(batch.schema_ref().index_of(wanted.field.name()).map_err(unexpected)?))
+            wanted.encoder.encode(batch.column(batch.schema_ref().index_of(wanted.field.name()).map_err(unexpected)?))
         };
         self.columns.iter().map(encode).collect()
     }
@@ -150,7 +134,10 @@ impl Matcher {
             format!("{} = {}", quoted(wanted.field.name()), text.as_deref().unwrap_or("NULL"))
         };
         let key: Vec<_> = self.columns.iter().map(show).collect();
-        Error::invalid(format!("the data repeats the key {}; keep one row for each key", key.join(", ")))
+        // Each row before this one added a key.
+        let row = self.key_count();
+        let message = format!("row {row}: the data repeats the key {}; keep one row for each key", key.join(", "));
+        Error::invalid(message).with("row", row)
     }
 
     /// False only if the file's figures prove that no row matches.

@@ -9,8 +9,9 @@ use arrow_schema::{Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, Partitioning, Result, Schema};
 
+use crate::columns::check::admit;
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
-use crate::columns::{about_column, cast, unexpected};
+use crate::columns::unexpected;
 
 pub(crate) struct Fit {
     /// The table's columns once this write has committed.
@@ -18,6 +19,7 @@ pub(crate) struct Fit {
     pub partitioning: Partitioning,
     /// The data's columns, if they add to the table's or fix a type.
     pub declared: Option<Schema>,
+    schema: Schema,
     /// For each of the table's columns, its place in the data.
     sources: Vec<Option<usize>>,
 }
@@ -33,17 +35,20 @@ impl Fit {
         partitioning.check_fits(&schema)?;
         partitioning.check_types()?;
         let sources = schema.columns().map(|column| given.position(&column.name)).collect();
-        Ok(Self { arrow: Arc::new(to_arrow_schema(&schema)), partitioning, declared, sources })
+        Ok(Self { arrow: Arc::new(to_arrow_schema(&schema)), partitioning, declared, schema, sources })
     }
 
-    pub fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.arrow.fields().iter().zip(&self.sources).map(|(field, source)| match source {
-            Some(source) => {
-                cast::lossless(batch.column(*source), field.data_type()).map_err(about_column(field.name()))
-            }
-            None => Ok(new_null_array(field.data_type(), batch.num_rows())),
-        });
-        RecordBatch::try_new(self.arrow.clone(), columns.collect::<Result<_>>()?).map_err(unexpected)
+    /// The rows as the table will have them. `first_row` is the batch's place in the whole of the data.
+    pub fn conform(&self, batch: &RecordBatch, first_row: u64) -> Result<RecordBatch> {
+        let mut columns = Vec::with_capacity(self.sources.len());
+        for ((column, field), source) in self.schema.columns().zip(self.arrow.fields()).zip(&self.sources) {
+            columns.push(match source {
+                Some(source) => admit(batch.column(*source), &column.data_type)
+                    .map_err(|misfit| misfit.in_column(&column.name, first_row))?,
+                None => new_null_array(field.data_type(), batch.num_rows()),
+            });
+        }
+        RecordBatch::try_new(self.arrow.clone(), columns).map_err(unexpected)
     }
 }
 
@@ -59,7 +64,7 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
                 Column::new(&known.name, column.data_type.clone())
             }
             Ok(known) => {
-                let data_type = known.data_type.unify(&column.data_type).unwrap_or_else(|| known.data_type.clone());
+                let data_type = filled(&known.data_type, &column.data_type);
                 is_news |= data_type != known.data_type;
                 Column::new(&known.name, data_type)
             }
@@ -77,4 +82,25 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
         schema.set(fitted)?;
     }
     Ok((schema, is_news.then_some(declared)))
+}
+
+/// The table's type, with the data's in each part that has none yet. The other parts are left to the cast.
+fn filled(known: &DataType, given: &DataType) -> DataType {
+    use DataType::{FixedSizeList, List, Map, Null, Struct};
+    let inner = |known, given| Box::new(filled(known, given));
+    match (known, given) {
+        (Null, _) => given.clone(),
+        _ if !known.contains(&|part| *part == Null) => known.clone(),
+        (List(item), List(its) | FixedSizeList(its, _)) => List(inner(item, its)),
+        (FixedSizeList(item, size), List(its) | FixedSizeList(its, _)) => FixedSizeList(inner(item, its), *size),
+        (Map(key, value), Map(its_key, its_value)) => Map(inner(key, its_key), inner(value, its_value)),
+        (Struct(fields), Struct(its)) => {
+            let field = |field: &Column| match its.iter().find(|its| its.name == field.name) {
+                Some(its) => Column::new(&field.name, filled(&field.data_type, &its.data_type)),
+                None => field.clone(),
+            };
+            Struct(fields.iter().map(field).collect())
+        }
+        _ => known.clone(),
+    }
 }

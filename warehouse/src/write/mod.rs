@@ -48,9 +48,11 @@ fn draft(
     let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
     let enough = splitter.appetite();
     let gather = |send: &mut dyn FnMut(RecordBatch) -> Result<()>| {
+        let mut rows_read = 0;
         data.for_each_chunk(|chunk| {
             interrupt::check()?;
-            let batch = fit.conform(&chunk)?;
+            let batch = fit.conform(&chunk, rows_read)?;
+            rows_read += batch.num_rows() as u64;
             look(&batch)?;
             if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) }
         })

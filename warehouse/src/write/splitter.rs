@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use arrow_array::{RecordBatch, UInt32Array};
+use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::SchemaRef;
 use arrow_select::take::take_record_batch;
@@ -15,6 +15,7 @@ use super::Content;
 use super::fit::Fit;
 use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
 use super::spill::Spill;
+use crate::columns::misfit::Misfit;
 use crate::columns::unexpected;
 use crate::columns::values::value_at;
 use crate::files::Drafts;
@@ -45,6 +46,7 @@ pub(super) struct Splitter<'a> {
     parts: Vec<Part>,
     part_by_key: HashMap<Box<[u8]>, usize>,
     spill: Option<Spill>,
+    rows_split: u64,
 }
 
 impl<'a> Splitter<'a> {
@@ -65,6 +67,7 @@ impl<'a> Splitter<'a> {
             parts: Vec::new(),
             part_by_key: HashMap::new(),
             spill: None,
+            rows_split: 0,
         })
     }
 
@@ -112,21 +115,24 @@ impl<'a> Splitter<'a> {
                 .filter(|(last, _)| *last == key)
                 .map(|(_, part)| part)
                 .or_else(|| self.part_by_key.get(key).copied());
-            let part = known
-                .map_or_else(|| self.add_part(key, columns.iter().map(|column| value_at(column, row)).collect()), Ok)?;
+            let part = known.map_or_else(|| self.add_part(key, &columns, row), Ok)?;
             self.parts[part].rows.push(row as u32);
             last = Some((key, part));
         }
+        self.rows_split += batch.num_rows() as u64;
         batch.project(&self.file_columns).map_err(unexpected)
     }
 
-    fn add_part(&mut self, key: &[u8], values: Vec<Option<txnstore_core::Value>>) -> Result<usize> {
+    fn add_part(&mut self, key: &[u8], key_columns: &[ArrayRef], row: usize) -> Result<usize> {
         if self.parts.len() >= limits::ITEMS {
             let message =
                 format!("the data falls in more than {} partitions; write it in several parts", limits::ITEMS);
             return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limits::ITEMS));
         }
-        self.parts.push(Part { name: self.fit.partitioning.name(&values)?, ..Part::default() });
+        let values: Vec<_> = key_columns.iter().map(|column| value_at(column, row)).collect();
+        let name = self.fit.partitioning.name(&values);
+        let name = name.map_err(|error| Misfit::at(row, error).counted_from(self.rows_split))?;
+        self.parts.push(Part { name, ..Part::default() });
         self.part_by_key.insert(key.into(), self.parts.len() - 1);
         Ok(self.parts.len() - 1)
     }
