@@ -2,6 +2,7 @@
 
 mod access;
 mod args;
+mod condition;
 mod exit;
 mod history;
 mod mend;

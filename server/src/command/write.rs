@@ -1,13 +1,14 @@
 //! Changing a table's rows: `append`, `upsert`, `delete` and `adopt`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use txnstore::operations::{Commit, CreateTable, from_json};
+use txnstore::operations::{Commit, CreateTable};
 use txnstore::{
     Error, ErrorKind, Result, Store, Transaction, TransactionOptions, WriteOptions, from_arrow_schema, quoted,
 };
 
+use super::condition::Condition;
 use super::parquet_files::{self, Input};
 use super::target::OneTable;
 use super::words::count;
@@ -84,7 +85,7 @@ pub fn append(Append { change, files, partition_by, add_columns }: Append, outpu
     // Before anything is made, so that a wrong file or key leaves no store or table behind.
     let inputs = files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
     for input in &inputs {
-        let schema = from_arrow_schema(&input.schema).map_err(|error| blame(&input.path, error))?;
+        let schema = from_arrow_schema(&input.schema).map_err(|error| blame(std::slice::from_ref(input), error))?;
         if let Some(key) = partition_by.iter().find(|key| schema.column(key).is_none()) {
             return Err(Error::invalid(format!(
                 "{} has no column {} to partition by",
@@ -102,14 +103,20 @@ pub fn append(Append { change, files, partition_by, add_columns }: Append, outpu
         inputs.chunk_by(Input::is_like).try_for_each(|run| {
             let rows = parquet_files::stream(run, &bar);
             txn.append(table, rows, WriteOptions { add_columns, ..Default::default() })
-                .map_err(|error| blame(&run[0].path, error))
+                .map_err(|error| blame(run, error))
         })
     })?;
     report(&commit, format!("Appended {} to {table}", count(commit.rows, "row")), output)
 }
 
-fn blame(file: &Path, error: Error) -> Error {
-    if error.kind() == ErrorKind::InvalidArgument { error.about(file.display()) } else { error }
+/// A row in the error is counted through all these files.
+fn blame(files: &[Input], error: Error) -> Error {
+    match files {
+        _ if error.kind() != ErrorKind::InvalidArgument => error,
+        [first, .., last] => error.about(format!("{} to {}", first.path.display(), last.path.display())),
+        [only] => error.about(only.path.display()),
+        [] => error,
+    }
 }
 
 fn ensure_table(store: &Store, name: &str, partition_keys: Vec<String>) -> Result<()> {
@@ -138,10 +145,11 @@ pub fn upsert(Upsert { change, files, on }: Upsert, output: Output) -> Result<()
 }
 
 pub fn delete(Delete { change, condition }: Delete, output: Output) -> Result<()> {
-    let condition = crate::json::parse(condition.into()).and_then(from_json).map_err(|error| error.about("WHERE"))?;
-    let table = &change.of.table;
-    let commit = change.commit(&*change.of.target.open()?, |txn| {
-        progress::spinning(output, format!("delete {table}"), || txn.delete(table, &condition))
+    let (condition, table) = (Condition::parse(&condition)?, &change.of.table);
+    let store = change.of.target.open()?;
+    let filter = condition.into_filter(&store.table(table)?.info()?.schema)?;
+    let commit = change.commit(&store, |txn| {
+        progress::spinning(output, format!("delete {table}"), || txn.delete_matching(table, &filter))
     })?;
     report(&commit, format!("Deleted {} from {table}", count(commit.rows, "row")), output)
 }
