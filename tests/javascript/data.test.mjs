@@ -220,6 +220,8 @@ test("an upsert erases no value by leaving it out", async (t) => {
   const rows = [1, 2, null].map((id) => ({ id, name: "a" }));
   await table.append(rows);
   const wrong = [
+    [[{ id: 1 }], '"name"'],
+    [[{ id: 1, name: undefined }], '"name"'],
     [[{ id: 1, name: "b" }, { id: 2 }], '"name": row 1'],
     [
       [
