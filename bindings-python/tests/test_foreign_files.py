@@ -201,6 +201,18 @@ def test_impalas_nanoseconds_are_kept(store, take, path):
     assert_kept(store, take(), data)
 
 
+def test_a_page_that_is_padded_as_fastparquets_are(store, path):
+    data = rows(t=pa.array([TIMES[0], None], MICROS))
+    write(path, data, flavor="spark", use_dictionary=False, data_page_version="1.0")
+    content, length = path.read_bytes(), pq.read_metadata(path).row_group(0).column(0).total_compressed_size
+    path.write_bytes(content[: 4 + length] + bytes(8) + content[4 + length :])
+    # The page grows from 18 bytes to 26, and its chunk with it.
+    change(path, b"\x15\x24\x15\x24", b"\x15\x34\x15\x34")
+    change_footer(path, bytes([0x16, 2 * length] * 2), bytes([0x16, 2 * (length + 8)] * 2))
+    assert pq.read_table(path, coerce_int96_timestamp_unit="us") == data
+    assert_kept(store, store.create_table("t", location=path.parent, adopt=True), data)
+
+
 @pytest.mark.parametrize("row_group_size", [1, 2])
 def test_nanoseconds_beside_year_9999_are_refused(store, take, path, row_group_size):
     data = rows(t=pa.array([123_456, 253_402_214_400_000_000], MICROS))

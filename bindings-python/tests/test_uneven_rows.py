@@ -1,5 +1,7 @@
 """A few large rows among many small ones are read and written in bounded batches."""
 
+import mmap
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -41,3 +43,12 @@ def test_an_append_a_compaction_and_an_edit(store):
     table.compact()
     assert table.delete({"n": 0}).rows == 1
     assert_read_in_bounds(table, first=1)
+
+
+def test_text_that_lies_past_two_gibibytes(store):
+    text = mmap.mmap(-1, 2**31 + 3)  # Untouched pages take no memory.
+    text[-3:] = b"abc"
+    offsets = pa.array([2**31, 2**31 + 1, 2**31 + 3]).buffers()[1]
+    table = store.create_table("t")
+    table.append(rows(s=pa.LargeStringArray.from_buffers(2, offsets, pa.py_buffer(text))))
+    assert table.scan().to_arrow() == rows(s=["a", "bc"])

@@ -78,6 +78,10 @@ fn claimed(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnF
     let (footer, groups) = (file.footer().file_metadata(), file.footer().row_groups());
     let converter = StatisticsConverter::try_new(field.name(), file.schema(), footer.schema_descr()).ok()?;
     let leaf = converter.parquet_column_index().filter(|leaf| !int96::is_leaf(file.footer(), *leaf))?;
+    // It counts milliseconds, which need not be whole days.
+    if *field.data_type() == arrow_schema::DataType::Date64 {
+        return None;
+    }
     let stored = to_field(&column.name, &column.data_type);
     let typed = |bounds: parquet::errors::Result<ArrayRef>| {
         let bounds = cast::lossless(&bounds.ok()?, stored.data_type()).ok()?;

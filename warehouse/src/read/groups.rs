@@ -109,7 +109,7 @@ impl Groups {
 }
 
 fn decoded_bytes(chunk: &ColumnChunkMetaData) -> usize {
-    let values = chunk.num_values().saturating_mul(value_bytes(chunk) as i64);
+    let values = chunk.num_values().saturating_mul(value_bytes(chunk.column_descr()) as i64);
     let text = chunk.unencoded_byte_array_data_bytes().unwrap_or_default();
     values.max(text).max(chunk.uncompressed_size()).max(0) as usize
 }

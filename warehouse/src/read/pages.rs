@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::Type as Physical;
+use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use txnstore_core::Result;
 
 use super::file::{ParquetFile, damaged};
@@ -62,13 +63,13 @@ fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
 }
 
 /// What one value takes when it is decoded, beside the bytes of a text.
-pub(super) fn value_bytes(chunk: &ColumnChunkMetaData) -> usize {
-    match chunk.column_type() {
+pub(super) fn value_bytes(column: &ColumnDescriptor) -> usize {
+    match column.physical_type() {
         Physical::BOOLEAN => 1,
         Physical::INT32 | Physical::FLOAT | Physical::BYTE_ARRAY => 4,
         Physical::INT64 | Physical::DOUBLE => 8,
         Physical::INT96 => 12,
-        Physical::FIXED_LEN_BYTE_ARRAY => chunk.column_descr().type_length().max(0) as usize,
+        Physical::FIXED_LEN_BYTE_ARRAY => column.type_length().max(0) as usize,
     }
 }
 
@@ -85,11 +86,8 @@ impl RowGroups for Chunks<'_> {
             .set_total_compressed_size(bytes.len() as i64)
             .build()?;
         let pages = SerializedPageReader::new(Arc::new(bytes.clone()), &from_zero, self.num_rows(), None)?;
-        let pages: Box<dyn PageReader> = match self.gauge.clone() {
-            Some(gauge) => Box::new(Gauged { pages, gauge, value_bytes: value_bytes(chunk), batch: 0, bytes: 0 }),
-            None => Box::new(pages),
-        };
-        Ok(Box::new(OneChunk(Some(pages))))
+        let (column, gauge) = (chunk.column_descr_ptr(), self.gauge.clone());
+        Ok(Box::new(OneChunk(Some(Box::new(Pages { pages, column, gauge, batch: 0, bytes: 0 })))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -113,30 +111,32 @@ impl Iterator for OneChunk {
     }
 }
 
-struct Gauged {
+struct Pages {
     pages: SerializedPageReader<Bytes>,
-    gauge: Arc<Gauge>,
-    value_bytes: usize,
+    column: ColumnDescPtr,
+    gauge: Option<Arc<Gauge>>,
     /// The last batch that took a page, and the size of those that it took.
     batch: usize,
     bytes: usize,
 }
 
-impl PageReader for Gauged {
+impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
-        let batch = self.gauge.batch.load(Relaxed);
+        let Some(mut page) = self.pages.get_next_page()? else { return Ok(None) };
+        if matches!(self.column.physical_type(), Physical::INT96 | Physical::FIXED_LEN_BYTE_ARRAY) {
+            trim_padding(&mut page, &self.column);
+        }
+        let Some(gauge) = self.gauge.as_ref().filter(|_| page.is_data_page()) else { return Ok(Some(page)) };
+        let batch = gauge.batch.load(Relaxed);
         if batch != self.batch {
             (self.batch, self.bytes) = (batch, 0);
         }
-        let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
         // The new page does not count yet, since the batch may need little of it.
         if self.bytes > COLUMN_BYTES_PER_BATCH {
-            self.gauge.is_exceeded.store(true, Relaxed);
+            gauge.is_exceeded.store(true, Relaxed);
             return Err(ParquetError::General("the batch is too large".into()));
         }
-        if page.is_data_page() {
-            self.bytes += page.buffer().len().max(page.num_values() as usize * self.value_bytes);
-        }
+        self.bytes += page.buffer().len().max(page.num_values() as usize * value_bytes(&self.column));
         Ok(Some(page))
     }
 
@@ -153,12 +153,27 @@ impl PageReader for Gauged {
     }
 }
 
-impl Iterator for Gauged {
+impl Iterator for Pages {
     type Item = Result<Page, ParquetError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.get_next_page().transpose()
     }
+}
+
+/// fastparquet ends a page with eight zeros, which the decoder of fixed-size values takes for part of one.
+fn trim_padding(page: &mut Page, column: &ColumnDescriptor) -> Option<()> {
+    let Page::DataPage { buf, encoding: Encoding::PLAIN, def_level_encoding, .. } = page else { return None };
+    let mut values = &buf[..];
+    if column.max_rep_level() > 0 || (column.max_def_level() > 0 && *def_level_encoding != Encoding::RLE) {
+        return None;
+    } else if column.max_def_level() > 0 {
+        let (length, levels_and_values) = values.split_first_chunk()?;
+        values = levels_and_values.get(u32::from_le_bytes(*length) as usize..)?;
+    }
+    let padding = values.len().checked_rem(value_bytes(column))?;
+    buf.truncate(buf.len() - padding);
+    Some(())
 }
 
 /// The footer does not say. A writer gives a checksum to all data pages or to none, so the first tells.

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader, UInt32Array};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
+use arrow_select::take::take_record_batch;
 use txnstore_core::{Error, ErrorKind, Result};
 
 use crate::columns::{unexpected, weight};
@@ -39,13 +40,23 @@ impl<'a> Data<'a> {
             if batch.schema_ref() != &self.schema && names(batch.schema_ref()) != names(&self.schema) {
                 return Err(Error::invalid("a batch has other columns than its stream"));
             }
+            // A slice keeps its offsets, which may then be too large for the normal form.
+            let is_huge = batch.columns().iter().any(|column| {
+                !column.data_type().is_primitive() && column.get_buffer_memory_size() > i32::MAX as usize
+            });
             for start in (0..batch.num_rows()).step_by(CHUNK_ROWS) {
                 let rows = batch.slice(start, CHUNK_ROWS.min(batch.num_rows() - start));
-                weight::cut(&rows, CHUNK_BYTES).into_iter().try_for_each(&mut take)?;
+                for chunk in weight::cut(&rows, CHUNK_BYTES) {
+                    take(if is_huge { copied(&chunk)? } else { chunk })?;
+                }
             }
         }
         Ok(())
     }
+}
+
+fn copied(batch: &RecordBatch) -> Result<RecordBatch> {
+    take_record_batch(batch, &UInt32Array::from_iter_values(0..batch.num_rows() as u32)).map_err(unexpected)
 }
 
 fn stream_failure(cause: ArrowError) -> Error {
