@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import pickle
+from decimal import Decimal
 
 import duckdb
 import polars as pl
@@ -131,6 +132,7 @@ def test_any_column_of_a_wide_table_skips_files(store, wide):
 @pytest.mark.parametrize(
     ("kind", "given", "values"),
     [
+        ("decimal(38,18)", [1e6, 0.5], [Decimal(1000000), Decimal("0.5")]),
         ("int64", pa.array([-1, None], pa.int8()), [-1, None]),
         ("int8", [1.0, None], [1, None]),
         ("date", pa.array([86_400_000], pa.timestamp("ms")), [dt.date(1970, 1, 2)]),
@@ -151,6 +153,15 @@ def test_a_file_of_other_types_is_read_as_the_table_means_it(store, kind, given,
     assert_every_route_gives(written_by_another(store, kind, given), [None, *values])
 
 
+def test_sparks_timestamps_keep_their_years(store):
+    ends = [dt.datetime(1, 1, 1), dt.datetime(9999, 12, 31, 23, 59, 59, 999_999)]
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    given = [{"at": end, "all": [end]} for end in ends]
+    table = written_by_another(store, "struct<at:timestamp[us],all:list<timestamp[us]>>", given, **options)
+    assert_every_route_gives(table, [None, *given])
+    assert table.dataset().to_table(["id"], ds.field("c", "at") > dt.datetime(3000, 1, 1))["id"].to_pylist() == [2]
+
+
 def test_a_null_vector_is_read(store):
     table = store.create_table("t")
     table.append(rows(id=[1]))
@@ -163,6 +174,28 @@ def test_a_json_column_is_filtered(store):
     table = store.create_table("t", schema={"id": "int64", "c": "json"})
     table.append(rows(id=[1, 2, 3], c=["[1]", None, "{}"]))
     assert table.dataset().to_table(["id"], ds.field("c").is_valid())["id"].to_pylist() == [1, 3]
+
+
+def test_no_row_is_skipped_by_bounds_that_a_footer_has_wrong(store, tmp_path):
+    levels, path = ["high", "low", "mid"], tmp_path / "old/a.parquet"
+    path.parent.mkdir()
+    pq.write_table(rows(c=levels), path)
+    # fastparquet takes the bounds of categories from their order, not from their text.
+    whole, footer = path.read_bytes(), pq.read_metadata(path).serialized_size + 8
+    wrong = whole[-footer:].replace(b"mid", b"low").replace(b"parquet-cpp-arrow ", b"fastparquet-python")
+    path.write_bytes(whole[:-footer] + wrong)
+    dataset = store.create_table("t", location=tmp_path / "old", adopt=True).dataset()
+    for level in levels:
+        wanted = ds.field("c") == level
+        assert dataset.count_rows(wanted) == ds.Scanner.from_dataset(dataset, filter=wanted).count_rows() == 1
+
+
+def test_no_zero_is_skipped_for_its_sign(store):
+    table = store.create_table("t")
+    table.append(rows(c=[0.0, -0.0]))
+    for zero in [0.0, -0.0]:
+        wanted = ds.field("c").isin([zero])
+        assert table.dataset().count_rows(wanted) == table.scan().to_arrow().filter(wanted).num_rows > 0
 
 
 def test_no_nan_is_skipped_by_bounds_that_leave_it_out(store):

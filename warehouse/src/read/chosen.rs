@@ -7,11 +7,12 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use txnstore_core::operations::TableInfo;
-use txnstore_core::{Column, DataType, Result, Schema, interrupt};
+use txnstore_core::{Result, Schema, interrupt};
 
 use super::batches::FileBatches;
 use super::file::{ParquetFile, key_values};
-use crate::columns::types::{from_arrow_schema, to_arrow_schema};
+use super::irregular::irregular_columns;
+use crate::columns::types::to_arrow_schema;
 use crate::files::{Files, RealDisk};
 use crate::{Store, parallel};
 
@@ -71,29 +72,6 @@ impl FileReader {
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
         ParquetFile::open(&self.files, &file.path, Some(file.size))
-    }
-}
-
-fn irregular_columns(file: &ParquetFile, table: &Schema) -> Option<Vec<String>> {
-    if !file.footer().file_metadata().created_by()?.starts_with("parquet-rs") {
-        return None;
-    }
-    let stored = from_arrow_schema(file.schema()).ok()?;
-    let is_regular = |column: &Column| match stored.column(&column.name) {
-        Some(stored) => stored == column && !trips_arrow_cpp(&column.data_type),
-        None => true,
-    };
-    Some(table.columns().filter(|column| !is_regular(column)).map(|column| column.name.clone()).collect())
-}
-
-/// Arrow's C++ reader fails on a NULL fixed-size list, and on comparing the bounds of an extension type.
-fn trips_arrow_cpp(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::FixedSizeList(..) | DataType::Uuid | DataType::Json => true,
-        DataType::List(item) => trips_arrow_cpp(item),
-        DataType::Map(key, value) => trips_arrow_cpp(key) || trips_arrow_cpp(value),
-        DataType::Struct(fields) => fields.iter().any(|field| trips_arrow_cpp(&field.data_type)),
-        _ => false,
     }
 }
 

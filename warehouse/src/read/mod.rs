@@ -9,6 +9,7 @@ pub(crate) mod file;
 pub(crate) mod footer;
 mod groups;
 mod int96;
+mod irregular;
 pub(crate) mod loose;
 mod pages;
 pub(crate) mod scan;
