@@ -31,7 +31,7 @@ def command(store, lake, path):
     arguments = [sys.executable, "-m", "txnstore", "append", lake, "t", path]
     finished = subprocess.run(arguments, capture_output=True, text=True)
     if finished.returncode:
-        assert finished.returncode == 2
+        assert (finished.returncode, store.tables()) == (2, [])
         raise Refused(finished.stderr)
 
 

@@ -20,6 +20,10 @@ impl Input {
         Ok(Self { schema: file.schema(), rows: file.rows(), path })
     }
 
+    pub fn verify(&self) -> Result<()> {
+        LooseFile::open(&self.path).and_then(|file| file.verify()).map_err(|cause| unreadable(&self.path, cause))
+    }
+
     pub fn is_like(&self, other: &Self) -> bool {
         self.schema.fields() == other.schema.fields()
     }

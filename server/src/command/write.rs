@@ -94,7 +94,12 @@ pub fn append(Append { change, files, partition_by, add_columns }: Append, outpu
             )));
         }
     }
-    let (store, table) = (change.of.target.open_or_create()?, &change.of.table);
+    let (opened, table) = (change.of.target.open(), &change.of.table);
+    // A table that is there already loses nothing by an append that fails halfway.
+    if !opened.as_ref().is_ok_and(|store| store.table(table).is_ok()) {
+        inputs.iter().try_for_each(Input::verify)?;
+    }
+    let store = opened.or_else(|_| change.of.target.open_or_create())?;
     ensure_table(&store, table, partition_by)?;
 
     let commit = change.commit(&store, |txn| {

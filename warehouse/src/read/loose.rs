@@ -8,6 +8,7 @@ use arrow_schema::SchemaRef;
 use txnstore_core::Result;
 
 use super::file::{KeyValues, ParquetFile};
+use super::footer;
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
 use crate::files::{Disk, RealDisk, failed};
 use crate::parallel;
@@ -33,6 +34,11 @@ impl LooseFile {
 
     pub fn rows(&self) -> u64 {
         self.file.rows()
+    }
+
+    /// Checks it as `adopt` would.
+    pub fn verify(&self) -> Result<()> {
+        footer::figures(&self.file, &from_arrow_schema(&self.schema)?).map(drop)
     }
 
     pub fn batches(self) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
