@@ -208,3 +208,14 @@ def test_a_limited_store_stays_limited_through_every_handle_and_a_pickle(store, 
     table = store.acting_as("ana").table("app.events")
     table.append(rows(day=[1], n=[1]))
     assert (table.compact().compactions, table.analyze().rows) == (1, 4)
+
+
+def test_expect_compares_numbers_by_value(store, events):
+    def advance(expected):
+        with store.transaction() as txn:
+            txn.update_statistics("app.events", {"custom-next": 1}, expect={"custom-at": expected})
+
+    events.update_statistics({"custom-at": {"p0": [1.0, 2.0**53]}})
+    advance({"p0": [1, 2**53]})
+    with pytest.raises(txnstore.WriteConflictError):
+        advance({"p0": [1, 2**53 + 1]})

@@ -1,6 +1,8 @@
 //! Recognising the directories of table formats. They hold files that their table does not have,
 //! and the format's own tools delete files, so they cannot be adopted.
 
+use std::path::Path;
+
 use txnstore_core::{Error, Result};
 
 use crate::files::Home;
@@ -15,9 +17,18 @@ const DUCKLAKE: &str = "a DuckLake table";
 /// `paths` are all the files below `home`.
 pub(crate) fn refuse(home: &Home, paths: &[String]) -> Result<()> {
     let inside = paths.iter().find_map(|path| Some((format_of(path)?, home.resolve(path))));
-    let Some((format, sign)) = inside.or_else(|| format_above(home)) else { return Ok(()) };
+    inside.or_else(|| format_above(home)).map_or(Ok(()), |(format, sign)| Err(refusal(format, sign)))
+}
+
+/// For an entry of a handed-out directory, which a format's own writer may have been pointed at.
+pub(crate) fn refuse_records(name: &str, path: &Path) -> Result<()> {
+    let found = RECORDS.iter().find(|(records, _)| *records == name);
+    found.map_or(Ok(()), |(_, format)| Err(refusal(format, path.display().to_string())))
+}
+
+fn refusal(format: &str, sign: String) -> Error {
     let why = "whose files include some that it does not count; read it with its own library, and append the rows";
-    Err(Error::invalid(format!("{sign} shows that the directory belongs to {format}, {why}")).with("path", sign))
+    Error::invalid(format!("{sign} shows that the directory belongs to {format}, {why}")).with("path", sign)
 }
 
 /// As in Hive and Spark.

@@ -81,7 +81,7 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     };
     let mut staged = STAGED.get(db, (txn.id, table.id))?.unwrap_or_default();
     // One that the transaction's own earlier value meets has nothing left to test.
-    staged.expect.extend(expect.filter(|(name, value)| value.is_none() || staged.values.get(name) != value.as_ref()));
+    staged.expect.extend(expect.filter(|(name, value)| value.is_none() || !is_as_expected(staged.values.get(name), value.as_ref())));
     staged.values.extend(args.values);
     stage(db, txn.id, table.id, &staged)
 }
@@ -135,11 +135,18 @@ pub(crate) fn unstage(db: &mut Db, txn: TxnId, table: TableId) {
     STAGED.remove(db, (txn, table));
 }
 
+fn is_as_expected(found: Option<&StatisticValue>, expected: Option<&StatisticValue>) -> bool {
+    match (found, expected) {
+        (Some(found), Some(expected)) => found.is_same_as(expected),
+        _ => found.is_none() && expected.is_none(),
+    }
+}
+
 impl Update {
     pub fn check(&self, db: &Db, table: &Table) -> Result<()> {
         for (name, expected) in &self.expect {
             let found = CUSTOM.get(db, (table.id, name))?.map(|stored| stored.value);
-            if found != *expected {
+            if !is_as_expected(found.as_ref(), expected.as_ref()) {
                 let show = |value: &Option<StatisticValue>| {
                     value.as_ref().map_or("absent".to_owned(), |value| format!("{:.100}", value.0.to_string()))
                 };

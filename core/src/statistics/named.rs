@@ -29,6 +29,28 @@ impl<T: Into<Json>> From<T> for StatisticValue {
     }
 }
 
+impl StatisticValue {
+    /// Numbers count by value, since JavaScript cannot tell 1.0 from 1.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        is_same(&self.0, &other.0)
+    }
+}
+
+fn is_same(a: &Json, b: &Json) -> bool {
+    match (a, b) {
+        (Json::Number(a), Json::Number(b)) => match (a.as_i128(), b.as_i128()) {
+            (Some(a), Some(b)) => a == b,
+            (Some(whole), None) | (None, Some(whole)) => a.as_f64() == b.as_f64() && whole as f64 as i128 == whole,
+            (None, None) => a == b,
+        },
+        (Json::Array(a), Json::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b)),
+        (Json::Object(a), Json::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| is_same(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
 impl JsonSchema for StatisticValue {
     fn schema_name() -> Cow<'static, str> {
         "StatisticValue".into()

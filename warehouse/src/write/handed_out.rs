@@ -11,6 +11,7 @@ use txnstore_core::{Error, Inspector, Result, Schema, Transaction, WriteDir, quo
 use super::fit;
 use super::inspect::{columns_with_keys, inspect, refusal};
 use crate::files::{Drafts, Entry, EntryKind, Files, Home, Placement, local};
+use crate::other_formats;
 use crate::read::file::ParquetFile;
 
 /// The sizes of files, by name.
@@ -143,7 +144,7 @@ impl HandedOut {
         for Entry { name, kind } in self.entries()? {
             let refuse = |why: &str| Err(refusal(Error::invalid(why), &self.path.join(&name)));
             match (name.to_str(), kind) {
-                (Some(name), _) if name.starts_with(['_', '.']) => {}
+                (Some(name), _) if name.starts_with(['_', '.']) => other_formats::refuse_records(name, &self.path.join(name))?,
                 (Some(name), EntryKind::File(size)) => drop(sizes.insert(name.to_owned(), size)),
                 (Some(_), _) => {
                     return refuse(
