@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use txnstore::operations::{DescribeTable, TableInfo, TxnList, WriteIdList};
 use txnstore::{
     Accuracy, Answers, Data, Error, ErrorKind, Filter, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress,
-    Result, ScanOptions, Snapshot, Store, Table, Transaction, TransactionOptions, TxnId, Value, WriteOptions,
+    Result, ScanOptions, Snapshot, Store, Table, Transaction, TransactionOptions, Value, WriteOptions,
     from_arrow_schema,
 };
 
@@ -174,20 +174,20 @@ fn of_store(store: &Store, Call { method, arguments: mut given, report, .. }: Ca
 }
 
 /// The table that a write is to, in a transaction or in a new one. Its types tell what JavaScript's values mean.
-struct Destination<'a> {
-    store: &'a txnstore_core::Store,
-    table: &'a str,
-    txn_id: Option<TxnId>,
+enum Destination<'a> {
+    Table(&'a Table),
+    Within(&'a Transaction, &'a str),
 }
 
-impl<'d> Destination<'d> {
-    fn within(txn: &'d Transaction, table: &'d str) -> Self {
-        Self { store: txn.store(), table, txn_id: txn.txn_id_if_opened() }
-    }
-
+impl Destination<'_> {
     fn describe(&self) -> Result<TableInfo> {
-        let (table, txn_id) = (self.table.to_owned(), self.txn_id);
-        self.store.ops().table(DescribeTable { table, txn_id, for_write: true, ..Default::default() })
+        match self {
+            Self::Within(txn, table) => txn.table_for_write(table),
+            Self::Table(table) => {
+                let request = DescribeTable { table: table.name().to_owned(), for_write: true, ..Default::default() };
+                table.store().ops().table(request)
+            }
+        }
     }
 
     fn data<'a>(&self, method: &str, input: Input<'a>, given: &mut Arguments) -> Result<Data<'a>> {
@@ -205,7 +205,7 @@ fn write_options(given: &mut Arguments) -> Result<WriteOptions> {
 }
 
 fn of_table(table: &Table, Call { method, arguments: mut given, input, report }: Call<'_>) -> Result<Outcome> {
-    let destination = Destination { store: table.store(), table: table.name(), txn_id: None };
+    let destination = Destination::Table(table);
     let data = |given: &mut Arguments| destination.data(method, input, given);
     match method {
         "location" => plain(table.location()?),
@@ -271,7 +271,7 @@ fn of_transaction(txn: &Transaction, call: Call<'_>) -> Result<Outcome> {
     match method {
         "append" | "overwrite" | "upsert" => {
             let (table, options) = (given.text("table")?, write_options(&mut given)?);
-            let data = Destination::within(txn, &table).data(method, input, &mut given)?;
+            let data = Destination::Within(txn, &table).data(method, input, &mut given)?;
             match method {
                 "append" => plain(txn.append(&table, data, options)?),
                 "upsert" => plain(txn.upsert(&table, data, &given.take::<Vec<String>>("on")?)?),
@@ -280,7 +280,7 @@ fn of_transaction(txn: &Transaction, call: Call<'_>) -> Result<Outcome> {
         }
         "delete" => {
             let table = given.text("table")?;
-            plain(txn.delete_matching(&table, &Destination::within(txn, &table).filter(&mut given)?)?)
+            plain(txn.delete_matching(&table, &Destination::Within(txn, &table).filter(&mut given)?)?)
         }
         "writeDir" => {
             plain(txn.write_dir(&given.text("table")?, given.take("partition")?, given.flag("overwrite")?)?)

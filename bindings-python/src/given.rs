@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyException, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
-use txnstore::{Error, Given, Value, quoted};
+use txnstore::{Error, Given, Value, Wanted, quoted};
 
 use crate::calls::{catching, exception};
 use crate::convert::{DEEPEST, Object};
@@ -29,14 +29,6 @@ enum Unpacked<'py> {
     Scalar(Vec<ArrayRef>),
 }
 
-/// What a filter was given for one column.
-pub enum Asked {
-    Given(Given),
-    /// The values in a column of objects.
-    Objects(Vec<Given>),
-    Column(Vec<ArrayRef>),
-}
-
 /// Any exception says why the object cannot be a value. [`refusal`] makes it the error to raise.
 pub fn given(object: Object, nan: Nan) -> PyResult<Given> {
     given_at(object, nan, 0)
@@ -55,17 +47,17 @@ pub fn about_column(name: &str, error: Error) -> Error {
 }
 
 /// As [`given`], for a filter, to which it matters whether a list was a column.
-pub fn asked(object: Object) -> PyResult<Asked> {
+pub fn wanted(object: Object) -> PyResult<Wanted> {
     let (mut object, mut depth) = (object.clone(), 0);
     loop {
         if let Some(given) = of_standard_type(&object, Nan::Number, depth)? {
-            return Ok(Asked::Given(given));
+            return Ok(Wanted::Given(given));
         }
         match unpack(&object)? {
-            Unpacked::Value(value) => return Ok(Asked::Given(Given::Value(value))),
+            Unpacked::Value(value) => return Ok(Wanted::Given(Given::Value(value))),
             Unpacked::Object(simpler) => object = simpler,
-            Unpacked::Objects(objects, nan) => return items_of(&objects, nan, depth).map(Asked::Objects),
-            Unpacked::Column(arrays) | Unpacked::Scalar(arrays) => return Ok(Asked::Column(arrays)),
+            Unpacked::Objects(objects, nan) => return items_of(&objects, nan, depth).map(Wanted::Values),
+            Unpacked::Column(arrays) | Unpacked::Scalar(arrays) => return Ok(Wanted::Column(arrays)),
         }
         depth += 1;
     }

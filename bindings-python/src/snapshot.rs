@@ -1,13 +1,12 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use txnstore::operations::TableInfo;
 
 use crate::arrow::{Rows, Scan};
 use crate::calls::{Detached, run};
 use crate::convert::{Object, answers, argument, statistics, to_python};
 use crate::filter::filter;
 use crate::source::{Prepared, Source};
-use crate::table::{for_write, scan_options, write_options};
+use crate::table::{scan_options, write_options};
 
 fn name(table: Object) -> PyResult<String> {
     argument("table", table)
@@ -96,12 +95,7 @@ pub struct Transaction(pub Detached<txnstore::Transaction>);
 
 impl Transaction {
     fn prepare(&self, table: &str, data: Source<'_>) -> PyResult<Prepared> {
-        data.prepare(|| self.describe(table))
-    }
-
-    /// It opens no transaction, and is no read of the table.
-    fn describe(&self, table: &str) -> txnstore::Result<TableInfo> {
-        self.0.store().ops().table(for_write(table, self.0.txn_id_if_opened()))
+        data.prepare(|| self.0.table_for_write(table))
     }
 }
 
@@ -146,7 +140,7 @@ impl Transaction {
 
     fn delete(&self, py: Python<'_>, table: Object, mapping: Object) -> PyResult<()> {
         let table = name(table)?;
-        let filter = filter(mapping, || self.describe(&table))?;
+        let filter = filter(mapping)?;
         run(py, || self.0.delete_matching(&table, &filter))
     }
 

@@ -76,7 +76,7 @@ impl Table {
     }
 
     fn delete<'py>(&self, py: Python<'py>, mapping: Object) -> PyResult<Bound<'py, PyAny>> {
-        let filter = filter(mapping, || self.describe())?;
+        let filter = filter(mapping)?;
         to_python(py, &run(py, || self.0.delete_matching(&filter))?)
     }
 

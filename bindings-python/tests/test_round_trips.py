@@ -117,8 +117,8 @@ class PolarsObjects(Polars):
 
 class DuckDB(Arrow):
     def changes(self, column):
-        # It lacks these types, or makes them intervals, which Parquet lacks.
-        lacked = ["decimal256", "halffloat", "duration", "null"]
+        # It lacks these types.
+        lacked = ["decimal256", "halffloat", "duration[ns]", "null"]
         return any(name in str(column.type) for name in lacked) or any_value(column, self.is_beyond)
 
     @staticmethod

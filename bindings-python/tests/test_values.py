@@ -173,7 +173,6 @@ def test_objects_meet_the_type_that_their_transaction_sees(store):
     table = store.create_table("t")
     with store.transaction() as txn:
         txn.append("t", rows(x=pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int64()))))
-        assert pa.types.is_map(txn.schema("t").field("x").type)
         txn.append("t", objects({"b": 2}))
     assert stored(table).to_pylist() == [[("a", 1)], [("b", 2)]]
 

@@ -1,5 +1,6 @@
 import os
 
+import deltalake
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -100,3 +101,11 @@ def test_operations_alone_run_the_main_job(store, lake):
     assert store.call("commit", {"txn_id": write["txn_id"], "writes": [added]})["rows"] == 2
     assert store.call("aggregate", {"table": "t", "expressions": ["count(*)"]}) == {"count(*)": 2}
     assert column(store.table("t")) == [1, 2]
+
+
+def test_a_table_of_another_format_is_refused(store, events):
+    with pytest.raises(txnstore.InvalidArgumentError, match="a Delta table"), store.transaction() as txn:
+        directory = txn.write_dir("app.events", {"day": 1})
+        deltalake.write_deltalake(directory, rows(n=[1]))
+        deltalake.write_deltalake(directory, rows(n=[2]), mode="overwrite")
+    assert column(events) == [10, 11, 20]

@@ -81,7 +81,9 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     };
     let mut staged = STAGED.get(db, (txn.id, table.id))?.unwrap_or_default();
     // One that the transaction's own earlier value meets has nothing left to test.
-    staged.expect.extend(expect.filter(|(name, value)| value.is_none() || !is_as_expected(staged.values.get(name), value.as_ref())));
+    staged.expect.extend(
+        expect.filter(|(name, value)| value.is_none() || !is_as_expected(staged.values.get(name), value.as_ref())),
+    );
     staged.values.extend(args.values);
     stage(db, txn.id, table.id, &staged)
 }

@@ -42,7 +42,8 @@ impl Value {
     }
 
     /// The inverse of [`Self::tag`] and `to_string`.
-    pub(crate) fn from_tagged(tag: &str, text: &str) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn from_tagged(tag: &str, text: &str) -> Result<Self> {
         let value = match tag {
             "boolean" => text.to_ascii_lowercase().parse().ok().map(Self::Boolean),
             "integer" => text.parse().ok().map(Self::Integer),

@@ -28,6 +28,8 @@ pub struct Filter(pub Vec<(String, Wanted)>);
 pub enum Wanted {
     /// One value, or a list of them.
     Given(Given),
+    /// Each of these, even if together they have the shape of one value.
+    Values(Vec<Given>),
     /// The values in these chunks, which are of any type that casts to the column's.
     Column(Vec<ArrayRef>),
 }
@@ -73,21 +75,22 @@ impl Filter {
 
 impl Wanted {
     fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
-        match self {
-            Self::Given(given) => {
-                let values = one_or_many(given, data_type)?;
-                check_count(values.len())?;
-                Ok(values.to_vec())
-            }
+        let values = match self {
+            Self::Given(given) => one_or_many(given, data_type)?,
+            Self::Values(values) => values,
             Self::Column(chunks) => {
                 check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
                 let mut values = Vec::new();
                 for chunk in chunks {
                     values.extend(Given::all_from_arrow(chunk)?);
                 }
-                Ok(values)
+                return Ok(values);
             }
-        }
+        };
+        check_count(values.len())?;
+        // In a nested column a struct or a map may look like a tagged value.
+        let untagged = |given: &Given| tagged(given).filter(|_| !data_type.is_nested()).map(Given::Value);
+        Ok(values.iter().map(|given| untagged(given).unwrap_or_else(|| given.clone())).collect())
     }
 
     fn chunks(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
@@ -146,6 +149,15 @@ fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
         }
         (given, _) => Ok(value_at(&column_for_filter(vec![given], data_type).map_err(Misfit::without_row)?, 0)),
     }
+}
+
+/// A value in the form that operations give it, such as `{"date": "2013-01-01"}`.
+fn tagged(given: &Given) -> Option<Value> {
+    let Given::Record(fields) = given else { return None };
+    let [(tag, Given::Value(Value::String(text)) | Given::Loose(Value::String(text)))] = fields.as_slice() else {
+        return None;
+    };
+    Value::from_tagged(tag, text).ok()
 }
 
 fn check_count(count: usize) -> Result<()> {

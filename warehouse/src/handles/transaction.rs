@@ -77,6 +77,12 @@ impl Transaction {
         self.change(table, |home, table| edit::upsert(&self.txn, home, table, data.into(), on))
     }
 
+    /// The definition that a write has to fit. Asking opens no transaction, and is no read of the table.
+    #[doc(hidden)]
+    pub fn table_for_write(&self, table: &str) -> Result<TableInfo> {
+        self.txn.table_for_write(table)
+    }
+
     /// The transaction, for [`Store::append_share`].
     #[doc(hidden)]
     pub fn id_for_shares(&self) -> Result<TxnId> {

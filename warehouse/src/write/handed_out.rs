@@ -144,7 +144,9 @@ impl HandedOut {
         for Entry { name, kind } in self.entries()? {
             let refuse = |why: &str| Err(refusal(Error::invalid(why), &self.path.join(&name)));
             match (name.to_str(), kind) {
-                (Some(name), _) if name.starts_with(['_', '.']) => other_formats::refuse_records(name, &self.path.join(name))?,
+                (Some(name), _) if name.starts_with(['_', '.']) => {
+                    other_formats::refuse_records(name, &self.path.join(name))?
+                }
                 (Some(name), EntryKind::File(size)) => drop(sizes.insert(name.to_owned(), size)),
                 (Some(_), _) => {
                     return refuse(
