@@ -47,9 +47,13 @@ impl Rows {
         Self { schema: to_arrow_schema(schema).into(), batches: Vec::new() }
     }
 
+    pub fn of_batch(batch: RecordBatch) -> Self {
+        Self { schema: batch.schema(), batches: vec![batch] }
+    }
+
     /// The schema, the table's definition as JSON, and the row for each file.
     pub fn of_facts(facts: FileFacts) -> (Self, String, Self) {
-        let files = Self { schema: facts.files.schema(), batches: vec![facts.files] };
+        let files = Self::of_batch(facts.files);
         (Self { schema: facts.schema, batches: Vec::new() }, serde_json::json!(facts.table).to_string(), files)
     }
 }

@@ -8,15 +8,18 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use txnstore::{ChosenFile, Error};
 
-use crate::arrow::stream_capsule;
+use crate::arrow::{Rows, stream_capsule};
 use crate::calls::{catching, run};
 use crate::store::Store;
 
-/// A path or URL, a size, and a partition's name.
-type File = (String, u64, String);
+/// A path or URL, a size, a partition's name, and the row groups if not all.
+type File = (String, u64, String, Option<Vec<usize>>);
 
 fn chosen(files: Vec<File>) -> Vec<ChosenFile> {
-    files.into_iter().map(|(path, size, partition)| ChosenFile { path, size, partition }).collect()
+    files
+        .into_iter()
+        .map(|(path, size, partition, row_groups)| ChosenFile { path, size, partition, row_groups })
+        .collect()
 }
 
 #[pyclass(frozen, module = "txnstore._native")]
@@ -47,6 +50,10 @@ impl FileReader {
             catching(|| batches.next_batch()).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
         };
         stream_capsule(py, RecordBatchIterator::new(std::iter::from_fn(next), schema))
+    }
+
+    fn row_group_facts(&self, py: Python<'_>, files: Vec<File>, columns: Vec<String>) -> PyResult<Rows> {
+        run(py, || self.0.row_group_facts(&chosen(files), &columns)).map(Rows::of_batch)
     }
 
     fn irregular_columns(&self, py: Python<'_>, files: Vec<File>) -> PyResult<Vec<Option<Vec<String>>>> {

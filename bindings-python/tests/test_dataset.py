@@ -1,8 +1,10 @@
 """A dataset has the rows of a scan, by each of PyArrow's ways to read one, at a cost that is linear in its columns."""
 
 import datetime as dt
+import math
 import os
 import pickle
+import random
 from decimal import Decimal
 
 import duckdb
@@ -220,6 +222,25 @@ def test_it_does_what_any_dataset_does(store, given, tmp_path):
     ds.write_dataset(dataset, tmp_path / "out", format="parquet")
     assert pq.read_table(tmp_path / "out").sort_by("id") == table.scan().to_arrow()
     assert table.append(dataset).rows == 3
+
+
+def test_our_reader_skips_the_row_groups_that_cannot_match(store, tmp_path):
+    chance, path = random.Random(1), tmp_path / "old/k=1/a.parquet"
+    path.parent.mkdir(parents=True)
+    n, real = [0, 1, 2, None, None, None, 6, 7], [1.0, math.nan] + [1.0] * 6
+    data = rows(n=pa.array(n, pa.int32()), real=real, noise=[chance.randbytes(200_000) for _ in n])
+    pq.write_table(data, path, row_group_size=2)
+    schema = {"n": "int64", "real": "float64", "noise": "binary", "k": "int64"}
+    table = store.create_table("t", schema=schema, partition_keys=["k"], location=tmp_path / "old", adopt=True)
+    dataset, everything, n = table.dataset(), table.scan().to_arrow(), ds.field("n")
+    for wanted in [n == 2, n == 4, n.is_null(), ~(n < 2), (n == 7) | (ds.field("k") == 1), ds.field("real") != 1]:
+        assert dataset.to_table(["n", "noise"], wanted) == everything.filter(wanted).select(["n", "noise"])
+    with path.open("r+b") as file:
+        file.write(b"\xff" * 400_000)
+    assert dataset.to_table(filter=n >= 2)["n"].to_pylist() == [2, 6, 7]
+    with pytest.raises(pa.ArrowInvalid, match="cannot be read"):
+        dataset.to_table(filter=n >= 1)
+    store.drop_table("t")
 
 
 def test_a_scanner_of_the_tables_own_files_can_be_read_again(events):

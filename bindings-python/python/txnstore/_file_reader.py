@@ -17,10 +17,12 @@ class File(NamedTuple):
     path: str
     size: int
     partition: str
+    #: By their places, if not all are to be read.
+    row_groups: tuple[int, ...] | None = None
 
 
 def files_in(facts: Any) -> list[File]:
-    return list(map(File, *(facts[name].to_pylist() for name in File._fields)))
+    return list(map(File, *(facts[name].to_pylist() for name in ["path", "size", "partition"])))
 
 
 class FileReader:
@@ -33,6 +35,9 @@ class FileReader:
 
     def read(self, files: Sequence[File], columns: list[str], batch_rows: int = BATCH_ROWS) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_stream(_Stream(self._native.stream(files, columns, batch_rows)))
+
+    def row_group_facts(self, files: Sequence[File], columns: list[str]) -> pa.RecordBatch:
+        return pa.RecordBatchReader.from_stream(self._native.row_group_facts(files, columns)).read_next_batch()
 
     def pyarrow_can_read(self, files: Sequence[File], columns: Set[str]) -> bool:
         """Whether PyArrow's own reader is sure to give the same rows for these columns. It looks at the footers."""

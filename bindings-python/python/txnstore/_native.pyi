@@ -24,6 +24,7 @@ __all__ = [
 
 # The native side checks and converts every argument itself, hence `object`.
 _Json: TypeAlias = dict[str, Any]
+_File: TypeAlias = tuple[str, int, str, tuple[int, ...] | None]
 _Reporter: TypeAlias = Callable[[_Json], object] | None
 
 VERSION: str
@@ -69,8 +70,9 @@ class Scan:
 @final
 class FileReader:
     def __new__(cls, table: str, store: Store | None) -> FileReader: ...
-    def stream(self, files: Sequence[tuple[str, int, str]], columns: list[str], batch_rows: int) -> object: ...
-    def irregular_columns(self, files: Sequence[tuple[str, int, str]]) -> list[list[str] | None]: ...
+    def stream(self, files: Sequence[_File], columns: list[str], batch_rows: int) -> object: ...
+    def row_group_facts(self, files: Sequence[_File], columns: list[str]) -> Rows: ...
+    def irregular_columns(self, files: Sequence[_File]) -> list[list[str] | None]: ...
 
 @final
 class Store:

@@ -14,8 +14,13 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import dataset, fs
 
+from ._file_reader import File, FileReader
+
 # Each further column costs PyArrow a pass over the whole filter, for each file.
 _MOST_COLUMNS_PRUNED_BY = 32
+
+# A smaller file is read whole, which saves fetching its footer twice.
+_BYTES_WORTH_NARROWING = 1 << 20
 
 
 def mentioned(names: Iterable[str], text: str) -> list[str]:
@@ -32,7 +37,7 @@ def all_of(guarantees: Iterable[Any]) -> Any:
 
 
 class Pruner:
-    """Files go by their row in `facts`, which has a struct for each column of `schema`, named by its place."""
+    """Files, or row groups, go by their row in `facts`, whose structs are named by their columns' places."""
 
     def __init__(self, schema: pa.Schema, keys: list[str], facts: Any) -> None:
         self._schema, self._facts = schema, facts
@@ -66,6 +71,19 @@ class Pruner:
         if name not in self._bounds:
             self._bounds[name] = list(_bound_guarantees(dataset.field((name,)), facts))
         return self._bounds[name]
+
+
+def narrowed(files: list[File], wanted: Any, schema: pa.Schema, reader: FileReader) -> list[File]:
+    """These files, the large ones with only the row groups that can match."""
+    large = [file for file in files if file.size >= _BYTES_WORTH_NARROWING]
+    if wanted is None or not large:
+        return files
+    facts: Any = reader.row_group_facts(large, mentioned(schema.names, str(wanted))[:_MOST_COLUMNS_PRUNED_BY])
+    paths, places = facts["path"].to_pylist(), facts["row_group"].to_pylist()
+    kept: dict[str, list[int]] = {file.path: [] for file in large}
+    for row in Pruner(schema, [], facts).matching(wanted):
+        kept[paths[row]].append(places[row])
+    return [file._replace(row_groups=tuple(kept[file.path])) if file.path in kept else file for file in files]
 
 
 def _index(schema: pa.Schema, guarantees: Iterable[tuple[int, Any]]) -> Any:

@@ -16,7 +16,7 @@ from pyarrow import dataset, fs
 from . import _native
 from ._file_copies import file_system_of_copies
 from ._file_reader import BATCH_ROWS, FileReader, files_in
-from ._pruning import Pruner, mentioned
+from ._pruning import Pruner, mentioned, narrowed
 
 _PARQUET = dataset.ParquetFileFormat()
 
@@ -52,6 +52,7 @@ class TableDataset(dataset.FileSystemDataset):
             fragments = list(self._vetted_fragments(chosen))
         else:
             stored = [name for name in needed if name not in _ABOUT_FRAGMENTS]
+            files = narrowed(files, wanted, self.schema, self._reader)
             rows = self._reader.read(files, stored, options.get("batch_size", BATCH_ROWS))
             return dataset.Scanner.from_batches(rows, columns=columns, filter=wanted, **options)
         part = dataset.FileSystemDataset(fragments, self.schema, _PARQUET, self._system)

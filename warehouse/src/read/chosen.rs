@@ -10,6 +10,7 @@ use txnstore_core::operations::TableInfo;
 use txnstore_core::{Result, Schema, interrupt};
 
 use super::batches::FileBatches;
+use super::facts;
 use super::file::{ParquetFile, key_values};
 use super::irregular::irregular_columns;
 use crate::columns::types::to_arrow_schema;
@@ -24,6 +25,8 @@ pub struct ChosenFile {
     pub path: String,
     pub size: u64,
     pub partition: String,
+    /// By their places; by default all.
+    pub row_groups: Option<Vec<usize>>,
 }
 
 /// Reads a table's files as a scan does. It holds neither a snapshot nor the store's records.
@@ -65,13 +68,24 @@ impl FileReader {
         })
     }
 
+    /// What is certain about these columns in each row group of these files, as `FileFacts` has it for
+    /// files. Each row begins with its file's `path` and its own place, `row_group`.
+    pub fn row_group_facts(&self, files: &[ChosenFile], columns: &[String]) -> Result<RecordBatch> {
+        let opened = parallel::map(files, OPENED_AT_ONCE, |file| interrupt::check().and_then(|()| self.open(file)))?;
+        facts::of_row_groups(&opened, &self.table.schema, &self.select(columns)?)
+    }
+
     fn select(&self, columns: &[String]) -> Result<Schema> {
         let found = columns.iter().map(|name| self.table.schema.require(name).cloned());
         Schema::new(found.collect::<Result<Vec<_>>>()?)
     }
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
-        ParquetFile::open(&self.files, &file.path, Some(file.size))
+        let whole = ParquetFile::open(&self.files, &file.path, Some(file.size))?;
+        match &file.row_groups {
+            Some(row_groups) => whole.only(row_groups),
+            None => Ok(whole),
+        }
     }
 }
 

@@ -3,14 +3,19 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, StructArray, UInt64Array};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use parquet::file::statistics::Statistics;
 use txnstore_core::operations::{ColumnFigures, DataFile, FileListing, TableInfo};
-use txnstore_core::{DataType, Result, Store, Value};
+use txnstore_core::{Column, DataType, Result, Schema, Store, Value};
 
-use super::file::{KeyValues, key_values};
-use crate::columns::types::{to_arrow_schema, to_field};
-use crate::columns::unexpected;
-use crate::columns::values::column_of;
+use super::file::{KeyValues, ParquetFile, key_values};
+use super::irregular::{is_arrows, is_misleading};
+use super::writers::Writer;
+use crate::columns::types::{from_arrow_schema, to_arrow_schema, to_field};
+use crate::columns::values::{column_of, value_at};
+use crate::columns::widen::holds_every;
+use crate::columns::{cast, unexpected};
 use crate::files::join;
 
 /// A table's files, for an engine that reads them itself.
@@ -58,6 +63,25 @@ impl FileFacts {
     }
 }
 
+/// A row for each row group, with a struct for each of the `chosen` columns, named by its place in `table`.
+pub(super) fn of_row_groups(files: &[ParquetFile], table: &Schema, chosen: &Schema) -> Result<RecordBatch> {
+    let groups = || files.iter().flat_map(|file| (0..file.footer().num_row_groups()).map(move |place| (file, place)));
+    let paths: StringArray = groups().map(|(file, _)| Some(&*file.path)).collect();
+    let places: UInt64Array = groups().map(|(_, place)| Some(place as u64)).collect();
+    let mut columns: Vec<(String, ArrayRef)> =
+        vec![("path".into(), Arc::new(paths)), ("row_group".into(), Arc::new(places))];
+    for (place, column) in table.columns().enumerate().filter(|(_, column)| chosen.column(&column.name).is_some()) {
+        let mut facts = Vec::new();
+        for file in files {
+            let unknown = || vec![Facts::default(); file.footer().num_row_groups()];
+            facts.extend(Facts::of_row_groups(file, column).unwrap_or_else(unknown));
+        }
+        columns.push((place.to_string(), to_struct(&facts, &column.data_type)?));
+    }
+    RecordBatch::try_from_iter(columns).map_err(unexpected)
+}
+
+#[derive(Clone, Default)]
 struct Facts {
     min: Option<Value>,
     max: Option<Value>,
@@ -87,6 +111,37 @@ impl Facts {
             // A count of no rows may come from a footer that had its total wrong.
             has_values: null_count.zip(file.row_count.filter(|rows| *rows > 0)).map(|(nulls, rows)| nulls < rows),
         }
+    }
+
+    /// `None` if the footer is not believed about the column.
+    fn of_row_groups(file: &ParquetFile, column: &Column) -> Option<Vec<Self>> {
+        let (footer, groups) = (file.footer(), file.footer().row_groups());
+        let converter =
+            StatisticsConverter::try_new(&column.name, file.schema(), footer.file_metadata().schema_descr()).ok()?;
+        let leaf = converter.parquet_column_index().filter(|_| !column.data_type.is_nested())?;
+        let stored = from_arrow_schema(&ArrowSchema::new(vec![converter.arrow_field().clone()])).ok()?;
+        let stored = &stored.column(&column.name)?.data_type;
+        let is_believed = is_arrows(file) || Writer::of(footer).is_believed_about(stored);
+        if !is_believed || !holds_every(&column.data_type, stored) {
+            return None;
+        }
+        let field = to_field(&column.name, &column.data_type);
+        let mins = cast::lossless(&converter.row_group_mins(groups).ok()?, field.data_type()).ok()?;
+        let maxes = cast::lossless(&converter.row_group_maxes(groups).ok()?, field.data_type()).ok()?;
+
+        let mut facts = Vec::new();
+        for (place, group) in groups.iter().enumerate() {
+            let chunk = group.column(leaf);
+            let statistics = chunk.statistics().filter(|found| !found.is_min_max_deprecated() && !is_misleading(chunk));
+            let nulls = statistics.and_then(Statistics::null_count_opt);
+            facts.push(Self {
+                min: statistics.and_then(|_| value_at(&mins, place)),
+                max: statistics.and_then(|_| value_at(&maxes, place)),
+                has_nulls: nulls.map(|nulls| nulls > 0),
+                has_values: nulls.map(|nulls| nulls < group.num_rows() as u64),
+            });
+        }
+        Some(facts)
     }
 }
 

@@ -159,6 +159,15 @@ impl ParquetFile {
         Ok(fetched)
     }
 
+    /// The same file, as if it had only the row groups at these places.
+    pub fn only(mut self, row_groups: &[usize]) -> Result<Self> {
+        let chosen = row_groups.iter().filter_map(|place| self.footer.row_groups().get(*place).cloned()).collect();
+        let footer = ParquetMetaData::new(self.footer.file_metadata().clone(), chosen);
+        self.rows = count_rows(&footer).ok_or_else(|| damaged(&self.path, "has an impossible count of rows"))?;
+        self.footer = Arc::new(footer);
+        Ok(self)
+    }
+
     pub fn size(&self) -> u64 {
         self.size
     }
