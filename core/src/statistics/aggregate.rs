@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::api::{Aggregate, ColumnFigures, Expression, Figures};
+use super::expression::Function;
 use super::managed;
 use crate::catalog::selection::Selection;
 use crate::catalog::{join, shown};
@@ -45,6 +46,13 @@ impl Expression {
         self.column
             .as_deref()
             .map_or("row count".to_owned(), |name| format!("exact figure for column {}", quoted(name)))
+    }
+
+    /// Only the files' own records tell whether unmeasured bounds can be believed.
+    fn is_answered_by_fold(&self, fold: &Figures, keys: &[String]) -> bool {
+        let bounded = self.column.as_ref().filter(|_| matches!(self.function, Function::Min | Function::Max));
+        let is_in_doubt = bounded.is_some_and(|name| !keys.contains(name) && fold.column(name).has_unmeasured_bounds());
+        !is_in_doubt && self.over(fold).is_some()
     }
 
     /// Whether a file's own figures answer this for its rows.
@@ -113,8 +121,8 @@ pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> 
     if !view.table.is_managed() {
         return super::foreign_aggregate::plan(db, &view, expressions, args.partitions.as_ref());
     }
-    let suffice = |expressions: &[Expression], figures: &Figures| {
-        expressions.iter().all(|expression| expression.over(figures).is_some())
+    let suffice = |expressions: &[Expression], fold: &Figures| {
+        expressions.iter().all(|expression| expression.is_answered_by_fold(fold, &view.table.partition_keys))
     };
 
     // From the cheapest source to the dearest: the totals, the table's fold, partitions, files.

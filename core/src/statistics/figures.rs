@@ -74,6 +74,17 @@ impl ColumnFigures {
         rows == Some(0) || (rows.is_some() && self.null_count == rows)
     }
 
+    /// Whether these are bounds of text, bytes or decimals that come without the lengths or the sum that
+    /// reading the values gives. Writers have put wrong ones in footers, though not for a single value.
+    pub(super) fn has_unmeasured_bounds(&self) -> bool {
+        let is_unmeasured = match self.min.as_ref().or(self.max.as_ref()) {
+            Some(Value::String(_) | Value::Binary(_)) => self.max_length.is_none(),
+            Some(Value::Decimal(_)) => self.sum.is_none(),
+            _ => false,
+        };
+        is_unmeasured && self.min != self.max
+    }
+
     /// Makes these figures, of `rows` rows, those of the other rows too.
     #[doc(hidden)]
     pub fn add(&mut self, rows: Option<u64>, other: &Self, other_rows: Option<u64>) {
@@ -190,7 +201,12 @@ impl DataFile {
     /// The figures of a column, which are unknown or all NULL if the file's record lacks it.
     #[doc(hidden)]
     pub fn column(&self, name: &str) -> Cow<'_, ColumnFigures> {
-        column(&self.columns, self.all_columns, self.row_count, name)
+        let mut figures = column(&self.columns, self.all_columns, self.row_count, name);
+        // Version 0.1.0 took such bounds from any footer, in a record of all columns.
+        if self.all_columns && figures.has_unmeasured_bounds() {
+            figures.to_mut().bounds_exact = false;
+        }
+        figures
     }
 }
 
