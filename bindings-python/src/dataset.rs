@@ -12,13 +12,13 @@ use crate::arrow::{Rows, stream_capsule};
 use crate::calls::{catching, run};
 use crate::store::Store;
 
-/// A path or URL, a size, a partition's name, and the row groups if not all.
-type File = (String, u64, String, Option<Vec<usize>>);
+/// A path or URL, a size, a count of rows, a partition's name, and the row groups if not all.
+type File = (String, u64, Option<u64>, String, Option<Vec<usize>>);
 
 fn chosen(files: Vec<File>) -> Vec<ChosenFile> {
     files
         .into_iter()
-        .map(|(path, size, partition, row_groups)| ChosenFile { path, size, partition, row_groups })
+        .map(|(path, size, rows, partition, row_groups)| ChosenFile { path, size, rows, partition, row_groups })
         .collect()
 }
 

@@ -34,6 +34,7 @@ ROUTES = {
     "fragments": by_fragments,
     "from_dataset": lambda dataset: ds.Scanner.from_dataset(dataset).to_table(),
     "union": lambda dataset: ds.dataset([dataset]).to_table(),
+    "bare union": lambda dataset: ds.UnionDataset(dataset.schema, [dataset]).to_table(),
     "sort_by": lambda dataset: dataset.sort_by("id").to_table(),
     "pickle": lambda dataset: pickle.loads(pickle.dumps(dataset)).to_table(),
 }
@@ -246,6 +247,15 @@ def test_our_reader_skips_the_row_groups_that_cannot_match(store, tmp_path):
 def test_a_scanner_of_the_tables_own_files_can_be_read_again(events):
     scanner = events.dataset().scanner()
     assert scanner.count_rows() == scanner.to_table().num_rows == 3
+
+
+@pytest.mark.parametrize("read", [ds.Scanner.to_table, ds.Scanner.count_rows, lambda scanner: scanner.head(1)])
+def test_a_scanner_of_our_reader_is_never_empty_the_second_time(store, read):
+    dataset = written_by_another(store, "int64", [1.0]).dataset()
+    once, again = dataset.scanner(), ds.Scanner.from_dataset(dataset)
+    assert read(once) == read(again) == read(again)
+    with pytest.raises(pa.ArrowInvalid, match="already scanned"):
+        read(once)
 
 
 def test_it_does_not_keep_the_store_open(lake):

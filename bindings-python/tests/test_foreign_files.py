@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -171,9 +172,30 @@ def test_analyze_mends_figures_that_were_recorded_wrong(store):
     for use in [lambda: column(table), table.compact]:
         with pytest.raises(txnstore.CorruptedError, match=r"3 rows where 2 were committed.*analyze"):
             use()
+    with pytest.raises(pa.ArrowInvalid, match="3 rows where 2 were committed"):
+        table.dataset().to_table()
     table.analyze()
     assert table.aggregate(["count(*)", "max(n)"]) == {"count(*)": 4, "max(n)": 9}
     assert table.delete({"n": 9}).rows == 1
+
+
+@pytest.mark.parametrize("values", [["a", "b", "c"], [b"a", b"b", b"c"], [Decimal(-5), Decimal(1), Decimal(2)]])
+def test_bounds_that_were_taken_from_any_footer_are_not_believed(store, values):
+    least, middle, most = values
+    table = store.create_table("t", partition_keys=["k"])
+    table.append(rows(k=["x"], c=[middle]))
+    with store.transaction() as txn:
+        path = Path(txn.write_dir("t", {"k": "y"}), "a")
+        write(path, rows(c=values))
+        figures = {"c": {"min": middle, "max": most, "null_count": 0, "bounds_exact": True}}
+        record = {"name": "a", "size": path.stat().st_size, "row_count": 3, "columns": figures, "all_columns": True}
+        txn.add_files("t", [record], partition={"k": "y"})
+    with pytest.raises(txnstore.StatsUnavailableError, match="run analyze"):
+        table.aggregate(["min(c)"])
+    assert table.aggregate(["count(c)", "max(k)"]) == {"count(c)": 4, "max(k)": "y"}
+    assert table.aggregate(["min(c)"], fallback="scan") == {"min(c)": least}
+    assert table.dataset().count_rows(pc.field("c") == least) == 1
+    assert table.delete({"c": least}).rows == 1
 
 
 TIMES = [dt.datetime(1, 1, 1), None, dt.datetime(1969, 12, 31, 23, 59, 59, 999999), dt.datetime.max]
@@ -199,6 +221,62 @@ def test_impalas_nanoseconds_are_kept(store, take, path):
     data = rows(fine=pa.array([0, -1], pa.timestamp("ns")), far=pa.array(TIMES[2:], MICROS))
     write(path, data, flavor="spark", row_group_size=1)
     assert_kept(store, take(), data)
+
+
+def test_each_field_of_sparks_timestamps_has_its_own_unit(store, take, path):
+    fine, far = pa.array([0, -1], pa.timestamp("ns")), pa.array(TIMES[2:], MICROS)
+    data = rows(
+        n=[1, 2],
+        record=pa.StructArray.from_arrays([far, pa.array([1, 2]), fine], ["far", "n", "fine"]),
+        lookup=pa.MapArray.from_arrays([0, 1, 2], fine, far),
+    )
+    write(path, data, flavor="spark", row_group_size=1)
+    table = take()
+    assert table.dataset().to_table() == data
+    assert_kept(store, table, data)
+
+
+def from_spark(path, values, notes):
+    data = rows(c=values)
+    is_int96 = pa.types.is_timestamp(data["c"].type) and data["c"].type.tz is None
+    with pq.ParquetWriter(path, data.schema, store_schema=False, use_deprecated_int96_timestamps=is_int96) as writer:
+        writer.write_table(data)
+        writer.add_key_value_metadata({f"org.apache.spark.{key}": value for key, value in notes.items()})
+    return data
+
+
+LEGACY = {"version": "3.5.1", "legacyDateTime": "", "legacyINT96": ""}
+
+
+@pytest.mark.parametrize(
+    ("value", "notes"),
+    [
+        (dt.date(1582, 10, 14), LEGACY),
+        ([dt.date.min], {"version": "2.4.8"}),
+        (dt.date.min, {"sql.parquet.row.metadata": "{}"}),
+        (dt.datetime.min, {"version": "3.0.3"}),
+        (dt.datetime(1582, 10, 14, 23), {**LEGACY, "timeZone": "UTC"}),
+        (dt.datetime(1899, 12, 31, 23, tzinfo=dt.UTC), {**LEGACY, "timeZone": "Europe/Paris"}),
+    ],
+)
+def test_early_values_in_sparks_legacy_calendar_are_refused(store, take, path, value, notes):
+    from_spark(path, [None, value], notes)
+    assert_refused(store, take, 'column "c".*legacy calendar.*CORRECTED')
+
+
+@pytest.mark.parametrize(
+    ("value", "notes"),
+    [
+        (dt.date(1582, 10, 15), LEGACY),
+        (dt.date.min, {"version": "3.0.0", "legacyINT96": ""}),
+        (dt.datetime.min, {"version": "3.1.0", "legacyDateTime": ""}),
+        (dt.datetime(1582, 10, 15), {**LEGACY, "timeZone": "UTC"}),
+        (dt.datetime(1900, 1, 1), LEGACY),
+    ],
+)
+def test_values_that_sparks_calendars_agree_on_are_kept(store, path, value, notes):
+    data = from_spark(path, [None, value], notes)
+    assert_kept(store, store.create_table("t", location=path.parent, adopt=True), data)
 
 
 def test_a_page_that_is_padded_as_fastparquets_are(store, path):
@@ -229,8 +307,9 @@ def test_a_table_of_nanoseconds_never_wraps_year_9999(store, path):
     with store.transaction() as txn:
         shutil.copy(path, txn.write_dir("t"))
         txn.add_files("t", [{"name": path.name, "size": path.stat().st_size}])
-    with pytest.raises(txnstore.InvalidArgumentError, match='column "t"'):
+    with pytest.raises(txnstore.InvalidArgumentError, match=r'column "t".*timestamp\[us\].*migrating'):
         table.scan().to_arrow()
+    assert table.scan(columns=[]).to_arrow().num_rows == len(TIMES)
 
 
 @pytest.mark.parametrize("nested", [False, True])

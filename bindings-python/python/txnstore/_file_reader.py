@@ -16,13 +16,14 @@ BATCH_ROWS = 1 << 17
 class File(NamedTuple):
     path: str
     size: int
+    rows: int | None
     partition: str
     #: By their places, if not all are to be read.
     row_groups: tuple[int, ...] | None = None
 
 
 def files_in(facts: Any) -> list[File]:
-    return list(map(File, *(facts[name].to_pylist() for name in ["path", "size", "partition"])))
+    return list(map(File, *(facts[name].to_pylist() for name in ["path", "size", "rows", "partition"])))
 
 
 class FileReader:

@@ -24,7 +24,7 @@ __all__ = [
 
 # The native side checks and converts every argument itself, hence `object`.
 _Json: TypeAlias = dict[str, Any]
-_File: TypeAlias = tuple[str, int, str, tuple[int, ...] | None]
+_File: TypeAlias = tuple[str, int, int | None, str, tuple[int, ...] | None]
 _Reporter: TypeAlias = Callable[[_Json], object] | None
 
 VERSION: str

@@ -37,7 +37,8 @@ class TableDataset(dataset.FileSystemDataset):
         self._copies = file_system_of_copies(self._reader, self._files, schema)
         self._system = fs.LocalFileSystem() if self._is_local else self._copies
         self._is_vetted = not self._is_local
-        fragments = [self._fragment(file, self._system) for file in range(len(self._files))]
+        # Copies are right for any file, and PyArrow may take these fragments without asking, as older ones' unions do.
+        fragments = [self._fragment(file, self._copies) for file in range(len(self._files))]
         super().__init__(fragments, schema, _PARQUET, self._system)
 
     def scanner(self, columns: Any = None, filter: Any = None, *more: Any, **options: Any) -> Any:
@@ -103,7 +104,7 @@ class TableDataset(dataset.FileSystemDataset):
             yield self._fragment(file, self._system if is_direct else self._copies)
 
     def _vet(self) -> None:
-        """Puts vetted fragments in place of the first ones. That opens every file, so it waits until it is needed."""
+        """Lets PyArrow at the files that need no copy. That opens every file, so it waits until it is of use."""
         if not self._is_vetted:
             fragments, options = list(self._vetted_fragments(range(len(self._files)))), self._scan_options
             super().__init__(fragments, self.schema, _PARQUET, self._system)

@@ -7,15 +7,13 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use txnstore_core::{Error, Result};
 
-use super::decoding::restore;
+use super::decoding::{Doubts, restore};
 use super::file::{KeyValues, ParquetFile, reading};
-use super::groups::{BATCH_BYTES, Decoded, Groups};
-use super::writers::Writer;
+use super::groups::{BATCH_BYTES, BATCH_ROWS, Decoded, Groups};
+use super::int96;
 use crate::columns::values::repeated;
 use crate::columns::{about_column, cast, unexpected, weight};
 use crate::parallel;
-
-const BATCH_ROWS: usize = 1 << 16;
 
 /// Only rows well above their row group's average are cut into smaller batches.
 const MOST_BYTES: usize = 2 * BATCH_BYTES;
@@ -35,6 +33,7 @@ pub(crate) struct FileBatches {
     /// The places of the decoded columns in the file.
     wanted: Vec<usize>,
     groups: Groups,
+    doubts: Doubts,
     /// Decoded, and not yet in the table's types.
     pieces: std::vec::IntoIter<RecordBatch>,
     schema: SchemaRef,
@@ -63,8 +62,8 @@ impl FileBatches {
                 }
             });
         }
-        let groups = Groups::new(file, &wanted, most_rows)?;
-        Ok(Self { file: file.clone(), wanted, groups, pieces: Default::default(), schema, sources })
+        let (groups, doubts) = (Groups::new(file, &wanted, most_rows)?, Doubts::about(file.footer()));
+        Ok(Self { file: file.clone(), wanted, groups, doubts, pieces: Default::default(), schema, sources })
     }
 
     fn read(&mut self) -> Result<Option<RecordBatch>> {
@@ -78,12 +77,10 @@ impl FileBatches {
     }
 
     fn restore(&self, Decoded { rows, columns }: Decoded) -> Result<RecordBatch> {
-        // Writing a decimal beyond its precision would wrap it, unless it was stored just as we store it.
-        let checks_decimals = !matches!(Writer::of(self.file.footer()), Writer::ArrowRust(_));
         let mut restored = Vec::new();
         for (column, place) in columns.iter().zip(&self.wanted) {
             let declared = self.file.schema().field(*place);
-            restored.push(restore(column, declared.data_type(), checks_decimals).map_err(about(&self.file, declared))?);
+            restored.push(restore(column, declared.data_type(), self.doubts).map_err(about(&self.file, declared))?);
         }
         let fields: Vec<_> = restored.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         batch_of(Arc::new(Schema::new(fields)), restored, rows)
@@ -95,11 +92,11 @@ impl FileBatches {
             matches!(source, Source::Column(column) if piece.column(*column).data_type() != field.data_type())
         });
         let threads = if rows >= ROWS_WORTH_THREADS { self.file.threads.min(needs_cast.count()) } else { 1 };
-        let file = &self.file;
+        let (file, wanted) = (&self.file, &self.wanted);
         let columns = parallel::map(fields, threads, |(field, source)| match source {
-            Source::Column(column) => {
-                cast::lossless(piece.column(*column), field.data_type()).map_err(about(file, field))
-            }
+            Source::Column(column) => cast::lossless(piece.column(*column), field.data_type())
+                .map_err(|error| int96::with_way_out(error, file, wanted[*column], field.data_type()))
+                .map_err(about(file, field)),
             Source::Constant(values) => Ok(values.slice(0, rows)),
         })?;
         batch_of(self.schema.clone(), columns, rows)

@@ -24,6 +24,7 @@ const OPENED_AT_ONCE: usize = 8;
 pub struct ChosenFile {
     pub path: String,
     pub size: u64,
+    pub rows: Option<u64>,
     pub partition: String,
     /// By their places; by default all.
     pub row_groups: Option<Vec<usize>>,
@@ -81,7 +82,7 @@ impl FileReader {
     }
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
-        let whole = ParquetFile::open(&self.files, &file.path, Some(file.size))?;
+        let whole = ParquetFile::open(&self.files, &file.path, Some(file.size))?.with_recorded_rows(file.rows)?;
         match &file.row_groups {
             Some(row_groups) => whole.only(row_groups),
             None => Ok(whole),

@@ -18,8 +18,10 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
 use txnstore_core::{Error, Result};
 
+use super::calendar::{self, Calendar};
 use super::file::ParquetFile;
 use super::int96;
+use super::writers::Writer;
 use crate::columns::unexpected;
 
 /// The text of a column chunk is copied at once if it is known to be no larger.
@@ -104,8 +106,22 @@ fn as_stored(node: &TypePtr, leaf_types: &mut std::slice::Iter<'_, DataType>) ->
     Ok(Some(Arc::new(leaf.with_repetition(info.repetition()).build()?)))
 }
 
+/// What a file's values are checked for only because of its writer.
+#[derive(Clone, Copy)]
+pub(super) struct Doubts {
+    decimals: bool,
+    calendar: Calendar,
+}
+
+impl Doubts {
+    pub fn about(footer: &ParquetMetaData) -> Self {
+        // Writing a decimal beyond its precision would wrap it, unless it was stored just as we store it.
+        Self { decimals: !matches!(Writer::of(footer), Writer::ArrowRust(_)), calendar: Calendar::of(footer) }
+    }
+}
+
 /// A decoded column with the values of its `declared` type, or an error if one is not of it.
-pub(super) fn restore(array: &ArrayRef, declared: &DataType, checks_decimals: bool) -> Result<ArrayRef> {
+pub(super) fn restore(array: &ArrayRef, declared: &DataType, doubts: Doubts) -> Result<ArrayRef> {
     use DataType::*;
     let outside = |cause: ArrowError| {
         let (ArrowError::CastError(words) | ArrowError::InvalidArgumentError(words)) = cause else {
@@ -114,29 +130,33 @@ pub(super) fn restore(array: &ArrayRef, declared: &DataType, checks_decimals: bo
         Error::invalid(format!("it holds a value outside its type: {words}"))
     };
     match (array.data_type(), declared) {
-        (_, Dictionary(_, values)) => restore(array, values, checks_decimals),
-        (FixedSizeBinary(_), Timestamp(_, zone)) => int96::timestamps(array.as_fixed_size_binary(), zone.clone()),
+        (_, Dictionary(_, values)) => restore(array, values, doubts),
+        (FixedSizeBinary(_), Timestamp(_, zone)) => {
+            calendar::checked(int96::timestamps(array.as_fixed_size_binary(), zone.clone())?, doubts.calendar.int96)
+        }
+        (Timestamp(_, Some(_)), _) => calendar::checked(array.clone(), doubts.calendar.instants),
+        (Date32, _) => calendar::checked(array.clone(), doubts.calendar.dates),
         (Int32, Int8 | Int16 | UInt8 | UInt16) => {
             cast_with_options(array, declared, &CastOptions { safe: false, ..Default::default() }).map_err(outside)
         }
-        (Decimal128(precision, _), _) if checks_decimals => {
+        (Decimal128(precision, _), _) if doubts.decimals => {
             array.as_primitive::<Decimal128Type>().validate_decimal_precision(*precision).map_err(outside)?;
             Ok(array.clone())
         }
-        (Decimal256(precision, _), _) if checks_decimals => {
+        (Decimal256(precision, _), _) if doubts.decimals => {
             array.as_primitive::<Decimal256Type>().validate_decimal_precision(*precision).map_err(outside)?;
             Ok(array.clone())
         }
         (Map(..), _) if array.as_map().keys().null_count() > 0 => Err(Error::invalid("it holds a map with a NULL key")),
         _ if children(declared).is_empty() => Ok(array.clone()),
-        _ => restore_children(array, declared, checks_decimals),
+        _ => restore_children(array, declared, doubts),
     }
 }
 
-fn restore_children(array: &ArrayRef, declared: &DataType, checks_decimals: bool) -> Result<ArrayRef> {
+fn restore_children(array: &ArrayRef, declared: &DataType, doubts: Doubts) -> Result<ArrayRef> {
     let (data, mut restored) = (array.to_data(), Vec::new());
     for (child, field) in data.child_data().iter().zip(children(declared)) {
-        restored.push(restore(&make_array(child.clone()), field.data_type(), checks_decimals)?.to_data());
+        restored.push(restore(&make_array(child.clone()), field.data_type(), doubts)?.to_data());
     }
     let data_type = with_children(array.data_type(), restored.iter().map(|child| child.data_type().clone()));
     if data_type == *array.data_type() {

@@ -24,8 +24,8 @@ pub struct FileFacts {
     /// The table's schema, partition keys included.
     pub schema: SchemaRef,
     pub table: TableInfo,
-    /// A row for each file: `path` (or URL), `size`, `partition`, and then for each column of the table a struct of
-    /// `min`, `max`, `has_nulls` and `has_values`. NULL in any of those is "not known". A
+    /// A row for each file: `path` (or URL), `size`, `rows`, `partition`, and then for each column of the table a
+    /// struct of `min`, `max`, `has_nulls` and `has_values`. NULL in any of those is "not known". A
     /// partition key's `min` is its value.
     pub files: RecordBatch,
 }
@@ -48,10 +48,12 @@ impl FileFacts {
             files.iter().map(|(directory, file, _)| store.resolve(&join(&table.location, &directory.path_of(file)))),
         );
         let sizes = UInt64Array::from_iter_values(files.iter().map(|(_, file, _)| file.size));
+        let rows: UInt64Array = files.iter().map(|(_, file, _)| file.row_count).collect();
         let partitions = StringArray::from_iter_values(files.iter().map(|(directory, ..)| &directory.partition));
         let mut columns: Vec<(String, ArrayRef)> = vec![
             ("path".into(), Arc::new(paths)),
             ("size".into(), Arc::new(sizes)),
+            ("rows".into(), Arc::new(rows)),
             ("partition".into(), Arc::new(partitions)),
         ];
         for (place, column) in table.schema.columns().enumerate() {

@@ -95,14 +95,7 @@ fn count_rows(footer: &ParquetMetaData) -> Option<u64> {
 impl Home {
     /// A committed file, which must still have the size and the rows that were recorded.
     pub(crate) fn open(&self, directory: &Directory, record: &DataFile) -> Result<ParquetFile> {
-        let file = self.open_to_recount(directory, record)?;
-        match record.row_count {
-            Some(recorded) if recorded != file.rows => Err(damaged(
-                &file.path,
-                format!("has {} rows where {recorded} were committed (analyze counts them afresh)", file.rows),
-            )),
-            _ => Ok(file),
-        }
+        self.open_to_recount(directory, record)?.with_recorded_rows(record.row_count)
     }
 
     /// A committed file, whatever rows were recorded.
@@ -139,6 +132,16 @@ impl ParquetFile {
             }
             Ok(file)
         })
+    }
+
+    pub(super) fn with_recorded_rows(self, recorded: Option<u64>) -> Result<Self> {
+        match recorded {
+            Some(recorded) if recorded != self.rows => Err(damaged(
+                &self.path,
+                format!("has {} rows where {recorded} were committed (analyze counts them afresh)", self.rows),
+            )),
+            _ => Ok(self),
+        }
     }
 
     pub(super) fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {

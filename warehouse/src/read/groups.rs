@@ -16,6 +16,7 @@ use super::pages::{Chunks, Gauge, value_bytes};
 use crate::parallel;
 
 pub(super) const BATCH_BYTES: usize = 16 << 20;
+pub(super) const BATCH_ROWS: usize = 1 << 16;
 const ROWS_WORTH_THREADS: u64 = 1 << 14;
 
 /// Enough to keep the threads evenly busy.

@@ -2,17 +2,23 @@
 //!
 //! No 64-bit type holds them all. Microseconds reach the years 1 and 9999, and nanoseconds do not.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, FixedSizeBinaryArray, TimestampMicrosecondArray, TimestampNanosecondArray};
-use arrow_schema::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, FixedSizeBinaryArray, TimestampMicrosecondArray, TimestampNanosecondArray, make_array,
+};
+use arrow_schema::{DataType, Fields, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::ParquetMetaData;
-use txnstore_core::{Error, ErrorKind, Result, interrupt};
+use txnstore_core::{Error, Result, interrupt};
 
-use super::decoding::{map_leaves, retyped};
-use super::file::{KeyValues, ParquetFile};
+use super::decoding::{Decoding, map_leaves, retyped};
+use super::file::ParquetFile;
+use super::groups::{BATCH_ROWS, Groups};
+use super::writers::note;
 
 pub(super) const BYTES: i32 = 12;
 
@@ -23,35 +29,72 @@ pub(super) fn is_leaf(footer: &ParquetMetaData, leaf: usize) -> bool {
     footer.file_metadata().schema_descr().columns()[leaf].physical_type() == Physical::INT96
 }
 
-/// The file's schema with its INT96 columns in microseconds, but for those that have finer values.
-/// `None` if it has no such column, or its writer recorded the units.
+/// Whether the column at this place in the file has one.
+fn is_in(footer: &ParquetMetaData, column: usize) -> bool {
+    let schema = footer.file_metadata().schema_descr();
+    (0..schema.num_columns()).any(|leaf| is_leaf(footer, leaf) && schema.get_column_root_idx(leaf) == column)
+}
+
+/// The file's schema with its INT96 leaves in microseconds, but for those that have finer values.
+/// `None` if it has no such leaf, or its writer recorded the units.
 pub(super) fn with_units(file: &ParquetFile) -> Result<Option<SchemaRef>> {
-    let (footer, about) = (file.footer(), file.footer().file_metadata());
-    let has_units = about.key_value_metadata().into_iter().flatten().any(|pair| pair.key == ARROW_SCHEMA_META_KEY);
-    if has_units || !(0..about.schema_descr().num_columns()).any(|leaf| is_leaf(footer, leaf)) {
+    let (footer, schema) = (file.footer(), file.footer().file_metadata().schema_descr());
+    let leaves = (0..schema.num_columns()).filter(|leaf| is_leaf(footer, *leaf));
+    let mut columns: Vec<_> = leaves.map(|leaf| schema.get_column_root_idx(leaf)).collect();
+    columns.dedup();
+    if columns.is_empty() || note(footer, ARROW_SCHEMA_META_KEY).is_some() {
         return Ok(None);
     }
-    let (mut fields, mut leaf) = (Vec::new(), 0);
-    for field in file.schema().fields() {
-        let data_type = map_leaves(field.data_type(), &mut |declared| {
-            leaf += 1;
-            if is_leaf(footer, leaf - 1) { DataType::Timestamp(TimeUnit::Microsecond, None) } else { declared.clone() }
-        });
-        let in_micros = retyped(field, data_type);
-        fields.push(if in_micros != *field && reads_as(file, &in_micros)? { in_micros } else { field.clone() });
-    }
+    let finer = with_finer_values(file, &columns)?;
+    let mut leaves = 0..;
+    let mut in_its_unit = |declared: &DataType| match leaves.next() {
+        Some(leaf) if is_leaf(footer, leaf) && !finer.contains(&leaf) => {
+            DataType::Timestamp(TimeUnit::Microsecond, None)
+        }
+        _ => declared.clone(),
+    };
+    let fields = file.schema().fields().iter();
+    let fields: Fields = fields.map(|field| retyped(field, map_leaves(field.data_type(), &mut in_its_unit))).collect();
     Ok(Some(Arc::new(Schema::new(fields))))
 }
 
-fn reads_as(file: &ParquetFile, field: &FieldRef) -> Result<bool> {
-    for batch in file.read(Arc::new(Schema::new([field.clone()])), &KeyValues::new())? {
+/// The INT96 leaves of these columns that microseconds cannot hold.
+fn with_finer_values(file: &ParquetFile, columns: &[usize]) -> Result<HashSet<usize>> {
+    let leaves = Decoding::new(file).map_err(|cause| file.unreadable(cause))?.leaves(columns);
+    let (mut groups, mut finer) = (Groups::new(file, columns, BATCH_ROWS)?, HashSet::new());
+    while let Some(decoded) = groups.next()? {
         interrupt::check()?;
-        match batch {
-            Err(error) if error.kind() == ErrorKind::InvalidArgument => return Ok(false),
-            batch => drop(batch?),
+        let values = decoded.columns.iter().flat_map(|column| leaves_of(column.clone()));
+        for (leaf, values) in leaves.iter().zip(values) {
+            if is_leaf(file.footer(), *leaf) && counts(values.as_fixed_size_binary(), micros).is_none() {
+                finer.insert(*leaf);
+            }
         }
     }
-    Ok(true)
+    Ok(finer)
+}
+
+fn leaves_of(array: ArrayRef) -> Vec<ArrayRef> {
+    match array.to_data().child_data() {
+        [] => vec![array],
+        children => children.iter().cloned().map(make_array).flat_map(leaves_of).collect(),
+    }
+}
+
+/// For a failure to cast the column at this place in the file to the table's type.
+pub(super) fn with_way_out(error: Error, file: &ParquetFile, column: usize, wanted: &DataType) -> Error {
+    let mut wants_nanos = false;
+    map_leaves(wanted, &mut |leaf| {
+        wants_nanos |= matches!(leaf, DataType::Timestamp(TimeUnit::Nanosecond, _));
+        leaf.clone()
+    });
+    if !wants_nanos || !is_in(file.footer(), column) {
+        return error;
+    }
+    error.about(
+        "INT96 years outside 1677 to 2262 need a table with timestamp[us] (\"Spark's timestamps\" in \
+         docs/migrating.md shows how to copy the rows to one)",
+    )
 }
 
 /// In whichever unit holds these values exactly.

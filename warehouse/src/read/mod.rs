@@ -1,6 +1,7 @@
 //! Reading data files.
 
 mod batches;
+mod calendar;
 pub(crate) mod chosen;
 mod decoding;
 pub(crate) mod facts;

@@ -6,6 +6,14 @@
 use parquet::file::metadata::ParquetMetaData;
 use txnstore_core::DataType;
 
+use super::calendar::Calendar;
+
+/// What the writer noted in the footer under this key.
+pub(super) fn note<'a>(footer: &'a ParquetMetaData, key: &str) -> Option<&'a str> {
+    let pair = footer.file_metadata().key_value_metadata()?.iter().find(|pair| pair.key == key)?;
+    Some(pair.value.as_deref().unwrap_or_default())
+}
+
 /// With its major version.
 #[derive(Clone, Copy)]
 pub(super) enum Writer {
@@ -22,6 +30,8 @@ impl Writer {
         let (name, version) = created_by.split_once(" version ").unwrap_or_default();
         let major = version.trim_start_matches('v').split('.').next().and_then(|major| major.parse().ok());
         match (name, major) {
+            // PyArrow keeps Spark's notes, and its values, when it writes a file again.
+            _ if Calendar::of(footer).is_old() => Self::Other,
             ("parquet-cpp-arrow", Some(major)) => Self::ArrowCpp(major),
             ("parquet-rs", Some(major)) => Self::ArrowRust(major),
             ("DuckDB", Some(major)) => Self::DuckDb(major),
