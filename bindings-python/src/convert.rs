@@ -95,7 +95,11 @@ fn is_json_scalar(value: Object) -> bool {
 fn given_to_json(name: &str, given: Given, tags: Tags) -> Result<Json, &'static str> {
     match given {
         Given::Null => Ok(Json::Null),
-        Given::Value(value) | Given::Loose(value) => value_to_json(name, &value, tags),
+        // JSON has no float32, and the only key that takes a fraction is a decimal.
+        Given::Narrow(Value::Float(float)) if name.starts_with("partition") && float.fract() != 0.0 => {
+            value_to_json(name, &Value::Float(Given::printed(float as f32)), tags)
+        }
+        Given::Value(value) | Given::Loose(value) | Given::Narrow(value) => value_to_json(name, &value, tags),
         Given::List(items) => items.into_iter().map(|item| given_to_json(name, item, tags)).collect(),
         Given::Record(fields) => {
             fields.into_iter().map(|(key, value)| Ok((key, given_to_json(name, value, tags)?))).collect()

@@ -23,6 +23,8 @@ pub enum Nan {
 enum Unpacked<'py> {
     Value(Value),
     Object(Bound<'py, PyAny>),
+    /// A float that was of 32 bits or fewer, or lists of them.
+    Narrow(Bound<'py, PyAny>),
     /// A column of objects, as a list.
     Objects(Bound<'py, PyAny>, Nan),
     Column(Vec<ArrayRef>),
@@ -57,7 +59,9 @@ pub fn wanted(object: Object) -> PyResult<Wanted> {
             Unpacked::Value(value) => return Ok(Wanted::Given(Given::Value(value))),
             Unpacked::Object(simpler) => object = simpler,
             Unpacked::Objects(objects, nan) => return items_of(&objects, nan, depth).map(Wanted::Values),
-            Unpacked::Column(arrays) | Unpacked::Scalar(arrays) => return Ok(Wanted::Column(arrays)),
+            Unpacked::Narrow(floats) => return Ok(Wanted::Given(given(&floats, Nan::Number)?.narrow())),
+            Unpacked::Column(arrays) => return Ok(Wanted::Column(arrays)),
+            Unpacked::Scalar(arrays) => return rows_of(&arrays).map(Wanted::Values),
         }
         depth += 1;
     }
@@ -71,6 +75,7 @@ fn given_at(object: Object, nan: Nan, depth: usize) -> PyResult<Given> {
         Unpacked::Value(value) => Ok(Given::Value(value)),
         Unpacked::Object(simpler) => given_at(&simpler, nan, depth + 1),
         Unpacked::Objects(objects, nan) => items_of(&objects, nan, depth).map(Given::List),
+        Unpacked::Narrow(floats) => given_at(&floats, nan, depth + 1).map(Given::narrow),
         Unpacked::Column(arrays) => Ok(Given::List(rows_of(&arrays)?)),
         Unpacked::Scalar(arrays) => Ok(rows_of(&arrays)?.pop().unwrap_or(Given::Null)),
     }
@@ -120,6 +125,7 @@ fn unpack<'py>(object: Object<'_, 'py>) -> PyResult<Unpacked<'py>> {
     let (kind, content): (Bound<'py, PyString>, Bound<'py, PyAny>) = unpacked.extract()?;
     Ok(match kind.to_str()? {
         "object" => Unpacked::Object(content),
+        "narrow" => Unpacked::Narrow(content),
         "pandas objects" => Unpacked::Objects(content, Nan::Null),
         "column" => {
             let source: Source<'py> = content.extract()?;

@@ -8,10 +8,14 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader, StructArray};
-use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use txnstore::{Error, Result};
+
+use crate::given::about_column;
+
+const STRUCT_FORMAT: &str = "+s";
 
 /// The start of the specification's `ArrowArrayStream`, whose fields the crate keeps private.
 #[repr(C)]
@@ -45,9 +49,16 @@ impl Incoming {
 
     pub fn schema(&mut self) -> Result<SchemaRef> {
         let mut exported = FFI_ArrowSchema::empty();
-        let schema =
-            self.call(|callbacks| callbacks.get_schema, &mut exported).and_then(|()| Schema::try_from(&exported));
-        Ok(schema.map_err(|cause| Error::invalid(format!("the data is not a stream of rows: {cause}")))?.into())
+        self.call(|callbacks| callbacks.get_schema, &mut exported)
+            .map_err(|cause| Error::invalid(format!("the data is not a stream of rows: {cause}")))?;
+        if exported.format() != STRUCT_FORMAT {
+            return Err(Error::invalid("the data is one column, not a stream of rows; give a table or a frame"));
+        }
+        let field = |column: &FFI_ArrowSchema| {
+            let unknown = Error::invalid("Arrow has no such type; convert it first");
+            Field::try_from(column).map_err(|_| about_column(column.name().unwrap_or_default(), unknown))
+        };
+        Ok(Schema::new(exported.children().map(field).collect::<Result<Vec<_>>>()?).into())
     }
 
     pub fn into_batches(mut self) -> Result<impl RecordBatchReader> {
@@ -68,7 +79,9 @@ impl Incoming {
             from_ffi_and_data_type(array, rows)?
         };
         let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-        RecordBatch::try_new_with_options(schema.clone(), StructArray::from(data).into_parts().1, &options).map(Some)
+        // In a stream of structs a whole row may be NULL, with anything under it.
+        let (_, columns) = StructArray::from(data).flatten();
+        RecordBatch::try_new_with_options(schema.clone(), columns, &options).map(Some)
     }
 
     fn call<T>(

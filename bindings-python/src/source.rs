@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader, new_empty_array};
 use arrow_schema::{ArrowError, DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -66,7 +66,10 @@ impl Source<'_> {
     pub fn first_column(&self) -> PyResult<Vec<ArrayRef>> {
         let incoming = Incoming::take(&self.stream)?;
         run(self.stream.py(), || {
-            let columns = incoming.into_batches()?.map(|batch| Ok(batch?.column(0).clone()));
+            let batches = incoming.into_batches()?;
+            // It gives the type even where there are no rows.
+            let empty = new_empty_array(batches.schema().field(0).data_type());
+            let columns = batches.map(|batch| Ok(batch?.column(0).clone())).chain([Ok(empty)]);
             columns.collect::<Result<_, ArrowError>>().map_err(|cause| Error::invalid(cause.to_string()))
         })
     }

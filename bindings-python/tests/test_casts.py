@@ -194,6 +194,42 @@ def test_what_duckdb_read_as_a_wider_float_can_be_written_back(store, stored, va
     assert values_of(table) == [value]
 
 
+def lossless_duckdb():
+    return duckdb.connect(config={"arrow_lossless_conversion": True})
+
+
+@pytest.mark.parametrize(
+    ("stored", "sql", "value"),
+    [
+        ("bool", "true", True),
+        ("null", "false", False),
+        ("int8", "true", 1),
+        ("list<bool>", "[true, null, false]", [True, None, False]),
+        ("fixed_size_list<bool,1>", "[true]::bool[1]", [True]),
+        ("struct<a:bool,b:int8>", "{a: true, b: 2::tinyint}", {"a": True, "b": 2}),
+        ("map<bool,bool>", "map {true: false}", [(True, False)]),
+    ],
+)
+def test_duckdbs_booleans_in_bytes(store, stored, sql, value):
+    table = store.create_table("t", schema={"x": stored, "n": "int64"})
+    table.append(lossless_duckdb().sql(f"select {sql} x, 0 n"))
+    assert repr(values_of(table)) == repr([value])
+
+
+@pytest.mark.parametrize(
+    ("connect", "sql"),
+    [
+        (duckdb.connect, "'12:00:00+05'::timetz"),
+        (duckdb.connect, f"[{{a: {2**128 - 1}::uhugeint}}]"),
+        (lossless_duckdb, "[5::hugeint]"),
+    ],
+)
+def test_what_duckdb_does_not_give_as_itself_is_refused(store, connect, sql):
+    with pytest.raises(Refused, match="cast it in the query") as refusal:
+        store.create_table("t").append(connect().sql(f"select {sql} x"))
+    assert refusal.value.context["column"] == "x"
+
+
 @pytest.fixture
 def delete(lake):
     """Runs the command, and gives its error."""
@@ -216,6 +252,7 @@ LISTS = [[], [None], None, [1], [1, 2]]
         ("float16", [0.0999755859375, 0.5], 0.1, [1]),
         ("int64", [2**60, 1152921504606847000], 2**60, [1]),
         ("decimal(38,0)", [Decimal(WIDE), Decimal(WIDE - 1)], WIDE, [1]),
+        ("int64", [1, 2, None], {"any_of": [1, None]}, [1]),
         ("list<int64>", LISTS, [1], [0, 1, 2, 4]),
         ("list<int64>", LISTS, [[1], [1, 2]], [0, 1, 2]),
         ("list<int64>", LISTS, [[]], [1, 2, 3, 4]),

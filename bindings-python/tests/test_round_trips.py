@@ -103,6 +103,19 @@ class Polars(Arrow):
         return [rows["x"].slice(row, 1)]
 
 
+class PolarsCells(Polars):
+    def changes(self, column):
+        return any_value(column, self.is_beyond)
+
+    @staticmethod
+    def is_beyond(kind, value):
+        is_cut = getattr(kind, "unit", None) == "ns" and value % 1000 != 0
+        return is_cut or is_beyond_python(kind, value)
+
+    def values(self, rows, row):
+        return [One(rows["x"][row])]
+
+
 class PolarsObjects(Polars):
     def refuses(self, column):
         return False
@@ -124,14 +137,16 @@ class DuckDB(Arrow):
     @staticmethod
     def is_beyond(kind, value):
         is_cut = kind == pa.timestamp("ns", "UTC") and value % 1000 != 0
-        return is_cut or is_beyond_python(kind, value)
+        # It gives an interval as 64 bits of nanoseconds, which wrap.
+        wraps = pa.types.is_duration(kind) and abs(value) * {"ms": 10**6, "us": 10**3}[kind.unit] >= 2**63
+        return is_cut or wraps or is_beyond_python(kind, value)
 
     def read(self, scan):
         return CONNECTION.from_arrow(scan).to_arrow_table()
 
 
 CONNECTION = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-FORMS = [Arrow(), Pandas(), PandasCells(), Objects(), Polars(), PolarsObjects(), DuckDB()]
+FORMS = [Arrow(), Pandas(), PandasCells(), Objects(), Polars(), PolarsCells(), PolarsObjects(), DuckDB()]
 
 
 class One:

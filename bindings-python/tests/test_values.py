@@ -232,6 +232,32 @@ def test_a_series_of_objects_is_no_table(store):
         written(store, pd.Series([{"x": LOCAL.date()}, {"x": LOCAL}]))
 
 
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (pd.DataFrame({"x": pd.period_range("2024-01", periods=2, freq="M")}), "to_timestamp"),
+        (pd.DataFrame({"n": [1]}, pd.period_range("2024-01", periods=1, freq="D", name="x")), "to_timestamp"),
+        (objects("a", "\ud800"), "row 1: text holds a lone surrogate"),
+        (pl.DataFrame([pl.Series("x", [[1]], pl.List(pl.Int128))]), "Arrow has no such type"),
+    ],
+)
+def test_a_column_that_cannot_be_kept_is_named(store, data, cause):
+    with pytest.raises(txnstore.InvalidArgumentError, match=cause) as refusal:
+        written(store, data)
+    assert refusal.value.context["column"] == "x"
+
+
+def test_a_null_row_in_a_stream_of_structs_shows_nothing_under_it(store):
+    structs = pa.StructArray.from_arrays([pa.array([1, 2])], ["x"], mask=pa.array([False, True]))
+    assert stored(written(store, pa.chunked_array([structs]))).to_pylist() == [1, None]
+
+
+def test_numpy_arrays_keep_their_values(store):
+    table = written(store, objects(np.array([0.1], "f4"), [np.float32(0.2)]), "list<decimal(38,18)>")
+    table.append(objects(np.array([3], ">i4")))
+    assert sorted(stored(table).to_pylist()) == [[Decimal("0.1")], [Decimal("0.2")], [3]]
+
+
 def test_an_index_that_loses_nothing_is_left_out(store):
     frame = pd.DataFrame({"x": [1.5, math.nan], 0: [Decimal(1), 2]})
     table = written(store, frame.set_index("x", drop=False))
@@ -242,6 +268,7 @@ def test_an_index_that_loses_nothing_is_left_out(store):
 NANOS = pa.array([TICK - 123, TICK], pa.timestamp("ns"))
 SPANS = pa.array([10**9, 10**9 + 1], pa.duration("ns"))
 WIDE = pa.array([10**40, 10**40 + 1], pa.decimal256(50, 0))
+TENTHS = pa.array([Decimal("0.10000000149011612"), Decimal("0.1")], pa.decimal128(38, 18))
 
 # In each, the value is that of the second row alone.
 FILTERS = [
@@ -260,6 +287,8 @@ FILTERS = [
     (WIDE, Decimal(10**40 + 1)),
     (pa.array([1, 10**30], pa.decimal128(38, 0)), 10**30),
     (pa.array([1152921504606847000, 2**60]), float(2**60)),
+    *[(TENTHS, tenth) for tenth in [np.float32(0.1), np.array([0.1], "f4"), pa.scalar(0.1, pa.float32())]],
+    (TENTHS, pa.array([0.1], pa.float32())),
     (pa.array([1, 2]), {2}),
     (pa.array([1, 2]), pa.chunked_array([[2], [3]])),
     (pa.array([1, None]), np.ma.masked_array([1], mask=[True])),
@@ -276,7 +305,11 @@ ROW_FILTERS = [
     (pa.array([math.nan, None]), pd.Series([math.nan])),
     (pa.array([bytes(16), ID.bytes], pa.uuid()), ID),
     (pa.array([bytes(16), ID.bytes], pa.uuid()), polars_objects(ID)["x"]),
+    (pa.array([0.1, float(np.float32(0.1))]), np.float32(0.1)),
     (pa.array([[2, 1], [1, 2]]), (1, 2)),
+    (pa.array([[2, 1], [1, 2]]), pl.Series([1, 2])),
+    (pa.array([[[]], [[1]]]), pl.Series([[1]])),
+    (pa.array([[1], None]), pa.nulls(1)),
     (pa.array([[2, 1], [1, 2]]), np.array([[1, 2], [3, 4]])),
     (pa.array([[None], None], pa.list_(pa.int64())), objects(None)["x"]),
     (pa.array([{"date": "2013-01-02"}, {"date": "2013-01-01"}]), {"date": "2013-01-01"}),
@@ -297,6 +330,23 @@ def test_so_does_a_selection_of_partitions(store, values, value):
     table.append(rows(x=values, n=[1, 2]))
     assert column(table.scan(partitions={"x": value})) == [2]
     table.delete({"x": value})
+    assert column(table) == [1]
+
+
+@pytest.mark.parametrize("values", [[[None], None, [1]], [[], [1]], [[[]], [], [[1]]], [[None], None]], ids=str)
+def test_a_polars_list_that_may_be_a_column_is_refused(store, values):
+    table = written(store, rows(x=values, n=range(len(values))))
+    cell = table.scan().to_polars()["x"][0]
+    with pytest.raises(txnstore.InvalidArgumentError, match="any_of"):
+        table.delete({"x": cell})
+    table.delete({"x": {"any_of": [cell]}})
+    assert stored(table).to_pylist() == values[1:]
+
+
+def test_a_column_of_text_selects_partitions_whatever_its_first_row(store):
+    table = store.create_table("t", partition_keys=["x"])
+    table.append(rows(x=[dt.date(2024, 1, 2), dt.date(2024, 1, 1), None], n=[1, 2, 3]))
+    table.delete({"x": pa.array([None, "2024-01-01"])})
     assert column(table) == [1]
 
 

@@ -2,7 +2,6 @@
 
 mod command;
 mod http;
-mod json;
 mod logs;
 #[cfg(test)]
 #[path = "../../core/tests/player/mod.rs"]

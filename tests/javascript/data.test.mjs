@@ -215,6 +215,29 @@ test("an error names the row in the whole input, and a stream's late types are k
   same(await table.aggregate(["count(*)", "max(day)"]), { "count(*)": count + 1, "max(day)": new CalendarDate(0) });
 });
 
+test("an upsert's rows may leave out what they would not erase", async (t) => {
+  const table = await (await newStore(t)).createTable("t", { partitionKeys: ["part"] });
+  const rows = [{ id: 1, name: "a", part: "x" }, { id: 2 }, { id: 3, name: undefined, part: "y" }];
+  await table.append(rows.slice(0, 2));
+  await table.upsert(rows, { on: "id" });
+  await table.upsert(rows.values(), { on: "id" });
+  await fails(table.upsert([rows[0], { id: 3 }], { on: "id" }), "invalid_argument", '"part": row 1');
+  await fails(table.upsert([rows[0], { name: "b", part: "x" }], { on: "id" }), "invalid_argument", '"id": row 1');
+  const counts = await table.aggregate(["count(*)", "count(name)", "count(part)"]);
+  same(Object.values(counts), [3, 1, 2]);
+});
+
+test("late in a stream, an upsert's rows keep to the columns of its first ones", async (t) => {
+  const table = await (await newStore(t)).createTable("t", { schema: { id: "int64", a: "int8", b: "int8" } });
+  const first = Array.from({ length: 80_000 }, (_, id) => ({ id, a: 1 }));
+  for (const [late, column] of [
+    [{ id: -1 }, "a"],
+    [{ id: -1, a: 1, b: 1 }, "b"],
+  ]) {
+    await fails(table.upsert([...first, late].values(), { on: "id" }), "invalid_argument", `"${column}": row 80000`);
+  }
+});
+
 test("an upsert erases no value by leaving it out", async (t) => {
   const table = await (await newStore(t)).createTable("t");
   const rows = [1, 2, null].map((id) => ({ id, name: "a" }));

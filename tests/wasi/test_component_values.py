@@ -147,6 +147,11 @@ def test_call_refuses_what_is_not_a_json_object(store, text):
         store.call("open_txns", text)
 
 
+def test_call_rounds_no_integer(store):
+    with failure("invalid-argument", "does not fit in 64 bits"):
+        store.call("list_files", json.dumps({"table": "app.t", "partitions": {"k": 2**64 + 1}}))
+
+
 def test_an_error_has_its_context(store):
     [txn] = store.open_txns()
     store.abort_txn(txn)

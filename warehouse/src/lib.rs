@@ -40,7 +40,10 @@ pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
 pub use self::columns::{build::column_from_given, given::Given};
 pub use self::edit::Where;
 #[doc(hidden)]
-pub use self::edit::filter::{Filter, Wanted};
+pub use self::edit::{
+    filter::{Filter, Wanted},
+    matcher::HAS_GAPS,
+};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 #[doc(hidden)]
 pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore::operations::TableInfo;
-use txnstore::{Column, DataType, Error, Given, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema};
+use txnstore::{
+    Column, DataType, Error, Given, HAS_GAPS, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema,
+};
 
 use super::given::{self, Properties, about_column};
 use crate::ipc::Stream;
@@ -34,7 +36,7 @@ pub fn read<'a>(
         sample.push(columns.convert(&text?)?);
     }
     columns.settle_types(&mut sample)?;
-    let schema = Arc::new(to_arrow_schema(&Schema::new(columns.written().map(|(_, column)| column.clone()))?));
+    let schema = Arc::new(columns.arrow_schema()?);
     let sample: Vec<_> = sample.iter().map(|chunk| columns.batch(chunk)).collect();
     let rest = texts.map(move |text| {
         let chunk = columns.convert(&text?)?;
@@ -54,10 +56,11 @@ struct Columns {
     schema: Schema,
     /// For each spelling that the rows have used, its column's place and type.
     spellings: HashMap<String, (usize, DataType)>,
-    /// For an upsert, the places of the first row's columns, in order.
-    first_row: Option<Vec<usize>>,
+    /// For an upsert, by the place of the column, how many of the rows that settled the columns have it.
+    rows_having: HashMap<usize, u64>,
     is_upsert: bool,
-    is_settled: bool,
+    /// How many rows settled the columns, once they have.
+    settled_by: Option<u64>,
     rows: u64,
 }
 
@@ -67,13 +70,37 @@ impl Columns {
         for name in &table.tentative_columns {
             schema.set(Column::new(name, DataType::Null))?;
         }
-        Ok(Self { schema, spellings: HashMap::new(), first_row: None, is_upsert, is_settled: false, rows: 0 })
+        Ok(Self {
+            schema,
+            spellings: HashMap::new(),
+            rows_having: HashMap::new(),
+            is_upsert,
+            settled_by: None,
+            rows: 0,
+        })
     }
 
     /// The stream's columns, with their places.
     fn written(&self) -> impl Iterator<Item = (usize, &Column)> {
-        let is_written = |place: &usize| self.first_row.as_ref().is_none_or(|row| row.binary_search(place).is_ok());
+        let is_written = |place: &usize| !self.is_upsert || self.rows == 0 || self.rows_having.contains_key(place);
         self.schema.columns().enumerate().filter(move |(place, _)| is_written(place))
+    }
+
+    fn has_gaps(&self, place: usize) -> bool {
+        self.rows_having.get(&place).is_some_and(|rows| Some(*rows) != self.settled_by)
+    }
+
+    fn arrow_schema(&self) -> Result<ArrowSchema> {
+        let plain = to_arrow_schema(&Schema::new(self.written().map(|(_, column)| column.clone()))?);
+        let mut fields = Vec::new();
+        for ((place, _), field) in self.written().zip(plain.fields()) {
+            let mut field = Field::clone(field);
+            if self.has_gaps(place) {
+                field.metadata_mut().insert(HAS_GAPS.to_owned(), String::new());
+            }
+            fields.push(field);
+        }
+        Ok(ArrowSchema::new(fields))
     }
 
     fn convert(&mut self, text: &str) -> Result<Chunk> {
@@ -95,7 +122,7 @@ impl Columns {
 
     /// Each of `columns` ends at the last row that had it. `row` counts from the start of the chunk.
     fn add_row(&mut self, properties: Properties, row: usize, columns: &mut Vec<Vec<Given>>) -> Result<()> {
-        let (number, is_settled, mut places) = (self.rows, self.is_settled, Vec::new());
+        let (number, is_settled, mut places) = (self.rows, self.settled_by.is_some(), Vec::new());
         for (name, sent) in properties {
             let fail = |error: Error| about_value(error, &name, number);
             let (place, declared) = match self.spellings.get(&name) {
@@ -116,14 +143,18 @@ impl Columns {
             columns[place].push(given);
             places.extend(self.is_upsert.then_some(place));
         }
-        if self.is_upsert { self.require_same_columns(places) } else { Ok(()) }
+        if is_settled && self.is_upsert {
+            return self.require_settled_columns(places);
+        }
+        places.into_iter().for_each(|place| *self.rows_having.entry(place).or_default() += 1);
+        Ok(())
     }
 
     fn learn(&mut self, name: &str) -> Result<&(usize, DataType)> {
         let known = self.schema.position(name).zip(self.schema.column(name));
         let place_and_type = match known {
             Some((place, column)) => (place, column.data_type.clone()),
-            None if self.is_settled => return Err(too_late()),
+            None if self.settled_by.is_some() => return Err(too_late()),
             None => {
                 self.schema.set(Column::new(name, DataType::Null))?;
                 (self.schema.columns().len() - 1, DataType::Null)
@@ -132,20 +163,18 @@ impl Columns {
         Ok(self.spellings.entry(name.to_owned()).or_insert(place_and_type))
     }
 
-    fn require_same_columns(&mut self, mut places: Vec<usize>) -> Result<()> {
+    /// By now the upsert has been told which columns its rows have, and which they may leave out.
+    fn require_settled_columns(&self, mut places: Vec<usize>) -> Result<()> {
         places.sort_unstable();
-        let first = self.first_row.get_or_insert_with(|| places.clone());
-        if *first == places {
-            return Ok(());
-        }
         for (place, column) in self.schema.columns().enumerate() {
-            let (lacking, having) = match (first.contains(&place), places.contains(&place)) {
-                (true, false) => (self.rows, 0),
-                (false, true) => (0, self.rows),
+            let how_many = match (self.rows_having.contains_key(&place), places.binary_search(&place).is_ok()) {
+                (true, false) if !self.has_gaps(place) => "it is left out, though all",
+                (false, true) => "it is given, though none",
                 _ => continue,
             };
-            let message = format!("it is left out, though row {having} has it; to an upsert, give its value or null");
-            return Err(about_value(Error::invalid(message), &column.name, lacking));
+            let message =
+                format!("{how_many} of the stream's first rows had it; give it in every row, as null if that is meant");
+            return Err(about_value(Error::invalid(message), &column.name, self.rows));
         }
         Ok(())
     }
@@ -158,7 +187,7 @@ impl Columns {
             }
         }
         self.spellings.clear();
-        self.is_settled = true;
+        self.settled_by = Some(self.rows);
         Ok(())
     }
 

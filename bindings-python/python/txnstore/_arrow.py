@@ -57,12 +57,7 @@ def source_of(data: Data) -> Source:
 def _read(data: Any) -> Source | None:
     pandas, polars, datasets = map(sys.modules.get, ["pandas", "polars", "pyarrow.dataset"])
     if pandas and isinstance(data, pandas.DataFrame):
-        from . import _pandas
-
-        # A frame's own stream keeps an unnamed index, and leaves out a named one that is a range.
-        frame, objects = _pandas.split_objects(_pandas.with_index_as_columns(data))
-        table = require_pyarrow("writing a pandas frame").Table.from_pandas(frame, preserve_index=False)
-        return Source(table.__arrow_c_stream__(), objects, "pandas")
+        return _read_pandas(data)
     if pandas and isinstance(data, pandas.Series) and data.dtype == object:
         # Its stream would have PyArrow's guess at the types.
         return None
@@ -71,11 +66,41 @@ def _read(data: Any) -> Source | None:
 
         frame, objects = _polars.split_objects(data)
         return Source(frame.__arrow_c_stream__(), objects, "polars")
+    if type(data).__name__ == "DuckDBPyRelation":
+        for name, kind in zip(data.columns, data.types, strict=True):
+            _refuse_what_duckdb_changes(name, kind)
     if datasets and isinstance(data, datasets.Dataset | datasets.Scanner):
         data = (data.scanner() if isinstance(data, datasets.Dataset) else data).to_reader()
     if not hasattr(data, "__arrow_c_stream__"):
         return None
     return Source(data.__arrow_c_stream__(), {}, "polars" if type(data).__module__.startswith("polars.") else "other")
+
+
+def _read_pandas(data: Any) -> Source:
+    from . import _pandas
+
+    # A frame's own stream keeps an unnamed index, and leaves out a named one that is a range.
+    flat = _pandas.with_index_as_columns(data)
+    from_pandas = require_pyarrow("writing a pandas frame").Table.from_pandas
+    frame, objects = _pandas.split_objects(flat)
+    try:
+        table = from_pandas(frame, preserve_index=False)
+    except UnicodeError:
+        # PyArrow names neither the column nor the row.
+        frame, objects = _pandas.split_objects(flat, every=True)
+        table = from_pandas(frame, preserve_index=False)
+    return Source(table.__arrow_c_stream__(), objects, "pandas")
+
+
+def _refuse_what_duckdb_changes(column: str, kind: Any) -> None:
+    """On the way to Arrow it drops the zone of a time of day, and makes the largest unsigned integers negative."""
+    if kind.id in ("time with time zone", "uhugeint"):
+        message = f"column {column!r}: DuckDB does not give a {kind} exactly; cast it in the query"
+        raise InvalidArgumentError(message, context={"column": column})
+    if kind.id in ("list", "array", "struct", "map"):
+        for _, child in kind.children:
+            if isinstance(child, type(kind)):
+                _refuse_what_duckdb_changes(column, child)
 
 
 def proposed_type(values: list[Any], is_from_pandas: bool) -> str | None:

@@ -11,9 +11,15 @@ from typing import Any, Literal, TypeAlias
 from ._arrow import require_pyarrow, source_of
 
 Unpacked: TypeAlias = tuple[
-    Literal["object", "pandas objects", "column", "scalar", "date", "timestamp", "instant", "duration", "refused"], Any
+    Literal[
+        "object", "narrow", "pandas objects", "column", "scalar", "date", "timestamp", "instant", "duration", "refused"
+    ],
+    Any,
 ]
-"""What a value is, and its content: a simpler object, a ``Source`` of one column, days, nanoseconds, or a reason."""
+"""What a value is, and its content: a simpler object, a ``Source`` of one column, days, nanoseconds, or a reason.
+
+A narrow value is a simpler object whose floats had 32 bits or fewer.
+"""
 
 _ATTOSECONDS = {
     "W": 7 * 86_400 * 10**18,
@@ -50,6 +56,8 @@ def unpack(value: Any) -> Unpacked:
 def _of_numpy(numpy: Any, value: Any) -> Unpacked | None:
     if value is numpy.ma.masked:
         return "object", None
+    if isinstance(value, numpy.ndarray | numpy.generic) and value.dtype.kind == "f" and value.dtype.itemsize <= 4:
+        return "narrow", value.tolist()
     if isinstance(value, numpy.ndarray):
         if value.ndim == 0:
             return "object", value[()]

@@ -58,12 +58,15 @@ def _repeats(level: Any, column: Any) -> bool:
     return bool(level.astype(object).equals(pandas.Index(column.astype(object), dtype=object)))
 
 
-def split_objects(frame: Any) -> tuple[Any, dict[int, list[Any]]]:
-    """The frame with a stand-in for each column whose type PyArrow would guess, and those columns by place."""
+def split_objects(frame: Any, every: bool = False) -> tuple[Any, dict[int, list[Any]]]:
+    """The frame with a stand-in for each column whose type PyArrow would guess, and those columns by place.
+
+    With ``every``, PyArrow is left no column of objects.
+    """
     objects = {
         place: frame.iloc[:, place].tolist()
         for place, dtype in enumerate(frame.dtypes)
-        if _holds_objects(dtype) and _needs_a_type(frame.iloc[:, place])
+        if _holds_objects(dtype) and (every or _needs_a_type(frame.iloc[:, place]))
     }
     if objects:
         frame = frame.copy(deep=False)
@@ -86,7 +89,7 @@ def _needs_a_type(column: Any) -> bool:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {numpy.ndarray}:
         (dtype, dimensions), *others = {(value.dtype, value.ndim) for value in values if value is not None}
-        return bool(others) or dimensions != 1 or dtype.kind not in "iuf"
+        return bool(others) or dimensions != 1 or dtype.kind not in "iuf" or not dtype.isnative
     return kinds != {dt.date}
 
 

@@ -57,7 +57,8 @@ macro_rules! operations {
             }
 
             fn call(&self, operation: String, json: String) -> Result<String, api::Error> {
-                Ok(self.run(&operation, crate::wire::parse(&json)?)?.to_string())
+                let arguments = txnstore_core::operations::json::parse(json.into());
+                Ok(self.run(&operation, arguments.map_err(|error| error.about("the arguments"))?)?.to_string())
             }
 
             $(fn $name(&self $(, $argument: $type)* $(, options: Option<$options>)?) -> Result<$result, api::Error> {

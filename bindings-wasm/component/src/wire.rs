@@ -13,13 +13,6 @@ pub trait FromJson: Sized {
     fn from_json(json: Json) -> Result<Self>;
 }
 
-pub fn parse(text: &str) -> Result<Json> {
-    if text.is_empty() {
-        return Ok(Json::Null);
-    }
-    serde_json::from_str(text).map_err(|cause| Error::invalid(format!("the arguments are not JSON: {cause}")))
-}
-
 /// Sets a field, or leaves it out if it is `none`.
 pub fn put(object: &mut Map<String, Json>, key: &str, value: impl IntoJson) -> Result<()> {
     let value = value.into_json().map_err(|error| error.about(key))?;

@@ -4,6 +4,8 @@
 //! release can add to them.
 
 mod define;
+#[doc(hidden)]
+pub mod json;
 mod ops;
 
 use indexmap::IndexMap;

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value as Json};
 use txnstore::operations::from_json;
+use txnstore::operations::json::{DIGITS, parse_keeping_digits};
 use txnstore::{DataType, Error, Filter, Given, Result, Schema, Value, Wanted, quoted};
-
-use crate::json::{DIGITS, parse_keeping_digits};
 
 /// A value or a list of them for each column, still to meet the table's types.
 pub struct Condition(Map<String, Json>);

@@ -35,7 +35,7 @@ pub fn call(target: &Target, operation: &str, arguments: Option<String>, output:
         text.clear();
         std::io::stdin().read_to_end(&mut text).map_err(|cause| Error::io("read standard input", &cause))?;
     }
-    let arguments = crate::json::parse(text)?;
+    let arguments = txnstore::operations::json::parse(text)?;
     let result = target.open()?.call(operation, arguments)?;
     output.lines(&result, format!("{result:#}").lines().map(printable::line_of_json))
 }

@@ -69,7 +69,7 @@ impl JsonText {
     }
 
     pub fn parse(self) -> Result<Json> {
-        crate::json::parse(self.0)
+        txnstore::operations::json::parse(self.0)
     }
 }
 

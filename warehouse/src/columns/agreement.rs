@@ -54,8 +54,8 @@ fn any_value(dice: &mut Dice) -> Value {
     }
 }
 
-/// A value has no width, and so a narrow float is given as the double that prints as it does.
-fn as_given(value: &Value, from: &DataType, to: &DataType) -> Value {
+/// A value has no width, and so a narrow float stands as the double that prints as it does.
+fn meaning(value: &Value, from: &DataType, to: &DataType) -> Value {
     match (value, from, to) {
         (Value::Float(float), DataType::Float16 | DataType::Float32, DataType::Decimal { .. }) => {
             Value::Float((*float as f32).to_string().parse().unwrap())
@@ -73,10 +73,10 @@ fn every_route_takes_and_refuses_the_same_values() {
         let values = std::iter::repeat_with(|| any_value(&mut dice)).filter_map(|value| value.cast(from).ok());
         for value in values.take(values_of_a_type) {
             let array = column_of([None, Some(&value)].into_iter(), &to_type(from)).unwrap();
-            assert_eq!(Given::from_arrow(&array, 1).unwrap(), Given::Value(value.clone()), "{from}");
+            let given = Given::from_arrow(&array, 1).unwrap();
+            assert_eq!(given.single(), Some(&value), "{from}");
             for to in &types {
-                let given = as_given(&value, from, to);
-                let expected = given.coerce(to).map_err(|_| Some(1.into()));
+                let expected = meaning(&value, from, to).coerce(to).map_err(|_| Some(1.into()));
                 let outcome = |column: txnstore_core::Result<ArrayRef>| match column {
                     Ok(column) => {
                         assert_eq!((column.data_type(), column.null_count()), (&to_type(to), 1));
@@ -86,7 +86,7 @@ fn every_route_takes_and_refuses_the_same_values() {
                 };
                 let cast = exact(&array, to).map_err(|misfit| misfit.counted_from(0));
                 assert_eq!(outcome(cast), expected, "casting {value:?} from {from} to {to}");
-                let built = column_from_given("c", vec![Given::Null, Given::Value(given)], to, 0);
+                let built = column_from_given("c", vec![Given::Null, given.clone()], to, 0);
                 assert_eq!(outcome(built), expected, "building {value:?} as {to}");
                 *(if expected.is_ok() { &mut taken } else { &mut refused }) += 1;
             }

@@ -65,7 +65,10 @@ impl Builder {
         let single = |given: Given| match given {
             Given::Null => Ok(None),
             Given::Loose(value) if !is_inferred => (self.cast)(settle(value, data_type)?, data_type).map(Some),
-            Given::Value(value) | Given::Loose(value) => (self.cast)(value, data_type).map(Some),
+            Given::Narrow(Value::Float(float)) if matches!(data_type, DataType::Decimal { .. }) => {
+                (self.cast)(Value::Float(Given::printed(float as f32)), data_type).map(Some)
+            }
+            Given::Value(value) | Given::Loose(value) | Given::Narrow(value) => (self.cast)(value, data_type).map(Some),
             nested => Err(nested.misfit(data_type)),
         };
         let mut singles = Vec::with_capacity(values.len());

@@ -18,6 +18,8 @@ pub enum Given {
     Value(Value),
     /// From a host with few types, so the column's type settles what it means.
     Loose(Value),
+    /// A float of 32 bits or fewer, widened. To a decimal it means the digits that it printed as before.
+    Narrow(Value),
     /// A list, or a map as a list of pairs.
     List(Vec<Given>),
     /// A struct, or a map whose keys are text.
@@ -49,8 +51,31 @@ impl Given {
                 Self::Map(keys.into_iter().zip(values).collect())
             }
             list if item_field(list).is_some() => Self::List(Self::all_from_arrow(&Lists::split(&one)?.1)?),
+            Arrow::Float16 | Arrow::Float32 => Self::from(read(&one, 0)?).narrow(),
             _ => read(&one, 0)?.into(),
         })
+    }
+
+    /// Marks this float, or those in these lists, as [`Self::Narrow`].
+    pub fn narrow(self) -> Self {
+        match self {
+            Self::Value(float @ Value::Float(_)) => Self::Narrow(float),
+            Self::List(items) => Self::List(items.into_iter().map(Self::narrow).collect()),
+            other => other,
+        }
+    }
+
+    /// The double that prints as this float32 does. Widened, 0.1 would print as 0.10000000149011612.
+    pub fn printed(float: f32) -> f64 {
+        format!("{float:e}").parse().unwrap_or(float.into())
+    }
+
+    /// Its value, unless it is NULL or nested.
+    pub(crate) fn single(&self) -> Option<&Value> {
+        match self {
+            Self::Value(value) | Self::Loose(value) | Self::Narrow(value) => Some(value),
+            _ => None,
+        }
     }
 
     pub(crate) fn all_from_arrow(array: &dyn Array) -> Result<Vec<Self>> {
@@ -76,7 +101,7 @@ impl Given {
     /// The error for a value whose shape is not that of type `to`.
     pub(super) fn misfit(&self, to: &DataType) -> Error {
         let what = match self {
-            Self::Value(value) | Self::Loose(value) => return value.misfit(to),
+            Self::Value(value) | Self::Loose(value) | Self::Narrow(value) => return value.misfit(to),
             Self::Null => "null",
             Self::List(_) => "a list",
             Self::Record(_) | Self::Map(_) => "a mapping",

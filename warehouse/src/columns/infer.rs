@@ -7,18 +7,13 @@ use super::given::Given;
 /// The first value decides its kind, and the rest only how wide it is. What is inside a nested type is left open.
 pub(super) fn outermost_type(values: &[Given]) -> DataType {
     let open = || Box::new(DataType::Null);
-    let singles = || {
-        values.iter().filter_map(|given| match given {
-            Given::Value(value) | Given::Loose(value) => Some(value),
-            _ => None,
-        })
-    };
+    let singles = || values.iter().filter_map(Given::single);
     match values.iter().find(|value| !value.is_null()) {
         None | Some(Given::Null) => DataType::Null,
         Some(Given::List(_)) => DataType::List(open()),
         Some(Given::Record(_)) => DataType::Struct(Vec::new()),
         Some(Given::Map(_)) => DataType::Map(open(), open()),
-        Some(Given::Value(first) | Given::Loose(first)) => match first.natural_type() {
+        Some(Given::Value(first) | Given::Loose(first) | Given::Narrow(first)) => match first.natural_type() {
             DataType::Int64 | DataType::Float64 | DataType::Decimal { .. } => number_type(singles()),
             DataType::Time(_) => DataType::Time(unit(singles())),
             DataType::Timestamp(_, zone) => DataType::Timestamp(unit(singles()), zone),

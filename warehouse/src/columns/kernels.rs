@@ -14,6 +14,7 @@ use txnstore_core::{DataType, Value};
 
 use super::cast::relabel;
 use super::figures::nanos_in;
+use super::given::Given;
 use super::values::{NANOS_PER_DAY, decimal, unscaled, value_at};
 
 /// A decimal with no more digits than this is the shortest that prints as its nearest double.
@@ -184,10 +185,10 @@ fn power_of_ten(exponent: u32) -> Option<i256> {
 fn floats_as_decimals(array: &ArrayRef, to: &DataType, scale: u8) -> Cast<Decimal256Array> {
     let doubles: ArrayRef = match array.data_type() {
         Arrow::Float64 => array.clone(),
-        // The float32 that prints as 0.1 would print as 0.10000000149011612 once it was widened.
-        _ => Arc::new(each::<Float32Type, Float64Type>(&cast(array, &Arrow::Float32)?, |float| {
-            format!("{float:e}").parse().ok()
-        })?),
+        _ => {
+            let floats = cast(array, &Arrow::Float32)?;
+            Arc::new(floats.as_primitive::<Float32Type>().unary::<_, Float64Type>(Given::printed))
+        }
     };
     let factors: Vec<_> = (0..=scale).map(|places| power_of_ten((scale - places).into())).collect();
     each::<Float64Type, _>(&doubles, |double| match short_decimal(double, scale) {

@@ -7,6 +7,7 @@ pub(crate) mod cast;
 pub(crate) mod check;
 pub(crate) mod comparable;
 pub(crate) mod distinct;
+pub(crate) mod extensions;
 pub(crate) mod figures;
 pub(crate) mod given;
 mod infer;

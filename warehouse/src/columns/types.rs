@@ -38,7 +38,7 @@ fn from_field(field: &Field, depth: usize) -> Result<DataType> {
     })
 }
 
-pub(super) fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
+pub(crate) fn from_type(arrow: &Arrow, depth: usize) -> Result<DataType> {
     if depth > limits::DEPTH {
         return Err(Error::invalid(format!("its type is nested more than {} deep", limits::DEPTH)));
     }

@@ -11,12 +11,13 @@ use super::Where;
 use crate::columns::build::column_for_filter;
 use crate::columns::given::Given;
 use crate::columns::misfit::Misfit;
+use crate::columns::types::from_type;
 use crate::columns::values::value_at;
 use crate::columns::{about_column, cast};
 
 const MOST_VALUES: usize = 10 * limits::ITEMS;
 
-/// On a column of lists, a mapping with this one key holds a list of values beyond doubt.
+/// A mapping with this one key holds a list of values beyond doubt, unless the column's own values are mappings.
 const ANY_OF: &str = "any_of";
 
 /// Some rows: those in which each of these columns has a wanted value.
@@ -30,7 +31,7 @@ pub enum Wanted {
     Given(Given),
     /// Each of these, even if together they have the shape of one value.
     Values(Vec<Given>),
-    /// The values in these chunks, which are of any type that casts to the column's.
+    /// The values in these chunks, which are of any type that casts to the column's, or the items of one list.
     Column(Vec<ArrayRef>),
 }
 
@@ -84,7 +85,10 @@ impl Wanted {
                 for chunk in chunks {
                     values.extend(Given::all_from_arrow(chunk)?);
                 }
-                return Ok(values);
+                return match holds_items(chunks, data_type) {
+                    true => one_or_many(&Given::List(values), data_type).map(<[Given]>::to_vec),
+                    false => Ok(values),
+                };
             }
         };
         check_count(values.len())?;
@@ -99,6 +103,7 @@ impl Wanted {
         if let Self::Column(chunks) = self
             && !is_open
             && !may_round
+            && !holds_items(chunks, data_type)
         {
             check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
             return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
@@ -119,7 +124,7 @@ impl Wanted {
 
     /// The distinct values for a partition key. Text is read as in any selection of partitions.
     fn key_values(&self, data_type: &DataType) -> Result<Vec<Option<Value>>> {
-        let is_text = |chunk: &ArrayRef| matches!(Given::from_arrow(chunk, 0), Ok(Given::Value(Value::String(_))));
+        let is_text = |chunk: &ArrayRef| matches!(from_type(chunk.data_type(), 0), Ok(DataType::String));
         let mut values = Vec::new();
         match self {
             Self::Column(chunks) if *data_type != DataType::Null && !chunks.iter().any(is_text) => {
@@ -142,7 +147,7 @@ impl Wanted {
 fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
     match (given, data_type) {
         (Given::Null, _) => Ok(None),
-        (Given::Value(value) | Given::Loose(value), DataType::Null) => Ok(Some(value)),
+        (Given::Value(value) | Given::Loose(value) | Given::Narrow(value), DataType::Null) => Ok(Some(value)),
         (_, DataType::Null) => Err(Error::invalid("a list or a mapping cannot name a partition")),
         (Given::Value(Value::String(text)) | Given::Loose(Value::String(text)), _) => {
             Value::parse(&text, data_type).map(Some)
@@ -164,11 +169,31 @@ fn check_count(count: usize) -> Result<()> {
     if count > MOST_VALUES { Err(Error::invalid(format!("where may list {MOST_VALUES} values"))) } else { Ok(()) }
 }
 
+/// Whether the chunks are too shallow to be a column of this type. Polars gives one list as a series of its items.
+fn holds_items(chunks: &[ArrayRef], data_type: &DataType) -> bool {
+    let Some(Ok(given)) = chunks.first().map(|chunk| from_type(chunk.data_type(), 0)) else { return false };
+    let ((given_depth, given_item), (depth, item)) = (innermost_item(&given), innermost_item(data_type));
+    // NULLs of no type may stand for lists, unless they are what the column's lists hold.
+    given_depth < depth && (*given_item != DataType::Null || *item == DataType::Null)
+}
+
+/// How many lists deep a type is, and what they hold. A map counts as a list.
+fn innermost_item(data_type: &DataType) -> (usize, &DataType) {
+    match data_type {
+        DataType::List(item) | DataType::FixedSizeList(item, _) => {
+            let (depth, item) = innermost_item(item);
+            (depth + 1, item)
+        }
+        DataType::Map(key, _) => (1, key),
+        other => (0, other),
+    }
+}
+
 /// A list is a list of values, unless its shape is that of one value. If it may be either, it is refused.
 fn one_or_many<'a>(given: &'a Given, data_type: &DataType) -> Result<&'a [Given]> {
     let is_list = matches!(data_type, DataType::List(_) | DataType::FixedSizeList(..));
     match given {
-        Given::Record(fields) if is_list => match fields.as_slice() {
+        Given::Record(fields) if is_list || !data_type.is_nested() => match fields.as_slice() {
             [(key, Given::List(values))] if key == ANY_OF => Ok(values),
             _ => Ok(std::slice::from_ref(given)),
         },
@@ -196,7 +221,7 @@ fn has_shape(given: &Given, data_type: &DataType) -> bool {
             pair.as_pair().is_some_and(|(its_key, its_value)| has_shape(its_key, key) && has_shape(its_value, value))
         }),
         (Given::Record(_) | Given::Map(_), DataType::Struct(_) | DataType::Map(..)) => true,
-        (Given::Value(_) | Given::Loose(_), _) => !data_type.is_nested(),
+        (Given::Value(_) | Given::Loose(_) | Given::Narrow(_), _) => !data_type.is_nested(),
         _ => false,
     }
 }

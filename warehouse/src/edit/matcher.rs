@@ -1,11 +1,12 @@
 //! Which rows an edit removes, and which files cannot hold one. Values are compared in Arrow's row
 //! format, whose bytes sort as the values do.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use arrow_array::{BooleanArray, RecordBatch, new_null_array};
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch, new_null_array};
+use arrow_buffer::BooleanBuffer;
 use arrow_cast::display::array_value_to_string;
 use arrow_row::Rows;
 use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
@@ -18,6 +19,9 @@ use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::column_of;
 use crate::columns::{about_column, unexpected};
 use crate::write::fit::Fit;
+
+/// In the metadata of a field of an upsert's data, it says that some rows left the column out, and have NULL for it.
+pub const HAS_GAPS: &str = "txnstore:has_gaps";
 
 /// One column, and the values that a matching row can have in it.
 struct Wanted {
@@ -54,10 +58,24 @@ impl Wanted {
     }
 }
 
+/// A column that some rows of an upsert left out. The rows that they replace must have NULL there.
+struct Gaps {
+    field: Field,
+    /// The numbers of those rows, by their keys.
+    rows: HashMap<Box<[u8]>, u64>,
+}
+
+impl Gaps {
+    fn refusal(&self, row: u64, why: &str) -> Error {
+        about_column(self.field.name())(Error::invalid(format!("row {row}: {why}")).with("row", row))
+    }
+}
+
 pub(super) struct Matcher {
     columns: Vec<Wanted>,
     /// For an upsert: the combinations that match. Otherwise every one does.
     keys: Option<HashSet<Box<[u8]>>>,
+    gaps: Vec<Gaps>,
 }
 
 impl Matcher {
@@ -72,12 +90,12 @@ impl Matcher {
             }
             columns.push(wanted);
         }
-        Ok(Self { columns, keys: None })
+        Ok(Self { columns, keys: None, gaps: Vec::new() })
     }
 
     pub fn for_keys(fit: &Fit, data: &ArrowSchema, on: &[String]) -> Result<Self> {
         let (table, given) = (from_arrow_schema(&fit.arrow)?, from_arrow_schema(data)?);
-        let mut matcher = Self { columns: Vec::new(), keys: Some(HashSet::new()) };
+        let mut matcher = Self { columns: Vec::new(), keys: Some(HashSet::new()), gaps: Vec::new() };
         for name in on {
             let column = table.require(name).map_err(|error| error.about("on"))?;
             if given.column(name).is_none() {
@@ -86,6 +104,10 @@ impl Matcher {
             if !matcher.has_column(&column.name) {
                 matcher.columns.push(Wanted::new(to_field(&column.name, &column.data_type))?);
             }
+        }
+        for field in data.fields().iter().filter(|field| field.metadata().contains_key(HAS_GAPS)) {
+            let column = table.require(field.name())?;
+            matcher.gaps.push(Gaps { field: to_field(&column.name, &column.data_type), rows: HashMap::new() });
         }
         if on.is_empty() { Err(Error::invalid("on names no key column")) } else { Ok(matcher) }
     }
@@ -100,27 +122,56 @@ impl Matcher {
 
     /// The columns that [`Self::matches`] needs.
     pub fn schema(&self) -> SchemaRef {
-        Arc::new(ArrowSchema::new(self.columns.iter().map(|wanted| wanted.field.clone()).collect::<Vec<_>>()))
+        let compared = self.columns.iter().map(|wanted| &wanted.field);
+        let guarded = self.gaps.iter().filter(|gaps| !gaps.rows.is_empty()).map(|gaps| &gaps.field);
+        Arc::new(ArrowSchema::new(compared.chain(guarded).cloned().collect::<Vec<_>>()))
     }
 
     fn encode(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
-        let encode = |wanted: &Wanted| {
-            wanted.encoder.encode(batch.column(batch.schema_ref().index_of(wanted.field.name()).map_err(unexpected)?))
-        };
-        self.columns.iter().map(encode).collect()
+        self.columns.iter().map(|wanted| wanted.encoder.encode(column(batch, &wanted.field)?)).collect()
     }
 
     /// Fails on a key that it has seen before.
     pub fn add_keys(&mut self, batch: &RecordBatch) -> Result<()> {
         let encoded = self.encode(batch)?;
+        self.add_gaps(batch, &encoded)?;
         for row in 0..batch.num_rows() {
-            let key = encoded.iter().flat_map(|column| column.row(row).data()).copied().collect();
-            if !self.keys.get_or_insert_default().insert(key) {
+            if !self.keys.get_or_insert_default().insert(key_at(&encoded, row)) {
                 return Err(self.repeated(batch, row));
             }
         }
         for (wanted, column) in self.columns.iter_mut().zip(&encoded) {
             wanted.values.extend(column.iter().map(|value| value.data().into()));
+        }
+        Ok(())
+    }
+
+    fn add_gaps(&mut self, batch: &RecordBatch, keys: &[Rows]) -> Result<()> {
+        let first_row = self.key_count();
+        for gaps in &mut self.gaps {
+            let Some(nulls) = column(batch, &gaps.field)?.logical_nulls() else { continue };
+            let is_key = self.columns.iter().any(|wanted| wanted.field.name() == gaps.field.name());
+            for row in (!nulls.inner()).set_indices() {
+                let number = first_row + row as u64;
+                if is_key {
+                    return Err(gaps.refusal(number, "it is a key, and some rows lack it; give it in every row"));
+                }
+                gaps.rows.insert(key_at(keys, row), number);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if one of these stored rows has a value that the row which replaces it left out.
+    fn check_gaps(&self, batch: &RecordBatch, keys: &[Rows], replaced: &BooleanBuffer) -> Result<()> {
+        for gaps in self.gaps.iter().filter(|gaps| !gaps.rows.is_empty()) {
+            let nulls = column(batch, &gaps.field)?.logical_nulls();
+            let with_value = nulls.map_or_else(|| replaced.clone(), |nulls| replaced & nulls.inner());
+            if let Some(row) = with_value.set_indices().find_map(|row| gaps.rows.get(&key_at(keys, row))) {
+                let why = "some rows lack it, and an upsert replaces whole rows, so this one would erase a value; \
+                           give it in every row, as NULL if that is meant";
+                return Err(gaps.refusal(*row, why));
+            }
         }
         Ok(())
     }
@@ -162,6 +213,16 @@ impl Matcher {
                 keys.contains(key.as_slice())
             }
         };
-        Ok(BooleanArray::new(arrow_buffer::BooleanBuffer::collect_bool(batch.num_rows(), is_match), None))
+        let matches = BooleanBuffer::collect_bool(batch.num_rows(), is_match);
+        self.check_gaps(batch, &encoded, &matches)?;
+        Ok(BooleanArray::new(matches, None))
     }
+}
+
+fn column<'a>(batch: &'a RecordBatch, field: &Field) -> Result<&'a ArrayRef> {
+    Ok(batch.column(batch.schema_ref().index_of(field.name()).map_err(unexpected)?))
+}
+
+fn key_at(columns: &[Rows], row: usize) -> Box<[u8]> {
+    columns.iter().flat_map(|column| column.row(row).data()).copied().collect()
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod filter;
 mod lacking;
-mod matcher;
+pub(crate) mod matcher;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};

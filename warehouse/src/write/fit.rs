@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, new_null_array};
-use arrow_schema::{Schema as ArrowSchema, SchemaRef};
+use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, Partitioning, Result, Schema};
 
 use crate::columns::check::admit;
+use crate::columns::extensions::{has_bool8, refuse_codes, with_booleans, without_bool8};
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
-use crate::columns::unexpected;
+use crate::columns::{about_column, unexpected};
 
 pub(crate) struct Fit {
     /// The table's columns once this write has committed.
@@ -26,7 +27,15 @@ pub(crate) struct Fit {
 
 impl Fit {
     pub fn new(table: &TableInfo, data: &ArrowSchema, add_columns: bool) -> Result<Self> {
-        let given = from_arrow_schema(data)?;
+        let mut fields = Vec::with_capacity(data.fields().len());
+        for field in data.fields() {
+            refuse_codes(field).map_err(about_column(field.name()))?;
+            let known =
+                table.schema.column(field.name()).filter(|known| !table.tentative_columns.contains(&known.name));
+            let known = known.map_or(&DataType::Null, |known| &known.data_type);
+            fields.push(if gives_booleans(field, known) { without_bool8(field) } else { field.clone() });
+        }
+        let given = from_arrow_schema(&ArrowSchema::new(fields))?;
         if given.is_empty() {
             return Err(Error::invalid("the data has no columns"));
         }
@@ -42,14 +51,24 @@ impl Fit {
     pub fn conform(&self, batch: &RecordBatch, first_row: u64) -> Result<RecordBatch> {
         let mut columns = Vec::with_capacity(self.sources.len());
         for ((column, field), source) in self.schema.columns().zip(self.arrow.fields()).zip(&self.sources) {
-            columns.push(match source {
-                Some(source) => admit(batch.column(*source), &column.data_type)
-                    .map_err(|misfit| misfit.in_column(&column.name, first_row))?,
-                None => new_null_array(field.data_type(), batch.num_rows()),
-            });
+            let Some(source) = *source else {
+                columns.push(new_null_array(field.data_type(), batch.num_rows()));
+                continue;
+            };
+            let (given, mut values) = (&batch.schema_ref().fields()[source], batch.column(source).clone());
+            if gives_booleans(given, &column.data_type) {
+                values = with_booleans(&values, given)?;
+            }
+            columns
+                .push(admit(&values, &column.data_type).map_err(|misfit| misfit.in_column(&column.name, first_row))?);
         }
         RecordBatch::try_new(self.arrow.clone(), columns).map_err(unexpected)
     }
+}
+
+/// A `bool8` is a boolean, except to a column that holds such values as integers.
+fn gives_booleans(given: &Field, column: &DataType) -> bool {
+    has_bool8(given) && column.contains(&|part| matches!(part, DataType::Boolean | DataType::Null))
 }
 
 /// The table's schema with the given columns, and those columns as the table will have them if

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
-use txnstore::{Error, Result};
+
+use crate::error::{Error, Result};
 
 /// Parses it, keeping the type that each number is spelled with. No text at all is null.
 pub fn parse(mut text: Vec<u8>) -> Result<Json> {
