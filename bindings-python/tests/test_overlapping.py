@@ -146,6 +146,25 @@ def test_a_call_that_waits_for_its_turn_can_be_cancelled(store, events):
     assert column(events) == [11, 20]
 
 
+def test_a_write_that_is_cancelled_too_late_aborts_its_transaction(store, events):
+    async def main():
+        blocking = store.transaction()
+        txn = aio.Transaction(blocking)
+        append = asyncio.ensure_future(txn.append("app.events", rows(day=[3], n=[30])))
+        await asyncio.sleep(0)
+        # The loop has no turn in which to learn that the write is done.
+        while blocking.aggregate("app.events", ["count(*)"]) == {"count(*)": 3}:
+            pass
+        append.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await append
+        with pytest.raises(txnstore.TxnAbortedError):
+            await txn.commit()
+
+    asyncio.run(main())
+    assert column(events) == [10, 11, 20]
+
+
 def test_a_retry_after_unavailable_does_not_meet_its_own_lock(store, lake, events):
     store.ops.set_conf(settings={"busy_timeout_ms": 100})
     with open(lake / "txnstore.lock", "r+b") as gate:

@@ -9,7 +9,7 @@ from .._types import Partition
 from ..operations import LockType
 from ._calls import run
 from ._operations import Operations
-from ._wrapping import Handle, Pinning, Scope, awaited, giving, opened, opening
+from ._wrapping import Handle, Pinning, Scope, awaited, giving, opened, opening, writing
 
 if TYPE_CHECKING:
     import pyarrow
@@ -61,13 +61,13 @@ class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot]):
 class Transaction(Snapshot):
     """As :class:`txnstore.Transaction`. A cancellation in its ``async with`` block aborts it."""
 
-    append = awaited(blocking.Transaction.append)
-    overwrite = awaited(blocking.Transaction.overwrite)
-    delete = awaited(blocking.Transaction.delete)
-    upsert = awaited(blocking.Transaction.upsert)
-    write_dir = awaited(blocking.Transaction.write_dir)
-    add_files = awaited(blocking.Transaction.add_files)
-    update_statistics = awaited(blocking.Transaction.update_statistics)
+    append = writing(blocking.Transaction.append)
+    overwrite = writing(blocking.Transaction.overwrite)
+    delete = writing(blocking.Transaction.delete)
+    upsert = writing(blocking.Transaction.upsert)
+    write_dir = writing(blocking.Transaction.write_dir)
+    add_files = writing(blocking.Transaction.add_files)
+    update_statistics = writing(blocking.Transaction.update_statistics)
     commit = awaited(blocking.Transaction.commit)
     abort = awaited(blocking.Transaction.abort)
     close = awaited(blocking.Transaction.close)

@@ -86,6 +86,16 @@ def awaited(method: Callable[Concatenate[Any, _P], _T]) -> Callable[Concatenate[
     return call
 
 
+def writing(method: Callable[Concatenate[Any, _P], _T]) -> Callable[Concatenate[Any, _P], Coroutine[Any, Any, _T]]:
+    """For a transaction's write. One that is cancelled too late cannot be taken back, so it aborts the transaction."""
+
+    @functools.wraps(method)
+    async def call(self: Handle[Any], /, *args: _P.args, **options: _P.kwargs) -> _T:
+        return await run(lambda: method(self._blocking, *args, **options), undo=lambda _: self._blocking.close())
+
+    return call
+
+
 def giving(
     wrap: Callable[[_B], _H], method: Callable[Concatenate[Any, _P], _B]
 ) -> Callable[Concatenate[Any, _P], Coroutine[Any, Any, _H]]:
