@@ -1,5 +1,7 @@
 """What a transaction reads is one snapshot and its own writes, and it removes only rows that it saw."""
 
+import pathlib
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -202,3 +204,105 @@ def test_an_edit_under_an_empty_directory_that_overwrites_is_refused(store, even
         txn.delete("app.events", {"day": 2})
         put(directory, n=[1])
     assert column(events) == [1]
+
+
+def rewrite_day_one(txn):
+    txn.overwrite("app.events", txn.scan("app.events", partitions={"day": 1}), partitions="dynamic")
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    "replace",
+    [
+        rewrite_day_one,
+        lambda txn: txn.overwrite("app.events", rows(day=[2], n=[1]), partitions="all"),
+        lambda txn: txn.write_dir("app.events", {"day": 1}, overwrite=True),
+    ],
+)
+def test_a_file_that_comes_after_its_partition_was_overwritten_is_refused(store, events, overwrite, replace):
+    with pytest.raises(txnstore.InvalidArgumentError, match="had overwritten"), store.transaction() as txn:
+        directory = txn.write_dir("app.events", {"day": 1}, overwrite=overwrite)
+        replace(txn)
+        put(directory, n=[12])
+    assert column(events) == [10, 11, 20]
+
+
+def test_an_overwrite_replaces_the_files_that_came_before_it_and_closes_no_other_directory(store, events):
+    with store.transaction() as txn:
+        put(txn.write_dir("app.events", {"day": 1}), n=[12])
+        txn.write_dir("app.events", {"day": 1}, overwrite=True)
+        other = txn.write_dir("app.events", {"day": 2})
+        txn.overwrite("app.events", rows(day=[1, 1], n=[1, 2]), partitions="dynamic")
+        txn.delete("app.events", {"n": 2})
+        put(other, n=[21])
+    assert column(events) == [1, 20, 21]
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda txn: txn.append("app.totals", rows(n=[2])),
+        lambda txn: put(txn.write_dir("app.totals"), n=[2]),
+    ],
+)
+def test_a_rewrite_is_not_shown_rows_that_it_does_not_replace(store, totals, add):
+    with store.transaction() as txn:
+        directory = txn.write_dir("app.totals", overwrite=True)
+        add(txn)
+        with pytest.raises(txnstore.InvalidArgumentError, match="added after it"):
+            txn.scan("app.totals")
+        put(directory, n=[5])
+        assert column(txn.scan("app.totals")) == [2, 5]
+    assert column(totals) == [2, 5]
+
+
+def test_a_change_that_keeps_a_recorded_files_size_is_refused(store, totals):
+    with pytest.raises(txnstore.InvalidArgumentError, match="was changed after"), store.transaction() as txn:
+        directory = txn.write_dir("app.totals")
+        put(directory, n=[2])
+        txn.scan("app.totals")
+        put(directory, n=[3])
+    assert column(totals) == [1]
+
+
+def test_a_commit_that_is_tried_again_takes_the_files_that_came_since(store, events):
+    with store.transaction() as txn:
+        empty = txn.write_dir("app.events", {"day": 1}, overwrite=True)
+        begun, unfinished = (txn.write_dir("app.events", {"day": day}) for day in (2, 3))
+        put(begun, n=[21])
+        pathlib.Path(unfinished, "p.parquet").write_bytes(b"PAR1")
+        with pytest.raises(txnstore.InvalidArgumentError):
+            txn.commit()
+        put(empty, n=[12])
+        put(unfinished, n=[30])
+        put(begun, n=[29])
+        with pytest.raises(txnstore.InvalidArgumentError, match="was changed after"):
+            txn.commit()
+        put(begun, n=[21])
+        put(begun, "q", n=[22])
+    assert column(events) == [12, 20, 21, 22, 30]
+
+
+@pytest.mark.parametrize(
+    ("edit", "left"),
+    [
+        (lambda txn: txn.delete("t", {"n": 1}), [2]),
+        (lambda txn: txn.upsert("t", rows(n=[1.0, 3.0]), on=["n"]), [1, 2, 3]),
+    ],
+)
+def test_an_edit_finds_the_columns_that_its_own_write_dir_gives_a_new_table(store, edit, left):
+    table = store.create_table("t")
+    with store.transaction() as txn:
+        put(txn.write_dir("t"), n=[1, 2])
+        edit(txn)
+    assert column(table) == left
+
+
+def test_a_statistic_and_rows_under_one_name_go_to_one_table(store, events, totals):
+    with pytest.raises(txnstore.WriteConflictError, match="has taken its name"), store.transaction() as txn:
+        txn.update_statistics("app.totals", {"custom-offset": 1})
+        store.rename_table("app.totals", "app.sums")
+        store.create_table("app.totals")
+        delete_ten(txn)
+        txn.append("app.totals", rows(n=[2]))
+    assert "custom-offset" not in store.table("app.sums").list_statistics()

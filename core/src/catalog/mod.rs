@@ -44,7 +44,7 @@ pub(crate) struct Table {
     pub partition_keys: Vec<String>,
     pub properties: BTreeMap<String, String>,
     pub is_dropped: bool,
-    former_names: Vec<TableName>,
+    pub former_names: Vec<TableName>,
     pub creator: Option<String>,
     pub created_ms: u64,
 }

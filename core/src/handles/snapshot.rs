@@ -165,7 +165,7 @@ impl Snapshot {
     fn reading(&self, table: &str, partitions: Option<&Partitions>) -> Result<(Turn<'_>, Option<TxnId>)> {
         let (name, turn) = (TableName::parse(table)?.to_string(), self.session.turn()?);
         let txn_id = self.ready()?;
-        Transaction::new(self.session.clone()).record_write_dirs(table, partitions)?;
+        Transaction::new(self.session.clone()).record_write_dirs(table, partitions, false)?;
         self.session.live()?.read.tables.insert(name);
         Ok((turn, Some(txn_id)))
     }

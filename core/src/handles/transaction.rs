@@ -51,15 +51,30 @@ impl Transaction {
         })
     }
 
+    /// As [`Self::table_for_write`]. A table with no schema first takes that of the files in its own directories.
+    #[doc(hidden)]
+    pub fn table_for_edit(&self, name: &str) -> Result<TableInfo> {
+        let (_turn, table) = (self.turn()?, self.table_for_write(name)?);
+        if !table.schema.is_empty() {
+            return Ok(table);
+        }
+        self.record_write_dirs_of(&table)?;
+        self.table_for_write(name)
+    }
+
     /// Opens the transaction if need be, waits for the write's locks, and takes its write id.
     #[doc(hidden)]
     pub fn begin_write(&self, table: &TableInfo, spec: WriteSpec) -> Result<Write> {
+        let _turn = self.turn()?;
         let WriteSpec { partitions, overwrite, replace, edit } = spec;
+        let overwrites = overwrite && edit.is_none();
         let request = BeginWrite { partitions: Some(partitions), overwrite, replace, edit, ..Default::default() };
         let WriteBegun { txn_id, write_id, location, directories, .. } = self.lock(table, request)?;
         let write_id =
             write_id.ok_or_else(|| Error::new(ErrorKind::Internal, "a write got its locks but no write id"))?;
-        Ok(Write { txn_id, table_id: table.id, write_id, root: self.store().resolve(&location), location, directories })
+        let root = self.store().resolve(&location);
+        let write = Write { txn_id, table_id: table.id, write_id, overwrites, root, location, directories };
+        self.record_replaced_write_dirs(&write).map(|()| write)
     }
 
     /// Locks what an edit may replace, and gives the snapshot that it reads. It is a conflict if
@@ -75,14 +90,7 @@ impl Transaction {
             ..Default::default()
         };
         self.lock(table, request)?;
-        if let Some(unready) = self.record_write_dirs(&table.name, partitions.as_ref())?.iter().find(|it| it.overwrites)
-        {
-            return Err(Error::invalid(format!(
-                "{} is to replace rows of {}, and has no file yet; fill it before editing them",
-                unready.path(),
-                table.name
-            )));
-        }
+        self.record_write_dirs(&table.name, partitions.as_ref(), true)?;
         Ok(self.session.fix_snapshot()?.1)
     }
 
@@ -146,7 +154,10 @@ impl Transaction {
         schema: Option<Schema>,
     ) -> Result<()> {
         let (_turn, mut state) = (self.turn()?, self.session.live()?);
-        state.unsent.push(write.adding(files, schema));
+        let added = write.adding(files, schema);
+        state.close_replaced_write_dirs(write);
+        state.note_later_rows(&added);
+        state.unsent.push(added);
         let id_is_known = state.id_is_known;
         drop(state);
         if id_is_known {
@@ -178,6 +189,7 @@ impl Transaction {
         self.table_for_write(table)?.partitioning().replaced(Some(&within), &written)?;
         let mut state = self.session.live()?;
         state.has_written = true;
+        writes.iter().for_each(|added| state.note_later_rows(added));
         state.unsent.extend(writes);
         drop(state);
         self.session.send_writes()
@@ -209,8 +221,7 @@ impl Transaction {
     /// Commits every write, or none. Repeating it tells the outcome.
     pub fn commit(&self) -> Result<Commit> {
         let _turn = self.turn()?;
-        self.fill_write_dirs()?;
-        self.session.commit()
+        self.commit_with_write_dirs()
     }
 
     /// Undoes every write, and releases the locks.

@@ -27,6 +27,8 @@ pub struct Write {
     pub(super) txn_id: TxnId,
     pub(super) table_id: TableId,
     pub write_id: WriteId,
+    /// Whether its files take the place of the partitions' rows. An edit's carry those rows over.
+    pub(super) overwrites: bool,
     /// The table's location, and its full path or URL.
     pub location: String,
     pub root: String,

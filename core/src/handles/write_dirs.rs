@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use super::session::State;
 use super::{Transaction, Write, WriteSpec};
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::{Partitions, Replace};
-use crate::error::{Error, Result};
-use crate::operations::{DataFile, DescribeTable, WriteDirectory};
+use crate::error::{Error, ErrorKind, Result};
+use crate::operations::{AddFiles, Commit, DataFile, DescribeTable, TableInfo, WriteDirectory};
 use crate::values::Schema;
 
 /// A directory that was handed to another writer.
@@ -21,9 +22,11 @@ pub struct WriteDir {
     pub partition: Partition,
     #[doc(hidden)]
     pub write: Write,
-    /// Whether its files replace the partition's.
+    /// Whether the transaction has replaced the partition's rows without waiting for more files here.
     #[doc(hidden)]
-    pub overwrites: bool,
+    pub is_closed: bool,
+    /// Whether a later write has put rows in the partition, which this directory's files do not replace.
+    has_later_rows: bool,
     /// Whether it is settled which of its files count.
     is_filled: bool,
     /// None if the host cannot look in it.
@@ -34,8 +37,10 @@ pub struct WriteDir {
 pub trait Inspector: fmt::Debug + Send + Sync {
     /// For a read or an edit: records the files that are in it now. False if there is none.
     fn record_present(&self, txn: &Transaction, directory: &WriteDir) -> Result<bool>;
-    /// For the commit: records all its files, even if there is none.
-    fn record_all(&self, txn: &Transaction, directory: &WriteDir) -> Result<()>;
+    /// For the commit: the same, and fails if a file that was recorded is not as it was.
+    fn record_all(&self, txn: &Transaction, directory: &WriteDir) -> Result<bool>;
+    /// After a commit that failed: notes what the recorded files hold, so that a change to one shows.
+    fn remember(&self);
     /// Records the files that the caller names, with the caller's figures.
     fn record_named(&self, txn: &Transaction, directory: &WriteDir, files: Vec<DataFile>) -> Result<()>;
 }
@@ -45,6 +50,20 @@ impl WriteDir {
     #[doc(hidden)]
     pub fn directory(&self) -> &WriteDirectory {
         &self.write.directories[0]
+    }
+
+    /// Whether its files replace the partition's.
+    #[doc(hidden)]
+    pub fn overwrites(&self) -> bool {
+        self.write.overwrites
+    }
+
+    /// Whether `write` is a later one that takes the place of its files.
+    fn is_replaced_by(&self, write: &Write) -> bool {
+        write.overwrites
+            && self.write.table_id == write.table_id
+            && self.write.write_id < write.write_id
+            && write.directories.iter().any(|other| other.partition == self.directory().partition)
     }
 
     fn is(&self, other: &Self) -> bool {
@@ -57,6 +76,21 @@ impl WriteDir {
     }
 }
 
+impl State {
+    /// For a write that now counts.
+    pub(super) fn close_replaced_write_dirs(&mut self, write: &Write) {
+        self.write_dirs.iter_mut().for_each(|given| given.is_closed |= given.is_replaced_by(write));
+    }
+
+    pub(super) fn note_later_rows(&mut self, added: &AddFiles) {
+        for given in &mut self.write_dirs {
+            given.has_later_rows |= given.write.table_id == added.table_id
+                && given.write.write_id < added.write_id
+                && added.files.get(&given.directory().partition).is_some_and(|files| !files.is_empty());
+        }
+    }
+}
+
 impl Transaction {
     /// Locks a partition and names a new directory in it, which the caller makes and fills.
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<WriteDir> {
@@ -65,8 +99,15 @@ impl Transaction {
         let replace = overwrite.then(|| Replace::Only(Partitions::List(vec![partition.clone()])));
         let write = self
             .begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace, edit: None })?;
-        let directory =
-            WriteDir { table: table.name, partition, write, overwrites: overwrite, is_filled: false, inspector: None };
+        let directory = WriteDir {
+            table: table.name,
+            partition,
+            write,
+            is_closed: false,
+            has_later_rows: false,
+            is_filled: false,
+            inspector: None,
+        };
         self.session.live()?.write_dirs.push(directory.clone());
         Ok(directory)
     }
@@ -74,6 +115,7 @@ impl Transaction {
     /// For a directory that the host has made, and can look in.
     #[doc(hidden)]
     pub fn inspect_with(&self, directory: &WriteDir, inspector: Arc<dyn Inspector>) -> Result<()> {
+        self.session.live()?.close_replaced_write_dirs(&directory.write);
         self.edit_write_dir(directory, |given| given.inspector = Some(inspector))
     }
 
@@ -112,19 +154,45 @@ impl Transaction {
         // So that the store knows of a later edit, after which no file can come.
         self.session.send_writes()?;
         let files = [(directory.directory().partition.clone(), files)].into();
-        self.store().ops().add_files(directory.write.adding(files, schema))
+        let added = directory.write.adding(files, schema);
+        self.session.live()?.note_later_rows(&added);
+        self.store().ops().add_files(added)
     }
 
-    /// Before the commit, every directory must count, with whatever is in it.
-    pub(super) fn fill_write_dirs(&self) -> Result<()> {
+    /// Commits, with whatever is in each directory. After a failure they are still watched, for the next attempt.
+    pub(super) fn commit_with_write_dirs(&self) -> Result<Commit> {
+        let committed = match self.fill_write_dirs() {
+            // It has ended in the store, perhaps by an earlier attempt, so the outcome is the answer.
+            Err(error) if !self.is_known_to_have_ended() => Err(error),
+            _ => self.session.commit(),
+        };
+        if committed.as_ref().is_err_and(|error| !crate::interrupt::is_interruption(error)) {
+            for directory in self.unfilled_write_dirs()? {
+                directory.inspector.iter().for_each(|inspector| inspector.remember());
+            }
+        }
+        committed
+    }
+
+    fn is_known_to_have_ended(&self) -> bool {
+        self.require_open().is_err_and(|error| error.kind().is_abort() || error.kind() == ErrorKind::NoSuchTxn)
+    }
+
+    fn fill_write_dirs(&self) -> Result<()> {
+        let mut empty = Vec::new();
         for directory in self.unfilled_write_dirs()? {
             match &directory.inspector {
-                Some(inspector) => {
-                    self.unless_aborted(inspector.record_all(self, &directory))?;
-                    self.edit_write_dir(&directory, |given| given.is_filled = true)?;
-                }
+                Some(inspector) if inspector.record_all(self, &directory)? => {}
+                _ => empty.push(directory),
+            }
+        }
+        // Last, so that a fault in another directory leaves these to be filled.
+        for directory in empty {
+            match &directory.inspector {
+                Some(inspector) => inspector.record_named(self, &directory, Vec::new())?,
                 None => self.finish_write(&directory.write, BTreeMap::new(), None)?,
             }
+            self.edit_write_dir(&directory, |given| given.is_closed |= given.overwrites())?;
         }
         Ok(())
     }
@@ -143,26 +211,56 @@ impl Transaction {
         Ok(())
     }
 
-    /// Records what is in the directories of these partitions, and gives those that are still empty.
-    pub(super) fn record_write_dirs(&self, table: &str, partitions: Option<&Partitions>) -> Result<Vec<WriteDir>> {
-        let mut empty = Vec::new();
-        let unfilled = self.unfilled_write_dirs()?;
-        if unfilled.is_empty() {
-            return Ok(empty);
+    /// Before a read or an edit: records what is in the directories of these partitions.
+    ///
+    /// One that overwrites and is empty leaves the old rows in sight, so that they can be copied into it. An
+    /// edit of them would be lost, and rows that were added later would be there twice.
+    pub(super) fn record_write_dirs(&self, table: &str, partitions: Option<&Partitions>, edits: bool) -> Result<()> {
+        if self.unfilled_write_dirs()?.is_empty() {
+            return Ok(());
         }
         let txn_id = Some(self.session.opened()?);
         let table =
             self.store().ops().table(DescribeTable { table: table.to_owned(), txn_id, ..Default::default() })?;
         let selection = table.partitioning().select(partitions)?;
-        for directory in unfilled {
-            if directory.write.table_id != table.id || !selection.matches(&directory.directory().partition) {
-                continue;
-            }
-            match &directory.inspector {
-                Some(inspector) if self.unless_aborted(inspector.record_present(self, &directory))? => {}
-                _ => empty.push(directory),
+        let empty = self.record_present(|given| {
+            given.write.table_id == table.id && selection.matches(&given.directory().partition)
+        })?;
+        let Some(unready) =
+            empty.iter().find(|given| given.overwrites() && !given.is_closed && (edits || given.has_later_rows))
+        else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!(
+            "{} is to replace rows of {}, and has no file yet; fill it before {}",
+            unready.path(),
+            table.name,
+            if edits { "editing them" } else { "reading the rows that were added after it" }
+        )))
+    }
+
+    /// Records what an overwrite replaces in earlier directories, so that a file that comes later can be told apart.
+    pub(super) fn record_replaced_write_dirs(&self, write: &Write) -> Result<()> {
+        self.record_present(|given| given.is_replaced_by(write)).map(drop)
+    }
+
+    pub(super) fn record_write_dirs_of(&self, table: &TableInfo) -> Result<()> {
+        self.record_present(|given| given.write.table_id == table.id).map(drop)
+    }
+
+    /// Gives the chosen directories that are still empty.
+    fn record_present(&self, is_chosen: impl Fn(&WriteDir) -> bool) -> Result<Vec<WriteDir>> {
+        let mut holding_files = Vec::new();
+        for directory in self.unfilled_write_dirs()?.into_iter().filter(&is_chosen) {
+            if let Some(inspector) = &directory.inspector
+                && self.unless_aborted(inspector.record_present(self, &directory))?
+            {
+                holding_files.push(directory);
             }
         }
+        // Afresh, since the files of one are later rows to another.
+        let mut empty = self.unfilled_write_dirs()?;
+        empty.retain(|given| is_chosen(given) && !holding_files.iter().any(|other| other.is(given)));
         Ok(empty)
     }
 }

@@ -1,12 +1,12 @@
 //! What a transaction has read decides which rows it may remove, and whether its snapshot may move.
 
 use super::api::ReadSet;
-use super::touches::Effect;
+use super::touches::{Effect, TXN_TABLES};
 use super::write_sets::{self, conflict};
 use super::{Txn, abort, pins, require_open};
 use crate::catalog::names::TableName;
 use crate::catalog::selection::Selection;
-use crate::catalog::{Table, lookup};
+use crate::catalog::{TABLES, Table, lookup};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TxnId;
@@ -44,8 +44,29 @@ pub(crate) fn catch_up(db: &mut Db, txn: &mut Txn, name: &TableName, table: &Tab
         return Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()));
     }
     if txn.snapshot < db.counters.commit {
+        if let Err(cause) = require_same_names(db, txn) {
+            return Err(abort::if_conflict(db, txn, cause)?);
+        }
         pins::move_snapshot(db, txn.clone(), db.counters.commit);
         txn.snapshot = db.counters.commit;
+    }
+    Ok(())
+}
+
+/// Setting a statistic takes no lock, so its table's name can pass to another. A loader's rows would then part from its position.
+fn require_same_names(db: &Db, txn: &Txn) -> Result<()> {
+    for ((_, id), written) in TXN_TABLES.under(db, (txn.id,)).to_vec()? {
+        if !written.has_custom {
+            continue;
+        }
+        let table = TABLES.expect(db, id)?;
+        for name in &table.former_names {
+            let is_anothers = lookup::id_as_of(db, name, db.counters.commit)?.is_some_and(|now| now != id);
+            if is_anothers && lookup::id_as_of(db, name, txn.snapshot)? == Some(id) {
+                let cause = format!("{name} was renamed to {}, and another table has taken its name", table.name);
+                return Err(conflict(&table, "", cause));
+            }
+        }
     }
     Ok(())
 }

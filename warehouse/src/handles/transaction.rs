@@ -43,7 +43,7 @@ impl Transaction {
     /// Adds rows. Columns match by name: a missing one is NULL, a lossless cast is made, and
     /// anything else is refused. A write that fails leaves the transaction as it was.
     pub fn append<'a>(&self, table: &str, data: impl Into<Data<'a>>, options: WriteOptions) -> Result<()> {
-        self.change(table, |home, table| {
+        self.change(self.txn.table_for_write(table)?, |home, table| {
             write::write(&self.txn, home, table, data.into(), Mode::Append, options.add_columns)
         })
     }
@@ -57,7 +57,9 @@ impl Transaction {
         options: WriteOptions,
     ) -> Result<()> {
         let mode = Mode::Overwrite(partitions);
-        self.change(table, |home, table| write::write(&self.txn, home, table, data.into(), mode, options.add_columns))
+        self.change(self.txn.table_for_write(table)?, |home, table| {
+            write::write(&self.txn, home, table, data.into(), mode, options.add_columns)
+        })
     }
 
     /// Removes the rows that match. Only the files that hold one are written again.
@@ -68,13 +70,15 @@ impl Transaction {
     /// As [`Self::delete`], with a host's own values.
     #[doc(hidden)]
     pub fn delete_matching(&self, table: &str, filter: &Filter) -> Result<()> {
-        self.change(table, |home, table| edit::delete(&self.txn, home, table, filter))
+        self.change(self.txn.table_for_edit(table)?, |home, table| edit::delete(&self.txn, home, table, filter))
     }
 
     /// Adds rows, and removes those, in any partition, that have the same values in the `on`
     /// columns. Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
     pub fn upsert<'a>(&self, table: &str, data: impl Into<Data<'a>>, on: &[String]) -> Result<()> {
-        self.change(table, |home, table| edit::upsert(&self.txn, home, table, data.into(), on))
+        self.change(self.txn.table_for_edit(table)?, |home, table| {
+            edit::upsert(&self.txn, home, table, data.into(), on)
+        })
     }
 
     /// The definition that a write has to fit. Asking opens no transaction, and is no read of the table.
@@ -96,15 +100,14 @@ impl Transaction {
     }
 
     pub(super) fn restore(&self, table: &str, as_of: AsOf) -> Result<()> {
-        self.change(table, |home, table| edit::restore(&self.txn, home, table, as_of))
+        self.change(self.txn.table_for_edit(table)?, |home, table| edit::restore(&self.txn, home, table, as_of))
     }
 
     fn change<W: IntoIterator<Item = Write>>(
         &self,
-        table: &str,
+        table: TableInfo,
         write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
     ) -> Result<()> {
-        let table = self.txn.table_for_write(table)?;
         let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error));
         let writes = writes.inspect_err(|_| self.discard_if_aborted())?;
         self.made().extend(writes);

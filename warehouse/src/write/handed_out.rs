@@ -2,27 +2,36 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::operations::DataFile;
-use txnstore_core::{Error, Inspector, Result, Schema, Transaction, WriteDir, quoted};
+use txnstore_core::{Error, Inspector, Result, Schema, Transaction, WriteDir, interrupt, quoted};
 
 use super::fit;
 use super::inspect::{columns_with_keys, inspect, refusal};
-use crate::files::{Drafts, Entry, EntryKind, Files, Home, Placement, local};
+use crate::files::{Drafts, Entry, EntryKind, Files, Home, Part, Placement, local};
 use crate::other_formats;
 use crate::read::file::ParquetFile;
 
 /// The sizes of files, by name.
 type Sizes = BTreeMap<String, u64>;
 
+const HASHED_AT_ONCE: u64 = 8 << 20;
+
+/// A file that has been recorded.
+struct Found {
+    size: u64,
+    /// Of its bytes. A commit that succeeds has no use for one.
+    hash: Option<u64>,
+}
+
 /// Where on this machine the files of a [`WriteDir`] are put.
 pub(crate) struct HandedOut {
     home: Home,
     pub path: PathBuf,
-    /// The files that were found there, and that the transaction has seen since.
-    found: Mutex<Sizes>,
+    found: Mutex<BTreeMap<String, Found>>,
     _drafts: Drafts,
 }
 
@@ -34,17 +43,18 @@ impl fmt::Debug for HandedOut {
 
 impl Inspector for HandedOut {
     fn record_present(&self, txn: &Transaction, directory: &WriteDir) -> Result<bool> {
-        let present = self.data_files()?;
-        let new = self.not_yet_found(directory, &present)?;
-        if !new.is_empty() {
-            self.record_by_footers(txn, directory, new)?;
-            self.found().clone_from(&present);
-        }
-        Ok(!present.is_empty())
+        let has_files = self.record_new_files(txn, directory)?;
+        self.hash_found().map(|()| has_files)
     }
 
-    fn record_all(&self, txn: &Transaction, directory: &WriteDir) -> Result<()> {
-        if self.record_present(txn, directory)? { Ok(()) } else { self.record(txn, directory, Vec::new(), None) }
+    fn record_all(&self, txn: &Transaction, directory: &WriteDir) -> Result<bool> {
+        let has_files = self.record_new_files(txn, directory)?;
+        self.require_same_bytes().map(|()| has_files)
+    }
+
+    fn remember(&self) {
+        // A file that cannot be read still has its size.
+        let _ = self.hash_found();
     }
 
     fn record_named(&self, txn: &Transaction, directory: &WriteDir, mut files: Vec<DataFile>) -> Result<()> {
@@ -61,6 +71,7 @@ impl Inspector for HandedOut {
             }
         }
         self.not_yet_found(directory, &files.iter().map(|file| (file.name.clone(), file.size)).collect())?;
+        self.require_same_bytes()?;
         files.retain(|file| !self.found().contains_key(&file.name));
         // A table with no schema takes that of the first file, if that is Parquet.
         let first = files.first().filter(|_| table.schema.is_empty()).and_then(|file| self.open(&file.name).ok());
@@ -78,28 +89,74 @@ impl HandedOut {
         Ok(Self { path, home, found: Mutex::default(), _drafts: drafts })
     }
 
-    fn found(&self) -> MutexGuard<'_, Sizes> {
+    fn found(&self) -> MutexGuard<'_, BTreeMap<String, Found>> {
         self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The new ones among all the files that are to count. What the transaction has seen cannot be taken back.
-    fn not_yet_found(&self, directory: &WriteDir, all: &Sizes) -> Result<Vec<String>> {
-        let refuse = |name: &str, what: &str| {
-            let why = format!(
-                "it {what} after the transaction had read its partition; fill a directory before that, or after"
-            );
-            Err(refusal(Error::invalid(why), &self.path.join(name)))
-        };
-        let found = self.found();
-        if let Some((name, _)) = found.iter().find(|(name, size)| all.get(*name) != Some(size)) {
-            return refuse(name, "was changed, removed or left out");
+    /// Tells whether the directory has any file.
+    fn record_new_files(&self, txn: &Transaction, directory: &WriteDir) -> Result<bool> {
+        let present = self.data_files()?;
+        let new = self.not_yet_found(directory, &present)?;
+        if !new.is_empty() {
+            self.record_by_footers(txn, directory, new.keys().cloned().collect())?;
+            self.found().extend(new.into_iter().map(|(name, size)| (name, Found { size, hash: None })));
         }
-        let new: Vec<_> = all.keys().filter(|name| !found.contains_key(*name)).cloned().collect();
-        match new.first() {
+        Ok(!present.is_empty())
+    }
+
+    /// The new ones among all the files that are to count. What has been recorded cannot be taken back.
+    fn not_yet_found(&self, directory: &WriteDir, all: &Sizes) -> Result<Sizes> {
+        let found = self.found();
+        if let Some((name, _)) = found.iter().find(|(name, file)| all.get(*name) != Some(&file.size)) {
+            return Err(self.too_late(name, "was changed, removed or left out"));
+        }
+        let mut new = all.clone();
+        new.retain(|name, _| !found.contains_key(name));
+        match new.keys().next() {
+            Some(name) if directory.is_closed => {
+                let why = "it came after the transaction had overwritten its partition; fill a directory before \
+                           that, or ask for one after";
+                Err(refusal(Error::invalid(why), &self.path.join(name)))
+            }
             // Its writer may have meant to read the rows that the directory replaces, and was shown its own.
-            Some(name) if directory.overwrites && !found.is_empty() => refuse(name, "joined other files"),
+            Some(name) if directory.overwrites() && !found.is_empty() => Err(self.too_late(name, "joined other files")),
             _ => Ok(new),
         }
+    }
+
+    fn too_late(&self, name: &str, what: &str) -> Error {
+        let why = format!(
+            "it {what} after the transaction had recorded the directory's files, as a read, an edit, an overwrite \
+             or an attempt to commit does; fill a directory before those"
+        );
+        refusal(Error::invalid(why), &self.path.join(name))
+    }
+
+    fn hash_found(&self) -> Result<()> {
+        for (name, file) in self.found().iter_mut().filter(|(_, file)| file.hash.is_none()) {
+            file.hash = Some(self.hash(name, file.size)?);
+        }
+        Ok(())
+    }
+
+    /// A file that is written again with other values often has the same size.
+    fn require_same_bytes(&self) -> Result<()> {
+        for (name, Found { size, hash }) in self.found().iter() {
+            if hash.is_some() && *hash != Some(self.hash(name, *size)?) {
+                return Err(self.too_late(name, "was changed"));
+            }
+        }
+        Ok(())
+    }
+
+    fn hash(&self, name: &str, size: u64) -> Result<u64> {
+        let file = Files::on(self.home.files.disk.clone()).open(&self.path.join(name).to_string_lossy())?;
+        let mut hasher = DefaultHasher::new();
+        for start in (0..size).step_by(HASHED_AT_ONCE as usize) {
+            interrupt::check()?;
+            hasher.write(&file.read(Part::Range(start..start + HASHED_AT_ONCE))?.1);
+        }
+        Ok(hasher.finish())
     }
 
     fn record_by_footers(&self, txn: &Transaction, directory: &WriteDir, names: Vec<String>) -> Result<()> {
