@@ -6,7 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_schema::FieldRef;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use txnstore::{Column, DataType, Error, Given, Result, Schema, column_from_given, to_arrow_schema};
+use txnstore::{Column, DataType, Error, Given, Omitted, Result, Schema, column_from_given, to_arrow_schema};
 
 use crate::calls::{exception, run};
 use crate::given::{Nan, about_column, given, refusal};
@@ -55,16 +55,17 @@ impl Objects<'_, '_> {
         let (py, name, rows) = (self.values.py(), self.name, self.values.len());
         // Where the values decide the type, they all do.
         let step = if is_open(data_type) { rows.max(1) } else { CHUNK_ROWS };
-        let mut arrays = Vec::new();
+        let (mut arrays, mut omitted) = (Vec::new(), Omitted::default());
         for start in (0..rows.max(1)).step_by(step) {
             py.check_signals()?;
-            let values = (start..rows.min(start + step)).map(|row| self.given_at(row)).collect::<PyResult<_>>()?;
+            let values = (start..rows.min(start + step)).map(|row| self.given_at(row)).collect::<PyResult<Vec<_>>>()?;
+            omitted.note(&values, data_type);
             match run(py, || Ok(column_from_given(name, values, data_type, start as u64)))? {
                 Ok(array) => arrays.push(array),
                 Err(misfit) => return Ok(Err(misfit)),
             }
         }
-        Ok(Converted::new(Column::new(name, data_type.clone()), &arrays))
+        Ok(Converted::new(Column::new(name, data_type.clone()), &arrays, &omitted))
     }
 
     fn given_at(&self, row: usize) -> PyResult<Given> {
@@ -74,10 +75,10 @@ impl Objects<'_, '_> {
 }
 
 impl Converted {
-    fn new(column: Column, arrays: &[ArrayRef]) -> Result<Self> {
+    fn new(column: Column, arrays: &[ArrayRef], omitted: &Omitted) -> Result<Self> {
         // The field says which of the types that share an Arrow type this is.
         let declared = to_arrow_schema(&Schema::new([column])?);
-        let field = Arc::new(declared.field(0).clone().with_data_type(arrays[0].data_type().clone()));
+        let field = Arc::new(omitted.mark(declared.field(0).clone().with_data_type(arrays[0].data_type().clone())));
         let mut chunks = Vec::new();
         for array in arrays {
             let starts = (0..array.len()).step_by(CHUNK_ROWS);

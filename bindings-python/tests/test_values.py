@@ -399,3 +399,12 @@ def test_an_aggregate_is_not_cut_to_microseconds(store):
     assert table.aggregate(["min(x)"]) == {"min(x)": dt.time(microsecond=1)}
     with pytest.raises(txnstore.StatsUnavailableError, match="Python cannot hold"):
         table.aggregate(["max(x)"])
+
+
+def test_an_upsert_erases_no_field_that_a_dict_leaves_out(store):
+    table = store.create_table("t")
+    table.append(rows(x=[{"a": 1, "b": 2}, {"a": 2, "b": None}], id=[1, 2]))
+    with pytest.raises(txnstore.InvalidArgumentError, match='row 1: field "b"'):
+        table.upsert(objects({"a": 8}, {"a": 9}).assign(id=[2, 1]), on=["id"])
+    table.upsert(objects({"a": 8}, {"a": 9, "b": 3}).assign(id=[2, 1]), on=["id"])
+    assert sorted(stored(table).to_pylist(), key=str) == [{"a": 8, "b": None}, {"a": 9, "b": 3}]

@@ -238,6 +238,20 @@ test("late in a stream, an upsert's rows keep to the columns of its first ones",
   }
 });
 
+test("an upsert erases no field of a struct by leaving it out", async (t) => {
+  const table = await (await newStore(t)).createTable("t");
+  await table.append([{ id: 1, s: [{ a: 1, b: 2 }] }]);
+  await fails(table.upsert([{ id: 1, s: [{ a: 9 }] }], { on: "id" }), "invalid_argument", 'row 0: field "b"');
+  const rows = [
+    { id: 1, s: [{ a: 9, b: 3 }] },
+    { id: 2, s: [{ a: 8 }] },
+  ];
+  await table.upsert(rows, { on: "id" });
+  await table.upsert([{ id: 1, s: [{ a: 7, b: null }] }], { on: "id" });
+  const found = await table.scan().toArray();
+  assert.deepEqual(found.map(({ s }) => s[0].a).sort(), [7, 8]);
+});
+
 test("an upsert erases no value by leaving it out", async (t) => {
   const table = await (await newStore(t)).createTable("t");
   const rows = [1, 2, null].map((id) => ({ id, name: "a" }));

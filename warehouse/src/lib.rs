@@ -42,7 +42,7 @@ pub use self::edit::Where;
 #[doc(hidden)]
 pub use self::edit::{
     filter::{Filter, Wanted},
-    matcher::HAS_GAPS,
+    gaps::Omitted,
 };
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore::operations::TableInfo;
 use txnstore::{
-    Column, DataType, Error, Given, HAS_GAPS, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema,
+    Column, DataType, Error, Given, Omitted, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema,
 };
 
 use super::given::{self, Properties, about_column};
@@ -49,6 +49,8 @@ struct Chunk {
     rows: usize,
     /// By the place of the column.
     arrays: HashMap<usize, ArrayRef>,
+    /// For an upsert, the fields of structs that its rows left out.
+    omitted: HashMap<usize, Omitted>,
 }
 
 struct Columns {
@@ -94,11 +96,8 @@ impl Columns {
         let plain = to_arrow_schema(&Schema::new(self.written().map(|(_, column)| column.clone()))?);
         let mut fields = Vec::new();
         for ((place, _), field) in self.written().zip(plain.fields()) {
-            let mut field = Field::clone(field);
-            if self.has_gaps(place) {
-                field.metadata_mut().insert(HAS_GAPS.to_owned(), String::new());
-            }
-            fields.push(field);
+            let omitted = if self.has_gaps(place) { Omitted::whole_column() } else { Omitted::default() };
+            fields.push(omitted.mark(Field::clone(field)));
         }
         Ok(ArrowSchema::new(fields))
     }
@@ -110,14 +109,17 @@ impl Columns {
             self.add_row(properties, row, &mut values)?;
             self.rows += 1;
         }
-        let mut arrays = HashMap::new();
+        let (mut arrays, mut omitted) = (HashMap::new(), HashMap::<_, Omitted>::new());
         for (place, (column, mut values)) in self.schema.columns().zip(values).enumerate() {
             if !values.is_empty() {
                 values.resize(count, Given::Null);
+                if self.is_upsert {
+                    omitted.entry(place).or_default().note(&values, &column.data_type);
+                }
                 arrays.insert(place, column_from_given(&column.name, values, &column.data_type, first_row)?);
             }
         }
-        Ok(Chunk { rows: count, arrays })
+        Ok(Chunk { rows: count, arrays, omitted })
     }
 
     /// Each of `columns` ends at the last row that had it. `row` counts from the start of the chunk.
@@ -192,8 +194,14 @@ impl Columns {
     }
 
     fn batch(&self, chunk: &Chunk) -> Result<RecordBatch> {
-        let columns = self.written().map(|(place, column)| (&column.name, chunk.array(place), true));
-        RecordBatch::try_from_iter_with_nullable(columns).map_err(|_| Error::invalid("the data has no columns"))
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for (place, column) in self.written() {
+            let (array, omitted) = (chunk.array(place), chunk.omitted.get(&place).cloned().unwrap_or_default());
+            fields.push(omitted.mark(Field::new(&column.name, array.data_type().clone(), true)));
+            arrays.push(array);
+        }
+        RecordBatch::try_new(ArrowSchema::new(fields).into(), arrays)
+            .map_err(|_| Error::invalid("the data has no columns"))
     }
 }
 

@@ -158,7 +158,12 @@ export class Session extends Methods {
     const path = `${this.connection.resolve(begun.location)}/${directory.path}`;
     if (this.#hasFiles) await openDirectory(path, true);
     const write = { txn_id, table_id, write_id: begun.write_id };
-    this.#writeDirs.push(new WriteDir(write, directory.partition, path, overwrite === true));
+    const given = new WriteDir(write, directory.partition, path, overwrite === true);
+    for (const replaced of this.#writeDirs.filter((earlier) => given.overwrites && earlier.isBeside(given))) {
+      await this.#record(replaced);
+      replaced.isClosed = true;
+    }
+    this.#writeDirs.push(given);
     return path;
   }
 
@@ -269,18 +274,30 @@ export class Session extends Methods {
       if (!hasKind(error, "not_found")) throw error;
     });
     if (table && !this.#read.tables.includes(table.name)) this.#read.tables.push(table.name);
-    if (table && this.#hasFiles) await this.#recordWriteDirs(table);
+    if (table) await this.#recordWriteDirs(table);
     return { ...args, txn_id };
   }
 
   /** What is in a directory counts as written, so a read shows it. */
   async #recordWriteDirs(table: TableInfo): Promise<void> {
-    for (const directory of this.#writeDirs.filter((given) => !given.isFilled && given.write.table_id === table.id)) {
-      const present = await directory.present();
-      const adding = directory.adding(present);
-      if (present.length > directory.found.length) await this.connection.call("add_files", adding);
-      directory.found = present;
+    const directories = this.#writeDirs.filter((given) => given.write.table_id === table.id);
+    for (const directory of directories) await this.#record(directory);
+    const hasRows = (given: WriteDir) => given.isFilled || given.found.length > 0;
+    for (const [place, given] of directories.entries()) {
+      // An empty one leaves the old rows in sight, to be copied into it. Later rows would then be there twice.
+      if (!given.overwrites || given.isClosed || hasRows(given)) continue;
+      if (directories.slice(place + 1).some((later) => later.isBeside(given) && hasRows(later))) {
+        throw invalid(`${given.path} has no file yet; fill it before reading the rows that were added after it`);
+      }
     }
+  }
+
+  async #record(directory: WriteDir): Promise<void> {
+    if (directory.isFilled || !this.#hasFiles) return;
+    const present = await directory.present();
+    const adding = directory.adding(present);
+    if (present.length > directory.found.length) await this.connection.call("add_files", adding);
+    directory.found = present;
   }
 
   #waitFor(lock: LockStatus, txnId: Integer, what: string, signal: AbortSignal | undefined): Promise<void> {
@@ -289,7 +306,7 @@ export class Session extends Methods {
 
   #end<Outcome extends Commit | TxnstoreError>(outcome: Outcome): Outcome {
     if (this.#kept) this.#keeper.forget(this.#kept);
-    this.#ended = outcome;
+    this.#ended ??= outcome;
     return outcome;
   }
 }

@@ -65,7 +65,11 @@ pub(crate) fn intern(db: &mut Db, name: &TableName, txn: Option<&Txn>) -> Result
 pub(crate) fn for_write(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Table> {
     txn.into_iter().try_for_each(Txn::require_present)?;
     match target(db, name, txn)? {
-        Some(table) if table.kind != Kind::Unregistered && !table.is_dropped => Ok(table),
+        Some(table) if table.is_dropped => {
+            let message = format!("the table {name} was dropped after the transaction began; open a new one");
+            Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()))
+        }
+        Some(table) if table.kind != Kind::Unregistered => Ok(table),
         _ => Err(not_found(db, name)),
     }
 }

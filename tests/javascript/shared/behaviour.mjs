@@ -117,6 +117,19 @@ export const cases = {
     });
   },
 
+  async "a directory that overwrites takes no earlier one's late files, and doubles no later rows"(host) {
+    const { store } = host;
+    await store.createTable("t", { schema: { id: "int64" } });
+    const txn = await store.transaction();
+    const earlier = await txn.writeDir("t");
+    await txn.writeDir("t", null, { overwrite: true });
+    await addFile(host, txn, "t", { rowCount: 1 });
+    await fails(txn.files("t"), "invalid_argument", "has no file yet");
+    await host.write(`${earlier}/late.parquet`, new Uint8Array(4));
+    if (host.hasFiles) await fails(txn.commit(), "invalid_argument", "overwritten its partition");
+    await txn.abort();
+  },
+
   async "a commit can be repeated, and waits for a write that nobody awaited"({ store }) {
     const table = await store.createTable("t");
     const txn = await store.transaction({ label: "by hand" });

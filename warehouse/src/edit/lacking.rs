@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, UInt64Array};
 use arrow_buffer::BooleanBuffer;
-use arrow_schema::Schema as ArrowSchema;
+use arrow_schema::{DataType as Arrow, Schema as ArrowSchema};
+use arrow_select::take::take;
 use txnstore_core::operations::{DataFile, TableInfo};
 use txnstore_core::{Column, DataType, Error, Result, Schema, interrupt, quoted};
 
@@ -16,16 +17,8 @@ use crate::read::file::{KeyValues, ParquetFile};
 #[derive(Default)]
 pub(super) struct Lacking(Vec<(Column, Vec<Path>)>);
 
-/// The way down from a column to a part of it. Empty for all of it.
-type Path = Vec<Step>;
-
-#[derive(Clone)]
-enum Step {
-    Field(String),
-    Items,
-    Keys,
-    Values,
-}
+/// The names of the fields that lead from a column to a part of it, through any lists and maps. Empty for all of it.
+pub(super) type Path = Vec<String>;
 
 impl Lacking {
     pub fn new(table: &TableInfo, given: &Schema) -> Self {
@@ -59,9 +52,8 @@ impl Lacking {
             let replaced = replaced.slice(read, batch.num_rows());
             read += batch.num_rows();
             for ((column, paths), array) in columns.iter().zip(batch.columns()) {
-                let old = rows_of(array, replaced.clone())?;
                 for path in paths {
-                    if has_value(&old, path)? {
+                    if has_value(array, replaced.set_indices(), path)? {
                         return Err(refusal(&column.name, path));
                     }
                 }
@@ -73,54 +65,42 @@ impl Lacking {
 
 fn paths(wanted: &DataType, given: Option<&DataType>) -> Vec<Path> {
     use DataType::*;
-    let below = |step: Step, wanted, given| {
-        paths(wanted, given).into_iter().map(move |rest| [vec![step.clone()], rest].concat())
-    };
     match (wanted, given) {
         (_, None) => vec![Path::new()],
         (Struct(wanted), Some(Struct(given))) => {
-            let given = |name: &str| given.iter().find(|field| field.name == name).map(|field| &field.data_type);
-            let of_field = wanted.iter().map(|field| (field, given(&field.name)));
-            of_field
-                .flat_map(|(field, given)| below(Step::Field(field.name.clone()), &field.data_type, given))
-                .collect()
+            let mut found = Vec::new();
+            for Column { name, data_type, .. } in wanted {
+                let given = given.iter().find(|field| field.name == *name).map(|field| &field.data_type);
+                found.extend(paths(data_type, given).into_iter().map(|rest| [vec![name.clone()], rest].concat()));
+            }
+            found
         }
-        (List(wanted) | FixedSizeList(wanted, _), Some(List(given) | FixedSizeList(given, _))) => {
-            below(Step::Items, wanted, Some(given)).collect()
-        }
-        (Map(key, value), Some(Map(given_key, given_value))) => {
-            below(Step::Keys, key, Some(given_key)).chain(below(Step::Values, value, Some(given_value))).collect()
-        }
+        (List(wanted) | FixedSizeList(wanted, _), Some(List(given) | FixedSizeList(given, _)))
+        | (Map(_, wanted), Some(Map(_, given))) => paths(wanted, Some(given)),
         _ => Vec::new(),
     }
 }
 
-/// The chosen rows that are not NULL, with no nested value of any other row.
-fn rows_of(array: &ArrayRef, chosen: BooleanBuffer) -> Result<ArrayRef> {
-    let rows = chosen.set_indices().filter(|row| array.is_valid(*row)).map(|row| row as u64);
-    arrow_select::take::take(array, &UInt64Array::from_iter_values(rows), None).map_err(unexpected)
-}
-
-/// `array` is in its normal form, and comes from [`rows_of`].
-fn has_value(array: &ArrayRef, path: &[Step]) -> Result<bool> {
-    let Some((step, rest)) = path.split_first() else { return Ok(array.logical_null_count() < array.len()) };
-    let inner = match step {
-        Step::Field(name) => array.as_struct().column_by_name(name),
-        Step::Items => array
-            .as_list_opt::<i32>()
-            .map(|list| list.values())
-            .or(array.as_fixed_size_list_opt().map(|list| list.values())),
-        Step::Keys => Some(array.as_map().keys()),
-        Step::Values => Some(array.as_map().values()),
+/// Whether one of these rows of a column in its normal form has a value there.
+pub(super) fn has_value(array: &ArrayRef, rows: impl IntoIterator<Item = usize>, path: &[String]) -> Result<bool> {
+    let nulls = array.logical_nulls();
+    let mut present = rows.into_iter().filter(|row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*row)));
+    let Some((name, rest)) = path.split_first() else { return Ok(present.next().is_some()) };
+    // This leaves out the nested values of every other row.
+    let present =
+        take(array, &UInt64Array::from_iter_values(present.map(|row| row as u64)), None).map_err(unexpected)?;
+    let (inner, path) = match present.data_type() {
+        Arrow::Struct(_) => (present.as_struct().column_by_name(name), rest),
+        Arrow::List(_) => (Some(present.as_list::<i32>().values()), path),
+        Arrow::FixedSizeList(..) => (Some(present.as_fixed_size_list().values()), path),
+        Arrow::Map(..) => (Some(present.as_map().values()), path),
+        _ => (None, path),
     };
-    inner.map_or(Ok(false), |inner| has_value(&rows_of(inner, BooleanBuffer::new_set(inner.len()))?, rest))
+    inner.map_or(Ok(false), |inner| has_value(inner, 0..inner.len(), path))
 }
 
-fn refusal(column: &str, path: &[Step]) -> Error {
-    let fields = path.iter().rev().filter_map(|step| match step {
-        Step::Field(name) => Some(format!("field {} of ", quoted(name))),
-        _ => None,
-    });
+fn refusal(column: &str, path: &[String]) -> Error {
+    let fields = path.iter().rev().map(|name| format!("field {} of ", quoted(name)));
     let what = format!("{}column {}", String::from_iter(fields), quoted(column));
     Error::invalid(format!(
         "the data lacks {what}, and an upsert replaces whole rows, so it would erase a value; \

@@ -14,14 +14,12 @@ use txnstore_core::operations::{ColumnFigures, DataFile, TableInfo};
 use txnstore_core::{Error, Result, Value, quoted};
 
 use super::filter::Filter;
+use super::gaps::{Gaps, Omitted};
 use crate::columns::comparable::Encoder;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::column_of;
 use crate::columns::{about_column, unexpected};
 use crate::write::fit::Fit;
-
-/// In the metadata of a field of an upsert's data, it says that some rows left the column out, and have NULL for it.
-pub const HAS_GAPS: &str = "txnstore:has_gaps";
 
 /// One column, and the values that a matching row can have in it.
 struct Wanted {
@@ -55,19 +53,6 @@ impl Wanted {
         let low = bound(&figures.min).map_or(Bound::Excluded(self.null.clone()), Bound::Included);
         let lowest = self.values.range((low, Bound::Unbounded)).next();
         !figures.is_all_null(rows) && lowest.is_some_and(|lowest| bound(&figures.max).is_none_or(|max| *lowest <= max))
-    }
-}
-
-/// A column that some rows of an upsert left out. The rows that they replace must have NULL there.
-struct Gaps {
-    field: Field,
-    /// The numbers of those rows, by their keys.
-    rows: HashMap<Box<[u8]>, u64>,
-}
-
-impl Gaps {
-    fn refusal(&self, row: u64, why: &str) -> Error {
-        about_column(self.field.name())(Error::invalid(format!("row {row}: {why}")).with("row", row))
     }
 }
 
@@ -105,11 +90,26 @@ impl Matcher {
                 matcher.columns.push(Wanted::new(to_field(&column.name, &column.data_type))?);
             }
         }
-        for field in data.fields().iter().filter(|field| field.metadata().contains_key(HAS_GAPS)) {
-            let column = table.require(field.name())?;
-            matcher.gaps.push(Gaps { field: to_field(&column.name, &column.data_type), rows: HashMap::new() });
-        }
+        matcher.note_omitted(data, &fit.arrow)?;
         if on.is_empty() { Err(Error::invalid("on names no key column")) } else { Ok(matcher) }
+    }
+
+    /// `given` is the schema of the data or of a batch of it, and `fitted` that of the table.
+    pub fn note_omitted(&mut self, given: &ArrowSchema, fitted: &ArrowSchema) -> Result<()> {
+        for field in given.fields() {
+            for path in Omitted::paths_in(field) {
+                let table = from_arrow_schema(fitted)?;
+                let column = table.require(field.name())?;
+                if !self.gaps.iter().any(|gaps| *gaps.field.name() == column.name && gaps.path == path) {
+                    self.gaps.push(Gaps {
+                        field: to_field(&column.name, &column.data_type),
+                        path,
+                        rows: HashMap::new(),
+                    });
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn has_column(&self, name: &str) -> bool {
@@ -149,9 +149,14 @@ impl Matcher {
     fn add_gaps(&mut self, batch: &RecordBatch, keys: &[Rows]) -> Result<()> {
         let first_row = self.key_count();
         for gaps in &mut self.gaps {
-            let Some(nulls) = column(batch, &gaps.field)?.logical_nulls() else { continue };
-            let is_key = self.columns.iter().any(|wanted| wanted.field.name() == gaps.field.name());
-            for row in (!nulls.inner()).set_indices() {
+            let values = column(batch, &gaps.field)?;
+            // In a key, a field that is left out is NULL, as in a filter.
+            let is_key =
+                gaps.path.is_empty() && self.columns.iter().any(|wanted| wanted.field.name() == gaps.field.name());
+            for row in 0..values.len() {
+                if !gaps.may_be_in(values, row)? {
+                    continue;
+                }
                 let number = first_row + row as u64;
                 if is_key {
                     return Err(gaps.refusal(number, "it is a key, and some rows lack it; give it in every row"));
@@ -165,12 +170,15 @@ impl Matcher {
     /// Fails if one of these stored rows has a value that the row which replaces it left out.
     fn check_gaps(&self, batch: &RecordBatch, keys: &[Rows], replaced: &BooleanBuffer) -> Result<()> {
         for gaps in self.gaps.iter().filter(|gaps| !gaps.rows.is_empty()) {
-            let nulls = column(batch, &gaps.field)?.logical_nulls();
-            let with_value = nulls.map_or_else(|| replaced.clone(), |nulls| replaced & nulls.inner());
-            if let Some(row) = with_value.set_indices().find_map(|row| gaps.rows.get(&key_at(keys, row))) {
-                let why = "some rows lack it, and an upsert replaces whole rows, so this one would erase a value; \
-                           give it in every row, as NULL if that is meant";
-                return Err(gaps.refusal(*row, why));
+            let values = column(batch, &gaps.field)?;
+            for row in replaced.set_indices() {
+                if let Some(number) = gaps.rows.get(&key_at(keys, row))
+                    && gaps.has_value(values, row)?
+                {
+                    let why = "some rows lack it, and an upsert replaces whole rows, so this one would erase a value; \
+                               give it in every row, as NULL if that is meant";
+                    return Err(gaps.refusal(*number, why));
+                }
             }
         }
         Ok(())

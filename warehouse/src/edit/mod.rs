@@ -1,8 +1,9 @@
 //! Delete, upsert and restore: overwrites that carry the unchanged files into the new base.
 
 pub(crate) mod filter;
+pub(crate) mod gaps;
 mod lacking;
-pub(crate) mod matcher;
+mod matcher;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,8 +50,9 @@ pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: 
 }
 
 impl Watcher for Matcher {
-    fn watch(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.add_keys(batch)
+    fn watch(&mut self, given: &RecordBatch, fitted: &RecordBatch) -> Result<()> {
+        self.note_omitted(given.schema_ref(), fitted.schema_ref())?;
+        self.add_keys(fitted)
     }
 }
 

@@ -17,13 +17,13 @@ use crate::columns::types::from_arrow_schema;
 use crate::files::{Drafts, Files, Home};
 use crate::read::file::{KeyValues, ParquetFile};
 
-/// Sees each batch of a write as the table will have it.
+/// Sees each batch of a write, as it was given and as the table will have it.
 pub(crate) trait Watcher {
-    fn watch(&mut self, batch: &RecordBatch) -> Result<()>;
+    fn watch(&mut self, given: &RecordBatch, fitted: &RecordBatch) -> Result<()>;
 }
 
 impl Watcher for () {
-    fn watch(&mut self, _: &RecordBatch) -> Result<()> {
+    fn watch(&mut self, _: &RecordBatch, _: &RecordBatch) -> Result<()> {
         Ok(())
     }
 }
@@ -46,7 +46,7 @@ pub(crate) fn draft_and_take_turn<'t, W: Watcher>(
 ) -> Result<(Drafted<W>, Turn<'t>)> {
     let draft_as = |fit: Fit, data: Data<'_>| {
         let (mut watcher, mut drafts) = (new_watcher(&fit)?, Drafts::new(home)?);
-        let contents = draft(table, &fit, data, &mut drafts, |batch| watcher.watch(batch))?;
+        let contents = draft(table, &fit, data, &mut drafts, &mut watcher)?;
         Ok::<_, txnstore_core::Error>(Drafted { fit, contents, drafts, watcher })
     };
     let given = data.schema().clone();

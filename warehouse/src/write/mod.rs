@@ -18,7 +18,7 @@ use arrow_array::RecordBatch;
 use txnstore_core::operations::{DataFile, Edit, TableInfo};
 use txnstore_core::{Partition, Replace, Result, Schema, Transaction, Write, WriteSpec, interrupt};
 
-use self::drafted::{Drafted, draft_and_take_turn};
+use self::drafted::{Drafted, Watcher, draft_and_take_turn};
 use self::fit::Fit;
 use self::input::{Data, Gathered};
 use self::splitter::Splitter;
@@ -36,13 +36,13 @@ pub(crate) struct Content {
     pub carried: Vec<(String, DataFile)>,
 }
 
-/// Writes the rows to drafts, and shows `look` each batch as the table will have it.
+/// Writes the rows to drafts.
 fn draft(
     table: &TableInfo,
     fit: &Fit,
     data: Data<'_>,
     drafts: &mut Drafts,
-    mut look: impl FnMut(&RecordBatch) -> Result<()>,
+    watcher: &mut impl Watcher,
 ) -> Result<Vec<Content>> {
     let (disk, mut gathered) = (drafts.disk.clone(), Gathered::new(&fit.arrow));
     let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
@@ -53,7 +53,7 @@ fn draft(
             interrupt::check()?;
             let batch = fit.conform(&chunk, rows_read)?;
             rows_read += batch.num_rows() as u64;
-            look(&batch)?;
+            watcher.watch(&chunk, &batch)?;
             if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) }
         })
     };
