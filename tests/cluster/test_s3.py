@@ -1,4 +1,4 @@
-"""What is particular to data files in a bucket. test_data_suite.py has the rest."""
+"""What is particular to data files in a bucket. test_s3_faults.py and test_data_suite.py have the rest."""
 
 import itertools
 import logging
@@ -116,8 +116,7 @@ def test_a_throttled_or_dropped_request_is_sent_again(s3, lake, fault, caplog):
     seen = set()
 
     def the_first_time(method, path):
-        # The answer to a multipart upload's last step cannot be asked for again.
-        is_new = (method, path) not in seen and not (method == "POST" and "uploadId" in path and isinstance(fault, str))
+        is_new = (method, path) not in seen
         seen.add((method, path))
         return fault if is_new else None
 
@@ -161,6 +160,24 @@ def test_a_failed_upload_leaves_the_table_as_it_was_and_is_cleaned_up(s3, lake, 
         if not can_clean_up:
             store.maintain()
         assert s3.objects(table.location) == before
+
+
+@pytest.mark.parametrize("options", [{}, {"conditional_put": "etag"}], ids=["by a look", "by a condition"])
+@pytest.mark.parametrize("data", [rows(n=[1]), large()], ids=["small", "in parts"])
+def test_a_second_store_in_the_warehouse_harms_no_object_of_the_first(s3, tmp_path, data, options):
+    with (
+        txnstore.open(tmp_path / "first") as first,
+        txnstore.open(tmp_path / "second", storage_options=options) as second,
+    ):
+        warehouse = s3.new_prefix()
+        for store in [first, second]:
+            store.ops.set_conf(settings={"warehouse": warehouse})
+            store.create_table("t")
+        first.table("t").append(rows(n=[0]))
+        with pytest.raises(txnstore.Error, match="another writer's object is there"):
+            second.table("t").append(data)
+        assert second.maintain(retention_ms=0).failures == []
+        assert (column(first.table("t")), first.check()) == ([0], [])
 
 
 def test_a_prefix_is_adopted_backed_up_and_checked(s3, lake, tmp_path):

@@ -1,6 +1,6 @@
 //! Places that hold whole files under URLs, and have neither directories nor renames.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -17,8 +17,8 @@ pub(super) const AT_ONCE: usize = 8;
 pub(super) trait Objects: Send + Sync {
     /// Asks for nothing until it is read.
     fn open(self: Arc<Self>, url: &str) -> Box<dyn Source>;
-    fn upload(&self, local: &Path, url: &str) -> Result<()>;
-    fn copy(&self, from: &str, to: &str) -> Result<()>;
+    /// Makes the files of a write, all of which lie in `directories`.
+    fn fill(&self, directories: &[String], transfers: &[Transfer]) -> Result<()>;
     /// The files below a directory, relative to it and in any order, with their sizes.
     fn list(&self, url: &str) -> Result<Vec<(String, u64)>>;
     fn holds_anything(&self, url: &str) -> Result<bool> {
@@ -28,32 +28,38 @@ pub(super) trait Objects: Send + Sync {
     fn remove(&self, url: &str) -> Result<Removed>;
 }
 
-enum Transfer {
-    Upload(std::path::PathBuf),
-    Copy(String),
+/// A file to be made.
+pub(super) struct Transfer {
+    pub from: Origin,
+    pub to: String,
+}
+
+pub(super) enum Origin {
+    Local(PathBuf),
+    Url(String),
 }
 
 pub(super) fn place(objects: &dyn Objects, home: &Home, placements: &[Placement]) -> Result<()> {
     let (mut transfers, mut marker) = (Vec::new(), None);
     for Placement { directory, draft, written, carried, .. } in placements {
-        let url = |name: &str| home.resolve(&join(directory, name));
-        for draft in draft.iter() {
-            transfers.extend(written.iter().map(|name| (Transfer::Upload(draft.join(name)), url(name))));
+        let mut add = |from, name: &str| transfers.push(Transfer { from, to: home.resolve(&join(directory, name)) });
+        if let Some(draft) = draft {
+            written.iter().for_each(|name| add(Origin::Local(draft.join(name)), name));
         }
-        transfers.extend(carried.iter().map(|(from, name)| (Transfer::Copy(home.resolve(from)), url(name))));
+        carried.iter().for_each(|(from, name)| add(Origin::Url(home.resolve(from)), name));
         if written.is_empty() && carried.is_empty() {
             let empty = marker
                 .take()
                 .map_or_else(tempfile::NamedTempFile::new, Ok)
                 .map_err(failed("create a file in", &std::env::temp_dir()))?;
-            transfers.push((Transfer::Upload(marker.insert(empty).path().to_owned()), url(EMPTY_MARKER)));
+            add(Origin::Local(marker.insert(empty).path().to_owned()), EMPTY_MARKER);
         }
     }
-    let send = |(transfer, url): &(Transfer, String)| match transfer {
-        Transfer::Upload(local) => objects.upload(local, url),
-        Transfer::Copy(from) => objects.copy(from, url),
-    };
-    parallel::map(&transfers, AT_ONCE, send).map(drop)
+    if transfers.is_empty() {
+        return Ok(());
+    }
+    let directories: Vec<_> = placements.iter().map(|placement| home.resolve(&placement.directory)).collect();
+    objects.fill(&directories, &transfers)
 }
 
 /// Inside a store that has no directory, as one in a database may not.
@@ -79,11 +85,7 @@ impl Objects for Nowhere {
         Box::new(Self)
     }
 
-    fn upload(&self, _: &Path, _: &str) -> Result<()> {
-        Err(Self::refusal())
-    }
-
-    fn copy(&self, _: &str, _: &str) -> Result<()> {
+    fn fill(&self, _: &[String], _: &[Transfer]) -> Result<()> {
         Err(Self::refusal())
     }
 
@@ -115,12 +117,12 @@ impl Objects for Server {
         Box::new(ServersFile(self, url.to_owned()))
     }
 
-    fn upload(&self, local: &Path, url: &str) -> Result<()> {
-        self.remote.put_file(url, self.acting_as.as_deref(), local)
-    }
-
-    fn copy(&self, from: &str, to: &str) -> Result<()> {
-        self.remote.copy_file(to, self.acting_as.as_deref(), from)
+    fn fill(&self, _: &[String], transfers: &[Transfer]) -> Result<()> {
+        let send = |Transfer { from, to }: &Transfer| match from {
+            Origin::Local(path) => self.remote.put_file(to, self.acting_as.as_deref(), path),
+            Origin::Url(url) => self.remote.copy_file(to, self.acting_as.as_deref(), url),
+        };
+        parallel::map(transfers, AT_ONCE, send).map(drop)
     }
 
     fn list(&self, _: &str) -> Result<Vec<(String, u64)>> {

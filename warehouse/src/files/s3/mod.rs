@@ -1,6 +1,9 @@
 //! Data files in S3, or behind anything that speaks its protocol.
 
+mod answers;
 mod bucket;
+mod client;
+mod create;
 mod options;
 mod transport;
 

@@ -1,5 +1,6 @@
 //! `object_store`'s requests, sent by the thread that makes them. So no runtime is left running for a `fork` to break.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,30 +9,74 @@ use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
-use txnstore_core::interrupt;
+use txnstore_core::{Error, Result, interrupt};
 use ureq::Agent;
-use ureq::http::{Method, Request};
+use ureq::http::{Method, Request, Response};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+
+use super::answers::Expected;
 
 /// Below the time at which S3 closes an idle connection.
 const IDLE_AGE: Duration = Duration::from_secs(4);
 
-#[derive(Debug)]
-pub(super) struct Connector;
+/// Where these differ from how txnstore speaks to its own servers.
+#[derive(Default)]
+pub(super) struct Network {
+    pub timeout: Option<Duration>,
+    pub connect_timeout: Option<Duration>,
+    pub read_timeout: Option<Duration>,
+    pub ca_bundle: Option<PathBuf>,
+}
 
-impl HttpConnector for Connector {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(Blocking(txnstore_client::agent_config().max_idle_age(IDLE_AGE).build().new_agent())))
+/// Its clones share their connections.
+#[derive(Clone, Debug)]
+pub(super) struct Transport(Agent);
+
+impl Transport {
+    pub fn new(network: &Network) -> Result<Self> {
+        let mut config = txnstore_client::agent_config().max_idle_age(IDLE_AGE).timeout_global(network.timeout);
+        if network.connect_timeout.is_some() {
+            config = config.timeout_connect(network.connect_timeout);
+        }
+        // The default limit on silence must not cut a longer `timeout` short.
+        if let Some(silence) = network.read_timeout.or(network.timeout) {
+            config = config.timeout_per_read(Some(silence)).timeout_per_write(Some(silence));
+        }
+        if let Some(path) = &network.ca_bundle {
+            let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(txnstore_client::cryptography());
+            config = config.tls_config(tls.root_certs(authorities(path)?).build());
+        }
+        Ok(Self(config.build().new_agent()))
     }
 }
 
-#[derive(Debug)]
-struct Blocking(Agent);
+fn authorities(path: &Path) -> Result<RootCerts> {
+    let refuse = |why: String| Error::invalid(format!("cannot use the CA bundle {}: {why}", path.display()));
+    let pem = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
+    let mut certificates = Vec::new();
+    for item in parse_pem(&pem) {
+        if let PemItem::Certificate(certificate) = item.map_err(|cause| refuse(cause.to_string()))? {
+            certificates.push(certificate);
+        }
+    }
+    if certificates.is_empty() {
+        return Err(refuse("it holds no PEM certificate".into()));
+    }
+    Ok(certificates.into())
+}
+
+impl HttpConnector for Transport {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.clone()))
+    }
+}
 
 #[async_trait]
-impl HttpService for Blocking {
+impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         interrupt::check().map_err(|interruption| HttpError::new(HttpErrorKind::Unknown, interruption))?;
         let (head, body) = request.into_parts();
+        let expected = Expected::of(&head);
         let body = body.collect().await?.to_bytes();
         // Each of our requests is safe to repeat, and this kind always is.
         let failed = |cause| HttpError::new(HttpErrorKind::Request, cause);
@@ -41,6 +86,7 @@ impl HttpService for Blocking {
         };
         // Whole, so that an answer that is cut short is asked for again.
         let (head, mut body) = response.map_err(failed)?.into_parts();
-        Ok(HttpResponse::from_parts(head, body.with_config().limit(u64::MAX).read_to_vec().map_err(failed)?.into()))
+        let body = body.with_config().limit(u64::MAX).read_to_vec().map_err(failed)?;
+        Ok(expected.correct(Response::from_parts(head, body)).map(Into::into))
     }
 }
