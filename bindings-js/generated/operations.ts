@@ -1381,6 +1381,8 @@ export interface UpdatePartitionStatisticsArguments {
   table: string;
   /** By partition, under names of the caller's own. */
   values: Mapping<Mapping<StatisticValueArgument>>;
+  /** By partition. Makes it a write conflict unless these statistics have these values, or with null are absent. */
+  expect?: Mapping<Mapping<StatisticValueArgument | null>> | null;
   requestId?: string;
 }
 

@@ -58,7 +58,7 @@ export const operations = {
   update_statistics: [{"table":0,"values":0,"expect":0,"txn_id":0,"request_id":0}, 0],
   drop_statistics: [{"table":0,"names":0,"request_id":0}, 0],
   list_partition_statistics: [{"table":0,"start":0,"end":0,"start_inclusive":0,"end_inclusive":0,"limit":0}, [[{"name":0,"value":0,"reserved":0,"modifiable":0,"audit":{"creator":0,"created_ms":0,"last_modifier":0,"last_modified_ms":0}}]]],
-  update_partition_statistics: [{"table":0,"values":0,"request_id":0}, 0],
+  update_partition_statistics: [{"table":0,"values":0,"expect":0,"request_id":0}, 0],
   drop_partition_statistics: [{"table":0,"names":0,"request_id":0}, 0],
   grant: [{"user":0,"privilege":0,"catalog":0,"database":0,"table":0,"request_id":0}, 0],
   revoke: [{"user":0,"privilege":0,"catalog":0,"database":0,"table":0,"request_id":0}, 0],

@@ -23,6 +23,8 @@ export class Refusal extends Error {
   }
 }
 
+const noAnswer = () => new Refusal({ kind: "offline", message: "The server does not answer." });
+
 /** As JSON.parse, but a number that JavaScript would respell (1.0, or one past 2^53) keeps its spelling. */
 export function parse(text) {
   return JSON.parse(text, (_, value, context) =>
@@ -42,8 +44,10 @@ export async function call(operation, args = {}) {
     response = await fetch(`v1/${operation}`, request);
     result = parse(await response.text());
   } catch {
-    throw new Refusal({ kind: "offline", message: "The server does not answer." });
+    throw noAnswer();
   }
+  // A proxy's error says nothing of what the server did.
+  if (!response.ok && typeof result?.kind !== "string") throw noAnswer();
   const skew = Date.parse(response.headers.get("Date")) - Date.now();
   skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
   if (!response.ok) throw new Refusal(result);

@@ -29,6 +29,16 @@ function valueIn(input) {
   }
 }
 
+/** `expect` is what the user has seen, with null for a statistic that was not there. */
+function save(table, partition, values, expect) {
+  if (partition == null) return call("update_statistics", { table, values, expect });
+  return call("update_partition_statistics", {
+    table,
+    values: { [partition]: values },
+    expect: { [partition]: expect },
+  });
+}
+
 /** `partition` is null for the table's own. */
 export function askToSet(table, partition, statistic) {
   const name = h("input", { required: true, readonly: Boolean(statistic), autofocus: !statistic, spellcheck: "false" });
@@ -41,9 +51,13 @@ export function askToSet(table, partition, statistic) {
     verb: "Save",
     act: async () => {
       const key = statistic?.name ?? name.value;
-      const values = { [key]: valueIn(value) };
-      if (partition == null) await call("update_statistics", { table, values });
-      else await call("update_partition_statistics", { table, values: { [partition]: values } });
+      try {
+        await save(table, partition, { [key]: valueIn(value) }, { [key]: statistic?.value ?? null });
+      } catch (error) {
+        if (error.kind !== "write_conflict") throw error;
+        const what = statistic ? "has changed since this was opened" : "exists already";
+        throw new Error(`${key} ${what}, so nothing was saved. Cancel to see it as it is now.`);
+      }
       return `Saved ${key}.`;
     },
   });

@@ -175,6 +175,47 @@ def test_custom_statistics_can_be_edited(page, server, store):
     assert list(table.list_statistics()) == list(table.list_partition_statistics()["p=1"])
 
 
+@pytest.mark.parametrize("partition", [None, "p=1"])
+def test_a_statistic_is_never_overwritten_unseen(page, server, store, partition):
+    table = store.create_table("t", partition_keys=["p"])
+    table.append(pa.table({"p": [1], "n": [1]}))
+
+    def set_elsewhere(value):
+        values = {"custom-a": value}
+        table.update_partition_statistics({partition: values}) if partition else table.update_statistics(values)
+
+    def stored():
+        listed = table.list_partition_statistics()[partition] if partition else table.list_statistics()
+        return listed["custom-a"].value
+
+    def save_zero():
+        page.get_by_label("Value, as JSON").fill("0")
+        button(page, "Save").click()
+
+    set_elsewhere(2**63 - 1)
+    page.goto(f"{server.url}/#/tables/t")
+    button(page, f"Add a statistic to {partition}" if partition else "Add a statistic").click()
+    page.get_by_label("Name", exact=True).fill("custom-a")
+    save_zero()
+    expect(page.get_by_role("dialog")).to_contain_text("custom-a exists already")
+    assert stored() == 2**63 - 1
+    button(page, "Cancel").click()
+
+    edit = button(page, f"Edit custom-a of {partition}" if partition else "Edit custom-a")
+    edit.click()
+    set_elsewhere(2**63 - 2)
+    expect(row(page, "custom-a")).to_contain_text(str(2**63 - 2))
+    save_zero()
+    expect(page.get_by_role("dialog")).to_contain_text("custom-a has changed")
+    assert stored() == 2**63 - 2
+    button(page, "Cancel").click()
+
+    edit.click()
+    save_zero()
+    expect(page.get_by_text("Saved custom-a.")).to_be_visible()
+    assert stored() == 0
+
+
 def test_a_hundred_thousand_partitions_are_fetched_a_page_at_a_time(page, server, store):
     table = store.create_table("t", partition_keys=["p"])
     table.update_partition_statistics({f"p={number:06}": {"custom-n": number} for number in range(100_000)})

@@ -16,6 +16,8 @@ const WIDTH: usize = 110;
 
 /// From here on the table holds the handles' own steps, which are left to `call`.
 const FIRST_STEP: &str = "begin";
+/// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
+const LATER_OPTIONS: [(&str, &str); 1] = [("update_partition_statistics", "expect")];
 /// The unions, whose cases have no names in a schema.
 const IN_TEMPLATE: [&str; 4] = ["Value", "StatisticValue", "Partition", "Partitions"];
 const WIT_KEYWORDS: &str = "as async bool borrow char constructor enum export flags from func future import include \
@@ -187,6 +189,7 @@ impl Interface<'_> {
         let request_id = json!({"type": "string", "description": about_request_id});
         let (required, mut optional): (Vec<_>, Vec<_>) =
             fields(operation.arguments.as_value()).into_iter().partition(|(.., is_required)| *is_required);
+        optional.retain(|(field, ..)| !LATER_OPTIONS.contains(&(name, field)));
         let options_name = if optional.is_empty() { "write_options".to_owned() } else { format!("{name}_options") };
         let options_of = if optional.is_empty() {
             "a write that has no others".to_owned()

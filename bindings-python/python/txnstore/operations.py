@@ -1721,16 +1721,20 @@ class Operations:
         table: str,
         values: Mapping[str, Mapping[str, Any]],
         *,
+        expect: Mapping[str, Mapping[str, Any]] | None = None,
         request_id: str | None = None,
     ) -> None:
         """Sets custom statistics of partitions, all or none.
 
         Args:
             values: By partition, under names of the caller's own.
+            expect: By partition. Makes it a write conflict unless these statistics have these values, or with null
+                are absent.
         """
         self._call("update_partition_statistics", {
             "table": table,
             "values": values,
+            "expect": expect,
             "request_id": request_id,
         })
 

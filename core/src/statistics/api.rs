@@ -219,6 +219,8 @@ pub struct UpdatePartitionStatistics {
     pub table: String,
     /// By partition, under names of the caller's own.
     pub values: BTreeMap<String, StatisticValues>,
+    /// By partition. Makes it a write conflict unless these statistics have these values, or with null are absent.
+    pub expect: Option<BTreeMap<String, Expected>>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,

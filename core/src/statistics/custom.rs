@@ -5,17 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::api::{DropStatistics, RestoreStatistics, StatisticValue, StatisticValues, Statistics, UpdateStatistics};
-use super::named::{self, Stored};
+use super::named::{self, Stored, is_as_expected};
 use super::readers;
 use crate::catalog::api::TableInTxn;
 use crate::catalog::names::TableName;
 use crate::catalog::{Table, lookup};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::{Result, quoted};
+use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
-use crate::txns::write_sets::conflict;
 use crate::txns::{self, history, pins};
 
 const CUSTOM: Shelf<(TableId, String), Stored> = Shelf::new(Tag::Custom);
@@ -66,10 +65,7 @@ pub(crate) fn list_statistics(db: &Db, args: TableInTxn) -> Result<Statistics> {
 
 pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<()> {
     named::check_values(&args.values)?;
-    for (name, value) in args.expect.iter().flatten() {
-        named::check_name(name)?;
-        value.iter().try_for_each(|value| named::check_value(name, value))?;
-    }
+    args.expect.iter().try_for_each(named::check_expected)?;
     let txn = txns::optional(db, args.txn_id)?;
     let table = lookup::for_write(db, &TableName::parse(&args.table)?, txn.as_ref())?;
     let expect = args.expect.into_iter().flatten();
@@ -137,25 +133,11 @@ pub(crate) fn unstage(db: &mut Db, txn: TxnId, table: TableId) {
     STAGED.remove(db, (txn, table));
 }
 
-fn is_as_expected(found: Option<&StatisticValue>, expected: Option<&StatisticValue>) -> bool {
-    match (found, expected) {
-        (Some(found), Some(expected)) => found.is_same_as(expected),
-        _ => found.is_none() && expected.is_none(),
-    }
-}
-
 impl Update {
     pub fn check(&self, db: &Db, table: &Table) -> Result<()> {
         for (name, expected) in &self.expect {
             let found = CUSTOM.get(db, (table.id, name))?.map(|stored| stored.value);
-            if !is_as_expected(found.as_ref(), expected.as_ref()) {
-                let show = |value: &Option<StatisticValue>| {
-                    value.as_ref().map_or("absent".to_owned(), |value| format!("{:.100}", value.0.to_string()))
-                };
-                let (shown, found, expected) = (quoted(name), show(&found), show(expected));
-                let cause = format!("the statistic {shown} of {} is {found}, not {expected} as expected", table.name);
-                return Err(conflict(table, "", cause).with("statistic", name));
-            }
+            named::require_as_expected(table, "", name, found.as_ref(), expected.as_ref())?;
         }
         Ok(())
     }

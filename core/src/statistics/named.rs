@@ -6,13 +6,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::api::{Audit, Statistic, StatisticValues, Statistics};
+use super::api::{Audit, Expected, Statistic, StatisticValues, Statistics};
 use crate::catalog::Table;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::CommitNumber;
 use crate::limits;
 use crate::txns::history;
+use crate::txns::write_sets::conflict;
 
 const RESERVED: [&str; 3] = ["row_count", "file_count", "total_size"];
 const PREFIX: &str = "custom-";
@@ -31,7 +32,7 @@ impl<T: Into<Json>> From<T> for StatisticValue {
 
 impl StatisticValue {
     /// Numbers count by value, since JavaScript cannot tell 1.0 from 1.
-    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+    fn is_same_as(&self, other: &Self) -> bool {
         is_same(&self.0, &other.0)
     }
 }
@@ -146,6 +147,44 @@ pub(super) fn check_values(values: &StatisticValues) -> Result<()> {
 pub(super) fn check_value(name: &str, StatisticValue(value): &StatisticValue) -> Result<()> {
     let mut room = limits::LONG_TEXT_BYTES;
     type_of(value, 0, &mut room).map(drop).map_err(about(name))
+}
+
+pub(super) fn check_expected(expected: &Expected) -> Result<()> {
+    for (name, value) in expected {
+        check_name(name)?;
+        value.iter().try_for_each(|value| check_value(name, value))?;
+    }
+    Ok(())
+}
+
+pub(super) fn is_as_expected(found: Option<&StatisticValue>, expected: Option<&StatisticValue>) -> bool {
+    match (found, expected) {
+        (Some(found), Some(expected)) => found.is_same_as(expected),
+        _ => found.is_none() && expected.is_none(),
+    }
+}
+
+/// The partition "" is the table itself.
+pub(super) fn require_as_expected(
+    table: &Table,
+    partition: &str,
+    name: &str,
+    found: Option<&StatisticValue>,
+    expected: Option<&StatisticValue>,
+) -> Result<()> {
+    if is_as_expected(found, expected) {
+        return Ok(());
+    }
+    let show = |value: Option<&StatisticValue>| {
+        value.map_or("absent".to_owned(), |value| format!("{:.100}", value.0.to_string()))
+    };
+    let owner = match partition {
+        "" => table.name.to_string(),
+        _ => format!("partition {} of {}", quoted(partition), table.name),
+    };
+    let cause =
+        format!("the statistic {} of {owner} is {}, not {} as expected", quoted(name), show(found), show(expected));
+    Err(conflict(table, partition, cause).with("statistic", name))
 }
 
 #[derive(PartialEq)]

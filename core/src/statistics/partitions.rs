@@ -40,10 +40,20 @@ fn find(db: &Db, table: &str) -> Result<Table> {
 
 pub(crate) fn update(db: &mut Db, args: UpdatePartitionStatistics) -> Result<()> {
     check_batch(&args.values, |values| named::check_values(values).map(|()| values.len()))?;
-    let table = find(db, &args.table)?.id;
+    let expect = args.expect.unwrap_or_default();
+    if !expect.is_empty() {
+        check_batch(&expect, |expected| named::check_expected(expected).map(|()| expected.len()))?;
+    }
+    let table = find(db, &args.table)?;
+    for (partition, expected) in &expect {
+        for (name, value) in expected {
+            let found = CUSTOM.get(db, (table.id, partition, name))?.map(|stored| stored.value);
+            named::require_as_expected(&table, partition, name, found.as_ref(), value.as_ref())?;
+        }
+    }
     for (partition, values) in args.values {
         for (name, value) in values {
-            let key = (table, &partition, &name);
+            let key = (table.id, &partition, &name);
             CUSTOM.put(db, key, &Stored::new(db, value, db.caller.user.clone(), CUSTOM.get(db, key)?.as_ref()));
         }
     }
