@@ -13,6 +13,7 @@ export class Lock {
     this.#backend = backend;
   }
 
+  /** Rejects as `no_such_lock` if it was lost meanwhile. So does the end of its callback, unless that has thrown. */
   async release(): Promise<void> {
     await this.#backend.ask("release");
   }

@@ -165,6 +165,17 @@ async def test_cancelling_a_wait_withdraws_its_request(store, events, awaited, w
 
 
 @on_a_loop
+async def test_a_block_whose_lock_was_lost_raises_unless_it_has_raised(store, awaited):
+    with pytest.raises(txnstore.NoSuchLockError, match="was lost"):
+        async with awaited.mutex("nightly") as held:
+            store.ops.unlock(held.lock_id)
+    with pytest.raises(KeyError):
+        async with awaited.mutex("nightly") as held:
+            store.ops.unlock(held.lock_id)
+            raise KeyError
+
+
+@on_a_loop
 async def test_a_timeout_withdraws_a_request_for_a_mutex(store, awaited):
     async with awaited.mutex("nightly"):
         with pytest.raises(TimeoutError):

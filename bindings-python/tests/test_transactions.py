@@ -224,6 +224,19 @@ def test_handles_stay_alive_while_the_interpreter_is_busy(store, events):
     assert column(events) == [10, 11, 12, 20]
 
 
+@pytest.mark.parametrize("take", [txnstore.Store.locked, txnstore.Store.mutex])
+def test_a_block_whose_lock_was_lost_raises_unless_it_has_raised(store, take):
+    with pytest.raises(txnstore.NoSuchLockError, match="was lost"), take(store, "job") as held:
+        store.ops.unlock(held.lock_id)
+    with pytest.raises(KeyError), take(store, "job") as held:
+        store.ops.unlock(held.lock_id)
+        raise KeyError
+    with pytest.raises(KeyError), take(store, "job"):
+        raise KeyError
+    with take(store, "job", timeout=0):
+        pass
+
+
 def test_log_lines_reach_logging_with_their_ids(store, events, caplog):
     with caplog.at_level(logging.DEBUG, logger="txnstore"):
         commit = events.append(rows(day=[1], n=[12]))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from . import _native
-from ._errors import InvalidArgumentError
+from ._errors import Error, InvalidArgumentError
 from ._results import Backup, Maintenance, Progress, reporter
 from ._snapshot import Snapshot
 from ._table import Table
@@ -260,6 +260,7 @@ class Lock:
     """A lock or a mutex that is held, and kept alive, for a ``with`` block.
 
     It is not re-entrant: a thread that would wait for itself gets :class:`DeadlockError` at once.
+    If it was lost meanwhile, the block's end raises :class:`NoSuchLockError`, unless the block has raised.
 
     Attributes:
         lock_id: Its id while it is held.
@@ -278,8 +279,13 @@ class Lock:
         self._held.append(self._acquire())
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._held.pop().release()
+    def __exit__(self, raised: object = None, *_: object) -> None:
+        try:
+            self._held.pop().release()
+        except Error:
+            # The block's own exception is the one to report. What cannot be released now is, in the background.
+            if raised is None:
+                raise
 
     def __repr__(self) -> str:
         return f"<txnstore.Lock {self._description}, {f'held as lockid:{self.lock_id}' if self._held else 'not held'}>"

@@ -1,7 +1,7 @@
 /** The backend of the shared handles, made of operations alone, so that any tab can be the owner. */
 
 import type { Arguments, Context, Opened } from "../../../bindings-js/backend.js";
-import { invalid } from "../../../bindings-js/errors.js";
+import { hasKind, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { kindOf } from "../../../bindings-js/objects.js";
 import { newScopeNumber } from "../../../bindings-js/scopes.js";
 import type { Integer } from "../../../bindings-js/values.js";
@@ -142,11 +142,19 @@ class Held extends Methods {
     this.#kept = undefined;
     if (!kept || this.connection.isClosed) return;
     try {
+      // `unlock` passes over a lock that is gone. One that is still there has been held throughout.
+      await this.connection.call("peek_lock", { lock_id: kept.id });
       await this.connection.call("unlock", { lock_id: kept.id });
       this.#keeper.forget(kept);
     } catch (error) {
+      if (hasKind(error, "no_such_lock")) {
+        this.#keeper.forget(kept);
+        const message = `the lock was lost, and another may have held it meanwhile: ${error.message}`;
+        throw new TxnstoreError({ ...error, message });
+      }
       this.#keeper.abandon(kept);
-      throw error;
+      // Closing the store between the two calls has released it.
+      if (!this.connection.isClosed) throw error;
     }
   }
 }

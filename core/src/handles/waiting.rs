@@ -6,7 +6,7 @@ use super::{Store, generation};
 use crate::error::{ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
 use crate::interrupt;
-use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, lock_timeout_error};
+use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, Ops, lock_timeout_error};
 use crate::txns::timeouts::Owner;
 
 impl Store {
@@ -83,9 +83,17 @@ impl LockGuard {
         self.id
     }
 
-    /// Releases it. A forked child leaves its parent's lock alone.
+    /// Releases it. Fails as `no_such_lock` if it was lost meanwhile, which dropping it cannot tell.
+    /// A forked child leaves its parent's lock alone.
     pub fn release(mut self) -> Result<()> {
-        self.release_once()
+        self.end(|ops, lock| {
+            // `unlock` passes over a lock that is gone. One that is still there has been held throughout.
+            ops.peek_lock(lock.clone()).map_err(|error| match error.kind() {
+                ErrorKind::NoSuchLock => error.about("the lock was lost, and another may have held it meanwhile"),
+                _ => error,
+            })?;
+            ops.unlock(lock)
+        })
     }
 
     /// For when an operation has released it.
@@ -94,14 +102,14 @@ impl LockGuard {
         self.is_held = false;
     }
 
-    fn release_once(&mut self) -> Result<()> {
+    fn end(&mut self, release: impl FnOnce(&Ops, OneLock) -> Result<()>) -> Result<()> {
         if !std::mem::take(&mut self.is_held) || self.generation != generation() || self.store.is_closed() {
             return Ok(());
         }
-        let released = self.store.ops().unlock(OneLock { lock_id: self.id });
-        match released {
-            Ok(()) => self.store.keeper.forget(Owner::Lock(self.id)),
-            Err(_) => self.store.keeper.abandon(Owner::Lock(self.id)),
+        let released = release(self.store.ops(), OneLock { lock_id: self.id });
+        match &released {
+            Err(error) if error.kind() != ErrorKind::NoSuchLock => self.store.keeper.abandon(Owner::Lock(self.id)),
+            _ => self.store.keeper.forget(Owner::Lock(self.id)),
         }
         released
     }
@@ -109,6 +117,6 @@ impl LockGuard {
 
 impl Drop for LockGuard {
     fn drop(&mut self) {
-        let _ = self.release_once();
+        let _ = self.end(Ops::unlock);
     }
 }

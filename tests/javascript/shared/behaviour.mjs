@@ -361,6 +361,18 @@ export const cases = {
     await isIdle(store);
   },
 
+  async "a callback whose lock was lost fails, unless it has thrown"({ store }) {
+    const lose = ({ lockId }) => store.ops.unlock({ lockId });
+    await fails(store.mutex("m", lose), "no_such_lock", "was lost");
+    await fails(store.locked("t", lose), "no_such_lock", "was lost");
+    same(await reasonOf(store.mutex("m", (held) => lose(held).then(() => Promise.reject("its own")))), "its own");
+    const held = await store.mutex("m");
+    await lose(held);
+    await fails(held.release(), "no_such_lock", "was lost");
+    await held.release();
+    await isIdle(store);
+  },
+
   async "checkLock waits for the grant"({ store }) {
     const held = await store.mutex("m");
     const { lockId } = await store.ops.acquireMutex({ key: "m" });
