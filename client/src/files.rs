@@ -5,14 +5,18 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Value as Json, json};
 use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, quoted};
+use ureq::Body;
+use ureq::http::{Response, StatusCode};
 
 use crate::Remote;
-use crate::transport::{Attempt, Exchange, Failure, PATIENCE};
+use crate::transport::{Attempt, Exchange, Failure, PATIENCE, whole_body};
 
 /// Then comes `store/` and a path in the store, or `root/` and an absolute one.
 const FILES: &str = "/v1/files/";
+const BINARY: &str = "application/octet-stream";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'=');
 
 /// Which bytes of a file to read.
@@ -58,6 +62,31 @@ fn decode_page(input: &mut impl Read) -> io::Result<Vec<Entry>> {
     (0..number(input)?).map(|_| Ok((part(input)?, part(input)?))).collect()
 }
 
+fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// The size of the file, if this answer of `length` bytes is just the part of it that was asked for.
+fn file_size(response: &Response<Body>, length: u64, part: &Part) -> Option<u64> {
+    if response.status() == StatusCode::OK {
+        // Only an empty file has no range to give.
+        return (length == 0 && header(response, "accept-ranges") == Some("bytes")).then_some(0);
+    }
+    let (range, size) = header(response, "content-range")?.strip_prefix("bytes ")?.split_once('/')?;
+    let (first, size): (u64, u64) = (range.split_once('-')?.0.parse().ok()?, size.parse().ok()?);
+    let asked = match part {
+        Part::Last(count) => size.saturating_sub(*count)..size,
+        // A range in HTTP has at least one byte.
+        Part::Range(range) => range.start..range.end.max(1).min(size),
+    };
+    (asked == (first..first.checked_add(length)?)).then_some(size)
+}
+
+/// The answer to a file that was stored.
+fn acknowledgement(answer: Json) -> Option<()> {
+    (answer == json!({})).then_some(())
+}
+
 /// Each takes a URL from `resolve`, and the user that the call is limited to.
 impl Remote {
     pub(crate) fn url_of(&self, location: &str) -> String {
@@ -82,18 +111,15 @@ impl Remote {
 
     /// The size of a data file, and some of its bytes.
     pub fn read_file(&self, url: &str, acting_as: Option<&str>, part: Part) -> Result<(u64, Vec<u8>)> {
-        let range = match part {
+        let range = match &part {
             Part::Last(count) => format!("bytes=-{count}"),
             Part::Range(range) => format!("bytes={}-{}", range.start, range.end.saturating_sub(1)),
         };
         self.on_file(url, acting_as, |request| {
             let mut response = request.header("range", &range).send(())?;
-            let whole = response
-                .headers()
-                .get("content-range")
-                .and_then(|value| value.to_str().ok()?.rsplit_once('/')?.1.parse().ok());
-            let bytes = response.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
-            Ok((whole.unwrap_or(bytes.len() as u64), bytes))
+            let bytes = whole_body(&mut response)?;
+            let size = file_size(&response, bytes.len() as u64, &part).ok_or(Failure::Foreign(response.status()))?;
+            Ok((size, bytes))
         })
     }
 
@@ -101,7 +127,7 @@ impl Remote {
     pub fn put_file(&self, url: &str, acting_as: Option<&str>, local: &Path) -> Result<()> {
         self.on_file(url, acting_as, |request| {
             let unreadable = |cause| Failure::Answered(Error::io(format!("open {}", local.display()), &cause));
-            request.method("PUT").send(File::open(local).map_err(unreadable)?).map(drop)
+            request.method("PUT").ask(File::open(local).map_err(unreadable)?, acknowledgement)
         })
     }
 
@@ -109,23 +135,25 @@ impl Remote {
     pub fn copy_file(&self, url: &str, acting_as: Option<&str>, from: &str) -> Result<()> {
         let from = self.route(from)?;
         self.on_file(url, acting_as, |request| {
-            request.method("PUT").header("txnstore-copy-from", from).send("").map(drop)
+            request.method("PUT").header("txnstore-copy-from", from).ask("", acknowledgement)
         })
     }
 
     /// Deletes a file or a directory, and gives how many files and bytes that was.
     pub fn delete_files(&self, url: &str, acting_as: Option<&str>) -> Result<(u64, u64)> {
         self.on_file(url, acting_as, |request| {
-            let body = request.method("DELETE").send(())?.body_mut().read_to_vec()?;
-            let removed: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-            Ok((removed["files"].as_u64().unwrap_or_default(), removed["bytes"].as_u64().unwrap_or_default()))
+            request.method("DELETE").ask((), |removed| removed["files"].as_u64().zip(removed["bytes"].as_u64()))
         })
     }
 
     pub(crate) fn read_records(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
         let exchange = Exchange { path: "/v1/backup/records", acting_as: None, writes: false, patience: PATIENCE };
-        let mut input =
-            BufReader::new(self.transport.exchange(&exchange, |request| request.send(()))?.into_body().into_reader());
+        let response = self.transport.exchange(&exchange, |request| {
+            let response = request.send(())?;
+            let is_ours = header(&response, "content-type") == Some(BINARY);
+            if is_ours { Ok(response) } else { Err(Failure::Foreign(response.status())) }
+        })?;
+        let mut input = BufReader::new(response.into_body().into_reader());
         let cut = |cause| Error::new(ErrorKind::Unavailable, format!("the server's records were cut short: {cause}"));
         while let page = decode_page(&mut input).map_err(cut)?
             && !page.is_empty()

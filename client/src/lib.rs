@@ -2,8 +2,8 @@
 //!
 //! It is part of `txnstore`, and has no API of its own that a release must keep.
 //!
-//! A call that gets no answer is sent again, to the next server if there are several. Each write
-//! carries a `request_id`, so that it takes effect once.
+//! A call that gets no answer, or one that is not a txnstore server's, is sent again, to the next server
+//! if there are several. Each write carries a `request_id`, so that it takes effect once.
 
 mod files;
 mod transport;
@@ -13,7 +13,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use serde_json::Value as Json;
 use txnstore_core::operations::{Call, CheckLock, Connection, LockState, Request, Response};
 use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
@@ -64,16 +63,9 @@ impl Remote {
         }
         let (path, body) = (format!("/v1/{name}"), arguments.to_string());
         let exchange = Exchange { path: &path, acting_as: call.acting_as(), writes: call.request.writes(), patience };
-        let answer = self.transport.exchange(&exchange, |request| {
-            let mut response = request.method("POST").header("content-type", "application/json").send(&body)?;
-            Ok(response.body_mut().with_config().limit(u64::MAX).read_to_vec()?)
-        })?;
-        let answer = serde_json::from_slice::<Json>(&answer).ok().and_then(|json| Response::from_json(name, json).ok());
-        answer.ok_or_else(|| {
-            Error::new(
-                ErrorKind::Unavailable,
-                format!("{} does not answer {name} as a txnstore server does", self.target),
-            )
+        self.transport.exchange(&exchange, |request| {
+            let request = request.method("POST").header("content-type", "application/json");
+            request.ask(&body, |answer| Response::from_json(name, answer).ok())
         })
     }
 
@@ -123,6 +115,7 @@ impl Connection for Remote {
     fn call(&self, call: Call) -> Result<Response> {
         match &call.request {
             Request::check_lock(args) if args.wait_ms > Some(0) => self.wait_for_lock(&call, args),
+            Request::keep_alive(_) => self.transport.heartbeat(|| self.send(&call, transport::PATIENCE)),
             _ => self.send(&call, transport::PATIENCE),
         }
     }
@@ -141,5 +134,9 @@ impl Connection for Remote {
 
     fn close(&self) {
         self.is_closed.store(true, Relaxed);
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
     }
 }

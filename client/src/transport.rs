@@ -1,13 +1,14 @@
 //! Sending one request until some server answers it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value as Json;
 use txnstore_core::{Error, ErrorKind, Result, interrupt, quoted};
 use ureq::config::ConfigBuilder;
-use ureq::http::{self, HeaderValue, Uri};
+use ureq::http::{self, HeaderValue, StatusCode, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 use ureq::{Agent, AsSendBody, Body};
@@ -26,6 +27,7 @@ pub(crate) struct Transport {
     pub servers: Vec<String>,
     /// The one that answered last.
     current: AtomicUsize,
+    is_heartbeat_unanswered: AtomicBool,
     user: Option<String>,
     authorization: Option<HeaderValue>,
     /// From `Box::into_raw`. No mutex guards it, since a child could inherit one that is held.
@@ -90,7 +92,10 @@ pub(crate) struct Exchange<'a> {
 }
 
 pub(crate) enum Failure {
+    /// In txnstore's own words.
     Answered(Error),
+    /// By something else, such as a proxy. Whatever its status, the request may have been passed on.
+    Foreign(StatusCode),
     Unanswered(ureq::Error),
 }
 
@@ -112,19 +117,28 @@ impl Attempt<'_> {
         Self(self.0, self.1.header(name, value))
     }
 
+    /// A success is ours only if the caller finds in it what it asked for.
     pub fn send(self, body: impl AsSendBody) -> Result<http::Response<Body>, Failure> {
         let mut response = self.0.run(self.1.body(body).map_err(ureq::Error::from)?)?;
         if response.status().is_success() {
             return Ok(response);
         }
-        // A proxy in between answers in a form of its own.
-        let status = response.status();
-        let kind = if status.is_server_error() { ErrorKind::OutcomeUnknown } else { ErrorKind::InvalidArgument };
-        let foreign = || Error::new(kind, format!("the answer was {status}, and not from a txnstore server"));
-        Err(Failure::Answered(
-            serde_json::from_slice(&response.body_mut().read_to_vec()?).unwrap_or_else(|_| foreign()),
-        ))
+        match serde_json::from_slice(&response.body_mut().read_to_vec()?) {
+            Ok(refusal) => Err(Failure::Answered(refusal)),
+            Err(_) => Err(Failure::Foreign(response.status())),
+        }
     }
+
+    /// For an answer in JSON. `read` gives `None` for one that no txnstore server would send.
+    pub fn ask<T>(self, body: impl AsSendBody, read: impl FnOnce(Json) -> Option<T>) -> Result<T, Failure> {
+        let mut response = self.send(body)?;
+        let answer = serde_json::from_slice(&whole_body(&mut response)?).ok().and_then(read);
+        answer.filter(|_| response.status() == StatusCode::OK).ok_or(Failure::Foreign(response.status()))
+    }
+}
+
+pub(crate) fn whole_body(response: &mut http::Response<Body>) -> Result<Vec<u8>, Failure> {
+    Ok(response.body_mut().with_config().limit(u64::MAX).read_to_vec()?)
 }
 
 impl Transport {
@@ -140,6 +154,7 @@ impl Transport {
         Ok(Self {
             servers: target.split(',').map(server).collect::<Result<_>>()?,
             current: AtomicUsize::default(),
+            is_heartbeat_unanswered: AtomicBool::default(),
             user: user.or_else(|| ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok())),
             authorization: authorization
                 .map_err(|_| Error::new(ErrorKind::Unauthenticated, "the token is malformed"))?,
@@ -169,6 +184,14 @@ impl Transport {
         Ok(Attempt(&self.session()?.agent, request))
     }
 
+    /// A heartbeat that finds the one before it unanswered moves on to the next server, since this one may be frozen.
+    pub fn heartbeat<T>(&self, send: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.is_heartbeat_unanswered.swap(true, Relaxed) {
+            self.current.store((self.current.load(Relaxed) + 1) % self.servers.len(), Relaxed);
+        }
+        send().inspect(|_| self.is_heartbeat_unanswered.store(false, Relaxed))
+    }
+
     /// `send` must be safe to repeat. Each server is tried at least once.
     pub fn exchange<T>(
         &self,
@@ -185,11 +208,20 @@ impl Transport {
                     may_have_landed |= !is_before_sending(&cause);
                     Error::new(ErrorKind::Unavailable, format!("cannot reach {server}: {cause}")).with("server", server)
                 }
+                Err(Failure::Foreign(status)) => {
+                    may_have_landed = true;
+                    let message = format!("the answer from {server} was {status}, and not from a txnstore server");
+                    Error::new(ErrorKind::Unavailable, message).with("server", server).with("status", status.as_u16())
+                }
                 Err(Failure::Answered(error))
                     if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::OutcomeUnknown) =>
                 {
                     may_have_landed |= error.kind() == ErrorKind::OutcomeUnknown;
                     error
+                }
+                Err(Failure::Answered(error)) if exchange.writes && may_have_landed && !is_verdict(&error) => {
+                    let error = error.about("the request may have taken effect, and its repeat was refused");
+                    return Err(error.as_kind(ErrorKind::OutcomeUnknown));
                 }
                 Err(Failure::Answered(error)) => return Err(error),
                 Ok(answer) => {
@@ -211,6 +243,14 @@ impl Transport {
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
+}
+
+/// Whether only an operation's rule refuses so. A rule runs once the store has found no earlier answer to the
+/// request, so its word holds for every attempt. Any other refusal, such as of a token, may come before that look.
+fn is_verdict(refusal: &Error) -> bool {
+    use ErrorKind::*;
+    let kind = refusal.kind();
+    kind.is_abort() || matches!(kind, NoSuchTxn | NoSuchLock | TxnOpen | LockTimeout | AlreadyExists | Unmodifiable)
 }
 
 fn is_before_sending(cause: &ureq::Error) -> bool {

@@ -166,6 +166,10 @@ impl Connection for Engine {
     fn close(&self) {
         self.is_closed.store(true, Relaxed);
     }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
 }
 
 /// A rule that panics is at fault itself; redb panics when it meets a damaged page.

@@ -98,4 +98,8 @@ impl Connection for OnBehalf {
             self.inner.close();
         }
     }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed) || self.inner.is_closed()
+    }
 }

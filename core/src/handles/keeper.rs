@@ -6,14 +6,19 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
+use super::chore::{Chore, Pace};
 use super::{between_forks, generation};
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::operations::{AbortTxns, KeepAlive, OneLock, Ops};
-use crate::sync::{Deadline, lock};
+use crate::sync::lock;
 use crate::txns::timeouts::Owner;
 
 /// Short enough to follow a change of `txn_timeout_ms`. A tick that finds nothing due only reads.
 const TICK: Duration = Duration::from_millis(100);
+/// Until the store has told its timeout, which may be short.
+const FIRST_TICK: Duration = Duration::from_millis(10);
+/// The time between heartbeats until then.
+const FIRST_INTERVAL: Duration = Duration::from_millis(250);
 const IDLE_TICKS: u32 = 10;
 
 pub(super) struct Keeper {
@@ -29,6 +34,8 @@ struct Kept {
     /// Those whose handles have gone while the store could not be written.
     abandoned: BTreeSet<Owner>,
     has_thread: bool,
+    /// The time between heartbeats, once the store has told the thread its timeout.
+    interval: Option<Duration>,
 }
 
 impl Keeper {
@@ -81,6 +88,16 @@ impl Keeper {
         Ok(())
     }
 
+    fn learn_interval(&self) -> Result<()> {
+        let timeout = Duration::from_millis(self.ops.get_timeouts()?.txn_timeout_ms);
+        self.edit(|kept| kept.interval = Some(timeout / 4));
+        Ok(())
+    }
+
+    fn beat(&self) -> Result<()> {
+        self.ops.keep_alive(self.edit(|kept| ids(&kept.alive)))
+    }
+
     /// For when the store is being closed.
     pub fn end_all(&self) -> Result<()> {
         self.end(&self.edit(|kept| &std::mem::take(&mut kept.alive) | &std::mem::take(&mut kept.abandoned)))
@@ -106,35 +123,34 @@ fn ids(owners: &BTreeSet<Owner>) -> KeepAlive {
     ids
 }
 
+/// Only keeps the time. The chores call the store, so that neither an error nor a stall reaches this thread.
 fn run(keeper: &Weak<Keeper>) {
-    let (mut since_beat, mut pause, mut idle_ticks) = (Deadline::after(Duration::MAX), TICK / 10, 0);
+    let mut learning = Chore::new("read the store's timeouts", Keeper::learn_interval);
+    let mut beating = Chore::new("send a heartbeat", Keeper::beat);
+    let mut ending = Chore::new("end what was given up", Keeper::end_abandoned);
+    let (mut pause, mut idle_ticks) = (FIRST_TICK, 0);
     loop {
         thread::sleep(pause);
-        let Some(keeper) = keeper.upgrade() else { return };
-        let work = keeper.edit(|kept| {
+        let Some(keeper) = keeper.upgrade().filter(|keeper| !keeper.ops.connection().is_closed()) else { return };
+        let (has_alive, has_abandoned, known_interval) = keeper.edit(|kept| {
             idle_ticks = if kept.alive.is_empty() && kept.abandoned.is_empty() { idle_ticks + 1 } else { 0 };
-            kept.has_thread = idle_ticks < IDLE_TICKS;
-            kept.has_thread.then(|| kept.alive.clone())
-        });
-        let Some(alive) = work else { return };
-        let beat = keeper.ops.get_timeouts().and_then(|settings| {
-            let interval = Duration::from_millis(settings.txn_timeout_ms) / 4;
-            pause = interval.min(TICK);
-            if !alive.is_empty() && since_beat.elapsed() >= interval {
-                let started = Deadline::after(Duration::MAX);
-                keeper.ops.keep_alive(ids(&alive))?;
-                since_beat = started;
+            if idle_ticks == IDLE_TICKS {
+                (kept.has_thread, kept.interval) = (false, None);
             }
-            keeper.end_abandoned()
+            (!kept.alive.is_empty(), !kept.abandoned.is_empty(), kept.interval)
         });
-        match beat {
-            Ok(()) => {}
-            // The store was closed.
-            Err(error) if error.kind() == ErrorKind::InvalidArgument => return,
-            Err(error) => {
-                tracing::warn!(target: "txnstore", "cannot send a heartbeat, and will try again: {error}");
-                pause = TICK * 5;
-            }
+        if idle_ticks == IDLE_TICKS {
+            return;
+        }
+        pause = known_interval.map_or(FIRST_TICK, |interval| interval.min(TICK));
+        let interval = known_interval.unwrap_or(FIRST_INTERVAL);
+        let each_tick = Pace { period: Duration::ZERO, patience: interval.max(TICK) };
+        learning.start_if_due(&keeper, each_tick);
+        if has_alive {
+            beating.start_if_due(&keeper, Pace { period: interval, ..each_tick });
+        }
+        if has_abandoned {
+            ending.start_if_due(&keeper, each_tick);
         }
     }
 }

@@ -2,6 +2,7 @@
 //! [`Connection`](crate::operations::Connection).
 
 mod behalf;
+mod chore;
 mod keeper;
 mod session;
 mod snapshot;

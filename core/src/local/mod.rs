@@ -217,6 +217,10 @@ impl Connection for Local {
             own => own.into_iter().for_each(Process::close),
         }
     }
+
+    fn is_closed(&self) -> bool {
+        fork::between_forks(|| lock(&self.process).is_none())
+    }
 }
 
 impl Drop for Local {

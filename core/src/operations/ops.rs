@@ -101,6 +101,9 @@ pub trait Connection: Send + Sync {
 
     /// Lets go of the store. Later calls fail.
     fn close(&self) {}
+
+    /// Whether it, or one that it goes through, has been closed.
+    fn is_closed(&self) -> bool;
 }
 
 /// Every operation as a typed method.

@@ -171,4 +171,8 @@ impl Connection for Database {
     fn close(&self) {
         self.engine.close();
     }
+
+    fn is_closed(&self) -> bool {
+        self.engine.is_closed()
+    }
 }

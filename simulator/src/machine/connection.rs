@@ -13,9 +13,8 @@ use crate::{Verdict, audit, ensure};
 
 impl Connection for Process {
     fn call(&self, call: Call) -> Result<Response> {
-        if thread::current().id() != self.thread && lanes::current().is_none() {
-            // This makes the heartbeat thread end.
-            return Err(Error::invalid("the store is closed"));
+        if self.is_closed() {
+            return Err(Error::closed());
         }
         match call.request {
             Request::check_lock(CheckLock { lock_id, wait_ms: Some(wait_ms), .. }) => {
@@ -55,6 +54,11 @@ impl Connection for Process {
 
     fn is_alive(&self, opener: OpenerId) -> bool {
         self.machine.is_alive(opener)
+    }
+
+    /// It is to the heartbeat thread, which so ends.
+    fn is_closed(&self) -> bool {
+        thread::current().id() != self.thread && lanes::current().is_none()
     }
 }
 
