@@ -1,18 +1,33 @@
-"""Stands between a client and a local S3, and spoils the requests that a test chooses."""
+"""Stands between a client and a local S3 or server, and spoils the requests that a test chooses."""
 
 import http.client
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Answer(NamedTuple):
+    """The proxy's own, whether or not it has sent the request on."""
+
+    status: int
+    body: bytes = b"<html>proxy</html>"
+    headers: tuple[tuple[str, str], ...] = ()
+    is_sent_on: bool = False
 
 
 @contextmanager
 def faulty_proxy(port, fault_for):
-    """``fault_for(method, path)`` gives None, a status, "dropped" (never sent on), "unanswered" or "cut"."""
+    """``fault_for(method, path)`` gives None, a status, an Answer, "dropped" (never sent on), "unanswered" or "cut"."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
+
+        def handle(self):
+            # A client may hang up on an answer that it has no use for.
+            with suppress(ConnectionError):
+                super().handle()
 
         def relay(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -22,16 +37,22 @@ def faulty_proxy(port, fault_for):
                 # As S3's own refusals can, it quotes the request's credentials.
                 said = f"<Error><Code>Injected</Code><Message>{self.headers['Authorization']}</Message></Error>"
                 self.answer(fault, [("Content-Length", len(said))], said.encode())
+            elif isinstance(fault, Answer):
+                if fault.is_sent_on:
+                    self.send_on(body)
+                self.answer(fault.status, [*fault.headers, ("Content-Length", len(fault.body))], fault.body)
             elif fault != "dropped":
-                upstream = http.client.HTTPConnection("127.0.0.1", port)
-                upstream.request(self.command, self.path, body, dict(self.headers))
-                reply = upstream.getresponse()
-                content = reply.read()
-                upstream.close()
-                headers = [header for header in reply.getheaders() if header[0] != "Transfer-Encoding"]
+                reply, content = self.send_on(body)
+                headers = [header for header in reply.getheaders() if header[0].lower() != "transfer-encoding"]
                 headers += [] if reply.getheader("Content-Length") else [("Content-Length", len(content))]
                 if fault != "unanswered":
                     self.answer(reply.status, headers, content[: len(content) // 2] if fault == "cut" else content)
+
+        def send_on(self, body):
+            with closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream:
+                upstream.request(self.command, self.path, body, dict(self.headers))
+                reply = upstream.getresponse()
+                return reply, reply.read()
 
         def answer(self, status, headers, body):
             self.send_response_only(status)

@@ -41,6 +41,8 @@ pub(super) struct State {
     pub may_have_moved: bool,
     /// The commit, or the error that using it now gives.
     ended: Option<Result<Commit>>,
+    /// The error of a commit that may have landed. Only the outcome itself takes its place.
+    unknown: Option<Error>,
     pub read: ReadSet,
     pub has_written: bool,
     pub has_overwritten: bool,
@@ -177,7 +179,7 @@ impl Session {
     pub fn commit(&self) -> Result<Commit> {
         let _turn = self.turn()?;
         let txn_id = self.opened()?;
-        let mut unknown = None;
+        let mut unknown = self.state()?.unknown.clone();
         for _ in 0..COMMIT_ATTEMPTS {
             let state = self.state()?;
             if let Some(outcome) = &state.ended {
@@ -197,7 +199,10 @@ impl Session {
                 ErrorKind::NoSuchTxn if unknown.is_some() && !has_written => {
                     return self.end(Ok(Commit { txn_id, commit_number: snapshot, rows: 0 }));
                 }
-                ErrorKind::OutcomeUnknown => unknown = Some(error.with("txn_id", txn_id)),
+                ErrorKind::OutcomeUnknown => {
+                    unknown = Some(error.with("txn_id", txn_id));
+                    self.state()?.unknown.clone_from(&unknown);
+                }
                 _ => return Err(unknown.unwrap_or(error)),
             }
         }

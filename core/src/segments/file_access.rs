@@ -9,8 +9,8 @@ use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TxnId;
 use crate::limits;
-use crate::txns::OPEN_TXNS;
 use crate::txns::write_ids::UNSETTLED;
+use crate::txns::{OPEN_TXNS, outcomes};
 
 /// Gives the table's location.
 pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: AuthorizeFile) -> Result<String> {
@@ -31,7 +31,11 @@ pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: Author
         FileAction::Read => {}
         FileAction::Write => match writer(db, &table, from_end(1))? {
             Some((txn, true)) => checks::own_txns(db, [txn])?,
-            _ => return Err(refuse(ErrorKind::InvalidArgument, "is in no directory of an open write")),
+            Some((txn, false)) => {
+                checks::own_txns(db, [txn])?;
+                return Err(outcomes::why_not_open(db, txn)?);
+            }
+            None => return Err(refuse(ErrorKind::InvalidArgument, "is in no directory of an open write")),
         },
         FileAction::Delete => match writer(db, &table, from_end(0))? {
             Some((txn, _)) => checks::own_txns(db, [txn])?,

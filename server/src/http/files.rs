@@ -94,8 +94,13 @@ pub async fn write(State(service): Shared, Caller(store): Caller, request: Reque
         service.run(move || target()?.copy_from(&served(&store, &from, FileAction::Read)?)).await?;
         return Ok(json_response(&json!({})));
     }
-    let mut upload = service.run(move || target()?.upload()).await?;
     let (mut incoming, mut gathered) = (Incoming::new(request.into_body(), &service.options), Vec::new());
+    let upload = service.run(move || target()?.upload()).await;
+    if upload.as_ref().is_err_and(|error| error.kind().is_abort()) {
+        // A client reads no answer until it has sent everything, and would take a closed connection for an outage.
+        while incoming.next().await?.is_some() {}
+    }
+    let mut upload = upload?;
     while let Some(piece) = incoming.next().await? {
         gathered.extend_from_slice(&piece);
         if gathered.len() as u64 >= PIECE_BYTES {
