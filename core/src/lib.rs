@@ -71,6 +71,6 @@ pub use self::{
     error::quoted,
     extensible::Extensible,
     handles::{Client, Inspector, Turn, Write, WriteSpec},
-    moving::move_records,
+    moving::{Destination, move_records},
     statistics::{accuracy::Accuracy, sketches::DistinctSketch},
 };

@@ -10,6 +10,8 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -31,26 +33,32 @@ def free_port() -> int:
 class Postgres:
     """The user ``hive`` needs no password, and ``txnstore`` needs one."""
 
-    def __init__(self, *, durable: bool = True, tls: tuple[Path, Path] | None = None) -> None:
+    def __init__(
+        self, *, durable: bool = True, tls: tuple[Path, Path] | None = None, standby_of: Postgres | None = None
+    ) -> None:
         self.port, self._programs, self._names = free_port(), required("postgresql").resolve().parent, itertools.count()
         self._directory = tempfile.TemporaryDirectory(prefix="txnstore-postgres-")
         self._data = Path(self._directory.name)
         # PostgreSQL refuses to run as root.
         self._owner = "postgres" if os.geteuid() == 0 else None
         self._give_away(self._data)
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=hive", "--encoding=UTF8", "--locale=C", ".")
-        (self._data / "pg_hba.conf").write_text(
-            "host all hive 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
-        )
-        settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
-        settings |= {"max_connections": 200, "fsync": durable, "ssl": bool(tls)}
+        if standby_of:
+            self._run("pg_basebackup", "-d", standby_of._as_admin("postgres"), "-RD.", "--no-sync", "-cfast")
+        else:
+            self._run("initdb", "--no-sync", "--auth=trust", "--username=hive", "--encoding=UTF8", "--locale=C", ".")
+        rules = [
+            "all hive 127.0.0.1/32 trust",
+            "replication hive 127.0.0.1/32 trust",
+            "all all 127.0.0.1/32 scram-sha-256",
+        ]
+        self.put("pg_hba.conf", "".join(f"host {rule}\n" for rule in rules))
         for source, name in zip(tls or (), ["server.crt", "server.key"], strict=False):
-            copy = Path(shutil.copy(source, self._data / name))
-            copy.chmod(0o600)
-            self._give_away(copy)
-        (self._data / "postgresql.auto.conf").write_text("".join(f"{k} = '{v}'\n" for k, v in settings.items()))
+            self.put(name, source.read_text())
+        self.configure(listen_addresses="127.0.0.1", port=self.port, unix_socket_directories="")
+        self.configure(max_connections=200, fsync=durable, ssl=bool(tls))
         self.start()
-        self.sql(f"create user txnstore password '{PASSWORD}' createdb")
+        if not standby_of:
+            self.sql(f"create user txnstore password '{PASSWORD}' createdb")
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +66,35 @@ class Postgres:
     def __exit__(self, *_: object) -> None:
         with self._directory:
             self.crash()
+
+    def put(self, name: str, text: str) -> None:
+        """Writes a file of the server's, which it reads when it next starts."""
+        (self._data / name).write_text(text)
+        (self._data / name).chmod(0o600)
+        self._give_away(self._data / name)
+
+    def configure(self, **settings: object) -> None:
+        with (self._data / "postgresql.auto.conf").open("a") as file:
+            file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def restart(self) -> None:
+        self._run("pg_ctl", "restart", "-D", ".", "-l", "server.log", "-m", "fast")
+
+    @contextmanager
+    def holding(self, lock: str, database: str) -> Iterator[None]:
+        """Holds the advisory lock with these arguments, in a session that is no server's."""
+        command = [str(self._programs / "psql"), "-XAtq", self._as_admin(database)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as session:
+            assert session.stdout
+            print(f"select pg_advisory_lock({lock});", file=session.stdin, flush=True)
+            session.stdout.readline()
+            yield
+        assert session.returncode == 0
+
+    def accepts(self, url: str) -> bool:
+        """Whether libpq connects."""
+        command = [str(self._programs / "psql"), "-Xw", url, "-c", "select"]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
     def start(self) -> None:
         self._run("pg_ctl", "start", "-D", ".", "-l", "server.log")

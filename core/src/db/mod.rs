@@ -1,5 +1,6 @@
 //! All that a rule can see and change: the records, and the time and caller that it is handed.
 
+mod handover;
 mod key;
 mod overlay;
 mod shelf;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::handover::Ticket;
 use self::overlay::Overlay;
 pub(crate) use self::shelf::{Scan, Shelf, Tag};
 use crate::engine::{Caller, Host};
@@ -82,7 +84,8 @@ impl<'a> Db<'a> {
         };
         db.counters = COUNTERS.get(&db, ())?.unwrap_or_default();
         if db.counters.is_moved {
-            let message = "this store's records were moved with `txnstore move`; open it where they are now";
+            let message = "this store's records were moved with `txnstore move`; open it where they are now, \
+                           or run the move again if it was cut off";
             return Err(Error::new(ErrorKind::NotFound, message).with("moved", true));
         }
         db.settings = settings::load(&db)?;
@@ -117,13 +120,6 @@ impl<'a> Db<'a> {
             let counters = Counters { wall_ms: self.wall_ms, store_ms: self.now, ..self.counters };
             COUNTERS.put(&mut self, (), &counters);
         }
-        self.records.into_changes()
-    }
-
-    /// The changes that mark these records as moved.
-    pub fn into_moved(mut self) -> Changes {
-        let counters = Counters { is_moved: true, ..self.counters };
-        COUNTERS.put(&mut self, (), &counters);
         self.records.into_changes()
     }
 

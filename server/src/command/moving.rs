@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
-use txnstore::{Error, Result, move_records, open_records};
+use txnstore::storage::Storage;
+use txnstore::{Destination, Error, Result, move_records, open_records};
 
 use super::target::database_url;
 use super::words::count;
 use super::{Output, progress};
-use crate::postgres::{Address, Records};
+use crate::postgres::{Address, Records, random};
 
 #[derive(Args)]
 pub struct Move {
@@ -33,19 +34,51 @@ pub fn run(Move { from, to }: Move, output: Output) -> Result<()> {
 fn into_database(directory: &Path, url: &str) -> Result<u64> {
     let (source, root) = open_records(directory, false)?;
     let target = Records::open(&Arc::new(Address::parse(url)?), true)?;
-    let count = move_records(&*source, |_| Ok(Box::new(target.clone())))?;
-    let advice = format!("the records were moved; start the servers with --directory {root}");
-    target.directory(Some(&root)).map(|_| count).map_err(|error| error.about(advice))
+    move_records(&*source, &ToDatabase { target, root }, random()?)
 }
 
 fn into_directory(url: &str, directory: &Path) -> Result<u64> {
-    let source = Records::open(&Arc::new(Address::parse(url)?), false)?;
+    let source = Records::open(&Arc::new(Address::parse(url)?), false)?.with_long_turns();
     let elsewhere = source.directory(None)?.filter(|files| directory.canonicalize().ok() != Some(files.into()));
-    let open = |inside: &[String]| match (&elsewhere, inside.first()) {
-        (Some(files), Some(table)) => {
-            Err(Error::invalid(format!("the files of {table} are inside {files}, so the records must go there")))
+    move_records(&source, &ToDirectory { directory, elsewhere }, random()?)
+}
+
+struct ToDatabase {
+    target: Records,
+    root: String,
+}
+
+impl Destination for ToDatabase {
+    fn create(&self, _: &[String]) -> Result<Box<dyn Storage>> {
+        self.open()
+    }
+
+    fn open(&self) -> Result<Box<dyn Storage>> {
+        Ok(Box::new(self.target.clone()))
+    }
+
+    fn prepare(&self) -> Result<()> {
+        self.target.directory(Some(&self.root)).map(drop)
+    }
+}
+
+struct ToDirectory<'a> {
+    directory: &'a Path,
+    /// The source's directory, if that is another.
+    elsewhere: Option<String>,
+}
+
+impl Destination for ToDirectory<'_> {
+    fn create(&self, tables_inside: &[String]) -> Result<Box<dyn Storage>> {
+        if let (Some(files), Some(table)) = (&self.elsewhere, tables_inside.first()) {
+            return Err(Error::invalid(format!(
+                "the files of {table} are inside {files}, so the records must go there"
+            )));
         }
-        _ => Ok(open_records(directory, true)?.0),
-    };
-    move_records(&source, open)
+        Ok(open_records(self.directory, true)?.0)
+    }
+
+    fn open(&self) -> Result<Box<dyn Storage>> {
+        Ok(open_records(self.directory, false)?.0)
+    }
 }

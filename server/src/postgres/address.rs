@@ -1,27 +1,35 @@
-//! A `postgresql://` URL, and the TLS that it asks for. `sslmode` means what it does to libpq.
+//! A `postgresql://` URL.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, CryptoProvider};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use rustls_platform_verifier::BuilderVerifierExt;
-use tokio_postgres::config::{Config, Host, SslMode};
-use tokio_postgres_rustls::MakeRustlsConnect;
-use txnstore::{Error, Result, quoted};
+use tokio_postgres::config::{Config, Host, LoadBalanceHosts, SslNegotiation};
+use txnstore::{Error, Result};
+
+use super::tls::{self, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_PORT: u16 = 5432;
+const MALFORMED: &str = "the database's URL is malformed; it should read postgresql://user:password@host:5432/database";
 
-/// Shows as its host and database, never with its password.
-#[derive(Clone)]
+/// Shows as its hosts and database, never with its password.
 pub struct Address {
-    pub(super) config: Config,
-    pub(super) tls: MakeRustlsConnect,
+    config: Config,
+    pub(super) endpoints: Vec<Endpoint>,
+    /// For each address of each host.
+    pub(super) connect_timeout: Duration,
+    pub(super) tls: Tls,
+}
+
+/// One of a URL's hosts.
+pub(super) struct Endpoint {
+    pub host: Host,
+    /// Its `hostaddr`, which spares looking it up.
+    pub ip: Option<IpAddr>,
+    pub port: u16,
 }
 
 pub fn is_url(target: &str) -> bool {
@@ -31,120 +39,89 @@ pub fn is_url(target: &str) -> bool {
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let (mut mode, mut roots, mut others) = (variable("PGSSLMODE"), variable("PGSSLROOTCERT"), Vec::new());
+        let (mut for_tls, mut others) = (HashMap::new(), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = Some(value.to_owned()),
-                Some(("sslrootcert", value)) => roots = Some(percent_decode_str(value).decode_utf8_lossy().into()),
+                // As drivers for Java spell it, which libpq accepts.
+                Some(("ssl", "true")) => drop(for_tls.insert("sslmode", "require".to_owned())),
+                Some((name, value)) if tls::PARAMETERS.contains(&name) => {
+                    for_tls.insert(name, percent_decode_str(value).decode_utf8_lossy().into_owned());
+                }
                 _ => others.push(pair),
             }
         }
-        let malformed = "the database's URL is malformed; it should read postgresql://user:password@host:5432/database";
         let mut config: Config =
-            format!("{base}?{}", others.join("&")).parse().map_err(|_| Error::invalid(malformed))?;
+            format!("{base}?{}", others.join("&")).parse().map_err(|_| Error::invalid(MALFORMED))?;
         // A stray @ or / in a password would put the rest of it where messages show.
-        if config.get_hosts().is_empty()
-            || base.matches('@').count() > 1
-            || config.get_dbname().is_some_and(|name| name.contains('@'))
-        {
-            return Err(Error::invalid(malformed));
+        if base.matches('@').count() > 1 || config.get_dbname().is_some_and(|name| name.contains('@')) {
+            return Err(Error::invalid(MALFORMED));
         }
-        if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
+        let password = std::env::var("PGPASSWORD").ok().filter(|value| !value.is_empty());
+        if let (None, Some(password)) = (config.get_password(), password) {
             config.password(password);
         }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
+        let tls = Tls::new(&for_tls)?;
+        if config.get_ssl_negotiation() == SslNegotiation::Direct && !tls.is_required() {
+            return Err(Error::invalid("sslnegotiation=direct needs sslmode=require, or a stricter one"));
         }
-        if config.get_application_name().is_none() {
-            config.application_name("txnstore");
-        }
-        let (ssl_mode, verifies) = match mode.as_deref().unwrap_or("prefer") {
-            "disable" => (SslMode::Disable, false),
-            "allow" | "prefer" => (SslMode::Prefer, false),
-            "require" => (SslMode::Require, roots.is_some()),
-            "verify-ca" | "verify-full" => (SslMode::Require, true),
-            other => {
-                return Err(Error::invalid(format!(
-                    "sslmode is disable, prefer, require or verify-full, not {}",
-                    quoted(other)
-                )));
-            }
+        let connect_timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        Ok(Self { endpoints: endpoints(&config)?, config, connect_timeout, tls })
+    }
+
+    /// The URL's settings with only this host. A `Config` cannot forget a host, so they are copied.
+    pub(super) fn config_for(&self, endpoint: &Endpoint, ip: Option<IpAddr>) -> Config {
+        let (all, mut one) = (&self.config, Config::new());
+        match &endpoint.host {
+            Host::Tcp(name) => one.host(name),
+            Host::Unix(directory) => one.host_path(directory),
         };
-        config.ssl_mode(ssl_mode).keepalives_idle(Duration::from_secs(30));
-        let tls = tls(verifies, roots.as_deref().filter(|roots| *roots != "system"));
-        Ok(Self {
-            config,
-            tls: MakeRustlsConnect::new(tls.map_err(|cause| Error::invalid(format!("cannot set up TLS: {cause}")))?),
-        })
+        one.port(endpoint.port)
+            .application_name(all.get_application_name().unwrap_or("txnstore"))
+            .ssl_negotiation(all.get_ssl_negotiation())
+            .channel_binding(all.get_channel_binding())
+            .target_session_attrs(all.get_target_session_attrs())
+            .keepalives(all.get_keepalives())
+            .keepalives_idle(Duration::from_secs(30));
+        ip.map(|ip| one.hostaddr(ip));
+        all.get_user().map(|user| one.user(user));
+        all.get_password().map(|password| one.password(password));
+        all.get_dbname().map(|name| one.dbname(name));
+        all.get_options().map(|options| one.options(options));
+        all.get_tcp_user_timeout().map(|limit| one.tcp_user_timeout(*limit));
+        all.get_keepalives_interval().map(|interval| one.keepalives_interval(interval));
+        all.get_keepalives_retries().map(|retries| one.keepalives_retries(retries));
+        one
+    }
+}
+
+fn endpoints(config: &Config) -> Result<Vec<Endpoint>> {
+    let (hosts, ips, ports) = (config.get_hosts(), config.get_hostaddrs(), config.get_ports());
+    if hosts.is_empty() || ![0, hosts.len()].contains(&ips.len()) || ![0, 1, hosts.len()].contains(&ports.len()) {
+        return Err(Error::invalid(MALFORMED));
+    }
+    let mut endpoints = Vec::new();
+    for (place, host) in hosts.iter().enumerate() {
+        let port = ports.get(place).or(ports.first()).copied().unwrap_or(DEFAULT_PORT);
+        endpoints.push(Endpoint { host: host.clone(), ip: ips.get(place).copied(), port });
+    }
+    if config.get_load_balance_hosts() == LoadBalanceHosts::Random {
+        endpoints.rotate_left(super::random()? as usize % hosts.len());
+    }
+    Ok(endpoints)
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.host {
+            Host::Tcp(name) => write!(f, "{name}:{}", self.port),
+            Host::Unix(directory) => write!(f, "{}:{}", directory.display(), self.port),
+        }
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = match &self.config.get_hosts()[0] {
-            Host::Tcp(name) => name.clone(),
-            Host::Unix(directory) => directory.display().to_string(),
-        };
-        let (port, database) = (self.config.get_ports().first().unwrap_or(&5432), self.config.get_dbname());
-        write!(f, "PostgreSQL at {host}:{port}/{}", database.unwrap_or_default())
-    }
-}
-
-fn tls(verifies: bool, roots: Option<&str>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-    let provider = txnstore_client::cryptography();
-    let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
-    let builder = match roots {
-        _ if !verifies => builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(provider))),
-        None => builder.with_platform_verifier()?,
-        Some(path) => {
-            let mut store = RootCertStore::empty();
-            for certificate in CertificateDer::pem_file_iter(path).map_err(|cause| format!("{path}: {cause}"))? {
-                store.add(certificate?)?;
-            }
-            builder.with_root_certificates(store)
-        }
-    };
-    Ok(builder.with_no_client_auth())
-}
-
-/// Encrypts without asking who is at the other end.
-#[derive(Debug)]
-struct AnyCertificate(Arc<CryptoProvider>);
-
-type Verdict<T> = Result<T, rustls::Error>;
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        crypto::verify_tls12_signature(message, by, signed, &self.0.signature_verification_algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        crypto::verify_tls13_signature(message, by, signed, &self.0.signature_verification_algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.signature_verification_algorithms.supported_schemes()
+        let hosts: Vec<_> = self.endpoints.iter().map(Endpoint::to_string).collect();
+        write!(f, "PostgreSQL at {}/{}", hosts.join(","), self.config.get_dbname().unwrap_or_default())
     }
 }

@@ -5,12 +5,13 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio_postgres::AsyncMessage;
+use tokio_postgres::{AsyncMessage, Client};
+use tokio_util::task::AbortOnDropHandle;
 use txnstore::{Doorbell, Error, LockId, OpenerId, Result};
 
-use super::Address;
 use super::link::{self, failure};
 use super::records::lock;
+use super::{Address, connecting, stalls};
 
 const BELLS: u64 = 1024;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
@@ -47,7 +48,7 @@ impl Notifier {
             while let Err(cause) = runtime.block_on(relay(&address, opener, &heard, &mut to_send, &mut ready))
                 && !to_send.is_closed()
             {
-                tracing::debug!("not listening for other servers: {}", failure(&address, &cause));
+                tracing::debug!("not listening for other servers: {cause}");
                 ready = None;
                 std::thread::sleep(PAUSE_AFTER_FAILURE);
             }
@@ -68,11 +69,10 @@ async fn relay(
     bells: &Arc<Bells>,
     to_send: &mut UnboundedReceiver<u64>,
     ready: &mut Option<std::sync::mpsc::Sender<()>>,
-) -> Result<(), tokio_postgres::Error> {
-    let ((client, mut connection), heard) = (address.config.connect(address.tls.clone()).await?, bells.clone());
-    let own = format!("{} ", opener.0);
-    let prefix = own.clone();
-    let mut incoming = tokio::spawn(async move {
+) -> Result<()> {
+    let ((client, mut connection), heard) = (connecting::connect(address).await?, bells.clone());
+    let prefix = format!("{} ", opener.0);
+    let incoming = tokio::spawn(async move {
         while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {
             if let AsyncMessage::Notification(note) = message
                 && !note.payload().starts_with(&prefix)
@@ -81,6 +81,19 @@ async fn relay(
             }
         }
     });
+    let announced = announce(&client, AbortOnDropHandle::new(incoming), opener, bells, to_send, ready);
+    announced.await.map_err(|cause| failure(address, &cause))
+}
+
+async fn announce(
+    client: &Client,
+    mut incoming: AbortOnDropHandle<()>,
+    opener: OpenerId,
+    bells: &Bells,
+    to_send: &mut UnboundedReceiver<u64>,
+    ready: &mut Option<std::sync::mpsc::Sender<()>>,
+) -> Result<(), tokio_postgres::Error> {
+    client.batch_execute(stalls::SESSION_LIMITS).await?;
     let channel: String = client.query_one("select 'txnstore_' || 'txnstore_log'::regclass::oid", &[]).await?.get(0);
     client.batch_execute(&format!("listen {channel}; select pg_advisory_lock({})", opener.0)).await?;
     let (notify, mut numbers) = (client.prepare("select pg_notify($1, $2)").await?, Vec::new());
@@ -94,7 +107,7 @@ async fn relay(
             _ = &mut incoming => return client.check_connection().await,
         }
         let numbers: Vec<_> = numbers.drain(..).map(|number| (number % BELLS).to_string()).collect();
-        client.execute(&notify, &[&channel, &(own.clone() + &numbers.join(" "))]).await?;
+        client.execute(&notify, &[&channel, &format!("{} {}", opener.0, numbers.join(" "))]).await?;
     }
 }
 

@@ -2,24 +2,25 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
+use tokio_util::task::AbortOnDropHandle;
 use txnstore::{Error, ErrorKind, Result};
 
-use super::Address;
+use super::{Address, connecting, stalls};
 
 /// For a statement that waits for nobody.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 /// For one whose work grows with the store.
 pub(super) const LONG_PATIENCE: Duration = Duration::from_secs(600);
+const KEEP_ALIVE_EVERY: Duration = Duration::from_millis(250);
 
-/// A server that stops in the middle of a commit must not hold up the others, and nothing may be
-/// acknowledged before it is durable.
+/// Nothing may be acknowledged before it is durable.
 const SESSION_SETTINGS: &str = "
-    set idle_in_transaction_session_timeout = '20s';
     set client_min_messages = warning;
     select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'";
 
@@ -33,10 +34,19 @@ pub(super) struct Link {
 pub(super) struct Session {
     pub client: Client,
     prepared: HashMap<&'static str, Statement>,
-    driver: tokio::task::JoinHandle<()>,
+    driver: AbortOnDropHandle<()>,
 }
 
 impl Session {
+    pub async fn open(address: &Address) -> Result<Self> {
+        let (client, connection) = connecting::connect(address).await?;
+        // Its error also reaches whoever is waiting for an answer.
+        let driver = AbortOnDropHandle::new(tokio::spawn(async { drop(connection.await) }));
+        let settings = format!("{SESSION_SETTINGS}; {}", stalls::SESSION_LIMITS);
+        client.batch_execute(&settings).await.map_err(|cause| failure(address, &cause))?;
+        Ok(Self { client, prepared: HashMap::new(), driver })
+    }
+
     pub async fn prepared(&mut self, sql: &'static str) -> Result<Statement, tokio_postgres::Error> {
         if !self.prepared.contains_key(sql) {
             self.prepared.insert(sql, self.client.prepare(sql).await?);
@@ -66,13 +76,17 @@ impl Link {
         let attempt = async {
             let session = match session {
                 Some(session) => session,
-                None => session.insert(connect(address).await?),
+                None => session.insert(Session::open(address).await?),
             };
-            work(session).await
+            tokio::select! {
+                biased;
+                answer = work(session) => answer.map_err(|cause| failure(address, &cause)),
+                never = stalls::end_stalled_sessions(address) => match never {},
+            }
         };
         let error = match runtime.block_on(async { tokio::time::timeout(patience, attempt).await }) {
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(cause)) => failure(address, &cause),
+            Ok(Err(error)) => error,
             Err(_) => Error::new(ErrorKind::Unavailable, format!("{address} has not answered in {patience:?}"))
                 .with("timed_out", true),
         };
@@ -93,6 +107,26 @@ impl Link {
         }
     }
 
+    /// Does `work`, however long it takes, while the open transaction is kept from counting as idle.
+    /// Fails if the transaction was lost all the same.
+    pub fn keep_alive_during<T>(&mut self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (working, has_ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let keep_alive = move || {
+                while has_ended.recv_timeout(KEEP_ALIVE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    self.run(PATIENCE, async |session| session.client.batch_execute("select").await)?;
+                }
+                Ok(())
+            };
+            let keeper = std::thread::Builder::new().name("keep alive".into()).spawn_scoped(scope, keep_alive);
+            let keeper = keeper.map_err(|cause| Error::io("start a thread", &cause))?;
+            let outcome = work();
+            drop(working);
+            let kept: Result<()> = keeper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            outcome.and_then(|answer| kept.map(|()| answer))
+        })
+    }
+
     pub fn disconnect(&mut self) {
         if let (Some(Session { driver, .. }), Some(runtime)) = (self.session.take(), &self.runtime) {
             driver.abort();
@@ -109,15 +143,11 @@ impl Drop for Link {
     }
 }
 
-async fn connect(address: &Address) -> Result<Session, tokio_postgres::Error> {
-    let (client, connection) = address.config.connect(address.tls.clone()).await?;
-    // Its error also reaches whoever is waiting for an answer.
-    let driver = tokio::spawn(async { drop(connection.await) });
-    client.batch_execute(SESSION_SETTINGS).await?;
-    Ok(Session { client, prepared: HashMap::new(), driver })
+pub(super) fn failure(address: &Address, cause: &tokio_postgres::Error) -> Error {
+    explain(cause).about(format!("cannot use {address}"))
 }
 
-pub(super) fn failure(address: &Address, cause: &tokio_postgres::Error) -> Error {
+pub(super) fn explain(cause: &tokio_postgres::Error) -> Error {
     let causes = std::iter::successors(Some(cause as &dyn std::error::Error), |cause| cause.source());
     let chain = || causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
     let said = cause.as_db_error().map_or_else(chain, |refusal| refusal.message().to_owned());
@@ -129,5 +159,5 @@ pub(super) fn failure(address: &Address, cause: &tokio_postgres::Error) -> Error
         Some(&SqlState::INSUFFICIENT_PRIVILEGE) => ErrorKind::PermissionDenied,
         _ => ErrorKind::Unavailable,
     };
-    Error::new(kind, format!("cannot use {address}: {said}"))
+    Error::new(kind, said)
 }

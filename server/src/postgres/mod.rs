@@ -1,6 +1,8 @@
 //! A store whose records are in PostgreSQL, which any number of servers share.
 
 mod address;
+mod certificates;
+mod connecting;
 mod doorbell;
 mod folding;
 mod link;
@@ -8,9 +10,11 @@ mod records;
 mod replica;
 #[cfg(test)]
 mod scenarios;
+mod stalls;
+mod tls;
 
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use txnstore::files::RealDisk;
@@ -20,8 +24,9 @@ use txnstore::{Caller, Doorbell, Engine, Error, ErrorKind, Host, ManualClock, Op
 
 pub use self::address::{Address, is_url};
 use self::doorbell::Notifier;
-use self::link::{LONG_PATIENCE, Link};
+use self::link::{LONG_PATIENCE, Link, PATIENCE};
 pub use self::records::Records;
+use self::records::lock;
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
@@ -48,6 +53,8 @@ pub struct Opening<'a> {
 pub struct Database {
     engine: Engine,
     records: Records,
+    /// For what may wait on another server, and so must not hold up the readers' connection.
+    chores: Mutex<Link>,
     /// Empty if it has no directory.
     root: String,
 }
@@ -57,16 +64,14 @@ impl Database {
         let address = Arc::new(Address::parse(url)?);
         let records = Records::open(&address, opening.create)?;
         let root = records.directory(opening.directory.map(full_path).transpose()?.as_deref())?.unwrap_or_default();
-        let mut secret = [0; 8];
-        fill_random(&mut secret)?;
         // 52 bits suit every host's numbers.
-        let opener = OpenerId((u64::from_le_bytes(secret) >> 12) + 1);
+        let opener = OpenerId((random()? >> 12) + 1);
         let notifier = Notifier::start(address.clone(), opener)?;
         let host = Cluster { records: records.clone(), notifier, root: root.clone(), clock: opening.clock };
         let engine = Engine::new(records.clone(), Arc::new(host), Caller::of_this_process(None, opener))?;
-        let database = Arc::new(Self { engine, records, root });
-        let (link, watched) = (Link::new(&address)?, Arc::downgrade(&database));
-        let follower = std::thread::Builder::new().name("follow".into()).spawn(move || follow(&watched, link));
+        let database = Arc::new(Self { engine, records, chores: Link::new(&address)?.into(), root });
+        let watched = Arc::downgrade(&database);
+        let follower = std::thread::Builder::new().name("follow".into()).spawn(move || follow(&watched));
         follower.map(|_| database).map_err(|cause| Error::io("start a thread", &cause))
     }
 
@@ -76,8 +81,9 @@ impl Database {
 
     /// Whether this server is the one to run the round of maintenance that is due this often.
     pub fn claim_maintenance(&self, every: Duration) -> Result<bool> {
-        self.records
-            .ask(async |session| Ok(session.client.execute(CLAIM_MAINTENANCE, &[&every.as_secs_f64()]).await? > 0))
+        lock(&self.chores).run_again_if_stale(PATIENCE, async |session| {
+            Ok(session.client.execute(CLAIM_MAINTENANCE, &[&every.as_secs_f64()]).await? > 0)
+        })
     }
 }
 
@@ -88,12 +94,13 @@ fn full_path(directory: &Path) -> Result<String> {
 }
 
 /// So that an idle server does not fall behind, and the log stays short.
-fn follow(database: &Weak<Database>, mut link: Link) {
+fn follow(database: &Weak<Database>) {
     let mut was_reachable = true;
     loop {
         std::thread::sleep(FOLLOW_EVERY);
         let Some(database) = database.upgrade() else { return };
-        let outcome = database.records.catch_up().and_then(|()| link.run_again_if_stale(LONG_PATIENCE, folding::fold));
+        let fold = |()| lock(&database.chores).run_again_if_stale(LONG_PATIENCE, folding::fold);
+        let outcome = database.records.catch_up().and_then(fold);
         match (&outcome, was_reachable) {
             (Err(error), true) => tracing::warn!("{error}"),
             (Ok(()), false) => tracing::info!("the database answers again"),
@@ -101,6 +108,11 @@ fn follow(database: &Weak<Database>, mut link: Link) {
         }
         was_reachable = outcome.is_ok();
     }
+}
+
+pub fn random() -> Result<u64> {
+    let mut bytes = [0; 8];
+    fill_random(&mut bytes).map(|()| u64::from_le_bytes(bytes))
 }
 
 fn fill_random(bytes: &mut [u8]) -> Result<()> {

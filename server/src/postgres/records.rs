@@ -1,6 +1,6 @@
 //! The storage seam on PostgreSQL. A commit is one row of a log, added under a lock that all servers share.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,14 +8,17 @@ use tokio_postgres::Row;
 use txnstore::storage::{Changes, Storage, View, format, outcome_unknown};
 use txnstore::{Error, ErrorKind, Result};
 
-use super::Address;
 use super::link::{LONG_PATIENCE, Link, PATIENCE, Session};
 use super::replica::{NEWS, Replica};
+use super::{Address, stalls};
 
 /// The lock's key is the log's own id, so stores in other schemas do not share it.
 const BEGIN: &str = "begin isolation level read committed";
 const TAKE_TURN: &str = "select pg_advisory_xact_lock('txnstore_log'::regclass::oid::int, 0)";
 const APPEND: &str = "insert into txnstore_log (version, keys, vals) values ($1, $2, $3) returning stamp";
+
+/// Long enough to notice that whoever has the turn has stalled.
+const SHORTEST_PATIENCE: Duration = stalls::LOOK_EVERY.saturating_mul(2);
 
 #[derive(Clone)]
 pub struct Records(Arc<Shared>);
@@ -28,6 +31,7 @@ struct Shared {
     looks_begun: AtomicU64,
     /// The database's clock at a moment, in microseconds.
     clock: Mutex<(u64, Instant)>,
+    has_long_turns: AtomicBool,
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -49,7 +53,14 @@ impl Records {
             reader: (link, 0).into(),
             looks_begun: AtomicU64::default(),
             clock: (0, Instant::now()).into(),
+            has_long_turns: AtomicBool::default(),
         })))
+    }
+
+    /// Lets a write take any time, for as long as this process runs. It costs each write a thread.
+    pub fn with_long_turns(self) -> Self {
+        self.0.has_long_turns.store(true, SeqCst);
+        self
     }
 
     /// Never ahead of the database's clock, so the time of one commit is never after that of the next.
@@ -126,7 +137,7 @@ impl Records {
     fn take_turn(&self, link: &mut Link, patience: Duration) -> Result<Replica> {
         loop {
             let position = self.position();
-            let news = link.run_again_if_stale(patience.max(Duration::from_secs(1)), async |session| {
+            let news = link.run_again_if_stale(patience.max(SHORTEST_PATIENCE), async |session| {
                 let (turn, news) = (session.prepared(TAKE_TURN).await?, session.prepared(NEWS).await?);
                 let (client, since) = (&session.client, [&position.1 as _]);
                 // Sent together and run in this order, so the log is read once the lock is held.
@@ -186,7 +197,10 @@ impl Storage for Records {
         let mut link = lock(&self.0.writer);
         let replica = self.take_turn(&mut link, patience)?;
         let mut turn = Turn { link, is_over: false };
-        let mut changes = work(&replica)?;
+        let mut changes = match self.0.has_long_turns.load(SeqCst) {
+            true => turn.link.keep_alive_during(|| work(&replica))?,
+            false => work(&replica)?,
+        };
         changes.retain(|key, value| value.is_some() || replica.has(key));
         if changes.is_empty() {
             return Ok(());

@@ -36,8 +36,11 @@ impl Replica {
             page.iter().for_each(|row| replica.records.insert_mut(row.get(0), row.get(1)));
         }
         let folded: i64 = txn.query_one("select folded from txnstore_state", &[]).await?.get(0);
-        for row in txn.query(NEWS, &[&folded]).await? {
-            replica.take_in(&row);
+        let news = txn.bind(NEWS, &[&folded]).await?;
+        while let page = txn.query_portal(&news, 32).await?
+            && !page.is_empty()
+        {
+            page.iter().for_each(|row| replica.take_in(row));
         }
         txn.commit().await.map(|()| replica)
     }
