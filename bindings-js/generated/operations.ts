@@ -1541,6 +1541,8 @@ export interface Operations {
   updateStatistics(args: UpdateStatisticsArguments, options?: CallOptions): Promise<null>;
   /** Removes custom statistics of a table, and tells whether any existed. */
   dropStatistics(args: DropStatisticsArguments, options?: CallOptions): Promise<boolean>;
+  /** Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit. */
+  restoreStatistics(args: RestoreStatisticsArguments, options?: CallOptions): Promise<null>;
   /** The statistics of the partitions in a range of names, in order. */
   listPartitionStatistics(args: ListPartitionStatisticsArguments, options?: CallOptions): Promise<Record<string, Record<string, Statistic>>>;
   /** Sets custom statistics of partitions, all or none. */
@@ -1577,8 +1579,6 @@ export interface Operations {
   addFiles(args: AddFilesArguments, options?: CallOptions): Promise<null>;
   /** Adds files and commits, in one step. */
   commit(args: CommitArguments, options?: CallOptions): Promise<Commit>;
-  /** Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit. */
-  restoreStatistics(args: RestoreStatisticsArguments, options?: CallOptions): Promise<null>;
   /** The data files that a transaction sees, or with none the latest. */
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
   /** The names of the partitions that hold files, in order. */

@@ -1688,6 +1688,27 @@ class Operations:
         })
         return result
 
+    def restore_statistics(
+        self,
+        table: str,
+        txn_id: int,
+        at: int,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Has a transaction's commit take back the custom statistics that were committed with a table's rows after
+        a commit.
+
+        Args:
+            at: The commit to go back to, which an open snapshot must keep from the cleaner.
+        """
+        self._call("restore_statistics", {
+            "table": table,
+            "txn_id": txn_id,
+            "at": at,
+            "request_id": request_id,
+        })
+
     def list_partition_statistics(
         self,
         table: str,
@@ -2044,27 +2065,6 @@ class Operations:
             "request_id": request_id,
         })
         return Commit(result)
-
-    def restore_statistics(
-        self,
-        table: str,
-        txn_id: int,
-        at: int,
-        *,
-        request_id: str | None = None,
-    ) -> None:
-        """Has a transaction's commit take back the custom statistics that were committed with a table's rows after
-        a commit.
-
-        Args:
-            at: The commit to go back to, which an open snapshot must keep from the cleaner.
-        """
-        self._call("restore_statistics", {
-            "table": table,
-            "txn_id": txn_id,
-            "at": at,
-            "request_id": request_id,
-        })
 
     def list_files(
         self,

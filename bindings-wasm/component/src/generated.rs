@@ -491,6 +491,7 @@ operations! {
     list_statistics(table: String = "table") with ListStatisticsOptions -> Vec<(String, Statistic)>;
     update_statistics(table: String = "table", values: Vec<(String, StatisticValue)> = "values") with UpdateStatisticsOptions -> ();
     drop_statistics(table: String = "table", names: Vec<String> = "names") with WriteOptions -> bool;
+    restore_statistics(table: String = "table", txn_id: u64 = "txn_id", at: u64 = "at") with WriteOptions -> ();
     list_partition_statistics(table: String = "table") with ListPartitionStatisticsOptions -> Vec<(String, Vec<(String, Statistic)>)>;
     update_partition_statistics(table: String = "table", values: Vec<(String, Vec<(String, StatisticValue)>)> = "values") with WriteOptions -> ();
     drop_partition_statistics(table: String = "table", names: Vec<(String, Vec<String>)> = "names") with WriteOptions -> bool;

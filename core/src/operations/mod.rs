@@ -217,6 +217,9 @@ operations! {
     /// Removes custom statistics of a table, and tells whether any existed.
     write drop_statistics(args: DropStatistics) -> bool = statistics::custom::drop_statistics,
         needs table(Modify, &args.table, None);
+    /// Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit.
+    write restore_statistics(args: RestoreStatistics) -> () = statistics::custom::restore_statistics,
+        needs table(Modify, &args.table, Some(args.txn_id));
     /// The statistics of the partitions in a range of names, in order.
     read list_partition_statistics(args: ListPartitionStatistics) -> IndexMap<String, Statistics> = statistics::partitions::list,
         needs table(Read, &args.table, None);
@@ -277,9 +280,6 @@ operations! {
     /// Adds files and commits, in one step.
     write commit(args: CommitWrites) -> Commit = txns::commit::commit,
         needs may_commit(args.txn_id);
-    /// Has a transaction's commit take back the custom statistics that were committed with a table's rows after a commit.
-    write restore_statistics(args: RestoreStatistics) -> () = statistics::custom::restore_statistics,
-        needs table(Modify, &args.table, Some(args.txn_id));
     /// The data files that a transaction sees, or with none the latest.
     read list_files(args: ListFiles) -> FileListing = segments::view::list_files,
         needs table(Read, &args.table, args.txn_id);
