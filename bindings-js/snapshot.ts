@@ -18,7 +18,7 @@ export class Snapshot {
     this.#context = context;
   }
 
-  /** The transaction that holds it. */
+  /** The transaction that holds it, which then counts as having read every table. */
   async txnId(): Promise<Integer> {
     return await this.ask("txnId");
   }

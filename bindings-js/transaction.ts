@@ -15,7 +15,7 @@ export interface WriteDirOptions extends CallOptions {
 
 /**
  * A snapshot that sees its own writes. It commits when its callback returns, and aborts when that
- * throws. A write that fails leaves it as it was.
+ * throws. A write that fails leaves it as it was. Calls that overlap act as if made one after another.
  */
 export class Transaction extends Snapshot {
   readonly #writes = new Set<Promise<unknown>>();

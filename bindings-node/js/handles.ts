@@ -117,7 +117,10 @@ export class Transaction extends SharedTransaction {
     await this.write("delete", { table, where: filterJson(where) }, checked(options));
   }
 
-  /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused. */
+  /**
+   * Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused,
+   * as is a row that would erase a value by leaving it out.
+   */
   async upsert(table: string, data: Data, options: UpsertOptions): Promise<void> {
     const [args, context] = writing(data, checked(options, "on"));
     await this.write("upsert", { table, ...args }, context);
@@ -153,7 +156,7 @@ export class Table extends SharedTable {
     return await this.#commit("upsert", ...writing(data, checked(options, "on")));
   }
 
-  /** Brings back the rows that it had, in a new commit that can be undone too. */
+  /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
   async restore(asOf: AsOf, options?: CallOptions): Promise<Commit> {
     return await this.#commit("restore", { asOf }, checked(options));
   }

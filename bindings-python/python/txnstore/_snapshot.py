@@ -32,7 +32,7 @@ class Snapshot:
 
     @property
     def txn_id(self) -> int:
-        """The transaction that holds it."""
+        """The transaction that holds it, which then counts as having read every table."""
         return self._native.txn_id()
 
     @property

@@ -71,7 +71,10 @@ class Table:
         return self._store.ops.history(self.name, limit=limit)
 
     def restore(self, as_of: AsOf) -> Commit:
-        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too."""
+        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
+
+        The custom statistics that were committed with rows go back with them.
+        """
         return Commit(**self._native.restore(as_of))
 
     def dataset(self, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:

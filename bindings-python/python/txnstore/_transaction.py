@@ -20,7 +20,7 @@ class Transaction(Snapshot):
     """A snapshot that sees its own writes, from :meth:`Store.transaction`.
 
     It commits when its ``with`` block ends, and aborts on an exception or when it is collected. A
-    write that fails leaves it as it was.
+    write that fails leaves it as it was. Calls that overlap act as if made one after another.
     """
 
     def __init__(self, native: _native.Transaction, store: Store) -> None:
@@ -62,15 +62,15 @@ class Transaction(Snapshot):
     def upsert(self, table: str, data: Data, *, on: Iterable[str]) -> None:
         """Adds rows, and removes those, in any partition, that have the same values in the ``on`` columns.
 
-        Data that repeats a key is refused.
+        Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
         """
         self._txn.upsert(table, source_of(data), listed(on))
 
     def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
         """A new directory for any Parquet writer.
 
-        At the commit its files are checked, synced and recorded, with the figures that their
-        footers prove. Names that begin with ``_`` or ``.`` are passed over.
+        Its files are checked, synced and recorded at the commit, or when the transaction reads or
+        edits that partition. Names that begin with ``_`` or ``.`` are passed over.
         """
         return self._txn.write_dir(table, partition, overwrite)
 

@@ -39,7 +39,7 @@ class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot]):
 
     @property
     def txn_id(self) -> Awaitable[int]:
-        """The transaction that holds it."""
+        """The transaction that holds it, which then counts as having read every table."""
         return run(lambda: self._blocking.txn_id)
 
     @property
