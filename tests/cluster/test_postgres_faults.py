@@ -29,7 +29,9 @@ def test_a_standby_is_never_used(serve):
             primary.start()
             assert refused.refusal == (503, "unavailable")
             assert "it is a standby" in refused.json["message"]
-            assert standby.sql("select count(*) from pg_stat_activity where application_name = 'txnstore'") == "0"
+            # It connects for a moment each time that it asks what the host is.
+            sessions = "select count(*) from pg_stat_activity where application_name = 'txnstore'"
+            eventually(lambda: standby.sql(sessions) == "0")
 
             primary.crash()
             standby.sql("select pg_wal_replay_resume(); select pg_promote()")

@@ -18,8 +18,8 @@ pub(super) const SESSION_LIMITS: &str = "
     where name in ('idle_in_transaction_session_timeout', 'tcp_user_timeout') and (source <> 'client' or setting = '0');
     select pg_advisory_lock_shared(hashtext('txnstore'), 2)";
 
-const END_STALLED: &str = "
-    select pid, pg_terminate_backend(pid) from pg_stat_activity
+const STALLED: &str = "
+    select pid from pg_stat_activity
     where datname = current_database() and wait_event_type = 'Client'
       and state_change < now() - current_setting('idle_in_transaction_session_timeout')::interval
       and pid in (select unnest(pg_blocking_pids(pid)) from pg_locks where not granted)
@@ -33,9 +33,14 @@ pub(super) async fn end_stalled_sessions(address: &Address) -> Infallible {
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let Ok(session) = Session::open(address).await else { continue };
-        while let Ok(ended) = session.client.query_typed(END_STALLED, &[]).await {
-            for row in ended {
-                tracing::warn!("ended the database's session {}, whose server has stalled", row.get::<_, i32>(0));
+        while let Ok(stalled) = session.client.query_typed(STALLED, &[]).await {
+            // First, since ending one lets the statement finish, and this is then dropped.
+            for row in &stalled {
+                tracing::warn!("ending the database's session {}, whose server has stalled", row.get::<_, i32>(0));
+            }
+            if !stalled.is_empty() {
+                let end = format!("select pg_terminate_backend(pid) from ({STALLED}) as stalled");
+                let Ok(_) = session.client.query_typed(&end, &[]).await else { break };
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }

@@ -118,7 +118,9 @@ impl Model {
         }
         ensure!(commit_number == latest + 1, "{txn_id} got commit {commit_number} after {latest}");
         for (id, change, base) in &changes {
-            let relied_on = |commit| self.at(commit).tables.get(id).map(|table| table.selected(&change.relies_on));
+            let relied_on = |commit| {
+                self.at(commit).tables.get(id).map(|table| table.selected(&change.relies_on)).unwrap_or_default()
+            };
             ensure!(
                 relied_on(*base) == relied_on(latest),
                 "{txn_id} committed over rows that have changed since it read them at commit {base}"

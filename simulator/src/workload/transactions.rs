@@ -100,6 +100,13 @@ impl Client {
         let (p, overwrites) = (self.dice.below(PARTITIONS) as i64, self.dice.one_in(2));
         let rows = self.new_rows(&Some([p].into()), false);
         let partition = is_partitioned(name).then(|| format!("p={p}").as_str().into());
+        if self.dice.one_in(3) {
+            // This keeps its snapshot from moving up to the lock.
+            let commit = txn.commit_number()?;
+            let verdict = self.model().work(self.number).reads_at(commit);
+            self.machine.judge(verdict);
+            self.dawdle();
+        }
         let directory = txn.write_dir(name, partition, overwrites)?;
         if self.dice.one_in(2) {
             self.read(txn, name)?;
