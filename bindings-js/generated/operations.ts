@@ -239,6 +239,24 @@ export interface ClaimCompactionArguments {
   requestId?: string;
 }
 
+export interface ClaimLocationArguments {
+  location: string;
+  /** The marks that are there, and the directories of writes and compactions. The handles find them. */
+  found?: FoundInLocationArgument | null;
+  requestId?: string;
+}
+
+export interface ClaimPlaceArguments {
+  requestId?: string;
+}
+
+/** A location that the store has taken over. */
+export interface ClaimedLocation {
+  ownership: Ownership;
+  /** The directories that are not the store's, relative to the location. It never reads or deletes them. */
+  left: Array<string>;
+}
+
 export interface CleanEmptyAbortedTxnsArguments {
   requestId?: string;
 }
@@ -536,6 +554,12 @@ export interface ForgetGarbageArguments {
   requestId?: string;
 }
 
+export interface FoundInLocationArgument {
+  marks: ReadonlyArray<string>;
+  /** Relative to the location. */
+  directories: ReadonlyArray<string>;
+}
+
 export type Function = "count" | "min" | "max" | "sum";
 
 /** What may be deleted of one table. Every managed table has one, even with nothing to delete. */
@@ -591,6 +615,15 @@ export type GetConfArguments = Record<string, never>;
 export type GetOpenTxnsArguments = Record<string, never>;
 
 export type GetOpenTxnsInfoArguments = Record<string, never>;
+
+/** One table, by its name, its location or a compaction of it. With none of those, every managed table. */
+export interface GetOwnershipArguments {
+  table?: string | null;
+  /** The transaction whose write the name is for. */
+  txnId?: TxnIdArgument | null;
+  location?: string | null;
+  job?: Integer | null;
+}
 
 export interface GetSnapshotArguments {
   txnId: TxnIdArgument;
@@ -1020,6 +1053,22 @@ export interface OpenTxnsArguments {
   /** Limits them to these tables, so that they hold back the cleaning of no others. */
   tables?: ReadonlyArray<string> | null;
   requestId?: string;
+}
+
+/** What the marks in a managed table's location must agree with. */
+export interface Ownership {
+  tableId: TableId;
+  table: string;
+  /** Relative to the store, if inside it. */
+  location: string;
+  isDropped: boolean;
+  /** The names that stand for this store there. It marks with the first. */
+  owners: Array<string>;
+  /** Whether the location is this store's if it has no mark. It is not if the store may be a copy. */
+  ownsUnmarked: boolean;
+  lastWriteId: Integer;
+  /** The last commit that made the table or changed its files. */
+  lastCommit: Integer;
 }
 
 /** One partition: Hive's name for it, or a value for each key. */
@@ -1597,6 +1646,12 @@ export interface Operations {
   defaultLocation(args: DefaultLocationArguments, options?: CallOptions): Promise<string>;
   /** The location of the table that holds a data file. Fails unless the caller may do this with the file. */
   authorizeFile(args: AuthorizeFileArguments, options?: CallOptions): Promise<string>;
+  /** What the marks in the locations of managed tables must agree with, for those that the caller may write. */
+  getOwnership(args?: GetOwnershipArguments, options?: CallOptions): Promise<Array<Ownership>>;
+  /** Takes over a location, unless it is the store's already. Its unfinished writes are aborted. */
+  claimLocation(args: ClaimLocationArguments, options?: CallOptions): Promise<ClaimedLocation | null>;
+  /** Makes a store that may be a copy the original, once it has claimed its locations. */
+  claimPlace(args?: ClaimPlaceArguments, options?: CallOptions): Promise<null>;
   /** The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards. */
   listGarbage(args?: ListGarbageArguments, options?: CallOptions): Promise<Array<Garbage>>;
   /** Forgets garbage whose directories have been deleted. */

@@ -64,6 +64,14 @@ export interface Backup {
   bytes: Integer;
 }
 
+/** What `claim` took over. */
+export interface Claim {
+  /** The tables that could only be read before. */
+  tables: string[];
+  /** The directories in their locations that this store has no record of. It never reads or deletes them. */
+  left: string[];
+}
+
 /** What `analyze` read. */
 export interface Analysis {
   partitions: Integer;
@@ -206,6 +214,14 @@ export class Store extends SharedStore<Table, Snapshot, Transaction> {
   /** Copies the store, while it is in use, into a new or empty directory, which then opens as a store. */
   async backup(path: string | URL, options?: ProgressOptions): Promise<Backup> {
     return fromWire(await this.#backend.ask("backup", { path: pathOf(path) }, checked(options, "progress")));
+  }
+
+  /**
+   * Takes over the locations that this store can only read. Their former owner can then only read them.
+   * That is needed after a move that cannot be told from a copy, and after older records were put back.
+   */
+  async claim(): Promise<Claim> {
+    return await this.#backend.ask("claim", {});
   }
 
   /** Makes a table named `[catalog.]database.table`. A relative `location` starts at the working directory, unless it is a server's. */

@@ -14,6 +14,7 @@ export type {
   Analysis,
   AppendOptions,
   Backup,
+  Claim,
   CompactOptions,
   CreateTableOptions,
   OverwriteOptions,

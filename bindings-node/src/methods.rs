@@ -164,6 +164,7 @@ fn of_store(store: &Store, Call { method, arguments: mut given, report, .. }: Ca
         }
         "actingAs" => handle(Target::Store(store.acting_as(&given.text("user")?)?), ()),
         "backup" => plain(store.backup(given.text("path")?, Some(&mut reporting(report)))?),
+        "claim" => plain(store.claim()?),
         "check" => plain(store.check()?),
         "close" => {
             store.close();

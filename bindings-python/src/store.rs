@@ -174,6 +174,10 @@ impl Store {
         )
     }
 
+    fn claim<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, &run(py, || self.0.claim())?)
+    }
+
     fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         run(py, || self.0.check())
     }

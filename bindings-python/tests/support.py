@@ -35,12 +35,13 @@ def objects_below(url):
 
 
 def on_disk(table):
-    """Every file under a table's directory, hidden ones too."""
+    """Every file under a table's directory, hidden ones too, but for the store's marks."""
     location = table if isinstance(table, str | Path) else table.location
     if "://" in str(location):
-        return objects_below(location)
-    root = Path(location)
-    return sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
+        files = objects_below(location)
+    else:
+        files = sorted(str(path.relative_to(location)) for path in Path(location).rglob("*") if path.is_file())
+    return [file for file in files if not file.startswith("_txnstore/")]
 
 
 def directories(store, name):

@@ -7,6 +7,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use txnstore_core::storage::Entry;
+use txnstore_core::storage::format::FORMAT_VERSION;
 use txnstore_core::{Error, ErrorKind, Result, quoted};
 use ureq::Body;
 use ureq::http::{Response, StatusCode};
@@ -16,6 +17,8 @@ use crate::transport::{Attempt, Exchange, Failure, PATIENCE, whole_body};
 
 /// Then comes `store/` and a path in the store, or `root/` and an absolute one.
 const FILES: &str = "/v1/files/";
+/// The newest format of records that the client can read.
+pub const FORMAT_HEADER: &str = "txnstore-format";
 const BINARY: &str = "application/octet-stream";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'=');
 
@@ -149,7 +152,7 @@ impl Remote {
     pub(crate) fn read_records(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
         let exchange = Exchange { path: "/v1/backup/records", acting_as: None, writes: false, patience: PATIENCE };
         let response = self.transport.exchange(&exchange, |request| {
-            let response = request.send(())?;
+            let response = request.header(FORMAT_HEADER, &FORMAT_VERSION.to_string()).send(())?;
             let is_ours = header(&response, "content-type") == Some(BINARY);
             if is_ours { Ok(response) } else { Err(Failure::Foreign(response.status())) }
         })?;

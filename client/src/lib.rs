@@ -17,7 +17,7 @@ use txnstore_core::operations::{Call, CheckLock, Connection, LockState, Request,
 use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
-pub use self::files::{Part, decode_path, encode_page};
+pub use self::files::{FORMAT_HEADER, Part, decode_path, encode_page};
 use self::transport::{Exchange, Transport};
 pub use self::transport::{agent_config, cryptography};
 

@@ -34,7 +34,7 @@ pub enum ErrorKind {
     AlreadyExists,
     /// The request is malformed or does not fit the table. Nothing changed.
     InvalidArgument,
-    /// The statistic is txnstore's own, and cannot be set.
+    /// The statistic is txnstore's own, or the table's location is another store's.
     Unmodifiable,
     /// The statistics cannot answer exactly.
     StatsUnavailable,

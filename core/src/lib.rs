@@ -30,6 +30,7 @@ mod error;
 mod extensible;
 mod handles;
 mod housekeeping;
+mod identity;
 mod ids;
 #[doc(hidden)]
 pub mod interrupt;
@@ -41,6 +42,7 @@ mod locks;
 mod metastore;
 mod moving;
 pub mod operations;
+mod ownership;
 mod segments;
 mod settings;
 mod statistics;
@@ -48,6 +50,7 @@ mod statistics;
 pub mod storage;
 mod sync;
 mod txns;
+mod upgrade;
 mod values;
 
 pub use self::catalog::partitioning::Partition;
@@ -72,5 +75,6 @@ pub use self::{
     extensible::Extensible,
     handles::{Client, Inspector, Turn, Write, WriteSpec},
     moving::{Destination, move_records},
+    ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
     statistics::{accuracy::Accuracy, sketches::DistinctSketch},
 };

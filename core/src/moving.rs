@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::catalog::TABLES;
-use crate::db::{Counters, Db, Ticket};
+use crate::db::{Counters, Db, Tag, Ticket};
 use crate::engine::ManualClock;
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::{Changes, Entry, Storage, View, format};
+use crate::identity;
+use crate::storage::{Changes, Entry, Place, Storage, View, format};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -55,17 +56,20 @@ struct Handover {
 ///
 /// `random` tells this move from every other.
 pub fn move_records(from: &dyn Storage, to: &dyn Destination, random: u64) -> Result<u64> {
-    let mut handover = None;
+    let (mut handover, place) = (None, from.place()?);
     let closed = from.write(PATIENCE, &mut |source| {
         let counters = Counters::read(source)?;
         if let Some(ticket) = counters.departure()
             && let Some(target) = waiting_target(to, ticket)?
         {
             handover = Some(Handover { target, ticket, counters, records: for_each_batch(source, |_| Ok(()))? });
-            return Ok(counters.taken_over().into_changes());
+            return Ok(counters.taken_over(ticket).into_changes());
         }
-        let (target, ticket) = (to.create(&tables_inside(source)?)?, Ticket::new(random));
-        let copied = copy(source, &*target, ticket).and_then(|records| to.prepare().map(|()| records));
+        let (target, ticket) = (to.create(&tables_inside(source)?)?, Ticket(random));
+        let copied = copy(source, &*target, ticket).and_then(|records| {
+            carry_identity(source, place.clone(), &*target, ticket)?;
+            to.prepare().map(|()| records)
+        });
         handover = Some(Handover { target, ticket, counters, records: copied.map_err(stayed)? });
         Ok(counters.departed(ticket).into_changes())
     });
@@ -99,9 +103,7 @@ impl Handover {
     }
 
     fn open_target(&self) -> Result<()> {
-        write_arriving(&*self.target, self.ticket, |target| {
-            Ok(Counters::read(target)?.arrived(self.counters).into_changes())
-        })
+        write_arriving(&*self.target, self.ticket, |target| Ok(Counters::read(target)?.arrived().into_changes()))
     }
 }
 
@@ -160,17 +162,29 @@ fn tables_inside(source: &dyn View) -> Result<Vec<String>> {
     let clock = ManualClock::new(0);
     let db = Db::new(source, &clock, Arc::default())?;
     let tables = TABLES.all(&db).to_vec()?.into_iter().map(|(_, table)| table);
-    let inside = tables.filter(|table| {
-        table.is_managed() && !table.is_dropped && !table.location.starts_with('/') && !table.location.contains("://")
-    });
+    let inside = tables.filter(|table| table.is_managed() && !table.is_dropped && table.is_inside());
     Ok(inside.map(|table| table.name.to_string()).collect())
+}
+
+/// A move is no copy, so the target owns what the source did.
+fn carry_identity(source: &dyn View, from: Option<Place>, target: &dyn Storage, ticket: Ticket) -> Result<()> {
+    let clock = ManualClock::new(0);
+    let mut db = Db::new(source, &clock, Arc::default())?;
+    db.place = from.map(Arc::new);
+    identity::carry_to(&mut db, target.place()?.unwrap_or_default())?;
+    let mut changes = db.into_changes();
+    changes.remove(Counters::KEY);
+    write_arriving(target, ticket, |_| Ok(changes.clone()))
 }
 
 /// Closes the target, empties it and fills it. Gives the number of records.
 fn copy(source: &dyn View, target: &dyn Storage, ticket: Ticket) -> Result<u64> {
     target.write(PATIENCE, &mut |old| {
-        // A new store has only its format version.
-        if old.range(&[], &[0xff], false, 2)?.len() > 1 && !Counters::read(old)?.is_moved {
+        // Opening a store gives it an identity and counters, and any use gives it more.
+        let is_bare = |(key, _): &Entry| [0, Tag::Counters as u8, Tag::Identity as u8].contains(&key[0]);
+        let counters = Counters::read(old)?;
+        let is_used = counters.txn + counters.lock > 0 || !old.range(&[], &[0xff], false, 8)?.iter().all(is_bare);
+        if is_used && !counters.is_moved {
             return Err(Error::new(
                 ErrorKind::AlreadyExists,
                 "the destination already holds a store that has been used",
@@ -178,14 +192,13 @@ fn copy(source: &dyn View, target: &dyn Storage, ticket: Ticket) -> Result<u64> 
         }
         Ok(Counters::read(source)?.arriving(ticket).into_changes())
     })?;
-    let version = format::stamp();
     let mut start = Some(Vec::new());
     while let Some(from) = start.take() {
         write_arriving(target, ticket, |old| {
             let batch = batch_from(old, &from)?;
             start = after(&batch);
             let keys = batch.into_iter().map(|(key, _)| key);
-            Ok(keys.filter(|key| key != Counters::KEY && !version.contains_key(key)).map(|key| (key, None)).collect())
+            Ok(keys.filter(|key| key != Counters::KEY && key != format::KEY).map(|key| (key, None)).collect())
         })?;
     }
     for_each_batch(source, |batch| {

@@ -116,6 +116,10 @@ reader   find_needed_compactions {"table": "db.t"}
 admin    find_needed_compactions {}
 writer   claim_compaction {"id": 1}
 admin    publish_compaction {"txn_id": 2, "outputs": []}
+stranger get_ownership {"table": "db.t"}
+admin    get_ownership {}
+admin    claim_location {"location": "db.db/t"}
+admin    claim_place {}
 admin    list_garbage {}
 admin    forget_garbage {"garbage": []}
 admin    housekeep {}

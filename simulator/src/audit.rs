@@ -90,6 +90,7 @@ pub(crate) fn leftovers(machine: &Arc<Machine>) -> Verdict {
             strays.retain(|path| !live.iter().any(|live| Path::new(live) == path));
             // An empty base holds just this marker.
             strays.retain(|path| !path.ends_with("_orc_acid_version"));
+            strays.retain(|path| !path.starts_with(Path::new(&location).join(txnstore::MARKS)));
             ensure!(strays.is_empty(), "the cleaner left {strays:?}");
         }
         Ok(())

@@ -24,6 +24,7 @@ mod columns;
 mod edit;
 #[doc(hidden)]
 pub mod files;
+mod guard;
 mod handles;
 mod other_formats;
 mod parallel;
@@ -54,5 +55,6 @@ pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
 pub use self::upkeep::backup::Backup;
+pub use self::upkeep::claim::Claim;
 pub use self::upkeep::{MaintainOptions, Maintenance, Progress, Stage};
 pub use self::write::input::Data;

@@ -3,13 +3,17 @@
 
 use std::path::Path;
 
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, MARKS, Result};
 
 use crate::files::Home;
 
 /// The directories in which formats keep their records, beside the data.
-const RECORDS: [(&str, &str); 3] =
-    [("_delta_log", "a Delta table"), (".hoodie", "a Hudi table"), ("_spark_metadata", "the output of a Spark stream")];
+const RECORDS: [(&str, &str); 4] = [
+    (MARKS, "a table of txnstore"),
+    ("_delta_log", "a Delta table"),
+    (".hoodie", "a Hudi table"),
+    ("_spark_metadata", "the output of a Spark stream"),
+];
 const ICEBERG: &str = "an Iceberg table";
 const HIVE: &str = "a transactional table of Hive or of txnstore";
 const DUCKLAKE: &str = "a DuckLake table";

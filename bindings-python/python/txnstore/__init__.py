@@ -42,7 +42,7 @@ from ._hive import (
     parse_valid_write_ids,
     select_directories,
 )
-from ._results import Analysis, Backup, Commit, Maintenance, Progress, Statistic
+from ._results import Analysis, Backup, Claim, Commit, Maintenance, Progress, Statistic
 from ._scan import Scan
 from ._snapshot import Snapshot
 from ._store import Lock, Store, open
@@ -56,6 +56,7 @@ __all__ = [
     "AlreadyExistsError",
     "Analysis",
     "Backup",
+    "Claim",
     "Commit",
     "CorruptedError",
     "DeadlockError",

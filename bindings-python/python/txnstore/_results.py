@@ -71,6 +71,15 @@ class Backup(Record):
     bytes: int
 
 
+class Claim(Record):
+    """What :meth:`Store.claim` took over."""
+
+    tables: list[str]
+    """The tables that could only be read before."""
+    left: list[str]
+    """The directories in their locations that this store has no record of. It never reads or deletes them."""
+
+
 @dataclass(frozen=True)
 class Statistic:
     """A named statistic, as in Gravitino.

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _native
 from ._errors import Error, InvalidArgumentError
-from ._results import Backup, Maintenance, Progress, reporter
+from ._results import Backup, Claim, Maintenance, Progress, reporter
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
@@ -215,6 +215,13 @@ class Store:
     def check(self) -> list[str]:
         """What is wrong with the records or the live data files; nothing if the store is sound."""
         return self._native.check()
+
+    def claim(self) -> Claim:
+        """Takes over the locations that this store can only read. Their former owner can then only read them.
+
+        That is needed after a move that cannot be told from a copy, and after older records were put back.
+        """
+        return Claim(self._native.claim())
 
     def backup(self, path: str | os.PathLike[str], *, progress: Callable[[Progress], object] | None = None) -> Backup:
         """Copies the store, while it is in use, into a new or empty directory, which then opens as a store.

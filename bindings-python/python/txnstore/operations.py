@@ -111,6 +111,12 @@ class PartitionAnalysisArgument(TypedDict, total=False):
     """For each column, an Apache DataSketches HLL sketch of its values, in Base64."""
 
 
+class FoundInLocationArgument(TypedDict, total=False):
+    marks: Sequence[str]
+    directories: Sequence[str]
+    """Relative to the location."""
+
+
 class GarbageArgument(TypedDict, total=False):
     """What may be deleted of one table. Every managed table has one, even with nothing to delete."""
 
@@ -704,6 +710,35 @@ class Merge(Record):
     def __init__(self, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
         self["inputs"] = [Directory(item) for item in self["inputs"]]
+
+
+class Ownership(Record):
+    """What the marks in a managed table's location must agree with."""
+
+    table_id: int
+    table: str
+    location: str
+    """Relative to the store, if inside it."""
+    is_dropped: bool
+    owners: list[str]
+    """The names that stand for this store there. It marks with the first."""
+    owns_unmarked: bool
+    """Whether the location is this store's if it has no mark. It is not if the store may be a copy."""
+    last_write_id: int
+    last_commit: int
+    """The last commit that made the table or changed its files."""
+
+
+class ClaimedLocation(Record):
+    """A location that the store has taken over."""
+
+    ownership: Ownership
+    left: list[str]
+    """The directories that are not the store's, relative to the location. It never reads or deletes them."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["ownership"] = Ownership(self["ownership"])
 
 
 class Garbage(Record):
@@ -2232,6 +2267,56 @@ class Operations:
             "action": action,
         })
         return result
+
+    def get_ownership(
+        self,
+        *,
+        table: str | None = None,
+        txn_id: int | None = None,
+        location: str | None = None,
+        job: int | None = None,
+    ) -> list[Ownership]:
+        """What the marks in the locations of managed tables must agree with, for those that the caller may write.
+
+        Args:
+            txn_id: The transaction whose write the name is for.
+        """
+        result = self._call("get_ownership", {
+            "table": table,
+            "txn_id": txn_id,
+            "location": location,
+            "job": job,
+        })
+        return [Ownership(item) for item in result]
+
+    def claim_location(
+        self,
+        location: str,
+        *,
+        found: FoundInLocationArgument | None = None,
+        request_id: str | None = None,
+    ) -> ClaimedLocation | None:
+        """Takes over a location, unless it is the store's already. Its unfinished writes are aborted.
+
+        Args:
+            found: The marks that are there, and the directories of writes and compactions. The handles find them.
+        """
+        result = self._call("claim_location", {
+            "location": location,
+            "found": found,
+            "request_id": request_id,
+        })
+        return None if result is None else ClaimedLocation(result)
+
+    def claim_place(
+        self,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Makes a store that may be a copy the original, once it has claimed its locations."""
+        self._call("claim_place", {
+            "request_id": request_id,
+        })
 
     def list_garbage(
         self,

@@ -11,7 +11,7 @@ use crate::segments::adoption;
 use crate::txns::history::{self, Change};
 use crate::txns::write_ids;
 use crate::values::{Column, DataType, Schema};
-use crate::{compaction, limits, statistics};
+use crate::{compaction, identity, limits, statistics};
 
 pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
     let name = TableName::parse(&args.table)?;
@@ -36,6 +36,10 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     if args.default_location_is_taken || locations::overlapping(db, &default)?.is_some() {
         // No name holds a dot, so this is no other table's default.
         default = format!("{default}.{}", blank.id.0);
+        if args.default_location_is_taken && !locations::is_relative(&default) {
+            // Other stores may have a table of this name and id in the same warehouse.
+            default = format!("{default}.{:08x}", identity::current(db)?.id >> 32);
+        }
     }
     let table = Table {
         kind: if managed { Kind::Managed } else { Kind::Foreign },

@@ -8,6 +8,17 @@ use crate::limits;
 
 pub(super) const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
 
+impl Table {
+    /// Whether its location is relative to the store.
+    pub fn is_inside(&self) -> bool {
+        is_relative(&self.location)
+    }
+}
+
+pub(crate) fn is_relative(location: &str) -> bool {
+    !location.starts_with('/') && !location.contains("://")
+}
+
 /// A caller's location in the one form that is stored.
 pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
     limits::check_text("the location", given, limits::TEXT_BYTES)?;
@@ -104,7 +115,7 @@ pub(super) fn release(db: &mut Db, table: &Table) -> Result<()> {
 /// For a copy of the store: gives a table whose files are elsewhere a directory inside it.
 #[cfg(unix)]
 pub(crate) fn move_inside(db: &mut Db, table: &mut Table) -> Result<()> {
-    if table.location.starts_with('/') || table.location.contains("://") {
+    if !table.is_inside() {
         release(db, table)?;
         (table.location, table.chose_location) = (format!("{}.{}", table.name.default_location(), table.id.0), true);
         claim(db, table)?;

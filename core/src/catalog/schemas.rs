@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::{CommitNumber, TableId};
 use crate::values::{Column, DataType, Schema};
 
-pub(super) const SCHEMAS: Shelf<(TableId, CommitNumber), TableSchema> = Shelf::new(Tag::Schemas);
+pub(crate) const SCHEMAS: Shelf<(TableId, CommitNumber), TableSchema> = Shelf::new(Tag::Schemas);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TableSchema {

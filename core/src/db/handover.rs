@@ -1,25 +1,25 @@
 //! The counters of a store that takes part in a move. They alone say which copy is live.
 //!
 //! Until the target opens, both sides are marked as moved and hold the same random ticket, which
-//! proves that they belong to one move. Each lends it a different field of its clock, so between
-//! them they still have both.
+//! proves that they belong to one move.
+
+use serde::{Deserialize, Serialize};
 
 use super::{Counters, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::{Changes, View};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Ticket(u64);
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ticket(pub u64);
 
-impl Ticket {
-    /// No clock has this bit.
-    const MARK: u64 = 1 << 63;
-    /// Set at the source once a second run has taken the move over, so that the first cannot undo it.
-    const TAKEN_OVER: u64 = 1;
-
-    pub fn new(random: u64) -> Self {
-        Self((random | Self::MARK) & !Self::TAKEN_OVER)
-    }
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Side {
+    /// The target, while the records arrive.
+    Arriving(Ticket),
+    /// The source, once every record has arrived.
+    Departed(Ticket),
+    /// The source, once a second run has taken the move over, so that the first cannot undo it.
+    TakenOver(Ticket),
 }
 
 impl Counters {
@@ -36,35 +36,39 @@ impl Counters {
         Changes::from([(Self::KEY.to_vec(), Some(bytes))])
     }
 
-    /// For the target, while the records arrive.
+    fn on(self, side: Option<Side>) -> Self {
+        Self { is_moved: side.is_some(), side, ..self }
+    }
+
     pub fn arriving(self, ticket: Ticket) -> Self {
-        Self { is_moved: true, wall_ms: ticket.0, ..self }
+        self.on(Some(Side::Arriving(ticket)))
     }
 
     pub fn is_arriving(self, ticket: Ticket) -> bool {
-        self.is_moved && self.wall_ms == ticket.0
+        self.side == Some(Side::Arriving(ticket))
     }
 
-    /// For the target, once `source` has closed.
-    pub fn arrived(self, source: Self) -> Self {
-        Self { is_moved: false, wall_ms: source.wall_ms, ..self }
+    pub fn arrived(self) -> Self {
+        self.on(None)
     }
 
-    /// For the source, once every record has arrived.
     pub fn departed(self, ticket: Ticket) -> Self {
-        Self { is_moved: true, store_ms: ticket.0, ..self }
+        self.on(Some(Side::Departed(ticket)))
     }
 
     /// The move that closed this store.
     pub fn departure(self) -> Option<Ticket> {
-        (self.is_moved && self.store_ms & Ticket::MARK != 0).then(|| Ticket::new(self.store_ms))
+        match self.side? {
+            Side::Departed(ticket) | Side::TakenOver(ticket) => Some(ticket),
+            Side::Arriving(_) => None,
+        }
     }
 
-    pub fn taken_over(self) -> Self {
-        Self { store_ms: self.store_ms | Ticket::TAKEN_OVER, ..self }
+    pub fn taken_over(self, ticket: Ticket) -> Self {
+        self.on(Some(Side::TakenOver(ticket)))
     }
 
     pub fn may_return(self, ticket: Ticket) -> bool {
-        self.is_moved && self.store_ms == ticket.0
+        self.side == Some(Side::Departed(ticket))
     }
 }

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::handover::Ticket;
 use self::overlay::Overlay;
-pub(crate) use self::shelf::{Scan, Shelf, Tag};
+pub(crate) use self::shelf::{Cursor, Scan, Shelf, Tag};
 use crate::engine::{Caller, Host};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, LockId, TableId};
 use crate::settings::{self, Settings};
-use crate::storage::{Changes, View};
+use crate::storage::{Changes, Place, View, format};
 
 const COUNTERS: Shelf<(), Counters> = Shelf::new(Tag::Counters);
 
@@ -40,6 +40,8 @@ pub(crate) struct Counters {
     pub horizon_ms: u64,
     /// Whether the records now live elsewhere, so that these must not be used.
     pub is_moved: bool,
+    #[serde(default)]
+    side: Option<handover::Side>,
 }
 
 /// What an operation leaves to be done once it is durable.
@@ -56,6 +58,8 @@ pub(crate) struct Db<'a> {
     pub caller: Arc<Caller>,
     /// The user whose rights limit the call; none for the store's owner.
     pub acting_as: Option<Arc<str>>,
+    /// Where the records are, if the host can tell.
+    pub place: Option<Arc<Place>>,
     /// The store's time, which follows only the wall clock's forward steps.
     pub now: u64,
     pub wall_ms: u64,
@@ -69,11 +73,14 @@ pub(crate) struct Db<'a> {
 
 impl<'a> Db<'a> {
     pub fn new(view: &'a dyn View, host: &'a dyn Host, caller: Arc<Caller>) -> Result<Self> {
+        // A later release may have upgraded the store since it was opened.
+        format::check(view)?;
         let mut db = Self {
             records: Overlay::new(view),
             host,
             caller,
             acting_as: None,
+            place: None,
             now: 0,
             wall_ms: host.now_ms(),
             counters: Counters::default(),

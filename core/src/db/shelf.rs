@@ -5,8 +5,8 @@
 
 use std::marker::PhantomData;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Db;
 use super::key::{Decode, Encode, Like, Prefix};
@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) enum Tag {
     Counters = 0x01,
     Settings = 0x02,
+    Identity = 0x03,
     OpenTxns = 0x10,
     Heartbeats = 0x11,
     Pins = 0x12,
@@ -75,6 +76,13 @@ pub(crate) enum Tag {
     VacatedLocations = 0x74,
 }
 
+const WALKED_RECORDS: usize = 1000;
+const WALKED_BYTES: usize = 4 << 20;
+
+/// Where a walk over a shelf goes on. The default is its start.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Cursor(Vec<u8>);
+
 pub(crate) struct Shelf<K, V>(Tag, PhantomData<fn() -> (K, V)>);
 
 impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
@@ -128,6 +136,31 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
         let keys = self.under(db, prefix).raw().map(|entry| Ok(entry?.0)).collect::<Result<Vec<_>>>()?;
         keys.into_iter().for_each(|key| db.records.set(key, None));
         Ok(())
+    }
+
+    /// Visits a batch of its records from the cursor on, and gives the next cursor until none is left.
+    pub fn walk(
+        &self,
+        db: &mut Db,
+        Cursor(start): Cursor,
+        mut visit: impl FnMut(&mut Db, K, V) -> Result<()>,
+    ) -> Result<Option<Cursor>> {
+        let (mut scan, mut batch, mut bytes) = (self.all(db), Vec::new(), 0);
+        scan.start = scan.start.max(start);
+        let mut next = None;
+        for entry in scan.raw() {
+            let (key, value) = entry?;
+            if batch.len() == WALKED_RECORDS || bytes >= WALKED_BYTES {
+                next = Some(Cursor(key));
+                break;
+            }
+            bytes += value.len();
+            batch.push((key, value));
+        }
+        for (key, value) in batch {
+            visit(db, decode_key(self.0, &key)?, decode(self.0, &value)?)?;
+        }
+        Ok(next)
     }
 
     pub fn all<'a>(&self, db: &'a Db) -> Scan<'a, K, V> {

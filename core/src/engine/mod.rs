@@ -18,7 +18,8 @@ use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
-use crate::storage::{Entry, Storage};
+use crate::storage::{Entry, Place, Storage};
+use crate::{identity, upgrade};
 
 /// What the rules are told about the world outside the store.
 pub trait Host: Send + Sync {
@@ -62,6 +63,7 @@ pub struct Engine {
     storage: Box<dyn Storage>,
     host: Arc<dyn Host>,
     caller: Arc<Caller>,
+    place: Option<Arc<Place>>,
     queue: Queue,
     waiters: Waiters,
     /// Needed before the store can be written, so it is remembered from the last batch.
@@ -70,9 +72,15 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine whose calls are made by `caller`.
+    /// An engine whose calls are made by `caller`. It upgrades a store of an earlier format.
     pub fn new(storage: impl Storage + 'static, host: Arc<dyn Host>, caller: Caller) -> Result<Self> {
+        without_panic(ErrorKind::Corrupted, || {
+            let mut is_due = false;
+            storage.read(&mut |view| upgrade::is_due(view).map(|found| is_due = found))?;
+            if is_due { upgrade::finish(&storage, &*host) } else { Ok(()) }
+        })?;
         let engine = Self {
+            place: storage.place()?.map(Arc::new),
             storage: Box::new(storage),
             host,
             caller: Arc::new(caller),
@@ -81,12 +89,17 @@ impl Engine {
             busy_timeout_ms: AtomicU64::default(),
             is_closed: AtomicBool::default(),
         };
-        let busy_timeout_ms = engine.read(&Behalf::default(), |db| Ok(db.settings.busy_timeout_ms))?.into();
-        Ok(Self { busy_timeout_ms, ..engine })
+        let (busy_timeout_ms, lacks_identity) =
+            engine.read(&Behalf::default(), |db| Ok((db.settings.busy_timeout_ms, identity::is_missing(db)?)))?;
+        if let Some(place) = engine.place.as_ref().filter(|_| lacks_identity) {
+            without_panic(ErrorKind::Corrupted, || identity::give(&*engine.storage, &*engine.host, place))?;
+        }
+        Ok(Self { busy_timeout_ms: busy_timeout_ms.into(), ..engine })
     }
 
     fn introduce(&self, db: &mut Db, behalf: &Behalf) {
         db.acting_as.clone_from(&behalf.acting_as);
+        db.place.clone_from(&self.place);
         db.caller = match &behalf.client {
             Some(client) => Arc::new(Caller {
                 user: client.user.clone(),

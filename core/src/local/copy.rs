@@ -14,7 +14,7 @@ use crate::operations::{Connection, SetConf};
 use crate::segments::RETIRED;
 use crate::storage::Storage;
 use crate::txns::{self, OPEN_TXNS};
-use crate::{compaction, settings};
+use crate::{compaction, identity, settings, upgrade};
 
 /// A managed table of a copy, which still needs its data files.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ pub(crate) fn copy_records(source: &dyn Connection, directory: &Path) -> Result<
         copy.write(Duration::ZERO, &mut |_| Ok(page.drain(..).map(|(key, value)| (key, Some(value))).collect()))
     })?;
     let machine = Machine::new(directory, None)?;
+    upgrade::finish(&copy, &machine)?;
     copy.write(Duration::ZERO, &mut |view| {
         let mut db = Db::new(view, &machine, Arc::default())?;
         tables = cut_loose(&mut db)?;
@@ -47,6 +48,7 @@ fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
     for lock in LOCKS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
         locks::queue::release(db, lock)?;
     }
+    identity::forget(db);
     txns::history::advance_horizon(db, 0)?;
     settings::set_conf(db, SetConf { settings: [("warehouse".to_owned(), "".into())].into(), ..Default::default() })?;
     let mut copied = Vec::new();

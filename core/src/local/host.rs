@@ -1,5 +1,8 @@
 //! The machine, as the rules are told of it.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -8,6 +11,7 @@ use super::lock_file::SignOfLife;
 use crate::engine::{Caller, Doorbell, Host, ManualClock};
 use crate::error::{Error, Result, quoted};
 use crate::ids::OpenerId;
+use crate::storage::Place;
 
 pub(super) struct Machine {
     root: PathBuf,
@@ -41,6 +45,27 @@ impl Caller {
 
 pub(super) fn fill_random(bytes: &mut [u8]) -> Result<()> {
     getrandom::fill(bytes).map_err(|cause| Error::io("get randomness", &std::io::Error::other(cause.to_string())))
+}
+
+/// Of a store's directory. Its device number is left out, since that changes from one mount to the next.
+pub(super) fn place_of(root: &Path) -> Result<Place> {
+    let failed = |cause| Error::io(format!("look at {}", root.display()), &cause);
+    let directory = File::open(root).map_err(failed)?;
+    let metadata = directory.metadata().map_err(failed)?;
+    // An inode's number is given again, and not every file system keeps a time of birth.
+    let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+    // SAFETY: zeros are a valid `statvfs`, and the call only fills it in. If it fails they stay.
+    let volume = unsafe {
+        let mut volume: libc::statvfs = std::mem::zeroed();
+        libc::fstatvfs(directory.as_raw_fd(), &mut volume);
+        volume.f_fsid
+    };
+    Ok(Place {
+        object: format!("{}.{}", metadata.ino(), born.as_nanos()),
+        path: root.to_string_lossy().into_owned(),
+        volume: volume.to_string(),
+        holds_files: true,
+    })
 }
 
 fn host_name() -> Option<String> {

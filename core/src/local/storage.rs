@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::file::LockableFile;
-use super::host::fill_random;
+use super::host::{fill_random, place_of};
 use super::lock_file::Gate;
 use crate::engine::without_panic;
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Settings;
-use crate::storage::{Changes, Sharing, Storage, StoreFile, View};
+use crate::storage::{Changes, Place, Sharing, Storage, StoreFile, View, format};
 use crate::sync::lock;
 
 pub(super) const FILE_NAME: &str = "txnstore.redb";
@@ -66,11 +66,27 @@ impl FileStorage {
         }
         let opened = self.at_the_gate(patience_to_open(), || {
             self.inspect(fs::metadata(&self.path).is_ok_and(|file| file.len() <= VERIFIED_BYTES))?;
-            StoreFile::open(LockableFile::open(&self.path, false)?, self.sharing)
+            self.open_upgraded()
         });
         let opened = opened
             .map_err(|error| error.about(format!("cannot open {}", self.path.display())).with("path", &self.path))?;
         Ok(file.insert(Arc::new(opened)).clone())
+    }
+
+    /// An upgrade begins only in the hands of the file's sole user.
+    fn open_upgraded(&self) -> Result<StoreFile> {
+        let open = |sharing| StoreFile::open(LockableFile::open(&self.path, false)?, sharing);
+        let (file, mut is_older) = (open(self.sharing)?, false);
+        file.read(&mut |view| format::is_older(view).map(|found| is_older = found))?;
+        if !is_older {
+            return Ok(file);
+        }
+        drop(file);
+        match open(Sharing::Exclusive) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(format::in_use_by_older_release()),
+            alone => alone?.write(Duration::ZERO, &mut |_| Ok(format::begin_upgrade()))?,
+        }
+        open(self.sharing)
     }
 
     fn at_the_gate<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -107,6 +123,10 @@ fn patience_to_open() -> Duration {
 }
 
 impl Storage for FileStorage {
+    fn place(&self) -> Result<Option<Place>> {
+        self.path.parent().map(place_of).transpose()
+    }
+
     fn verify(&self) -> Result<()> {
         match self.sharing {
             // It cannot be opened a second time.

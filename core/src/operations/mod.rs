@@ -31,12 +31,13 @@ pub use crate::locks::api::*;
 #[doc(hidden)]
 pub use crate::locks::listing::lock_timeout_error;
 pub use crate::metastore::api::*;
+pub use crate::ownership::api::*;
 pub use crate::segments::api::*;
 pub use crate::settings::{SetConf, SetTimeout, Settings, Timeouts};
 pub use crate::statistics::api::*;
 pub use crate::txns::api::*;
 use crate::values::Value;
-use crate::{access, catalog, check, compaction, locks, metastore, segments, settings, statistics, txns};
+use crate::{access, catalog, check, compaction, locks, metastore, ownership, segments, settings, statistics, txns};
 
 // `needs` names the checks, from `access::checks`, that a user's call must pass first. A listing
 // that needs nothing shows only what its caller may see.
@@ -307,6 +308,15 @@ operations! {
     /// The location of the table that holds a data file. Fails unless the caller may do this with the file.
     read authorize_file(args: AuthorizeFile) -> String = segments::file_access::authorize_file,
         needs nothing();
+    /// What the marks in the locations of managed tables must agree with, for those that the caller may write.
+    read get_ownership(args: GetOwnership) -> Vec<Ownership> = ownership::get_ownership,
+        needs nothing();
+    /// Takes over a location, unless it is the store's already. Its unfinished writes are aborted.
+    write claim_location(args: ClaimLocation) -> Option<ClaimedLocation> = ownership::claim_location,
+        needs store(Admin);
+    /// Makes a store that may be a copy the original, once it has claimed its locations.
+    write claim_place() -> () = ownership::claim_place,
+        needs store(Admin);
     /// The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards.
     write list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,
         needs store(Admin);

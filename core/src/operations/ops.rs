@@ -40,6 +40,16 @@ impl Call {
         self.behalf.acting_as.as_deref()
     }
 
+    /// Whether a server makes it for a client.
+    pub fn is_for_client(&self) -> bool {
+        self.behalf.client.is_some()
+    }
+
+    /// Another request, made for whoever makes this one.
+    pub fn beside(&self, request: Request) -> Self {
+        Self { request, request_id: None, behalf: self.behalf.clone() }
+    }
+
     /// The call of this name. Its arguments are an object, which may hold a `request_id`, or null.
     pub fn from_json(name: &str, arguments: Json) -> Result<Self> {
         let mut arguments = match arguments {
@@ -75,8 +85,7 @@ pub trait Connection: Send + Sync {
 
     /// The full path or URL of a location as operations give it, or of a path inside one.
     fn resolve(&self, location: &str) -> String {
-        let is_absolute = location.starts_with('/') || location.contains("://");
-        crate::catalog::join(if is_absolute { "" } else { self.root() }, location)
+        crate::catalog::join(if crate::catalog::locations::is_relative(location) { self.root() } else { "" }, location)
     }
 
     /// Hands over every record of one consistent state, in order and a page at a time.
@@ -130,7 +139,8 @@ impl Ops {
         &*self.connection
     }
 
-    pub(crate) fn shared_connection(&self) -> Arc<dyn Connection> {
+    #[doc(hidden)]
+    pub fn shared_connection(&self) -> Arc<dyn Connection> {
         self.connection.clone()
     }
 

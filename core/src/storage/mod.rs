@@ -2,12 +2,14 @@
 
 mod file;
 pub mod format;
+mod place;
 mod redb;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use self::file::{JOURNAL_END, Sharing, StoreFile};
+pub use self::place::Place;
 pub use self::redb::Redb;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -37,6 +39,11 @@ pub trait Storage: Send + Sync {
     /// Fails as `unavailable` if another writer stays in the way for longer than `patience`, and
     /// as `outcome_unknown` if the changes may have landed. It must be usable again afterwards.
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()>;
+
+    /// Where the records are, if it can tell.
+    fn place(&self) -> Result<Option<Place>> {
+        Ok(None)
+    }
 
     /// Looks for damage that reading the records would not show.
     fn verify(&self) -> Result<()> {

@@ -43,6 +43,10 @@ pub(super) fn take_settled(db: &mut Db, table: TableId) -> Result<WriteId> {
     Ok(id)
 }
 
+pub(crate) fn skip_to(db: &mut Db, table: TableId, last: WriteId) {
+    LAST.put(db, table, &last);
+}
+
 pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, is_anywhere: bool) -> Result<WriteId> {
     let id = take_settled(db, table)?;
     UNSETTLED.put(db, (table, id), &Unsettled { txn, is_aborted: false, is_anywhere });

@@ -122,6 +122,12 @@ pub enum Command {
     /// Copy a store, as of one moment, while it is in use
     #[command(after_help = examples!["txnstore backup lake lake-copy"])]
     Backup(Backup),
+    /// Take over the tables' locations after a move to another disk, or after older records were put back
+    #[command(after_help = examples!["txnstore claim lake"])]
+    Claim {
+        #[command(flatten)]
+        target: Target,
+    },
     /// Move a store's records from a directory to PostgreSQL, or back, with every id intact
     #[command(after_help = examples!["txnstore move lake postgresql://txnstore@db.internal/lake"])]
     Move(Move),

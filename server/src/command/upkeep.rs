@@ -1,4 +1,4 @@
-//! Keeping a store in shape: `compact`, `analyze`, `maintain`, `check` and `backup`.
+//! Keeping a store in shape: `compact`, `analyze`, `maintain`, `check`, `claim` and `backup`.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -141,6 +141,16 @@ pub fn check(store: &Store, output: Output) -> Result<Exit> {
     };
     output.lines(&json!({"problems": problems}), problems.iter().cloned().chain([verdict]))?;
     Ok(if problems.is_empty() { Exit::Done } else { Exit::Unsound })
+}
+
+pub fn claim(store: &Store, output: Output) -> Result<()> {
+    let claim = progress::spinning(output, "claim".into(), || store.claim())?;
+    let left = claim.left.iter().map(|path| format!("Not this store's, and left in place: {path}"));
+    let verdict = match claim.tables.len() {
+        0 => "The store owns all its locations already.".to_owned(),
+        _ => format!("Claimed {}.", claim.tables.join(", ")),
+    };
+    output.lines(&claim, left.chain([verdict]))
 }
 
 pub fn backup(Backup { target, directory }: Backup, output: Output) -> Result<()> {

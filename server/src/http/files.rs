@@ -12,7 +12,9 @@ use http_body_util::channel::{Channel, Sender};
 use serde_json::json;
 use txnstore::files::{Part, ServedPath, Source, bytes_of, decode_path, encode_page};
 use txnstore::operations::{Authorize, FileAction, Privilege};
+use txnstore::storage::format::FORMAT_VERSION;
 use txnstore::{Error, ErrorKind, Result, Store};
+use txnstore_client::FORMAT_HEADER;
 
 use super::body::Incoming;
 use super::{Caller, Refusal, Shared, json_response};
@@ -116,9 +118,15 @@ pub async fn delete(State(service): Shared, Caller(store): Caller, uri: Uri) -> 
     Ok(json_response(&json!(service.run(move || served(&store, uri.path(), FileAction::Delete)?.remove()).await?)))
 }
 
-pub async fn records(State(service): Shared, Caller(store): Caller) -> Result<Response, Refusal> {
+pub async fn records(State(service): Shared, Caller(store): Caller, headers: HeaderMap) -> Result<Response, Refusal> {
     let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };
     let store = service.run(move || store.ops().authorize(admin).map(|()| store)).await?;
+    let readable = headers.get(FORMAT_HEADER).and_then(|version| version.to_str().ok()?.parse::<u32>().ok());
+    if readable.is_none_or(|version| version < FORMAT_VERSION) {
+        let message =
+            format!("the store has format version {FORMAT_VERSION}; upgrade txnstore on the client to back it up");
+        return Err(Error::invalid(message).into());
+    }
     let (sender, body) = Channel::<Bytes, Error>::new(1);
     let runtime = tokio::runtime::Handle::current();
     // If it fails, the client misses the empty page that ends the records.

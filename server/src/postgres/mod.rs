@@ -12,6 +12,7 @@ mod replica;
 mod scenarios;
 mod stalls;
 mod tls;
+mod upgrading;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};

@@ -5,17 +5,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio_postgres::Row;
-use txnstore::storage::{Changes, Storage, View, format, outcome_unknown};
+use txnstore::storage::{Changes, Place, Storage, View, format, outcome_unknown};
 use txnstore::{Error, ErrorKind, Result};
 
 use super::link::{LONG_PATIENCE, Link, PATIENCE, Session};
 use super::replica::{NEWS, Replica};
-use super::{Address, stalls};
+use super::{Address, stalls, upgrading};
 
 /// The lock's key is the log's own id, so stores in other schemas do not share it.
-const BEGIN: &str = "begin isolation level read committed";
-const TAKE_TURN: &str = "select pg_advisory_xact_lock('txnstore_log'::regclass::oid::int, 0)";
-const APPEND: &str = "insert into txnstore_log (version, keys, vals) values ($1, $2, $3) returning stamp";
+pub(super) const BEGIN: &str = "begin isolation level read committed";
+pub(super) const TAKE_TURN: &str = "select pg_advisory_xact_lock('txnstore_log'::regclass::oid::int, 0)";
+pub(super) const APPEND: &str = "insert into txnstore_log (version, keys, vals) values ($1, $2, $3) returning stamp";
+
+const IDS: &str = "
+    select oid || '.' || 'txnstore_log'::regclass::oid, has_function_privilege('pg_control_system()', 'execute')
+    from pg_database where datname = current_database()";
+const CLUSTER: &str = "select system_identifier from pg_control_system()";
 
 /// Long enough to notice that whoever has the turn has stalled.
 const SHORTEST_PATIENCE: Duration = stalls::LOOK_EVERY.saturating_mul(2);
@@ -45,8 +50,14 @@ impl Records {
         if !link.run(PATIENCE, async |session| has_tables(session, create).await)? {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no store in {address}")));
         }
-        let replica = link.run(LONG_PATIENCE, async |session| Replica::load(session, 0).await)?;
-        format::check(&replica).map_err(|error| error.about(format!("cannot open {address}")))?;
+        let about = |error: Error| error.about(format!("cannot open {address}"));
+        let replica = loop {
+            let replica = link.run(LONG_PATIENCE, async |session| Replica::load(session, 0).await)?;
+            if !format::is_older(&replica).map_err(about)? {
+                break replica;
+            }
+            upgrading::begin(&mut link, replica.version).map_err(about)?;
+        };
         Ok(Self(Arc::new(Shared {
             replica: replica.into(),
             writer: Link::new(address)?.into(),
@@ -187,6 +198,19 @@ impl Drop for Turn<'_> {
 }
 
 impl Storage for Records {
+    /// A restored dump has other ids, and a standby that takes over has the same.
+    fn place(&self) -> Result<Option<Place>> {
+        let object = self.ask(async |session| {
+            let ids = session.client.query_one(IDS, &[]).await?;
+            let cluster: i64 = match ids.get(1) {
+                true => session.client.query_one(CLUSTER, &[]).await?.get(0),
+                false => 0,
+            };
+            Ok(format!("{cluster}.{}", ids.get::<_, String>(0)))
+        })?;
+        Ok(Some(Place { object, ..Place::default() }))
+    }
+
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
         self.catch_up()?;
         let replica = lock(&self.0.replica).clone();

@@ -34,6 +34,10 @@ pub trait Disk: Send + Sync {
     /// Does not follow a link.
     fn kind(&self, path: &Path) -> io::Result<EntryKind>;
     fn list(&self, directory: &Path) -> io::Result<Vec<Entry>>;
+    /// Unlike [`Self::list`], it cannot miss an entry that is being renamed.
+    fn names(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        Ok(self.list(directory)?.into_iter().map(|entry| entry.name).collect())
+    }
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn hard_link(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove_file(&self, path: &Path) -> io::Result<()>;
@@ -87,6 +91,10 @@ impl Disk for RealDisk {
             }
         }
         Ok(entries)
+    }
+
+    fn names(&self, directory: &Path) -> io::Result<Vec<OsString>> {
+        fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name())).collect()
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use txnstore_core::{Error, ErrorKind, Result};
 
-use super::{Disk, EMPTY_MARKER, Entry, EntryKind, Part, Placement, Removed, Source, failed, join};
+use super::{Disk, EMPTY_MARKER, Entry, EntryKind, Filled, Part, Placement, Removed, Source, failed, join};
 use crate::parallel;
 
 /// Syncs that are issued together share the file system's journal commits.
@@ -19,7 +19,7 @@ const ATTEMPTS: usize = 5;
 const COPIED_AT_ONCE: u64 = 8 << 20;
 
 /// Runs `action`, making the directories above `path` if they turn out to be missing.
-fn with_parents(disk: &dyn Disk, path: &Path, action: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
+pub(super) fn with_parents(disk: &dyn Disk, path: &Path, action: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
     let mut outcome = action();
     for _ in 0..ATTEMPTS {
         let Some(parent) = path.parent().filter(|_| outcome.as_ref().is_err_and(|cause| cause.kind() == NotFound))
@@ -100,14 +100,25 @@ pub(super) fn link_or_copy(disk: &dyn Disk, from: &Path, to: &Path) -> Result<bo
     }
 }
 
-pub(super) fn place(disk: &dyn Disk, root: &Path, placements: &[Placement]) -> Result<()> {
+/// Makes the directory of a write, from its draft if it has one.
+pub(super) fn take_directory(disk: &dyn Disk, draft: Option<&Path>, path: &Path) -> Result<Filled> {
+    match with_parents(disk, path, &|| draft.map_or_else(|| disk.create_dir(path), |draft| disk.rename(draft, path))) {
+        Ok(()) => Ok(Filled::Whole),
+        Err(cause) if matches!(cause.kind(), AlreadyExists | DirectoryNotEmpty) => {
+            Ok(Filled::Taken(path.to_string_lossy().into_owned()))
+        }
+        Err(cause) => Err(failed("create", path)(cause)),
+    }
+}
+
+pub(super) fn place(disk: &dyn Disk, root: &Path, placements: &[Placement]) -> Result<Filled> {
     let mut syncs = Syncs::default();
     for Placement { directory, is_first, draft, written, carried } in placements {
         let directory = root.join(directory);
-        match draft {
-            Some(draft) if *draft == directory => {}
-            Some(draft) => move_to(disk, draft, &directory)?,
-            None => create_directory(disk, &directory)?,
+        if draft.as_ref() != Some(&directory)
+            && let taken @ Filled::Taken(_) = take_directory(disk, draft.as_deref(), &directory)?
+        {
+            return Ok(taken);
         }
         syncs.files.extend(written.iter().map(|name| directory.join(name)));
         let is_base = directory.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"base_"));
@@ -125,7 +136,7 @@ pub(super) fn place(disk: &dyn Disk, root: &Path, placements: &[Placement]) -> R
         // Whoever made a directory above the first in a partition may not have synced it yet.
         syncs.directories(directory.ancestors().take(if *is_first { usize::MAX } else { 2 }), root);
     }
-    syncs.run(disk)
+    syncs.run(disk).map(|()| Filled::Whole)
 }
 
 /// Also removes the directories above them, below `root`, that this leaves empty.
@@ -177,7 +188,7 @@ impl Syncs {
         self.directories(file.ancestors().skip(1), root);
     }
 
-    fn directories<'a>(&mut self, directories: impl Iterator<Item = &'a Path>, root: &Path) {
+    pub(super) fn directories<'a>(&mut self, directories: impl Iterator<Item = &'a Path>, root: &Path) {
         for directory in directories {
             if directory.starts_with(root) { &mut self.directories } else { &mut self.if_possible }
                 .insert(directory.to_owned());

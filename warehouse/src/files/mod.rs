@@ -6,6 +6,7 @@
 mod disk;
 mod drafts;
 pub(crate) mod local;
+mod marks;
 mod objects;
 pub(crate) mod s3;
 mod served;
@@ -24,6 +25,7 @@ use txnstore_core::{Error, Result, Store};
 pub use self::disk::{Disk, Entry, EntryKind, RealDisk};
 pub(crate) use self::drafts::Drafts;
 pub(crate) use self::local::Syncs;
+pub(crate) use self::marks::Survey;
 use self::objects::{Nowhere, Objects, Server};
 use self::s3::Buckets;
 pub use self::served::{ServedPath, Upload};
@@ -156,6 +158,14 @@ pub(crate) struct Placement {
     pub carried: Vec<(String, String)>,
 }
 
+/// What came of making a write's directories.
+#[must_use]
+enum Filled {
+    Whole,
+    /// Another writer's file or directory has this path or URL, and is untouched.
+    Taken(String),
+}
+
 impl Placement {
     pub fn of(directory: &str, is_first: bool, draft: Option<PathBuf>, written: &[DataFile]) -> Self {
         let written = written.iter().map(|file| file.name.clone()).collect();
@@ -180,15 +190,22 @@ impl Home {
             return drafts.new_directory();
         }
         let path = self.root.join(directory);
-        local::create_directory(&*self.files.disk, &path).map(|()| path)
+        self.unless_taken(local::take_directory(&*self.files.disk, None, &path)?).map(|()| path)
+    }
+
+    fn unless_taken(&self, filled: Filled) -> Result<()> {
+        match filled {
+            Filled::Whole => Ok(()),
+            Filled::Taken(path) => Err(self.contest(&path)),
+        }
     }
 
     /// Makes the directories, whole and durable.
     pub fn place(&self, placements: &[Placement]) -> Result<()> {
-        match &self.objects {
-            Some(objects) => objects::place(&**objects, self, placements),
-            None => local::place(&*self.files.disk, &self.root, placements),
-        }
+        self.unless_taken(match &self.objects {
+            Some(objects) => objects::place(&**objects, self, placements)?,
+            None => local::place(&*self.files.disk, &self.root, placements)?,
+        })
     }
 
     /// Every file below it that is not hidden, with its size.
@@ -219,8 +236,12 @@ impl Home {
         }
     }
 
-    /// Deletes files and directories for good. Those that are gone already are passed over.
+    /// Deletes files and directories for good, if the location is the store's. Those that are gone already are passed over.
     pub fn remove(&self, paths: &[String]) -> Result<Removed> {
+        if !paths.is_empty() && self.require_owned()? { self.delete(paths) } else { Ok(Removed::default()) }
+    }
+
+    fn delete(&self, paths: &[String]) -> Result<Removed> {
         let Some(objects) = &self.objects else { return local::remove(&*self.files.disk, &self.root, paths) };
         let mut removed = Removed::default();
         parallel::map(paths, objects::AT_ONCE, |path| objects.remove(&self.resolve(path)))?
@@ -229,9 +250,10 @@ impl Home {
         Ok(removed)
     }
 
-    /// For cleaning up after a failure, where the cleaner will see to whatever stays.
+    /// For a writer's own directories after a failure, where the cleaner will see to whatever stays.
     pub fn discard(&self, directories: impl Iterator<Item = String>) {
-        if let Err(error) = self.remove(&directories.collect::<Vec<_>>()) {
+        let delete = |is_contested: bool| self.delete(&directories.filter(|_| !is_contested).collect::<Vec<_>>());
+        if let Err(error) = self.is_contested().and_then(delete) {
             tracing::info!(target: "txnstore", "left for the cleaner: {error}");
         }
     }

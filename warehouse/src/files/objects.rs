@@ -7,7 +7,7 @@ use bytes::Bytes;
 use txnstore_client::Remote;
 use txnstore_core::{Error, Result};
 
-use super::{EMPTY_MARKER, Home, Part, Placement, Removed, Source, failed, join};
+use super::{EMPTY_MARKER, Filled, Home, Part, Placement, Removed, Source, failed, join};
 use crate::parallel;
 
 /// Requests in flight.
@@ -17,8 +17,8 @@ pub(super) const AT_ONCE: usize = 8;
 pub(super) trait Objects: Send + Sync {
     /// Asks for nothing until it is read.
     fn open(self: Arc<Self>, url: &str) -> Box<dyn Source>;
-    /// Makes the files of a write, all of which lie in `directories`.
-    fn fill(&self, directories: &[String], transfers: &[Transfer]) -> Result<()>;
+    /// Makes the files of a write.
+    fn fill(&self, transfers: &[Transfer]) -> Result<Filled>;
     /// The files below a directory, relative to it and in any order, with their sizes.
     fn list(&self, url: &str) -> Result<Vec<(String, u64)>>;
     fn holds_anything(&self, url: &str) -> Result<bool> {
@@ -26,6 +26,17 @@ pub(super) trait Objects: Send + Sync {
     }
     /// A file, or all that is below a directory.
     fn remove(&self, url: &str) -> Result<Removed>;
+
+    /// If not, the two methods below are never called.
+    fn keeps_marks(&self) -> bool {
+        false
+    }
+    fn put_mark(&self, _url: &str) -> Result<()> {
+        Ok(())
+    }
+    fn remove_marks(&self, _urls: &[String]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A file to be made.
@@ -39,7 +50,7 @@ pub(super) enum Origin {
     Url(String),
 }
 
-pub(super) fn place(objects: &dyn Objects, home: &Home, placements: &[Placement]) -> Result<()> {
+pub(super) fn place(objects: &dyn Objects, home: &Home, placements: &[Placement]) -> Result<Filled> {
     let (mut transfers, mut marker) = (Vec::new(), None);
     for Placement { directory, draft, written, carried, .. } in placements {
         let mut add = |from, name: &str| transfers.push(Transfer { from, to: home.resolve(&join(directory, name)) });
@@ -55,11 +66,7 @@ pub(super) fn place(objects: &dyn Objects, home: &Home, placements: &[Placement]
             add(Origin::Local(marker.insert(empty).path().to_owned()), EMPTY_MARKER);
         }
     }
-    if transfers.is_empty() {
-        return Ok(());
-    }
-    let directories: Vec<_> = placements.iter().map(|placement| home.resolve(&placement.directory)).collect();
-    objects.fill(&directories, &transfers)
+    if transfers.is_empty() { Ok(Filled::Whole) } else { objects.fill(&transfers) }
 }
 
 /// Inside a store that has no directory, as one in a database may not.
@@ -85,7 +92,7 @@ impl Objects for Nowhere {
         Box::new(Self)
     }
 
-    fn fill(&self, _: &[String], _: &[Transfer]) -> Result<()> {
+    fn fill(&self, _: &[Transfer]) -> Result<Filled> {
         Err(Self::refusal())
     }
 
@@ -117,12 +124,12 @@ impl Objects for Server {
         Box::new(ServersFile(self, url.to_owned()))
     }
 
-    fn fill(&self, _: &[String], transfers: &[Transfer]) -> Result<()> {
+    fn fill(&self, transfers: &[Transfer]) -> Result<Filled> {
         let send = |Transfer { from, to }: &Transfer| match from {
             Origin::Local(path) => self.remote.put_file(to, self.acting_as.as_deref(), path),
             Origin::Url(url) => self.remote.copy_file(to, self.acting_as.as_deref(), url),
         };
-        parallel::map(transfers, AT_ONCE, send).map(drop)
+        parallel::map(transfers, AT_ONCE, send).map(|_| Filled::Whole)
     }
 
     fn list(&self, _: &str) -> Result<Vec<(String, u64)>> {

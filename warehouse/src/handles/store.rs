@@ -8,7 +8,9 @@ use txnstore_core::{Client, Error, ErrorKind, OpenOptions, Result, TransactionOp
 
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
 use crate::files::{Disk, Files, Home, Part, RealDisk, s3};
+use crate::guard::Guard;
 use crate::upkeep::backup::{Backup, backup};
+use crate::upkeep::claim::{Claim, claim};
 use crate::upkeep::{self, MaintainOptions, Maintenance, Reporter};
 use crate::{Data, adopt};
 
@@ -25,11 +27,11 @@ impl Store {
         let files = Files::on(Arc::new(RealDisk)).with_s3(s3::Options::new(&options.storage_options)?);
         let names_s3 = !options.storage_options.is_empty();
         let store = match target.as_ref().to_str().filter(|target| Remote::is_target(target)) {
-            None => Self(txnstore_core::Store::open(target, options)?, files),
+            None => Self::guarded(txnstore_core::Store::open(target, options)?, files),
             Some(_) if options.exclusive => return Err(Error::invalid("a server's store cannot be opened exclusive")),
             Some(urls) => {
                 let remote = Arc::new(Remote::open(urls, options.user, options.token)?);
-                Self(txnstore_core::Store::over(remote.clone()), files.through(remote))
+                Self::guarded(txnstore_core::Store::over(remote.clone()), files.through(remote))
             }
         };
         if names_s3 { store.try_warehouse().map(|()| store) } else { Ok(store) }
@@ -48,7 +50,11 @@ impl Store {
     /// For a host that brings its own connection and disk.
     #[doc(hidden)]
     pub fn on_disk(store: txnstore_core::Store, disk: Arc<dyn Disk>) -> Self {
-        Self(store, Files::on(disk))
+        Self::guarded(store, Files::on(disk))
+    }
+
+    fn guarded(store: txnstore_core::Store, files: Files) -> Self {
+        Self(Guard::around(store, &files), files)
     }
 
     /// The same store, with only this user's rights. A store that is itself limited needs `admin` for it.
@@ -106,14 +112,16 @@ impl Store {
                 probed => probed.map(|_| definition.schema = None),
             };
         }
-        // In this order, since the files may be those of the table itself, just made by another process.
-        let is_taken = self.home(&txnstore_core::checked_url(&location)?)?.holds_anything()?;
-        match self.0.table(&definition.table) {
-            Err(error) if is_taken && error.kind() == ErrorKind::NotFound => {
+        if !self.home(&txnstore_core::checked_url(&location)?)?.holds_anything()? {
+            return Ok(());
+        }
+        // What is there may be another table's, or that of this one, just made by another process.
+        match self.ops().create_table(CreateTable { adopt: true, ..definition.clone() }) {
+            Err(error) if error.context().contains_key("needs_files") => {
                 let message = format!("the location {location} is not empty; adopt takes over the Parquet files in it");
                 Err(Error::invalid(message).with("location", location))
             }
-            _ => Ok(()),
+            probed => probed.map(drop),
         }
     }
 
@@ -169,6 +177,12 @@ impl Store {
     /// of processes may run it at once.
     pub fn maintain(&self, options: MaintainOptions<'_>) -> Result<Maintenance> {
         upkeep::maintain(self, options)
+    }
+
+    /// Takes over the locations that this store can only read, because it may be a copy of their owner
+    /// or because its records are older than their files. Their former owner can then only read them.
+    pub fn claim(&self) -> Result<Claim> {
+        claim(self)
     }
 
     /// What is wrong with the records or the live data files; nothing if the store is sound.

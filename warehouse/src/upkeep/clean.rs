@@ -1,7 +1,7 @@
 //! The cleaner. It deletes first and forgets after, so one that dies halfway loses track of nothing.
 
-use txnstore_core::Result;
 use txnstore_core::operations::{ForgetGarbage, Garbage, ListGarbage};
+use txnstore_core::{ErrorKind, MARKS, Result};
 
 use super::{MaintainOptions, Maintenance, Meter, Stage};
 use crate::Store;
@@ -37,6 +37,16 @@ fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
     let home = store.home(location)?;
     let unlisted = listed::directories(store, location, &garbage.unlisted)?;
     let removed =
-        home.remove(&[garbage.directories.clone(), garbage.files.clone(), unlisted, home.orphans()?].concat())?;
-    if garbage.dropped { home.remove_if_empty().map(|()| removed) } else { Ok(removed) }
+        home.remove(&[garbage.directories.clone(), garbage.files.clone(), unlisted, home.orphans()?].concat());
+    if !garbage.dropped {
+        return removed;
+    }
+    match removed.and_then(|removed| home.remove(&[MARKS.to_owned()]).map(|_| removed)) {
+        // Nothing of it is this store's to delete.
+        Err(error) if error.kind() == ErrorKind::Unmodifiable => {
+            tracing::warn!(target: "txnstore", "the files of a dropped table stay: {error}");
+            Ok(Removed::default())
+        }
+        removed => removed.and_then(|removed| home.remove_if_empty().map(|()| removed)),
+    }
 }

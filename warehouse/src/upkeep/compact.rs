@@ -98,8 +98,14 @@ pub(super) fn if_free(
 
 /// Whether it says something about the job, and not about the store or the caller.
 pub(super) fn is_own_failure(error: &Error) -> bool {
-    let of_the_files =
-        matches!(error.kind(), ErrorKind::Corrupted | ErrorKind::Io | ErrorKind::InvalidArgument | ErrorKind::Internal);
+    let of_the_files = matches!(
+        error.kind(),
+        ErrorKind::Corrupted
+            | ErrorKind::Io
+            | ErrorKind::InvalidArgument
+            | ErrorKind::Unmodifiable
+            | ErrorKind::Internal
+    );
     of_the_files && !interrupt::is_interruption(error)
 }
 

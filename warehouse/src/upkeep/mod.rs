@@ -3,6 +3,7 @@
 pub(crate) mod analyze;
 pub(crate) mod backup;
 pub(crate) mod check;
+pub(crate) mod claim;
 mod clean;
 pub(crate) mod compact;
 

@@ -31,6 +31,7 @@ impl Store {
 fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles> {
     let UnlistedWrite { mut table, write_id, partitions, .. } = write;
     let (home, location) = (store.home(&table.location)?, table.location.clone());
+    home.require_owned()?;
     let (mut files, mut paths) = (BTreeMap::<_, Vec<DataFile>>::new(), Vec::new());
     let (mut schema, may_add_columns) = (None, table.schema.is_empty());
     for directory in below(store, &location, partitions.unwrap_or_else(|| vec![String::new()]), &[write_id])? {

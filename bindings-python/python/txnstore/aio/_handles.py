@@ -170,6 +170,7 @@ class Store(Scope[blocking.Store]):
     read = opening(Snapshot, blocking.Store.read)
     maintain = awaited(blocking.Store.maintain)
     check = awaited(blocking.Store.check)
+    claim = awaited(blocking.Store.claim)
     backup = awaited(blocking.Store.backup)
     call = awaited(blocking.Store.call)
     close = awaited(blocking.Store.close)

@@ -205,7 +205,8 @@ impl Storage for StoreFile {
         }
         *has_written = true;
         let at = recent.end;
-        if !at.has_room_for(&frame) || recent.slows_scans() {
+        // An older release looks for the version in redb alone.
+        if !at.has_room_for(&frame) || recent.slows_scans() || changes.contains_key(format::KEY) {
             return self.end_round(&recent, changes);
         }
         // With no clone about, the map is changed in place.

@@ -13,12 +13,8 @@ use super::Options;
 use super::client::{Client, despite_cancellation};
 use super::create::{Creator, Outcome};
 use crate::files::objects::{AT_ONCE, Objects, Transfer};
-use crate::files::{Part, Removed, Source, join};
+use crate::files::{Filled, Part, Removed, Source};
 use crate::parallel;
-
-/// An empty object in a directory that two stores have both taken for their own. The records of the one that was
-/// refused list the directory as garbage, so this is all that keeps its cleaner from the other's files.
-const CONTESTED_MARKER: &str = "_txnstore_contested";
 
 pub(super) struct Bucket {
     client: Arc<Client>,
@@ -42,21 +38,6 @@ impl Bucket {
         let deletions = self.client.s3.delete_stream(stream::iter(keys).map(Ok).boxed());
         self.client.run("delete", url, deletions.try_collect::<Vec<_>>()).map(drop)
     }
-
-    /// Marks every directory of a refused write, since the other writer may not have reached them all yet, and
-    /// takes back what the write has made.
-    fn give_way(&self, taken: &str, directories: &[String], created: Vec<Key>) -> Result<()> {
-        parallel::map(directories, AT_ONCE, |directory| {
-            let url = join(directory, CONTESTED_MARKER);
-            self.client.run("write", &url, self.client.s3.put(&self.client.key(&url)?, PutPayload::new()))
-        })?;
-        self.delete(taken, created)
-    }
-}
-
-fn refusal(url: &str) -> Error {
-    let why = "another writer's object is there; does another store, or a copy of this one, use the same location?";
-    Error::new(ErrorKind::Io, format!("cannot write {url}: {why}")).with("path", url)
 }
 
 struct Object(Arc<Client>, String);
@@ -72,7 +53,7 @@ impl Objects for Bucket {
         Box::new(Object(self.client.clone(), url.to_owned()))
     }
 
-    fn fill(&self, directories: &[String], transfers: &[Transfer]) -> Result<()> {
+    fn fill(&self, transfers: &[Transfer]) -> Result<Filled> {
         let (created, taken) = (Mutex::new(Vec::new()), OnceLock::new());
         let sent = parallel::map(transfers, AT_ONCE, |transfer| {
             match self.creator.create(transfer)? {
@@ -80,16 +61,19 @@ impl Objects for Bucket {
                     created.lock().unwrap_or_else(PoisonError::into_inner).push(self.client.key(&transfer.to)?);
                 }
                 Outcome::Renewed => {}
-                Outcome::Taken => return Err(refusal(taken.get_or_init(|| transfer.to.clone()))),
+                Outcome::Taken => {
+                    // Only to stop the other transfers.
+                    return Err(Error::invalid(taken.get_or_init(|| transfer.to.clone())));
+                }
             }
             Ok(())
         });
-        let Some(taken) = taken.get() else { return sent.map(drop) };
+        let Some(taken) = taken.get() else { return sent.map(|_| Filled::Whole) };
         let created = created.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if let Err(error) = despite_cancellation(|| self.give_way(taken, directories, created)) {
+        if let Err(error) = despite_cancellation(|| self.delete(taken, created)) {
             tracing::warn!(target: "txnstore", "cannot leave {taken} to its writer: {error}");
         }
-        Err(refusal(taken))
+        Ok(Filled::Taken(taken.clone()))
     }
 
     fn list(&self, url: &str) -> Result<Vec<(String, u64)>> {
@@ -109,12 +93,23 @@ impl Objects for Bucket {
         Ok(!self.below(url, 1)?.is_empty())
     }
 
+    fn keeps_marks(&self) -> bool {
+        true
+    }
+
+    /// It follows an operation that has taken effect, so it is not cut short.
+    fn put_mark(&self, url: &str) -> Result<()> {
+        let key = self.client.key(url)?;
+        despite_cancellation(|| self.client.run("write", url, self.client.s3.put(&key, PutPayload::new()))).map(drop)
+    }
+
+    fn remove_marks(&self, urls: &[String]) -> Result<()> {
+        let keys = urls.iter().map(|url| self.client.key(url)).collect::<Result<_>>()?;
+        urls.first().map_or(Ok(()), |first| self.delete(first, keys))
+    }
+
     fn remove(&self, url: &str) -> Result<Removed> {
         let (key, mut objects) = (self.client.key(url)?, self.below(url, usize::MAX)?);
-        if objects.iter().any(|object| object.location.filename() == Some(CONTESTED_MARKER)) {
-            tracing::warn!(target: "txnstore", "{url} is not deleted, since two stores have written to it");
-            return Ok(Removed::default());
-        }
         if objects.is_empty() {
             match self.client.run("find", url, self.client.s3.head(&key)) {
                 // Some servers answer for a folder as for an empty object, and no data file is empty.
