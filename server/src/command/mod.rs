@@ -75,7 +75,7 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::History(args) => history::history(args, output),
         Command::Restore(args) => history::restore(args, output),
         Command::Backup(args) => upkeep::backup(args, output),
-        Command::Claim { target } => upkeep::claim(&target.open()?, output),
+        Command::Claim { target } => upkeep::claim(&*target.open()?, output),
         Command::Move(args) => moving::run(args, output),
         Command::Stats(args) => stats::stats(args, output),
         Command::Analyze(args) => upkeep::analyze(args, output),
