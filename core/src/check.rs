@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use crate::db::Db;
 use crate::error::Result;
-use crate::{catalog, compaction, locks, segments, txns};
+use crate::{access, catalog, compaction, locks, segments, txns};
 
 /// What a check has found so far.
 #[derive(Default)]
@@ -40,7 +40,13 @@ impl Findings {
 
 pub(crate) fn check_records(db: &Db) -> Result<Vec<String>> {
     let mut findings = Findings::default();
-    let checks =
-        [txns::check::check, locks::check::check, catalog::check::check, compaction::check, segments::check::check];
+    let checks = [
+        txns::check::check,
+        locks::check::check,
+        catalog::check::check,
+        compaction::check,
+        segments::check::check,
+        access::quotas::check,
+    ];
     checks.iter().try_for_each(|check| check(db, &mut findings)).map(|()| findings.0)
 }

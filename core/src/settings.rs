@@ -68,6 +68,16 @@ settings! {
     max_open_txns: u64 = 100_000, count(1, LARGEST), ["max.open.txns"];
     /// How many transactions one call may open.
     max_open_batch: u64 = 1000, count(1, crate::limits::ITEMS as u64), ["txn.max.open.batch"];
+    /// How many transactions one user may have open, and never more than half of `max_open_txns`.
+    max_user_txns: u64 = 10_000, count(1, LARGEST), [];
+    /// How long heartbeats keep a user's transaction open.
+    max_user_txn_ms: u64 = DAY, time(1), [];
+    /// How many lock components one user may hold or wait for, and how many tables their transactions may declare.
+    max_user_locks: u64 = 250_000, count(1, LARGEST), [];
+    /// How many aborted transactions, never-created names and compaction requests one user may leave, of each.
+    max_user_backlog: u64 = 10_000, count(1, LARGEST), [];
+    /// How many bytes of answers are remembered for one user's `request_id`s.
+    max_user_reply_bytes: u64 = 64 << 20, count(1, LARGEST), [];
     /// How many timed-out transactions and locks one `perform_time_outs` ends.
     timeout_batch: u64 = 50_000, count(1, LARGEST), [];
     /// The size in bytes at which a writer or a compaction starts another file.

@@ -48,6 +48,7 @@ stranger num_locks_in_lock_table {}
 admin    acquire_mutex {"key": "k"}
 admin    release_mutex {"lock_id": 1}
 writer   compact {"table": "db.t", "type": "major"}
+admin    compact {"table": "db.t", "type": "major", "run_as": "hdfs"}
 stranger show_compact {}
 admin    find_potential_compactions {}
 admin    find_next_to_compact {"worker_id": "h-1"}

@@ -18,6 +18,14 @@ const WIDTH: usize = 110;
 const FIRST_STEP: &str = "begin";
 /// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
 const LATER_OPTIONS: [(&str, &str); 1] = [("update_partition_statistics", "expect")];
+/// Likewise the fields that came after their record was released.
+const LATER_FIELDS: [(&str, &str); 5] = [
+    ("Settings", "max_user_txns"),
+    ("Settings", "max_user_txn_ms"),
+    ("Settings", "max_user_locks"),
+    ("Settings", "max_user_backlog"),
+    ("Settings", "max_user_reply_bytes"),
+];
 /// The unions, whose cases have no names in a schema.
 const IN_TEMPLATE: [&str; 4] = ["Value", "StatisticValue", "Partition", "Partitions"];
 const WIT_KEYWORDS: &str = "as async bool borrow char constructor enum export flags from func future import include \
@@ -148,10 +156,12 @@ impl Interface<'_> {
         if schema.get("properties").is_none() {
             return self.type_of(schema, side);
         }
+        let mut released = fields(schema);
+        released.retain(|(field, ..)| !LATER_FIELDS.contains(&(name, field)));
         // An argument may leave out fields that a result of the same type always has.
         let is_twin = side == Side::Argument && self.results.contains_key(name);
         let name = if is_twin { format!("{name}Argument") } else { name.to_owned() };
-        self.record(&name, &description(schema, 4), &fields(schema), side)
+        self.record(&name, &description(schema, 4), &released, side)
     }
 
     fn enumeration(&mut self, name: &str, schema: &Json, cases: &[Json]) -> Code {

@@ -1,9 +1,9 @@
 //! What the table of operations can ask of a user. They run before the rule, and the store's owner passes all.
 
 use super::api::Privilege;
-use super::{Object, denied, may_drive};
+use super::{GRANTS, Object, denied, has_grants, may_drive};
 use crate::catalog::names::TableName;
-use crate::catalog::{TABLES, lookup};
+use crate::catalog::{TABLES, Table, lookup};
 use crate::compaction;
 use crate::db::Db;
 use crate::error::Result;
@@ -46,8 +46,38 @@ pub(crate) fn table(db: &Db, privilege: Privilege, name: &str, txn: Option<TxnId
 
 fn named(db: &Db, privilege: Privilege, name: &TableName, txn: Option<TxnId>) -> Result<()> {
     let txn = txn.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
-    let found = lookup::target(db, name, txn.as_ref())?;
-    found.map_or_else(|| Object::Table(name.clone(), None), |table| Object::of(&table)).require(db, privilege)
+    // The refusal has the name that was given, and not one that the table has taken since.
+    let given = Object::Table(name.clone(), None);
+    let found = lookup::resolve(db, name, txn.as_ref())?.as_ref().map(Object::of);
+    if found.as_ref().unwrap_or(&given).allows(db, privilege)? { Ok(()) } else { Err(given.refusal(db, privilege)) }
+}
+
+/// A move to another database is a way to grant, so it needs what such a grant would.
+pub(crate) fn may_move(db: &Db, table: &Table, new_name: &TableName) -> Result<()> {
+    if db.acting_as.is_none() || table.name.database == new_name.database {
+        return Ok(());
+    }
+    let (here, there) = (Object::of(table), Object::named(db, new_name)?);
+    if has_grants(db, table)? {
+        there.require(db, Privilege::Admin).map_err(|error| error.about("the move would bring the table's grants"))?;
+    }
+    if here.allows(db, Privilege::Admin)? {
+        return Ok(());
+    }
+    for above in Object::Database(new_name.database.clone()).and_above() {
+        for key in GRANTS.under(db, (&above.key(),)).keys() {
+            let (_, user, level) = key?;
+            if level == Privilege::Admin as u64 && !here.is_granted(db, &user, Privilege::Admin)? {
+                return Err(here.refusal(db, Privilege::Admin).about("the move would give the table another admin"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A worker takes on that user's rights to the files.
+pub(crate) fn may_run_as(db: &Db, user: &Name) -> Result<()> {
+    admin_if(db, user.is_some() && user.as_deref() != db.acting_as.as_deref())
 }
 
 pub(crate) fn tables(db: &Db, privilege: Privilege, names: &Option<Vec<String>>) -> Result<()> {
@@ -108,13 +138,16 @@ pub(crate) fn own_locks(db: &Db, ids: impl IntoIterator<Item = LockId>) -> Resul
 /// A right may have been revoked since the write began.
 pub(crate) fn may_commit(db: &Db, txn: TxnId) -> Result<()> {
     own_txns(db, [txn])?;
-    let mut written = TXN_TABLES.under(db, (txn,)).keys();
-    written.try_for_each(|key| Object::of(&TABLES.expect(db, key?.1)?).require(db, Privilege::Modify))
+    let compacted = OPEN_TXNS.get(db, txn)?.and_then(|txn| txn.compacted_table());
+    let mut written = TXN_TABLES.under(db, (txn,)).keys().map(|key| Ok(key?.1)).chain(compacted.map(Ok));
+    written.try_for_each(|table: Result<_>| Object::of(&TABLES.expect(db, table?)?).require(db, Privilege::Modify))
 }
 
 pub(crate) fn table_of_job(db: &Db, id: CompactionId) -> Result<()> {
     match compaction::table_and_txn(db, id)? {
-        Some((table, _)) => Object::of(&TABLES.expect(db, table)?).require(db, Privilege::Modify),
+        Some((table, _)) => {
+            Object::of(&TABLES.expect(db, table)?).require_unnamed(db, Privilege::Modify, "the job's table")
+        }
         None => Ok(()),
     }
 }
@@ -122,7 +155,7 @@ pub(crate) fn table_of_job(db: &Db, id: CompactionId) -> Result<()> {
 /// An admin, or the user whose transaction runs the job.
 pub(crate) fn worker_of(db: &Db, id: Option<CompactionId>) -> Result<()> {
     match id.map(|id| compaction::table_and_txn(db, id)).transpose()?.flatten() {
-        Some((_, Some(txn))) if OPEN_TXNS.contains(db, txn)? => own_txns(db, [txn]),
+        Some((_, Some(txn))) if OPEN_TXNS.contains(db, txn)? => may_commit(db, txn),
         _ => store(db, Privilege::Admin),
     }
 }

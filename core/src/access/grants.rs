@@ -1,10 +1,11 @@
 //! Giving, taking back and listing grants.
 
 use super::api::{Authorize, Grant, GrantInfo, Privilege, ShowGrants};
-use super::{GRANTS, Object, check_user};
+use super::{GRANTS, Granted, Object, check_user, reclaim};
 use crate::catalog::{TABLES, lookup};
 use crate::db::{Db, log};
 use crate::error::{Result, quoted};
+use crate::ids::TxnId;
 
 pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, table, .. }: Grant) -> Result<()> {
     check_user(&user)?;
@@ -14,7 +15,11 @@ pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, tab
         object => object,
     };
     log!(db, INFO, "granted {privilege} on {object} to {}", quoted(&user));
-    GRANTS.put(db, (&object.key(), &user, privilege as u64), &(object, privilege));
+    let key = (&object.key(), &user, privilege as u64);
+    // Granting again must not make it younger than the snapshots that rely on it.
+    if !GRANTS.contains(db, key)? {
+        GRANTS.put(db, key, &Granted { object, privilege, after: TxnId(db.counters.txn) });
+    }
     Ok(())
 }
 
@@ -23,13 +28,13 @@ pub(crate) fn revoke(db: &mut Db, Grant { user, privilege, catalog, database, ta
     let object = Object::parse(db, &catalog, &database, &table)?;
     log!(db, INFO, "revoked {privilege} on {object} from {}", quoted(&user));
     (privilege as u64..=Privilege::Admin as u64).for_each(|level| GRANTS.remove(db, (&object.key(), &user, level)));
-    Ok(())
+    reclaim::release_forfeited_locks(db, &user)
 }
 
 pub(crate) fn show_grants(db: &Db, args: ShowGrants) -> Result<Vec<GrantInfo>> {
     let mut shown = Vec::new();
     for entry in GRANTS.all(db).iter() {
-        let ((_, user, _), (mut object, privilege)) = entry?;
+        let ((_, user, _), Granted { mut object, privilege, .. }) = entry?;
         if let Object::Table(_, Some(id)) = object {
             match TABLES.expect(db, id)? {
                 table if table.is_dropped => continue,

@@ -3,6 +3,8 @@
 pub(crate) mod api;
 pub(crate) mod checks;
 pub(crate) mod grants;
+pub(crate) mod quotas;
+pub(crate) mod reclaim;
 pub(crate) mod tokens;
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +14,22 @@ use crate::catalog::names::{CatalogName, DatabaseName, TableName};
 use crate::catalog::{TABLES, Table, lookup};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::TableId;
+use crate::ids::{TableId, TxnId};
 use crate::limits;
+use crate::locks::Target;
 use crate::txns::Holder;
 
 /// By object, user and level.
-const GRANTS: Shelf<(String, String, u64), (Object, Privilege)> = Shelf::new(Tag::Grants);
+const GRANTS: Shelf<(String, String, u64), Granted> = Shelf::new(Tag::Grants);
+
+#[derive(Serialize, Deserialize)]
+struct Granted {
+    object: Object,
+    privilege: Privilege,
+    /// The last transaction that was opened before it.
+    #[serde(default)]
+    after: TxnId,
+}
 
 /// What a grant attaches to. A table's follows its id, so a rename keeps it and a drop ends it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,18 +37,26 @@ pub(crate) enum Object {
     Store,
     Catalog(CatalogName),
     Database(DatabaseName),
-    /// With no id, a name that has no records.
+    /// With no id, a name that has no records, or a dropped table.
     Table(TableName, Option<TableId>),
 }
 
 impl Object {
     pub fn of(table: &Table) -> Self {
-        Self::Table(table.name.clone(), Some(table.id))
+        Self::Table(table.name.clone(), (!table.is_dropped).then_some(table.id))
     }
 
     /// The table that has this name now.
     pub fn named(db: &Db, name: &TableName) -> Result<Self> {
         Ok(Self::Table(name.clone(), lookup::target(db, name, None)?.map(|table| table.id)))
+    }
+
+    pub fn locked(db: &Db, target: &Target) -> Result<Self> {
+        match target {
+            Target::Database(database) => Ok(Self::Database(database.clone())),
+            Target::Partition(table, _) => Self::named(db, table),
+            Target::Mutex(_) => Ok(Self::Store),
+        }
     }
 
     fn parse(db: &Db, catalog: &Option<String>, database: &Option<String>, table: &Option<String>) -> Result<Self> {
@@ -71,10 +91,17 @@ impl Object {
         }
     }
 
+    fn and_above(&self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     /// Whether the caller has this privilege on it, or on anything above it.
     pub fn allows(&self, db: &Db, privilege: Privilege) -> Result<bool> {
-        let Some(user) = db.acting_as.as_deref() else { return Ok(true) };
-        for object in std::iter::successors(Some(self.clone()), Self::parent) {
+        db.acting_as.as_deref().map_or(Ok(true), |user| self.is_granted(db, user, privilege))
+    }
+
+    fn is_granted(&self, db: &Db, user: &str, privilege: Privilege) -> Result<bool> {
+        for object in self.and_above() {
             let key = object.key();
             if !GRANTS.under(db, (&key, user)).from((&key, user, privilege as u64)).is_empty()? {
                 return Ok(true);
@@ -84,14 +111,20 @@ impl Object {
     }
 
     pub fn require(&self, db: &Db, privilege: Privilege) -> Result<()> {
-        if self.allows(db, privilege)? {
-            return Ok(());
+        if self.allows(db, privilege)? { Ok(()) } else { Err(self.refusal(db, privilege)) }
+    }
+
+    /// As [`Self::require`], for a table that the caller did not name, and so may not learn the name of.
+    pub fn require_unnamed(&self, db: &Db, privilege: Privilege, what: &str) -> Result<()> {
+        if self.allows(db, privilege)? { Ok(()) } else { Err(lacking(db, privilege, what)) }
+    }
+
+    fn refusal(&self, db: &Db, privilege: Privilege) -> Error {
+        let error = lacking(db, privilege, self);
+        match self {
+            Self::Table(name, _) => error.with("table", name.to_string()),
+            _ => error,
         }
-        let error = denied(db, format!("needs the {privilege} privilege on {self}; ask an admin to grant it"));
-        Err(match self {
-            Self::Table(name, _) => error.with("privilege", privilege).with("table", name.to_string()),
-            _ => error.with("privilege", privilege),
-        })
     }
 }
 
@@ -104,6 +137,11 @@ impl std::fmt::Display for Object {
             Self::Table(name, _) => write!(f, "the table {name}"),
         }
     }
+}
+
+pub(crate) fn lacking(db: &Db, privilege: Privilege, what: impl std::fmt::Display) -> Error {
+    denied(db, format!("needs the {privilege} privilege on {what}; ask an admin to grant it"))
+        .with("privilege", privilege)
 }
 
 fn denied(db: &Db, why: String) -> Error {
@@ -120,6 +158,26 @@ pub(crate) fn may_read(db: &Db, table: TableId) -> Result<bool> {
     Ok(db.acting_as.is_none() || Object::of(&TABLES.expect(db, table)?).allows(db, Privilege::Read)?)
 }
 
+pub(crate) fn is_admin(db: &Db, user: &str) -> Result<bool> {
+    Object::Store.is_granted(db, user, Privilege::Admin)
+}
+
+/// The last transaction that was opened before the user's oldest right to read a table; none if they have no right.
+/// If the table `has_moved`, grants on its present database and catalog have not always covered it, and do not count.
+pub(crate) fn reads_after(db: &Db, user: &str, table: &Table, has_moved: bool) -> Result<Option<TxnId>> {
+    let mut stamps = Vec::new();
+    for object in Object::of(table).and_above() {
+        if !(has_moved && matches!(object, Object::Database(_) | Object::Catalog(_))) {
+            stamps.extend(GRANTS.under(db, (&object.key(), user)).to_vec()?.into_iter().map(|(_, grant)| grant.after));
+        }
+    }
+    Ok(stamps.into_iter().min())
+}
+
+pub(crate) fn has_grants(db: &Db, table: &Table) -> Result<bool> {
+    Ok(!GRANTS.under(db, (&Object::of(table).key(),)).is_empty()?)
+}
+
 /// Whether the caller may drive what this user owns.
 fn may_drive(db: &Db, owner: Option<&str>) -> Result<bool> {
     Ok(owner == db.acting_as.as_deref() || Object::Store.allows(db, Privilege::Admin)?)
@@ -132,5 +190,5 @@ impl Holder {
 }
 
 pub(crate) fn forget_table(db: &mut Db, table: &Table) -> Result<()> {
-    GRANTS.clear(db, (&Object::of(table).key(),))
+    GRANTS.clear(db, (&Object::Table(table.name.clone(), Some(table.id)).key(),))
 }

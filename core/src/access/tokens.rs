@@ -5,7 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use sha2::{Digest, Sha256};
 
 use super::api::{Authenticate, CreateToken, RevokeToken};
-use super::check_user;
+use super::{check_user, reclaim};
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 
@@ -27,21 +27,25 @@ pub(crate) fn create_token(db: &mut Db, CreateToken { user, .. }: CreateToken) -
 }
 
 pub(crate) fn revoke_token(db: &mut Db, args: RevokeToken) -> Result<bool> {
-    let hashes = match (args.token, args.user) {
-        (Some(token), None) => vec![hash(&token)],
-        (None, Some(user)) => {
-            TOKENS.all(db).to_vec()?.into_iter().filter(|(_, (its,))| *its == user).map(|(hash, _)| hash).collect()
-        }
+    let (user, only) = match (args.token.as_deref().map(hash), args.user) {
+        (Some(hash), None) => match TOKENS.get(db, &hash)? {
+            Some((user,)) => (user, Some(hash)),
+            None => return Ok(false),
+        },
+        (None, Some(user)) => (user, None),
         _ => return Err(Error::invalid("revoke_token needs either token or user")),
     };
-    let mut was_any = false;
-    for hash in &hashes {
-        if let Some((user,)) = TOKENS.take(db, hash)? {
-            log!(db, INFO, "revoked a token of {}", quoted(&user));
-            was_any = true;
-        }
+    check_user(&user)?;
+    let theirs = TOKENS.all(db).to_vec()?.into_iter().filter(|(_, (its,))| *its == user).map(|(hash, _)| hash);
+    let (ended, kept): (Vec<_>, Vec<_>) = theirs.partition(|hash| only.as_ref().is_none_or(|only| only == hash));
+    for hash in &ended {
+        TOKENS.remove(db, hash);
+        log!(db, INFO, "revoked a token of {}", quoted(&user));
     }
-    Ok(was_any)
+    if kept.is_empty() {
+        reclaim::free_everything(db, &user)?;
+    }
+    Ok(!ended.is_empty())
 }
 
 pub(crate) fn authenticate(db: &Db, args: Authenticate) -> Result<String> {

@@ -20,6 +20,7 @@ pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
 /// Whoever holds a lock on the table.
 pub(crate) fn rename(db: &mut Db, mut table: Table, new_name: TableName) -> Result<()> {
     let name = table.name.clone();
+    access::checks::may_move(db, &table, &new_name)?;
     if lookup::registered(db, &new_name)?.is_some() {
         let message = format!("the table {new_name} already exists");
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));

@@ -4,12 +4,12 @@ use super::api::{DescribeTable, TableInfo, Tables};
 use super::names::{DatabaseName, TableName};
 use super::partitioning::{Partition, fold_keys};
 use super::schemas::{self, TableSchema};
-use super::{Binding, Kind, NAMES, TABLES, Table, UNREGISTERED};
+use super::{Binding, Kind, NAMES, TABLES, Table, UNREGISTERED, uncreated};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, suggestion};
 use crate::ids::{CommitNumber, TableId};
 use crate::txns::touches::TXN_TABLES;
-use crate::txns::{self, Txn};
+use crate::txns::{self, Txn, pins};
 use crate::{access, limits};
 
 pub(super) fn bindings(db: &Db, name: &TableName) -> Result<Vec<Binding>> {
@@ -35,9 +35,28 @@ pub(crate) fn id_as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Res
     Ok(bound_at(&bindings(db, name)?, snapshot))
 }
 
+/// The last commit that took a table out of another database than its present one, or 0.
+pub(crate) fn moved_at(db: &Db, table: &Table) -> Result<CommitNumber> {
+    let mut last = 0;
+    for name in table.former_names.iter().filter(|name| name.database != table.name.database) {
+        let its_own = bindings(db, name)?.into_iter().filter(|binding| binding.table == table.id);
+        last = its_own.filter_map(|binding| binding.until).fold(last, CommitNumber::max);
+    }
+    Ok(last)
+}
+
 /// What a write to this name goes to: the table that the transaction sees, or else one made
 /// since, or else the records of a name that was never created.
 pub(crate) fn target(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Option<Table>> {
+    let table = resolve(db, name, txn)?;
+    if let (Some(table), Some(txn)) = (&table, txn) {
+        pins::require_held(db, txn, table)?;
+    }
+    Ok(table)
+}
+
+/// As [`target`], even if the transaction's snapshot no longer holds it.
+pub(crate) fn resolve(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Option<Table>> {
     let bindings = bindings(db, name)?;
     let id = match txn.and_then(|txn| bound_at(&bindings, txn.snapshot)).or(bound_at(&bindings, db.counters.commit)) {
         None => UNREGISTERED.get(db, (&name.database.to_string(), &name.name))?,
@@ -52,12 +71,14 @@ pub(crate) fn target(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Opt
 /// As [`target`], and starts the records of a name that has none.
 pub(crate) fn intern(db: &mut Db, name: &TableName, txn: Option<&Txn>) -> Result<Table> {
     txn.into_iter().try_for_each(Txn::require_present)?;
-    if let Some(table) = target(db, name, txn)? {
-        return Ok(table);
+    let mut table = match target(db, name, txn)? {
+        Some(table) => table,
+        None => uncreated::make_room(db, 1).and_then(|()| uncreated::start(db, name))?,
+    };
+    if table.is_only_named && txn.is_some() {
+        table.is_only_named = false;
+        table.save(db);
     }
-    let table = Table::unregistered(db, name);
-    UNREGISTERED.put(db, (&name.database.to_string(), &name.name), &table.id);
-    table.save(db);
     Ok(table)
 }
 
@@ -164,6 +185,7 @@ impl Table {
             former_names: Vec::new(),
             creator: db.caller.user.clone(),
             created_ms: db.wall_ms,
+            is_only_named: false,
         }
     }
 }

@@ -11,6 +11,7 @@ mod partition_forms;
 pub(crate) mod partitioning;
 pub(crate) mod schemas;
 pub(crate) mod selection;
+pub(crate) mod uncreated;
 
 use std::collections::BTreeMap;
 
@@ -47,6 +48,9 @@ pub(crate) struct Table {
     pub former_names: Vec<TableName>,
     pub creator: Option<String>,
     pub created_ms: u64,
+    /// For a name that was never created: that no transaction has written to it.
+    #[serde(default)]
+    pub is_only_named: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

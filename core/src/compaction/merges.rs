@@ -136,6 +136,11 @@ impl Job {
     }
 }
 
+/// Whether a job that is running is to write this directory of its table.
+pub(crate) fn is_output(db: &Db, id: CompactionId, directory: &str) -> Result<bool> {
+    Ok(JOBS.expect(db, id)?.merges().iter().any(|merge| merge.output.path(&merge.partition) == directory))
+}
+
 /// For when a job's transaction aborts: its outputs are debris, and it waits for another worker.
 pub(crate) fn abandon(db: &mut Db, id: CompactionId, txn: TxnId) -> Result<()> {
     let Some(mut job) = JOBS.get(db, id)?.filter(|job| job.state == Working) else { return Ok(()) };

@@ -1,7 +1,9 @@
 //! Putting jobs in the queue, and looking at it.
 
 use super::api::{Compact, Compaction, CompactionState, CompactionType, Queued};
-use super::{BY_TARGET, JOBS, Job, initiator};
+use super::{BY_TARGET, JOBS, Job, initiator, line};
+use crate::access::quotas::{Charge, Quota};
+use crate::access::reclaim;
 use crate::catalog::lookup;
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
@@ -38,8 +40,34 @@ pub(crate) fn compact(db: &mut Db, args: Compact) -> Result<Queued> {
     let aborts = initiator::aborts_by_partition(db, job.table)?.get(&job.partition).map_or(0, |aborts| aborts.count);
     let id =
         insert(db, Job { run_as: args.run_as, too_many_aborts: aborts > db.settings.aborted_txn_threshold, ..job });
+    if let Some(user) = db.acting_as.clone() {
+        reclaim::make_room(db, Quota::Compactions, &user, 1)?;
+        Quota::Compactions.take(db, &user, id, Charge::of(1))?;
+    }
     log!(db, INFO, "compaction {id} of {} is initiated", args.table);
     Ok(Queued { id, state: CompactionState::Initiated, accepted: true })
+}
+
+pub(crate) fn has_jobs(db: &Db, table: TableId) -> Result<bool> {
+    Ok(!BY_TARGET.under(db, (table,)).is_empty()?)
+}
+
+/// Removes a job that no worker has taken.
+pub(crate) fn withdraw(db: &mut Db, id: CompactionId) -> Result<()> {
+    if let Some(job) = JOBS.get(db, id)?.filter(|job| job.state == CompactionState::Initiated) {
+        job.remove(db);
+    }
+    Ok(())
+}
+
+/// Tells whether the job is now gone.
+pub(crate) fn forget_if_finished(db: &mut Db, id: CompactionId) -> Result<bool> {
+    let Some(job) = JOBS.get(db, id)? else { return Ok(true) };
+    let is_finished = line(job.state, job.is_managed).is_none();
+    if is_finished {
+        job.remove(db);
+    }
+    Ok(is_finished)
 }
 
 pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {

@@ -51,6 +51,8 @@ pub(crate) enum Tag {
     DroppedTables = 0x35,
     Grants = 0x38,
     Tokens = 0x39,
+    Charges = 0x3a,
+    ChargeTotals = 0x3b,
     HiveDatabases = 0x3c,
     HiveTables = 0x3d,
     HiveLayouts = 0x3e,

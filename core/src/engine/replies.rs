@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::access::quotas::{Charge, Quota};
+use crate::access::{self, reclaim};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
@@ -10,7 +12,11 @@ use crate::operations::{Call, Request, Response};
 use crate::txns::REMEMBERED_MS;
 
 const REPLIES: Shelf<String, Reply> = Shelf::new(Tag::Replies);
-const BY_AGE: Shelf<(u64, String), ()> = Shelf::new(Tag::RepliesByAge);
+/// Each has the user that it is counted against, and the id of that charge.
+const BY_AGE: Shelf<(u64, String), Option<(String, u64)>> = Shelf::new(Tag::RepliesByAge);
+
+/// About what a reply's records take, beside its result and its key.
+const OVERHEAD_BYTES: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
@@ -43,27 +49,56 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
     };
     let fingerprint = hash(format!("{user:?}{name}{arguments}"));
     match REPLIES.get(db, key)? {
-        Some(reply) if reply.fingerprint == fingerprint => Response::from_json(name, reply.result),
+        Some(reply) if reply.fingerprint == fingerprint => {
+            // An answer that tells more than that the call took effect is only for those who still have the right.
+            if !matches!(reply.result, Json::Null | Json::Bool(_)) {
+                call.request.authorize(db).map_err(|error| error.about("the call has already taken effect"))?;
+            }
+            Response::from_json(name, reply.result)
+        }
         Some(_) => Err(Error::invalid(format!("request_id {} was used for a different request", quoted(id)))),
         None => {
             let response = call.request.apply(db)?;
-            REPLIES.put(db, key, &Reply { fingerprint, result: response.to_json()? });
-            BY_AGE.put(db, (db.now, key), &());
-            Ok(response)
+            remember(db, key, &Reply { fingerprint, result: response.to_json()? }).map(|()| response)
         }
     }
+}
+
+/// A user's oldest answers give way to it, if they have too many.
+fn remember(db: &mut Db, key: &str, reply: &Reply) -> Result<()> {
+    let mut charged = None;
+    if let Some(user) = db.acting_as.clone()
+        && !access::is_admin(db, &user)?
+    {
+        // Three records hold the key.
+        let amount = (OVERHEAD_BYTES + 3 * key.len() + reply.result.to_string().len()) as u64;
+        reclaim::make_room(db, Quota::ReplyBytes, &user, amount)?;
+        let id = Quota::ReplyBytes.next_id(db, &user)?;
+        Quota::ReplyBytes.count(db, &user, id, Charge { amount, reply: Some((db.now, key.to_owned())) })?;
+        charged = Some((user.to_string(), id));
+    }
+    REPLIES.put(db, key, reply);
+    BY_AGE.put(db, (db.now, key), &charged);
+    Ok(())
+}
+
+pub(crate) fn forget(db: &mut Db, time_ms: u64, key: &str) {
+    BY_AGE.remove(db, (time_ms, key));
+    REPLIES.remove(db, key);
 }
 
 pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
     let old = BY_AGE
         .all(db)
         .before((db.now.saturating_sub(REMEMBERED_MS), ""))
-        .keys()
+        .iter()
         .take(limit)
         .collect::<Result<Vec<_>>>()?;
-    for (time, id) in &old {
-        BY_AGE.remove(db, (*time, id));
-        REPLIES.remove(db, id);
+    for ((time_ms, key), charged) in &old {
+        forget(db, *time_ms, key);
+        if let Some((user, id)) = charged {
+            Quota::ReplyBytes.release(db, user, *id)?;
+        }
     }
     Ok(old.len())
 }

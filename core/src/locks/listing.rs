@@ -46,7 +46,11 @@ pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
     let (database, table) = (args.database.filter(|name| !name.is_empty()), args.table.filter(|name| !name.is_empty()));
     let table = table.map(|table| TableName::parse_in(database.as_deref(), &table)).transpose()?;
     let database = database.as_deref().map(DatabaseName::parse).transpose()?;
-    let known = table.as_ref().map(|table| lookup::target(db, table, None)).transpose()?.flatten();
+    let known = match table.as_ref().map(|table| lookup::target(db, table, None)).transpose()?.flatten() {
+        // An error about the partition would tell a stranger the table's keys.
+        Some(table) if Object::of(&table).allows(db, Privilege::Read)? => Some(table),
+        _ => None,
+    };
     let partition = fold_keys(&lookup::partition_name(db, known.as_ref(), args.partition.as_ref())?);
 
     let mut rows = Vec::new();
@@ -94,12 +98,7 @@ fn is_visible(db: &Db, request: &LockRequest, target: &Target) -> Result<bool> {
     if request.holder.is_driven_by_caller(db)? {
         return Ok(true);
     }
-    let object = match target {
-        Target::Database(database) => Object::Database(database.clone()),
-        Target::Partition(table, _) => Object::named(db, table)?,
-        Target::Mutex(_) => Object::Store,
-    };
-    object.allows(db, Privilege::Read)
+    Object::locked(db, target)?.allows(db, Privilege::Read)
 }
 
 fn requests_on(db: &Db, table: Option<&TableName>) -> Result<BTreeSet<LockId>> {

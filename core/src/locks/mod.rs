@@ -123,3 +123,18 @@ pub(crate) fn require(db: &Db, id: LockId) -> Result<LockRequest> {
     };
     Err(error.with("lock_id", id))
 }
+
+/// A transaction's requests, held or waiting.
+pub(crate) fn requests_of(db: &Db, txn: TxnId) -> impl Iterator<Item = Result<LockRequest>> {
+    TXN_LOCKS.under(db, (txn,)).keys().map(|key| LOCKS.expect(db, key?.1))
+}
+
+/// Whether one of a transaction's requests counts as a write to this table once it is granted.
+pub(crate) fn will_write(db: &Db, txn: TxnId, table: TableId) -> Result<bool> {
+    for request in requests_of(db, txn) {
+        if request?.components.iter().any(|component| component.write.is_some_and(|(written, _)| written == table)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::api::{LockState, LockStatus};
 use super::blockers::{Blockers, QUEUE};
 use super::{LOCKS, LockRequest, TXN_LOCKS, Target, deadlock, scopes};
+use crate::access::quotas::{Charge, Quota};
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::Result;
 use crate::ids::{LockId, TxnId};
@@ -23,6 +24,9 @@ pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatu
     db.counters.lock_components += request.listed_components();
     (request.id, request.since_ms, request.heartbeat_ms) = (LockId(db.counters.lock), db.now, db.now);
     let lock_id = request.id;
+    if let Some(user) = &request.holder.owner {
+        Quota::LockComponents.take(db, user, lock_id.0, Charge::of(request.components.len()))?;
+    }
     let blocker = Blockers::of(db, &request).nearest()?;
     for (scope, code) in scopes::entries(&request.components) {
         QUEUE.put(db, (&scope, code, lock_id), &request.txn);
@@ -106,6 +110,9 @@ fn release_together(db: &mut Db, ids: &[LockId]) -> Result<()> {
 fn remove(db: &mut Db, id: LockId) -> Result<()> {
     let Some(request) = LOCKS.take(db, id)? else { return Ok(()) };
     db.counters.lock_components -= request.listed_components();
+    if let Some(user) = &request.holder.owner {
+        Quota::LockComponents.release(db, user, id.0)?;
+    }
     for (scope, code) in scopes::entries(&request.components) {
         QUEUE.remove(db, (&scope, code, id));
     }

@@ -93,7 +93,7 @@ macro_rules! operations {
             }
 
             #[allow(unused_variables)]
-            fn authorize(&self, db: &Db) -> Result<()> {
+            pub(crate) fn authorize(&self, db: &Db) -> Result<()> {
                 if db.acting_as.is_some() {
                     match self {
                         $(Self::$name($($args)?) => { $(access::checks::$check(db $(, $checked)*)?;)+ })*

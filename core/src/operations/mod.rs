@@ -118,7 +118,7 @@ operations! {
 
     /// Queues a compaction, unless the same partition has one that is `initiated` or `working`.
     write compact(args: Compact) -> Queued = compaction::queue::compact,
-        needs table(Modify, &args.table, None);
+        needs table(Modify, &args.table, None) and may_run_as(&args.run_as);
     /// The queue and its history, by id.
     read show_compact() -> Vec<Compaction> = compaction::queue::show_compact,
         needs nothing();
@@ -301,7 +301,7 @@ operations! {
         needs table_of_job(args.id);
     /// Swaps a job's inputs for its outputs. False if a writer replaced an input first.
     write publish_compaction(args: PublishCompaction) -> bool = compaction::merges::publish_compaction,
-        needs own_txns([args.txn_id]);
+        needs may_commit(args.txn_id);
     /// The location that a new table of this name would get, unless it is taken.
     read default_location(args: OneTable) -> String = catalog::create::default_location,
         needs table(Modify, &args.table, None);

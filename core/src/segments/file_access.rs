@@ -2,9 +2,11 @@
 
 use super::api::{AuthorizeFile, FileAction};
 use super::directories::DirectoryName;
+use super::staging::{STAGED_FILES, WRITES};
 use crate::access::api::Privilege;
-use crate::access::{Object, checks};
+use crate::access::{self, Object, checks};
 use crate::catalog::{Table, locations};
+use crate::compaction::merges;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TxnId;
@@ -20,22 +22,27 @@ pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: Author
     if parts.iter().any(|part| ["", ".", ".."].contains(part) || part.contains('\0')) {
         return Err(refuse(ErrorKind::InvalidArgument, "holds \"..\", \".\", an empty part or a NUL"));
     }
+    let (privilege, what) =
+        (if action == FileAction::Read { Privilege::Read } else { Privilege::Modify }, "that path's table");
     let Some(table) = locations::holding(db, &path)?.filter(Table::is_managed) else {
         // Only an admin may learn where there is no table.
-        checks::store(db, Privilege::Admin)?;
+        if !Object::Store.allows(db, Privilege::Admin)? {
+            return Err(access::lacking(db, privilege, what));
+        }
         return Err(refuse(ErrorKind::NotFound, "is in no managed table"));
     };
     let (object, from_end) = (Object::of(&table), |place| parts.iter().rev().nth(place).copied());
-    object.require(db, if action == FileAction::Read { Privilege::Read } else { Privilege::Modify })?;
+    object.require_unnamed(db, privilege, what)?;
+    let directory = path[table.location.len() + 1..].rsplit_once('/').map_or("", |(directory, _)| directory);
     match action {
         FileAction::Read => {}
         FileAction::Write => match writer(db, &table, from_end(1))? {
-            Some((txn, true)) => checks::own_txns(db, [txn])?,
+            Some((txn, true)) if is_handed_out(db, &table, txn, directory)? => checks::own_txns(db, [txn])?,
             Some((txn, false)) => {
                 checks::own_txns(db, [txn])?;
                 return Err(outcomes::why_not_open(db, txn)?);
             }
-            None => return Err(refuse(ErrorKind::InvalidArgument, "is in no directory of an open write")),
+            _ => return Err(refuse(ErrorKind::InvalidArgument, "is in no directory of an open write")),
         },
         FileAction::Delete => match writer(db, &table, from_end(0))? {
             Some((txn, _)) => checks::own_txns(db, [txn])?,
@@ -45,14 +52,27 @@ pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: Author
     Ok(table.location)
 }
 
+/// Whether an open transaction may fill this directory. The cleaner would never find a file in another.
+fn is_handed_out(db: &Db, table: &Table, txn: TxnId, directory: &str) -> Result<bool> {
+    if let Some(job) = OPEN_TXNS.expect(db, txn)?.compaction {
+        return merges::is_output(db, job, directory);
+    }
+    let (partition, name) = directory.rsplit_once('/').unwrap_or(("", directory));
+    let Some(id) = DirectoryName::parse(name).map(|name| name.high) else { return Ok(false) };
+    let is_overwrite = WRITES.get(db, (txn, table.id, id))?.is_some_and(|write| write.replaces.is_some());
+    let is_its_partition = if UNSETTLED.expect(db, (table.id, id))?.is_anywhere {
+        partition.split_terminator('/').all(|part| part.contains('='))
+    } else {
+        STAGED_FILES.contains(db, (txn, table.id, partition, id))?
+    };
+    Ok(is_its_partition && name == DirectoryName::written(id, is_overwrite).to_string())
+}
+
 /// The transaction that a directory of this name belongs to and whether it is open, unless it has committed.
 fn writer(db: &Db, table: &Table, directory: Option<&str>) -> Result<Option<(TxnId, bool)>> {
     let Some(name) = directory.and_then(DirectoryName::parse) else { return Ok(None) };
     Ok(match name.compacted_by {
-        Some(txn) => {
-            let is_its_job = |txn: &crate::txns::Txn| txn.compaction.is_some() && txn.tables == Some(vec![table.id]);
-            OPEN_TXNS.get(db, txn)?.filter(is_its_job).map(|_| (txn, true))
-        }
+        Some(txn) => OPEN_TXNS.get(db, txn)?.filter(|txn| txn.compacted_table() == Some(table.id)).map(|_| (txn, true)),
         None => UNSETTLED.get(db, (table.id, name.high))?.map(|write| (write.txn, !write.is_aborted)),
     })
 }

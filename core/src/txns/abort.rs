@@ -4,6 +4,7 @@ use super::api::{AbortTxns, OneTxn};
 use super::outcomes::{self, Outcome};
 use super::touches::{TOUCHES, TXN_TABLES};
 use super::{OPEN_TXNS, Txn, debris, identity};
+use crate::access::quotas::{Charge, Quota};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TxnId;
@@ -26,6 +27,9 @@ pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
         if reason.kind() == ErrorKind::Deadlock { deadlock::remember_victim(db, txn.id)? } else { Vec::new() };
     outcomes::record(db, txn, Outcome::Aborted(reason.clone(), waited_for));
     ABORTED.put(db, txn.id, txn);
+    if let Some(user) = &txn.holder.owner {
+        Quota::Aborts.count(db, user, txn.id.0, Charge::of(1))?;
+    }
     for ((_, table), written) in TXN_TABLES.drain(db, (txn.id,))? {
         let mut left = debris::Debris { write_ids: written.write_ids, ..Default::default() };
         left.unlisted.extend(written.allocated);
@@ -85,6 +89,15 @@ pub(super) fn delist_if_clean(db: &mut Db, id: TxnId) -> Result<bool> {
     let is_clean = !debris::is_left_by(db, id)?;
     if is_clean {
         ABORTED.remove(db, id);
+    }
+    Ok(is_clean)
+}
+
+/// Forgets an abort and its reason, unless it left something to clean. Tells whether it is gone.
+pub(crate) fn forget_if_clean(db: &mut Db, id: TxnId) -> Result<bool> {
+    let is_clean = delist_if_clean(db, id)?;
+    if is_clean {
+        outcomes::forget(db, id)?;
     }
     Ok(is_clean)
 }

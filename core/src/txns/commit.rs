@@ -8,7 +8,7 @@ use super::history::{self, Change};
 use super::outcomes::{self, Outcome};
 use super::touches::{Effect, TOUCHES, TXN_TABLES, Written};
 use super::write_sets::{self, WriteSet, conflict};
-use super::{OPEN_TXNS, Txn, abort, write_ids};
+use super::{OPEN_TXNS, Txn, abort, pins, write_ids};
 use crate::catalog::schemas::{self, TableSchema};
 use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table};
@@ -64,6 +64,7 @@ fn prepare(db: &Db, txn: &Txn, read: &ReadSet) -> Result<Vec<TableCommit>> {
         if table.is_dropped {
             return Err(conflict(&table, "", format!("the table {} was dropped", table.name)));
         }
+        pins::require_held(db, txn, &table).map_err(|lost| conflict(&table, "", lost.message().to_owned()))?;
         let touches = TOUCHES.under(db, (txn.id, id)).to_vec()?.into_iter();
         let touches: BTreeMap<_, _> =
             touches.filter_map(|((.., partition), touch)| Some((partition, touch.effect()?))).collect();

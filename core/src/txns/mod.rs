@@ -20,6 +20,7 @@ pub(crate) mod write_sets;
 use serde::{Deserialize, Serialize};
 
 use self::timeouts::Owner;
+use crate::access::quotas::Quota;
 use crate::catalog::names::TableName;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result, quoted};
@@ -108,12 +109,20 @@ impl Txn {
         Err(Error::invalid(message).with("txn_id", self.id))
     }
 
+    pub fn compacted_table(&self) -> Option<TableId> {
+        self.compaction.and(self.tables.as_ref()?.first().copied())
+    }
+
     /// Takes it off every list of the open, and hands its locks on.
     pub fn close(&self, db: &mut Db) -> Result<()> {
         OPEN_TXNS.remove(db, self.id);
         db.counters.open_txns -= 1;
         timeouts::unschedule(db, Owner::Txn(self.id), self.heartbeat_ms);
         pins::unpin(db, self);
+        if let Some(user) = &self.holder.owner {
+            Quota::Txns.release(db, user, self.id.0)?;
+            Quota::DeclaredTables.release(db, user, self.id.0)?;
+        }
         locks::queue::release_all(db, self.id)
     }
 }

@@ -3,8 +3,10 @@
 use super::api::{Begin, Begun, OpenTxns};
 use super::timeouts::{self, Owner};
 use super::{Holder, OPEN_TXNS, Txn, history, pins};
+use crate::access::quotas::{Charge, Quota};
+use crate::access::reclaim;
 use crate::catalog::names::TableName;
-use crate::catalog::{Table, lookup, schemas};
+use crate::catalog::{Table, lookup, schemas, uncreated};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{TableId, TxnId};
@@ -32,11 +34,24 @@ pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) ->
         compaction: None,
         is_historic: false,
     };
+    if let Some(user) = &txn.holder.owner {
+        charge(db, user, &txn)?;
+    }
     OPEN_TXNS.put(db, id, &txn);
     timeouts::schedule(db, Owner::Txn(id), &txn.holder);
     pins::pin(db, &txn);
     log!(db, DEBUG, "opened {id} at commit {snapshot}");
     Ok(txn)
+}
+
+fn charge(db: &mut Db, user: &str, txn: &Txn) -> Result<()> {
+    // An abort cannot be refused, so the room for one is found now.
+    reclaim::make_room(db, Quota::Aborts, user, 1)?;
+    Quota::Aborts.require_room(db, user, 1)?;
+    if let Some(tables) = txn.tables.as_ref().filter(|tables| !tables.is_empty()) {
+        Quota::DeclaredTables.take(db, user, txn.id.0, Charge::of(tables.len()))?;
+    }
+    Quota::Txns.take(db, user, txn.id.0, Charge::of(1))
 }
 
 fn parse_names(names: &[String]) -> Result<Vec<TableName>> {
@@ -54,10 +69,7 @@ pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
         return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));
     }
     let holder = Holder::new(db, args.user, args.host, None, None)?;
-    let intern = |names: Vec<String>| -> Result<Vec<_>> {
-        parse_names(&names)?.iter().map(|name| Ok(lookup::intern(db, name, None)?.id)).collect()
-    };
-    let tables = args.tables.map(intern).transpose()?;
+    let tables = args.tables.map(|names| uncreated::intern_all(db, &parse_names(&names)?)).transpose()?;
     (0..count).map(|_| Ok(open(db, holder.clone(), tables.clone())?.id)).collect()
 }
 

@@ -1,11 +1,21 @@
 //! The snapshots that open transactions hold, which keep what they can see from being cleaned.
+//!
+//! A user's snapshot holds only the tables that they have been able to read ever since it was opened. It can
+//! still use another, after a later grant, until the cleaner may have passed it.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use super::touches::TXN_TABLES;
 use super::{OPEN_TXNS, Txn};
+use crate::catalog::{DROPPED, TABLES, Table, lookup};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::{access, locks};
 
-pub(super) const PINS: Shelf<(TableId, CommitNumber, TxnId), ()> = Shelf::new(Tag::Pins);
+/// Each has its transaction's user, or none for the store's owner.
+pub(super) const PINS: Shelf<(TableId, CommitNumber, TxnId), Option<String>> = Shelf::new(Tag::Pins);
 
 /// Where a transaction that declared no tables is pinned.
 const EVERY_TABLE: TableId = TableId(0);
@@ -15,11 +25,16 @@ pub(super) fn pinned(txn: &Txn) -> &[TableId] {
 }
 
 pub(super) fn pin(db: &mut Db, txn: &Txn) {
-    pinned(txn).iter().for_each(|table| PINS.put(db, (*table, txn.snapshot, txn.id), &()));
+    pinned(txn).iter().for_each(|table| PINS.put(db, (*table, txn.snapshot, txn.id), &txn.holder.owner));
 }
 
 pub(super) fn unpin(db: &mut Db, txn: &Txn) {
     pinned(txn).iter().for_each(|table| PINS.remove(db, (*table, txn.snapshot, txn.id)));
+}
+
+/// Whether an open transaction names this table among its own.
+pub(crate) fn is_declared(db: &Db, table: TableId) -> Result<bool> {
+    Ok(!PINS.under(db, (table,)).is_empty()?)
 }
 
 /// Moves the snapshot of a transaction that has waited for its first lock up to the present.
@@ -41,10 +56,83 @@ pub(crate) fn oldest_reachable(db: &Db, table: TableId) -> Result<CommitNumber> 
 
 /// The oldest snapshot in which anyone can be reading a table; the present if nobody is.
 pub(crate) fn oldest(db: &Db, table: TableId) -> Result<CommitNumber> {
-    let first = |table| {
-        Ok::<_, crate::Error>(
-            PINS.under(db, (table,)).first()?.map_or(db.counters.commit, |((_, snapshot, _), ())| snapshot),
-        )
+    Ok(oldest_under(db, EVERY_TABLE, table)?.min(oldest_under(db, table, table)?))
+}
+
+/// No later than [`oldest`], and cheap enough for every commit, since it looks at nobody's rights.
+pub(super) fn oldest_of_anyone(db: &Db, table: TableId) -> Result<CommitNumber> {
+    let first = |table| -> Result<_> {
+        let first = PINS.under(db, (table,)).keys().next().transpose()?;
+        Ok(first.map_or(db.counters.commit, |(_, snapshot, _)| snapshot))
     };
     Ok(first(EVERY_TABLE)?.min(first(table)?))
+}
+
+fn oldest_under(db: &Db, pinned: TableId, id: TableId) -> Result<CommitNumber> {
+    let (mut oldest, mut readers) = (db.counters.commit, None);
+    for entry in PINS.under(db, (pinned,)).iter() {
+        let ((_, snapshot, txn), user) = entry?;
+        let Some(user) = user.filter(|_| snapshot < oldest) else { return Ok(oldest.min(snapshot)) };
+        let readers = match &mut readers {
+            Some(readers) => readers,
+            None => readers.insert(Readers::of(db, TABLES.expect(db, id)?)?),
+        };
+        if readers.can_use(db, user, txn, snapshot)? {
+            return Ok(snapshot);
+        }
+        oldest = oldest.min(readers.floor);
+        // Its commit or its abort will need the table's record, so that must outlive it.
+        if readers.table.is_dropped && (TXN_TABLES.contains(db, (txn, id))? || locks::will_write(db, txn, id)?) {
+            oldest = oldest.min(DROPPED.expect(db, id)?.commit - 1);
+        }
+    }
+    Ok(oldest)
+}
+
+/// Fails if the transaction's snapshot has not kept the table from the cleaner.
+pub(crate) fn require_held(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
+    let Some(user) = txn.holder.owner.as_ref().filter(|_| txn.snapshot < floor(db, table)) else { return Ok(()) };
+    if Readers::of(db, table.clone())?.can_use(db, user.clone(), txn.id, txn.snapshot)? {
+        return Ok(());
+    }
+    let message = format!(
+        "the snapshot of {} no longer holds {}, which its user could not read all along; open a new one",
+        txn.id, table.name
+    );
+    Err(Error::new(ErrorKind::NotFound, message).with("table", table.name.to_string()))
+}
+
+/// The cleaner never passes a snapshot from this one on. A foreign table's cleaner knows no retention.
+fn floor(db: &Db, table: &Table) -> CommitNumber {
+    if table.is_managed() { db.counters.horizon } else { db.counters.commit }
+}
+
+/// Judges users' snapshots of one table. One that it has turned down can never pass again.
+struct Readers {
+    table: Table,
+    floor: CommitNumber,
+    moved_at: CommitNumber,
+    /// Answers of [`access::reads_after`], since one user may have thousands of snapshots.
+    known: BTreeMap<(String, bool), Option<TxnId>>,
+}
+
+impl Readers {
+    fn of(db: &Db, table: Table) -> Result<Self> {
+        Ok(Self { floor: floor(db, &table), moved_at: lookup::moved_at(db, &table)?, table, known: BTreeMap::new() })
+    }
+
+    fn can_use(&mut self, db: &Db, user: String, txn: TxnId, snapshot: CommitNumber) -> Result<bool> {
+        if snapshot >= self.floor {
+            return Ok(true);
+        }
+        let has_moved = snapshot < self.moved_at;
+        let reads_after = match self.known.entry((user, has_moved)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                let found = access::reads_after(db, &unknown.key().0, &self.table, has_moved)?;
+                *unknown.insert(found)
+            }
+        };
+        Ok(reads_after.is_some_and(|last_without| txn > last_without))
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::abort::{ABORTED, abort};
 use super::api::{Heartbeat, HeartbeatTxnRange, KeepAlive, MissedHeartbeats};
 use super::{Holder, OPEN_TXNS, require_open};
+use crate::access::reclaim;
 use crate::db::{Db, Shelf, Tag, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{LockId, OpenerId, TxnId};
@@ -46,18 +47,20 @@ impl Owner {
     /// Why it should be ended, if it should.
     pub fn lapse(self, db: &Db) -> Result<Option<String>> {
         let timeout_ms = db.settings.txn_timeout_ms;
-        Ok(self.pulse(db)?.and_then(|(heartbeat_ms, holder)| {
-            if db.is_older(heartbeat_ms, timeout_ms) {
-                return Some(format!("it timed out, with no heartbeat for more than {timeout_ms} ms"));
-            }
-            holder
-                .opener()
-                .filter(|opener| !db.host.is_alive(*opener))
-                .map(|_| "the process that held it has ended".to_owned())
-        }))
+        let Some((heartbeat_ms, holder)) = self.pulse(db)? else { return Ok(None) };
+        if let Some(user) = &holder.owner
+            && let Some(why) = reclaim::why_forfeited(db, self, user)?
+        {
+            return Ok(Some(why));
+        }
+        if db.is_older(heartbeat_ms, timeout_ms) {
+            return Ok(Some(format!("it timed out, with no heartbeat for more than {timeout_ms} ms")));
+        }
+        let is_dead = holder.opener().is_some_and(|opener| !db.host.is_alive(opener));
+        Ok(is_dead.then(|| "the process that held it has ended".to_owned()))
     }
 
-    /// Ends it if it has timed out or its process has died.
+    /// Ends it if it has timed out, its process has died, or its user may no longer keep it.
     pub fn expire(self, db: &mut Db) -> Result<bool> {
         let Some(why) = self.lapse(db)? else { return Ok(false) };
         match self {
@@ -76,12 +79,18 @@ impl Owner {
     /// Does nothing if it is no longer there.
     pub fn beat(self, db: &mut Db) -> Result<()> {
         let Some((last_ms, holder)) = self.pulse(db)?.filter(|(last_ms, _)| *last_ms != db.now) else { return Ok(()) };
-        unschedule(db, self, last_ms);
-        schedule(db, self, &holder);
         match self {
-            Self::Txn(id) => OPEN_TXNS.put(db, id, &super::Txn { heartbeat_ms: db.now, ..OPEN_TXNS.expect(db, id)? }),
+            Self::Txn(id) => {
+                let txn = OPEN_TXNS.expect(db, id)?;
+                if reclaim::is_too_old(db, &txn)? {
+                    return Ok(());
+                }
+                OPEN_TXNS.put(db, id, &super::Txn { heartbeat_ms: db.now, ..txn });
+            }
             Self::Lock(id) => LOCKS.put(db, id, &locks::LockRequest { heartbeat_ms: db.now, ..LOCKS.expect(db, id)? }),
         }
+        unschedule(db, self, last_ms);
+        schedule(db, self, &holder);
         Ok(())
     }
 }

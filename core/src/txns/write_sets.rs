@@ -75,7 +75,7 @@ pub(crate) fn record_adoption(db: &mut Db, table: TableId, commit: CommitNumber)
 /// Once for a batch, since finding the oldest snapshot costs more than the rest of recording.
 pub(crate) fn prune_committed_to(db: &mut Db, limit: usize) -> Result<()> {
     let tables = std::mem::take(&mut db.committed_to);
-    tables.into_iter().try_for_each(|table| prune(db, table, pins::oldest(db, table)?, limit))
+    tables.into_iter().try_for_each(|table| prune(db, table, pins::oldest_of_anyone(db, table)?, limit))
 }
 
 fn prune(db: &mut Db, table: TableId, oldest: CommitNumber, limit: usize) -> Result<()> {

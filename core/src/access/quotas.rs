@@ -1,0 +1,140 @@
+//! Counts what each user holds or has left in the records, so that one user cannot stop the others.
+//!
+//! Nothing is counted for the store's owner. An admin of the store, who could raise any limit, has none.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::is_admin;
+use crate::check::Findings;
+use crate::db::{Db, Shelf, Tag};
+use crate::error::{Error, ErrorKind, Result, quoted};
+
+/// By user, quota and the id of the thing, so that a user's oldest come first.
+const CHARGES: Shelf<(String, u64, u64), Charge> = Shelf::new(Tag::Charges);
+
+/// The sum of the amounts, by user and quota.
+const TOTALS: Shelf<(String, u64), u64> = Shelf::new(Tag::ChargeTotals);
+
+/// The numbers are part of the format.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Quota {
+    // These are released as they end.
+    Txns = 1,
+    DeclaredTables = 2,
+    LockComponents = 3,
+    ReplyBytes = 4,
+    // These stay counted until `reclaim` needs their room, and finds that they can go.
+    Aborts = 5,
+    Names = 6,
+    Compactions = 7,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Charge {
+    pub amount: u64,
+    /// The time and the key of a reply, whose id is only its place in line.
+    pub reply: Option<(u64, String)>,
+}
+
+impl Charge {
+    pub fn of(amount: usize) -> Self {
+        Self { amount: amount as u64, reply: None }
+    }
+}
+
+impl Quota {
+    pub(super) fn limit(self, db: &Db) -> u64 {
+        let settings = &db.settings;
+        match self {
+            Self::Txns => settings.max_user_txns.min(settings.max_open_txns.div_ceil(2)),
+            Self::DeclaredTables | Self::LockComponents => settings.max_user_locks,
+            Self::ReplyBytes => settings.max_user_reply_bytes,
+            Self::Aborts | Self::Names | Self::Compactions => settings.max_user_backlog,
+        }
+    }
+
+    fn refusal(self, db: &Db, user: &str) -> Error {
+        let (what, remedy) = match self {
+            Self::Txns => ("open transactions", "end some, or raise max_user_txns and max_open_txns"),
+            Self::DeclaredTables => ("tables declared by open transactions", "end some, or raise max_user_locks"),
+            Self::LockComponents => ("lock components", "release some, or raise max_user_locks"),
+            Self::ReplyBytes => ("bytes of remembered answers", "raise max_user_reply_bytes"),
+            Self::Aborts => ("aborted transactions that left writes", "have them cleaned, or raise max_user_backlog"),
+            Self::Names => ("names of tables that were never created", "create them, or raise max_user_backlog"),
+            Self::Compactions => ("unfinished compactions", "let them finish, or raise max_user_backlog"),
+        };
+        let limit = self.limit(db);
+        let message = format!("the user {} may have at most {limit} {what}; {remedy}", quoted(user));
+        Error::new(ErrorKind::LimitExceeded, message).with("limit", limit).with("user", user)
+    }
+
+    fn total(self, db: &Db, user: &str) -> Result<u64> {
+        Ok(TOTALS.get(db, (user, self as u64))?.unwrap_or_default())
+    }
+
+    /// By how much this much more would pass the user's limit.
+    pub(super) fn excess(self, db: &Db, user: &str, amount: u64) -> Result<u64> {
+        let excess = (self.total(db, user)? + amount).saturating_sub(self.limit(db));
+        Ok(if excess > 0 && is_admin(db, user)? { 0 } else { excess })
+    }
+
+    pub fn require_room(self, db: &Db, user: &str, amount: u64) -> Result<()> {
+        if self.excess(db, user, amount)? > 0 { Err(self.refusal(db, user)) } else { Ok(()) }
+    }
+
+    /// Counts a new thing, or refuses it.
+    pub fn take(self, db: &mut Db, user: &str, id: u64, charge: Charge) -> Result<()> {
+        self.require_room(db, user, charge.amount)?;
+        self.count(db, user, id, charge)
+    }
+
+    /// Counts a new thing that cannot be refused.
+    pub fn count(self, db: &mut Db, user: &str, id: u64, charge: Charge) -> Result<()> {
+        debug_assert!(charge.amount > 0);
+        // With no limit to reach, nothing would ever take an admin's off the count.
+        if matches!(self, Self::Aborts | Self::Names | Self::Compactions) && is_admin(db, user)? {
+            return Ok(());
+        }
+        let total = self.total(db, user)? + charge.amount;
+        TOTALS.put(db, (user, self as u64), &total);
+        CHARGES.put(db, (user, self as u64, id), &charge);
+        Ok(())
+    }
+
+    /// Does nothing for a thing that is not counted.
+    pub fn release(self, db: &mut Db, user: &str, id: u64) -> Result<()> {
+        let Some(charge) = CHARGES.take(db, (user, self as u64, id))? else { return Ok(()) };
+        match self.total(db, user)?.saturating_sub(charge.amount) {
+            0 => TOTALS.remove(db, (user, self as u64)),
+            total => TOTALS.put(db, (user, self as u64), &total),
+        }
+        Ok(())
+    }
+
+    /// For things that have no id of their own.
+    pub fn next_id(self, db: &Db, user: &str) -> Result<u64> {
+        Ok(CHARGES.under(db, (user, self as u64)).rev().first()?.map_or(0, |((.., last), _)| last + 1))
+    }
+
+    /// The user's oldest thing from this id on.
+    pub(super) fn first_from(self, db: &Db, user: &str, id: u64) -> Result<Option<(u64, Charge)>> {
+        let found = CHARGES.under(db, (user, self as u64)).from((user, self as u64, id)).first()?;
+        Ok(found.map(|((.., id), charge)| (id, charge)))
+    }
+
+    pub(super) fn youngest_first(self, db: &Db, user: &str) -> Result<Vec<(u64, Charge)>> {
+        let charges = CHARGES.under(db, (user, self as u64)).rev().iter();
+        charges.map(|entry| entry.map(|((.., id), charge)| (id, charge))).collect()
+    }
+}
+
+pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    let mut totals = BTreeMap::<_, u64>::new();
+    for entry in CHARGES.all(db).iter() {
+        let ((user, quota, _), charge) = entry?;
+        *totals.entry((user, quota)).or_default() += charge.amount;
+    }
+    findings.compare_index("what users hold", TOTALS.all(db).iter(), totals)
+}
