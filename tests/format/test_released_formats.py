@@ -10,7 +10,7 @@ from make_fixture import AWKWARD, rows
 
 import txnstore
 from postgres import Postgres
-from serving import Server
+from serving import Server, run
 from support import column
 from txnstore._testing import open_with_clock
 
@@ -83,6 +83,25 @@ def test_a_database(version, postgres, tmp_path):
         txnstore.open(server.url) as store,
     ):
         check_and_use(store, expected, answers)
+
+
+def test_a_database_is_upgraded_only_once_the_older_servers_have_gone(postgres, tmp_path, monkeypatch):
+    unpack(1, tmp_path)
+    database, stamps = restored(postgres, tmp_path), "select stamp from txnstore_log where version = 1"
+    followed = postgres.sql(stamps, database)
+    monkeypatch.setenv("PGAPPNAME", "txnstore")
+    with postgres.holding("4711", database):
+        assert "a process of an older release has it open" in run("show", "tables", database).stderr
+    assert postgres.sql(stamps, database) == followed
+    assert "app.events" in run("show", "tables", database).stdout
+    # So one that was cut off meanwhile loads the records again, and meets their version.
+    assert postgres.sql(stamps, database) != followed
+
+
+def test_an_older_client_is_told_why_it_cannot_take_a_backup(tmp_path):
+    with Server(tmp_path) as server:
+        reply = server.request("GET", "/v1/backup/records")
+    assert (reply.refusal, "upgrade txnstore" in reply.json["message"]) == ((400, "invalid_argument"), True)
 
 
 def test_the_latest_has_every_kind_of_record(postgres, tmp_path):
