@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use txnstore::storage::{Changes, Entry, JOURNAL_END, Sharing, Storage, StoreFile, View};
+use txnstore::storage::{Changes, Entry, JOURNAL_END, Sharing, Storage, StoreFile, View, format};
 use txnstore::{Error, ErrorKind, Result};
 
 use super::lock;
@@ -70,7 +70,8 @@ impl Records {
         let file = TornFile::default();
         let create = || StoreFile::create(file.reopen(), 1).and_then(|()| open(&file));
         let redb = on_redb.then(|| create().expect("an empty file becomes a store"));
-        let map = redb.iter().flat_map(Map::of).next().unwrap_or_default();
+        let mut map = Map::default();
+        map.apply(format::stamp());
         Self(Arc::new(Mutex::new(Inner { map, redb, file, dice, mishap: None, hidden_error: None, violation: None })))
     }
 
