@@ -1,7 +1,7 @@
 /** JSON that keeps every value: `JSON.stringify` drops some, and `JSON.parse` rounds large integers. */
 
 import type { Shape } from "./casing.js";
-import { invalid } from "./errors.js";
+import { invalid, TxnstoreError } from "./errors.js";
 import { entriesOf, isList, kindOf } from "./objects.js";
 import { taggedTime } from "./time.js";
 import { base64Of, type Integers, integerOf } from "./values.js";
@@ -38,6 +38,25 @@ interface Place {
 /** `shape` tells txnstore's own fields, which `undefined` leaves out, from the caller's keys, where it is refused. */
 export function stringify(args: unknown, shape: Shape = {}): string {
   return write(args ?? null, { name: "arguments", shape, meaning: "setting", depth: 0 });
+}
+
+/** Gives the error, as JSON, if a list of this length is too long. */
+type ListLimit = (length: number, isInFilter: boolean) => string | null;
+
+let refusalOfList: ListLimit | undefined;
+
+/** For a host that can ask the store's limits without a call. */
+export function limitListsWith(limit: ListLimit): void {
+  refusalOfList = limit;
+}
+
+/** Fails if the store would refuse a list for its length, which saves writing it out. */
+export function checkList(list: Iterable<unknown>, name: string, isInFilter: boolean): void {
+  const { length, size } = list as { length?: number; size?: number };
+  const refusal = refusalOfList?.(length ?? size ?? 0, isInFilter);
+  if (!refusal) return;
+  const error = JSON.parse(refusal);
+  throw new TxnstoreError({ ...error, message: `${name}: ${error.message}` });
 }
 
 export function textJson(text: string, name: string): string {
@@ -81,8 +100,9 @@ function writeObject(value: object, place: Place): string {
   if (kind === "Object" || kind === "Map") return writeEntries(entriesOf(value, place.name), place);
   if (kind === "Date") return tagged(...taggedTime(value as Date, place.name), place);
   if (kind === "Uint8Array") return tagged("binary", base64Of(value as Uint8Array), place);
-  if (isList(value, kind)) return writeList(Array.from(value), place);
-  throw invalid(`${place.name}: a ${kind} cannot be used here`);
+  if (!isList(value, kind)) throw invalid(`${place.name}: a ${kind} cannot be used here`);
+  checkList(value, place.name, false);
+  return writeList(Array.from(value), place);
 }
 
 function writeList(items: unknown[], place: Place): string {

@@ -5,7 +5,7 @@
 
 import { types } from "node:util";
 import { hasKind, invalid, TxnstoreError } from "../../bindings-js/errors.js";
-import { fitsIn64Bits, numberJson, textJson } from "../../bindings-js/json.js";
+import { checkList, fitsIn64Bits, numberJson, textJson } from "../../bindings-js/json.js";
 import { entriesOf, isList, kindOf, propertiesOf } from "../../bindings-js/objects.js";
 import { taggedTime } from "../../bindings-js/time.js";
 
@@ -18,14 +18,14 @@ export interface RowOptions {
 }
 
 class Writer {
-  /** In a filter, `undefined` is more likely a mistake than a wish to match NULL. */
-  constructor(private readonly takesUndefined: boolean) {}
+  constructor(private readonly isFilter: boolean) {}
 
   /** `name` is what a message calls the value. */
   write(value: unknown, name: string, depth: number): string {
     switch (typeof value) {
       case "undefined":
-        if (!this.takesUndefined) throw invalid(`${name}: a value is undefined; null stands for NULL`);
+        // In a filter, `undefined` is more likely a mistake than a wish to match NULL.
+        if (this.isFilter) throw invalid(`${name}: a value is undefined; null stands for NULL`);
         return "null";
       case "boolean":
         return String(value);
@@ -59,6 +59,7 @@ class Writer {
       }
     }
     if (!isList(value, kind)) throw invalid(`${name}: a ${kind} cannot be used here`);
+    if (this.isFilter) checkList(value, name, true);
     let text = "";
     for (const item of value) text += `${text && ","}${this.write(item, name, depth)}`;
     return `[${text}]`;
@@ -73,7 +74,7 @@ class Writer {
   }
 }
 
-const [ofRows, ofFilters] = [new Writer(true), new Writer(false)];
+const [ofRows, ofFilters] = [new Writer(false), new Writer(true)];
 
 /** An error of txnstore's own about a value, with the value's place. Rows count from 0. */
 export function placed(error: unknown, row: number, column?: string): unknown {

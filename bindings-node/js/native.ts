@@ -8,7 +8,7 @@ import type { Arguments, Backend, Context, Opened } from "../../bindings-js/back
 import { argumentsShape } from "../../bindings-js/casing.js";
 import { invalid, TxnstoreError } from "../../bindings-js/errors.js";
 import { operations } from "../../bindings-js/generated/shapes.js";
-import { parse, stringify } from "../../bindings-js/json.js";
+import { limitListsWith, parse, stringify } from "../../bindings-js/json.js";
 import { newScopeNumber, trackScopesWith } from "../../bindings-js/scopes.js";
 import type { Integers } from "../../bindings-js/values.js";
 
@@ -31,22 +31,29 @@ interface Channel {
   closeStores(): void;
 }
 
-function loadChannel(): new (listener: (event: Event) => void, logsEverything: boolean) => Channel {
+interface NativeModule {
+  Channel: new (listener: (event: Event) => void, logsEverything: boolean) => Channel;
+  refusalOfList(length: number, isInFilter: boolean): string | null;
+}
+
+function load(): NativeModule {
   const platform = `${process.platform}-${process.arch}`;
   try {
-    return require(join(__dirname, "..", "..", `txnstore.${platform}.node`)).Channel;
+    return require(join(__dirname, "..", "..", `txnstore.${platform}.node`));
   } catch (cause) {
     throw new Error(`txnstore has no native module that loads on ${platform}; install it from its source`, { cause });
   }
 }
 
 const calls = new Map<number, Call>();
-const channel = new (loadChannel())((event) => calls.get(event.id)?.hear(event), debuglog("txnstore").enabled);
+const native = load();
+const channel = new native.Channel((event) => calls.get(event.id)?.hear(event), debuglog("txnstore").enabled);
 /** Keeps the process running while, and only while, a call is under way. */
 const anchor = setInterval(() => {}, 2 ** 30).unref();
 let lastId = 0;
 
 process.on("exit", () => channel.closeStores());
+limitListsWith(native.refusalOfList);
 trackScopesWith(new AsyncLocalStorage());
 
 class Call {

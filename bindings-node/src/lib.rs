@@ -7,6 +7,7 @@ mod arguments;
 pub mod channel;
 mod input;
 mod ipc;
+pub mod limits;
 mod logging;
 mod methods;
 mod pool;

@@ -13,7 +13,7 @@ use txnstore::{Answers, Error, Given, Value, limits};
 
 use crate::arrow::schema_types;
 use crate::calls::exception;
-use crate::given::{Nan, given, refusal};
+use crate::given::{Nan, given, length_of, refusal};
 use crate::standard::text_of;
 
 pub type Object<'a, 'py> = &'a Bound<'py, PyAny>;
@@ -58,6 +58,10 @@ fn to_json(name: &str, value: Object, depth: usize, tags: Tags) -> PyResult<Json
     let about = |cause: PyErr| refusal(py, cause, |error| error.about(name));
     if depth > DEEPEST {
         return Err(refuse("the value is cyclic, or nested too deep"));
+    }
+    if !is_json_scalar(value) {
+        limits::check_items(length_of(value), limits::LONGEST_LIST)
+            .map_err(|error| exception(py, &error.about(name)))?;
     }
     if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
         return value.try_iter()?.map(|item| to_json(name, &item?, depth + 1, tags)).collect();

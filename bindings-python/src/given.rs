@@ -4,7 +4,7 @@ use arrow_array::ArrayRef;
 use pyo3::exceptions::{PyException, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyMemoryView, PyString, PyTuple};
 use txnstore::{Error, Given, Value, Wanted, quoted};
 
 use crate::calls::{catching, exception};
@@ -52,6 +52,7 @@ pub fn about_column(name: &str, error: Error) -> Error {
 pub fn wanted(object: Object) -> PyResult<Wanted> {
     let (mut object, mut depth) = (object.clone(), 0);
     loop {
+        check_lengths(&object)?;
         if let Some(given) = of_standard_type(&object, Nan::Number, depth)? {
             return Ok(Wanted::Given(given));
         }
@@ -65,6 +66,26 @@ pub fn wanted(object: Object) -> PyResult<Wanted> {
         }
         depth += 1;
     }
+}
+
+/// A mapping may hold the list of values.
+fn check_lengths(wanted: Object) -> PyResult<()> {
+    let check =
+        |list: Object| Wanted::check_count(length_of(list)).map_err(|error| PyValueError::new_err(error.to_string()));
+    check(wanted)?;
+    match wanted.cast::<PyDict>() {
+        Ok(mapping) => mapping.values().iter().try_for_each(|value| check(&value)),
+        Err(_) => Ok(()),
+    }
+}
+
+/// The items that converting it would make. Text and bytes are single values.
+pub fn length_of(object: Object) -> usize {
+    let is_single = object.is_instance_of::<PyString>()
+        || object.is_instance_of::<PyBytes>()
+        || object.is_instance_of::<PyByteArray>()
+        || object.is_instance_of::<PyMemoryView>();
+    if is_single { 0 } else { object.len().unwrap_or(0) }
 }
 
 fn given_at(object: Object, nan: Nan, depth: usize) -> PyResult<Given> {

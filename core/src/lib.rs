@@ -21,6 +21,8 @@
 //! ```
 
 mod access;
+#[doc(hidden)]
+pub mod allowance;
 mod catalog;
 mod check;
 mod compaction;

@@ -10,7 +10,9 @@ pub const PATH_COMPONENT_BYTES: usize = 255;
 pub const TEXT_BYTES: usize = 1024;
 /// Bytes in the value of a table property or a statistic, or in a compaction's error.
 pub const LONG_TEXT_BYTES: usize = 1 << 20;
-/// Columns in a table, and properties on it.
+/// Bytes in any one text that a server is sent, such as a type or a filter.
+pub const LONGEST_TEXT_BYTES: usize = 4 << 20;
+/// Columns in a table, where each field of a struct counts as one, and properties on it.
 pub const COLUMNS: usize = 10_000;
 /// Tables that one transaction declares.
 pub const TABLES_IN_TXN: usize = 1000;
@@ -18,6 +20,8 @@ pub const TABLES_IN_TXN: usize = 1000;
 pub const DEPTH: usize = 32;
 /// Items in any one list of a request: ids, lock components, partitions, files.
 pub const ITEMS: usize = 100_000;
+/// Items in the longest list or mapping that any call takes, which is a statistic's value of one byte an item.
+pub const LONGEST_LIST: usize = LONG_TEXT_BYTES;
 /// Rows or bytes in one file or one report of figures, which keeps their sums within 64 bits.
 pub const LARGEST_COUNT: u64 = 1 << 50;
 /// Bytes in a string or binary bound that is stored. A longer one is unknown.
@@ -39,5 +43,14 @@ pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> 
         return Ok(());
     }
     let message = format!("{count} {what} are too many; the limit is {limit}");
+    Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit))
+}
+
+/// For a list whose end may not have been reached.
+pub fn check_items(count: usize, limit: usize) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    let message = format!("a list or a mapping has too many items; the limit is {limit}");
     Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit))
 }

@@ -108,6 +108,8 @@ admin    peek_lock {"lock_id": 1}
 writer   begin_write {"table": "db.t"}
 admin    add_files {"txn_id": 2, "table_id": 1, "write_id": 1, "files": {}}
 admin    commit {"txn_id": 2}
+writer   send_figures {"txn_id": 1, "table": "db.t"}
+admin    send_figures {"txn_id": 2, "table": "db.t"}
 writer   restore_statistics {"txn_id": 1, "table": "db.t", "at": 1}
 reader   list_files {"table": "db.t"}
 reader   partitions {"table": "db.t"}

@@ -36,6 +36,11 @@ pub struct CreateTable {
     pub adopt: bool,
     /// Those files, by partition, already synced. The handles find them.
     pub adopted: Option<BTreeMap<String, Vec<DataFile>>>,
+    /// The transaction in which their figures were sent ahead.
+    #[doc(hidden)]
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub figures_txn: Option<TxnId>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,

@@ -27,6 +27,9 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         return accept_existing(db, &existing, &args, location.as_deref());
     }
 
+    if managed {
+        schema.columns.check_width(&Schema::default())?;
+    }
     let inherited = UNREGISTERED.take(db, (&name.database.to_string(), &name.name))?;
     let blank = match inherited {
         Some(id) => TABLES.expect(db, id)?,
@@ -56,7 +59,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     let (commit, mut changes) = (db.next_commit(), Vec::new());
     if args.adopt {
         let unread = || Error::invalid("adopt needs a host that reads Parquet").with("needs_files", true);
-        let all = adoption::adopt(db, &table, &schema, commit, args.adopted.ok_or_else(unread)?)?;
+        let all = adoption::adopt(db, &table, &schema, commit, args.adopted.ok_or_else(unread)?, args.figures_txn)?;
         changes.push(Change { table: table.id, operation: "adopt".into(), rows: all.row_count.unwrap_or_default() });
     }
     history::record(db, commit, None, changes)?;

@@ -10,6 +10,7 @@ use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
 use crate::segments::api::DataFile;
+use crate::segments::sent_figures::{self, Place};
 use crate::segments::{self, LIVE, Segment, files};
 use crate::statistics::api::Figures;
 use crate::statistics::managed;
@@ -83,7 +84,8 @@ pub(crate) fn publish_compaction(db: &mut Db, args: PublishCompaction) -> Result
     let commit = db.next_commit();
     txns::history::record(db, commit, Some(&txn), Vec::new())?;
     let mut figures = managed::Update::begin(db, &table, commit)?;
-    for ((merge, inputs), files) in planned.iter().zip(inputs).zip(args.outputs) {
+    for (number, ((merge, inputs), mut files)) in planned.iter().zip(inputs).zip(args.outputs).enumerate() {
+        sent_figures::restore(db, &txn, Place::Merge { number }, &mut files)?;
         swap(db, &table, merge, inputs, files, commit)?;
         figures.refold(db, &merge.partition)?;
         if LIVE.under(db, (table.id, &merge.partition)).keys().take(2).count() == 1 {

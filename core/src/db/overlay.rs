@@ -4,8 +4,12 @@ use std::collections::btree_map;
 use std::iter::Peekable;
 use std::ops::Range;
 
+use crate::allowance;
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View};
+
+/// About how many times larger than its bytes a record of figures is once decoded.
+const DECODED_GROWTH: usize = 16;
 
 /// A new value, or none for a removal.
 type Change = Option<Vec<u8>>;
@@ -27,7 +31,11 @@ impl<'a> Overlay<'a> {
     pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         match self.changes.get(key) {
             Some(value) => Ok(value.clone()),
-            None => self.stored.get(key),
+            None => {
+                let value = self.stored.get(key)?;
+                allowance::check_for(value.as_ref().map_or(0, Vec::len).saturating_mul(DECODED_GROWTH))?;
+                Ok(value)
+            }
         }
     }
 
@@ -84,7 +92,7 @@ impl Iterator for Pages<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         if let Some(entry) = self.page.next() {
-            return Some(Ok(entry));
+            return Some(allowed(entry));
         }
         let size = self.next_size.take()?;
         let page = match self.view.range(&self.start, &self.end, self.reverse, size) {
@@ -92,7 +100,8 @@ impl Iterator for Pages<'_> {
             Err(error) => return Some(Err(error)),
         };
         if let Some((last, _)) = page.get(size - 1) {
-            self.next_size = Some((size * 8).min(1024));
+            // A page is fetched before the allowance is asked, and its records may be large.
+            self.next_size = Some((size * 8).min(if allowance::is_in_force() { 64 } else { 1024 }));
             if self.reverse {
                 self.end.clone_from(last);
             } else {
@@ -100,8 +109,12 @@ impl Iterator for Pages<'_> {
             }
         }
         self.page = page.into_iter();
-        self.page.next().map(Ok)
+        self.page.next().map(allowed)
     }
+}
+
+fn allowed(entry: Entry) -> Result<Entry> {
+    allowance::check_for(entry.1.len().saturating_mul(DECODED_GROWTH)).map(|()| entry)
 }
 
 struct Directed<'a> {

@@ -33,6 +33,7 @@ pub(crate) enum Tag {
     StagedFiles = 0x1a,
     StagedFigures = 0x1b,
     StagedCustom = 0x1c,
+    SentFigures = 0x1d,
     LastChanges = 0x1f,
     UnsettledWriteIds = 0x20,
     LastWriteIds = 0x21,

@@ -8,9 +8,9 @@ use std::thread::{self, Thread};
 use super::Engine;
 use crate::db::Effects;
 use crate::error::{Error, ErrorKind, Result};
-use crate::interrupt;
 use crate::operations::{Call, Response};
 use crate::sync::lock;
+use crate::{allowance, interrupt};
 
 pub(super) type Reply = (Result<Response>, Effects);
 
@@ -84,6 +84,7 @@ impl Engine {
 
     /// A result for each, or an error if none was run.
     pub(super) fn write_all(&self, calls: Vec<Call>) -> Result<Vec<Result<Response>>> {
+        allowance::end_before_writing()?;
         let ticket = Arc::new(Ticket { turn: Mutex::default(), caller: thread::current() });
         let (queued_ms, mut interrupted) = (self.host.now_ms(), None);
         let mut turn = self.queue.join(calls, ticket.clone()).then_some(Turn::Lead);

@@ -1,12 +1,16 @@
 //! Remembers the answer to each call that carries a `request_id`, so that it is safe to repeat.
 
+use std::hash::Hasher;
+use std::io;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use twox_hash::XxHash64;
 
 use crate::access::quotas::{Charge, Quota};
 use crate::access::{self, reclaim};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::operations::{Call, Request, Response};
 use crate::txns::REMEMBERED_MS;
@@ -39,15 +43,10 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
         return Err(Error::invalid("create_token takes no request_id, since its answer must not be stored"));
     }
     let (name, user) = (call.request.name(), &db.acting_as);
-    let hash = |text: String| twox_hash::XxHash64::oneshot(0, text.as_bytes());
+    let hash = |text: String| XxHash64::oneshot(0, text.as_bytes());
     // Each user has ids of their own.
     let key = &format!("{:x}/{id}", hash(format!("{user:?}")));
-    let arguments = match &call.request {
-        // The rest is filled in from the disk, which the first attempt has changed.
-        Request::create_table(definition) => definition.table.as_str().into(),
-        request => request.arguments()?,
-    };
-    let fingerprint = hash(format!("{user:?}{name}{arguments}"));
+    let fingerprint = fingerprint(&format!("{user:?}{name}"), &call.request)?;
     match REPLIES.get(db, key)? {
         Some(reply) if reply.fingerprint == fingerprint => {
             // An answer that tells more than that the call took effect is only for those who still have the right.
@@ -62,6 +61,29 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
             remember(db, key, &Reply { fingerprint, result: response.to_json()? }).map(|()| response)
         }
     }
+}
+
+/// A hash of the request's JSON, which is never held whole.
+fn fingerprint(caller_and_name: &str, request: &Request) -> Result<u64> {
+    struct Hashing(XxHash64);
+    impl io::Write for Hashing {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.write(bytes);
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut hashing = Hashing(XxHash64::with_seed(0));
+    hashing.0.write(caller_and_name.as_bytes());
+    let written = match request {
+        // The rest is filled in from the disk, which the first attempt has changed.
+        Request::create_table(definition) => serde_json::to_writer(&mut hashing, &definition.table),
+        request => serde_json::to_writer(&mut hashing, request),
+    };
+    written.map(|()| hashing.0.finish()).map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))
 }
 
 /// A user's oldest answers give way to it, if they have too many.

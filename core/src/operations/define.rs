@@ -1,12 +1,15 @@
 //! Turns the table of operations into requests, responses, dispatch, typed methods and schemas.
 
 mod reading;
+mod text;
 
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+pub(super) use self::reading::Source;
 pub use self::reading::from_json;
+pub use self::text::JsonText;
 use crate::error::{Error, ErrorKind, Result};
 
 /// An operation as code generators see it.
@@ -18,7 +21,7 @@ pub struct Description {
     pub result: Schema,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NoArguments {}
 
@@ -33,8 +36,8 @@ macro_rules! operations {
     (@read write $rule:expr) => { Err(Error::new(ErrorKind::Internal, "a write was sent down the path for reads")) };
     (@type) => { define::NoArguments };
     (@type $type:ty) => { $type };
-    (@json) => { Ok(Json::Object(Default::default())) };
-    (@json $args:ident) => { define::to_json($args) };
+    (@arguments) => { define::NoArguments {} };
+    (@arguments $args:ident) => { $args };
 
     ($($(#[doc = $doc:literal])+ $mode:ident $name:ident($($args:ident: $type:ty)?) -> $result:ty = $rule:path,
         needs $($check:ident($($checked:expr),*)) and +;)*) => {
@@ -61,9 +64,13 @@ macro_rules! operations {
         impl Request {
             /// The request of this name, from a JSON object of its arguments.
             pub fn from_json(name: &str, arguments: Json) -> Result<Self> {
+                Self::read(name, arguments)
+            }
+
+            fn read(name: &str, arguments: impl define::Source) -> Result<Self> {
                 match name {
                     $(stringify!($name) => {
-                        let _parsed: operations!(@type $($type)?) = from_json(arguments).map_err(|error| error.about(name))?;
+                        let _parsed: operations!(@type $($type)?) = arguments.read().map_err(|error| error.about(name))?;
                         $(let $args = _parsed;)?
                         Ok(Self::$name($($args)?))
                     })*
@@ -80,9 +87,7 @@ macro_rules! operations {
 
             /// The arguments, as a JSON object.
             pub fn arguments(&self) -> Result<Json> {
-                match self {
-                    $(Self::$name($($args)?) => operations!(@json $($args)?),)*
-                }
+                define::to_json(self)
             }
 
             /// Whether the operation can change the store.
@@ -118,11 +123,24 @@ macro_rules! operations {
             }
         }
 
+        /// As its arguments alone.
+        impl serde::Serialize for Request {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                match self {
+                    $(Self::$name($($args)?) => serde::Serialize::serialize(&operations!(@arguments $($args)?), serializer),)*
+                }
+            }
+        }
+
         impl Response {
             /// The response of the operation of this name, from its JSON.
             pub fn from_json(name: &str, result: Json) -> Result<Self> {
+                Self::read(name, result)
+            }
+
+            fn read(name: &str, result: impl define::Source) -> Result<Self> {
                 match name {
-                    $(stringify!($name) => from_json(result).map(Self::$name),)*
+                    $(stringify!($name) => result.read().map(Self::$name),)*
                     _ => Err(unknown_operation(name)),
                 }
             }

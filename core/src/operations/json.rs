@@ -1,22 +1,96 @@
 //! JSON as users give it.
 
+use std::fmt;
 use std::ops::Range;
 
-use serde::de::IgnoredAny;
+use serde::Deserializer;
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Value as Json, json};
 
 use crate::error::{Error, Result};
+use crate::limits;
 
 /// Parses it, keeping the type that each number is spelled with. No text at all is null.
-pub fn parse(mut text: Vec<u8>) -> Result<Json> {
+pub fn parse(text: Vec<u8>) -> Result<Json> {
+    serde_json::from_slice(&checked(text)?).map_err(not_valid)
+}
+
+/// The same JSON, once it is known to be sound and to hold no list that is too long for any call.
+pub(super) fn checked(mut text: Vec<u8>) -> Result<Vec<u8>> {
     if text.is_empty() {
-        return Ok(Json::Null);
+        return Ok(b"null".into());
     }
     keep_integers(&mut text)?;
-    serde_json::from_slice(&text).map_err(|cause| match cause.to_string() {
+    check_syntax(&text, limits::LONGEST_LIST).map(|()| text)
+}
+
+/// It keeps nothing of what it reads.
+pub(super) fn check_syntax(text: &[u8], most_items: usize) -> Result<()> {
+    let mut input = serde_json::Deserializer::from_slice(text);
+    let mut check = Check { most_items, refusal: None };
+    let checked = check.deserialize(&mut input).and_then(|()| input.end());
+    checked.map_err(|cause| check.refusal.unwrap_or_else(|| not_valid(cause)))
+}
+
+fn not_valid(cause: serde_json::Error) -> Error {
+    match cause.to_string() {
         cause if cause.starts_with("recursion limit") => Error::invalid("the JSON is nested too deeply"),
         cause => Error::invalid(format!("the JSON is not valid: {cause}")),
-    })
+    }
+}
+
+/// For [`IgnoredAny`], `serde_json` would not look at depth, at the range of numbers or inside strings.
+struct Check {
+    most_items: usize,
+    refusal: Option<Error>,
+}
+
+impl Check {
+    fn count<E: de::Error>(&mut self, mut next: impl FnMut(&mut Self) -> Result<bool, E>) -> Result<(), E> {
+        let mut count = 0;
+        while next(self)? {
+            count += 1;
+            limits::check_items(count, self.most_items).map_err(|refusal| E::custom(self.refusal.insert(refusal)))?;
+        }
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Check {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<(), D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($type:ty)?)),*) => {$(
+        fn $visit<E>(self $(, _: $type)?) -> Result<(), E> {
+            Ok(())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for &mut Check {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.count(|check| Ok(items.next_element_seed(check)?.is_some()))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        self.count(|check| match entries.next_key_seed(&mut *check)? {
+            Some(()) => entries.next_value_seed(check).map(|()| true),
+            None => Ok(false),
+        })
+    }
 }
 
 /// Holds the digits of a number in what [`parse_keeping_digits`] gives.

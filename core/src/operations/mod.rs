@@ -17,7 +17,7 @@ pub(crate) use self::ops::Behalf;
 pub use self::ops::Ops;
 #[doc(hidden)]
 pub use self::{
-    define::{Description, from_json},
+    define::{Description, JsonText, from_json},
     ops::{Call, Connection},
 };
 use crate::access::api::Privilege::{Admin, Modify, Read};
@@ -178,7 +178,7 @@ operations! {
 
     /// Makes a table.
     write create_table(args: CreateTable) -> TableInfo = catalog::create::create_table,
-        needs table(Modify, &args.table, None) and admin_if(args.location.is_some());
+        needs table(Modify, &args.table, None) and admin_if(args.location.is_some()) and own_txns(args.figures_txn);
     /// A table's definition.
     read table(args: DescribeTable) -> TableInfo = catalog::lookup::table,
         needs table(if args.for_write { Modify } else { Read }, &args.table, args.txn_id);
@@ -281,6 +281,9 @@ operations! {
     /// Adds files and commits, in one step.
     write commit(args: CommitWrites) -> Commit = txns::commit::commit,
         needs may_commit(args.txn_id);
+    /// Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes.
+    write send_figures(args: SendFigures) -> () = segments::sent_figures::send_figures,
+        needs may_commit(args.txn_id) and tables(Modify, &args.table.clone().map(|table| vec![table]));
     /// The data files that a transaction sees, or with none the latest.
     read list_files(args: ListFiles) -> FileListing = segments::view::list_files,
         needs table(Read, &args.table, args.txn_id);

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use super::api::DataFile;
 use super::directories::DirectoryName;
+use super::sent_figures::{self, Place};
 use super::{LIVE, Segment, files};
 use crate::catalog::Table;
 use crate::catalog::schemas::TableSchema;
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::ids::CommitNumber;
+use crate::ids::{CommitNumber, TxnId};
 use crate::statistics::api::Figures;
 use crate::statistics::managed;
-use crate::txns::write_sets;
+use crate::txns::{self, write_sets};
 
 /// Gives the figures of them all.
 pub(crate) fn adopt(
@@ -21,10 +22,15 @@ pub(crate) fn adopt(
     schema: &TableSchema,
     commit: CommitNumber,
     found: BTreeMap<String, Vec<DataFile>>,
+    figures_txn: Option<TxnId>,
 ) -> Result<Figures> {
+    let figures_txn = txns::optional(db, figures_txn)?;
     let (partitioning, name) = (schema.partitioning(table), DirectoryName::ADOPTED);
     let (mut figures, mut all) = (managed::Update::begin(db, table, commit)?, Figures::empty());
     for (partition, mut files) in found {
+        if let Some(txn) = &figures_txn {
+            sent_figures::restore(db, txn, Place::Adoption { partition: &partition }, &mut files)?;
+        }
         let partition = partitioning.resolve(&partition.as_str().into())?;
         if LIVE.contains(db, (table.id, &partition, name.high))? {
             return Err(Error::invalid(format!("{} is named twice", table.describe(&partition))));

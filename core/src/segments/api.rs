@@ -140,6 +140,23 @@ pub struct AddFiles {
     pub _extensible: Extensible,
 }
 
+/// txnstore's clients make these themselves. Each key is a digest of where in the later request its value belongs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SendFigures {
+    pub txn_id: TxnId,
+    /// The table of an analysis or an adoption.
+    pub table: Option<String>,
+    /// Only their figures count.
+    #[serde(default)]
+    pub files: BTreeMap<String, DataFile>,
+    #[serde(default)]
+    pub sketches: BTreeMap<String, String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _extensible: Extensible,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListFiles {
@@ -151,6 +168,11 @@ pub struct ListFiles {
     /// Gives each file's column figures too.
     #[serde(default)]
     pub figures: bool,
+    /// Gives the figures of only one share of the files: its number, and how many there are.
+    #[doc(hidden)]
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<(u64, u64)>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,

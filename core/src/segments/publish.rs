@@ -8,7 +8,7 @@ use crate::catalog::schemas::{self, TableSchema};
 use crate::catalog::selection::Selection;
 use crate::db::Db;
 use crate::error::Result;
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::CommitNumber;
 use crate::statistics::managed;
 use crate::txns::history::Change;
 use crate::txns::write_sets::conflict;
@@ -39,6 +39,7 @@ pub(crate) fn merged_schema(db: &Db, table: &Table, written: &TableSchema) -> Re
     if new == old {
         return Ok(None);
     }
+    new.columns.check_width(&old.columns)?;
     let partitioning = new.partitioning(table);
     if partitioning.keys() != old.partitioning(table).keys() {
         // Files that were added with no schema may have named partitions before the keys had types.
@@ -57,27 +58,23 @@ pub(crate) fn merged_schema(db: &Db, table: &Table, written: &TableSchema) -> Re
 }
 
 /// Gives the table's line in the history, if anything was written.
-pub(crate) fn publish(
-    db: &mut Db,
-    table: &Table,
-    txn: TxnId,
-    commit: CommitNumber,
-    staged: Staged,
-) -> Result<Option<Change>> {
-    staged.remove(db, txn, table.id);
+pub(crate) fn publish(db: &mut Db, table: &Table, commit: CommitNumber, staged: Staged) -> Result<Option<Change>> {
     if !staged.writes.values().any(|write| write.is_finished) {
+        staged.remove(db);
         return Ok(None);
     }
     let mut figures = managed::Update::begin(db, table, commit)?;
-    for (partition, name, files) in staged.finished() {
+    for (partition, name, _) in staged.finished() {
         if name.is_base() {
             for replaced in super::live_in(db, table.id, partition)? {
                 super::retire(db, table.id, partition, replaced, commit);
             }
         }
-        super::add(db, table.id, partition, &Segment { name, added: commit, files: files.to_vec() });
-        figures.written(db, partition, name, files)?;
+        let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
+        super::add(db, table.id, partition, &segment);
+        figures.written(db, partition, name, &segment.files)?;
     }
+    staged.remove(db);
     figures.finish(db);
     let (operation, rows) = staged.summary();
     Ok(Some(Change { table: table.id, operation, rows }))

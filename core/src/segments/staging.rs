@@ -38,25 +38,36 @@ impl EditOperation {
     }
 }
 
-/// All of a transaction's writes to one table.
+/// All of a transaction's writes to one table. Their files are read one directory at a time, since together
+/// their figures may not fit in memory.
 pub(crate) struct Staged {
+    txn: TxnId,
+    table: TableId,
     pub writes: BTreeMap<WriteId, Write>,
     /// By partition, then write id.
-    directories: Vec<(String, WriteId, Vec<DataFile>)>,
+    directories: Vec<(String, WriteId, Contents)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Contents {
+    has_files: bool,
+    rows: u64,
 }
 
 pub(crate) fn load(db: &Db, txn: TxnId, table: TableId) -> Result<Staged> {
     let writes = WRITES.under(db, (txn, table)).to_vec()?.into_iter().map(|((.., id), write)| (id, write)).collect();
-    let directories = STAGED_FILES.under(db, (txn, table)).to_vec()?;
-    Ok(Staged {
-        writes,
-        directories: directories.into_iter().map(|((.., partition, id), files)| (partition, id, files)).collect(),
-    })
+    let mut directories = Vec::new();
+    for entry in STAGED_FILES.under(db, (txn, table)).iter() {
+        let ((.., partition, id), files) = entry?;
+        let rows = files.iter().filter_map(|file| file.row_count).fold(0, u64::saturating_add);
+        directories.push((partition, id, Contents { has_files: !files.is_empty(), rows }));
+    }
+    Ok(Staged { txn, table, writes, directories })
 }
 
 pub(crate) fn take(db: &mut Db, txn: TxnId, table: TableId) -> Result<Staged> {
     let staged = load(db, txn, table)?;
-    staged.remove(db, txn, table);
+    staged.remove(db);
     Ok(staged)
 }
 
@@ -65,14 +76,20 @@ pub(crate) fn discard(db: &mut Db, txn: TxnId, table: TableId, id: WriteId) -> R
     let mut staged = load(db, txn, table)?;
     staged.writes.retain(|other, _| *other == id);
     staged.directories.retain(|(_, other, _)| *other == id);
-    staged.remove(db, txn, table);
+    staged.remove(db);
     let mut debris = Debris::default();
     staged.abandon_all(&mut debris);
     Ok(debris.directories)
 }
 
 impl Staged {
-    pub fn remove(&self, db: &mut Db, txn: TxnId, table: TableId) {
+    /// The files of a directory that [`Self::finished`] gave.
+    pub fn files(&self, db: &Db, partition: &str, name: DirectoryName) -> Result<Vec<DataFile>> {
+        STAGED_FILES.expect(db, (self.txn, self.table, partition, name.high))
+    }
+
+    pub fn remove(&self, db: &mut Db) {
+        let Self { txn, table, .. } = *self;
         self.writes.keys().for_each(|id| WRITES.remove(db, (txn, table, *id)));
         self.directories.iter().for_each(|(partition, id, _)| STAGED_FILES.remove(db, (txn, table, partition, *id)));
     }
@@ -98,16 +115,15 @@ impl Staged {
 
     /// What the history calls these writes, and their rows. One that did nothing is named only if all did nothing.
     pub fn summary(&self) -> (String, u64) {
-        let mut written = BTreeMap::<WriteId, Vec<(&str, &[DataFile])>>::new();
-        for (partition, name, files) in self.finished() {
-            written.entry(name.high).or_default().push((partition, files));
+        let mut written = BTreeMap::<WriteId, Vec<(&str, Contents)>>::new();
+        for (partition, name, contents) in self.finished() {
+            written.entry(name.high).or_default().push((partition, contents));
         }
         let (mut effective, mut idle, mut rows) = (IndexSet::new(), IndexSet::new(), 0u64);
         let mut overwritten = Vec::<&Selection>::new();
         for (id, write) in self.writes.iter().filter(|(_, write)| write.is_finished) {
             let directories = written.remove(id).unwrap_or_default();
-            let files = directories.iter().flat_map(|(_, files)| *files);
-            let counted = files.filter_map(|file| file.row_count).fold(0, u64::saturating_add);
+            let counted = directories.iter().map(|(_, contents)| contents.rows).fold(0, u64::saturating_add);
             rows = rows.saturating_add(write.edit.as_ref().map_or(counted, |edit| edit.rows));
             let is_overwritten = |partition: &str| overwritten.iter().any(|replaced| replaced.matches(partition));
             let operation = match (&write.edit, &write.replaces) {
@@ -128,10 +144,10 @@ impl Staged {
     }
 
     /// The directories that become segments, by partition and then write id.
-    pub fn finished(&self) -> impl Iterator<Item = (&str, DirectoryName, &[DataFile])> {
+    pub fn finished(&self) -> impl Iterator<Item = (&str, DirectoryName, Contents)> {
         let finished = self.directories.iter().filter(|(_, id, _)| self.is_finished(*id));
-        let named = finished.map(|(partition, id, files)| (partition.as_str(), self.name(*id), files.as_slice()));
-        named.filter(|(_, name, files)| name.is_base() || !files.is_empty())
+        let named = finished.map(|(partition, id, contents)| (partition.as_str(), self.name(*id), *contents));
+        named.filter(|(_, name, contents)| name.is_base() || contents.has_files)
     }
 
     pub fn add_effects(&self, effects: &mut BTreeMap<String, Effect>) {

@@ -83,14 +83,24 @@ impl<'a> TableView<'a> {
 
     /// The visible segments of each selected partition, in the order of writing.
     pub fn segments(&self, selection: &Selection, keep_figures: bool) -> Result<BTreeMap<String, Vec<Segment>>> {
+        self.trimmed_segments(selection, |_, segment| if keep_figures { segment } else { segment.without_figures() })
+    }
+
+    /// Each is trimmed as soon as it is read, with its partition's name.
+    fn trimmed_segments(
+        &self,
+        selection: &Selection,
+        trim: impl Fn(&str, Segment) -> Segment,
+    ) -> Result<BTreeMap<String, Vec<Segment>>> {
         let id = self.table.id;
         let mut visible = BTreeMap::<String, Vec<Segment>>::new();
         let mut see = |partition: String, segment: Segment, replaces: bool| {
+            let segment = trim(&partition, segment);
             let segments = visible.entry(partition).or_default();
             if replaces {
                 segments.clear();
             }
-            segments.push(if keep_figures { segment } else { segment.without_figures() });
+            segments.push(segment);
         };
         let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0)).iter();
         let retired = retired.map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)));
@@ -100,10 +110,11 @@ impl<'a> TableView<'a> {
                 see(partition, segment, false);
             }
         }
-        for (partition, name, files) in
-            self.own.iter().flat_map(Staged::finished).filter(|(partition, ..)| selection.matches(partition))
-        {
-            see(partition.to_owned(), Segment { name, added: self.snapshot, files: files.to_vec() }, name.is_base());
+        if let Some(own) = &self.own {
+            for (partition, name, _) in own.finished().filter(|(partition, ..)| selection.matches(partition)) {
+                let files = own.files(self.db, partition, name)?;
+                see(partition.to_owned(), Segment { name, added: self.snapshot, files }, name.is_base());
+            }
         }
         visible.values_mut().for_each(|segments| segments.sort_by_key(|segment| segment.name.high));
         Ok(visible)
@@ -129,11 +140,26 @@ pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
     let schema = view.schema()?;
     let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
     let mut directories = Vec::new();
-    for (partition, segments) in view.segments(&selection, args.figures)? {
+    let visible = match args.share.filter(|_| args.figures) {
+        Some(share) => view.trimmed_segments(&selection, |partition, segment| only_share(partition, segment, share))?,
+        None => view.segments(&selection, args.figures)?,
+    };
+    for (partition, segments) in visible {
         let holding_files = segments.into_iter().filter(|segment| !segment.files.is_empty());
         directories.extend(holding_files.map(|segment| segment.into_directory(partition.clone())));
     }
     Ok(FileListing { table: view.table.info(db, &view.name, schema), directories })
+}
+
+/// Which share a file is in depends on nothing but the file, so that the shares of one snapshot make the whole.
+fn only_share(partition: &str, mut segment: Segment, (share, shares): (u64, u64)) -> Segment {
+    let first = twox_hash::XxHash64::oneshot(segment.name.high, partition.as_bytes());
+    for (place, file) in (0..).zip(&mut segment.files) {
+        if first.wrapping_add(place).checked_rem(shares) != Some(share) {
+            (file.columns, file.all_columns) = Default::default();
+        }
+    }
+    segment
 }
 
 pub(crate) fn partitions(db: &Db, args: TableInTxn) -> Result<Vec<String>> {

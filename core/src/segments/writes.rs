@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::api::{AddFiles, BeginWrite, DataFile, WriteBegun, WriteDirectory};
 use super::directories::DirectoryName;
+use super::sent_figures::{self, Place};
 use super::staging::{STAGED_FILES, WRITES, Write};
 use super::{LIVE, files};
 use crate::catalog::names::TableName;
@@ -176,7 +177,8 @@ pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
     }
 
     let mut all = Figures::empty();
-    for (partition, added) in args.files {
+    for (partition, mut added) in args.files {
+        sent_figures::restore(db, &txn, Place::Write { table: table_id, write_id, partition: &partition }, &mut added)?;
         let partition = partitioning.resolve(&Partition::Name(partition))?;
         let mut files = match STAGED_FILES.get(db, (txn_id, table_id, &partition, write_id))? {
             Some(files) => files,

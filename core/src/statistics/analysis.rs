@@ -6,10 +6,11 @@ use super::{managed, sketches};
 use crate::catalog::schemas;
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::segments::api::DataFile;
+use crate::segments::sent_figures::{self, Place};
 use crate::segments::view::TableView;
 use crate::segments::{self, files};
+use crate::{limits, txns};
 
 pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
     limits::check_count("partitions", args.partitions.len(), limits::ITEMS)?;
@@ -22,7 +23,9 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
     let schema = schemas::latest(db, table.id)?;
     let partitioning = schema.partitioning(&table);
     let mut figures = managed::Update::begin(db, &table, managed::totals(db, table.id)?.changed_at)?;
+    let txn = txns::require_open(db, args.txn_id)?;
     for mut analysis in args.partitions {
+        sent_figures::restore_sketches(db, &txn, &args.table, &mut analysis)?;
         let partition = partitioning.resolve(&analysis.partition.as_str().into())?;
         let live = segments::live_in(db, table.id, &partition)?;
         if live.is_empty() {
@@ -35,6 +38,7 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
             if !analyzed.iter().map(identity).eq(segment.files.iter().map(identity)) {
                 return Err(Error::invalid(format!("the analysis of {path} names other files than were committed")));
             }
+            sent_figures::restore(db, &txn, Place::Analysis { table: &args.table, directory: &path }, &mut analyzed)?;
             files::normalize(&mut analyzed, &schema.columns, &partitioning, &partition, segment.name)?;
             segment.files = analyzed;
             segments::add(db, table.id, &partition, &segment);

@@ -157,7 +157,7 @@ impl ColumnFigures {
         checked.collect()
     }
 
-    fn checked(self, rows: Option<u64>) -> Result<Self> {
+    fn checked(mut self, rows: Option<u64>) -> Result<Self> {
         if self.min.as_ref().zip(self.max.as_ref()).is_some_and(|(min, max)| !min.le(max)) {
             return Err(Error::invalid("its min is above its max, or of another type"));
         }
@@ -171,8 +171,14 @@ impl ColumnFigures {
         if [&self.min, &self.max, &self.sum].into_iter().flatten().any(is_huge) {
             return Err(Error::invalid("a decimal among its figures has too many digits"));
         }
-        let storable = |bound: Option<Value>| bound.filter(|bound| bound.byte_length() <= limits::BOUND_BYTES);
-        Ok(Self { min: storable(self.min), max: storable(self.max), ..self })
+        self.drop_long_bounds();
+        Ok(self)
+    }
+
+    pub(crate) fn drop_long_bounds(&mut self) {
+        for bound in [&mut self.min, &mut self.max] {
+            bound.take_if(|bound| bound.byte_length() > limits::BOUND_BYTES);
+        }
     }
 }
 

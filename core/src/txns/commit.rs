@@ -147,7 +147,7 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
         schemas::save(db, table.id, commit, &schema);
     }
     staged.add_effects(&mut effects);
-    let mut change = publish::publish(db, &table, txn.id, commit, staged)?;
+    let mut change = publish::publish(db, &table, commit, staged)?;
     if let Some(update) = custom {
         custom::unstage(db, txn.id, table.id);
         update.apply(db, table.id, txn.holder.author(), commit)?;

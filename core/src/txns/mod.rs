@@ -25,6 +25,7 @@ use crate::catalog::names::TableName;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result, quoted};
 use crate::ids::{CommitNumber, CompactionId, OpenerId, TableId, TxnId};
+use crate::segments::sent_figures;
 use crate::{limits, locks};
 
 pub(crate) const OPEN_TXNS: Shelf<TxnId, Txn> = Shelf::new(Tag::OpenTxns);
@@ -45,6 +46,9 @@ pub(crate) struct Txn {
     pub compaction: Option<CompactionId>,
     /// Whether its snapshot was already past when it opened, so that what came since cannot be checked for conflicts.
     pub is_historic: bool,
+    /// Saves looking for figures that were sent ahead.
+    #[serde(default)]
+    pub has_sent_figures: bool,
 }
 
 /// Who has a transaction or a lock.
@@ -119,6 +123,7 @@ impl Txn {
         db.counters.open_txns -= 1;
         timeouts::unschedule(db, Owner::Txn(self.id), self.heartbeat_ms);
         pins::unpin(db, self);
+        sent_figures::forget(db, self)?;
         if let Some(user) = &self.holder.owner {
             Quota::Txns.release(db, user, self.id.0)?;
             Quota::DeclaredTables.release(db, user, self.id.0)?;

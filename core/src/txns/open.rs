@@ -33,6 +33,7 @@ pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) ->
         tables,
         compaction: None,
         is_historic: false,
+        has_sent_figures: false,
     };
     if let Some(user) = &txn.holder.owner {
         charge(db, user, &txn)?;

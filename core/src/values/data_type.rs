@@ -115,6 +115,16 @@ impl DataType {
             }
     }
 
+    /// The columns that a Parquet file has for it.
+    pub(super) fn leaves(&self) -> usize {
+        match self {
+            Self::List(item) | Self::FixedSizeList(item, _) => item.leaves(),
+            Self::Struct(fields) => fields.iter().map(|field| field.data_type.leaves()).sum(),
+            Self::Map(key, value) => key.leaves() + value.leaves(),
+            _ => 1,
+        }
+    }
+
     /// Whether a sum is the same in whatever order it is taken.
     #[doc(hidden)]
     pub fn has_exact_sum(&self) -> bool {

@@ -102,6 +102,21 @@ impl Schema {
         limits::check_count("columns", self.by_folded_name.len(), limits::COLUMNS)
     }
 
+    /// How many columns a Parquet file has for it: one for each field of a struct, and two for a map.
+    #[doc(hidden)]
+    pub fn leaves(&self) -> usize {
+        self.columns().map(|column| column.data_type.leaves()).sum()
+    }
+
+    /// Fails if it has grown past the limit on columns. A table that was made before nested fields counted may stay as wide.
+    #[doc(hidden)]
+    pub fn check_width(&self, before: &Self) -> Result<()> {
+        match self.leaves() {
+            leaves if leaves <= before.leaves() => Ok(()),
+            leaves => limits::check_count("columns and nested fields", leaves, limits::COLUMNS),
+        }
+    }
+
     /// Fails unless each type would read back from its stored text as it is.
     pub(crate) fn check_types(&self) -> Result<()> {
         self.columns().try_for_each(|Column { name, data_type }| {

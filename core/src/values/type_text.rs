@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Column, DataType, TimeUnit};
 use crate::error::{Error, Result, quoted, suggestion};
-use crate::limits;
+use crate::{allowance, limits};
 
 /// The types without parameters. The first name of each is the one printed.
 const PLAIN: &[(DataType, &[&str])] = &[
@@ -113,6 +113,7 @@ impl<'a> Parser<'a> {
                 self.expect('<')?;
                 let mut fields = Vec::new();
                 while fields.is_empty() || self.expect(',').is_ok() {
+                    allowance::check().map_err(|refusal| refusal.to_string())?;
                     fields.push(Column::new(self.field_name()?, *inner(self, ':')?));
                 }
                 (DataType::Struct(fields), '>')

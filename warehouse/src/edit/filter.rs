@@ -75,12 +75,17 @@ impl Filter {
 }
 
 impl Wanted {
+    /// A host asks before it converts a list.
+    pub fn check_count(count: usize) -> Result<()> {
+        if count > MOST_VALUES { Err(Error::invalid(format!("where may list {MOST_VALUES} values"))) } else { Ok(()) }
+    }
+
     fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
         let values = match self {
             Self::Given(given) => one_or_many(given, data_type)?,
             Self::Values(values) => values,
             Self::Column(chunks) => {
-                check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+                Self::check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
                 let mut values = Vec::new();
                 for chunk in chunks {
                     values.extend(Given::all_from_arrow(chunk)?);
@@ -91,7 +96,7 @@ impl Wanted {
                 };
             }
         };
-        check_count(values.len())?;
+        Self::check_count(values.len())?;
         // In a nested column a struct or a map may look like a tagged value.
         let untagged = |given: &Given| tagged(given).filter(|_| !data_type.is_nested()).map(Given::Value);
         Ok(values.iter().map(|given| untagged(given).unwrap_or_else(|| given.clone())).collect())
@@ -105,7 +110,7 @@ impl Wanted {
             && !may_round
             && !holds_items(chunks, data_type)
         {
-            check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+            Self::check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
             return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
         }
         let mut values = self.values(data_type)?;
@@ -163,10 +168,6 @@ fn tagged(given: &Given) -> Option<Value> {
         return None;
     };
     Value::from_tagged(tag, text).ok()
-}
-
-fn check_count(count: usize) -> Result<()> {
-    if count > MOST_VALUES { Err(Error::invalid(format!("where may list {MOST_VALUES} values"))) } else { Ok(()) }
 }
 
 /// Whether the chunks are too shallow to be a column of this type. Polars gives one list as a series of its items.

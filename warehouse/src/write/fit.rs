@@ -20,7 +20,7 @@ pub(crate) struct Fit {
     pub partitioning: Partitioning,
     /// The data's columns, if they add to the table's or fix a type.
     pub declared: Option<Schema>,
-    schema: Schema,
+    pub schema: Schema,
     /// For each of the table's columns, its place in the data.
     sources: Vec<Option<usize>>,
 }
@@ -100,6 +100,7 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
         declared.set(fitted.clone())?;
         schema.set(fitted)?;
     }
+    schema.check_width(&table.schema)?;
     Ok((schema, is_news.then_some(declared)))
 }
 

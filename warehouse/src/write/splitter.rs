@@ -21,6 +21,8 @@ use crate::columns::values::value_at;
 use crate::files::Drafts;
 
 const OPEN_WRITERS: usize = 32;
+/// Over all open writers, since each takes some 70 KB for a column before it holds a row.
+const OPEN_COLUMNS: usize = limits::COLUMNS;
 
 /// Enough that each of many partitions gets a run of rows worth encoding.
 const GATHERED_BYTES: usize = 32 << 20;
@@ -39,6 +41,7 @@ pub(super) struct Splitter<'a> {
     fit: &'a Fit,
     drafts: &'a mut Drafts,
     target_file_size: u64,
+    open_writers: usize,
     key_columns: Vec<usize>,
     file_columns: Vec<usize>,
     file_schema: SchemaRef,
@@ -60,6 +63,7 @@ impl<'a> Splitter<'a> {
             fit,
             drafts,
             target_file_size,
+            open_writers: (OPEN_COLUMNS / fit.schema.leaves().max(1)).clamp(1, OPEN_WRITERS),
             keys: RowConverter::new(key_types.collect()).map_err(unexpected)?,
             file_schema: fit.arrow.project(&file_columns).map_err(unexpected)?.into(),
             key_columns,
@@ -139,7 +143,7 @@ impl<'a> Splitter<'a> {
 
     fn hand_over(&mut self, part: usize, batch: &RecordBatch) -> Result<()> {
         let Some(rows) = self.parts[part].take_rows(batch)? else { return Ok(()) };
-        if part < OPEN_WRITERS && self.parts[part].writer.is_none() {
+        if part < self.open_writers && self.parts[part].writer.is_none() {
             self.parts[part].writer = Some(self.new_writer()?);
         }
         let part = &mut self.parts[part];
@@ -154,7 +158,7 @@ impl<'a> Splitter<'a> {
     /// The open writers together may hold what one may alone.
     fn limit_memory(&mut self) -> Result<()> {
         let mut writers: Vec<_> =
-            self.parts.iter_mut().take(OPEN_WRITERS).filter_map(|part| part.writer.as_mut()).collect();
+            self.parts.iter_mut().take(self.open_writers).filter_map(|part| part.writer.as_mut()).collect();
         writers.sort_by_cached_key(|writer| writer.memory_size());
         let mut held = 0;
         writers.into_iter().try_for_each(|writer| {

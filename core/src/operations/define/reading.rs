@@ -14,17 +14,30 @@ use crate::error::{Error, Result, quoted, suggestion};
 
 /// Reads JSON into a typed value, with an error that names the part that does not fit.
 pub fn from_json<T: DeserializeOwned>(json: Json) -> Result<T> {
-    serde_path_to_error::deserialize(Reader(json)).map_err(|error| {
-        let cause: String = error.inner().0.chars().take(600).collect();
-        match error.path().to_string().as_str() {
-            "." => Error::invalid(cause),
-            path => Error::invalid(format!("{path:.200}: {cause}")),
-        }
-    })
+    serde_path_to_error::deserialize(Reader(json)).map_err(located)
+}
+
+/// JSON, as a tree or as text.
+pub trait Source {
+    fn read<T: DeserializeOwned>(self) -> Result<T>;
+}
+
+impl Source for Json {
+    fn read<T: DeserializeOwned>(self) -> Result<T> {
+        from_json(self)
+    }
+}
+
+pub(super) fn located(error: serde_path_to_error::Error<Fault>) -> Error {
+    let cause: String = error.inner().0.chars().take(600).collect();
+    match error.path().to_string().as_str() {
+        "." => Error::invalid(cause),
+        path => Error::invalid(format!("{path:.200}: {cause}")),
+    }
 }
 
 #[derive(Debug)]
-struct Fault(String);
+pub(super) struct Fault(String);
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -114,9 +127,13 @@ fn found_in_words(found: Unexpected<'_>) -> String {
     }
 }
 
-struct Reader(Json);
+pub(super) struct Reader(pub Json);
 
 impl Reader {
+    pub(super) fn refuse_as_struct<T>(self) -> Result<T, Fault> {
+        self.refuse("a mapping of names to values")
+    }
+
     /// Fails with the error for a value that is not what was expected.
     fn refuse<T>(self, expected: &str) -> Result<T, Fault> {
         struct Nothing<'a>(&'a str);
@@ -170,7 +187,7 @@ impl<'de> Deserializer<'de> for Reader {
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
-        if self.0.is_object() { self.deserialize_any(visitor) } else { self.refuse("a mapping of names to values") }
+        if self.0.is_object() { self.deserialize_any(visitor) } else { self.refuse_as_struct() }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, words: &[&str], visitor: V) -> Result<V::Value, Fault> {
