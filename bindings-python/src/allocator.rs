@@ -4,6 +4,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 use mimalloc::MiMalloc;
+use txnstore_server::Counting;
 
 /// From this size on, glibc gives a freed block back to the kernel.
 const LARGE_BYTES: usize = 128 << 10;
@@ -11,7 +12,7 @@ const LARGE_BYTES: usize = 128 << 10;
 struct BySize;
 
 #[global_allocator]
-static ALLOCATOR: BySize = BySize;
+static ALLOCATOR: Counting<BySize> = Counting(BySize);
 
 fn owner(size: usize) -> &'static dyn GlobalAlloc {
     if size >= LARGE_BYTES { &MiMalloc } else { &System }

@@ -13,6 +13,7 @@ mod signals;
 mod thrift;
 
 pub use self::command::run;
+pub use self::serve::memory::Counting;
 #[doc(hidden)]
 pub use self::thrift::decode as decode_thrift;
 

@@ -43,11 +43,13 @@ pub async fn identify(State(service): Shared, mut request: Request, next: Next) 
         refuse_other_sites(headers, &service.options)?;
         claimed_user(headers).unwrap_or_else(|| "anonymous".to_owned())
     };
+    let account = service.account_for(&user, host.as_deref());
     let mut store = service.store_for(&user, host)?;
     if let Some(other) = encoded_header(headers, "txnstore-acting-as") {
         store = service.run(move || store.acting_as(&other)).await?;
     }
     request.extensions_mut().insert(Caller(store));
+    request.extensions_mut().insert(account);
     let mut response = next.run(request).await;
     response.extensions_mut().insert(UserName(user));
     Ok(response)

@@ -25,6 +25,8 @@ use crate::serve::Service;
 
 /// The request line and the headers together.
 const HEAD_BYTES: usize = 64 << 10;
+/// What a connection holds of what it reads, and of what it writes.
+const BUFFER_BYTES: usize = 2 * HEAD_BYTES;
 /// Closing with unread input resets the connection, and the client then never sees why it was
 /// refused. So its input is read, and thrown away, for this long.
 const LINGER: Duration = Duration::from_secs(2);
@@ -62,6 +64,7 @@ impl Site {
             .timer(TokioTimer::new())
             .header_read_timeout(self.service.options.stall_timeout)
             .max_header_size(HEAD_BYTES)
+            .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(socket), routes);
         let ended = match self.service.stopping.run_until_cancelled(&mut connection).await {
             Some(ended) => ended,

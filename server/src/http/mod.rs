@@ -1,6 +1,7 @@
 //! The HTTP server: the operations, Gravitino's routes, the console, health and metrics.
 
 mod access;
+mod answer;
 mod body;
 mod connection;
 mod console;

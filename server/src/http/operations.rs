@@ -1,46 +1,78 @@
 //! `POST /v1/<operation>`.
 
+use std::sync::Arc;
+
 use axum::Extension;
 use axum::extract::{Request as HttpRequest, State};
 use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use txnstore::operations::{Call, CheckLock, Request};
-use txnstore::{Error, ErrorKind, Result, Store};
+use txnstore::{Result, Store};
 
-use super::body::JsonText;
+use super::answer::to_json;
+use super::body::JsonBody;
 use super::observe::RouteName;
 use super::{Caller, Refusal, Shared, openapi};
 use crate::serve::Service;
+use crate::serve::memory::{Account, Answer, Mark};
 
-/// A body up to this size is parsed in less time than another thread takes to wake.
-const SMALL_BYTES: usize = 4096;
+/// A call that takes no more memory than this may wait in a queue as it is.
+const LIGHT_BYTES: usize = 64 << 10;
 
-pub async fn call(State(service): Shared, Caller(store): Caller, request: HttpRequest) -> Result<Response, Refusal> {
+pub async fn call(
+    State(service): Shared,
+    Caller(store): Caller,
+    Extension(account): Extension<Account>,
+    request: HttpRequest,
+) -> Result<Response, Refusal> {
     let name = openapi::operation_named(request.uri().path().trim_start_matches("/v1/"))
         .map_err(|unknown| Refusal::new(StatusCode::NOT_FOUND, unknown))?;
-    let answer = answer(&service, store, name, request).await.map(|json| ([(CONTENT_TYPE, "application/json")], json));
+    let answer = match JsonBody::read(request, &service, &account).await {
+        Ok(body) => answer(&service, store, &account, name, body).await.map_err(Refusal::from),
+        Err(refusal) => Err(refusal),
+    };
+    if name == "compact" && answer.is_ok() {
+        service.maintenance_wanted.notify_one();
+    }
     Ok((Extension(RouteName(name)), answer).into_response())
 }
 
-async fn answer(service: &Service, store: Store, name: &'static str, request: HttpRequest) -> Result<String, Refusal> {
-    let arguments = JsonText::read(request, &service.options).await?;
-    let is_small = arguments.len() <= SMALL_BYTES;
-    let parse = move || Call::from_json(name, arguments.parse()?);
-    let call = if is_small { parse()? } else { service.run(parse).await? };
-    let json = match call.request {
-        Request::check_lock(CheckLock { wait_ms: Some(1..), .. }) => service.wait(move || run(&store, call)).await?,
-        Request::create_table(_) => service.run(move || run(&store, call)).await?,
-        _ if is_small && call.request.writes() => to_json(&service.committer.write(&store, call).await?)?,
-        _ => service.run(move || run(&store, call)).await?,
+async fn answer(
+    service: &Service,
+    store: Store,
+    account: &Account,
+    name: &'static str,
+    body: JsonBody,
+) -> Result<Answer> {
+    let length = body.length;
+    let call = match parse_if_light(&body, name)? {
+        Some(call) => call,
+        // It may wait, which no call in the pool does.
+        None if name == "check_lock" => {
+            service.run_measured(account, length, &Arc::new(move || body.text().call(name))).await?.value
+        }
+        None => return service.answer(account, length, move || run(&store, body.text().call(name)?)).await,
     };
-    if name == "compact" {
-        service.maintenance_wanted.notify_one();
-    }
-    Ok(json)
+    let json = match call.request {
+        Request::check_lock(CheckLock { wait_ms: Some(1..), .. }) => {
+            service.wait(account, move || run(&store, call)).await?
+        }
+        _ if call.request.writes() && name != "create_table" => to_json(&service.committer.write(&store, call).await?)?,
+        _ => return service.answer(account, length, move || run(&store, call.clone())).await,
+    };
+    service.memory.hold_written(account, json, None).await
 }
 
-fn run(store: &Store, mut call: Call) -> Result<String> {
+fn parse_if_light(body: &JsonBody, name: &str) -> Result<Option<Call>> {
+    if !body.is_tiny() {
+        return Ok(None);
+    }
+    let before = Mark::now();
+    let call = body.text().call(name)?;
+    Ok((before.growth() <= LIGHT_BYTES).then_some(call))
+}
+
+fn run(store: &Store, mut call: Call) -> Result<Vec<u8>> {
     // Only this process can look at its own disk. A bucket is the client's to look at.
     if let Request::create_table(definition) = &mut call.request
         && store.is_on_disk(definition)?
@@ -48,8 +80,4 @@ fn run(store: &Store, mut call: Call) -> Result<String> {
         store.look_at_location(definition)?;
     }
     to_json(&store.ops().connection().call(call)?)
-}
-
-fn to_json(response: &txnstore::operations::Response) -> Result<String> {
-    serde_json::to_string(response).map_err(|cause| Error::new(ErrorKind::Internal, cause.to_string()))
 }

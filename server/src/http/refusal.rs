@@ -8,6 +8,9 @@ use txnstore::{Error, ErrorKind};
 
 use super::gravitino;
 
+/// An error may repeat what its caller sent, and no room is taken for it. A longer one loses its context.
+const LONGEST_BYTES: usize = 128 << 10;
+
 #[derive(Clone)]
 pub struct Refusal {
     pub status: StatusCode,
@@ -16,7 +19,10 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, error: Error) -> Self {
-        Self { status, error }
+        if json!(error).to_string().len() <= LONGEST_BYTES {
+            return Self { status, error };
+        }
+        Self { status, error: Error::new(error.kind(), format!("{:.1000}", error.message())) }
     }
 
     /// The status and body in the shape that the callers of this path expect.
@@ -39,7 +45,7 @@ impl From<Error> for Refusal {
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self { status, error }
+        Self::new(status, error)
     }
 }
 

@@ -13,6 +13,7 @@ mod scenarios;
 mod stalls;
 mod tls;
 mod upgrading;
+mod working;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};

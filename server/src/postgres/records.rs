@@ -10,6 +10,7 @@ use txnstore::{Error, ErrorKind, Result};
 
 use super::link::{LONG_PATIENCE, Link, PATIENCE, Session};
 use super::replica::{NEWS, Replica};
+use super::working;
 use super::{Address, stalls, upgrading};
 
 /// The lock's key is the log's own id, so stores in other schemas do not share it.
@@ -223,7 +224,7 @@ impl Storage for Records {
         let mut turn = Turn { link, is_over: false };
         let mut changes = match self.0.has_long_turns.load(SeqCst) {
             true => turn.link.keep_alive_during(|| work(&replica))?,
-            false => work(&replica)?,
+            false => working::with_signs_of_life(&replica, &mut turn.link, work)?,
         };
         changes.retain(|key, value| value.is_some() || replica.has(key));
         if changes.is_empty() {
@@ -234,7 +235,8 @@ impl Storage for Records {
         drop(replica);
         let (keys, values): (Vec<_>, Vec<_>) = changes.into_iter().unzip();
         turn.is_over = true;
-        let stamp = turn.link.run(if keys.len() > 10_000 { LONG_PATIENCE } else { PATIENCE }, async |session| {
+        let is_large = keys.len() > 10_000 || values.iter().flatten().map(Vec::len).sum::<usize>() > 4 << 20;
+        let stamp = turn.link.run(if is_large { LONG_PATIENCE } else { PATIENCE }, async |session| {
             let (append, row) = (session.prepared(APPEND).await?, [&version as _, &keys as _, &values as _]);
             let answers = tokio::try_join!(biased; session.client.query_one(&append, &row), session.client.batch_execute("commit"));
             answers.map(|(added, ())| added.get(0))

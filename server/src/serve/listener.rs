@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
 use txnstore::{Error, Result, quoted};
 
 use super::{Options, Service};
@@ -15,6 +16,7 @@ use super::{Options, Service};
 const BACKLOG: u32 = 4096;
 /// A peer that has vanished, or that reads nothing of its answer, is dropped after about this long.
 const SILENCE: Duration = Duration::from_secs(60);
+const CONNECTIONS_BESIDE_WAITERS: usize = 10_000;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 pub struct Listener {
@@ -50,7 +52,11 @@ impl Listener {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        while let Some(accepted) = service.stopping.run_until_cancelled(self.socket.accept()).await {
+        let Options { max_connections, max_waiters, .. } = service.options;
+        let room = Arc::new(Semaphore::new(max_connections.unwrap_or(max_waiters + CONNECTIONS_BESIDE_WAITERS)));
+        // Those that find no room wait in the backlog.
+        let next = || async { (room.clone().acquire_owned().await, self.socket.accept().await) };
+        while let Some((place, accepted)) = service.stopping.run_until_cancelled(next()).await {
             match accepted {
                 Ok((stream, peer)) => {
                     // These fail only if the peer has already gone, which the first read finds out.
@@ -58,7 +64,7 @@ impl Listener {
                     let (conversation, counted) = (converse(stream, peer), service.metrics.connections.count_one());
                     service.tasks.spawn(async move {
                         conversation.await;
-                        drop(counted);
+                        drop((counted, place));
                     });
                 }
                 Err(cause) => {

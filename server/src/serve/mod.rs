@@ -5,6 +5,7 @@
 mod committer;
 mod listener;
 mod maintenance;
+pub mod memory;
 pub mod metrics;
 mod options;
 mod service;

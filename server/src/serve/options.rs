@@ -46,6 +46,12 @@ pub struct Options {
     /// The largest JSON body or Thrift message
     #[arg(long, value_name = "MIB", default_value_t = 64, value_parser = within(1, 1024), help_heading = "Limits")]
     pub max_body_mib: usize,
+    /// The memory that one call may take for its arguments and its result [default: 384, or six times a larger body]
+    #[arg(long, value_name = "MIB", value_parser = within(16, 1 << 20), help_heading = "Limits")]
+    pub max_call_mib: Option<usize>,
+    /// How many connections each protocol may have at once [default: 10,000 more than --max-waiters]
+    #[arg(long, value_name = "COUNT", value_parser = within(1, 1 << 24), help_heading = "Limits")]
+    pub max_connections: Option<usize>,
     /// How many clients may wait for locks at once
     #[arg(long, value_name = "COUNT", default_value_t = 10_000, value_parser = within(1, 1 << 20), help_heading = "Limits")]
     pub max_waiters: usize,

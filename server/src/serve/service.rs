@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use tokio::sync::{Notify, Semaphore, oneshot};
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use txnstore::interrupt::{self, Task};
@@ -12,6 +12,7 @@ use txnstore::{Client, Error, ErrorKind, Result, Store};
 
 use super::Options;
 use super::committer::Committer;
+use super::memory::{Account, Memory};
 use super::metrics::Metrics;
 
 /// A waiter may lead a batch of others' writes, so it needs room for any rule. Pages that it never touches cost nothing.
@@ -28,7 +29,7 @@ pub struct Service {
     pub tasks: TaskTracker,
     /// Starts a round of maintenance before it is due.
     pub maintenance_wanted: Notify,
-    room_to_wait: Arc<Semaphore>,
+    pub memory: Arc<Memory>,
 }
 
 impl Service {
@@ -40,7 +41,7 @@ impl Service {
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
             maintenance_wanted: Notify::new(),
-            room_to_wait: Arc::new(Semaphore::new(options.max_waiters)),
+            memory: Arc::new(Memory::new(&options)),
             options,
         })
     }
@@ -57,17 +58,25 @@ impl Service {
         if self.options.auth { store.acting_as(user) } else { Ok(store) }
     }
 
+    /// Whose share of memory a client takes. Without `--auth` it could give itself any number of names.
+    pub fn account_for(&self, user: &str, host: Option<&str>) -> Account {
+        Account(if self.options.auth { user } else { host.unwrap_or_default() }.into())
+    }
+
     /// Runs work that waits for nothing but the disk, in a pool.
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
         self.tasks.spawn_blocking(|| without_panic(work)).await.unwrap_or_else(|_| Err(stopping()))
     }
 
     /// Runs work that may wait for another client.
-    pub async fn wait<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        let room = self.room_to_wait.clone().try_acquire_owned().map_err(|_| {
-            let limit = self.options.max_waiters;
-            let message = format!("{limit} clients are waiting already; ask again later, or raise --max-waiters");
-            Error::new(ErrorKind::Unavailable, message).with("limit", limit)
+    pub async fn wait<T: Send + 'static>(
+        &self,
+        account: &Account,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let room = self.memory.waiters.try_take(account, 1).ok_or_else(|| {
+            let message = "too many clients are waiting already; ask again later, or raise --max-waiters";
+            Error::new(ErrorKind::Unavailable, message).with("limit", self.options.max_waiters)
         })?;
         let counted = self.metrics.waiters.count_one();
         self.run_apart("waiter", WAITER_STACK_BYTES, move || {

@@ -12,18 +12,21 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
-use txnstore::operations::Ops;
+use txnstore::operations::{JsonText, Ops};
 use txnstore::{Error, ErrorKind, Result, quoted};
 
 use self::errors::missing;
 pub use self::errors::shape;
-use super::body::JsonText;
+use super::answer::to_json;
+use super::body::JsonBody;
 use super::observe::RouteName;
-use super::{Caller, Refusal, Shared, json_response};
+use super::{Caller, Refusal, Shared};
+use crate::serve::memory::Account;
 
 pub const PREFIX: &str = "/api/";
 
 /// What a path names. Catalogs, databases and tables are under txnstore's names for them.
+#[derive(Clone)]
 enum Resource {
     Version,
     Metalake(String),
@@ -34,21 +37,26 @@ enum Resource {
     PartitionStatistics(String),
 }
 
-pub async fn call(State(service): Shared, Caller(store): Caller, request: Request) -> Result<Response, Refusal> {
+pub async fn call(
+    State(service): Shared,
+    Caller(store): Caller,
+    Extension(account): Extension<Account>,
+    request: Request,
+) -> Result<Response, Refusal> {
     check_version(request.headers())?;
     let resource = Resource::at(request.uri().path(), &service.options.metalake)?;
     let (method, uri, name) = (request.method().clone(), request.uri().clone(), resource.name());
     let takes_body = matches!(resource, Resource::Statistics(_) | Resource::PartitionStatistics(_));
     let body = match method {
         Method::GET => None,
-        Method::PUT | Method::POST if takes_body => Some(JsonText::read(request, &service.options).await?),
+        Method::PUT | Method::POST if takes_body => Some(JsonBody::read(request, &service, &account).await?),
         _ => return Err(super::wrong_method(method, uri).await),
     };
-    let answer = service.run(move || {
-        let body = body.map(JsonText::parse).transpose()?.unwrap_or_default();
-        let mut reply = resource.answer(store.ops(), &method, uri.query().unwrap_or_default(), body)?;
+    let answer = service.answer(&account, body.as_ref().map_or(0, |body| body.length), move || {
+        let (query, body) = (uri.query().unwrap_or_default(), body.as_ref().map(JsonBody::text));
+        let mut reply = resource.clone().answer(store.ops(), &method, query, body)?;
         reply["code"] = 0.into();
-        Ok(json_response(&reply))
+        to_json(&reply)
     });
     Ok((Extension(RouteName(name)), answer.await.map_err(Refusal::from)).into_response())
 }
@@ -103,7 +111,7 @@ impl Resource {
         }
     }
 
-    fn answer(self, ops: &Ops, method: &Method, query: &str, body: Json) -> Result<Json> {
+    fn answer(self, ops: &Ops, method: &Method, query: &str, body: Option<&JsonText>) -> Result<Json> {
         let no_table = missing("NoSuchMetadataObjectException");
         match (self, method) {
             (Self::Version, _) => Ok(catalog::version()),

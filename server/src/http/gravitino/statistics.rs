@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use txnstore::operations::{
-    DropPartitionStatistics, DropStatistics, ListPartitionStatistics, Ops, Statistic, StatisticValues, Statistics,
-    TableInTxn, UpdatePartitionStatistics, UpdateStatistics, from_json,
+    DropPartitionStatistics, DropStatistics, JsonText, ListPartitionStatistics, Ops, Statistic, StatisticValues,
+    Statistics, TableInTxn, UpdatePartitionStatistics, UpdateStatistics,
 };
-use txnstore::{Error, ErrorKind, Result, quoted};
+use txnstore::{Error, ErrorKind, Result, allowance, quoted};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,16 +45,17 @@ struct PartitionDrop {
 }
 
 pub fn list(ops: &Ops, table: String) -> Result<Json> {
-    Ok(json!({"statistics": listed(ops.list_statistics(TableInTxn { table, ..Default::default() })?)}))
+    let statistics = ops.list_statistics(TableInTxn { table, ..Default::default() })?;
+    Ok(Json::from_iter([("statistics", listed(statistics)?)]))
 }
 
-pub fn update(ops: &Ops, table: String, body: Json) -> Result<Json> {
+pub fn update(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Updates { updates: values } = request(body)?;
     ops.update_statistics(UpdateStatistics { table, values, ..Default::default() }).map_err(reserved_is_illegal)?;
     Ok(json!({}))
 }
 
-pub fn drop(ops: &Ops, table: String, body: Json) -> Result<Json> {
+pub fn drop(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Names { names } = request(body)?;
     Ok(json!({"dropped": ops.drop_statistics(DropStatistics { table, names, ..Default::default() })?}))
 }
@@ -68,13 +69,14 @@ pub fn list_partitions(ops: &Ops, table: String, query: &str) -> Result<Json> {
     let [start_inclusive, end_inclusive] =
         ["fromInclusive", "toInclusive"].map(|flag| query.get(flag).map(|text| text.eq_ignore_ascii_case("true")));
     let range = ListPartitionStatistics { table, start, end, start_inclusive, end_inclusive, ..Default::default() };
-    let partitions = ops.list_partition_statistics(range)?.into_iter();
-    let partitions =
-        partitions.map(|(name, statistics)| json!({"partitionName": name, "statistics": listed(statistics)}));
-    Ok(Json::from_iter([("partitionStatistics", partitions.collect::<Json>())]))
+    let mut partitions = Vec::new();
+    for (name, statistics) in ops.list_partition_statistics(range)? {
+        partitions.push(Json::from_iter([("partitionName", name.into()), ("statistics", listed(statistics)?)]));
+    }
+    Ok(Json::from_iter([("partitionStatistics", partitions)]))
 }
 
-pub fn update_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
+pub fn update_partitions(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Updates::<Vec<PartitionUpdate>> { updates } = request(body)?;
     let values = by_partition(updates.into_iter().map(|update| (update.partition_name, update.statistics)))?;
     ops.update_partition_statistics(UpdatePartitionStatistics { table, values, ..Default::default() })
@@ -82,7 +84,7 @@ pub fn update_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
     Ok(json!({}))
 }
 
-pub fn drop_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
+pub fn drop_partitions(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Drops { drops } = request(body)?;
     let names = by_partition(drops.into_iter().map(|drop| (drop.partition_name, drop.statistic_names)))?;
     Ok(
@@ -90,8 +92,8 @@ pub fn drop_partitions(ops: &Ops, table: String, body: Json) -> Result<Json> {
     )
 }
 
-fn request<T: DeserializeOwned>(body: Json) -> Result<T> {
-    if body.is_object() { from_json(body) } else { Err(Error::invalid("the body must be a JSON object")) }
+fn request<T: DeserializeOwned>(body: Option<&JsonText>) -> Result<T> {
+    body.filter(|body| body.is_object()).ok_or_else(|| Error::invalid("the body must be a JSON object"))?.arguments()
 }
 
 /// Joins the entries that name one partition, so that the later one wins.
@@ -114,7 +116,7 @@ fn reserved_is_illegal(error: Error) -> Error {
     if error.kind() == ErrorKind::Unmodifiable { error.with("illegal_name", true) } else { error }
 }
 
-fn listed(statistics: Statistics) -> Json {
+fn listed(statistics: Statistics) -> Result<Json> {
     let instant = |ms: u64| {
         let time = i64::try_from(ms).ok().and_then(DateTime::from_timestamp_millis);
         time.map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true))
@@ -128,5 +130,5 @@ fn listed(statistics: Statistics) -> Json {
         });
         json!({"name": name, "value": value, "reserved": reserved, "modifiable": modifiable, "audit": audit})
     };
-    statistics.into_values().map(entry).collect()
+    statistics.into_values().map(|statistic| allowance::check().map(|()| entry(statistic))).collect()
 }

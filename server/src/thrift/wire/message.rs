@@ -17,7 +17,7 @@ pub enum Kind {
     OneWay = 4,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Header {
     pub name: String,
     pub kind: Kind,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use txnstore::limits;
+
 use super::scan::{Scanner, length};
 use super::{Decoded, Malformed, tag};
 
@@ -10,6 +12,9 @@ const CUT: Malformed = Malformed("it ends too soon");
 /// An empty struct is one byte on the wire and hundreds in memory, so decoding gets an allowance.
 const ALLOWANCE_PER_BYTE: usize = 8;
 const LEAST_ALLOWANCE: usize = 16 << 20;
+
+/// A longer list grows as its items are read.
+const RESERVED_ITEMS: usize = 1024;
 
 pub trait Wire: Default {
     const TAG: u8;
@@ -66,7 +71,11 @@ impl<'a> Reader<'a> {
 
     fn sized(&mut self) -> Decoded<&'a [u8]> {
         let count = length(self.array()?)?;
-        self.take(count)
+        if count > limits::LONGEST_TEXT_BYTES {
+            Err(Malformed("it holds a text that is too long"))
+        } else {
+            self.take(count)
+        }
     }
 
     /// Reads the head of a container whose items have these types and take this much memory each.
@@ -79,6 +88,11 @@ impl<'a> Reader<'a> {
         self.allowance = left.ok_or(Malformed("it holds too many items for its size"))?;
         Ok(count)
     }
+}
+
+fn item<T: Wire>(input: &mut Reader) -> Decoded<T> {
+    txnstore::allowance::check().map_err(|_| Malformed("it takes too much memory"))?;
+    T::read(input)
 }
 
 fn write_length(length: usize, out: &mut Vec<u8>) {
@@ -197,9 +211,9 @@ impl<T: Wire> Wire for Vec<T> {
 
     fn read(input: &mut Reader) -> Decoded<Self> {
         let count = input.count([T::TAG], size_of::<T>())?;
-        let mut items = Self::with_capacity(count.min(input.rest.len()));
+        let mut items = Self::with_capacity(count.min(RESERVED_ITEMS));
         for _ in 0..count {
-            items.push(T::read(input)?);
+            items.push(item(input)?);
         }
         Ok(items)
     }
@@ -231,7 +245,7 @@ impl<K: Wire + Ord, V: Wire> Wire for BTreeMap<K, V> {
 
     fn read(input: &mut Reader) -> Decoded<Self> {
         let count = input.count([K::TAG, V::TAG], 2 * size_of::<(K, V)>())?;
-        (0..count).map(|_| Ok((K::read(input)?, V::read(input)?))).collect()
+        (0..count).map(|_| Ok((K::read(input)?, item(input)?))).collect()
     }
 
     fn write(&self, out: &mut Vec<u8>) {
