@@ -18,8 +18,8 @@ use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
 pub use self::files::{FORMAT_HEADER, Part, decode_path, encode_page};
+pub use self::transport::{ECHO, ECHOED, agent_config, cryptography};
 use self::transport::{Exchange, Transport};
-pub use self::transport::{agent_config, cryptography};
 
 /// Most waits end within the first request, which is short enough to go without interruption.
 const FIRST_POLL: Duration = Duration::from_millis(250);

@@ -16,6 +16,11 @@ use ureq::{Agent, AsSendBody, Body};
 /// How long a call goes on trying, which is long enough for a server to restart.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
+/// A header with text that no other request has, which the server repeats in [`ECHOED`]. So neither
+/// a proxy's own answer nor one that it has kept from another request passes for the server's.
+pub const ECHO: &str = "txnstore-echo";
+pub const ECHOED: &str = "txnstore-echoed";
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Above the server's own `busy_timeout_ms`, so that its better error comes first.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,6 +33,8 @@ pub(crate) struct Transport {
     /// The one that answered last.
     current: AtomicUsize,
     is_heartbeat_unanswered: AtomicBool,
+    /// Set by the first echo, which comes when the store is opened. A server of 0.1.0 sends none.
+    expects_echo: AtomicBool,
     user: Option<String>,
     authorization: Option<HeaderValue>,
     /// From `Box::into_raw`. No mutex guards it, since a child could inherit one that is held.
@@ -106,20 +113,29 @@ impl From<ureq::Error> for Failure {
 }
 
 /// A request to one server, with its credentials.
-pub(crate) struct Attempt<'a>(&'a Agent, http::request::Builder);
+pub(crate) struct Attempt<'a> {
+    transport: &'a Transport,
+    session: &'a Session,
+    request: http::request::Builder,
+}
 
 impl Attempt<'_> {
     pub fn method(self, method: &str) -> Self {
-        Self(self.0, self.1.method(method))
+        Self { request: self.request.method(method), ..self }
     }
 
     pub fn header(self, name: &str, value: &str) -> Self {
-        Self(self.0, self.1.header(name, value))
+        Self { request: self.request.header(name, value), ..self }
     }
 
     /// A success is ours only if the caller finds in it what it asked for.
     pub fn send(self, body: impl AsSendBody) -> Result<http::Response<Body>, Failure> {
-        let mut response = self.0.run(self.1.body(body).map_err(ureq::Error::from)?)?;
+        let echo = self.session.next_request_id();
+        let request = self.request.header(ECHO, &echo).body(body).map_err(ureq::Error::from)?;
+        let mut response = self.session.agent.run(request)?;
+        if !self.transport.may_be_ours(&response, &echo) {
+            return Err(Failure::Foreign(response.status()));
+        }
         if response.status().is_success() {
             return Ok(response);
         }
@@ -155,6 +171,7 @@ impl Transport {
             servers: target.split(',').map(server).collect::<Result<_>>()?,
             current: AtomicUsize::default(),
             is_heartbeat_unanswered: AtomicBool::default(),
+            expects_echo: AtomicBool::default(),
             user: user.or_else(|| ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok())),
             authorization: authorization
                 .map_err(|_| Error::new(ErrorKind::Unauthenticated, "the token is malformed"))?,
@@ -181,7 +198,17 @@ impl Transport {
         if let Some(authorization) = &self.authorization {
             request = request.header(http::header::AUTHORIZATION, authorization);
         }
-        Ok(Attempt(&self.session()?.agent, request))
+        Ok(Attempt { transport: self, session: self.session()?, request })
+    }
+
+    fn may_be_ours(&self, response: &http::Response<Body>, echo: &str) -> bool {
+        match response.headers().get(ECHOED) {
+            Some(echoed) => {
+                self.expects_echo.store(true, Relaxed);
+                echoed == echo
+            }
+            None => !self.expects_echo.load(Relaxed),
+        }
     }
 
     /// A heartbeat that finds the one before it unanswered moves on to the next server, since this one may be frozen.

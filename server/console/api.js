@@ -6,6 +6,8 @@ const TIMEOUT_MS = 30_000;
 const LEAST_SKEW_MS = 2000;
 
 let skewMs = 0;
+// Set by the first echo, since a proxy in front may strip them all.
+let expectsEcho = false;
 
 /** The server's clock, which is the one that its times come from. */
 export const now = () => Date.now() + skewMs;
@@ -35,7 +37,8 @@ export function parse(text) {
 }
 
 export async function call(operation, args = {}) {
-  const headers = { "Content-Type": "application/json", "Txnstore-User": "console" };
+  const echo = String(Math.random());
+  const headers = { "Content-Type": "application/json", "Txnstore-User": "console", "Txnstore-Echo": echo };
   if (token.get()) headers.Authorization = `Bearer ${token.get()}`;
   const request = { method: "POST", headers, body: JSON.stringify(args), signal: AbortSignal.timeout(TIMEOUT_MS) };
   let response;
@@ -46,7 +49,9 @@ export async function call(operation, args = {}) {
   } catch {
     throw noAnswer();
   }
-  // A proxy's error says nothing of what the server did.
+  // A proxy's answer says nothing of what the server did.
+  expectsEcho ||= response.headers.has("Txnstore-Echoed");
+  if (expectsEcho && response.headers.get("Txnstore-Echoed") !== echo) throw noAnswer();
   if (!response.ok && typeof result?.kind !== "string") throw noAnswer();
   const skew = Date.parse(response.headers.get("Date")) - Date.now();
   skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;

@@ -14,10 +14,12 @@ class Answer(NamedTuple):
     body: bytes = b"<html>proxy</html>"
     headers: tuple[tuple[str, str], ...] = ()
     is_sent_on: bool = False
+    # Whether it echoes the request as only a txnstore server would.
+    is_disguised: bool = False
 
 
 @contextmanager
-def faulty_proxy(port, fault_for):
+def faulty_proxy(port, fault_for, stripped_headers=()):
     """``fault_for(method, path)`` gives None, a status, an Answer, "dropped" (never sent on), "unanswered" or "cut"."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -40,10 +42,12 @@ def faulty_proxy(port, fault_for):
             elif isinstance(fault, Answer):
                 if fault.is_sent_on:
                     self.send_on(body)
-                self.answer(fault.status, [*fault.headers, ("Content-Length", len(fault.body))], fault.body)
+                echo = [("Txnstore-Echoed", self.headers["Txnstore-Echo"])] if fault.is_disguised else []
+                self.answer(fault.status, [*fault.headers, *echo, ("Content-Length", len(fault.body))], fault.body)
             elif fault != "dropped":
                 reply, content = self.send_on(body)
-                headers = [header for header in reply.getheaders() if header[0].lower() != "transfer-encoding"]
+                stripped = ["transfer-encoding", *stripped_headers]
+                headers = [header for header in reply.getheaders() if header[0].lower() not in stripped]
                 headers += [] if reply.getheader("Content-Length") else [("Content-Length", len(content))]
                 if fault != "unanswered":
                     self.answer(reply.status, headers, content[: len(content) // 2] if fault == "cut" else content)

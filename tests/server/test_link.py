@@ -25,6 +25,7 @@ FOREIGN = [
     Answer(200),
     Answer(200, b'{"status": "ok"}'),
     Answer(200, b""),
+    Answer(200, b"{}"),
     Answer(206, b"PAR1", (("Content-Range", "bytes 1-4/99"),)),
     "cut",
 ]
@@ -32,7 +33,8 @@ FOREIGN = [
 
 def refusal(kind, message="refused"):
     """As a server words it."""
-    return Answer(400, json.dumps({"kind": kind, "message": message, "retryable": False, "context": {}}).encode())
+    body = json.dumps({"kind": kind, "message": message, "retryable": False, "context": {}})
+    return Answer(400, body.encode(), is_disguised=True)
 
 
 class Link:
@@ -107,13 +109,44 @@ def test_an_answer_that_is_not_ours_is_no_answer(remote, link, store, table, tmp
     assert (link.is_spent, store.check()) == (True, [])
 
 
+@pytest.mark.parametrize("headers", [(), (("Txnstore-Echoed", "another request's"),)], ids=["made up", "cached"])
+def test_an_answer_that_fits_the_call_is_still_no_answer(remote, link, store, table, headers):
+    def fitting(value):
+        return Answer(200, json.dumps(value).encode(), headers)
+
+    aborted = refusal("txn_aborted")._replace(headers=headers, is_disguised=False)
+    link.planned = {"commit": [fitting({"txn_id": 1, "commit_number": 9, "rows": 1}), LOST, aborted]}
+    remote.table("t").append(ROW)
+    assert column(table) == [1]
+
+    # An abort that seemed to work would have the committed files deleted.
+    link.planned = {"commit": [LOST, refusal("io"), refusal("io")], "abort_txn": [fitting(None)]}
+    with pytest.raises(txnstore.OutcomeUnknownError):
+        remote.table("t").append(ROW)
+    assert column(table) == [1, 1]
+
+    with store.mutex("m") as held:
+        link.planned = {"acquire_mutex": [fitting({"lock_id": held.lock_id, "state": "acquired", "blocked_by": []})]}
+        assert remote.ops.acquire_mutex("m").state == "waiting"
+
+
+def test_a_server_that_echoes_nothing_is_understood(server, table):
+    """As one of 0.1.0, or one behind a proxy that passes on only the headers that it knows."""
+    with faulty_proxy(server.port, Link().fault_for, ["txnstore-echoed"]) as url, txnstore.open(url) as remote:
+        remote.table("t").append(ROW)
+        assert column(remote.table("t")) == [1]
+        with pytest.raises(txnstore.NotFoundError):
+            remote.table("absent")
+
+
 def test_opening_names_an_answer_that_is_not_ours(link):
     link.planned = {"get_timeouts": [Answer(403)]}
     with pytest.raises(txnstore.UnavailableError, match="403 Forbidden, and not from a txnstore server"):
         txnstore.open(link.url)
 
 
-def test_a_commit_stays_unknown_while_its_repeats_are_refused(serve, store, table, token_for):
+@pytest.mark.parametrize("has_write_dir", [False, True])
+def test_a_commit_stays_unknown_while_its_repeats_are_refused(serve, store, table, token_for, has_write_dir):
     link, token = Link(), token_for("etl", "modify")
 
     def revoke():
@@ -123,6 +156,8 @@ def test_a_commit_stays_unknown_while_its_repeats_are_refused(serve, store, tabl
     with faulty_proxy(serve("--auth").port, link.fault_for) as url, txnstore.open(url, token=token) as remote:
         txn = remote.transaction()
         txn.append("t", ROW)
+        if has_write_dir:
+            txn.write_dir("t")
         for _ in range(2):
             with pytest.raises(txnstore.OutcomeUnknownError, match="token"):
                 txn.commit()
@@ -141,6 +176,18 @@ def test_only_the_outcome_ends_the_doubt(remote, link, store, table):
     link.planned = {"commit_txn": [Answer(502), lambda: store.ops.abort_txn(txn_id)]}
     with pytest.raises(txnstore.TxnAbortedError):
         remote.ops.commit_txn(txn_id)
+
+
+def test_a_transaction_whose_commit_may_still_arrive_takes_no_more_writes(remote, link, table):
+    link.planned = {"commit": [Answer(504), refusal("io"), refusal("io")]}
+    txn = remote.transaction()
+    txn.append("t", ROW)
+    with pytest.raises(txnstore.OutcomeUnknownError):
+        txn.commit()
+    for write in [txn.append, txn.overwrite]:
+        with pytest.raises(txnstore.OutcomeUnknownError, match="takes no more writes"):
+            write("t", pa.table({"n": [2]}))
+    assert (txn.commit().rows, column(table)) == (1, [1])
 
 
 @pytest.mark.parametrize("is_cleaned", [False, True])

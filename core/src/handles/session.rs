@@ -88,6 +88,11 @@ impl Session {
         }
     }
 
+    /// The error of a commit that may have landed, or may yet if its request is held up on the way.
+    pub fn doubt(&self) -> Option<Error> {
+        self.live().ok()?.unknown.clone()
+    }
+
     /// Waits for the calls that came before. Reads of a snapshot cannot disturb each other, so they do not wait.
     pub fn turn(&self) -> Result<Turn<'_>> {
         drop(self.state()?);

@@ -108,6 +108,10 @@ impl Transaction {
 
     fn lock(&self, table: &TableInfo, mut request: BeginWrite) -> Result<WriteBegun> {
         let (_turn, options) = (self.turn()?, &self.session.options);
+        if let Some(doubt) = self.session.doubt() {
+            // That commit would land without this write, and its repeat would then report success.
+            return Err(doubt.about("the transaction takes no more writes, so commit it again or abort it"));
+        }
         if request.overwrite {
             // So that the store knows which of this transaction's own files it replaces.
             self.session.send_writes()?;

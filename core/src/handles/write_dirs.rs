@@ -162,8 +162,11 @@ impl Transaction {
     /// Commits, with whatever is in each directory. After a failure they are still watched, for the next attempt.
     pub(super) fn commit_with_write_dirs(&self) -> Result<Commit> {
         let committed = match self.fill_write_dirs() {
-            // It has ended in the store, perhaps by an earlier attempt, so the outcome is the answer.
-            Err(error) if !self.is_known_to_have_ended() => Err(error),
+            Err(error) if !self.is_known_to_have_ended() => match self.session.doubt() {
+                Some(_) => Err(error.about("an earlier commit may have landed").as_kind(ErrorKind::OutcomeUnknown)),
+                None => Err(error),
+            },
+            // If it has ended in the store, perhaps by an earlier attempt, the outcome is the answer.
             _ => self.session.commit(),
         };
         if committed.as_ref().is_err_and(|error| !crate::interrupt::is_interruption(error)) {

@@ -8,6 +8,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, X_CONTENT_
 use axum::middleware::Next;
 use axum::response::Response;
 use txnstore::ErrorKind;
+use txnstore_client::{ECHO, ECHOED};
 
 use super::connection::Peer;
 use super::{Refusal, Shared};
@@ -24,6 +25,7 @@ pub async fn observe(State(service): Shared, request: Request, next: Next) -> Re
     let (started, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
     let pattern = request.extensions().get::<MatchedPath>().cloned();
     let peer = request.extensions().get::<Peer>().copied();
+    let echo = request.headers().get(ECHO).cloned();
 
     let mut response = next.run(request).await;
     let error = response.extensions_mut().remove::<Refusal>().map(|refusal| {
@@ -35,6 +37,9 @@ pub async fn observe(State(service): Shared, request: Request, next: Next) -> Re
     });
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    if let Some(echo) = echo {
+        response.headers_mut().insert(ECHOED, echo);
+    }
 
     let (took, kind) = (started.elapsed(), error.as_ref().map(|error| error.kind()));
     let route = response.extensions().get::<RouteName>().map(|name| name.0);
