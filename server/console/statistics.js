@@ -5,6 +5,8 @@ import { ask, field } from "./dialog.js";
 import { age, button, grid, h } from "./dom.js";
 import { number, size } from "./format.js";
 
+const LOOK_AGAIN = "Cancel to see it as it is now.";
+
 /** A figure is null while it is stale. */
 export const figuresOf = (statistics) => ({
   hasData: "row_count" in statistics,
@@ -56,21 +58,32 @@ export function askToSet(table, partition, statistic) {
       } catch (error) {
         if (error.kind !== "write_conflict") throw error;
         const what = statistic ? "has changed since this was opened" : "exists already";
-        throw new Error(`${key} ${what}, so nothing was saved. Cancel to see it as it is now.`);
+        throw new Error(`${key} ${what}, so nothing was saved. ${LOOK_AGAIN}`);
       }
       return `Saved ${key}.`;
     },
   });
 }
 
-function askToDrop(table, partition, { name }) {
+function drop(table, partition, { name, value }) {
+  const [names, expect] = [[name], { [name]: value }];
+  if (partition == null) return call("drop_statistics", { table, names, expect });
+  return call("drop_partition_statistics", { table, names: { [partition]: names }, expect: { [partition]: expect } });
+}
+
+function askToDrop(table, partition, statistic) {
+  const { name } = statistic;
   ask({
     title: `Drop ${name} of ${partition ?? table}?`,
     verb: "Drop",
     isDangerous: true,
     act: async () => {
-      if (partition == null) await call("drop_statistics", { table, names: [name] });
-      else await call("drop_partition_statistics", { table, names: { [partition]: [name] } });
+      try {
+        await drop(table, partition, statistic);
+      } catch (error) {
+        if (error.kind !== "write_conflict") throw error;
+        throw new Error(`${name} has changed since this was opened, so nothing was dropped. ${LOOK_AGAIN}`);
+      }
       return `Dropped ${name}.`;
     },
   });

@@ -215,6 +215,23 @@ def test_a_statistic_is_never_overwritten_unseen(page, server, store, partition)
     expect(page.get_by_text("Saved custom-a.")).to_be_visible()
     assert stored() == 0
 
+    expect(row(page, "custom-a")).not_to_contain_text(str(2**63 - 2))
+    button(page, f"Drop custom-a of {partition}" if partition else "Drop custom-a").click()
+    set_elsewhere(1)
+    button(page, "Drop").click()
+    expect(page.get_by_role("dialog")).to_contain_text("custom-a has changed")
+    assert stored() == 1
+
+
+def test_a_proxys_success_is_not_shown_as_the_servers(page, server, store):
+    store.create_table("t")
+    page.route("**/v1/update_statistics", lambda route: route.fulfill(body="null"))
+    page.goto(f"{server.url}/#/tables/t")
+    button(page, "Add a statistic").click()
+    page.get_by_label("Value, as JSON").fill("1")
+    button(page, "Save").click()
+    expect(page.get_by_role("dialog")).to_contain_text("does not answer")
+
 
 def test_a_hundred_thousand_partitions_are_fetched_a_page_at_a_time(page, server, store):
     table = store.create_table("t", partition_keys=["p"])

@@ -190,6 +190,8 @@ pub struct RestoreStatistics {
 pub struct DropStatistics {
     pub table: String,
     pub names: Vec<String>,
+    /// Makes it a write conflict unless these statistics have these values, or with null are absent.
+    pub expect: Option<Expected>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,
@@ -232,6 +234,8 @@ pub struct DropPartitionStatistics {
     pub table: String,
     /// By partition.
     pub names: BTreeMap<String, Vec<String>>,
+    /// By partition. Makes it a write conflict unless these statistics have these values, or with null are absent.
+    pub expect: Option<BTreeMap<String, Expected>>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,

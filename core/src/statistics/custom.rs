@@ -114,8 +114,10 @@ fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &Update) -> Result<()>
 
 pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool> {
     let names = named::droppable(&args.names)?;
-    let table = lookup::for_write(db, &TableName::parse(&args.table)?, None)?.id;
-    let mut commit = None;
+    args.expect.iter().try_for_each(named::check_expected)?;
+    let table = lookup::for_write(db, &TableName::parse(&args.table)?, None)?;
+    Update { expect: args.expect.into_iter().flatten().collect(), ..Update::default() }.check(db, &table)?;
+    let (table, mut commit) = (table.id, None);
     for name in names {
         if let Some(old) = CUSTOM.take(db, (table, name))? {
             let number = commit.map_or_else(|| history::record_catalog_change(db, table, "drop_statistics"), Ok)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::api::{DropPartitionStatistics, ListPartitionStatistics, Statistics, UpdatePartitionStatistics};
+use super::api::{DropPartitionStatistics, Expected, ListPartitionStatistics, Statistics, UpdatePartitionStatistics};
 use super::named::{self, Stored};
 use super::{foreign, managed};
 use crate::catalog::names::TableName;
@@ -38,19 +38,24 @@ fn find(db: &Db, table: &str) -> Result<Table> {
     lookup::for_read(db, &TableName::parse(table)?, None)
 }
 
-pub(crate) fn update(db: &mut Db, args: UpdatePartitionStatistics) -> Result<()> {
-    check_batch(&args.values, |values| named::check_values(values).map(|()| values.len()))?;
-    let expect = args.expect.unwrap_or_default();
+/// The table, if its partitions' statistics have the values in `expect`.
+fn find_as_expected(db: &Db, table: &str, expect: &BTreeMap<String, Expected>) -> Result<Table> {
     if !expect.is_empty() {
-        check_batch(&expect, |expected| named::check_expected(expected).map(|()| expected.len()))?;
+        check_batch(expect, |expected| named::check_expected(expected).map(|()| expected.len()))?;
     }
-    let table = find(db, &args.table)?;
-    for (partition, expected) in &expect {
+    let table = find(db, table)?;
+    for (partition, expected) in expect {
         for (name, value) in expected {
             let found = CUSTOM.get(db, (table.id, partition, name))?.map(|stored| stored.value);
             named::require_as_expected(&table, partition, name, found.as_ref(), value.as_ref())?;
         }
     }
+    Ok(table)
+}
+
+pub(crate) fn update(db: &mut Db, args: UpdatePartitionStatistics) -> Result<()> {
+    check_batch(&args.values, |values| named::check_values(values).map(|()| values.len()))?;
+    let table = find_as_expected(db, &args.table, &args.expect.unwrap_or_default())?;
     for (partition, values) in args.values {
         for (name, value) in values {
             let key = (table.id, &partition, &name);
@@ -62,7 +67,8 @@ pub(crate) fn update(db: &mut Db, args: UpdatePartitionStatistics) -> Result<()>
 
 pub(crate) fn drop(db: &mut Db, args: DropPartitionStatistics) -> Result<bool> {
     check_batch(&args.names, |names| named::droppable(names).map(|_| names.len()))?;
-    let (table, mut was_any) = (find(db, &args.table)?.id, false);
+    let table = find_as_expected(db, &args.table, &args.expect.unwrap_or_default())?.id;
+    let mut was_any = false;
     for (partition, names) in &args.names {
         for name in named::droppable(names)? {
             was_any |= CUSTOM.take(db, (table, partition, name))?.is_some();
