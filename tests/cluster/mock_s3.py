@@ -8,7 +8,9 @@ import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
 from email.message import Message
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -18,6 +20,7 @@ from xml.sax.saxutils import escape
 BUCKET = "mock"
 LARGEST_COPY, SMALLEST_PART = 5 << 30, 5 << 20
 KEYS_PER_PAGE = 3
+GREATEST_SKEW = timedelta(minutes=15)
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -106,6 +109,8 @@ class MockS3:
         self.requests: list[Request] = []
         # What it does with If-None-Match: "honoured" as by Amazon, or "ignored" or "refused" as by some others.
         self.conditions = "honoured"
+        # How far its clock is ahead of this machine's.
+        self.lead = timedelta()
         self._faults: dict[str, list[Answer | Callable[[Request], Answer]]] = {}
         self._lock, self._upload_ids = threading.RLock(), itertools.count()
         self._server = _Server(self)
@@ -130,6 +135,9 @@ class MockS3:
         """Answers the next such requests so. A function may have the request carried out first."""
         self._faults.setdefault(action, []).extend([fault] * times)
 
+    def now(self) -> datetime:
+        return datetime.now(timezone.utc) + self.lead
+
     def faults_left(self) -> int:
         return sum(map(len, self._faults.values()))
 
@@ -151,6 +159,8 @@ class MockS3:
         signed = request.headers["authorization"].split("SignedHeaders=")[1].split(",")[0].split(";")
         if any(name.startswith("x-amz-") and name not in signed for name in request.headers):
             return error(403, "AccessDenied")
+        if abs(datetime.strptime(request.headers["x-amz-date"], "%Y%m%dT%H%M%S%z") - self.now()) > GREATEST_SKEW:
+            return error(403, "RequestTimeTooSkewed")
         with self._lock:
             if "uploadId" in request.query and request.query["uploadId"] not in self.uploads:
                 return error(404, "NoSuchUpload")
@@ -280,7 +290,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         self.send_response_only(answer.status)
-        for name, value in {"Content-Length": str(len(answer.body)), **answer.headers}.items():
+        date = format_datetime(self.server.s3.now(), usegmt=True)
+        for name, value in {"Content-Length": str(len(answer.body)), "Date": date, **answer.headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else answer.body)

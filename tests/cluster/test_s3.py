@@ -6,11 +6,13 @@ import multiprocessing
 import pickle
 import random
 import subprocess
+import time
+from email.utils import formatdate
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from faulty_proxy import faulty_proxy
+from faulty_proxy import Answer, faulty_proxy
 
 import txnstore
 from postgres import free_port
@@ -133,6 +135,22 @@ def test_a_throttled_or_dropped_request_is_sent_again(s3, lake, fault, caplog):
         assert len(s3.objects(table.location)) == 1
     assert {method for method, _ in seen} >= {"GET", "PUT", "POST"}
     assert_no_secret(caplog.text)
+
+
+def test_a_signature_by_the_servers_clock_is_valid(s3, lake):
+    """SeaweedFS checks signatures, and takes any time within 15 minutes of its own."""
+    refusals = []
+    with (
+        faulty_proxy(s3.port, lambda *_: refusals.pop() if refusals else None) as endpoint,
+        txnstore.open(lake, storage_options={"endpoint": endpoint}) as store,
+    ):
+        refusals.append(Answer(403, b"", (("Date", formatdate(time.time() + 600, usegmt=True)),)))
+        table = store.create_table("odd", partition_keys=["p"])
+        for n, noise in enumerate([b"", random.Random(1).randbytes(9 << 20)]):
+            table.append(rows(p=["a b+é&=~"], n=[n], noise=[noise]))
+        table.delete({"n": 0})
+        assert (store.maintain(retention_ms=0).failures, column(table), refusals) == ([], [1], [])
+        assert len(s3.objects(table.location)) == 1
 
 
 @pytest.mark.parametrize("can_clean_up", [True, False])

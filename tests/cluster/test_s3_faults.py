@@ -6,6 +6,7 @@ import socket
 import ssl
 import threading
 from contextlib import ExitStack
+from datetime import timedelta
 from pathlib import Path
 
 import pyarrow as pa
@@ -234,6 +235,7 @@ def test_a_write_dir_whose_upload_failed_halfway_can_be_mended_and_recorded(mock
         (400, "BadDigest"),
         (400, "ThrottlingException"),
         (403, "RequestThrottled"),
+        (403, "RequestTimeTooSkewed"),
         (409, "ConditionalRequestConflict"),
         (503, "SlowDown"),
     ],
@@ -268,6 +270,45 @@ def test_an_error_inside_a_200_is_no_empty_listing_and_no_deletion(mock, new_sto
     failed = elements(Key="old/a.parquet", Code="InternalError", Message="Try again")
     mock.fail("DeleteObjects", document("DeleteResult", f"<Error>{failed}</Error>"))
     assert (store.maintain().failures, len(mock.objects), mock.faults_left()) == ([], 1, 0)
+
+
+@pytest.mark.parametrize("action", ["PutObject", "ListObjectsV2", "DeleteObjects"])
+@pytest.mark.parametrize("body", [b"<html><body>Sign in</body></html>", error(200, "InternalError").body])
+def test_a_200_that_is_no_success_loses_no_row(mock, new_store, action, body):
+    store = new_store()
+    mock.objects |= {f"old/{n}.parquet": parquet(n) for n in range(7)}
+    mock.fail(action, mock.carry_out)
+    mock.fail(action, Answer(200, body, {"ETag": '"page"'}))
+    table = store.create_table("t", location=f"s3://{BUCKET}/old", adopt=True)
+    for n in [7, 8]:
+        table.append(rows(n=[n]))
+    assert column(table) == list(range(9))
+    table.overwrite(rows(n=[9]))
+    assert (store.maintain().failures, column(table), mock.faults_left()) == ([], [9], 0)
+
+
+def test_a_listing_that_cannot_be_continued_is_not_taken_for_the_whole(mock, new_store):
+    def of_version_1(request):
+        return Answer(200, mock.carry_out(request).body.replace(b"NextContinuationToken", b"NextMarker"))
+
+    store = new_store()
+    mock.objects |= {f"old/{n}.parquet": parquet(n) for n in range(7)}
+    mock.fail("ListObjectsV2", of_version_1, times=9)
+    with pytest.raises(txnstore.Error, match="only a part of the listing"):
+        store.create_table("t", location=f"s3://{BUCKET}/old", adopt=True)
+    assert store.tables() == []
+
+
+def test_requests_are_signed_by_the_servers_clock_when_ours_is_wrong(mock, new_store):
+    store = new_store(max_retries="0")
+    table = store.create_table("t")
+    for n, hours in enumerate([30, -30, 0]):
+        # The first request of an append is a HEAD, whose refusal has no body.
+        mock.lead = timedelta(hours=hours)
+        mock.requests.clear()
+        table.append(rows(n=[n]))
+        assert (mock.count("HeadObject"), mock.count("PutObject")) == (2, 1)
+    assert column(table) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("word", ["InternalError", "SlowDown"])

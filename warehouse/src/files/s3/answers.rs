@@ -4,6 +4,13 @@
 use serde::Deserialize;
 use ureq::http::{HeaderValue, Response, StatusCode, header, request};
 
+use super::create::STAMP_HEADER;
+
+/// Our own code for a success that lacks what S3 would send, such as a proxy's page.
+pub(super) const INCOMPLETE_ANSWER: &str = "IncompleteAnswer";
+/// Our own code for a listing that says it has more, and not where, as that of a server without ListObjectsV2 does.
+pub(super) const INCOMPLETE_LISTING: &str = "IncompleteListing";
+
 /// Sent again whatever their status. Amazon's SDKs for Go, Java and Python retry these, less other services' codes.
 const TRANSIENT_CODES: &[&str] = &[
     "BadDigest",
@@ -13,9 +20,12 @@ const TRANSIENT_CODES: &[&str] = &[
     "InternalError",
     "LimitExceededException",
     "PriorRequestNotComplete",
+    "RequestExpired",
+    "RequestInTheFuture",
     "RequestLimitExceeded",
     "RequestThrottled",
     "RequestThrottledException",
+    "RequestTimeTooSkewed",
     "RequestTimeout",
     "RequestTimeoutException",
     "ServiceUnavailable",
@@ -40,6 +50,8 @@ fn is_transient(code: Option<&str>) -> bool {
 pub(super) enum Expected {
     /// Anything, such as an object's bytes.
     Opaque,
+    /// Nothing, as after the upload of a whole object.
+    Empty,
     Listing,
     UploadId,
     /// That of a copy, a copied part, or a completed upload.
@@ -56,6 +68,10 @@ struct Document {
     /// One for each key that was not deleted.
     #[serde(default)]
     error: Vec<Document>,
+    #[serde(default)]
+    is_truncated: bool,
+    #[serde(default)]
+    next_continuation_token: String,
 }
 
 impl Expected {
@@ -65,6 +81,7 @@ impl Expected {
         match request.method.as_str() {
             "GET" if has("list-type") => Self::Listing,
             "PUT" if request.headers.contains_key("x-amz-copy-source") => Self::ETag,
+            "PUT" if request.headers.contains_key(STAMP_HEADER) => Self::Empty,
             "POST" if has("uploads") => Self::UploadId,
             "POST" if has("uploadId") => Self::ETag,
             "POST" if has("delete") => Self::Deletions,
@@ -74,7 +91,13 @@ impl Expected {
 
     pub fn correct(self, mut answer: Response<Vec<u8>>) -> Response<Vec<u8>> {
         if answer.status().is_success() {
-            return if self == Self::Opaque { answer } else { self.correct_success(answer) };
+            return match self {
+                Self::Opaque => answer,
+                Self::Empty if answer.body().trim_ascii().is_empty() && answer.headers().contains_key(header::ETAG) => {
+                    answer
+                }
+                _ => self.correct_success(answer),
+            };
         }
         if answer.status() == StatusCode::NOT_IMPLEMENTED {
             // The one 5xx that no retry can mend.
@@ -86,20 +109,37 @@ impl Expected {
         answer
     }
 
+    /// Whether a document is of this kind. `object_store` would take any other for a listing of nothing.
+    fn is_kind_of(self, document: &str) -> bool {
+        match self {
+            Self::Empty => false,
+            Self::Listing => document.contains("<ListBucket"),
+            Self::UploadId => document.contains("<UploadId"),
+            Self::Deletions => document.contains("<DeleteResult"),
+            Self::Opaque | Self::ETag => true,
+        }
+    }
+
     /// S3 sends its 200 before long work is done, so only the body tells.
     fn correct_success(self, answer: Response<Vec<u8>>) -> Response<Vec<u8>> {
         let (mut head, body) = answer.into_parts();
         let text = String::from_utf8_lossy(&body);
         let retry = |code: &str| failure(StatusCode::INTERNAL_SERVER_ERROR, code);
         let Ok(document) = quick_xml::de::from_str::<Document>(text.trim_start()) else {
-            return retry("IncompleteAnswer");
+            return retry(INCOMPLETE_ANSWER);
         };
         let of_a_key = document.error.into_iter().filter_map(|error| error.code).find(|code| is_transient(Some(code)));
         if let Some(code) = document.code.or(of_a_key) {
             return retry(&code);
         }
+        if !self.is_kind_of(&text) {
+            return retry(INCOMPLETE_ANSWER);
+        }
+        if document.is_truncated && document.next_continuation_token.is_empty() {
+            return failure(StatusCode::BAD_REQUEST, INCOMPLETE_LISTING);
+        }
         if self == Self::ETag {
-            let Some(Ok(e_tag)) = document.e_tag.map(HeaderValue::try_from) else { return retry("IncompleteAnswer") };
+            let Some(Ok(e_tag)) = document.e_tag.map(HeaderValue::try_from) else { return retry(INCOMPLETE_ANSWER) };
             // Where `object_store` looks for that of a part.
             head.headers.insert(header::ETAG, e_tag);
         }

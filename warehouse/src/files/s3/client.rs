@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use txnstore_core::{Error, ErrorKind, Result, interrupt, quoted};
 use ureq::http::{HeaderMap, HeaderValue};
 
-use super::answers::error_code;
+use super::answers::{INCOMPLETE_ANSWER, INCOMPLETE_LISTING, error_code};
 use super::options::Settings;
 use super::transport::Transport;
 use crate::files::Part;
@@ -25,11 +25,19 @@ pub(super) struct Client {
 impl Client {
     pub fn new(bucket: &str, settings: Settings) -> Result<Self> {
         let Settings { builder, network, secrets, .. } = settings;
-        let builder = builder.with_bucket_name(bucket).with_http_connector(Transport::new(&network)?);
-        let s3 = builder.clone().build();
-        let s3 = s3.map_err(|cause| Error::invalid(without(&secrets, format!("cannot use S3: {cause}"))))?;
-        let builder = builder.with_credentials(s3.credentials().clone());
-        Ok(Self { bucket: bucket.to_owned(), s3, builder, secrets })
+        let build = |builder: &AmazonS3Builder| {
+            builder
+                .clone()
+                .build()
+                .map_err(|cause| Error::invalid(without(&secrets, format!("cannot use S3: {cause}"))))
+        };
+        let transport = Transport::new(&network)?;
+        let builder = builder.with_bucket_name(bucket).with_http_connector(transport.clone());
+        // Only a client that is built tells which credentials it has found.
+        let credentials = build(&builder)?.credentials().clone();
+        let builder =
+            builder.with_credentials(credentials.clone()).with_http_connector(transport.signing_with(credentials));
+        Ok(Self { bucket: bucket.to_owned(), s3: build(&builder)?, builder, secrets })
     }
 
     /// One that also sends and signs these headers, for what `object_store` has no argument for.
@@ -112,6 +120,10 @@ fn explain(cause: &object_store::Error) -> (ErrorKind, String) {
         code.map_or_else(|| text.split('<').next().unwrap_or_default().to_owned(), |code| format!("S3 says {code}"));
     match (cause, code) {
         (_, Some("NoSuchBucket")) => (ErrorKind::InvalidArgument, "there is no such bucket".into()),
+        (_, Some(INCOMPLETE_ANSWER)) => (ErrorKind::Io, "the answer is cut short, or is not from S3".into()),
+        (_, Some(INCOMPLETE_LISTING)) => {
+            (ErrorKind::Io, "the server gives only a part of the listing; does it lack ListObjectsV2?".into())
+        }
         (object_store::Error::NotFound { .. }, _) => (ErrorKind::NotFound, "there is no such object".into()),
         (_, Some("InvalidAccessKeyId")) => (ErrorKind::Unauthenticated, format!("the access key is unknown ({said})")),
         (_, Some("SignatureDoesNotMatch")) => (ErrorKind::Unauthenticated, format!("the secret key is wrong ({said})")),

@@ -31,7 +31,7 @@ const PARTS_AT_ONCE: usize = 4;
 
 /// The metadata by which we know our own objects, and its header.
 const STAMP: &str = "txnstore-upload";
-const STAMP_HEADER: &str = "x-amz-meta-txnstore-upload";
+pub(super) const STAMP_HEADER: &str = "x-amz-meta-txnstore-upload";
 const IF_ABSENT: (&str, &str) = ("if-none-match", "*");
 
 #[derive(Clone, Copy, PartialEq)]

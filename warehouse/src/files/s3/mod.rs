@@ -3,6 +3,7 @@
 mod answers;
 mod bucket;
 mod client;
+mod clock;
 mod create;
 mod options;
 mod transport;

@@ -1,20 +1,23 @@
 //! `object_store`'s requests, sent by the thread that makes them. So no runtime is left running for a `fork` to break.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use http_body_util::BodyExt;
 use object_store::ClientOptions;
+use object_store::aws::AwsCredentialProvider;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
 use txnstore_core::{Error, Result, interrupt};
 use ureq::Agent;
-use ureq::http::{Method, Request, Response};
+use ureq::http::{Method, Request, Response, request};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
 use super::answers::Expected;
+use super::clock::ServerClock;
 
 /// Below the time at which S3 closes an idle connection.
 const IDLE_AGE: Duration = Duration::from_secs(4);
@@ -30,7 +33,11 @@ pub(super) struct Network {
 
 /// Its clones share their connections.
 #[derive(Clone, Debug)]
-pub(super) struct Transport(Agent);
+pub(super) struct Transport {
+    agent: Agent,
+    /// None for the requests that fetch credentials.
+    clock: Option<Arc<ServerClock>>,
+}
 
 impl Transport {
     pub fn new(network: &Network) -> Result<Self> {
@@ -46,7 +53,36 @@ impl Transport {
             let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(txnstore_client::cryptography());
             config = config.tls_config(tls.root_certs(authorities(path)?).build());
         }
-        Ok(Self(config.build().new_agent()))
+        Ok(Self { agent: config.build().new_agent(), clock: None })
+    }
+
+    /// One that signs by the server's clock if ours is wrong.
+    pub fn signing_with(self, credentials: AwsCredentialProvider) -> Self {
+        Self { clock: Some(Arc::new(ServerClock::new(credentials))), ..self }
+    }
+
+    fn send(&self, head: request::Parts, body: &[u8]) -> Result<Response<Vec<u8>>, HttpError> {
+        // Each of our requests is safe to repeat, and this kind always is.
+        let failed = |cause| HttpError::new(HttpErrorKind::Request, cause);
+        let response = match head.method {
+            Method::PUT | Method::POST => self.agent.run(Request::from_parts(head, body)),
+            _ => self.agent.run(Request::from_parts(head, ())),
+        };
+        // Whole, so that an answer that is cut short is asked for again.
+        let (head, mut body) = response.map_err(failed)?.into_parts();
+        let body = body.with_config().limit(u64::MAX).read_to_vec().map_err(failed)?;
+        Ok(Response::from_parts(head, body))
+    }
+
+    /// A request that is refused by a server with another time is sent once more, with that time.
+    async fn send_on_time(&self, head: request::Parts, body: &[u8]) -> Result<Response<Vec<u8>>, HttpError> {
+        let Some(clock) = &self.clock else { return self.send(head, body) };
+        let lead = clock.lead();
+        let answer = self.send(clock.dated(head.clone(), lead).await?, body)?;
+        match clock.learn_from(&answer, lead) {
+            Some(true_lead) => self.send(clock.dated(head, true_lead).await?, body),
+            None => Ok(answer),
+        }
     }
 }
 
@@ -78,15 +114,6 @@ impl HttpService for Transport {
         let (head, body) = request.into_parts();
         let expected = Expected::of(&head);
         let body = body.collect().await?.to_bytes();
-        // Each of our requests is safe to repeat, and this kind always is.
-        let failed = |cause| HttpError::new(HttpErrorKind::Request, cause);
-        let response = match head.method {
-            Method::PUT | Method::POST => self.0.run(Request::from_parts(head, &*body)),
-            _ => self.0.run(Request::from_parts(head, ())),
-        };
-        // Whole, so that an answer that is cut short is asked for again.
-        let (head, mut body) = response.map_err(failed)?.into_parts();
-        let body = body.with_config().limit(u64::MAX).read_to_vec().map_err(failed)?;
-        Ok(expected.correct(Response::from_parts(head, body)).map(Into::into))
+        Ok(expected.correct(self.send_on_time(head, &body).await?).map(Into::into))
     }
 }
