@@ -11,8 +11,8 @@ export interface Transport {
   send(sender: Sender, request: Request): Promise<Reply>;
   /** Makes the files in a directory durable. */
   flush(directory: string): Promise<void>;
-  /** A pause that keeps no process running, and that a hidden tab does not draw out. */
-  sleep(ms: number): Promise<unknown>;
+  /** A pause that keeps no process running, and that a hidden tab does not draw out. It gives an error if it cannot. */
+  sleep(ms: number): Promise<Reply | undefined>;
   close(): Promise<void>;
 }
 
@@ -22,7 +22,7 @@ export function inMemory(module: WebAssembly.Module): Transport {
     root: undefined,
     send: (sender, request) => engine.call(sender, request),
     flush: async () => {},
-    sleep: (ms) => new Promise((resolve) => (setTimeout(resolve, ms) as { unref?(): void }).unref?.()),
+    sleep: (ms) => new Promise((resolve) => (setTimeout(() => resolve(undefined), ms) as { unref?(): void }).unref?.()),
     close: async () => engine.close(),
   };
 }
