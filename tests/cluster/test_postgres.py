@@ -135,6 +135,20 @@ def test_the_log_is_folded_and_a_server_that_fell_behind_it_starts_afresh(postgr
     assert "loading the records again" in stopped.log()
 
 
+def test_a_large_log_is_folded_in_steps(postgres, database, serve):
+    serve(database).process.kill()
+    # A move leaves such a log. These commits only remove a key that is not there.
+    commits = """
+        alter table txnstore_log alter keys set storage external;
+        insert into txnstore_log (version, keys, vals)
+        select (select max(version) from txnstore_log) + n, array[repeat('x', 20000)::bytea], array[null::bytea]
+        from generate_series(1, 1200) as n"""
+    postgres.sql(commits, database)
+    server = serve(database)
+    folded = eventually(lambda: int(postgres.sql("select folded from txnstore_state", database)))
+    assert (800 < folded < 900, server.call("check_records")) == (True, [])
+
+
 def test_a_server_follows_a_database_that_was_restored(postgres, database, serve):
     first, second = serve(database), serve(database)
     first.call("open_txns", user="kept")

@@ -1,6 +1,8 @@
 """Each URL is given to psql and to txnstore, and both must do what the test expects."""
 
 import shutil
+import socket
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +18,14 @@ RULES = """
     hostnossl all plain 127.0.0.1/32 trust
     hostssl all certified 127.0.0.1/32 cert
 """
+# Kinds of revocation list, by the extension that limits what they cover.
+LISTS = {
+    "for_authorities": "issuingDistributionPoint=critical,onlyCA:TRUE",
+    "for_one_reason": "issuingDistributionPoint=critical,onlysomereasons:keyCompromise",
+    "second_part": "issuingDistributionPoint=critical,fullname:URI:http://127.0.0.1/2.crl",
+    "first_part": "issuingDistributionPoint=critical,fullname:URI:http://127.0.0.1/1.crl",
+    "unknown_extension": "1.2.3.4=critical,ASN1:NULL",
+}
 
 
 @pytest.fixture(scope="module")
@@ -55,14 +65,42 @@ def files(tmp_path_factory):
     issue("limited", "root", AUTHORITY, "nameConstraints=critical,permitted;DNS:db.test", subject="limited")
     issue("inside_limit", "limited", "subjectAltName=DNS:a.db.test", subject="a.db.test")
     issue("outside_limit", "limited", "subjectAltName=DNS:localhost")
+    issue("subject_outside_limit", "limited", "subjectAltName=IP:127.0.0.1", subject="other.test")
+    issue("mail_limited", "root", AUTHORITY, "nameConstraints=critical,permitted;email:db.test", subject="mail")
+    issue("mail_outside_limit", "mail_limited", "subjectAltName=DNS:a.db.test", subject="a/emailAddress=a@other.test")
+    issue("for_netscape_clients", "root", "nsCertType=client")
+    issue("proxy", "root", "proxyCertInfo=language:id-ppl-anyLanguage")
+    issue("from_another_key", "root", "authorityKeyIdentifier=DER:30:04:80:02:01:02")
+    names = b"\x30\x10\x82\x03a\0b\x82\x09localhost"
+    issue("with_nul", "root", f"subjectAltName=DER:{names.hex()}")
+    issue("with_policy", "root", AUTHORITY, "inhibitAnyPolicy=critical,0", subject="policy")
+    issue("under_policy", "with_policy", "crlDistributionPoints=URI:http://127.0.0.1/1.crl")
+    issue("no_lister", "root", AUTHORITY, "keyUsage=keyCertSign", subject="no_lister")
+    issue("from_no_lister", "no_lister")
 
     (directory / "index").touch()
     (directory / "number").write_text("01\n")
-    (directory / "ca.cnf").write_text("[ca]\ndefault_ca=a\n[a]\ndatabase=index\ncrlnumber=number\ndefault_md=sha256\n")
+    sections = "[ca]\ndefault_ca=a\n[a]\ndatabase=index\ncrlnumber=number\ndefault_md=sha256\n"
+    (directory / "ca.cnf").write_text(sections + "".join(f"[{name}]\n{line}\n" for name, line in LISTS.items()))
+
+    def join(name, *parts):
+        (directory / name).write_text("".join((directory / part).read_text() for part in parts))
+
+    def list_beside_the_roots(name, issuer, more=""):
+        openssl(f"ca -config ca.cnf -cert {issuer}.crt -keyfile {issuer}.key -gencrl -crldays 9 {more} -out own.crl")
+        join(f"{name}.crl", "own.crl", "empty.crl")
+
     authority = "ca -config ca.cnf -cert root.crt -keyfile root.key"
-    openssl(f"{authority} -gencrl -crldays 9 -out empty.crl")
+    openssl(f"{authority} -gencrl -crldays 9 -crl_lastupdate 20200101000000Z -out empty.crl")
+    list_beside_the_roots("no_lister", "no_lister")
+    for name in LISTS:
+        list_beside_the_roots(name, "with_policy", f"-crlexts {name}")
     openssl(f"{authority} -revoke direct.crt")
     openssl(f"{authority} -gencrl -crldays 9 -out direct.crl")
+    join("root_with_list.crt", "root.crt", "direct.crl")
+    (directory / "lists").mkdir()
+    join("lists/direct.crl", "direct.crl")
+    openssl("rehash lists")
     return directory
 
 
@@ -114,6 +152,7 @@ def compare(server, expected):
 
 FULL, CA = "sslmode=verify-full&sslrootcert=root.crt", "sslmode=verify-ca&sslrootcert=root.crt"
 STRANGER, MISNAMED = "is not from an authority", "does not name the host"
+UNCOVERED = "no current revocation list"
 CASES = {
     "self": {"sslmode=verify-full&sslrootcert=self.crt": True, FULL: STRANGER, "sslmode=require": True},
     "direct": {
@@ -125,6 +164,12 @@ CASES = {
         "sslmode=verify-ca": "does not exist",
         f"{FULL}&sslcrl=empty.crl": True,
         f"{FULL}&sslcrl=direct.crl": "is revoked",
+        f"{FULL}&sslcrldir=lists": "is revoked",
+        f"{FULL}&sslcrl=root.crt": "holds no revocation list",
+        "sslmode=verify-ca&sslrootcert=root_with_list.crt&sslcrl=empty.crl": "is revoked",
+        "ssl_min_protocol_version=TLSv1.3": True,
+        "user=plain&sslmode=": "sslmode is disable, allow",
+        "user=plain&ssl%6dode=require": "no pg_hba.conf entry",
         "sslmode=allow": True,
         "sslmode=disable": "no pg_hba.conf entry",
         "user=plain": True,
@@ -138,7 +183,7 @@ CASES = {
     "chained": {
         FULL: True,
         "sslmode=verify-ca&sslrootcert=middle.crt": STRANGER,
-        f"{FULL}&sslcrl=empty.crl": "no current revocation list",
+        f"{FULL}&sslcrl=empty.crl": UNCOVERED,
     },
     "named": {f"A.db.test?{FULL}": True, f"127.0.0.1?{FULL}": True, f"a.b.db.test?{FULL}": MISNAMED, FULL: MISNAMED},
     "expired": {CA: "has expired"},
@@ -149,6 +194,14 @@ CASES = {
     "from_too_deep": {CA: "may not issue"},
     "inside_limit": {f"a.db.test?{FULL}": True},
     "outside_limit": {FULL: "NameConstraintViolation"},
+    "subject_outside_limit": {CA: "its authority constrains them"},
+    "mail_outside_limit": {CA: "its authority constrains them"},
+    "for_netscape_clients": {CA: "not meant for servers"},
+    "proxy": {CA: "not supported"},
+    "from_another_key": {CA: STRANGER},
+    "with_nul": {FULL: "has a NUL"},
+    "under_policy": {f"{CA}&sslcrl={name}.crl": name == "first_part" or UNCOVERED for name in LISTS},
+    "from_no_lister": {CA: True, f"{CA}&sslcrl=no_lister.crl": UNCOVERED},
 }
 
 
@@ -173,6 +226,33 @@ def test_the_default_files_and_the_variables_are_those_of_libpq(server, files, h
     monkeypatch.setenv("PGSSLKEY", "client.key")
     shutil.copy("direct.crl", home / "root.crl")
     compare(server, {"user=certified": "is revoked", "user=certified&sslcrl=empty.crl": True})
+
+
+def test_no_variable_that_makes_libpq_stricter_is_ignored(server, files, monkeypatch):
+    present(server, files, "direct", newest="TLSv1.2")
+    for name, value, expected in [
+        ("PGSSLCRLDIR", "lists", {CA: "is revoked"}),
+        ("PGSSLMINPROTOCOLVERSION", "TLSv1.3", {CA: "ProtocolVersion"}),
+        ("PGCHANNELBINDING", "require", {CA: "channel binding"}),
+        ("PGREQUIRESSL", "1", {"user=plain": "no pg_hba.conf entry"}),
+        ("PGGSSENCMODE", "require", {CA: "not supported"}),
+    ]:
+        with monkeypatch.context() as environment:
+            environment.setenv(name, value)
+            compare(server, expected)
+
+
+def test_direct_negotiation_names_the_protocol():
+    """PostgreSQL 17, which is newer than the one here, hangs up otherwise."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("self.crt", "self.key")
+    tls.set_alpn_protocols(["postgresql"])
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(60)
+        port = listener.getsockname()[1]
+        pool.submit(outcome, f"postgresql://u@127.0.0.1:{port}/d?sslmode=require&sslnegotiation=direct")
+        with tls.wrap_socket(listener.accept()[0], server_side=True) as connection:
+            assert connection.selected_alpn_protocol() == "postgresql"
 
 
 def test_the_roots_of_the_system_mean_verify_full(server, files, monkeypatch):

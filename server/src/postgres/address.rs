@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{Config, Host, LoadBalanceHosts, SslNegotiation};
-use txnstore::{Error, Result};
+use txnstore::{Error, Result, quoted};
 
 use super::tls::{self, Tls};
 
@@ -41,13 +41,18 @@ impl Address {
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
         let (mut for_tls, mut others) = (HashMap::new(), Vec::new());
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
+            let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+            let (name, value) = pair.split_once('=').ok_or_else(|| Error::invalid(MALFORMED))?;
+            let (name, value) = (decoded(name), decoded(value));
+            if let Some(name) = tls::PARAMETERS.into_iter().find(|known| *known == name) {
+                for_tls.insert(name, value);
+            } else if name == "ssl" && value == "true" {
                 // As drivers for Java spell it, which libpq accepts.
-                Some(("ssl", "true")) => drop(for_tls.insert("sslmode", "require".to_owned())),
-                Some((name, value)) if tls::PARAMETERS.contains(&name) => {
-                    for_tls.insert(name, percent_decode_str(value).decode_utf8_lossy().into_owned());
-                }
-                _ => others.push(pair),
+                for_tls.insert("sslmode", "require".to_owned());
+            } else if name.starts_with("ssl") && name != "sslnegotiation" {
+                return Err(Error::invalid(format!("the parameter {} is not supported", quoted(&name))));
+            } else {
+                others.push(pair);
             }
         }
         let mut config: Config =
@@ -78,7 +83,7 @@ impl Address {
         one.port(endpoint.port)
             .application_name(all.get_application_name().unwrap_or("txnstore"))
             .ssl_negotiation(all.get_ssl_negotiation())
-            .channel_binding(all.get_channel_binding())
+            .channel_binding(self.tls.channel_binding)
             .target_session_attrs(all.get_target_session_attrs())
             .keepalives(all.get_keepalives())
             .keepalives_idle(Duration::from_secs(30));

@@ -8,6 +8,18 @@ const KEPT_COMMITS: i64 = 10_000;
 /// Fewer are not worth a fold.
 const FOLDED_AT_LEAST: i64 = 1000;
 
+/// One fold ends with the commit that takes it past this size, as stored, so that it is quick after a large move too.
+const FOLDED_BYTES: i64 = 16 << 20;
+
+const LAST_TO_FOLD: &str = "
+    select max(version) from (
+        select version, sum(size) over (order by version) - size as size_before
+        from (
+            select version, pg_column_size(keys) + pg_column_size(vals) as size
+            from txnstore_log where version > $1 order by version limit 100000
+        ) as sizes
+    ) as totals where size_before < $2";
+
 const FOLD: &str = "
     with latest as (
         select distinct on (key) key, value
@@ -27,10 +39,12 @@ const FOLD: &str = "
 /// Does nothing while another server is at it.
 pub(super) async fn fold(session: &mut Session) -> Result<(), tokio_postgres::Error> {
     let txn = session.client.transaction().await?;
-    let due = "select folded, newest from txnstore_state, (select max(version) as newest from txnstore_log) as log
+    let due = "select folded from txnstore_state, (select max(version) as newest from txnstore_log) as log
                where newest - folded >= $1 for update of txnstore_state skip locked";
     if let Some(row) = txn.query_opt(due, &[&FOLDED_AT_LEAST]).await? {
-        txn.execute(FOLD, &[&row.get::<_, i64>(0), &row.get::<_, i64>(1), &KEPT_COMMITS]).await?;
+        let folded: i64 = row.get(0);
+        let last: i64 = txn.query_one(LAST_TO_FOLD, &[&folded, &FOLDED_BYTES]).await?.get(0);
+        txn.execute(FOLD, &[&folded, &last, &KEPT_COMMITS]).await?;
     }
     txn.commit().await
 }

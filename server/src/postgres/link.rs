@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Runtime;
+use tokio::sync::Notify;
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
 use tokio_util::task::AbortOnDropHandle;
@@ -15,7 +17,7 @@ use super::{Address, connecting, stalls};
 
 /// For a statement that waits for nobody.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
-/// For one whose work grows with the store.
+/// For a large one. None grows with the store: such work goes in steps.
 pub(super) const LONG_PATIENCE: Duration = Duration::from_secs(600);
 const KEEP_ALIVE_EVERY: Duration = Duration::from_millis(250);
 
@@ -34,6 +36,8 @@ pub(super) struct Link {
 pub(super) struct Session {
     pub client: Client,
     prepared: HashMap<&'static str, Statement>,
+    /// Work of many steps rings this after each, and its link's patience then starts afresh.
+    pub progress: Arc<Notify>,
     driver: AbortOnDropHandle<()>,
 }
 
@@ -44,7 +48,7 @@ impl Session {
         let driver = AbortOnDropHandle::new(tokio::spawn(async { drop(connection.await) }));
         let settings = format!("{SESSION_SETTINGS}; {}", stalls::SESSION_LIMITS);
         client.batch_execute(&settings).await.map_err(|cause| failure(address, &cause))?;
-        Ok(Self { client, prepared: HashMap::new(), driver })
+        Ok(Self { client, prepared: HashMap::new(), progress: Arc::default(), driver })
     }
 
     pub async fn prepared(&mut self, sql: &'static str) -> Result<Statement, tokio_postgres::Error> {
@@ -73,25 +77,31 @@ impl Link {
         work: impl AsyncFnOnce(&mut Session) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T> {
         let Self { address, runtime: Some(runtime), session } = self else { return Err(Error::closed()) };
-        let attempt = async {
+        let timed_out = || {
+            Error::new(ErrorKind::Unavailable, format!("{address} has not answered in {patience:?}"))
+                .with("timed_out", true)
+        };
+        let outcome = runtime.block_on(async {
+            let started = Instant::now();
             let session = match session {
                 Some(session) => session,
-                None => session.insert(Session::open(address).await?),
+                None => session.insert(timeout(patience, Session::open(address)).await.map_err(|_| timed_out())??),
+            };
+            let progress = session.progress.clone();
+            let silence = async {
+                let mut since = started;
+                while timeout(patience.saturating_sub(since.elapsed()), progress.notified()).await.is_ok() {
+                    since = Instant::now();
+                }
             };
             tokio::select! {
                 biased;
                 answer = work(session) => answer.map_err(|cause| failure(address, &cause)),
+                () = silence => Err(timed_out()),
                 never = stalls::end_stalled_sessions(address) => match never {},
             }
-        };
-        let error = match runtime.block_on(async { tokio::time::timeout(patience, attempt).await }) {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(error)) => error,
-            Err(_) => Error::new(ErrorKind::Unavailable, format!("{address} has not answered in {patience:?}"))
-                .with("timed_out", true),
-        };
-        self.disconnect();
-        Err(error)
+        });
+        outcome.inspect_err(|_| self.disconnect())
     }
 
     /// As [`Self::run`], for work that is safe to repeat, since a connection's end shows only when it is next used.

@@ -8,11 +8,14 @@ mod folding;
 mod link;
 mod records;
 mod replica;
+mod revocations;
 #[cfg(test)]
 mod scenarios;
 mod stalls;
 mod tls;
+mod trust;
 mod upgrading;
+mod verifier;
 mod working;
 
 use std::path::Path;

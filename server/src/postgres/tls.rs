@@ -5,23 +5,40 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::ClientConfig;
+use rustls::crypto::WebPkiSupportedAlgorithms;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use txnstore::{Error, Result, quoted};
 
-use super::certificates::{Certificate, Checked, RevocationList, Trust};
+use super::certificates::{Certificate, Checked};
+use super::revocations::RevocationList;
+use super::trust::Trust;
+use super::verifier::Verifier;
 
 /// The parameters of a URL that are read here. Each has a variable too, such as `PGSSLMODE`.
-pub(super) const PARAMETERS: [&str; 5] = ["sslmode", "sslrootcert", "sslcrl", "sslcert", "sslkey"];
+pub(super) const PARAMETERS: [&str; 12] = [
+    "sslmode",
+    "sslrootcert",
+    "sslcrl",
+    "sslcrldir",
+    "sslcert",
+    "sslkey",
+    "ssl_min_protocol_version",
+    "channel_binding",
+    "gssencmode",
+    "require_auth",
+    "requirepeer",
+    "sslcertmode",
+];
+
+/// What libpq can demand of a server and we cannot, with the values that demand nothing.
+const UNSUPPORTED_DEMANDS: [(&str, &[&str]); 4] =
+    [("gssencmode", &["disable", "prefer"]), ("require_auth", &[]), ("requirepeer", &[]), ("sslcertmode", &["allow"])];
 
 const SYSTEM_ROOTS: &str = "system";
 
@@ -39,24 +56,35 @@ pub(super) struct Tls {
     mode: Mode,
     roots: PathBuf,
     revocations: PathBuf,
+    revocations_directory: Option<PathBuf>,
     certificate: PathBuf,
     key: PathBuf,
+    needs_tls13: bool,
+    pub channel_binding: ChannelBinding,
 }
 
 impl Tls {
     pub fn new(given: &HashMap<&str, String>) -> Result<Self> {
-        let setting = |name: &str| {
-            let value = given.get(name).cloned().or_else(|| std::env::var(format!("PG{}", name.to_uppercase())).ok());
-            value.filter(|value| !value.is_empty())
-        };
+        let even_if_empty = |name: &str| given.get(name).cloned().or_else(|| variable(name));
+        let setting = |name: &str| even_if_empty(name).filter(|value| !value.is_empty());
+        for (name, harmless) in UNSUPPORTED_DEMANDS {
+            if let Some(value) = setting(name).filter(|value| !harmless.contains(&value.as_str())) {
+                return Err(Error::invalid(format!(
+                    "{name}={}, from the URL or its variable, is not supported",
+                    quoted(&value)
+                )));
+            }
+        }
         let file = |name, default| {
             let in_home = || std::env::home_dir().map(|home| home.join(".postgresql").join(default));
             setting(name).map(PathBuf::from).or_else(in_home).unwrap_or_default()
         };
         let roots = file("sslrootcert", "root.crt");
         let trusts_system = roots.as_os_str() == SYSTEM_ROOTS;
-        let mode = match setting("sslmode").as_deref() {
+        // An empty one is refused, since it is more likely a shell's unset variable than a wish for no checks.
+        let mode = match even_if_empty("sslmode").as_deref() {
             None if trusts_system => Mode::VerifyFull,
+            None if variable("requiressl").is_some_and(|value| value.starts_with('1')) => Mode::Require,
             Some("disable") => Mode::Disable,
             Some("allow") => Mode::Allow,
             Some("prefer") | None => Mode::Prefer,
@@ -72,12 +100,20 @@ impl Tls {
             let reason = "anyone can get a certificate that the system trusts";
             return Err(Error::invalid(format!("sslrootcert=system needs sslmode=verify-full, since {reason}")));
         }
+        let revocations_directory = setting("sslcrldir").map(PathBuf::from);
+        let revocations = match revocations_directory {
+            Some(_) => setting("sslcrl").unwrap_or_default().into(),
+            None => file("sslcrl", "root.crl"),
+        };
         Ok(Self {
             mode,
             roots,
-            revocations: file("sslcrl", "root.crl"),
+            revocations,
+            revocations_directory,
             certificate: file("sslcert", "postgresql.crt"),
             key: file("sslkey", "postgresql.key"),
+            needs_tls13: needs_tls13(setting("ssl_min_protocol_version").as_deref())?,
+            channel_binding: channel_binding(even_if_empty("channel_binding").as_deref())?,
         })
     }
 
@@ -104,12 +140,16 @@ impl Tls {
             _ => (self.trust(algorithms)?, self.identity()?),
         };
         let verifier = Verifier { trust, checks_host: self.mode == Mode::VerifyFull, algorithms };
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+        let versions = if self.needs_tls13 { &[&rustls::version::TLS13] } else { rustls::DEFAULT_VERSIONS };
+        let builder = ClientConfig::builder_with_provider(provider).with_protocol_versions(versions)?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-        Ok(MakeRustlsConnect::new(match identity {
+        let mut config = match identity {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))),
             None => builder.with_no_client_auth(),
-        }))
+        };
+        // A server insists on it with `sslnegotiation=direct`.
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        Ok(MakeRustlsConnect::new(config))
     }
 
     /// Roots that exist are used in every mode.
@@ -117,7 +157,7 @@ impl Tls {
         let (roots, revocations) = if self.roots.as_os_str() == SYSTEM_ROOTS {
             (rustls_native_certs::load_native_certs().certs, None)
         } else if let Some(roots) = read(&self.roots, certificates)? {
-            (roots, read(&self.revocations, revocation_lists)?)
+            (roots, self.revocation_lists()?)
         } else if self.mode >= Mode::VerifyCa {
             let advice = "name one with sslrootcert, or trust the system's with sslrootcert=system";
             return Err(format!("the root certificate file {} does not exist; {advice}", self.roots.display()).into());
@@ -126,7 +166,30 @@ impl Tls {
         };
         // One odd root in a bundle must not spoil the rest.
         let authorities = roots.iter().filter_map(|root| Certificate::parse(root).ok()).collect();
-        Ok(Some(Trust { authorities, revocations: revocations.unwrap_or_default(), algorithms: algorithms.all }))
+        Ok(Some(Trust { authorities, revocations, algorithms: algorithms.all }))
+    }
+
+    /// None if revocations are not to be checked.
+    fn revocation_lists(&self) -> Checked<Option<Vec<RevocationList>>> {
+        let in_file = read(&self.revocations, revocation_lists)?;
+        if in_file.as_ref().is_some_and(Vec::is_empty) {
+            return Err(format!("{} holds no revocation list in PEM", self.revocations.display()).into());
+        }
+        if in_file.is_none() && self.revocations_directory.is_none() {
+            return Ok(None);
+        }
+        let mut lists = in_file.unwrap_or_default();
+        // OpenSSL keeps all that it loads in one place, so lists among the roots count too.
+        let mut paths = vec![self.roots.clone()];
+        if let Some(directory) = &self.revocations_directory {
+            paths.extend(
+                hashed_lists(directory).map_err(|cause| format!("cannot read {}: {cause}", directory.display()))?,
+            );
+        }
+        for path in paths {
+            lists.extend(read(&path, revocation_lists)?.into_iter().flatten());
+        }
+        Ok(Some(lists))
     }
 
     fn identity(&self) -> Checked<Option<CertifiedKey>> {
@@ -144,6 +207,46 @@ impl Tls {
         }
         Ok(Some(CertifiedKey::new(chain, key)))
     }
+}
+
+fn variable(parameter: &str) -> Option<String> {
+    let value = std::env::var_os(format!("PG{}", parameter.replace('_', "").to_uppercase()))?;
+    Some(value.to_string_lossy().into_owned())
+}
+
+/// Nothing below 1.2 is spoken in any case.
+fn needs_tls13(least: Option<&str>) -> Result<bool> {
+    match least.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("tlsv1" | "tlsv1.1" | "tlsv1.2") => Ok(false),
+        Some("tlsv1.3") => Ok(true),
+        Some(other) => {
+            Err(Error::invalid(format!("ssl_min_protocol_version is such as TLSv1.3, not {}", quoted(other))))
+        }
+    }
+}
+
+fn channel_binding(setting: Option<&str>) -> Result<ChannelBinding> {
+    match setting {
+        Some("disable") => Ok(ChannelBinding::Disable),
+        Some("prefer") | None => Ok(ChannelBinding::Prefer),
+        Some("require") => Ok(ChannelBinding::Require),
+        Some(other) => {
+            Err(Error::invalid(format!("channel_binding is disable, prefer or require, not {}", quoted(other))))
+        }
+    }
+}
+
+/// The names that `openssl rehash` gives to revocation lists, which end as `.r0` does.
+fn hashed_lists(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in directory.read_dir()? {
+        let path = entry?.path();
+        let number = path.extension().and_then(|ending| ending.to_str()?.strip_prefix('r'));
+        if number.is_some_and(|number| number.parse::<u32>().is_ok()) {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
 }
 
 /// `None` if there is no such file.
@@ -168,83 +271,4 @@ fn revocation_lists(pem: &[u8]) -> Checked<Vec<RevocationList>> {
 fn private_key(bytes: &[u8]) -> Checked<PrivateKeyDer<'static>> {
     let key = PrivateKeyDer::from_pem_slice(bytes).or_else(|_| PrivateKeyDer::try_from(bytes.to_vec()));
     key.map_err(|_| "it holds no private key without a passphrase".into())
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// With none, it encrypts without asking who is at the other end.
-    trust: Option<Trust>,
-    checks_host: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl Verifier {
-    fn check(&self, server: &CertificateDer, sent: &[CertificateDer], host: &ServerName, now: UnixTime) -> Checked {
-        let Some(trust) = &self.trust else { return Ok(()) };
-        let server = Certificate::parse(server)?;
-        let sent: Vec<_> = sent.iter().filter_map(|other| Certificate::parse(other).ok()).collect();
-        let chain = trust.chain(&server, &sent, Duration::from_secs(now.as_secs()))?;
-        if chain[1..].iter().any(|authority| authority.constrains_names()) {
-            self.check_name_constraints(&chain, host, now)?;
-        }
-        if self.checks_host { server.check_host(&host.to_str()) } else { Ok(()) }
-    }
-
-    /// These are left to rustls, whose stricter rules such a chain must then meet too.
-    fn check_name_constraints(&self, chain: &[&Certificate], host: &ServerName, now: UnixTime) -> Checked {
-        let chain: Vec<_> = chain.iter().map(|certificate| certificate.der.clone()).collect();
-        let [server, between @ .., root] = &chain[..] else { return Ok(()) };
-        let (server, mut roots) = (ParsedCertificate::try_from(server)?, RootCertStore::empty());
-        roots.add(root.clone())?;
-        rustls::client::verify_server_cert_signed_by_trust_anchor(&server, &roots, between, now, self.algorithms.all)?;
-        if self.checks_host {
-            rustls::client::verify_server_name(&server, host)?;
-        }
-        Ok(())
-    }
-}
-
-type Verdict<T> = Result<T, rustls::Error>;
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        server: &CertificateDer,
-        sent: &[CertificateDer],
-        host: &ServerName,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
-        self.check(server, sent, host, now).map_err(|reason| rustls::Error::General(reason.to_string()))?;
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        let by = Certificate::parse(by).map_err(|_| CertificateError::BadEncoding)?;
-        let schemes = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
-        let mut algorithms = schemes.flat_map(|(_, algorithms)| *algorithms);
-        if !algorithms.any(|algorithm| by.has_signed(*algorithm, message, signed.signature())) {
-            return Err(CertificateError::BadSignature.into());
-        }
-        Ok(HandshakeSignatureValid::assertion())
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        by: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
-        let key = Certificate::parse(by).and_then(|by| by.public_key()).map_err(|_| CertificateError::BadEncoding)?;
-        crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signed, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }
