@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import txnstore
 from postgres import Postgres
 from serving import Reply, eventually, run
+from support import SOAK
 
 SOON_STALLED = "?options=-cidle_in_transaction_session_timeout%3D2s"
 TURN = "'txnstore_log'::regclass::oid::int, 0"
@@ -44,6 +45,23 @@ def test_a_host_that_accepts_and_says_nothing_is_passed_over(database):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = database.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},") + "?connect_timeout=2"
         assert "there is no store" in run("show", "tables", url, timeout=60).stderr
+
+
+def test_loading_the_records_may_take_any_time(postgres, database, serve):
+    """In the soak it takes longer than any one statement may."""
+    server = serve(database)
+    server.call("create_table", table="t", managed=False, location="/elsewhere")
+    server.process.kill()
+    slow = f"""
+        alter table txnstore_records rename to stored;
+        create view txnstore_records as
+            select '\\xfe'::bytea || int4send(n) as key, ''::bytea as value from generate_series(1, 3100) as n
+            where pg_sleep({0.2 if SOAK else 0}) is not null
+            union all table stored;
+        grant select on txnstore_records to txnstore"""
+    postgres.sql(slow, database)
+    shown = run("call", database, "tables")
+    assert "default.t" in shown.stdout, shown.stderr
 
 
 def test_a_server_that_freezes_before_it_reads_the_news_loses_its_turn(postgres, database, serve, tmp_path):

@@ -17,7 +17,8 @@ const WIDTH: usize = 110;
 /// From here on the table holds the handles' own steps, which are left to `call`.
 const FIRST_STEP: &str = "begin";
 /// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
-const LATER_OPTIONS: [(&str, &str); 1] = [("update_partition_statistics", "expect")];
+const LATER_OPTIONS: [(&str, &str); 3] =
+    [("update_partition_statistics", "expect"), ("drop_statistics", "expect"), ("drop_partition_statistics", "expect")];
 /// Likewise the fields that came after their record was released.
 const LATER_FIELDS: [(&str, &str); 5] = [
     ("Settings", "max_user_txns"),

@@ -15,6 +15,10 @@ pub(super) const NEWS: &str = "
            (extract(epoch from clock_timestamp()) * 1000000)::bigint
     from txnstore_log where version >= $1 order by version";
 
+/// A load may take any time, so long as each page comes in time. A record can have megabytes, and so can a commit.
+const PAGE_RECORDS: i32 = 1000;
+const PAGE_COMMITS: i32 = 16;
+
 /// A clone costs nothing, so a reader keeps one and delays no writer.
 #[derive(Clone, Default)]
 pub(super) struct Replica {
@@ -30,17 +34,19 @@ impl Replica {
         let txn = session.client.build_transaction().isolation_level(IsolationLevel::RepeatableRead).start().await?;
         let mut replica = Self { loads, ..Self::default() };
         let all = txn.bind("select key, value from txnstore_records", &[]).await?;
-        while let page = txn.query_portal(&all, 10_000).await?
+        while let page = txn.query_portal(&all, PAGE_RECORDS).await?
             && !page.is_empty()
         {
             page.iter().for_each(|row| replica.records.insert_mut(row.get(0), row.get(1)));
+            session.progress.notify_one();
         }
         let folded: i64 = txn.query_one("select folded from txnstore_state", &[]).await?.get(0);
         let news = txn.bind(NEWS, &[&folded]).await?;
-        while let page = txn.query_portal(&news, 32).await?
+        while let page = txn.query_portal(&news, PAGE_COMMITS).await?
             && !page.is_empty()
         {
             page.iter().for_each(|row| replica.take_in(row));
+            session.progress.notify_one();
         }
         txn.commit().await.map(|()| replica)
     }
