@@ -1,4 +1,7 @@
+import contextlib
+import fcntl
 import os
+import struct
 import subprocess
 import sys
 import textwrap
@@ -71,6 +74,15 @@ def until(condition):
 
 def until_waiting(store, requests=1):
     until(lambda: len({lock.lock_id for lock in store.ops.show_locks() if lock.state == "waiting"}) >= requests)
+
+
+@contextlib.contextmanager
+def no_commits(lake):
+    """Stands in the gate at which writers queue, as a process does in the middle of a commit."""
+    with open(lake / "txnstore.redb", "r+b") as file:
+        gate = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, (1 << 62) + 960, 1, 0)
+        fcntl.fcntl(file, fcntl.F_OFD_SETLKW, gate)
+        yield
 
 
 def python(code, *arguments, **options):

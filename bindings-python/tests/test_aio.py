@@ -1,14 +1,10 @@
 import asyncio
-import contextlib
 import datetime
 import decimal
-import fcntl
 import functools
 import inspect
 import math
-import os
 import pickle
-import struct
 import threading
 import time
 
@@ -17,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import txnstore
-from support import output_of, rows
+from support import no_commits, output_of, rows
 from txnstore import aio
 from txnstore.aio import _threads
 
@@ -62,14 +58,6 @@ async def cancel(task):
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-
-
-@contextlib.contextmanager
-def no_commits(lake):
-    """Stands in the gate at which writers queue, as a process does in the middle of a commit."""
-    with open(lake / "txnstore.lock", "r+b") as file:
-        fcntl.fcntl(file, fcntl.F_OFD_SETLKW, struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 1, 0))
-        yield
 
 
 def public(kind):

@@ -1,7 +1,7 @@
 """Calls on one transaction act as if made one after another."""
 
 import asyncio
-import fcntl
+import contextlib
 import itertools
 import random
 import threading
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import txnstore
-from support import SOAK, column, in_thread, rows, until_waiting
+from support import SOAK, column, in_thread, no_commits, rows, until_waiting
 from txnstore import aio
 
 IDS = 6
@@ -167,11 +167,9 @@ def test_a_write_that_is_cancelled_too_late_aborts_its_transaction(store, events
 
 def test_a_retry_after_unavailable_does_not_meet_its_own_lock(store, lake, events):
     store.ops.set_conf(settings={"busy_timeout_ms": 100})
-    with open(lake / "txnstore.lock", "r+b") as gate:
-        for _ in range(3):
-            with pytest.raises(txnstore.UnavailableError), store.transaction() as txn:
-                txn.overwrite("app.events", rows(day=[1], n=[1]), partitions="all")
-                fcntl.lockf(gate, fcntl.LOCK_EX, 1, 0)
-            fcntl.lockf(gate, fcntl.LOCK_UN, 1, 0)
-            events.overwrite(rows(day=[1], n=[2]), partitions="all")
+    for _ in range(3):
+        with contextlib.ExitStack() as gate, pytest.raises(txnstore.UnavailableError), store.transaction() as txn:
+            txn.overwrite("app.events", rows(day=[1], n=[1]), partitions="all")
+            gate.enter_context(no_commits(lake))
+        events.overwrite(rows(day=[1], n=[2]), partitions="all")
     assert column(events) == [2]

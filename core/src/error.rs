@@ -79,6 +79,8 @@ struct Details {
     message: String,
     retryable: bool,
     context: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    is_disk_full: bool,
 }
 
 impl Error {
@@ -89,6 +91,7 @@ impl Error {
             message: message.into(),
             retryable: kind.is_retryable(),
             context: serde_json::Map::new(),
+            is_disk_full: false,
         }))
     }
 
@@ -106,7 +109,15 @@ impl Error {
     /// An [`ErrorKind::Io`] that reads "cannot `action`: `cause`".
     #[doc(hidden)]
     pub fn io(action: impl fmt::Display, cause: &io::Error) -> Self {
-        Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).with("errno", cause.raw_os_error())
+        let mut error = Self::new(ErrorKind::Io, format!("cannot {action}: {cause}"));
+        error.0.is_disk_full = is_disk_full(cause);
+        error.with("errno", cause.raw_os_error())
+    }
+
+    /// Whether its cause is that a disk of this machine is full.
+    #[doc(hidden)]
+    pub fn is_disk_full(&self) -> bool {
+        self.0.is_disk_full
     }
 
     /// Turns what a panic carried into an error, so that no panic crosses a binding.
@@ -175,6 +186,10 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(crate) fn is_disk_full(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
 
 /// Users' text as messages show it: quoted, with control characters escaped, and cut if long.
 pub fn quoted(text: &str) -> String {

@@ -53,6 +53,7 @@ pub mod storage;
 mod sync;
 mod txns;
 mod upgrade;
+mod vacuum;
 mod values;
 
 pub use self::catalog::partitioning::Partition;
@@ -65,7 +66,9 @@ pub use self::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId
 pub use self::local::{MEMORY, OpenOptions};
 #[cfg(unix)]
 #[doc(hidden)]
-pub use self::local::{copy::CopiedTable, open_records};
+pub use self::local::{
+    RECORDS_FILE, copy::CopiedTable, open_records, reserve::RESERVE_FILE, temporary::TemporaryDirectory,
+};
 pub use self::segments::directories::{Directories, select_directories};
 pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.

@@ -18,7 +18,7 @@ use crate::storage::{Changes, Storage, View, format};
 type Step = fn(&mut Db, Cursor) -> Result<Option<Cursor>>;
 
 /// From format 1, in order.
-const STEPS: &[Step] = &[];
+const STEPS: &[Step] = &[crate::vacuum::note_earlier_removals];
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

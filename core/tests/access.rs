@@ -126,6 +126,7 @@ admin    claim_place {}
 admin    list_garbage {}
 admin    forget_garbage {"garbage": []}
 admin    housekeep {}
+admin    vacuum_records {}
 admin    check_records {}
 stranger hive_databases {}
 writer   change_hive_database {"change": "alter", "database": {"name": "db"}}

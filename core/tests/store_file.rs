@@ -12,7 +12,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
-use txnstore_core::storage::{Changes, Entry, JOURNAL_END, Sharing, Storage, StoreFile};
+use txnstore_core::storage::{Changes, Entry, JOURNAL_END, Sharing, Storage, StoreFile, View};
 use txnstore_core::{ErrorKind, Result};
 
 fn raw(path: &Path) -> File {
@@ -207,4 +207,92 @@ fn a_fold_that_redb_has_lost_is_noticed() {
     raw(&path).set_len(before.len() as u64).unwrap();
     raw(&path).write_all_at(&before[JOURNAL_END as usize..], JOURNAL_END).unwrap();
     assert_eq!(open_mortal(&path).err().map(|error| error.kind()), Some(ErrorKind::Corrupted));
+}
+
+const REMOVED: &[u8] = b"removed";
+
+/// Leaves the removed bytes in values and keys, of redb's pages and of the journal. Gives the records that stay.
+fn write_and_remove(file: &StoreFile) -> BTreeMap<Vec<u8>, Vec<u8>> {
+    let key = |number: u8| if number.is_multiple_of(3) { vec![1, number] } else { [&[1, number], REMOVED].concat() };
+    let value = |number: u8| key(number).repeat(usize::from(number));
+    let removals =
+        |numbers: std::ops::Range<u8>| numbers.filter(|n| !n.is_multiple_of(3)).map(|n| (key(n), None)).collect();
+    write(file, &(0..90).map(|number| (key(number), Some(value(number)))).collect())
+        .and_then(|()| file.fold())
+        .unwrap();
+    write(file, &removals(0..45)).and_then(|()| file.fold()).unwrap();
+    write(file, &removals(45..90)).unwrap();
+    all(file)
+}
+
+fn holds_removed(path: &Path) -> bool {
+    std::fs::read(path).unwrap().windows(REMOVED.len()).any(|bytes| bytes == REMOVED)
+}
+
+#[test]
+fn a_vacuum_that_dies_at_any_step_loses_nothing() {
+    let path = new_file();
+    let expected = write_and_remove(&open(&path));
+    let before = std::fs::read(&path).unwrap();
+    for steps in 0.. {
+        std::fs::write(&path, &before).unwrap();
+        let ((dying, life), bystander) = (open_mortal(&path).unwrap(), open(&path));
+        life.store(steps, SeqCst);
+        let has_finished = dying.vacuum(Duration::ZERO).is_ok();
+        drop(dying);
+        assert!(all(&bystander) == expected, "after {steps} steps");
+        if has_finished {
+            return assert!(steps > 20 && !holds_removed(&path));
+        }
+        bystander.vacuum(Duration::ZERO).unwrap();
+        drop(bystander);
+        assert!(StoreFile::inspect(FileBackend::new(raw(&path)), Sharing::Exclusive, true).unwrap());
+        assert!(all(&open(&path)) == expected, "after {steps} steps");
+    }
+}
+
+#[test]
+fn a_vacuum_takes_no_page_from_a_reader() {
+    let path = new_file();
+    let (own, other) = (open(&path), open(&path));
+    for reader in [&own, &other] {
+        let expected = write_and_remove(&own);
+        let mut read = |view: &dyn View| {
+            assert_eq!(own.vacuum(Duration::ZERO).unwrap_err().kind(), ErrorKind::Unavailable);
+            assert!(view.range(&[1], &[2], false, usize::MAX)?.into_iter().eq(expected.clone()));
+            Ok(())
+        };
+        reader.read(&mut read).unwrap();
+        assert!(holds_removed(&path));
+        // One who began after the rewrite is not in the way.
+        reader.read(&mut |_| own.wipe(&|_| false).map(|is_done| assert!(is_done))).unwrap();
+        assert!(!holds_removed(&path) && all(&other) == expected);
+    }
+}
+
+#[test]
+fn a_files_only_user_vacuums_it_again_and_again() {
+    let path = new_file();
+    let open = || StoreFile::verified(|| FileBackend::new(raw(&path))).unwrap();
+    let file = open();
+    let mut expected = BTreeMap::new();
+    for _ in 0..5 {
+        expected = write_and_remove(&file);
+        file.vacuum(Duration::ZERO).unwrap();
+        assert!(!holds_removed(&path) && all(&file) == expected);
+    }
+    drop(file);
+    assert!(!holds_removed(&path) && all(&open()) == expected);
+}
+
+#[test]
+fn a_vacuum_does_not_copy_damage() {
+    let path = new_file();
+    let file = open(&path);
+    // Too large for the journal, so it is in a page of its own.
+    write(&file, &[(vec![1, 0], Some(vec![7; JOURNAL_END as usize]))].into()).unwrap();
+    let bytes = std::fs::read(&path).unwrap();
+    let inside = bytes.chunks(4096).position(|page| page == [7; 4096]).unwrap();
+    raw(&path).write_all_at(&[0], inside as u64 * 4096).unwrap();
+    assert_eq!(file.vacuum(Duration::ZERO).unwrap_err().kind(), ErrorKind::Corrupted);
 }

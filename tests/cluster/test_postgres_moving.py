@@ -1,6 +1,6 @@
 """``move`` in batches, and with a failure at each of its commits."""
 
-import fcntl
+import contextlib
 import itertools
 import subprocess
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import pytest
 import txnstore
 from postgres import Postgres
 from serving import COMMAND, eventually, run
-from support import column, rows
+from support import column, no_commits, rows
 
 # The commit with this number, counted from now on, first runs the statement.
 AT_COMMIT = """
@@ -127,8 +127,8 @@ def test_a_move_that_is_killed_is_finished_only_at_its_own_destination(postgres,
 
 def test_a_move_outlasts_the_limit_on_idle_transactions(postgres, database, lake):
     assert move(lake, database).returncode == 0
-    with (lake / "txnstore.lock").open("r+") as gate:
-        fcntl.lockf(gate, fcntl.LOCK_EX, 1)
+    with contextlib.ExitStack() as gate:
+        gate.enter_context(no_commits(lake))
         with moving(database + "?options=-cidle_in_transaction_session_timeout%3D2s", lake) as process:
             eventually(lambda: postgres.sql("select 1 from pg_stat_activity where xact_start < now() - interval '3s'"))
             gate.close()

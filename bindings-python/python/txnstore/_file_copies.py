@@ -12,7 +12,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import pyarrow as pa
 from pyarrow import fs, parquet
@@ -101,20 +101,21 @@ class _Handler(fs.FileSystemHandler):
 
     def _copy(self, file: File) -> pa.Buffer:
         store = self._reader.store
-        with tempfile.NamedTemporaryFile(prefix="txnstore-") as copy:
+        # It has no name, so nothing is left of it if the process dies.
+        with tempfile.TemporaryFile() as copy:
             if store is not None and self._reader.pyarrow_can_read([file], set(self._schema.names)):
                 for start in range(0, file.size, _BYTES_AT_ONCE):
                     copy.write(store.read_file(file.path, start, min(start + _BYTES_AT_ONCE, file.size)))
-                copy.flush()
             else:
-                self._rewrite(file, copy.name)
-            with pa.memory_map(copy.name) as mapped:
+                self._rewrite(file, copy)
+            copy.flush()
+            with pa.memory_map(f"/dev/fd/{copy.fileno()}") as mapped:
                 return mapped.read_buffer()
 
-    def _rewrite(self, file: File, path: str) -> None:
+    def _rewrite(self, file: File, copy: IO[bytes]) -> None:
         # PyArrow may fail on a NULL fixed-size list, but reads it as a list if it is not told the type, and casts that.
         has_vectors = any("fixed_size_list" in str(data_type) for data_type in self._schema.types)
-        with parquet.ParquetWriter(path, self._schema, write_statistics=False, store_schema=not has_vectors) as writer:
+        with parquet.ParquetWriter(copy, self._schema, write_statistics=False, store_schema=not has_vectors) as writer:
             for batch in self._reader.read([file], self._schema.names):
                 writer.write_batch(batch)
 

@@ -31,6 +31,12 @@ export async function maintain(connection: Connection, retentionMs: unknown, con
   const failures = await clean(connection, retentionMs, counts, context);
   // Again, to forget the aborts that the cleaner has just finished with.
   await housekeep(connection, counts);
+  if (retentionMs === 0 || retentionMs === 0n) {
+    await connection.call("vacuum_records").catch((error) => {
+      if (!hasKind(error, "io")) throw error;
+      failures.push(`cannot vacuum the records: ${error.message}`);
+    });
+  }
   const integers = Object.entries(counts).map(([name, count]) => [name, integerOf(count, connection.integers)]);
   return { ...Object.fromEntries(integers), failures };
 }

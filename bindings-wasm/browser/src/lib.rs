@@ -112,4 +112,8 @@ impl Storage for SharedStorage {
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
         self.0.write(patience, work)
     }
+
+    fn vacuum(&self, patience: Duration) -> Result<()> {
+        self.0.vacuum(patience)
+    }
 }

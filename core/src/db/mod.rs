@@ -122,6 +122,11 @@ impl<'a> Db<'a> {
         self.kept.2.log.append(&mut self.pending.log);
     }
 
+    /// Whether the operation that is running has written anything that an error would roll back.
+    pub fn has_unkept_changes(&self) -> bool {
+        self.records.has_unkept_changes()
+    }
+
     pub fn into_changes(mut self) -> Changes {
         if self.records.has_changes() || self.clock_went_back() {
             let counters = Counters { wall_ms: self.wall_ms, store_ms: self.now, ..self.counters };

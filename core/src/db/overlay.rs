@@ -64,6 +64,10 @@ impl<'a> Overlay<'a> {
         !self.changes.is_empty()
     }
 
+    pub fn has_unkept_changes(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
     pub fn into_changes(self) -> Changes {
         self.changes
     }

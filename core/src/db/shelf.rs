@@ -63,6 +63,7 @@ pub(crate) enum Tag {
     Debris = 0x42,
     TxnDebris = 0x43,
     SweptDebris = 0x44,
+    Removals = 0x4f,
     Compactions = 0x50,
     CompactionsByTarget = 0x51,
     CompactionsByState = 0x52,

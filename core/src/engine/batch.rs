@@ -1,5 +1,6 @@
 //! One batch: the queued calls, a little housekeeping, and one durable commit.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -20,10 +21,19 @@ impl Engine {
         let stored = without_panic(ErrorKind::Corrupted, || {
             self.storage.write(patience, &mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
+                let room = LazyCell::new(|| self.storage.require_room());
                 for (calls, ticket) in self.queue.take_calls() {
                     let apply = |call: Call| {
                         self.introduce(&mut db, &call.behalf);
-                        db.attempt(|db| without_panic(ErrorKind::Internal, || replies::apply_once(db, call)))
+                        let needs_room = call.request.needs_room();
+                        db.attempt(|db| {
+                            let response = without_panic(ErrorKind::Internal, || replies::apply_once(db, call))?;
+                            // Afterwards, since the repeat of a call that has landed must get its answer.
+                            if needs_room && db.has_unkept_changes() {
+                                room.clone()?;
+                            }
+                            Ok(response)
+                        })
                     };
                     done.push((ticket, calls.into_iter().map(apply).collect()));
                 }

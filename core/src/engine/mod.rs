@@ -4,11 +4,13 @@ mod batch;
 mod clock;
 mod group_commit;
 pub(crate) mod replies;
+mod room;
 mod waiting;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 pub use self::clock::ManualClock;
 use self::group_commit::Queue;
@@ -19,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
 use crate::storage::{Entry, Place, Storage};
-use crate::{identity, upgrade};
+use crate::{allowance, identity, upgrade, vacuum};
 
 /// What the rules are told about the world outside the store.
 pub trait Host: Send + Sync {
@@ -126,6 +128,20 @@ impl Engine {
         })?;
         answer.ok_or_else(|| Error::new(ErrorKind::Internal, "the storage skipped a read"))
     }
+
+    /// The removals count as vacuumed only afterwards, so one that fails or dies is done again.
+    fn vacuum(&self) -> Result<()> {
+        let Some(removal) = self.read(&Behalf::default(), vacuum::last_removal)? else { return Ok(()) };
+        allowance::end_before_writing()?;
+        let patience = Duration::from_millis(self.busy_timeout_ms.load(Relaxed));
+        without_panic(ErrorKind::Corrupted, || {
+            self.storage.vacuum(patience)?;
+            self.storage.write(patience, &mut |view| {
+                let mut db = Db::new(view, &*self.host, self.caller.clone())?;
+                vacuum::note_vacuumed(&mut db, removal).map(|()| db.into_changes())
+            })
+        })
+    }
 }
 
 impl Connection for Engine {
@@ -137,6 +153,10 @@ impl Connection for Engine {
             Request::check_records() => {
                 let problems = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
                 self.storage.verify().map(|()| problems)
+            }
+            Request::vacuum_records() => {
+                let is_due = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
+                self.vacuum().map(|()| is_due)
             }
             _ if call.request.writes() => self.write(call),
             request => self.read(&call.behalf, |db| request.answer(db)),

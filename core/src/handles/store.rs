@@ -206,6 +206,12 @@ impl Store {
         result
     }
 
+    /// Ends the transactions and locks that were given up while the store could not be written.
+    #[doc(hidden)]
+    pub fn end_abandoned(&self) -> Result<()> {
+        self.keeper.end_abandoned()
+    }
+
     /// Aborts this opener's transactions, releases its locks, and lets go of the store.
     pub fn close(&self) {
         if !self.is_closed.swap(true, Relaxed) {

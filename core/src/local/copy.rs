@@ -31,14 +31,15 @@ pub(crate) fn copy_records(source: &dyn Connection, directory: &Path) -> Result<
     source.export(&mut |mut page| {
         copy.write(Duration::ZERO, &mut |_| Ok(page.drain(..).map(|(key, value)| (key, Some(value))).collect()))
     })?;
-    let machine = Machine::new(directory, None)?;
+    let machine = Machine::new(directory, None, None)?;
     upgrade::finish(&copy, &machine)?;
     copy.write(Duration::ZERO, &mut |view| {
         let mut db = Db::new(view, &machine, Arc::default())?;
         tables = cut_loose(&mut db)?;
         Ok(db.into_changes())
     })?;
-    Ok(tables)
+    // What was just removed must not stay in the file.
+    copy.vacuum(Duration::ZERO).map(|()| tables)
 }
 
 fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {

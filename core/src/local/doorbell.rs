@@ -1,7 +1,7 @@
 //! Wakes lock waiters in any process, through futexes on a shared mapping of `txnstore.lock`.
 //!
 //! Only the kernel ever touches the mapping, so a full disk or a file that is cut short gives an
-//! error and not a fault. A waiter then just sleeps until its next look.
+//! error and not a fault. A waiter then just sleeps until its next look, as it does if the file is deleted.
 
 use std::fs::{File, OpenOptions};
 use std::os::fd::AsRawFd;
@@ -9,10 +9,10 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use super::lock_file::NAME;
 use crate::engine::Doorbell;
 use crate::ids::LockId;
 
+const NAME: &str = "txnstore.lock";
 const BYTES: usize = 4096;
 
 pub(super) struct Futexes {
@@ -28,7 +28,7 @@ fn offset(lock: LockId) -> usize {
 impl Futexes {
     /// `None` where the file cannot be mapped.
     pub fn map(root: &Path) -> Option<Self> {
-        let file = OpenOptions::new().read(true).write(true).open(root.join(NAME)).ok()?;
+        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(root.join(NAME)).ok()?;
         if file.metadata().ok()?.len() < BYTES as u64 {
             file.set_len(BYTES as u64).ok()?;
         }

@@ -1,8 +1,8 @@
 //! A file with byte-range locks that no child process inherits, and whose waits are bounded.
 
-use std::fs::OpenOptions;
+use std::fs::{File, Metadata, OpenOptions};
 use std::io;
-use std::ops::Bound;
+use std::ops::{Bound, Range, RangeBounds};
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
@@ -11,26 +11,73 @@ use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
 use super::fork::{self, Uninherited};
-use crate::error::{Error, Result};
+use super::reserve::Reserve;
+use crate::error::is_disk_full;
 use crate::sync::Deadline;
 
 /// redb waits for a lock only while another process writes the file's header, opens it or closes
 /// it. Writers queue at the gate instead.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
+/// Where the openers show their signs of life. No lock of redb's covers these bytes.
+pub(super) const SIGNS_OF_LIFE: Range<u64> = 1 << 53..1 << 54;
+
 #[derive(Debug)]
 pub(super) struct LockableFile {
     // Declared first, so that it is dropped first.
     _uninherited: Uninherited,
     pub backend: FileBackend,
+    reserve: Option<Reserve>,
 }
 
 impl LockableFile {
-    pub fn open(path: &Path, create: bool) -> Result<Self> {
-        let opened = fork::open(path, OpenOptions::new().read(true).write(true).create(create));
-        let (uninherited, file) = opened.map_err(|cause| Error::io(format!("open {}", path.display()), &cause))?;
-        Ok(Self { _uninherited: uninherited, backend: FileBackend::new(file) })
+    pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
+        let (uninherited, file) = fork::open(path, OpenOptions::new().read(true).write(true))?;
+        let metadata = file.metadata();
+        let opened = Self { _uninherited: uninherited, backend: FileBackend::new(file), reserve: None };
+        Ok((opened, metadata?))
     }
+
+    pub fn spending(self, reserve: Reserve) -> Self {
+        Self { reserve: Some(reserve), ..self }
+    }
+
+    fn taking_room(&self, write: impl Fn() -> Outcome) -> Outcome {
+        loop {
+            match write() {
+                Err(BackendError::Io(cause))
+                    if is_disk_full(&cause) && self.reserve.as_ref().is_some_and(Reserve::release_some) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// Gives these bytes back to the disk, so that they read as zeros. False if it cannot.
+#[cfg(target_os = "linux")]
+pub(super) fn punch_hole(file: &File, bytes: Range<u64>) -> bool {
+    fallocate(file, libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, bytes).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn punch_hole(_: &File, _: Range<u64>) -> bool {
+    false
+}
+
+#[cfg(target_os = "linux")]
+pub(super) fn fallocate(file: &File, mode: libc::c_int, bytes: Range<u64>) -> io::Result<()> {
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+    // SAFETY: the descriptor is open, and the call touches no memory of this process.
+    match unsafe { libc::fallocate(descriptor, mode, bytes.start as _, (bytes.end - bytes.start) as _) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// For exclusive use redb locks nearly every byte. Those past the signs of life are enough, since
+/// they hold the ones by which it tells who has the file open.
+fn past_signs_of_life(start: Bound<u64>, end: Bound<u64>) -> Bound<u64> {
+    if (start, end).contains(&SIGNS_OF_LIFE.start) { Bound::Included(SIGNS_OF_LIFE.end) } else { start }
 }
 
 type Outcome<T = ()> = Result<T, BackendError>;
@@ -58,7 +105,7 @@ impl StorageBackend for LockableFile {
     }
 
     fn set_len(&self, len: u64) -> Outcome {
-        self.backend.set_len(len)
+        self.taking_room(|| self.backend.set_len(len))
     }
 
     fn sync_data(&self) -> Outcome {
@@ -66,7 +113,7 @@ impl StorageBackend for LockableFile {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Outcome {
-        self.backend.write(offset, data)
+        self.taking_room(|| self.backend.write(offset, data))
     }
 
     fn close(&self) -> Outcome {
@@ -74,11 +121,11 @@ impl StorageBackend for LockableFile {
     }
 
     fn try_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
-        self.backend.try_lock_range(start, end)
+        self.backend.try_lock_range(past_signs_of_life(start, end), end)
     }
 
     fn try_lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
-        self.backend.try_lock_shared_range(start, end)
+        self.backend.try_lock_shared_range(past_signs_of_life(start, end), end)
     }
 
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
@@ -90,10 +137,10 @@ impl StorageBackend for LockableFile {
     }
 
     fn unlock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome {
-        self.backend.unlock_range(start, end)
+        self.backend.unlock_range(past_signs_of_life(start, end), end)
     }
 
     fn query_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Outcome<bool> {
-        self.backend.query_lock_range(start, end)
+        self.backend.query_lock_range(past_signs_of_life(start, end), end)
     }
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::lock_file::SignOfLife;
+use super::file_locks::SignOfLife;
+use super::records_file::RecordsFile;
 use crate::engine::{Caller, Doorbell, Host, ManualClock};
 use crate::error::{Error, Result, quoted};
 use crate::ids::OpenerId;
@@ -21,8 +22,8 @@ pub(super) struct Machine {
 }
 
 impl Machine {
-    pub fn new(root: &Path, clock: Option<Arc<ManualClock>>) -> Result<Self> {
-        let sign_of_life = SignOfLife::show(root)?;
+    pub fn new(root: &Path, records: Option<&RecordsFile>, clock: Option<Arc<ManualClock>>) -> Result<Self> {
+        let sign_of_life = SignOfLife::show(records)?;
         #[cfg(target_os = "linux")]
         let doorbell = super::doorbell::Futexes::map(root).map(|futexes| Box::new(futexes) as _);
         #[cfg(not(target_os = "linux"))]

@@ -4,10 +4,13 @@ pub(crate) mod copy;
 #[cfg(target_os = "linux")]
 mod doorbell;
 mod file;
+mod file_locks;
 pub(crate) mod fork;
 mod host;
-mod lock_file;
+mod records_file;
+pub(crate) mod reserve;
 mod storage;
+pub(crate) mod temporary;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,10 +18,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tempfile::TempDir;
-
 use self::host::Machine;
-use self::storage::{FILE_NAME, FileStorage};
+use self::storage::FileStorage;
+use self::temporary::TemporaryDirectory;
 use crate::Extensible;
 use crate::engine::{Engine, ManualClock};
 use crate::error::{Error, ErrorKind, Result, quoted};
@@ -30,6 +32,9 @@ use crate::sync::{Deadline, lock};
 
 /// The target of a store that keeps nothing.
 pub const MEMORY: &str = ":memory:";
+
+/// The file that makes a directory a store.
+pub const RECORDS_FILE: &str = "txnstore.redb";
 
 /// How to open a store.
 #[derive(Clone)]
@@ -76,14 +81,13 @@ pub(crate) struct Local {
 struct Process {
     generation: u64,
     engine: Engine,
-    _data_files: Option<TempDir>,
+    _data_files: Option<TemporaryDirectory>,
 }
 
 impl Local {
     pub fn open(target: &Path, options: OpenOptions) -> Result<Self> {
         limits::check_optional_text("user", options.user.as_deref())?;
-        let scratch = (target == Path::new(MEMORY)).then(|| TempDir::with_prefix("txnstore-"));
-        let scratch = scratch.transpose().map_err(|cause| Error::io("make a temporary directory", &cause))?;
+        let scratch = (target == Path::new(MEMORY)).then(TemporaryDirectory::create).transpose()?;
         let root = match &scratch {
             Some(scratch) => find_root(scratch.path(), true)?,
             None => find_root(target, options.create)?,
@@ -97,7 +101,7 @@ impl Local {
         if error.kind() != ErrorKind::Corrupted || error.context().contains_key("path") {
             return error;
         }
-        let path = format!("{}/{FILE_NAME}", self.root);
+        let path = format!("{}/{RECORDS_FILE}", self.root);
         error.about(format!("restore {path} from a backup")).with("path", path)
     }
 
@@ -140,12 +144,14 @@ impl Process {
         }
     }
 
-    fn open(root: &Path, options: &OpenOptions, scratch: Option<TempDir>) -> Result<Self> {
-        let machine = Arc::new(Machine::new(root, options.clock.clone())?);
+    fn open(root: &Path, options: &OpenOptions, scratch: Option<TemporaryDirectory>) -> Result<Self> {
+        let storage =
+            scratch.is_none().then(|| FileStorage::open(root, options.exclusive, options.create)).transpose()?;
+        let machine = Arc::new(Machine::new(root, storage.as_ref().map(FileStorage::records), options.clock.clone())?);
         let caller = machine.caller(options.user.clone());
-        let engine = match scratch {
-            Some(_) => Engine::new(Redb::in_memory()?, machine, caller)?,
-            None => Engine::new(FileStorage::open(root, options.exclusive, options.create)?, machine, caller)?,
+        let engine = match storage {
+            Some(storage) => Engine::new(storage, machine, caller)?,
+            None => Engine::new(Redb::in_memory()?, machine, caller)?,
         };
         Ok(Self { generation: fork::generation(), engine, _data_files: scratch })
     }
@@ -173,12 +179,12 @@ fn find_root(target: &Path, create: bool) -> Result<String> {
         return Err(Error::invalid(format!("{} is not the path of a directory, or {MEMORY}", quoted(&text))));
     }
     if target.is_file() {
-        let message = format!("{text} is a file, not a store; a store is a directory that holds {FILE_NAME}");
+        let message = format!("{text} is a file, not a store; a store is a directory that holds {RECORDS_FILE}");
         return Err(Error::invalid(message).with("path", &text));
     }
     if create {
         fs::create_dir_all(target).map_err(|cause| Error::io(format!("create {text}"), &cause))?;
-    } else if !target.join(FILE_NAME).exists() {
+    } else if !target.join(RECORDS_FILE).exists() {
         return Err(Error::new(ErrorKind::NotFound, format!("there is no store at {text}")).with("path", &text));
     }
     let root = target.canonicalize().map_err(|cause| Error::io(format!("find {text}"), &cause))?;

@@ -2,61 +2,56 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::file::LockableFile;
+use super::RECORDS_FILE;
+use super::file::{LockableFile, punch_hole};
+use super::file_locks::Gate;
 use super::host::{fill_random, place_of};
-use super::lock_file::Gate;
+use super::records_file::RecordsFile;
+use super::reserve::Reserve;
 use crate::engine::without_panic;
 use crate::error::{Error, ErrorKind, Result};
+use crate::interrupt;
 use crate::settings::Settings;
-use crate::storage::{Changes, Place, Sharing, Storage, StoreFile, View, format};
-use crate::sync::lock;
-
-pub(super) const FILE_NAME: &str = "txnstore.redb";
+use crate::storage::{Changes, Place, Sharing, Storage, StoreFile, View, format, outcome_unknown, reader_in_the_way};
+use crate::sync::{Deadline, lock};
 
 /// A file up to this size has every page verified when it is opened, which costs little.
 const VERIFIED_BYTES: u64 = 4 << 20;
 
+/// How often a vacuum looks whether the readers of old pages are done.
+const READER_PAUSE: Duration = Duration::from_millis(10);
+
 pub(super) struct FileStorage {
-    path: PathBuf,
+    records: RecordsFile,
     sharing: Sharing,
     gate: Gate,
+    reserve: Reserve,
     /// `None` after a failure, since redb must then be opened again.
     file: Mutex<Option<Arc<StoreFile>>>,
 }
 
 impl FileStorage {
     pub fn open(root: &Path, exclusive: bool, create: bool) -> Result<Self> {
-        let sharing = if exclusive { Sharing::Exclusive } else { Sharing::Processes };
-        let storage = Self { path: root.join(FILE_NAME), sharing, gate: Gate::new(root), file: Mutex::default() };
-        if create && !storage.path.exists() {
-            storage.gate.pass(patience_to_open(), || storage.create_if_missing(root))?;
+        let path = root.join(RECORDS_FILE);
+        if create && !path.exists() {
+            create_if_missing(&path)?;
         }
+        let records = RecordsFile::find(path, false)?;
+        let sharing = if exclusive { Sharing::Exclusive } else { Sharing::Processes };
+        let (gate, reserve) = (Gate::new(records.clone()), Reserve::of(root));
+        let storage = Self { records, sharing, gate, reserve, file: Mutex::default() };
         storage.file()?;
+        // A store on a full disk opens all the same.
+        let _ = storage.require_room();
         Ok(storage)
     }
 
-    /// A store appears whole, so that an empty file is known to be a damaged one.
-    fn create_if_missing(&self, root: &Path) -> Result<()> {
-        let failed = |cause: io::Error| Error::io(format!("create {}", self.path.display()), &cause);
-        if self.path.try_exists().map_err(failed)? {
-            return Ok(());
-        }
-        let unfinished = self.path.with_extension("new");
-        File::create(&unfinished).map_err(failed)?;
-        let mut secret = [0; 8];
-        fill_random(&mut secret)?;
-        StoreFile::create(LockableFile::open(&unfinished, false)?, u64::from_le_bytes(secret))?;
-        fs::rename(&unfinished, &self.path).map_err(failed)?;
-        // The directories above may be new too; those that cannot be opened were there before.
-        root.ancestors().map_while(|directory| File::open(directory).ok()).enumerate().try_for_each(
-            |(level, directory)| {
-                directory.sync_all().or_else(|cause| if level < 2 { Err(failed(cause)) } else { Ok(()) })
-            },
-        )
+    pub fn records(&self) -> &RecordsFile {
+        &self.records
     }
 
     fn file(&self) -> Result<Arc<StoreFile>> {
@@ -65,28 +60,38 @@ impl FileStorage {
             return Ok(file.clone());
         }
         let opened = self.at_the_gate(patience_to_open(), || {
-            self.inspect(fs::metadata(&self.path).is_ok_and(|file| file.len() <= VERIFIED_BYTES))?;
-            self.open_upgraded()
+            let is_small = self.records.in_place()?.len() <= VERIFIED_BYTES;
+            self.begin_upgrade_if_older(is_small)?;
+            self.inspect(is_small)?;
+            StoreFile::open(self.for_writing()?, self.sharing)
         });
-        let opened = opened
-            .map_err(|error| error.about(format!("cannot open {}", self.path.display())).with("path", &self.path))?;
+        let path = &self.records.path;
+        let opened =
+            opened.map_err(|error| error.about(format!("cannot open {}", path.display())).with("path", path))?;
         Ok(file.insert(Arc::new(opened)).clone())
     }
 
-    /// An upgrade begins only in the hands of the file's sole user.
-    fn open_upgraded(&self) -> Result<StoreFile> {
-        let open = |sharing| StoreFile::open(LockableFile::open(&self.path, false)?, sharing);
-        let (file, mut is_older) = (open(self.sharing)?, false);
-        file.read(&mut |view| format::is_older(view).map(|found| is_older = found))?;
-        if !is_older {
-            return Ok(file);
+    fn for_writing(&self) -> Result<LockableFile> {
+        Ok(self.records.open()?.spending(self.reserve.clone()))
+    }
+
+    /// Only in the hands of the file's sole user. Until then nothing else may be done with it, since
+    /// the processes of an older release queue at another gate.
+    fn begin_upgrade_if_older(&self, at_every_page: bool) -> Result<()> {
+        let is_older = StoreFile::is_older(self.records.open()?)?;
+        if is_older == Some(false) {
+            return Ok(());
         }
-        drop(file);
-        match open(Sharing::Exclusive) {
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(format::in_use_by_older_release()),
-            alone => alone?.write(Duration::ZERO, &mut |_| Ok(format::begin_upgrade()))?,
+        let alone = StoreFile::inspect(self.records.open()?, Sharing::Exclusive, at_every_page)
+            .and_then(|_| StoreFile::open(self.for_writing()?, Sharing::Exclusive));
+        match alone {
+            Err(error) if error.kind() == ErrorKind::Unavailable && is_older.is_some() => {
+                Err(format::in_use_by_older_release())
+            }
+            alone => alone?.write(Duration::ZERO, &mut |view| {
+                Ok(if format::is_older(view)? { format::begin_upgrade() } else { Changes::new() })
+            }),
         }
-        open(self.sharing)
     }
 
     fn at_the_gate<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -94,7 +99,7 @@ impl FileStorage {
     }
 
     fn inspect(&self, at_every_page: bool) -> Result<()> {
-        let inspect = |sharing| StoreFile::inspect(LockableFile::open(&self.path, false)?, sharing, at_every_page);
+        let inspect = |sharing| StoreFile::inspect(self.records.open()?, sharing, at_every_page);
         if at_every_page && self.sharing == Sharing::Processes {
             // redb verifies its map of free pages only for a file's sole user, which its first opener is.
             match inspect(Sharing::Exclusive) {
@@ -106,7 +111,8 @@ impl FileStorage {
         inspect(self.sharing).map(drop)
     }
 
-    fn reopening_on_failure(&self, work: impl FnOnce(&StoreFile) -> Result<()>) -> Result<()> {
+    fn reopening_on_failure<T>(&self, work: impl FnOnce(&StoreFile) -> Result<T>) -> Result<T> {
+        self.records.in_place()?;
         let file = self.file()?;
         let result = work(&file);
         let is_broken = |error: &Error| matches!(error.kind(), ErrorKind::Io | ErrorKind::OutcomeUnknown);
@@ -115,6 +121,51 @@ impl FileStorage {
         }
         result
     }
+
+    fn as_only_writer<T>(&self, patience: Duration, work: impl FnOnce(&StoreFile) -> Result<T>) -> Result<T> {
+        self.reopening_on_failure(|file| match self.sharing {
+            Sharing::Exclusive => without_panic(ErrorKind::Corrupted, || work(file)),
+            Sharing::Processes => self.at_the_gate(patience, || work(file)),
+        })
+    }
+
+    /// Others may write while it waits.
+    fn wipe(&self, patience: Duration) -> Result<()> {
+        let deadline = Deadline::after(patience);
+        while !self.as_only_writer(patience, |file| file.wipe(&|bytes| punch_hole(&self.records.file, bytes)))? {
+            deadline.remaining().ok_or_else(reader_in_the_way)?;
+            interrupt::check()?;
+            std::thread::sleep(READER_PAUSE);
+        }
+        Ok(())
+    }
+}
+
+/// A store appears whole, so that an empty file is known to be a damaged one. Those who create it
+/// at once queue at the gate of the unfinished file, which is the store's gate once it has its name.
+fn create_if_missing(path: &Path) -> Result<()> {
+    let failed = |cause: io::Error| Error::io(format!("create {}", path.display()), &cause);
+    let unfinished = RecordsFile::find(path.with_extension("new"), true)?;
+    let mut is_renamed = false;
+    let created = Gate::new(unfinished.clone()).pass(patience_to_open(), || {
+        unfinished.in_place()?;
+        if path.try_exists().map_err(failed)? {
+            return fs::remove_file(&unfinished.path).map_err(failed);
+        }
+        unfinished.file.set_len(0).map_err(failed)?;
+        let mut secret = [0; 8];
+        fill_random(&mut secret)?;
+        StoreFile::create(unfinished.open()?, u64::from_le_bytes(secret))?;
+        fs::rename(&unfinished.path, path).map_err(failed)?;
+        is_renamed = true;
+        // The directories above may be new too; those that cannot be opened were there before.
+        let directories = unfinished.directory().ancestors().map_while(|directory| File::open(directory).ok());
+        directories.enumerate().try_for_each(|(level, directory)| {
+            directory.sync_all().or_else(|cause| if level < 2 { Err(failed(cause)) } else { Ok(()) })
+        })
+    });
+    // If another was first, the unfinished file has lost its name.
+    if !is_renamed && path.exists() { Ok(()) } else { created }
 }
 
 /// The store's own setting cannot be read before it is open.
@@ -124,7 +175,7 @@ fn patience_to_open() -> Duration {
 
 impl Storage for FileStorage {
     fn place(&self) -> Result<Option<Place>> {
-        self.path.parent().map(place_of).transpose()
+        place_of(self.records.directory()).map(Some)
     }
 
     fn verify(&self) -> Result<()> {
@@ -132,7 +183,7 @@ impl Storage for FileStorage {
             // It cannot be opened a second time.
             Sharing::Exclusive => Ok(()),
             Sharing::Processes => without_panic(ErrorKind::Corrupted, || {
-                StoreFile::verify_pages(LockableFile::open(&self.path, false)?)?;
+                StoreFile::verify_pages(self.records.open()?)?;
                 self.gate.pass(patience_to_open(), || self.inspect(false))
             }),
         }
@@ -143,9 +194,23 @@ impl Storage for FileStorage {
     }
 
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
-        self.reopening_on_failure(|file| match self.sharing {
-            Sharing::Exclusive => without_panic(ErrorKind::Corrupted, || file.write(patience, work)),
-            Sharing::Processes => self.at_the_gate(patience, || file.write(patience, work)),
+        self.as_only_writer(patience, |file| file.write(patience, work))?;
+        // Again, since it may have lost its name in the middle of the commit.
+        self.records.in_place().map(drop).map_err(outcome_unknown)
+    }
+
+    fn require_room(&self) -> Result<()> {
+        self.reserve.refill(&self.records.in_place()?)
+    }
+
+    fn vacuum(&self, patience: Duration) -> Result<()> {
+        self.reserve.lend_to(|| match self.as_only_writer(patience, StoreFile::rewrite) {
+            Err(error) if error.is_disk_full() => {
+                // The unfinished copy holds all the room that there was.
+                let _ = self.wipe(patience);
+                Err(error)
+            }
+            rewritten => rewritten.and_then(|()| self.wipe(patience)),
         })
     }
 }

@@ -329,6 +329,9 @@ operations! {
     /// One batch of time-outs, revoking and pruning.
     write housekeep() -> Housekeeping = crate::housekeeping::housekeep,
         needs store(Admin);
+    /// Takes the bytes of forgotten garbage out of the store's file, which it rewrites while other writers wait. False if there were none.
+    read vacuum_records() -> bool = crate::vacuum::is_due,
+        needs store(Admin);
     /// What is wrong with the store's records; nothing if they are sound.
     read check_records() -> Vec<String> = check::check_records,
         needs store(Admin);

@@ -89,6 +89,9 @@ pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
         let id = garbage.table_id;
         // Another cleaner may have been first.
         let Some(table) = TABLES.get(db, id)? else { continue };
+        if garbage.dropped || garbage.replaced_through > 0 || !garbage.aborted.is_empty() {
+            crate::vacuum::note_removal(db)?;
+        }
         let oldest_snapshot = pins::oldest_reachable(db, id)?;
         if garbage.dropped && DROPPED.get(db, id)?.is_some_and(|dropped| dropped.commit <= oldest_snapshot) {
             alter::purge(db, &table)?;

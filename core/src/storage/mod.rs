@@ -8,7 +8,7 @@ mod redb;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use self::file::{JOURNAL_END, Sharing, StoreFile};
+pub use self::file::{JOURNAL_END, Sharing, StoreFile, reader_in_the_way};
 pub use self::place::Place;
 pub use self::redb::Redb;
 use crate::error::{Error, ErrorKind, Result};
@@ -43,6 +43,16 @@ pub trait Storage: Send + Sync {
     /// Where the records are, if it can tell.
     fn place(&self) -> Result<Option<Place>> {
         Ok(None)
+    }
+
+    /// Fails if the disk is so full that what is left must be kept for reading and cleaning.
+    fn require_room(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Leaves no byte of any record that was removed or changed before, as far as that is in its hands.
+    fn vacuum(&self, _patience: Duration) -> Result<()> {
+        Ok(())
     }
 
     /// Looks for damage that reading the records would not show.

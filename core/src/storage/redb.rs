@@ -2,12 +2,12 @@
 //! touches costs more dirty pages. redb does not test its checksums as it reads, so each value ends
 //! in one of ours.
 
-use std::io;
 use std::time::Duration;
+use std::{fmt, io};
 
 use redb::{
-    AccessGuard, BackendError, Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition,
-    backends::InMemoryBackend,
+    AccessGuard, BackendError, Database, DatabaseError, ReadableDatabase, ReadableTable, Table, TableDefinition,
+    WriteTransaction, backends::InMemoryBackend,
 };
 use twox_hash::XxHash64;
 
@@ -16,6 +16,8 @@ use crate::engine::without_panic;
 use crate::error::{Error, ErrorKind, Result};
 
 const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("txnstore");
+/// It is there only within a rewrite's transaction.
+const COPY: TableDefinition<&[u8], &[u8]> = TableDefinition::new("copy");
 
 /// Records in a redb database.
 pub struct Redb(Option<Database>);
@@ -33,6 +35,40 @@ impl Redb {
 
     fn database(&self) -> Result<&Database> {
         self.0.as_ref().ok_or_else(Error::closed)
+    }
+
+    /// A commit in two phases begins only once all its pages are written, so one that lacks room for them has not landed.
+    fn begin_write(&self) -> Result<WriteTransaction> {
+        let mut txn = self.database()?.begin_write().map_err(failure)?;
+        txn.set_two_phase_commit(true);
+        Ok(txn)
+    }
+
+    /// Runs `work` while the latest commit is being read here, and no opener can make another, not even by closing.
+    pub(super) fn without_writers<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let txn = self.begin_write()?;
+        let _latest = self.database()?.begin_read().map_err(failure)?;
+        let result = work()?;
+        txn.abort().map(|()| result).map_err(failure)
+    }
+
+    /// Moves every record to a new page, with these changes.
+    pub(super) fn rewrite(&self, changes: &Changes) -> Result<()> {
+        let txn = self.begin_write()?;
+        let (records, mut copy) = (txn.open_table(RECORDS).map_err(failure)?, txn.open_table(COPY).map_err(failure)?);
+        for entry in records.iter().map_err(failure)? {
+            let (key, value) = entry.map_err(failure)?;
+            copy.insert(key.value(), value.value()).map_err(failure)?;
+        }
+        apply(changes, &mut copy)?;
+        txn.delete_table(records).and_then(|_| txn.rename_table(copy, RECORDS)).map_err(failure)?;
+        txn.commit().map_err(failure)
+    }
+
+    /// For a file's only user, redb frees a commit's old pages at once, and notes that in pages which
+    /// no durable commit names. After a commit that frees nothing there are none of those.
+    pub(super) fn settle(&self) -> Result<()> {
+        self.begin_write()?.commit().map_err(failure)
     }
 }
 
@@ -60,25 +96,49 @@ impl Storage for Redb {
     }
 
     fn write(&self, _: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
-        let txn = self.database()?.begin_write().map_err(failure)?;
+        let txn = self.begin_write()?;
         let mut table = txn.open_table(RECORDS).map_err(failure)?;
         let changes = work(&Records(&table))?;
-        for (key, value) in &changes {
-            match value {
-                Some(value) => {
-                    table.insert(key.as_slice(), [value.as_slice(), &checksum(key, value)].concat().as_slice())
-                }
-                None => table.remove(key.as_slice()),
-            }
-            .map_err(failure)?;
-        }
+        apply(&changes, &mut table)?;
         drop(table);
         if changes.is_empty() {
             return txn.abort().map_err(failure);
         }
-        txn.commit().map_err(|cause| outcome_unknown(failure(cause)))
+        txn.commit().map_err(|cause| match cause.into() {
+            redb::Error::Io(cause) if NoRoomForPage::behind(&cause).is_some() => failure(redb::Error::Io(cause)),
+            cause => outcome_unknown(failure(cause)),
+        })
     }
 }
+
+fn apply(changes: &Changes, table: &mut Table<&[u8], &[u8]>) -> Result<()> {
+    for (key, value) in changes {
+        match value {
+            Some(value) => table.insert(key.as_slice(), [value.as_slice(), &checksum(key, value)].concat().as_slice()),
+            None => table.remove(key.as_slice()),
+        }
+        .map_err(failure)?;
+    }
+    Ok(())
+}
+
+/// A full disk, met in writing any page but redb's header.
+#[derive(Debug)]
+pub(super) struct NoRoomForPage(pub io::Error);
+
+impl NoRoomForPage {
+    fn behind(cause: &io::Error) -> Option<&io::Error> {
+        cause.get_ref()?.downcast_ref().map(|Self(cause)| cause)
+    }
+}
+
+impl fmt::Display for NoRoomForPage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for NoRoomForPage {}
 
 struct Records<'a, T>(&'a T);
 
@@ -134,7 +194,7 @@ fn failure(cause: impl Into<redb::Error>) -> Error {
         redb::Error::Io(cause) => match cause.kind() {
             io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => format::not_a_store(),
             io::ErrorKind::TimedOut => Error::new(ErrorKind::Unavailable, cause.to_string()),
-            _ => Error::io("use the store's file", &cause),
+            _ => Error::io("use the store's file", NoRoomForPage::behind(&cause).unwrap_or(&cause)),
         },
         redb::Error::TableDoesNotExist(_) | redb::Error::TableTypeMismatch(_) => format::not_a_store(),
         cause @ (redb::Error::Corrupted(_) | redb::Error::UpgradeRequired(_)) => {

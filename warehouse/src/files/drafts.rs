@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tempfile::TempDir;
-use txnstore_core::{OpenerId, Result};
+use txnstore_core::{OpenerId, Result, TemporaryDirectory};
 
-use super::{Disk, EntryKind, Home, Removed, failed, local};
+use super::{Disk, EntryKind, Home, Removed, local};
 
 const PREFIX: &str = ".staging-";
 
@@ -19,18 +18,17 @@ pub(crate) struct Drafts {
     root: PathBuf,
     opener: OpenerId,
     directories: Vec<PathBuf>,
-    temporary: Option<TempDir>,
+    temporary: Option<TemporaryDirectory>,
     /// A forked child must leave them alone.
     pid: u32,
 }
 
 impl Drafts {
     pub fn new(home: &Home) -> Result<Self> {
-        let temporary = home.objects.as_ref().map(|_| TempDir::with_prefix("txnstore-")).transpose();
-        let temporary = temporary.map_err(failed("create a directory in", &std::env::temp_dir()))?;
+        let temporary = home.objects.as_ref().map(|_| TemporaryDirectory::create()).transpose()?;
         Ok(Self {
             disk: home.files.disk.clone(),
-            root: temporary.as_ref().map_or(&*home.root, TempDir::path).to_owned(),
+            root: temporary.as_ref().map_or(&*home.root, TemporaryDirectory::path).to_owned(),
             opener: home.store.ops().connection().opener()?.unwrap_or_default(),
             directories: Vec::new(),
             temporary,

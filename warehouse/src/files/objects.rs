@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use txnstore_client::Remote;
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, Result, TemporaryDirectory};
 
 use super::{EMPTY_MARKER, Filled, Home, Part, Placement, Removed, Source, failed, join};
 use crate::parallel;
@@ -59,11 +59,10 @@ pub(super) fn place(objects: &dyn Objects, home: &Home, placements: &[Placement]
         }
         carried.iter().for_each(|(from, name)| add(Origin::Url(home.resolve(from)), name));
         if written.is_empty() && carried.is_empty() {
-            let empty = marker
-                .take()
-                .map_or_else(tempfile::NamedTempFile::new, Ok)
-                .map_err(failed("create a file in", &std::env::temp_dir()))?;
-            add(Origin::Local(marker.insert(empty).path().to_owned()), EMPTY_MARKER);
+            let temporary = marker.take().map_or_else(TemporaryDirectory::create, Ok)?;
+            let empty = marker.insert(temporary).path().join(EMPTY_MARKER);
+            std::fs::write(&empty, []).map_err(failed("create", &empty))?;
+            add(Origin::Local(empty), EMPTY_MARKER);
         }
     }
     if transfers.is_empty() { Ok(Filled::Whole) } else { objects.fill(&transfers) }

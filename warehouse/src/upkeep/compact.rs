@@ -35,6 +35,8 @@ pub(crate) fn now(
     for request in needed {
         while !if_free(store, &request, &mut meter, &mut report)? {
             interrupt::check()?;
+            // The job may be one of this opener's own, whose end could not be recorded.
+            store.end_abandoned()?;
             std::thread::sleep(BUSY_PAUSE);
         }
         meter.step_done(&request.table)?;
@@ -66,7 +68,8 @@ pub(super) fn if_free(
         let outputs = outputs.map_err(|error| if is_own_failure(&error) { explain(error) } else { error });
         let outputs = outputs.inspect_err(|error| {
             discard();
-            if is_own_failure(error) {
+            // A full disk is not held against the partition: the abort puts its job back in the queue.
+            if is_own_failure(error) && !error.is_disk_full() {
                 let failed = MarkFailed {
                     id: Some(queued.id),
                     worker_id: Some(plan.worker_id.clone()),

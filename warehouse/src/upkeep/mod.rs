@@ -8,9 +8,8 @@ mod clean;
 pub(crate) mod compact;
 
 use serde::Serialize;
-use txnstore_core::Extensible;
-use txnstore_core::Result;
 use txnstore_core::operations::FindNeededCompactions;
+use txnstore_core::{ErrorKind, Extensible, Result, TemporaryDirectory};
 
 use crate::Store;
 
@@ -18,7 +17,7 @@ use crate::Store;
 #[derive(Default)]
 pub struct MaintainOptions<'a> {
     /// How long replaced and dropped data is kept; by default the store's setting. With 0, every
-    /// data file that no open snapshot needs is deleted.
+    /// data file that no open snapshot needs is deleted, and its values are taken out of the records' file.
     pub retention_ms: Option<u64>,
     /// Told of each step. An error from it stops the round.
     pub progress: Option<Reporter<'a>>,
@@ -98,6 +97,7 @@ impl<'a, 'r> Meter<'a, 'r> {
 
 pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Result<Maintenance> {
     let mut report = Maintenance::default();
+    TemporaryDirectory::remove_orphans(&std::env::temp_dir());
     housekeep(store, &mut report)?;
     let needed = store.ops().find_needed_compactions(FindNeededCompactions::default())?;
     let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());
@@ -112,7 +112,22 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
     }
     clean::clean(store, &mut options, &mut report)?;
     // Again, to forget the aborts and jobs that the cleaner has just finished with.
-    housekeep(store, &mut report).map(|()| report)
+    housekeep(store, &mut report)?;
+    if options.retention_ms == Some(0) {
+        vacuum(store, &mut report)?;
+    }
+    Ok(report)
+}
+
+fn vacuum(store: &Store, report: &mut Maintenance) -> Result<()> {
+    match store.ops().vacuum_records() {
+        // It needs room, which a full disk may still lack. The next such round tries again.
+        Err(error) if error.kind() == ErrorKind::Io => {
+            report.failures.push(format!("cannot vacuum the records: {error}"));
+            Ok(())
+        }
+        outcome => outcome.map(drop),
+    }
 }
 
 fn housekeep(store: &Store, report: &mut Maintenance) -> Result<()> {

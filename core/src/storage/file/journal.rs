@@ -4,6 +4,7 @@
 //! is written once the frame is durable, so it shows the frame to other processes, and it tells a
 //! frame that was damaged later from one that was never finished.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use redb::{BackendError, StorageBackend};
@@ -19,7 +20,9 @@ const LAYOUT: u64 = 1;
 
 const WORD: usize = size_of::<u64>();
 const HEAD: usize = 3 * WORD;
-const FIRST_FRAME: u64 = 4096;
+/// The size of redb's pages, and of the kernel's.
+pub(super) const PAGE: u64 = 4096;
+const FIRST_FRAME: u64 = PAGE;
 /// Where redb's part of the file begins.
 pub const JOURNAL_END: u64 = 512 << 10;
 
@@ -41,6 +44,11 @@ impl Position {
 
     pub fn has_room_for(self, changes: &[u8]) -> bool {
         self.after(changes).offset <= JOURNAL_END
+    }
+
+    /// The rest of the journal, which holds only what earlier rounds left.
+    pub fn unused(self) -> Range<u64> {
+        self.offset..JOURNAL_END
     }
 
     fn room(self) -> usize {
@@ -91,7 +99,7 @@ impl Journal {
         bytes.resize(JOURNAL_END as usize, 0);
         file.set_len(JOURNAL_END).map_err(backend_failure)?;
         // A page at a time, or the kernel caches it in large pieces, and each commit writes a whole one.
-        let mut pages = (0..).step_by(FIRST_FRAME as usize).zip(bytes.chunks(FIRST_FRAME as usize));
+        let mut pages = (0..).step_by(PAGE as usize).zip(bytes.chunks(PAGE as usize));
         pages.try_for_each(|(offset, page)| file.write(offset, page)).map_err(backend_failure)?;
         Ok(Self { file, secret })
     }
@@ -176,6 +184,19 @@ impl Journal {
             true => Err(Error::new(ErrorKind::Corrupted, "the store's file is damaged (a recent commit is missing)")),
             false => Ok(frames),
         }
+    }
+
+    /// Fails unless the file still leads up to here, as it does not once another has been copied over it.
+    /// Nobody could read a frame that was added then.
+    pub fn require_reaches(&self, end: Position) -> Result<()> {
+        let (offset, expected) = match end.offset {
+            FIRST_FRAME => (2 * WORD as u64, self.secret),
+            offset => (offset - WORD as u64, self.seal(end)),
+        };
+        if word(&self.read(Position { offset, ..end }, WORD)?, 0) == expected {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Corrupted, "the store's file was overwritten or damaged while in use"))
     }
 
     pub fn append(&self, at: Position, changes: &[u8]) -> Result<()> {

@@ -6,6 +6,7 @@
 mod journal;
 mod pages;
 mod recent;
+mod vacuum;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,6 +17,8 @@ pub use self::journal::JOURNAL_END;
 use self::journal::{Journal, Position};
 use self::pages::Pages;
 use self::recent::{Layered, Recent};
+use self::vacuum::Readers;
+pub use self::vacuum::reader_in_the_way;
 use super::redb::{backend_failure, open_error, read_database};
 use super::{Changes, Redb, Storage, View, format};
 use crate::error::Result;
@@ -37,9 +40,11 @@ pub enum Sharing {
 /// Records in one file, or in anything else that redb can use as one.
 pub struct StoreFile {
     journal: Journal,
+    pages: Pages,
     redb: Redb,
     sharing: Sharing,
     recent: Mutex<Recent>,
+    readers: Readers,
     /// Held by the writer.
     has_written: Mutex<bool>,
 }
@@ -60,7 +65,7 @@ fn look(
     at_every_page: bool,
     work: &mut dyn FnMut(&dyn View) -> Result<()>,
 ) -> Result<bool> {
-    let pages = Pages(journal.file.clone());
+    let pages = Pages::of(&journal.file);
     match builder(sharing).set_check_integrity_on_open(at_every_page).open_read_only_with_backend(pages) {
         Ok(database) => read_database(&database, work).map(|()| true),
         Err(DatabaseError::RepairAborted) => Ok(false),
@@ -84,7 +89,7 @@ impl StoreFile {
         if file.len().map_err(backend_failure)? > 0 {
             return Err(format::not_a_store());
         }
-        let pages = Pages(Journal::create(Arc::new(file), secret)?.file);
+        let pages = Pages::of(&Journal::create(Arc::new(file), secret)?.file);
         let redb = Redb::new(builder(Sharing::Exclusive).create_with_backend(pages).map_err(open_error)?);
         redb.write(Duration::ZERO, &mut |_| Ok(starting(1, format::stamp())))
     }
@@ -99,6 +104,16 @@ impl StoreFile {
         })
     }
 
+    /// Whether the records are of an earlier format, or none if the file has to be repaired before that can be told.
+    /// It only reads, and not the journal, so it is safe beside a writer of any release.
+    pub fn is_older(file: impl StorageBackend) -> Result<Option<bool>> {
+        let (journal, mut is_older) = (Journal::open(Arc::new(file))?, None);
+        look(&journal, Sharing::Processes, false, &mut |view| {
+            format::is_older(view).map(|found| is_older = Some(found))
+        })?;
+        Ok(is_older)
+    }
+
     /// The slow part of [`Self::inspect`], for a shared file whose writers need not wait for it.
     pub fn verify_pages(file: impl StorageBackend) -> Result<()> {
         look(&Journal::open(Arc::new(file))?, Sharing::Processes, true, &mut format::check).map(drop)
@@ -107,9 +122,11 @@ impl StoreFile {
     /// Opens a file that [`Self::inspect`] has passed, and finishes a commit that its last writer left.
     pub fn open(file: impl StorageBackend, sharing: Sharing) -> Result<Self> {
         let (journal, mut round) = (Journal::open(Arc::new(file))?, 0);
-        let redb = Redb::new(builder(sharing).create_with_backend(Pages(journal.file.clone())).map_err(open_error)?);
+        let pages = Pages::of(&journal.file);
+        let redb = Redb::new(builder(sharing).create_with_backend(pages.clone()).map_err(open_error)?);
         redb.read(&mut |view| format::check(view).and_then(|()| round_of(view)).map(|stored| round = stored))?;
-        let file = Self { journal, redb, sharing, recent: Recent::new(round).into(), has_written: false.into() };
+        let (recent, readers) = (Recent::new(round).into(), Readers::default());
+        let file = Self { journal, pages, redb, sharing, recent, readers, has_written: false.into() };
         file.recover(Recent::new(round)).map(|_| file)
     }
 
@@ -168,11 +185,15 @@ impl StoreFile {
             let has_unsealed = may_be_behind && self.journal.follow(known.end, |frame| known.apply(frame))?;
             let (mut recent, mut answer) = (known.clone(), None);
             drop(known);
+            let _reading = self.readers.enter(recent.end.round);
             self.redb.read(&mut |older| {
                 match round_of(older)? {
                     round if round > recent.end.round => drop(self.advance_to(Recent::new(round))),
                     round if round < recent.end.round => return Err(format::not_a_store()),
                     _ => {
+                        if is_writer {
+                            self.journal.require_reaches(recent.end)?;
+                        }
                         if is_writer && has_unsealed {
                             recent = self.recover(recent.clone())?;
                         }
@@ -214,6 +235,11 @@ impl Storage for StoreFile {
         self.journal.append(at, &frame)?;
         let mut known = lock(&self.recent);
         if known.end == at { known.apply(&frame) } else { Ok(()) }
+    }
+
+    fn vacuum(&self, _: Duration) -> Result<()> {
+        self.rewrite()?;
+        if self.wipe(&|_| false)? { Ok(()) } else { Err(reader_in_the_way()) }
     }
 }
 

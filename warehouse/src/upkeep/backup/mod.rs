@@ -1,14 +1,17 @@
 //! A copy of a store that is in use. It is made under another name, so it appears whole or not at all.
 
+mod target;
+
 use std::path::Path;
 
 use serde::Serialize;
 use txnstore_core::operations::{Authorize, Privilege};
-use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, Result};
+use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Result};
 
+use self::target::Target;
 use super::{Meter, Reporter, Stage};
 use crate::Store;
-use crate::files::{Disk, RealDisk, Syncs, failed, local};
+use crate::files::{RealDisk, Syncs, failed, local};
 
 /// What a backup copied.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,20 +25,14 @@ pub struct Backup {
 
 pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
     store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
-    let target = std::path::absolute(target).map_err(|cause| Error::invalid(format!("the backup's path: {cause}")))?;
-    let is_free = RealDisk.list(&target).map_or_else(|_| RealDisk.kind(&target).is_err(), |entries| entries.is_empty());
-    let Some(parent) = target.parent().filter(|_| is_free) else {
-        let message = format!("{} is already there; a backup needs a new or empty directory", target.display());
-        return Err(Error::new(ErrorKind::AlreadyExists, message).with("path", target.to_string_lossy()));
-    };
-    let unfinished = std::fs::create_dir_all(parent)
-        .and_then(|()| tempfile::Builder::new().prefix(".txnstore-backup-").tempdir_in(parent));
-    let unfinished = unfinished.map_err(failed("create a directory in", parent))?;
+    let target = Target::prepare(target)?;
 
     // Older than the records that are copied, so it keeps every file that they name.
     let pin = store.read(None)?;
-    let tables = store.copy_records(unfinished.path())?;
-    let copy = Store::open(unfinished.path(), OpenOptions { exclusive: true, ..Default::default() })?;
+    let tables = store.copy_records(&target.unfinished())?;
+    let copy = Store::open(target.unfinished(), OpenOptions { exclusive: true, ..Default::default() })?;
+    // A backup at rest needs no room kept for it.
+    let _ = std::fs::remove_file(target.unfinished().join(RESERVE_FILE));
     let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
     let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
     for table in &tables {
@@ -43,12 +40,7 @@ pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter
         meter.step_done(&table.name)?;
     }
     copy.close();
-
-    RealDisk.rename(unfinished.path(), &target).map_err(failed("create", &target))?;
-    drop(unfinished.keep());
-    let mut syncs = Syncs::default();
-    syncs.new_file(&target, parent);
-    syncs.run(&RealDisk).map(|()| report)
+    target.finish().map(|()| report)
 }
 
 fn copy_files(

@@ -1,0 +1,24 @@
+//! Which writes a full disk does not stop.
+
+use crate::operations::Request;
+
+impl Request {
+    /// False for those that reading and making room depend on, and for those that only end or take back something.
+    pub(super) fn needs_room(&self) -> bool {
+        use Request::*;
+        match self {
+            commit(args) => !args.writes.is_empty(),
+            // Snapshots and locks, whose records go when they end.
+            begin(_) | open_txns(_) | commit_txn(_) | abort_txn(_) | abort_txns(_) => false,
+            lock(_) | check_lock(_) | unlock(_) | acquire_mutex(_) | release_mutex(_) => false,
+            heartbeat(_) | heartbeat_txn_range(_) | keep_alive(_) => false,
+            // Upkeep.
+            housekeep() | perform_time_outs() | perform_write_set_gc() | clean_empty_aborted_txns() => false,
+            list_garbage(_) | forget_garbage(_) | cleanup_records(_) | set_conf(_) | set_timeout(_) => false,
+            mark_failed(_) | mark_cleaned(_) | purge_compaction_history() => false,
+            revoke_from_local_workers(_) | revoke_timedout_workers(_) => false,
+            drop_table(_) | drop_statistics(_) | drop_partition_statistics(_) | revoke(_) | revoke_token(_) => false,
+            _ => true,
+        }
+    }
+}
