@@ -6,6 +6,7 @@
 //! if there are several. Each write carries a `request_id`, so that it takes effect once.
 
 mod files;
+mod pieces;
 mod transport;
 
 use std::sync::Arc;
@@ -65,7 +66,7 @@ impl Remote {
         let exchange = Exchange { path: &path, acting_as: call.acting_as(), writes: call.request.writes(), patience };
         self.transport.exchange(&exchange, |request| {
             let request = request.method("POST").header("content-type", "application/json");
-            request.ask(&body, |answer| Response::from_json(name, answer).ok())
+            request.ask_for_text(&body, |answer| Response::from_text(name, answer).ok())
         })
     }
 
@@ -108,7 +109,10 @@ impl Remote {
 /// These do no harm twice, so the store need not remember their answers.
 fn is_repeatable(request: &Request) -> bool {
     use Request::*;
-    matches!(request, check_lock(_) | heartbeat(_) | keep_alive(_) | unlock(_) | abort_txns(_) | list_garbage(_))
+    matches!(
+        request,
+        check_lock(_) | heartbeat(_) | keep_alive(_) | unlock(_) | abort_txns(_) | list_garbage(_) | send_figures(_)
+    )
 }
 
 impl Connection for Remote {
@@ -116,7 +120,8 @@ impl Connection for Remote {
         match &call.request {
             Request::check_lock(args) if args.wait_ms > Some(0) => self.wait_for_lock(&call, args),
             Request::keep_alive(_) => self.transport.heartbeat(|| self.send(&call, transport::PATIENCE)),
-            _ => self.send(&call, transport::PATIENCE),
+            Request::list_files(args) if args.figures => self.list_in_pieces_if_large(&call),
+            _ => self.send_in_pieces_if_large(call),
         }
     }
 

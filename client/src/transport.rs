@@ -147,8 +147,13 @@ impl Attempt<'_> {
 
     /// For an answer in JSON. `read` gives `None` for one that no txnstore server would send.
     pub fn ask<T>(self, body: impl AsSendBody, read: impl FnOnce(Json) -> Option<T>) -> Result<T, Failure> {
+        self.ask_for_text(body, |text| serde_json::from_slice(text).ok().and_then(read))
+    }
+
+    /// As [`Self::ask`], for an answer that may be too large to be made a tree.
+    pub fn ask_for_text<T>(self, body: impl AsSendBody, read: impl FnOnce(&[u8]) -> Option<T>) -> Result<T, Failure> {
         let mut response = self.send(body)?;
-        let answer = serde_json::from_slice(&whole_body(&mut response)?).ok().and_then(read);
+        let answer = read(&whole_body(&mut response)?);
         answer.filter(|_| response.status() == StatusCode::OK).ok_or(Failure::Foreign(response.status()))
     }
 }
