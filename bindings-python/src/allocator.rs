@@ -2,6 +2,7 @@
 //! column afresh. Small ones stay with the system, since mimalloc would keep megabytes for each thread.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mimalloc::MiMalloc;
 use txnstore_server::Counting;
@@ -14,32 +15,45 @@ struct BySize;
 #[global_allocator]
 static ALLOCATOR: Counting<BySize> = Counting(BySize);
 
-fn owner(size: usize) -> &'static dyn GlobalAlloc {
-    if size >= LARGE_BYTES { &MiMalloc } else { &System }
+/// How many blocks mimalloc has out, or [`SYSTEM_ONLY`].
+static LARGE_BLOCKS: AtomicUsize = AtomicUsize::new(0);
+const SYSTEM_ONLY: usize = usize::MAX;
+
+/// What mimalloc keeps for each thread would be beyond a server's limits on memory. It has no effect while a large
+/// block is out, as none is when the command starts.
+pub fn use_only_the_system() {
+    let _ = LARGE_BLOCKS.compare_exchange(0, SYSTEM_ONLY, Relaxed, Relaxed);
 }
 
-// SAFETY: a block's size is given with it every time, so it always goes back to its owner.
+/// `step` is 1 for a new block, -1 for one that is freed, and 0 for one that stays.
+fn owner(size: usize, step: isize) -> &'static dyn GlobalAlloc {
+    let count = |blocks: usize| (blocks != SYSTEM_ONLY).then(|| blocks.wrapping_add_signed(step));
+    if size >= LARGE_BYTES && LARGE_BLOCKS.fetch_update(Relaxed, Relaxed, count).is_ok() { &MiMalloc } else { &System }
+}
+
+// SAFETY: a block's size is given with it every time, and the owner of a size changes only while it has no block out.
+// So a block always goes back to its owner.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        unsafe { owner(layout.size()).alloc(layout) }
+        unsafe { owner(layout.size(), 1).alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        unsafe { owner(layout.size()).alloc_zeroed(layout) }
+        unsafe { owner(layout.size(), 1).alloc_zeroed(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        unsafe { owner(layout.size()).dealloc(block, layout) }
+        unsafe { owner(layout.size(), -1).dealloc(block, layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller promises that `size` makes a layout, and a new block overlaps no other.
         unsafe {
             if (layout.size() >= LARGE_BYTES) == (size >= LARGE_BYTES) {
-                return owner(size).realloc(block, layout, size);
+                return owner(size, 0).realloc(block, layout, size);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {

@@ -6,5 +6,6 @@ use pyo3::prelude::*;
 
 #[pyfunction]
 pub fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    crate::allocator::use_only_the_system();
     py.detach(|| txnstore_server::run(arguments))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rpds::RedBlackTreeMapSync;
 
-use super::journal::Position;
+use super::journal::{JOURNAL_END, Position};
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View, format};
 
@@ -68,9 +68,13 @@ impl Recent {
     }
 
     /// A frame's changes: each is its kind, and then its key and its value after their 32-bit lengths.
+    /// One that no journal has room for is left unfinished, which saves a copy of a large commit.
     pub fn encode(&self, changes: &Changes, older: &dyn View) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(1024);
         for (key, value) in changes {
+            if bytes.len() as u64 > JOURNAL_END {
+                break;
+            }
             bytes.push(match value {
                 Some(_) => PUT,
                 None if self.older_value(older, key)?.is_some() => HIDE,
