@@ -41,9 +41,14 @@ def test_reading_and_maintenance_work_and_then_writing_does(disk):
             write()
     # Enough for the journal to be folded again and again, while another program takes all that is given back.
     components = [{"type": "shared_read", "table": f"{'t' * 100}{number}"} for number in range(100)]
-    for _ in range(30):
+    for _ in range(15):
         fill(disk)
         store.ops.unlock(store.ops.lock(components).lock_id)
+    # As a server's client reads. The answers would take more than the reserve has.
+    for number in range(300):
+        fill(disk)
+        begun = store.ops.begin(request_id=f"{number:01000}")
+        store.ops.commit(begun.txn_id, request_id=f"-{number:01000}")
     with txnstore.open(disk / "lake") as newcomer, newcomer.mutex("m"):
         for reader in [table, newcomer.table("t")]:
             assert (column(reader), reader.aggregate(["count(*)"]), custom(reader)) == (

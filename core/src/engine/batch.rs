@@ -23,8 +23,10 @@ impl Engine {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
                 let room = LazyCell::new(|| self.storage.require_room());
                 for (calls, ticket) in self.queue.take_calls() {
-                    let apply = |call: Call| {
+                    let apply = |mut call: Call| {
                         self.introduce(&mut db, &call.behalf);
+                        // On a full disk their answers would use up the reserve. A repeat only leaves a snapshot to time out.
+                        call.request_id.take_if(|_| call.request.opens_or_closes_snapshot() && room.is_err());
                         let needs_room = call.request.needs_room();
                         db.attempt(|db| {
                             let response = without_panic(ErrorKind::Internal, || replies::apply_once(db, call))?;

@@ -21,4 +21,13 @@ impl Request {
             _ => true,
         }
     }
+
+    /// The two writes of a read. The outcome of a transaction that has written is kept in any case.
+    pub(super) fn opens_or_closes_snapshot(&self) -> bool {
+        match self {
+            Self::begin(args) => args.lock.is_none(),
+            Self::commit(args) => args.writes.is_empty(),
+            _ => false,
+        }
+    }
 }
