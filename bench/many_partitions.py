@@ -22,12 +22,16 @@ def name(number: int) -> str:
 
 
 def table_of(store: txnstore.Store, count: int) -> txnstore.Table:
-    """Only the records, since nothing here reads a file."""
+    """With files of one byte, since nothing here reads one."""
     table = store.create_table(f"t{count}", schema={"p": "int64", "n": "int64"}, partition_keys=["p"])
     table_id, names = store.ops.table(table.name).id, list(map(name, range(count)))
     for some in (names[start : start + BATCH] for start in range(0, count, BATCH)):
         write = store.ops.begin_write(table.name, partitions=some)
         assert write.write_id
+        for directory in write.directories:
+            path = Path(table.location, directory.path)
+            path.mkdir(parents=True)
+            (path / "f").write_bytes(b"0")
         store.ops.add_files(
             write.txn_id, table_id, write.write_id, {p: [{"name": "f", "size": 1, "row_count": 1}] for p in some}
         )

@@ -107,6 +107,8 @@ admin    keep_alive {"lock_ids": [1]}
 admin    peek_lock {"lock_id": 1}
 writer   begin_write {"table": "db.t"}
 admin    add_files {"txn_id": 2, "table_id": 1, "write_id": 1, "files": {}}
+admin    locate_files {"txn_id": 2}
+admin    get_ownership {"table": "db.t", "txn_id": 2}
 admin    commit {"txn_id": 2}
 writer   send_figures {"txn_id": 1, "table": "db.t"}
 admin    send_figures {"txn_id": 2, "table": "db.t"}

@@ -381,3 +381,16 @@ def test_a_ca_bundle_says_whom_to_trust(new_store, certificate, monkeypatch, tmp
                 new_store(**secure.options).create_table("t")
         new_store(**secure.options, ca_bundle=str(certificate[0])).create_table("by_option").append(rows(n=[1]))
         assert len(secure.objects) == 2
+
+
+def test_a_reported_object_must_exist(mock, new_store):
+    store = new_store()
+    table = store.create_table("t")
+    begun = store.ops.begin_write("t")
+    files, table_id = {"": [{"name": "f", "size": 3}]}, store.ops.table("t").id
+    key = f"{table.location}/{begun.directories[0].path}/f".removeprefix(f"s3://{BUCKET}/")
+    for content, words in [(b"a", "there is no file"), (b"abc", "has 1 bytes, not 3")]:
+        with pytest.raises(txnstore.InvalidArgumentError, match=words):
+            store.ops.add_files(begun.txn_id, table_id, begun.write_id, files)
+        mock.objects[key] = Blob([content])
+    store.ops.add_files(begun.txn_id, table_id, begun.write_id, files)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from serving import run
+from serving import Reply, run
 
 GUARDED = [
     ("POST", "/v1/tables"),
@@ -100,3 +100,44 @@ def test_the_server_answers_to_its_own_names(serve):
     server = serve("--allow-host", "lake.test")
     for host in ["localhost:8090", "[::1]:8090", "LAKE.test"]:
         assert server.request("POST", "/v1/tables", {}, {"Host": host, "Origin": f"https://{host}"}).json == []
+
+
+def test_a_request_that_was_begun_before_its_token_was_revoked_has_no_effect(serve, store, token_for):
+    store.create_table("db.t")
+    server, body = serve("--auth"), b'{"table": "db.t"}'
+    headers = {"Content-Length": len(body), "Expect": "100-continue"}
+    for operation in ["drop_table", "table"]:
+        token = token_for("eve", "modify")
+        with server.send("POST", f"/v1/{operation}", b"", {**headers, "Authorization": f"Bearer {token}"}) as request:
+            assert b"100 Continue" in request.recv(100)
+            store.ops.revoke_token(token=token)
+            request.sendall(body)
+            assert Reply.read(request).refusal == (401, "unauthenticated")
+    assert store.tables() == ["db.t"]
+
+
+def test_revoking_a_token_ends_its_waits(serve, store, token_for):
+    server, token = serve("--auth"), token_for("eve", "modify")
+    store.ops.acquire_mutex("key")
+    wait = {"lock_id": server.call("acquire_mutex", token, key="key")["lock_id"], "wait_ms": 600_000}
+    with server.send("POST", "/v1/check_lock", wait, {"Authorization": f"Bearer {token}"}) as request:
+        store.ops.revoke_token(token=token)
+        assert Reply.read(request).refusal == (401, "unauthenticated")
+    assert len(store.ops.show_locks(mutexes=True)) == 1
+
+
+def test_a_file_that_a_user_changed_after_adding_it_is_not_committed(serve, store, token_for):
+    table = store.ops.table(store.create_table("db.t").name)
+    server, token = serve("--auth"), token_for("eve", "modify")
+    begun, headers = server.call("begin_write", token, table="db.t"), {"Authorization": f"Bearer {token}"}
+    directory = f"/v1/files/store/{begun['location']}/{begun['directories'][0]['path']}"
+    write = {"txn_id": begun["txn_id"], "table_id": table.id, "write_id": begun["write_id"]}
+    write["files"] = {"": [{"name": "f", "size": 3}]}
+    assert server.post("add_files", token, **write).refusal == (400, "invalid_argument")
+    server.request("PUT", f"{directory}/f", b"abc", headers)
+    server.call("add_files", token, **write)
+    for method, path, words in [("PUT", f"{directory}/f", "has 0 bytes, not 3"), ("DELETE", directory, "no file")]:
+        assert server.request(method, path, b"", headers).status == 200
+        for commit in ["commit", "commit_txn"]:
+            assert words in server.post(commit, token, txn_id=begun["txn_id"]).json["message"]
+    assert store.table("db.t").history() == []

@@ -14,7 +14,7 @@ from thrift.Thrift import TApplicationException
 from thrift.transport.TTransport import TFramedTransport
 
 from hive_structs import lock, open_txn, table
-from serving import PATIENCE_SECONDS, eventually, run
+from serving import PATIENCE_SECONDS, Server, eventually, run
 
 
 def call(name, arguments=b"\0"):
@@ -133,6 +133,23 @@ def test_with_auth_every_client_has_that_users_rights(store, serve, connect):
         hive.get_table("secret", "t")
     with pytest.raises(t.MetaException, match="admin privilege"):
         hive.create_table(table("elsewhere", location="file:/srv/other"))
+
+
+def test_the_log_warns_of_clients_who_are_admins(store, serve, connect):
+    server, warning = serve("--auth", "--thrift-user", "etl"), '"etl", who is an admin'
+    connect(server).get_all_databases()
+    assert "WARN" not in server.log()
+    store.ops.grant(user="etl", privilege="admin")
+    for _ in range(2):
+        connect(server).get_all_databases()
+    assert server.log().count(warning) == 1
+    later = serve("--auth", "--thrift-user", "etl")
+    eventually(lambda: warning in later.log())
+
+
+def test_the_log_warns_of_an_address_beyond_loopback(lake):
+    with Server(lake, "--auth", "--thrift", "0.0.0.0:0", "--thrift-user", "etl") as server:
+        assert 'whoever can connect has the rights of "etl"' in server.log()
 
 
 def test_each_call_lists_its_exceptions_as_hives_interface_does():

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 /// The user, by the token's hash.
 const TOKENS: Shelf<String, (String,)> = Shelf::new(Tag::Tokens);
 
-fn hash(token: &str) -> String {
+pub(crate) fn hash(token: &str) -> String {
     BASE64.encode(Sha256::digest(token))
 }
 
@@ -49,7 +49,11 @@ pub(crate) fn revoke_token(db: &mut Db, args: RevokeToken) -> Result<bool> {
 }
 
 pub(crate) fn authenticate(db: &Db, args: Authenticate) -> Result<String> {
+    user_of(db, &hash(&args.token))
+}
+
+pub(crate) fn user_of(db: &Db, hash: &str) -> Result<String> {
     let unknown =
         || Error::new(ErrorKind::Unauthenticated, "the token is wrong or revoked; ask an admin for a new one");
-    Ok(TOKENS.get(db, &hash(&args.token))?.ok_or_else(unknown)?.0)
+    Ok(TOKENS.get(db, hash)?.ok_or_else(unknown)?.0)
 }

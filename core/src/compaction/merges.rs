@@ -10,6 +10,7 @@ use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
 use crate::segments::api::DataFile;
+use crate::segments::directories::DirectoryName;
 use crate::segments::sent_figures::{self, Place};
 use crate::segments::{self, LIVE, Segment, files};
 use crate::statistics::api::Figures;
@@ -138,9 +139,9 @@ impl Job {
     }
 }
 
-/// Whether a job that is running is to write this directory of its table.
-pub(crate) fn is_output(db: &Db, id: CompactionId, directory: &str) -> Result<bool> {
-    Ok(JOBS.expect(db, id)?.merges().iter().any(|merge| merge.output.path(&merge.partition) == directory))
+/// The partition and the directory that each merge of a running job is to write.
+pub(crate) fn outputs(db: &Db, id: CompactionId) -> Result<Vec<(String, DirectoryName)>> {
+    Ok(JOBS.expect(db, id)?.merges().iter().map(|merge| (merge.partition.clone(), merge.output)).collect())
 }
 
 /// For when a job's transaction aborts: its outputs are debris, and it waits for another worker.

@@ -122,6 +122,7 @@ impl Engine {
             self.storage.read(&mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
                 self.introduce(&mut db, behalf);
+                behalf.require_token(&db)?;
                 answer = rule.take().map(|rule| without_panic(ErrorKind::Internal, || rule(&db))).transpose()?;
                 Ok(())
             })

@@ -37,6 +37,7 @@ impl Request {
 }
 
 pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
+    call.behalf.require_token(db)?;
     let Some(id) = &call.request_id else { return call.request.apply(db) };
     limits::check_text("request_id", id, limits::TEXT_BYTES)?;
     if !call.request.takes_request_id() {

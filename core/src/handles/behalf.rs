@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Store;
-use crate::access::check_user;
+use crate::access::{check_user, tokens};
 use crate::error::{Error, Result};
 use crate::ids::OpenerId;
 use crate::operations::{Authorize, Behalf, Call, Connection, Privilege, Request, Response};
@@ -38,6 +38,12 @@ impl Store {
         self.on_behalf(Behalf { client: Some(Arc::new(client)), ..Behalf::default() }, false)
     }
 
+    /// The same store, whose calls fail once this token is revoked. A request can take long to arrive, or to run.
+    #[doc(hidden)]
+    pub fn while_valid(&self, token: &str) -> Self {
+        self.on_behalf(Behalf { token: Some(tokens::hash(token).into()), ..Behalf::default() }, false)
+    }
+
     pub(super) fn limited_to(&self, user: &str, owns_inner: bool) -> Result<Self> {
         check_user(user)?;
         if self.ops().connection().is_limited() {
@@ -61,9 +67,10 @@ impl Connection for OnBehalf {
         if self.is_closed.load(Relaxed) {
             return Err(Error::closed());
         }
-        let Behalf { acting_as, client } = call.behalf;
+        let Behalf { acting_as, client, token } = call.behalf;
         call.behalf.acting_as = acting_as.or_else(|| self.behalf.acting_as.clone());
         call.behalf.client = client.or_else(|| self.behalf.client.clone());
+        call.behalf.token = token.or_else(|| self.behalf.token.clone());
         self.inner.stamp(call)
     }
 

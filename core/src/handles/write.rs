@@ -44,6 +44,7 @@ impl Write {
             write_id: self.write_id,
             files,
             schema,
+            is_placed: true,
             ..Default::default()
         }
     }

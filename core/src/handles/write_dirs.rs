@@ -154,7 +154,7 @@ impl Transaction {
         // So that the store knows of a later edit, after which no file can come.
         self.session.send_writes()?;
         let files = [(directory.directory().partition.clone(), files)].into();
-        let added = directory.write.adding(files, schema);
+        let added = AddFiles { is_placed: directory.inspector.is_some(), ..directory.write.adding(files, schema) };
         self.session.live()?.note_later_rows(&added);
         self.store().ops().add_files(added)
     }

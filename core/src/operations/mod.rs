@@ -281,6 +281,9 @@ operations! {
     /// Adds files and commits, in one step.
     write commit(args: CommitWrites) -> Commit = txns::commit::commit,
         needs may_commit(args.txn_id);
+    /// Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended.
+    read locate_files(args: LocateFiles) -> Vec<ReportedFiles> = segments::reported::locate_files,
+        needs may_commit(args.txn_id);
     /// Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes.
     write send_figures(args: SendFigures) -> () = segments::sent_figures::send_figures,
         needs may_commit(args.txn_id) and tables(Modify, &args.table.clone().map(|table| vec![table]));
@@ -313,7 +316,7 @@ operations! {
         needs nothing();
     /// What the marks in the locations of managed tables must agree with, for those that the caller may write.
     read get_ownership(args: GetOwnership) -> Vec<Ownership> = ownership::get_ownership,
-        needs nothing();
+        needs own_txns(args.txn_id);
     /// Takes over a location, unless it is the store's already. Its unfinished writes are aborted.
     write claim_location(args: ClaimLocation) -> Option<ClaimedLocation> = ownership::claim_location,
         needs store(Admin);

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::{Request, Response, from_json};
+use crate::access::tokens;
+use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::handles::Client;
 use crate::ids::OpenerId;
@@ -26,6 +28,14 @@ pub struct Call {
 pub(crate) struct Behalf {
     pub acting_as: Option<Arc<str>>,
     pub client: Option<Arc<Client>>,
+    /// The hash of a token that must still be good when the call takes effect.
+    pub token: Option<Arc<str>>,
+}
+
+impl Behalf {
+    pub fn require_token(&self, db: &Db) -> Result<()> {
+        self.token.as_ref().map_or(Ok(()), |hash| tokens::user_of(db, hash).map(drop))
+    }
 }
 
 impl From<Request> for Call {

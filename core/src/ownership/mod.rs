@@ -32,7 +32,7 @@ pub(crate) fn get_ownership(db: &Db, args: GetOwnership) -> Result<Vec<Ownership
     let tables: Vec<_> = match (args.table, args.location, args.job) {
         (Some(name), ..) => {
             let txn = args.txn_id.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
-            lookup::target(db, &TableName::parse(&name)?, txn.as_ref())?.into_iter().collect()
+            lookup::resolve(db, &TableName::parse(&name)?, txn.as_ref())?.into_iter().collect()
         }
         (None, Some(location), _) => table_at(db, &location)?.into_iter().collect(),
         (None, None, Some(job)) => match compaction::table_and_txn(db, job)? {

@@ -135,9 +135,40 @@ pub struct AddFiles {
     pub files: BTreeMap<String, Vec<DataFile>>,
     /// The columns written, partition keys included. The commit merges them into the table's.
     pub schema: Option<Schema>,
+    /// That this process has put the files there itself, and need not look for them. No request can say so.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_placed: bool,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,
+}
+
+/// What a later call will report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LocateFiles {
+    pub txn_id: TxnId,
+    #[serde(default)]
+    pub writes: Vec<AddFiles>,
+    /// A compaction's files, for each of its merges.
+    #[serde(default)]
+    pub outputs: Vec<Vec<DataFile>>,
+    /// Also gives the files that the transaction has added already.
+    #[serde(default)]
+    pub added_before: bool,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _extensible: Extensible,
+}
+
+/// Files that must be in one directory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ReportedFiles {
+    /// The table's directory, relative to the store if inside it.
+    pub location: String,
+    pub directory: Directory,
 }
 
 /// txnstore's clients make these themselves. Each key is a digest of where in the later request its value belongs.

@@ -2,7 +2,7 @@
 
 use super::api::{AuthorizeFile, FileAction};
 use super::directories::DirectoryName;
-use super::staging::{STAGED_FILES, WRITES};
+use super::staging::{self, STAGED_FILES};
 use crate::access::api::Privilege;
 use crate::access::{self, Object, checks};
 use crate::catalog::{Table, locations};
@@ -55,17 +55,16 @@ pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: Author
 /// Whether an open transaction may fill this directory. The cleaner would never find a file in another.
 fn is_handed_out(db: &Db, table: &Table, txn: TxnId, directory: &str) -> Result<bool> {
     if let Some(job) = OPEN_TXNS.expect(db, txn)?.compaction {
-        return merges::is_output(db, job, directory);
+        return Ok(merges::outputs(db, job)?.iter().any(|(partition, name)| name.path(partition) == directory));
     }
     let (partition, name) = directory.rsplit_once('/').unwrap_or(("", directory));
     let Some(id) = DirectoryName::parse(name).map(|name| name.high) else { return Ok(false) };
-    let is_overwrite = WRITES.get(db, (txn, table.id, id))?.is_some_and(|write| write.replaces.is_some());
     let is_its_partition = if UNSETTLED.expect(db, (table.id, id))?.is_anywhere {
         partition.split_terminator('/').all(|part| part.contains('='))
     } else {
         STAGED_FILES.contains(db, (txn, table.id, partition, id))?
     };
-    Ok(is_its_partition && name == DirectoryName::written(id, is_overwrite).to_string())
+    Ok(is_its_partition && name == staging::directory_name(db, txn, table.id, id)?.to_string())
 }
 
 /// The transaction that a directory of this name belongs to and whether it is open, unless it has committed.

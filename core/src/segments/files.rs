@@ -18,20 +18,32 @@ pub(crate) fn normalize(
     partition: &str,
     directory: DirectoryName,
 ) -> Result<()> {
-    limits::check_count("files in one directory", files.len(), limits::ITEMS)?;
+    check_names(files, directory)?;
     let key_values = partitioning.values(&Partition::from(partition))?;
     let mut names = BTreeSet::new();
     for file in files {
         let about = format!("file {}", quoted(&file.name));
-        check_name(&file.name, directory)
-            .and_then(|()| normalize_file(file, schema, &mut names))
-            .map_err(|error| error.about(about))?;
+        normalize_file(file, schema, &mut names).map_err(|error| error.about(about))?;
         for (key, value) in partitioning.keys().iter().zip(&key_values) {
             file.columns
                 .insert(key.name.clone(), ColumnFigures::constant(value.as_ref(), &key.data_type, file.row_count));
         }
     }
     Ok(())
+}
+
+impl DataFile {
+    #[doc(hidden)]
+    pub fn without_figures(&self) -> Self {
+        Self { name: self.name.clone(), size: self.size, ..Self::default() }
+    }
+}
+
+/// No name may lead out of the directory.
+pub(super) fn check_names(files: &[DataFile], directory: DirectoryName) -> Result<()> {
+    limits::check_count("files in one directory", files.len(), limits::ITEMS)?;
+    let check = |name| check_name(name, directory).map_err(|error| error.about(format!("file {}", quoted(name))));
+    files.iter().try_for_each(|file| check(&file.name))
 }
 
 fn check_name(name: &str, directory: DirectoryName) -> Result<()> {

@@ -9,6 +9,7 @@ pub(crate) mod file_access;
 pub(crate) mod files;
 pub(crate) mod garbage;
 pub(crate) mod publish;
+pub(crate) mod reported;
 pub(crate) mod sent_figures;
 pub(crate) mod staging;
 pub(crate) mod view;

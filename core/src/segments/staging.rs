@@ -65,6 +65,12 @@ pub(crate) fn load(db: &Db, txn: TxnId, table: TableId) -> Result<Staged> {
     Ok(Staged { txn, table, writes, directories })
 }
 
+/// The name of the directories of one of a transaction's write ids.
+pub(super) fn directory_name(db: &Db, txn: TxnId, table: TableId, id: WriteId) -> Result<DirectoryName> {
+    let is_overwrite = WRITES.get(db, (txn, table, id))?.is_some_and(|write| write.replaces.is_some());
+    Ok(DirectoryName::written(id, is_overwrite))
+}
+
 pub(crate) fn take(db: &mut Db, txn: TxnId, table: TableId) -> Result<Staged> {
     let staged = load(db, txn, table)?;
     staged.remove(db);

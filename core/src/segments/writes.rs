@@ -21,7 +21,7 @@ use crate::locks::{self, Component, LockRequest};
 use crate::statistics::api::Figures;
 use crate::statistics::managed;
 use crate::txns::api::Begin;
-use crate::txns::touches::TXN_TABLES;
+use crate::txns::touches::{TXN_TABLES, Written};
 use crate::txns::{self, Holder, Txn, reads, write_ids};
 use crate::values::{Column, Schema};
 
@@ -157,15 +157,22 @@ fn holding_files(db: &Db, txn: TxnId, table: &Table, selection: &Selection) -> R
     Ok(partitions)
 }
 
-pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
-    let AddFiles { txn_id, table_id, write_id, .. } = args;
-    let txn = txns::require_open(db, txn_id)?;
+/// The table that these files are for, and what the transaction has written there.
+pub(super) fn require_write(db: &Db, txn_id: TxnId, added: &AddFiles) -> Result<(Table, Written)> {
+    let AddFiles { table_id, write_id, .. } = *added;
     let written = TXN_TABLES.get(db, (txn_id, table_id))?.filter(|written| written.write_ids.contains(&write_id));
-    let mut written =
+    let written =
         written.ok_or_else(|| Error::invalid(format!("{txn_id} has no write id {write_id} of {table_id}")))?;
     let table = TABLES.expect(db, table_id)?;
     table.require_managed()?;
-    limits::check_count("partitions in one write", args.files.len(), limits::ITEMS)?;
+    limits::check_count("partitions in one write", added.files.len(), limits::ITEMS)?;
+    Ok((table, written))
+}
+
+pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
+    let AddFiles { txn_id, table_id, write_id, .. } = args;
+    let txn = txns::require_open(db, txn_id)?;
+    let (table, mut written) = require_write(db, txn_id, &args)?;
 
     let mut columns = checked_columns(args.schema.unwrap_or_default(), &table)?;
     let mut schema = lookup::schema(db, table_id, db.counters.commit, Some(&txn))?;

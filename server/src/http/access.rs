@@ -34,8 +34,9 @@ impl<S: Sync> FromRequestParts<S> for Caller {
 /// Runs before the body is read, so that a stranger costs no memory.
 pub async fn identify(State(service): Shared, mut request: Request, next: Next) -> Result<Response, Refusal> {
     let (headers, host) = (request.headers(), request.extensions().get::<Peer>().map(|peer| peer.0.to_string()));
+    let token = credentials(headers, "Bearer").filter(|_| service.options.auth);
     let user = if service.options.auth {
-        let token = credentials(headers, "Bearer").ok_or_else(|| {
+        let token = token.ok_or_else(|| {
             Error::new(ErrorKind::Unauthenticated, "this server needs a token; send Authorization: Bearer <token>")
         })?;
         service.authenticate(token.to_owned()).await?
@@ -45,6 +46,9 @@ pub async fn identify(State(service): Shared, mut request: Request, next: Next) 
     };
     let account = service.account_for(&user, host.as_deref());
     let mut store = service.store_for(&user, host)?;
+    if let Some(token) = token {
+        store = store.while_valid(token);
+    }
     if let Some(other) = encoded_header(headers, "txnstore-acting-as") {
         store = service.run(move || store.acting_as(&other)).await?;
     }

@@ -11,8 +11,10 @@ mod tests;
 mod wire;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use txnstore::{Error, Result};
+use txnstore::operations::{Authorize, Privilege};
+use txnstore::{Error, Result, quoted};
 
 use self::wire::{Reader, Splitter};
 use crate::serve::{self, Listener, Service};
@@ -55,7 +57,15 @@ impl Server {
                 "Thrift clients send no token; with --auth, add --thrift-user to say whose rights they have",
             ));
         }
-        Ok(Some(Self(Listener::bind(address, options).await?)))
+        let listener = Listener::bind(address, options).await?;
+        if !listener.address.ip().to_canonical().is_loopback() {
+            let whose = options.thrift.thrift_user.as_deref().map_or_else(|| "the store's owner".to_owned(), quoted);
+            tracing::warn!(
+                "Thrift listens beyond loopback, on {}, and asks for no token; whoever can connect has the rights of {whose}",
+                listener.address
+            );
+        }
+        Ok(Some(Self(listener)))
     }
 
     pub fn url(&self) -> String {
@@ -63,7 +73,37 @@ impl Server {
     }
 
     pub async fn serve(self, service: Arc<Service>) {
-        self.0.accept(&service, |stream, peer| connection::converse(service.clone(), stream, peer)).await;
+        let has_warned = Arc::new(AtomicBool::default());
+        warn_if_admin(&service, &has_warned).await;
+        let converse = |stream, peer| {
+            let (service, has_warned) = (service.clone(), has_warned.clone());
+            async move {
+                // The right may have been granted since the start.
+                warn_if_admin(&service, &has_warned).await;
+                connection::converse(service, stream, peer).await;
+            }
+        };
+        self.0.accept(&service, converse).await;
+    }
+}
+
+async fn warn_if_admin(service: &Service, has_warned: &AtomicBool) {
+    let user = service.options.thrift.thrift_user.as_deref();
+    let Ok(store) = service.store_for(user.unwrap_or("anonymous"), None) else { return };
+    let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };
+    if has_warned.load(Relaxed)
+        || service.run(move || store.ops().authorize(admin)).await.is_err()
+        || has_warned.swap(true, Relaxed)
+    {
+        return;
+    }
+    match user {
+        Some(user) => tracing::warn!(
+            "Thrift asks for no token, and its clients act as {}, who is an admin of the store",
+            quoted(user)
+        ),
+        // As HTTP's do, without --auth.
+        None => tracing::info!("Thrift's clients act as the store's owner, with the rights of an admin"),
     }
 }
 

@@ -10,6 +10,7 @@ mod marks;
 mod objects;
 pub(crate) mod s3;
 mod served;
+mod sizes;
 
 use std::io;
 use std::ops::Range;

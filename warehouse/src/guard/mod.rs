@@ -2,6 +2,7 @@
 //! the write lock, so that the handles, the bare operations and a server's clients meet the same checks.
 
 mod ownership;
+mod reported;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
@@ -16,13 +17,24 @@ pub(crate) struct Guard {
     /// The store as it is without the guard.
     inner: Store,
     files: Files,
+    /// Whether its owner may report files that are not there.
+    takes_owners_word: bool,
     /// The tables on a server's disk. Only ever tried, so that `fork` cannot leave it stuck.
     out_of_sight: Mutex<HashSet<TableId>>,
 }
 
 impl Guard {
     pub fn around(inner: Store, files: &Files) -> Store {
-        Store::over(Arc::new(Self { inner, files: files.clone(), out_of_sight: Mutex::default() }))
+        Self::over(inner, files, false)
+    }
+
+    /// A store in memory has nothing to lose, and lets its owner try the operations with no files, as on any host.
+    pub fn around_memory(inner: Store, files: &Files) -> Store {
+        Self::over(inner, files, true)
+    }
+
+    fn over(inner: Store, files: &Files, takes_owners_word: bool) -> Store {
+        Store::over(Arc::new(Self { inner, files: files.clone(), takes_owners_word, out_of_sight: Mutex::default() }))
     }
 
     fn next(&self) -> &dyn Connection {
@@ -38,6 +50,7 @@ impl Guard {
     }
 
     fn before(&self, call: &mut Call) -> Result<Option<ownership::Sequel>> {
+        self.check_reported_files(call)?;
         self.check_ownership(call)
     }
 

@@ -27,6 +27,9 @@ impl Store {
         let files = Files::on(Arc::new(RealDisk)).with_s3(s3::Options::new(&options.storage_options)?);
         let names_s3 = !options.storage_options.is_empty();
         let store = match target.as_ref().to_str().filter(|target| Remote::is_target(target)) {
+            None if target.as_ref() == Path::new(txnstore_core::MEMORY) => {
+                Self(Guard::around_memory(txnstore_core::Store::open(target, options)?, &files), files)
+            }
             None => Self::guarded(txnstore_core::Store::open(target, options)?, files),
             Some(_) if options.exclusive => return Err(Error::invalid("a server's store cannot be opened exclusive")),
             Some(urls) => {
@@ -67,6 +70,12 @@ impl Store {
     #[doc(hidden)]
     pub fn for_client(&self, client: Client) -> Self {
         Self(self.0.for_client(client), self.1.clone())
+    }
+
+    /// The same store, whose calls fail once this token is revoked.
+    #[doc(hidden)]
+    pub fn while_valid(&self, token: &str) -> Self {
+        Self(self.0.while_valid(token), self.1.clone())
     }
 
     pub(crate) fn home(&self, location: &str) -> Result<Home> {
