@@ -54,6 +54,8 @@ export class Session extends Methods {
   #mayHaveMoved = false;
   /** The commit, or the error that using it now gives. */
   #ended: Commit | TxnstoreError | undefined;
+  /** The error of a commit that may have landed. Only the outcome itself takes its place. */
+  #unknown: unknown;
 
   constructor(
     connection: Connection,
@@ -180,24 +182,28 @@ export class Session extends Methods {
     const { txn_id, snapshot } = await this.#opened();
     if (this.#ended instanceof TxnstoreError) throw this.#ended;
     if (this.#ended) return this.#ended;
-    await Promise.all(this.#writeDirs.map(({ path }) => this.connection.transport.flush(path)));
-    const seal = async (directory: WriteDir) => directory.adding(this.#hasFiles ? await directory.present() : []);
-    const writes = await Promise.all(this.#writeDirs.filter((given) => !given.isFilled).map(seal));
-    let unknown: unknown;
+    const writes = await this.#sealWriteDirs().catch((error) => Promise.reject(this.#unknown ?? error));
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       try {
         return this.#end(await this.connection.call<Commit>("commit", { txn_id, writes, read: this.#read }));
       } catch (error) {
         if (hasKind(error, ...ABORTS)) throw this.#end(error);
         // The store keeps no outcome of a commit that wrote nothing.
-        if (hasKind(error, "no_such_txn") && unknown && !this.#hasWritten) {
+        if (hasKind(error, "no_such_txn") && this.#unknown && !this.#hasWritten) {
           return this.#end({ txn_id, commit_number: snapshot, rows: this.integers === "bigint" ? 0n : 0 });
         }
-        if (!hasKind(error, "outcome_unknown")) throw unknown ?? error;
-        unknown = error;
+        if (!hasKind(error, "outcome_unknown")) throw this.#unknown ?? error;
+        this.#unknown = error;
       }
     }
-    throw unknown;
+    throw this.#unknown;
+  }
+
+  /** Makes their files durable, and gives the writes that are still to be recorded. */
+  async #sealWriteDirs(): Promise<unknown[]> {
+    await Promise.all(this.#writeDirs.map(({ path }) => this.connection.transport.flush(path)));
+    const seal = async (directory: WriteDir) => directory.adding(this.#hasFiles ? await directory.present() : []);
+    return await Promise.all(this.#writeDirs.filter((given) => !given.isFilled).map(seal));
   }
 
   async abort(): Promise<void> {

@@ -1,4 +1,4 @@
-// The browser's keeper, on a connection whose calls can stall or fail.
+// The browser's keeper and session, on a connection whose calls can stall or fail.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
@@ -6,9 +6,13 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "rolldown";
 
-const input = join(import.meta.dirname, "../../bindings-wasm/browser/js/keeper.ts");
-const { output } = await build({ input, write: false });
-const { Keeper } = await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`);
+// The package exports none of these, so they are bundled from its source, without the WebAssembly.
+const sources = ["bindings-wasm/browser/js/keeper.ts", "bindings-wasm/browser/js/session.ts", "bindings-js/errors.ts"];
+const exporting = (path) => `export * from ${JSON.stringify(join(import.meta.dirname, "../..", path))};`;
+const modules = { entry: sources.map(exporting).join(""), "./glue.js": "export default null;" };
+const plugin = { name: "modules", resolveId: (id) => (id in modules ? id : null), load: (id) => modules[id] };
+const { output } = await build({ input: "entry", plugins: [plugin], write: false });
+const { Keeper, Session, TxnstoreError } = await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`);
 
 const faults = { stalls: () => new Promise(() => {}), fails: () => Promise.reject(new Error("refused")) };
 
@@ -46,4 +50,19 @@ test("the keeper stops once its worker has failed", async () => {
   new Keeper(connection).keep(connection, "txn", 1);
   await sleep(0);
   assert.equal(pauses, 1);
+});
+
+test("a commit stays unknown while its repeats are refused", async () => {
+  const [refusals, commit] = [["outcome_unknown", "unavailable", "unavailable"], { txn_id: 1, rows: 1 }];
+  const connection = {
+    requireOpen() {},
+    async call(operation) {
+      if (operation === "begin") return { txn_id: 1, snapshot: 0, lock: null };
+      if (refusals.length === 0) return commit;
+      throw new TxnstoreError({ kind: refusals.shift(), message: "refused" });
+    },
+  };
+  const session = new Session(connection, { keep() {} }, {});
+  for (let repeat = 0; repeat < 2; repeat++) await assert.rejects(session.ask("commit"), { kind: "outcome_unknown" });
+  assert.equal(await session.ask("commit"), commit);
 });
