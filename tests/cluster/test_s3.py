@@ -150,7 +150,7 @@ def test_a_signature_by_the_servers_clock_is_valid(s3, lake):
             table.append(rows(p=["a b+é&=~"], n=[n], noise=[noise]))
         table.delete({"n": 0})
         assert (store.maintain(retention_ms=0).failures, column(table), refusals) == ([], [1], [])
-        assert len(s3.objects(table.location)) == 1
+        assert sum(key.endswith(".parquet") for key in s3.objects(table.location)) == 1
 
 
 @pytest.mark.parametrize("can_clean_up", [True, False])

@@ -5,6 +5,7 @@ import random
 import socket
 import ssl
 import threading
+from collections import Counter
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
@@ -275,16 +276,20 @@ def test_an_error_inside_a_200_is_no_empty_listing_and_no_deletion(mock, new_sto
 @pytest.mark.parametrize("action", ["PutObject", "ListObjectsV2", "DeleteObjects"])
 @pytest.mark.parametrize("body", [b"<html><body>Sign in</body></html>", error(200, "InternalError").body])
 def test_a_200_that_is_no_success_loses_no_row(mock, new_store, action, body):
-    store = new_store()
+    def every_first_attempt(request):
+        attempts[request.key, str(request.query), request.body] += 1
+        is_first = attempts[request.key, str(request.query), request.body] % 2
+        return Answer(200, body, {"ETag": '"page"'}) if is_first else mock.carry_out(request)
+
+    store, attempts = new_store(), Counter()
     mock.objects |= {f"old/{n}.parquet": parquet(n) for n in range(7)}
-    mock.fail(action, mock.carry_out)
-    mock.fail(action, Answer(200, body, {"ETag": '"page"'}))
+    mock.fail(action, every_first_attempt, times=1000)
     table = store.create_table("t", location=f"s3://{BUCKET}/old", adopt=True)
-    for n in [7, 8]:
-        table.append(rows(n=[n]))
-    assert column(table) == list(range(9))
-    table.overwrite(rows(n=[9]))
-    assert (store.maintain().failures, column(table), mock.faults_left()) == ([], [9], 0)
+    table.append(rows(n=[7]))
+    assert (column(table), store.maintain().failures) == (list(range(8)), [])
+    table.overwrite(rows(n=[8]))
+    assert (store.maintain().failures, column(table)) == ([], [8])
+    assert {count % 2 for count in attempts.values()} == {0}
 
 
 def test_a_listing_that_cannot_be_continued_is_not_taken_for_the_whole(mock, new_store):
@@ -299,16 +304,19 @@ def test_a_listing_that_cannot_be_continued_is_not_taken_for_the_whole(mock, new
     assert store.tables() == []
 
 
-def test_requests_are_signed_by_the_servers_clock_when_ours_is_wrong(mock, new_store):
-    store = new_store(max_retries="0")
-    table = store.create_table("t")
-    for n, hours in enumerate([30, -30, 0]):
-        # The first request of an append is a HEAD, whose refusal has no body.
+@pytest.mark.parametrize("action", ["HeadObject", "CopyObject"], ids=["refused without a code", "with one"])
+@pytest.mark.parametrize("hours", [30, -30])
+def test_requests_are_signed_by_the_servers_clock_when_ours_is_wrong(mock, new_store, action, hours):
+    def after_a_jump(request):
         mock.lead = timedelta(hours=hours)
-        mock.requests.clear()
-        table.append(rows(n=[n]))
-        assert (mock.count("HeadObject"), mock.count("PutObject")) == (2, 1)
-    assert column(table) == [0, 1, 2]
+        return mock.carry_out(request)
+
+    table = adopt(mock, new_store(max_retries="0"))
+    mock.fail(action, after_a_jump)
+    table.delete({"n": 1})
+    assert (column(table), mock.faults_left()) == ([2, 3], 0)
+    mock.lead = timedelta()
+    assert column(table) == [2, 3]
 
 
 @pytest.mark.parametrize("word", ["InternalError", "SlowDown"])

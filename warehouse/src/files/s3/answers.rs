@@ -50,7 +50,7 @@ fn is_transient(code: Option<&str>) -> bool {
 pub(super) enum Expected {
     /// Anything, such as an object's bytes.
     Opaque,
-    /// Nothing, as after the upload of a whole object.
+    /// Nothing, as after an upload.
     Empty,
     Listing,
     UploadId,
@@ -81,7 +81,13 @@ impl Expected {
         match request.method.as_str() {
             "GET" if has("list-type") => Self::Listing,
             "PUT" if request.headers.contains_key("x-amz-copy-source") => Self::ETag,
-            "PUT" if request.headers.contains_key(STAMP_HEADER) => Self::Empty,
+            // The request for an instance's token is a PUT too, and has neither.
+            "PUT"
+                if request.headers.contains_key(header::AUTHORIZATION)
+                    || request.headers.contains_key(STAMP_HEADER) =>
+            {
+                Self::Empty
+            }
             "POST" if has("uploads") => Self::UploadId,
             "POST" if has("uploadId") => Self::ETag,
             "POST" if has("delete") => Self::Deletions,
