@@ -2,6 +2,7 @@ import gc
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -157,6 +158,9 @@ def test_a_write_id_below_a_base_is_refused(store, events):
     [txn] = store.ops.open_txns()
     write_id = store.ops.allocate_write_id(txn, "app.events")
     events.overwrite(rows(day=[1], n=[0]), partitions="dynamic")
+    directory = Path(events.location, f"day=1/delta_{write_id:07}_{write_id:07}_0000")
+    directory.mkdir()
+    (directory / "a").write_bytes(b"a")
     store.ops.add_files(txn, store.ops.table("app.events").id, write_id, {"day=1": [{"name": "a", "size": 1}]})
     with pytest.raises(txnstore.WriteConflictError, match="below base_0000003"):
         store.ops.commit_txn(txn)
