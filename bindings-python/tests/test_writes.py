@@ -207,8 +207,11 @@ def test_an_overwrite_replaces_what_it_selects(store, partitions, left):
 
 def test_an_emptied_partition_keeps_an_empty_base_for_hives_readers(store, events, lake):
     events.overwrite(rows(day=[1], n=[0]), partitions="all")
-    store.maintain(retention_ms=0)
-    assert [path.name for path in (lake / "app.db/events/day=2").iterdir()] == ["base_0000002"]
+    store.maintain()
+    assert sorted(path.name for path in (lake / "app.db/events/day=2").iterdir()) == [
+        "base_0000002",
+        "delta_0000001_0000001_0000",
+    ]
     assert directories(store, "app.events") == ["day=1/base_0000002"]
 
 

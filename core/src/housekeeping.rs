@@ -1,15 +1,19 @@
 //! Expiring and pruning: a little with every batch, so that a store that nobody maintains does
 //! not grow, and the rest in `housekeep`.
 
-use crate::db::Db;
+use crate::compaction::{self, initiator, workers};
+use crate::db::{Budget, Cursor, Db};
 use crate::engine::replies;
 use crate::error::Result;
-use crate::operations::{Housekeeping, RevokeTimedoutWorkers};
-use crate::{compaction, statistics, txns};
+use crate::operations::Housekeeping;
+use crate::sweeps::Sweep;
+use crate::{statistics, txns};
 
 /// Each call adds at most a few records, so this keeps up with any load.
 const PRUNED_PER_CALL: usize = 8;
-const PRUNED_PER_ROUND: usize = 20_000;
+
+/// An abort reads and writes about ten records.
+const EXPIRED_PER_ROUND: u64 = Budget::RECORDS as u64 / 10;
 
 pub(crate) fn tidy(db: &mut Db, calls: usize) -> Result<()> {
     txns::timeouts::expire_silent(db, PRUNED_PER_CALL * calls)?;
@@ -21,14 +25,41 @@ fn prune(db: &mut Db, limit: usize) -> Result<usize> {
     Ok(txns::outcomes::prune(db, limit)? + txns::history::prune(db, limit)? + replies::prune(db, limit)?)
 }
 
+/// One round of a pass, in which each unfinished sweep spends one budget.
 pub(crate) fn housekeep(db: &mut Db) -> Result<Housekeeping> {
-    let timed_out = txns::timeouts::expire_silent_and_dead(db)? as u64;
-    let timeout_ms = db.settings.worker_timeout_ms;
-    compaction::workers::revoke_timedout_workers(db, RevokeTimedoutWorkers { timeout_ms, ..Default::default() })?;
-    compaction::history::purge_compaction_history(db)?;
-    txns::write_sets::perform_write_set_gc(db)?;
-    txns::abort::delist_cleaned(db)?;
-    statistics::managed::refold_tables(db)?;
-    let pruned = prune(db, PRUNED_PER_ROUND)?;
-    Ok(Housekeeping { timed_out, more: pruned >= PRUNED_PER_ROUND || timed_out >= db.settings.timeout_batch })
+    let batch = db.settings.timeout_batch.min(EXPIRED_PER_ROUND);
+    let timed_out = txns::timeouts::expire_silent(db, batch as usize)? as u64;
+    let mut round = Housekeeping { timed_out, more: timed_out >= batch };
+
+    // The routine sweeps begin together, or else one of them might always be under way.
+    let mut is_new_pass = true;
+    for sweep in Sweep::ROUTINE {
+        is_new_pass &= !sweep.is_unfinished(db)?;
+    }
+    for sweep in Sweep::ON_REQUEST.into_iter().chain(Sweep::ROUTINE) {
+        let begins = is_new_pass && Sweep::ROUTINE.contains(&sweep);
+        let Some(cursor) = sweep.resume(db)?.or_else(|| begins.then(Cursor::default)) else { continue };
+        if let Some(next) = run(db, sweep, cursor, &mut round)? {
+            sweep.pause(db, &next);
+            round.more = true;
+        }
+    }
+    round.more |= prune(db, Budget::RECORDS)? >= Budget::RECORDS;
+    Ok(round)
+}
+
+fn run(db: &mut Db, sweep: Sweep, cursor: Cursor, round: &mut Housekeeping) -> Result<Option<Cursor>> {
+    match sweep {
+        Sweep::ReviewCandidates => initiator::review(db, cursor),
+        Sweep::ReviewJobs => compaction::history::review(db, cursor),
+        Sweep::ScrubOutcomes => txns::outcomes::scrub(db, cursor),
+        Sweep::ScrubReplies => replies::scrub(db, cursor),
+        Sweep::ExpireDead => txns::timeouts::expire_dead(db, cursor, &mut round.timed_out),
+        Sweep::RevokeWorkers => workers::revoke_overdue(db, cursor),
+        Sweep::JudgeCandidates => initiator::judge(db, cursor),
+        Sweep::TrimJobs => compaction::history::trim_due(db, cursor),
+        Sweep::PruneWriteSets => txns::write_sets::prune_seen(db, cursor),
+        Sweep::DelistAborts => txns::abort::delist_cleaned(db, cursor),
+        Sweep::RefoldTables => statistics::folds::refold(db, cursor),
+    }
 }

@@ -28,6 +28,7 @@ mod check;
 mod compaction;
 mod db;
 mod engine;
+mod erasure;
 mod error;
 mod extensible;
 mod handles;
@@ -50,6 +51,7 @@ mod settings;
 mod statistics;
 #[doc(hidden)]
 pub mod storage;
+mod sweeps;
 mod sync;
 mod txns;
 mod upgrade;

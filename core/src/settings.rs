@@ -224,6 +224,7 @@ pub(crate) fn set_conf(db: &mut Db, args: SetConf) -> Result<Settings> {
         changed.insert(name.to_owned(), value);
     }
     CHANGED.put(db, (), &changed);
+    crate::compaction::request_review(db);
     Ok(db.settings.clone())
 }
 

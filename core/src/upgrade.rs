@@ -8,17 +8,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Cursor, Db};
+use crate::db::{Cursor, Db, Step};
 use crate::engine::Host;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::{Changes, Storage, View, format};
 
-/// Does a bounded amount of work from the cursor on, and gives the next one until it is done.
-/// [`Shelf::walk`](crate::db::Shelf::walk) makes one of a change to each record of a kind.
-type Step = fn(&mut Db, Cursor) -> Result<Option<Cursor>>;
-
 /// From format 1, in order.
-const STEPS: &[Step] = &[crate::vacuum::note_earlier_removals];
+const STEPS: &[Step] = &[
+    crate::vacuum::note_earlier_removals,
+    crate::segments::schedule::visit_every_table,
+    crate::segments::index_live,
+    crate::compaction::index_jobs,
+    crate::compaction::initiator::review,
+    crate::statistics::folds::index_missing,
+    crate::statistics::sketches::forget_outdated,
+];
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -125,6 +125,7 @@ stranger get_ownership {"table": "db.t"}
 admin    get_ownership {}
 admin    claim_location {"location": "db.db/t"}
 admin    claim_place {}
+admin    find_tables_to_clean {}
 admin    list_garbage {}
 admin    forget_garbage {"garbage": []}
 admin    housekeep {}

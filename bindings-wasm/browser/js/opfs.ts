@@ -39,7 +39,11 @@ async function walk(parts: string[], create = false): Promise<FileSystemDirector
 }
 
 export function openDirectory(path: string, create = false): Promise<FileSystemDirectoryHandle> {
-  return attempt("open", path, () => walk(partsOf(path), create));
+  return attempt("open", path, async () => {
+    // The cleaner removes empty partition directories, so one can vanish just after it is made.
+    const first = create ? await unlessMissing(walk(partsOf(path), true)) : undefined;
+    return first ?? (await walk(partsOf(path), create));
+  });
 }
 
 /** Reads a file of OPFS, such as one that a snapshot's `files` names. */

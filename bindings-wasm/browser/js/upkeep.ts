@@ -7,7 +7,10 @@ import type { Connection } from "./connection.js";
 import { entriesOf, readFile, remove, removeIfEmpty, unlessMissing } from "./opfs.js";
 import { type FileListing, pathsOf, type TableInfo } from "./records.js";
 
+const TABLES_PER_LISTING = 64;
+
 interface Garbage {
+  table_id: Integer;
   table: string;
   location: string | null;
   directories: string[];
@@ -57,21 +60,31 @@ async function clean(
   context: Context,
 ): Promise<string[]> {
   const failures: string[] = [];
-  for (let more = true; more; ) {
-    const listing = await connection.call<Garbage[]>("list_garbage", { retention_ms });
+  const tables = await connection.call<Integer[]>("find_tables_to_clean", { retention_ms });
+  const total = tables.length;
+  let done = 0;
+  // At least once, since a listing is what ends the past.
+  do {
+    const table_ids = tables.splice(0, TABLES_PER_LISTING);
     const deleted: Garbage[] = [];
-    for (const [place, garbage] of listing.entries()) {
+    for (const garbage of await connection.call<Garbage[]>("list_garbage", { retention_ms, table_ids })) {
       context.signal?.throwIfAborted();
       await removeGarbage(connection, garbage, counts).then(
-        () => deleted.push({ ...garbage, directories: [], files: [] }),
+        () => deleted.push(garbage),
         (error) => failures.push(`cannot clean ${garbage.table}: ${error.message}`),
       );
-      const [done, total] = [integerOf(place + 1, connection.integers), integerOf(listing.length, connection.integers)];
-      context.progress?.({ stage: "clean", table: garbage.table, done, total, fraction: (place + 1) / listing.length });
+      if (garbage.more && deleted.includes(garbage)) tables.push(garbage.table_id);
+      else done += 1;
+      context.progress?.({
+        stage: "clean",
+        table: garbage.table,
+        done: integerOf(done, connection.integers),
+        total: integerOf(total, connection.integers),
+        fraction: done / total,
+      });
     }
     await connection.call("forget_garbage", { garbage: deleted });
-    more = deleted.some((garbage) => garbage.more);
-  }
+  } while (tables.length > 0);
   return failures;
 }
 
@@ -83,16 +96,23 @@ async function removeGarbage(connection: Connection, garbage: Garbage, counts: C
     await remove(`${root}/${directory}`);
     counts.files_deleted += entries.length;
     for (const { size = 0 } of entries) counts.bytes_deleted += size;
-    const above = directory.split("/").slice(0, -1);
-    for (; garbage.dropped && above.length > 0; above.pop()) await removeIfEmpty([root, ...above].join("/"));
+    await removeEmptyParents(root, directory);
   }
   for (const path of garbage.files) {
     const file = await unlessMissing(readFile(`${root}/${path}`));
     counts.files_deleted += file ? 1 : 0;
     counts.bytes_deleted += file?.size ?? 0;
     await remove(`${root}/${path}`);
+    await removeEmptyParents(root, path);
   }
   if (garbage.dropped) await removeIfEmpty(root);
+}
+
+/** A partition's directory has its values in its name. */
+async function removeEmptyParents(root: string, path: string): Promise<void> {
+  for (const above = path.split("/").slice(0, -1); above.length > 0; above.pop()) {
+    await removeIfEmpty([root, ...above].join("/"));
+  }
 }
 
 /** What is wrong with the live files of the managed tables that this transaction sees. */

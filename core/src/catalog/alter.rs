@@ -4,11 +4,11 @@ use super::api::{CreateTable, DropTable, RenameTable};
 use super::names::TableName;
 use super::schemas::{self, SCHEMAS, TableSchema};
 use super::{Binding, DROPPED, Dropped, NAMES, TABLES, Table, UNREGISTERED, create, locations, lookup};
-use crate::db::{Db, log};
+use crate::db::{Budget, Db, Tag, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId};
-use crate::txns::{debris, history, write_ids, write_sets};
-use crate::{access, compaction, locks, metastore, segments, statistics};
+use crate::txns::{debris, history, pins, write_ids, write_sets};
+use crate::{access, compaction, erasure, locks, metastore, segments, statistics};
 
 pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
     let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);
@@ -70,9 +70,12 @@ pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Resu
         let commit = history::record_catalog_change(db, table.id, "alter")?;
         schemas::save(db, table.id, commit, &schema);
     }
+    if table.is_managed() && table.properties != new.properties {
+        compaction::request_review(db);
+    }
     table.properties = new.properties;
     table.save(db);
-    Ok(())
+    segments::schedule::refresh(db, table)
 }
 
 fn mark_dropped(db: &mut Db, mut table: Table, commit: CommitNumber) -> Result<()> {
@@ -85,13 +88,52 @@ fn mark_dropped(db: &mut Db, mut table: Table, commit: CommitNumber) -> Result<(
     DROPPED.put(db, table.id, &Dropped { commit, time_ms: db.now });
     table.is_dropped = true;
     table.save(db);
-    Ok(())
+    segments::schedule::refresh(db, &table)
 }
 
 impl Table {
     pub fn deletes_files_when_dropped(&self) -> bool {
         self.is_managed() && self.chose_location
     }
+
+    pub fn has_its_files_cleaned(&self) -> bool {
+        if self.is_dropped {
+            self.deletes_files_when_dropped()
+        } else {
+            self.is_managed() && !self.has_flag("no_cleanup")
+        }
+    }
+
+    /// Whether it was dropped before any snapshot that is open, or can still be opened.
+    pub fn is_unreachable(&self, db: &Db) -> Result<bool> {
+        Ok(self.is_dropped && DROPPED.expect(db, self.id)?.commit <= pins::oldest_reachable(db, self.id)?)
+    }
+}
+
+/// Removes an unreachable table's records that grow with its partitions or commits, so that [`purge`]
+/// has little left to do. False if the budget ran out first.
+pub(crate) fn shrink(db: &mut Db, table: &Table, budget: &Budget) -> Result<bool> {
+    const MANY: [Tag; 11] = [
+        Tag::EmptyBases,
+        Tag::PartitionFigures,
+        Tag::Sketches,
+        Tag::ForeignFigures,
+        Tag::Custom,
+        Tag::ReplacedCustom,
+        Tag::PartitionCustom,
+        Tag::HivePartitions,
+        Tag::HiveLayouts,
+        Tag::WriteSets,
+        Tag::SweptDebris,
+    ];
+    // Where the files are deleted, their records stay until that is done.
+    let segments = [Tag::Segments, Tag::RetiredSegments].into_iter().filter(|_| !table.deletes_files_when_dropped());
+    for kind in MANY.into_iter().chain(segments) {
+        if !kind.clear_table(db, table.id, budget)? {
+            return Ok(false);
+        }
+    }
+    compaction::cleanup::forget_within(db, table.id, budget)
 }
 
 /// Removes every record of a dropped table that nobody can see any more.
@@ -100,6 +142,10 @@ pub(crate) fn purge(db: &mut Db, table: &Table) -> Result<()> {
         edit_bindings(db, name, |bindings| bindings.retain(|binding| binding.table != table.id))?;
     }
     locations::release(db, table)?;
+    compaction::cleanup::forget_rest(db, table.id)?;
+    if !table.partition_keys.is_empty() {
+        erasure::request_scrub(db);
+    }
     debris::forget_table(db, table.id)?;
     write_ids::forget_table(db, table.id)?;
     history::forget_table(db, table.id);

@@ -7,7 +7,7 @@ use super::schemas::{self, SCHEMAS, TableSchema};
 use super::{Kind, TABLES, Table, UNREGISTERED, alter, join, locations, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::segments::adoption;
+use crate::segments::{adoption, schedule};
 use crate::txns::history::{self, Change};
 use crate::txns::write_ids;
 use crate::values::{Column, DataType, Schema};
@@ -69,6 +69,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         write_ids::inherit(db, &table)?;
         statistics::foreign::forget_table(db, table.id)?;
         compaction::queue::hand_to_own_workers(db, table.id)?;
+        schedule::refresh(db, &table)?;
     }
     log!(db, INFO, "created the table {name}");
     Ok(table.info(db, &name, schema))

@@ -6,7 +6,7 @@ use super::api::{CleanupRecords, CompactionState};
 use super::{BY_TARGET, JOBS, initiator};
 use crate::catalog::names::{DatabaseName, TableName};
 use crate::catalog::{Table, lookup};
-use crate::db::Db;
+use crate::db::{Budget, Db, Tag};
 use crate::error::{Error, Result};
 use crate::ids::TableId;
 use crate::txns::debris;
@@ -78,6 +78,35 @@ pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
             crate::txns::abort::abort_because(db, txn, "the table that it was compacting was dropped")?;
         }
     }
+    if !forget_within(db, table, &Budget::new(db))? {
+        super::request_review(db);
+    }
+    Ok(())
+}
+
+/// Forgets a dropped table's jobs and candidates. False if the budget ran out first.
+pub(crate) fn forget_within(db: &mut Db, table: TableId, budget: &Budget) -> Result<bool> {
+    while let Some(((.., id), _)) = BY_TARGET.under(db, (table,)).first()? {
+        JOBS.expect(db, id)?.remove(db);
+        if budget.is_spent(db) {
+            return Ok(false);
+        }
+    }
+    Ok(Tag::WatchedCandidates.clear_table(db, table, budget)? && Tag::Candidates.clear_table(db, table, budget)?)
+}
+
+/// For a table that is being purged.
+pub(crate) fn forget_rest(db: &mut Db, table: TableId) -> Result<()> {
     forget_jobs(db, table, |_, _| true)?;
     initiator::withdraw(db, table, "", |_, _| true)
+}
+
+/// For a managed partition that has no segment left, and so no worker.
+pub(crate) fn forget_partition(db: &mut Db, table: TableId, partition: &str) -> Result<()> {
+    for ((.., id), state) in BY_TARGET.under(db, (table, partition)).to_vec()? {
+        if state != CompactionState::Working {
+            JOBS.expect(db, id)?.remove(db);
+        }
+    }
+    initiator::withdraw(db, table, partition, |_, _| true)
 }

@@ -10,17 +10,22 @@ use super::api::{
 use super::{history, in_line, planning, queue};
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
-use crate::catalog::{TABLES, Table, lookup, schemas, shown};
-use crate::db::{Db, Shelf, Tag};
+use crate::catalog::{DROPPED, TABLES, Table, lookup, schemas, shown};
+use crate::check::Findings;
+use crate::db::{Cursor, Db, Shelf, Tag};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::segments::{Segment, live_in};
+use crate::segments::{LIVE, live_in};
 use crate::settings::Settings;
 use crate::statistics::managed;
+use crate::sweeps::Sweep;
 use crate::txns::debris::DEBRIS;
 
 /// The partitions written since they were last compacted: Hive's "completed components".
 const CANDIDATES: Shelf<(TableId, String), LastWrite> = Shelf::new(Tag::Candidates);
+
+/// Those of managed tables that are past the thresholds, or were written since they were last found not to be.
+const WATCHED: Shelf<(TableId, String), ()> = Shelf::new(Tag::WatchedCandidates);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct LastWrite {
@@ -30,6 +35,12 @@ pub(super) struct LastWrite {
 }
 
 pub(crate) fn nominate(db: &mut Db, table: &Table, partition: &str, txn: TxnId, commit: CommitNumber) -> Result<()> {
+    if table.is_managed() {
+        if WATCHED.contains(db, (table.id, partition))? {
+            return Ok(());
+        }
+        WATCHED.put(db, (table.id, partition), &());
+    }
     match CANDIDATES.get(db, (table.id, partition))? {
         // A managed partition is judged by its segments, so this would only dirty a page.
         Some(_) if table.is_managed() => {}
@@ -54,6 +65,7 @@ pub(super) fn withdraw(
     for ((_, partition), last) in candidates.to_vec()? {
         if is_done(&partition, &last) {
             CANDIDATES.remove(db, (table, &partition));
+            WATCHED.remove(db, (table, &partition));
         }
     }
     Ok(())
@@ -77,28 +89,45 @@ pub(super) fn aborts_by_partition(db: &Db, table: TableId) -> Result<BTreeMap<St
     Ok(aborts)
 }
 
-/// The tables with commits or aborts that no compaction has covered.
-fn tables_with_candidates(db: &Db) -> Result<Vec<Table>> {
-    let mut ids = DEBRIS.all(db).keys().map(|key| Ok(key?.0)).collect::<Result<BTreeSet<_>>>()?;
-    let mut next = TableId(0);
-    while let Some(((table, _), _)) = CANDIDATES.all(db).from((next, "")).first()? {
-        ids.insert(table);
-        next = TableId(table.0 + 1);
-    }
-    let tables = ids.into_iter().map(|id| TABLES.expect(db, id)).collect::<Result<Vec<_>>>()?;
-    Ok(tables.into_iter().filter(|table| !table.is_dropped).collect())
+/// The partitions that were written, in the records of every candidate or of the watched ones.
+#[derive(Clone, Copy)]
+enum Among {
+    All,
+    Watched,
 }
 
-fn written_partitions(db: &Db, table: TableId) -> Result<Vec<String>> {
-    CANDIDATES.under(db, (table,)).keys().map(|key| Ok(key?.1)).collect()
+impl Among {
+    fn keys<'a>(self, db: &'a Db, from: TableId) -> Box<dyn Iterator<Item = Result<(TableId, String)>> + 'a> {
+        match self {
+            Self::All => Box::new(CANDIDATES.all(db).from((from, "")).keys()),
+            Self::Watched => Box::new(WATCHED.all(db).from((from, "")).keys()),
+        }
+    }
+
+    /// The tables with such candidates, or with aborts that no compaction has covered.
+    fn tables(self, db: &Db) -> Result<Vec<Table>> {
+        let mut ids = DEBRIS.all(db).keys().map(|key| Ok(key?.0)).collect::<Result<BTreeSet<_>>>()?;
+        let mut next = TableId(0);
+        while let Some((table, _)) = self.keys(db, next).next().transpose()? {
+            ids.insert(table);
+            next = TableId(table.0 + 1);
+        }
+        let tables = ids.into_iter().map(|id| TABLES.expect(db, id)).collect::<Result<Vec<_>>>()?;
+        Ok(tables.into_iter().filter(|table| !table.is_dropped).collect())
+    }
+
+    fn partitions(self, db: &Db, table: TableId) -> Result<Vec<String>> {
+        let keys = self.keys(db, table).take_while(|key| !key.as_ref().is_ok_and(|(other, _)| *other != table));
+        keys.map(|key| Ok(key?.1)).collect()
+    }
 }
 
 pub(crate) fn find_potential_compactions(db: &Db, args: FindPotentialCompactions) -> Result<Vec<Candidate>> {
     let max_aborted = args.max_aborted.unwrap_or(db.settings.aborted_txn_threshold);
     let mut candidates = Vec::new();
-    for table in tables_with_candidates(db)? {
+    for table in Among::All.tables(db)? {
         let mut partitions: BTreeMap<_, _> =
-            written_partitions(db, table.id)?.into_iter().map(|partition| (partition, false)).collect();
+            Among::All.partitions(db, table.id)?.into_iter().map(|partition| (partition, false)).collect();
         for (partition, aborts) in aborts_by_partition(db, table.id)? {
             if aborts.count > max_aborted || db.is_older(aborts.oldest_ms, db.settings.aborted_txn_age_ms) {
                 partitions.insert(partition, aborts.count > max_aborted);
@@ -146,10 +175,14 @@ fn needed_anywhere(db: &Db) -> Result<Vec<Compact>> {
         let job = job?;
         needed.push(request(&TABLES.expect(db, job.table)?, &job.partition, job.kind));
     }
-    for table in tables_with_candidates(db)?.iter().filter(|table| !table.has_flag("no_auto_compaction")) {
+    let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
+    for table in among.tables(db)?.iter().filter(|table| !table.has_flag("no_auto_compaction")) {
         let settings = db.settings.for_table(&table.properties)?;
-        let due =
-            if table.is_managed() { due_by_size(db, table, &settings)? } else { due_by_aborts(db, table, &settings)? };
+        let due = if table.is_managed() {
+            due_by_size(db, table, &settings, among)?
+        } else {
+            due_by_aborts(db, table, &settings)?
+        };
         for (partition, kind) in due {
             if queue::pending(db, table.id, &partition)?.is_none()
                 && !history::has_too_many_failures(db, table.id, &partition)?
@@ -162,31 +195,17 @@ fn needed_anywhere(db: &Db) -> Result<Vec<Compact>> {
 }
 
 /// A managed table's aborts need no compaction: the cleaner knows their directories.
-fn due_by_size(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(String, CompactionType)>> {
+fn due_by_size(db: &Db, table: &Table, settings: &Settings, among: Among) -> Result<Vec<(String, CompactionType)>> {
     let (mut due, open) = (Vec::new(), planning::OpenWrites::of(db, table.id)?);
-    for partition in written_partitions(db, table.id)? {
+    for partition in among.partitions(db, table.id)? {
         let segments = live_in(db, table.id, &partition)?;
-        if let Some(kind) = by_thresholds(&segments, settings)
+        if let Some(kind) = planning::by_thresholds(&segments, settings)
             && !open.runs(db, &partition, &segments, kind)?.is_empty()
         {
             due.push((partition, kind));
         }
     }
     Ok(due)
-}
-
-fn by_thresholds(segments: &[Segment], settings: &Settings) -> Option<CompactionType> {
-    let (base, deltas) = segments.split_at(segments.partition_point(|segment| segment.name.is_base()));
-    let size = |segments: &[Segment]| segments.iter().map(|segment| segment.size() as f64).sum::<f64>();
-    let has_base = size(base) > 0.0;
-    if has_base && size(deltas) / size(base) > settings.delta_pct_threshold {
-        return Some(CompactionType::Major);
-    }
-    (deltas.len() as u64 > settings.delta_num_threshold).then_some(if has_base {
-        CompactionType::Minor
-    } else {
-        CompactionType::Major
-    })
 }
 
 /// Only its own engine knows a foreign table's files, so only its aborts can be judged here.
@@ -199,4 +218,51 @@ fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(Str
         .into_iter()
         .filter_map(|(partition, aborts)| Some((partition, kind(aborts)?)))
         .collect())
+}
+
+fn is_past_thresholds(db: &Db, table: TableId, partition: &str) -> Result<bool> {
+    let table = TABLES.expect(db, table)?;
+    if table.is_dropped || table.has_flag("no_auto_compaction") {
+        return Ok(false);
+    }
+    let settings = db.settings.for_table(&table.properties)?;
+    // So many settle it, whatever follows them.
+    let enough = usize::try_from(settings.delta_num_threshold + 3).unwrap_or(usize::MAX);
+    let segments = LIVE.under(db, (table.id, partition)).iter().take(enough).map(|entry| Ok(entry?.1));
+    Ok(planning::by_thresholds(&segments.collect::<Result<Vec<_>>>()?, &settings).is_some())
+}
+
+/// Stops watching the partitions that need no compaction until they are written again.
+pub(crate) fn judge(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    WATCHED.walk(db, cursor, |db, (table, partition), ()| {
+        if !is_past_thresholds(db, table, &partition)? {
+            WATCHED.remove(db, (table, &partition));
+        }
+        Ok(())
+    })
+}
+
+/// Watches every candidate that is past today's thresholds, and forgets those of dropped tables.
+pub(crate) fn review(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    CANDIDATES.walk(db, cursor, |db, (table, partition), _| {
+        if DROPPED.contains(db, table)? {
+            CANDIDATES.remove(db, (table, &partition));
+            WATCHED.remove(db, (table, &partition));
+        } else if is_past_thresholds(db, table, &partition)? {
+            WATCHED.put(db, (table, &partition), &());
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    let watched = WATCHED.all(db).keys().collect::<Result<BTreeSet<_>>>()?;
+    let (is_under_review, mut expected) = (Sweep::ReviewCandidates.is_unfinished(db)?, Vec::new());
+    for key in CANDIDATES.all(db).keys() {
+        let key = key?;
+        if watched.contains(&key) || (!is_under_review && is_past_thresholds(db, key.0, &key.1)?) {
+            expected.push(key);
+        }
+    }
+    findings.compare_index("partitions to compact", watched.into_iter().map(Ok), expected)
 }

@@ -3,7 +3,7 @@
 use super::api::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
 use super::api::{ClaimCompaction, CompactionPlan, Merge, PublishCompaction};
 use super::planning::{OpenWrites, PlannedMerge};
-use super::{JOBS, Job, in_line, initiator};
+use super::{JOBS, Job, TO_CLEAN, initiator};
 use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table, schemas};
 use crate::db::Db;
@@ -24,7 +24,7 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
     if let Some(txn) = JOBS.get(db, args.id)?.and_then(|job| job.claim?.txn) {
         Owner::Txn(txn).expire(db)?;
     }
-    let Some(mut job) = JOBS.get(db, args.id)?.filter(|job| job.is_managed && job.state == Initiated) else {
+    let Some(mut job) = super::find(db, args.id)?.filter(|job| job.is_managed && job.state == Initiated) else {
         return Ok(None);
     };
     let table = TABLES.expect(db, job.table)?;
@@ -127,10 +127,9 @@ fn swap(
         )));
     }
     for input in inputs {
-        segments::retire(db, table.id, &merge.partition, input, commit);
+        segments::retire(db, table.id, &merge.partition, input, commit)?;
     }
-    segments::add(db, table.id, &merge.partition, &Segment { name: merge.output, added: commit, files });
-    Ok(())
+    segments::add(db, table.id, &merge.partition, &Segment { name: merge.output, added: commit, files })
 }
 
 impl Job {
@@ -156,10 +155,8 @@ pub(crate) fn abandon(db: &mut Db, id: CompactionId, txn: TxnId) -> Result<()> {
 
 /// Ends the jobs whose inputs have now been deleted.
 pub(crate) fn finish_cleaned(db: &mut Db, table: TableId, through: CommitNumber) -> Result<()> {
-    for mut job in in_line(db, ReadyForCleaning, true).collect::<Result<Vec<_>>>()? {
-        if job.table == table && job.compacted_at <= through {
-            job.move_to(db, Succeeded);
-        }
+    for (.., id) in TO_CLEAN.under(db, (table,)).before((table, through + 1, 0)).keys().collect::<Result<Vec<_>>>()? {
+        JOBS.expect(db, id)?.move_to(db, Succeeded);
     }
     Ok(())
 }

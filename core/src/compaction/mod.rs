@@ -13,17 +13,25 @@ pub(crate) mod workers;
 use serde::{Deserialize, Serialize};
 
 use self::api::{Compaction, CompactionState, CompactionType};
-use crate::catalog::{TABLES, shown};
+use crate::catalog::{DROPPED, TABLES, shown};
 use crate::check::Findings;
-use crate::db::{Db, Shelf, Tag, log};
+use crate::db::{Cursor, Db, Shelf, Tag, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
+use crate::sweeps::Sweep;
 
 const JOBS: Shelf<CompactionId, Job> = Shelf::new(Tag::Compactions);
 const BY_TARGET: Shelf<(TableId, String, CompactionId), CompactionState> = Shelf::new(Tag::CompactionsByTarget);
 
 /// The unfinished jobs, by [`line`].
 const BY_STATE: Shelf<(u64, CompactionId), TableId> = Shelf::new(Tag::CompactionsByState);
+
+/// The jobs of managed tables that are ready for cleaning, by `compacted_at`.
+const TO_CLEAN: Shelf<(TableId, CommitNumber, CompactionId), ()> = Shelf::new(Tag::CompactionsToClean);
+
+/// The finished jobs, by `trim_at_ms`, unless that is [`NEVER`].
+const TO_TRIM: Shelf<(u64, CompactionId), ()> = Shelf::new(Tag::CompactionsToTrim);
+const NEVER: u64 = u64::MAX;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Job {
@@ -42,6 +50,9 @@ struct Job {
     compacted_at: CommitNumber,
     ended_ms: Option<u64>,
     error: Option<String>,
+    /// Once it has finished: when the history of its partition must next be trimmed for its sake.
+    #[serde(default)]
+    trim_at_ms: u64,
 }
 
 /// A job covers nothing that happened after it was claimed.
@@ -76,12 +87,22 @@ fn line(state: CompactionState, is_managed: bool) -> Option<u64> {
 }
 
 fn in_line(db: &Db, state: CompactionState, is_managed: bool) -> impl Iterator<Item = Result<Job>> {
-    BY_STATE.under(db, (line(state, is_managed).unwrap_or(u64::MAX),)).keys().map(|key| JOBS.expect(db, key?.1))
+    let keys = BY_STATE.under(db, (line(state, is_managed).unwrap_or(u64::MAX),)).keys();
+    keys.filter_map(|key| key.and_then(|(_, id)| JOBS.expect(db, id)?.unless_dropped(db)).transpose())
+}
+
+fn find(db: &Db, id: CompactionId) -> Result<Option<Job>> {
+    JOBS.get(db, id)?.map_or(Ok(None), |job| job.unless_dropped(db))
 }
 
 fn require(db: &Db, id: CompactionId) -> Result<Job> {
-    JOBS.get(db, id)?
-        .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no compaction {id}")).with("id", id))
+    find(db, id)?.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no compaction {id}")).with("id", id))
+}
+
+/// Has housekeeping look at every candidate and job again, since what they were judged by has changed.
+pub(crate) fn request_review(db: &mut Db) {
+    Sweep::ReviewCandidates.request(db);
+    Sweep::ReviewJobs.request(db);
 }
 
 /// A job's table, and the transaction that has claimed it.
@@ -90,21 +111,40 @@ pub(crate) fn table_and_txn(db: &Db, id: CompactionId) -> Result<Option<(TableId
 }
 
 impl Job {
+    /// The jobs of a dropped table count as gone, although a drop removes only a budget's worth.
+    fn unless_dropped(self, db: &Db) -> Result<Option<Self>> {
+        Ok((!DROPPED.contains(db, self.table)?).then_some(self))
+    }
+
+    fn key_to_clean(&self) -> Option<(TableId, CommitNumber, CompactionId)> {
+        let is_ready = self.is_managed && self.state == CompactionState::ReadyForCleaning;
+        is_ready.then_some((self.table, self.compacted_at, self.id))
+    }
+
+    fn key_to_trim(&self) -> Option<(u64, CompactionId)> {
+        let is_finished = line(self.state, self.is_managed).is_none();
+        (is_finished && self.trim_at_ms != NEVER).then_some((self.trim_at_ms, self.id))
+    }
+
     fn save(&self, db: &mut Db) {
         JOBS.put(db, self.id, self);
         BY_TARGET.put(db, (self.table, &self.partition, self.id), &self.state);
         line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.put(db, (line, self.id), &self.table));
+        self.key_to_clean().into_iter().for_each(|key| TO_CLEAN.put(db, key, &()));
+        self.key_to_trim().into_iter().for_each(|key| TO_TRIM.put(db, key, &()));
     }
 
     fn remove(&self, db: &mut Db) {
         JOBS.remove(db, self.id);
         BY_TARGET.remove(db, (self.table, &self.partition, self.id));
         line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.remove(db, (line, self.id)));
+        self.key_to_clean().into_iter().for_each(|key| TO_CLEAN.remove(db, key));
+        self.key_to_trim().into_iter().for_each(|key| TO_TRIM.remove(db, key));
     }
 
     fn move_to(&mut self, db: &mut Db, state: CompactionState) {
         self.remove(db);
-        self.state = state;
+        (self.state, self.trim_at_ms) = (state, 0);
         match (&mut self.claim, state) {
             (_, CompactionState::Initiated) => (self.claim, self.highest_txn) = (None, None),
             (None, _) | (_, CompactionState::Working) => {}
@@ -150,10 +190,25 @@ impl Job {
     }
 }
 
+/// For the upgrade.
+pub(crate) fn index_jobs(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    JOBS.walk(db, cursor, |db, _, job| {
+        job.save(db);
+        Ok(())
+    })
+}
+
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let jobs: Vec<_> = JOBS.all(db).to_vec()?.into_iter().map(|(_, job)| job).collect();
     let targets = jobs.iter().map(|job| (job.table, job.partition.clone(), job.id));
     findings.compare_index("compactions by partition", BY_TARGET.all(db).keys(), targets)?;
     let lines = jobs.iter().filter_map(|job| Some((line(job.state, job.is_managed)?, job.id)));
-    findings.compare_index("unfinished compactions", BY_STATE.all(db).keys(), lines)
+    findings.compare_index("unfinished compactions", BY_STATE.all(db).keys(), lines)?;
+    findings.compare_index(
+        "compactions to clean",
+        TO_CLEAN.all(db).keys(),
+        jobs.iter().filter_map(Job::key_to_clean),
+    )?;
+    findings.compare_index("compactions to trim", TO_TRIM.all(db).keys(), jobs.iter().filter_map(Job::key_to_trim))?;
+    initiator::check(db, findings)
 }

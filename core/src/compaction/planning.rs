@@ -12,6 +12,7 @@ use crate::ids::{TableId, TxnId, WriteId};
 use crate::segments::Segment;
 use crate::segments::directories::DirectoryName;
 use crate::segments::staging::STAGED_FILES;
+use crate::settings::Settings;
 use crate::txns::write_ids::{UNSETTLED, Unsettled};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,13 +73,46 @@ impl OpenWrites {
     }
 }
 
+/// The compaction that a partition's live segments call for, if any.
+///
+/// Hive counts deltas, but an edit links their files into one base. So a directory with spare files
+/// counts as that many deltas and one.
+pub(super) fn by_thresholds(segments: &[Segment], settings: &Settings) -> Option<CompactionType> {
+    let (base, deltas) = segments.split_at(segments.partition_point(|segment| segment.name.is_base()));
+    let size = |segments: &[Segment]| segments.iter().map(|segment| segment.size() as f64).sum::<f64>();
+    let spare = |segments: &[Segment]| {
+        segments.iter().map(|segment| spare_files(segment, settings.target_file_size)).sum::<u64>()
+    };
+    let in_base = spare(base) + u64::from(spare(base) > 0);
+    let in_deltas = spare(deltas) + deltas.len() as u64;
+    let (has_base, threshold) = (size(base) > 0.0, settings.delta_num_threshold);
+
+    let (kind, run) = if has_base && size(deltas) / size(base) > settings.delta_pct_threshold {
+        (CompactionType::Major, segments)
+    } else if has_base && in_deltas > threshold && in_base == 0 {
+        (CompactionType::Minor, deltas)
+    } else if in_base + in_deltas > threshold {
+        (CompactionType::Major, segments)
+    } else {
+        return None;
+    };
+    is_worth_merging(run, settings.target_file_size).then_some(kind)
+}
+
 /// Several directories always are; one is if a writer left it many small files.
 fn is_worth_merging(run: &[Segment], target_file_size: u64) -> bool {
     match run {
         [] => false,
-        [only] => {
-            only.name.compacted_by.is_none() && only.files.len() as u64 > 1 + only.size() / (target_file_size / 2)
-        }
+        [only] => spare_files(only, target_file_size) > 0,
         _ => true,
     }
+}
+
+/// How many more files it has than its bytes call for, where half the target counts as full.
+/// What a compaction wrote has none, since another would do no better.
+fn spare_files(segment: &Segment, target_file_size: u64) -> u64 {
+    if segment.name.compacted_by.is_some() {
+        return 0;
+    }
+    (segment.files.len() as u64).saturating_sub(1 + segment.size() / (target_file_size / 2))
 }

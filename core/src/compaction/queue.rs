@@ -73,8 +73,9 @@ pub(crate) fn forget_if_finished(db: &mut Db, id: CompactionId) -> Result<bool> 
 pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
     let mut shown = Vec::new();
     for entry in JOBS.all(db).iter() {
-        let (_, job) = entry?;
-        if access::may_read(db, job.table)? {
+        if let Some(job) = entry?.1.unless_dropped(db)?
+            && access::may_read(db, job.table)?
+        {
             shown.push(job.show(db)?);
         }
     }

@@ -2,9 +2,9 @@
 
 use super::api::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
 use super::api::*;
-use super::{Job, in_line, initiator, queue, require};
+use super::{BY_STATE, JOBS, Job, in_line, initiator, queue, require};
 use crate::catalog::TABLES;
-use crate::db::{Db, log};
+use crate::db::{Cursor, Db, log};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::txns::abort::abort_because;
@@ -115,15 +115,35 @@ pub(crate) fn mark_failed(db: &mut Db, args: MarkFailed) -> Result<()> {
 
 fn revoke(db: &mut Db, is_revoked: impl Fn(&Db, &super::Claim) -> bool) -> Result<()> {
     let working = in_line(db, Working, false).chain(in_line(db, Working, true)).collect::<Result<Vec<_>>>()?;
-    for mut job in working {
-        match job.claim.as_ref().filter(|claim| is_revoked(db, claim)).map(|claim| claim.txn) {
-            // The abort puts the job back.
-            Some(Some(txn)) => drop(abort_because(db, txn, "its compaction was taken back from its worker")?),
-            Some(None) => job.move_to(db, Initiated),
-            None => {}
+    for job in working {
+        if job.claim.as_ref().is_some_and(|claim| is_revoked(db, claim)) {
+            take_back(db, job)?;
         }
     }
     Ok(())
+}
+
+fn take_back(db: &mut Db, mut job: Job) -> Result<()> {
+    match job.claim.as_ref().and_then(|claim| claim.txn) {
+        // The abort puts the job back.
+        Some(txn) => drop(abort_because(db, txn, "its compaction was taken back from its worker")?),
+        None => job.move_to(db, Initiated),
+    }
+    Ok(())
+}
+
+/// Takes back the jobs that have run for longer than `worker_timeout_ms`.
+pub(crate) fn revoke_overdue(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    BY_STATE.walk_skipping(db, cursor, |db, (line, id), _| {
+        let job = JOBS.expect(db, id)?;
+        if job.state != Working {
+            return Ok(Some(BY_STATE.cursor_at((line + 1, 0))));
+        }
+        if job.claim.as_ref().is_some_and(|claim| db.is_older(claim.started_ms, db.settings.worker_timeout_ms)) {
+            take_back(db, job)?;
+        }
+        Ok(None)
+    })
 }
 
 pub(crate) fn revoke_from_local_workers(db: &mut Db, args: RevokeFromLocalWorkers) -> Result<()> {

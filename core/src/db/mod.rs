@@ -1,5 +1,6 @@
 //! All that a rule can see and change: the records, and the time and caller that it is handed.
 
+mod budget;
 mod handover;
 mod key;
 mod overlay;
@@ -10,9 +11,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::budget::{Budget, Cursor, Step, run_to_end};
 pub(crate) use self::handover::Ticket;
 use self::overlay::Overlay;
-pub(crate) use self::shelf::{Cursor, Scan, Shelf, Tag};
+pub(crate) use self::shelf::{Scan, Shelf, Tag};
 use crate::engine::{Caller, Host};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, LockId, TableId};

@@ -1,5 +1,6 @@
 //! The changes of a batch, laid over the stored state until they are committed.
 
+use std::cell::Cell;
 use std::collections::btree_map;
 use std::iter::Peekable;
 use std::ops::Range;
@@ -21,25 +22,43 @@ pub(crate) struct Overlay<'a> {
     undo: Vec<(Range<usize>, Option<Change>)>,
     /// Those keys, end to end, which saves an allocation for each.
     undo_keys: Vec<u8>,
+    work: Work,
+}
+
+/// Counts one for each record that is read or written, and one more for each KiB of it.
+#[derive(Default)]
+struct Work(Cell<u64>);
+
+impl Work {
+    fn count(&self, value: Option<&Vec<u8>>) {
+        self.0.set(self.0.get() + 1 + value.map_or(0, |value| value.len() as u64 >> 10));
+    }
 }
 
 impl<'a> Overlay<'a> {
     pub fn new(stored: &'a dyn View) -> Self {
-        Self { stored, changes: Changes::new(), undo: Vec::new(), undo_keys: Vec::new() }
+        Self { stored, changes: Changes::new(), undo: Vec::new(), undo_keys: Vec::new(), work: Work::default() }
+    }
+
+    pub fn work_done(&self) -> u64 {
+        self.work.0.get()
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        match self.changes.get(key) {
-            Some(value) => Ok(value.clone()),
+        let value = match self.changes.get(key) {
+            Some(value) => value.clone(),
             None => {
                 let value = self.stored.get(key)?;
                 allowance::check_for(value.as_ref().map_or(0, Vec::len).saturating_mul(DECODED_GROWTH))?;
-                Ok(value)
+                value
             }
-        }
+        };
+        self.work.count(value.as_ref());
+        Ok(value)
     }
 
     pub fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) {
+        self.work.count(value.as_ref());
         let start = self.undo_keys.len();
         self.undo_keys.extend_from_slice(&key);
         self.undo.push((start..self.undo_keys.len(), self.changes.insert(key, value)));
@@ -77,7 +96,12 @@ impl<'a> Overlay<'a> {
         let end = if end < start { start.clone() } else { end };
         let changed = self.changes.range::<Vec<u8>, _>(&start..&end);
         let pages = Pages { view: self.stored, start, end, reverse, page: Vec::new().into_iter(), next_size: Some(2) };
-        Merged { stored: pages.peekable(), changed: Directed { changed, reverse }.peekable(), reverse }
+        Merged {
+            stored: pages.peekable(),
+            changed: Directed { changed, reverse }.peekable(),
+            reverse,
+            work: &self.work,
+        }
     }
 }
 
@@ -138,12 +162,21 @@ pub(crate) struct Merged<'a> {
     stored: Peekable<Pages<'a>>,
     changed: Peekable<Directed<'a>>,
     reverse: bool,
+    work: &'a Work,
 }
 
 impl Iterator for Merged<'_> {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        let entry = self.next_entry();
+        self.work.count(entry.iter().flatten().next().map(|(_, value)| value));
+        entry
+    }
+}
+
+impl Merged<'_> {
+    fn next_entry(&mut self) -> Option<Result<Entry>> {
         loop {
             let stored_is_first = match (self.stored.peek(), self.changed.peek()) {
                 (_, None) | (Some(Err(_)), _) => true,

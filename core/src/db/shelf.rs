@@ -5,8 +5,8 @@
 
 use std::marker::PhantomData;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::Db;
 use super::key::{Decode, Encode, Like, Prefix};
@@ -20,6 +20,7 @@ pub(crate) enum Tag {
     Counters = 0x01,
     Settings = 0x02,
     Identity = 0x03,
+    Sweeps = 0x0f,
     OpenTxns = 0x10,
     Heartbeats = 0x11,
     Pins = 0x12,
@@ -44,6 +45,8 @@ pub(crate) enum Tag {
     ForeignFigures = 0x26,
     TableFigures = 0x27,
     PartitionFigures = 0x28,
+    PartialFolds = 0x29,
+    WatchedCandidates = 0x2a,
     Tables = 0x30,
     Names = 0x31,
     UnregisteredNames = 0x32,
@@ -67,8 +70,13 @@ pub(crate) enum Tag {
     Compactions = 0x50,
     CompactionsByTarget = 0x51,
     CompactionsByState = 0x52,
+    CompactionsToClean = 0x53,
+    CompactionsToTrim = 0x54,
     Segments = 0x60,
     RetiredSegments = 0x61,
+    EmptyBases = 0x62,
+    CleaningByTable = 0x63,
+    CleaningByCommit = 0x64,
     Custom = 0x68,
     ReplacedCustom = 0x69,
     PartitionCustom = 0x6a,
@@ -80,18 +88,15 @@ pub(crate) enum Tag {
     VacatedLocations = 0x74,
 }
 
-const WALKED_RECORDS: usize = 1000;
-const WALKED_BYTES: usize = 4 << 20;
-
-/// Where a walk over a shelf goes on. The default is its start.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Cursor(Vec<u8>);
-
 pub(crate) struct Shelf<K, V>(Tag, PhantomData<fn() -> (K, V)>);
 
 impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
     pub const fn new(tag: Tag) -> Self {
         Self(tag, PhantomData)
+    }
+
+    pub(super) fn tag(&self) -> Tag {
+        self.0
     }
 
     pub fn get(&self, db: &Db, key: impl Like<K>) -> Result<Option<V>> {
@@ -140,31 +145,6 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
         let keys = self.under(db, prefix).raw().map(|entry| Ok(entry?.0)).collect::<Result<Vec<_>>>()?;
         keys.into_iter().for_each(|key| db.records.set(key, None));
         Ok(())
-    }
-
-    /// Visits a batch of its records from the cursor on, and gives the next cursor until none is left.
-    pub fn walk(
-        &self,
-        db: &mut Db,
-        Cursor(start): Cursor,
-        mut visit: impl FnMut(&mut Db, K, V) -> Result<()>,
-    ) -> Result<Option<Cursor>> {
-        let (mut scan, mut batch, mut bytes) = (self.all(db), Vec::new(), 0);
-        scan.start = scan.start.max(start);
-        let mut next = None;
-        for entry in scan.raw() {
-            let (key, value) = entry?;
-            if batch.len() == WALKED_RECORDS || bytes >= WALKED_BYTES {
-                next = Some(Cursor(key));
-                break;
-            }
-            bytes += value.len();
-            batch.push((key, value));
-        }
-        for (key, value) in batch {
-            visit(db, decode_key(self.0, &key)?, decode(self.0, &value)?)?;
-        }
-        Ok(next)
     }
 
     pub fn all<'a>(&self, db: &'a Db) -> Scan<'a, K, V> {
@@ -246,18 +226,18 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
     }
 }
 
-fn bytes(tag: Tag, key: &impl Encode) -> Vec<u8> {
+pub(super) fn bytes(tag: Tag, key: &impl Encode) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(48);
     bytes.push(tag as u8);
     key.encode(&mut bytes);
     bytes
 }
 
-fn decode_key<K: Decode>(tag: Tag, key: &[u8]) -> Result<K> {
+pub(super) fn decode_key<K: Decode>(tag: Tag, key: &[u8]) -> Result<K> {
     key.get(1..).and_then(|mut rest| K::decode(&mut rest)).ok_or_else(|| damaged(tag, "has a malformed key"))
 }
 
-fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
+pub(super) fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
     rmp_serde::from_slice(value).map_err(|cause| damaged(tag, &format!("is malformed ({cause})")))
 }
 

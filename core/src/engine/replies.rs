@@ -9,11 +9,12 @@ use twox_hash::XxHash64;
 
 use crate::access::quotas::{Charge, Quota};
 use crate::access::{self, reclaim};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::{Cursor, Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::limits;
-use crate::operations::{Call, Request, Response};
-use crate::txns::REMEMBERED_MS;
+use crate::ids::TxnId;
+use crate::operations::{Call, CompactionPlan, Garbage, Request, Response, WriteBegun};
+use crate::txns::{OPEN_TXNS, REMEMBERED_MS, outcomes};
+use crate::{limits, vacuum};
 
 const REPLIES: Shelf<String, Reply> = Shelf::new(Tag::Replies);
 /// Each has the user that it is counted against, and the id of that charge.
@@ -27,6 +28,9 @@ struct Reply {
     /// Tells a repeat from another request under the same id.
     fingerprint: u64,
     result: Json,
+    /// The ended transaction that the result was for, if that has been scrubbed.
+    #[serde(default)]
+    scrubbed: Option<TxnId>,
 }
 
 impl Request {
@@ -49,6 +53,7 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
     let key = &format!("{:x}/{id}", hash(format!("{user:?}")));
     let fingerprint = fingerprint(&format!("{user:?}{name}"), &call.request)?;
     match REPLIES.get(db, key)? {
+        Some(Reply { scrubbed: Some(txn), .. }) => Err(outcomes::why_not_open(db, txn)?),
         Some(reply) if reply.fingerprint == fingerprint => {
             // An answer that tells more than that the call took effect is only for those who still have the right.
             if !matches!(reply.result, Json::Null | Json::Bool(_)) {
@@ -59,7 +64,7 @@ pub(super) fn apply_once(db: &mut Db, call: Call) -> Result<Response> {
         Some(_) => Err(Error::invalid(format!("request_id {} was used for a different request", quoted(id)))),
         None => {
             let response = call.request.apply(db)?;
-            remember(db, key, &Reply { fingerprint, result: response.to_json()? }).map(|()| response)
+            remember(db, key, &Reply { fingerprint, result: response.to_json()?, scrubbed: None }).map(|()| response)
         }
     }
 }
@@ -124,4 +129,30 @@ pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
         }
     }
     Ok(old.len())
+}
+
+/// Takes out the results that name partitions, once they are of no use. A repeat still does not run.
+pub(crate) fn scrub(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    REPLIES.walk(db, cursor, |db, key, reply| {
+        let scrubbed = match txn_with_partitions(&reply.result) {
+            Some(txn) if !OPEN_TXNS.contains(db, txn)? => {
+                Reply { fingerprint: 0, result: Json::Null, scrubbed: Some(txn) }
+            }
+            // What is still there will be in the next listing.
+            None if Vec::<Garbage>::deserialize(&reply.result).is_ok_and(|listing| !listing.is_empty()) => {
+                Reply { result: Json::Array(Vec::new()), ..reply }
+            }
+            _ => return Ok(()),
+        };
+        REPLIES.put(db, &key, &scrubbed);
+        vacuum::note_removal(db)
+    })
+}
+
+/// The transaction that a result tells which partitions to write.
+fn txn_with_partitions(result: &Json) -> Option<TxnId> {
+    if let Ok(write) = WriteBegun::deserialize(result) {
+        return write.directories.iter().any(|directory| !directory.partition.is_empty()).then_some(write.txn_id);
+    }
+    CompactionPlan::deserialize(result).ok().map(|plan| plan.txn_id)
 }

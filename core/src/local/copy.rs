@@ -11,10 +11,9 @@ use crate::db::Db;
 use crate::error::Result;
 use crate::locks::{self, LOCKS};
 use crate::operations::{Connection, SetConf};
-use crate::segments::RETIRED;
 use crate::storage::Storage;
 use crate::txns::{self, OPEN_TXNS};
-use crate::{compaction, identity, settings, upgrade};
+use crate::{erasure, identity, settings, upgrade};
 
 /// A managed table of a copy, which still needs its data files.
 #[derive(Clone, Debug)]
@@ -53,16 +52,15 @@ fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
     txns::history::advance_horizon(db, 0)?;
     settings::set_conf(db, SetConf { settings: [("warehouse".to_owned(), "".into())].into(), ..Default::default() })?;
     let mut copied = Vec::new();
-    for (id, mut table) in TABLES.all(db).to_vec()? {
+    for (_, mut table) in TABLES.all(db).to_vec()? {
         if table.is_dropped {
             alter::purge(db, &table)?;
         } else if table.is_managed() {
             copied.push(CopiedTable { name: table.name.to_string(), source: table.location.clone() });
             // Or else the copy's cleaner would delete the original's files.
             locations::move_inside(db, &mut table)?;
-            RETIRED.clear(db, (id,))?;
-            compaction::merges::finish_cleaned(db, id, db.counters.commit)?;
         }
     }
+    erasure::forget_the_past(db)?;
     Ok(copied)
 }

@@ -26,7 +26,7 @@ pub use crate::catalog::api::*;
 pub use crate::compaction::api::*;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted, suggestion};
-use crate::ids::{TxnId, WriteId};
+use crate::ids::{TableId, TxnId, WriteId};
 pub use crate::locks::api::*;
 #[doc(hidden)]
 pub use crate::locks::listing::lock_timeout_error;
@@ -322,6 +322,9 @@ operations! {
         needs store(Admin);
     /// Makes a store that may be a copy the original, once it has claimed its locations.
     write claim_place() -> () = ownership::claim_place,
+        needs store(Admin);
+    /// The tables that the cleaner should visit: those with garbage that is due, and a few others in turn.
+    read find_tables_to_clean(args: FindTablesToClean) -> Vec<TableId> = segments::schedule::find_tables_to_clean,
         needs store(Admin);
     /// The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards.
     write list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,

@@ -8,6 +8,7 @@ use super::sent_figures::{self, Place};
 use super::{LIVE, Segment, files};
 use crate::catalog::Table;
 use crate::catalog::schemas::TableSchema;
+use crate::compaction::initiator;
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
@@ -38,9 +39,16 @@ pub(crate) fn adopt(
         files::normalize(&mut files, &schema.columns, &partitioning, &partition, name)?;
         figures.written(db, &partition, name, &files)?;
         files.iter().for_each(|file| all.add_file(file));
-        super::add(db, table.id, &partition, &Segment { name, added: commit, files });
+        let segment = Segment { name, added: commit, files };
+        super::add(db, table.id, &partition, &segment)?;
+        nominate_if_crowded(db, table, &partition, &segment)?;
     }
     figures.finish(db);
     write_sets::record_adoption(db, table.id, commit)?;
     Ok(all)
+}
+
+/// No transaction wrote these files, but several of them may need compacting all the same.
+pub(super) fn nominate_if_crowded(db: &mut Db, table: &Table, partition: &str, adopted: &Segment) -> Result<()> {
+    if adopted.files.len() > 1 { initiator::nominate(db, table, partition, TxnId(0), adopted.added) } else { Ok(()) }
 }

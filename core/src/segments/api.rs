@@ -230,15 +230,31 @@ pub struct Directory {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ListGarbage {
+pub struct FindTablesToClean {
     /// How long replaced and dropped data is kept; by default the store's setting.
     pub retention_ms: Option<u64>,
+    /// Adds the tables that have these locations.
+    #[serde(default)]
+    pub locations: Vec<String>,
     #[doc(hidden)]
     #[serde(skip)]
     pub _extensible: Extensible,
 }
 
-/// What may be deleted of one table. Every managed table has one, even with nothing to delete.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListGarbage {
+    /// How long replaced and dropped data is kept; by default the store's setting.
+    pub retention_ms: Option<u64>,
+    /// Lists one page of these, with an entry for each. By default the tables that are due, and whole commits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table_ids: Option<Vec<TableId>>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _extensible: Extensible,
+}
+
+/// What may be deleted of one table, which may be nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Garbage {
@@ -272,6 +288,7 @@ pub struct Garbage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetGarbage {
+    /// As it was listed. Part of a commit, and an empty base, are forgotten only by their paths.
     pub garbage: Vec<Garbage>,
     #[doc(hidden)]
     #[serde(skip)]

@@ -1,22 +1,31 @@
 //! What must hold among a managed table's segments and their statistics.
 
-use super::{LIVE, live_in};
+use super::{EMPTY_BASES, LIVE, live_in, schedule};
 use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table};
 use crate::check::Findings;
 use crate::db::Db;
 use crate::error::Result;
 use crate::statistics::api::Figures;
+use crate::statistics::folds::{self, Fold};
 use crate::statistics::managed;
 use crate::txns::write_ids::{self, UNSETTLED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let tables = TABLES.all(db).to_vec()?;
-    tables.iter().filter(|(_, table)| table.is_managed()).try_for_each(|(_, table)| check_table(db, table, findings))
+    for (_, table) in tables.iter().filter(|(_, table)| table.is_managed()) {
+        // The cleaner takes such a table apart a page at a time.
+        if !table.is_unreachable(db)? {
+            check_table(db, table, findings)?;
+        }
+    }
+    schedule::check(db, findings)
 }
 
 fn check_table(db: &Db, table: &Table, findings: &mut Findings) -> Result<()> {
     let (mut partitions, last_id) = (Vec::new(), write_ids::last(db, table.id)?);
+    let fold = Fold::get(db, table.id)?;
+    let (mut all, mut covered, mut empty_bases) = (Figures::empty(), Figures::empty(), Vec::new());
     for entry in managed::partitions(db, table.id, &Selection::All) {
         let (partition, stored) = entry?;
         let (segments, place) = (live_in(db, table.id, &partition)?, table.describe(&partition));
@@ -32,23 +41,43 @@ fn check_table(db: &Db, table: &Table, findings: &mut Findings) -> Result<()> {
                 findings.add(format_args!("{} in {place} is of a write that has not committed", segment.name));
             }
         }
+        let empty = segments.iter().filter(|segment| segment.is_empty_base(&partition));
+        empty_bases.extend(empty.map(|base| (table.id, base.added, partition.clone())));
+        all.add(&stored.figures);
+        if fold.as_ref().is_some_and(|fold| fold.covers(&partition)) {
+            covered.add(&stored.figures);
+        }
         partitions.push(Ok(partition));
     }
     let with_segments = LIVE.under(db, (table.id,)).keys().map(|key| Ok(key?.1)).collect::<Result<Vec<_>>>()?;
     findings.compare_index(&format!("the partitions of {}", table.name), partitions.into_iter(), with_segments)?;
 
-    let (folded, totals) = (managed::fold_partitions(db, table.id)?, managed::totals(db, table.id)?.figures());
-    if totals.counts() != folded.counts() || managed::fold(db, table.id)?.is_some_and(|fold| !agree(&fold, &folded)) {
+    let indexed = EMPTY_BASES.under(db, (table.id,)).keys();
+    findings.compare_index(&format!("the empty bases of {}", table.name), indexed, empty_bases)?;
+
+    let is_folded_right = match fold {
+        Some(fold) => rows_agree(&fold.figures, &covered),
+        None => table.partition_keys.is_empty() || all.file_count == 0,
+    };
+    let whole = folds::whole(db, table.id)?;
+    if managed::totals(db, table.id)?.figures().counts() != all.counts()
+        || whole.is_some_and(|whole| whole.counts() != all.counts())
+        || !is_folded_right
+    {
         findings.add(format_args!("the statistics of {} are not those of its partitions", table.name));
     }
     Ok(())
 }
 
-/// In all that an aggregate can come from. An average depends on the order in which it was folded.
 fn agree(a: &Figures, b: &Figures) -> bool {
+    a.counts() == b.counts() && rows_agree(a, b)
+}
+
+/// In all that an aggregate can come from. An average depends on the order in which it was folded.
+fn rows_agree(a: &Figures, b: &Figures) -> bool {
     let same_column = |name: &String| {
         let (a, b) = (a.column(name), b.column(name));
         (a.null_count, &a.min, &a.max, &a.sum) == (b.null_count, &b.min, &b.max, &b.sum)
     };
-    a.counts() == b.counts() && a.columns.keys().chain(b.columns.keys()).all(same_column)
+    a.row_count == b.row_count && a.columns.keys().chain(b.columns.keys()).all(same_column)
 }

@@ -1,115 +1,207 @@
-//! What the cleaner may delete: only what is known to be replaced, aborted or dropped.
+//! What the cleaner may delete: only what is known to be replaced, aborted, dropped or empty.
 
 use super::api::{ForgetGarbage, Garbage, ListGarbage};
-use super::{LIVE, RETIRED, Segment};
+use super::{EMPTY_BASES, LIVE, RETIRED, Segment, schedule};
 use crate::catalog::{DROPPED, TABLES, Table, alter};
-use crate::compaction::merges;
-use crate::db::Db;
+use crate::db::{Budget, Db};
+use crate::erasure::{self, Deleted};
 use crate::error::Result;
-use crate::ids::CommitNumber;
+use crate::ids::{CommitNumber, TableId};
 use crate::statistics::custom;
 use crate::txns::debris::{self, DEBRIS, Debris, SWEPT};
 use crate::txns::{history, pins};
+use crate::{limits, vacuum};
 
-/// About how many replaced directories of a table one listing holds.
-const PER_LISTING: usize = 10_000;
+const TABLES_PER_PAGE: usize = 1000;
 
 pub(crate) fn list_garbage(db: &mut Db, args: ListGarbage) -> Result<Vec<Garbage>> {
     let retention_ms = args.retention_ms.unwrap_or(db.settings.retention_ms);
     // Before any file goes, so that no snapshot can then be opened that would need it.
     history::advance_horizon(db, retention_ms)?;
-    let mut listing = Vec::new();
-    for entry in TABLES.all(db).iter() {
-        let (_, table) = entry?;
-        if table.is_managed() || table.is_dropped {
-            listing.push(garbage_of(db, &table, retention_ms)?);
+    let is_paged = args.table_ids.is_some();
+    let tables = match args.table_ids {
+        Some(ids) => limits::check_count("tables in one listing", ids.len(), TABLES_PER_PAGE).map(|()| ids)?,
+        None => schedule::due(db, retention_ms)?.into_iter().collect(),
+    };
+    let (mut budget, mut listing) = (Budget::new(db), Vec::new());
+    for id in tables {
+        if !is_paged {
+            budget = Budget::new(db);
         }
+        let must_wait = budget.is_spent(db);
+        let Some(table) = TABLES.get(db, id)? else { continue };
+        let garbage = Garbage { table_id: id, table: table.name.to_string(), ..Garbage::default() };
+        listing.push(if must_wait {
+            Garbage { more: true, ..garbage }
+        } else {
+            let oldest_snapshot = pins::oldest_reachable(db, id)?;
+            Page { garbage, retention_ms, oldest_snapshot, budget: &budget, is_paged }.fill(db, &table)?
+        });
     }
     Ok(listing)
 }
 
-impl Garbage {
+/// One table's part of a listing. Each of its parts takes at least one record, so that it always gets on.
+struct Page<'a> {
+    garbage: Garbage,
+    retention_ms: u64,
+    oldest_snapshot: CommitNumber,
+    budget: &'a Budget,
+    /// Whether it may end inside a commit, or a dropped table.
+    is_paged: bool,
+}
+
+impl Page<'_> {
+    fn fill(mut self, db: &mut Db, table: &Table) -> Result<Garbage> {
+        let id = table.id;
+        let is_gone = DROPPED.get(db, id)?.is_some_and(|drop| self.is_unreachable(db, drop.commit, drop.time_ms));
+        if table.has_its_files_cleaned() {
+            self.garbage.location = Some(table.location.clone());
+            self.add_replaced(db, id)?;
+            self.add_aborted(db, id)?;
+            if is_gone {
+                self.add_live(db, id)?;
+            } else if !self.garbage.more {
+                self.add_empty_bases(db, id)?;
+            }
+        }
+        if !is_gone {
+            self.forget_replaced_statistics(db, id)?;
+        } else if !self.garbage.more {
+            self.garbage.dropped = !self.is_paged || alter::shrink(db, table, self.budget)?;
+            self.garbage.more = !self.garbage.dropped;
+        }
+        Ok(self.garbage)
+    }
+
+    fn is_unreachable(&self, db: &Db, commit: CommitNumber, time_ms: u64) -> bool {
+        commit <= self.oldest_snapshot && db.now.saturating_sub(time_ms) >= self.retention_ms
+    }
+
+    /// If so, the rest is left for the next listing.
+    fn is_full(&mut self, db: &Db) -> bool {
+        let is_full = self.budget.is_spent(db);
+        self.garbage.more |= is_full;
+        is_full
+    }
+
     fn add(&mut self, partition: &str, segment: Segment) {
         match segment.name.is_adopted() {
-            true => self.files.extend(segment.files.into_iter().map(|file| file.name)),
-            false => self.directories.push(segment.name.path(partition)),
+            true => self.garbage.files.extend(segment.files.into_iter().map(|file| file.name)),
+            false => self.garbage.directories.push(segment.name.path(partition)),
         }
     }
-}
 
-fn garbage_of(db: &Db, table: &Table, retention_ms: u64) -> Result<Garbage> {
-    let id = table.id;
-    let oldest_snapshot = pins::oldest_reachable(db, id)?;
-    let is_unreachable = |commit: CommitNumber, time_ms: u64| {
-        commit <= oldest_snapshot && db.now.saturating_sub(time_ms) >= retention_ms
-    };
-    let dropped = DROPPED.get(db, id)?.is_some_and(|dropped| is_unreachable(dropped.commit, dropped.time_ms));
-    let mut garbage = Garbage { table_id: id, table: table.name.to_string(), dropped, ..Garbage::default() };
-    if table.is_dropped && !table.deletes_files_when_dropped() {
-        return Ok(garbage);
+    fn add_replaced(&mut self, db: &Db, table: TableId) -> Result<()> {
+        let mut last = 0;
+        for entry in RETIRED.under(db, (table,)).iter() {
+            let ((_, commit, partition, _), retired) = entry?;
+            if !self.is_unreachable(db, commit, retired.time_ms) {
+                break;
+            }
+            if commit > last {
+                self.garbage.replaced_through = last;
+            }
+            if last > 0 && (commit > last || self.is_paged) && self.is_full(db) {
+                return Ok(());
+            }
+            self.add(&partition, retired.segment);
+            last = commit;
+        }
+        self.garbage.replaced_through = last;
+        Ok(())
     }
-    if table.has_flag("no_cleanup") && !table.is_dropped {
-        return Ok(garbage);
-    }
-    garbage.location = Some(table.location.clone());
 
-    for entry in RETIRED.under(db, (id,)).iter() {
-        let ((_, commit, partition, _), retired) = entry?;
-        if !is_unreachable(commit, retired.time_ms) {
-            break;
+    fn add_aborted(&mut self, db: &Db, table: TableId) -> Result<()> {
+        for entry in DEBRIS.under(db, (table,)).iter() {
+            let ((_, txn), debris) = entry?;
+            self.garbage.directories.extend(debris.directories);
+            self.garbage.unlisted.extend(debris.unlisted);
+            self.garbage.aborted.push(txn);
+            if self.is_full(db) {
+                return Ok(());
+            }
         }
-        if garbage.directories.len() >= PER_LISTING && commit > garbage.replaced_through {
-            (garbage.more, garbage.dropped) = (true, false);
-            break;
+        for entry in SWEPT.under(db, (table,)).iter() {
+            let ((_, txn), debris) = entry?;
+            self.garbage.directories.extend(debris.directories);
+            self.garbage.unlisted.extend(debris.unlisted);
+            self.garbage.swept.extend(db.is_older(debris.time_ms, db.settings.txn_timeout_ms).then_some(txn));
+            if self.budget.is_spent(db) {
+                // The rest get their look once these are old enough to be forgotten.
+                self.garbage.more |= !self.garbage.swept.is_empty();
+                break;
+            }
         }
-        garbage.add(&partition, retired.segment);
-        garbage.replaced_through = commit;
+        Ok(())
     }
-    for ((_, txn), debris) in DEBRIS.under(db, (id,)).to_vec()? {
-        garbage.directories.extend(debris.directories);
-        garbage.unlisted.extend(debris.unlisted);
-        garbage.aborted.push(txn);
-    }
-    for ((_, txn), debris) in SWEPT.under(db, (id,)).to_vec()? {
-        garbage.directories.extend(debris.directories);
-        garbage.unlisted.extend(debris.unlisted);
-        garbage.swept.extend(db.is_older(debris.time_ms, db.settings.txn_timeout_ms).then_some(txn));
-    }
-    if garbage.dropped {
-        for entry in LIVE.under(db, (id,)).iter() {
+
+    fn add_live(&mut self, db: &Db, table: TableId) -> Result<()> {
+        for entry in LIVE.under(db, (table,)).iter() {
             let ((_, partition, _), segment) = entry?;
-            garbage.add(&partition, segment);
+            self.add(&partition, segment);
+            if self.is_paged && self.is_full(db) {
+                break;
+            }
         }
+        Ok(())
     }
-    Ok(garbage)
+
+    fn add_empty_bases(&mut self, db: &Db, table: TableId) -> Result<()> {
+        let first_retirement = super::first_retirement(db, table)?;
+        for entry in EMPTY_BASES.under(db, (table,)).before((table, self.oldest_snapshot + 1, "")).iter() {
+            let ((_, commit, partition), name) = entry?;
+            // Hive's readers would see the old rows again, if it went before they are durably gone.
+            if first_retirement.is_some_and(|first| first <= commit) {
+                self.garbage.more |= self.garbage.replaced_through > 0;
+                break;
+            }
+            self.garbage.directories.push(name.path(&partition));
+            if self.is_paged && self.is_full(db) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// They have no files, so they need not wait for a cleaner.
+    fn forget_replaced_statistics(&mut self, db: &mut Db, table: TableId) -> Result<()> {
+        custom::prune(db, table, Budget::RECORDS)?;
+        self.garbage.more |= custom::first_replacement(db, table)?.is_some_and(|first| first <= self.oldest_snapshot);
+        Ok(())
+    }
 }
 
+/// Its work is in proportion to the listing, which had a budget.
 pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
     for garbage in args.garbage {
         let id = garbage.table_id;
         // Another cleaner may have been first.
         let Some(table) = TABLES.get(db, id)? else { continue };
-        if garbage.dropped || garbage.replaced_through > 0 || !garbage.aborted.is_empty() {
-            crate::vacuum::note_removal(db)?;
+        if garbage.dropped || !garbage.aborted.is_empty() || !garbage.swept.is_empty() {
+            vacuum::note_removal(db)?;
         }
-        let oldest_snapshot = pins::oldest_reachable(db, id)?;
-        if garbage.dropped && DROPPED.get(db, id)?.is_some_and(|dropped| dropped.commit <= oldest_snapshot) {
+        if garbage.dropped && table.is_unreachable(db)? {
             alter::purge(db, &table)?;
-        } else if table.is_managed() {
-            custom::prune(db, id, PER_LISTING)?;
-            let through = garbage.replaced_through.min(oldest_snapshot);
-            for key in RETIRED.under(db, (id,)).before((id, through + 1, "", 0)).keys().collect::<Result<Vec<_>>>()? {
-                RETIRED.remove(db, (id, key.1, &key.2, key.3));
-            }
-            merges::finish_cleaned(db, id, through)?;
-            garbage.swept.iter().for_each(|txn| SWEPT.remove(db, (id, *txn)));
-            for txn in garbage.aborted {
-                if let Some(swept) = debris::forget(db, id, txn)?
-                    .filter(|swept| !swept.directories.is_empty() || !swept.unlisted.is_empty())
-                {
-                    SWEPT.put(db, (id, txn), &Debris { time_ms: db.now, ..swept });
-                }
-            }
+            continue;
+        }
+        if table.is_managed() {
+            forget_aborted(db, &garbage)?;
+            erasure::forget_deleted(db, &table, &Deleted::listed(&garbage))?;
+        }
+        schedule::refresh(db, &table)?;
+    }
+    Ok(())
+}
+
+fn forget_aborted(db: &mut Db, garbage: &Garbage) -> Result<()> {
+    let table = garbage.table_id;
+    garbage.swept.iter().for_each(|txn| SWEPT.remove(db, (table, *txn)));
+    for txn in &garbage.aborted {
+        if let Some(swept) = debris::forget(db, table, *txn)?
+            && !(swept.directories.is_empty() && swept.unlisted.is_empty())
+        {
+            SWEPT.put(db, (table, *txn), &Debris { time_ms: db.now, ..swept });
         }
     }
     Ok(())

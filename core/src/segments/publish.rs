@@ -67,11 +67,11 @@ pub(crate) fn publish(db: &mut Db, table: &Table, commit: CommitNumber, staged: 
     for (partition, name, _) in staged.finished() {
         if name.is_base() {
             for replaced in super::live_in(db, table.id, partition)? {
-                super::retire(db, table.id, partition, replaced, commit);
+                super::retire(db, table.id, partition, replaced, commit)?;
             }
         }
         let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
-        super::add(db, table.id, partition, &segment);
+        super::add(db, table.id, partition, &segment)?;
         figures.written(db, partition, name, &segment.files)?;
     }
     staged.remove(db);

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::api::{AddFiles, BeginWrite, DataFile, WriteBegun, WriteDirectory};
 use super::directories::DirectoryName;
+use super::files;
 use super::sent_figures::{self, Place};
 use super::staging::{STAGED_FILES, WRITES, Write};
-use super::{LIVE, files};
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::schemas::TableSchema;
@@ -94,8 +94,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     }
     for partition in partitions {
         STAGED_FILES.put(db, (txn_id, table.id, &partition, id), &Vec::new());
-        // Adopted files may lie under another spelling of the partition's name.
-        let is_first = LIVE.under(db, (table.id, &partition)).from((table.id, &partition, 1)).is_empty()?;
+        let is_first = !super::has_directory(db, table.id, &partition)?;
         begun.directories.push(WriteDirectory {
             path: DirectoryName::written(id, args.overwrite).path(&partition),
             partition,

@@ -137,7 +137,7 @@ pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> 
     let schema = view.schema()?;
     expressions.iter_mut().try_for_each(|expression| expression.resolve(&schema.columns))?;
     if sees_whole_latest
-        && let Some(known) = managed::fold(db, view.table.id)?.filter(|fold| suffice(&expressions, fold))
+        && let Some(known) = super::folds::whole(db, view.table.id)?.filter(|fold| suffice(&expressions, fold))
     {
         return Ok(AggregatePlan { expressions, known, short: None });
     }

@@ -41,7 +41,7 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
             sent_figures::restore(db, &txn, Place::Analysis { table: &args.table, directory: &path }, &mut analyzed)?;
             files::normalize(&mut analyzed, &schema.columns, &partitioning, &partition, segment.name)?;
             segment.files = analyzed;
-            segments::add(db, table.id, &partition, &segment);
+            segments::add(db, table.id, &partition, &segment)?;
         }
         figures.refold(db, &partition)?;
         sketches::save(db, table.id, &partition, snapshot, analysis.sketches)?;

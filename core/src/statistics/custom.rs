@@ -13,6 +13,7 @@ use crate::catalog::{Table, lookup};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::segments::schedule;
 use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
 use crate::txns::{self, history, pins};
@@ -121,7 +122,7 @@ pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool>
     for name in names {
         if let Some(old) = CUSTOM.take(db, (table, name))? {
             let number = commit.map_or_else(|| history::record_catalog_change(db, table, "drop_statistics"), Ok)?;
-            REPLACED.put(db, (table, *commit.insert(number), name), &Some(old));
+            replace(db, table, *commit.insert(number), name, Some(old))?;
         }
     }
     Ok(commit.is_some())
@@ -153,10 +154,20 @@ impl Update {
             } else {
                 CUSTOM.put(db, (table, &name), &Stored::new(db, value, user.clone(), old.as_ref()));
             }
-            REPLACED.put(db, (table, commit, &name), &old);
+            replace(db, table, commit, &name, old)?;
         }
         Ok(())
     }
+}
+
+fn replace(db: &mut Db, table: TableId, commit: CommitNumber, name: &str, old: Option<Stored>) -> Result<()> {
+    REPLACED.put(db, (table, commit, name), &old);
+    schedule::clean_after(db, table, commit)
+}
+
+/// The oldest commit whose replaced values are still kept.
+pub(crate) fn first_replacement(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
+    REPLACED.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
 }
 
 /// Forgets the values that no snapshot, open or yet to be opened, can see.

@@ -4,9 +4,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::api::Figures;
+use super::folds::{self, Fold};
 use super::foreign::Counts;
+use super::sketches;
+use crate::catalog::Table;
 use crate::catalog::selection::{Selection, Span};
-use crate::catalog::{TABLES, Table};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId};
@@ -15,14 +17,10 @@ use crate::segments::directories::DirectoryName;
 use crate::segments::live_in;
 use crate::segments::view::TableView;
 
-const PARTITIONS: Shelf<(TableId, String), PartitionFigures> = Shelf::new(Tag::PartitionFigures);
+pub(super) const PARTITIONS: Shelf<(TableId, String), PartitionFigures> = Shelf::new(Tag::PartitionFigures);
 
 /// Apart from the columns' figures, so that `count(*)` decodes little.
-const TOTALS: Shelf<TableId, Totals> = Shelf::new(Tag::Totals);
-
-/// The fold over a partitioned table. Bounds cannot be narrowed again, so an overwrite removes
-/// it; readers then fold the partitions themselves, until housekeeping does.
-const FOLDS: Shelf<TableId, Figures> = Shelf::new(Tag::TableFigures);
+pub(super) const TOTALS: Shelf<TableId, Totals> = Shelf::new(Tag::Totals);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PartitionFigures {
@@ -61,11 +59,7 @@ pub(crate) fn totals(db: &Db, table: TableId) -> Result<Totals> {
     Ok(TOTALS.get(db, table)?.unwrap_or_default())
 }
 
-pub(crate) fn fold(db: &Db, table: TableId) -> Result<Option<Figures>> {
-    FOLDS.get(db, table)
-}
-
-/// Every selected partition that was ever written, in name order.
+/// Every selected partition that has a segment, in name order.
 pub(crate) fn partitions<'a>(
     db: &'a Db,
     table: TableId,
@@ -97,7 +91,7 @@ pub(super) fn seen_by(db: &Db, view: &TableView, selection: &Selection) -> Resul
     let sees_latest = totals(db, view.table.id)?.changed_at <= view.snapshot && !view.has_own_writes();
     if sees_latest
         && matches!(selection, Selection::All)
-        && let Some(fold) = fold(db, view.table.id)?
+        && let Some(fold) = folds::whole(db, view.table.id)?
     {
         return Ok(fold);
     }
@@ -112,17 +106,15 @@ pub(super) fn seen_by(db: &Db, view: &TableView, selection: &Selection) -> Resul
 pub(crate) struct Update {
     table: TableId,
     totals: Totals,
-    fold: Option<Figures>,
+    /// None if the table has no partitions.
+    fold: Option<Fold>,
 }
 
 impl Update {
     pub fn begin(db: &Db, table: &Table, commit: CommitNumber) -> Result<Self> {
         let totals = totals(db, table.id)?;
-        let fold = match (table.partition_keys.is_empty(), totals.files) {
-            (true, _) => None,
-            (false, 0) => Some(Figures::empty()),
-            (false, _) => fold(db, table.id)?,
-        };
+        let is_partitioned = !table.partition_keys.is_empty();
+        let fold = is_partitioned.then(|| Fold::open(db, table.id, &totals)).transpose()?;
         Ok(Self { table: table.id, totals: Totals { changed_at: commit, ..totals }, fold })
     }
 
@@ -131,8 +123,11 @@ impl Update {
         let ((old, _), added) = (self.stored(db, partition)?, Figures::of(files));
         let mut new = if name.is_base() { Figures::empty() } else { old.clone() };
         new.add(&added);
-        self.fold.take_if(|_| name.is_base() && old.file_count > 0);
-        self.fold.iter_mut().for_each(|fold| fold.add(&added));
+        if name.is_base() && old.file_count > 0 {
+            self.fold.iter_mut().for_each(|fold| fold.retract(partition));
+            sketches::forget(db, self.table, partition);
+        }
+        self.fold.iter_mut().for_each(|fold| fold.add(partition, &added));
         self.replace(db, partition, &old, new, self.totals.changed_at);
         Ok(())
     }
@@ -141,9 +136,9 @@ impl Update {
     pub fn refold(&mut self, db: &mut Db, partition: &str) -> Result<()> {
         let (old, rows_changed_at) = self.stored(db, partition)?;
         let new = Figures::of(live_in(db, self.table, partition)?.iter().flat_map(|segment| &segment.files));
-        self.fold.take_if(|_| {
-            (old.row_count, &old.columns, old.all_columns) != (new.row_count, &new.columns, new.all_columns)
-        });
+        if (old.row_count, &old.columns, old.all_columns) != (new.row_count, &new.columns, new.all_columns) {
+            self.fold.iter_mut().for_each(|fold| fold.retract(partition));
+        }
         self.replace(db, partition, &old, new, rows_changed_at);
         Ok(())
     }
@@ -172,35 +167,21 @@ impl Update {
 
     pub fn finish(self, db: &mut Db) {
         TOTALS.put(db, self.table, &self.totals);
-        match self.fold {
-            Some(fold) => FOLDS.put(
-                db,
-                self.table,
-                &Figures { file_count: self.totals.files, total_size: self.totals.size, ..fold },
-            ),
-            None => FOLDS.remove(db, self.table),
+        if let Some(fold) = self.fold {
+            fold.save(db, &self.totals);
         }
     }
 }
 
-pub(crate) fn fold_partitions(db: &Db, table: TableId) -> Result<Figures> {
-    partitions(db, table, &Selection::All).try_fold(Figures::empty(), |mut fold, entry| {
-        fold.add(&entry?.1.figures);
-        Ok(fold)
-    })
-}
-
-pub(crate) fn refold_tables(db: &mut Db) -> Result<()> {
-    for table in TOTALS.all(db).keys().collect::<Result<Vec<_>>>()? {
-        if !FOLDS.contains(db, table)? && !TABLES.expect(db, table)?.partition_keys.is_empty() {
-            FOLDS.put(db, table, &fold_partitions(db, table)?);
-        }
-    }
-    Ok(())
+/// For one that has no segment left, and so adds nothing to the totals.
+pub(crate) fn forget_partition(db: &mut Db, table: TableId, partition: &str) -> Result<()> {
+    PARTITIONS.remove(db, (table, partition));
+    sketches::forget(db, table, partition);
+    folds::forget_partition(db, table, partition)
 }
 
 pub(super) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
     TOTALS.remove(db, table);
-    FOLDS.remove(db, table);
+    folds::forget_table(db, table)?;
     PARTITIONS.clear(db, (table,))
 }

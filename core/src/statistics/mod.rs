@@ -8,6 +8,7 @@ pub(crate) mod api;
 pub(crate) mod custom;
 mod expression;
 mod figures;
+pub(crate) mod folds;
 pub(crate) mod foreign;
 mod foreign_aggregate;
 pub(crate) mod managed;

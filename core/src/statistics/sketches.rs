@@ -9,7 +9,7 @@ use datasketches::hll::{HllSketch, HllType, HllUnion};
 
 use super::managed;
 use crate::catalog::selection::Selection;
-use crate::db::{Db, Shelf, Tag};
+use crate::db::{Cursor, Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId};
 use crate::segments::view::TableView;
@@ -54,10 +54,30 @@ pub(super) fn save(
         _ => Err(Error::invalid("a sketch is not an HLL sketch in Base64").with("column", name)),
     };
     let sketches = sketches.into_iter().map(decode).collect::<Result<_>>()?;
-    if SKETCHES.get(db, (table, partition))?.is_none_or(|(stored_as_of, _)| stored_as_of <= as_of) {
+    let is_newest = SKETCHES.get(db, (table, partition))?.is_none_or(|(stored_as_of, _)| stored_as_of <= as_of);
+    if is_newest && is_current(db, table, partition, as_of)? {
         SKETCHES.put(db, (table, partition), &(as_of, sketches));
     }
     Ok(())
+}
+
+/// One that is not is of no use, and may hold the hashes of values that were deleted since.
+fn is_current(db: &Db, table: TableId, partition: &str, as_of: CommitNumber) -> Result<bool> {
+    Ok(managed::PARTITIONS.get(db, (table, partition))?.is_some_and(|stored| stored.rows_changed_at <= as_of))
+}
+
+pub(super) fn forget(db: &mut Db, table: TableId, partition: &str) {
+    SKETCHES.remove(db, (table, partition));
+}
+
+/// For the upgrade: format 1 kept the sketches of rows that were replaced.
+pub(crate) fn forget_outdated(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    SKETCHES.walk(db, cursor, |db, (table, partition), (as_of, _)| {
+        if !is_current(db, table, &partition, as_of)? {
+            forget(db, table, &partition);
+        }
+        Ok(())
+    })
 }
 
 /// By column. There are none unless every selected partition has the rows that it was analyzed with.

@@ -5,7 +5,7 @@ use super::outcomes::{self, Outcome};
 use super::touches::{TOUCHES, TXN_TABLES};
 use super::{OPEN_TXNS, Txn, debris, identity};
 use crate::access::quotas::{Charge, Quota};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::{Cursor, Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TxnId;
 use crate::locks::deadlock;
@@ -103,14 +103,15 @@ pub(crate) fn forget_if_clean(db: &mut Db, id: TxnId) -> Result<bool> {
 }
 
 /// Takes the aborts that left nothing off the lists. Their reasons stay for the rest of the hour.
-pub(crate) fn delist_cleaned(db: &mut Db) -> Result<Vec<TxnId>> {
-    let mut delisted = Vec::new();
-    for id in ABORTED.all(db).keys().collect::<Result<Vec<_>>>()? {
-        delisted.extend(delist_if_clean(db, id)?.then_some(id));
-    }
-    Ok(delisted)
+pub(crate) fn delist_cleaned(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    ABORTED.walk(db, cursor, |db, id, _| delist_if_clean(db, id).map(drop))
 }
 
 pub(crate) fn clean_empty_aborted_txns(db: &mut Db) -> Result<()> {
-    delist_cleaned(db)?.into_iter().try_for_each(|id| outcomes::forget(db, id))
+    for id in ABORTED.all(db).keys().collect::<Result<Vec<_>>>()? {
+        if delist_if_clean(db, id)? {
+            outcomes::forget(db, id)?;
+        }
+    }
+    Ok(())
 }

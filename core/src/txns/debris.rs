@@ -9,6 +9,7 @@ use crate::catalog::TABLES;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::Result;
 use crate::ids::{TableId, TxnId, WriteId};
+use crate::segments::schedule;
 
 pub(crate) const DEBRIS: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::Debris);
 pub(super) const BY_TXN: Shelf<(TxnId, TableId), ()> = Shelf::new(Tag::TxnDebris);
@@ -52,6 +53,9 @@ pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris
     db.counters.debris += 1;
     DEBRIS.put(db, (table, txn), &Debris { time_ms: db.now, serial: db.counters.debris, ..debris });
     BY_TXN.put(db, (txn, table), &());
+    if owner.is_managed() {
+        schedule::clean_after(db, table, schedule::AT_ONCE)?;
+    }
     Ok(())
 }
 
@@ -68,6 +72,26 @@ pub(crate) fn forget(db: &mut Db, table: TableId, txn: TxnId) -> Result<Option<D
         abort::delist_if_clean(db, txn)?;
     }
     Ok(Some(debris))
+}
+
+/// Takes the names of partitions out of a managed table's debris. The cleaner then finds its directories by write id.
+pub(crate) fn scrub(
+    db: &mut Db,
+    shelf: &Shelf<(TableId, TxnId), Debris>,
+    table: TableId,
+    is_erased: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let is_inside = |directory: &str| directory.rsplit_once('/').is_some_and(|(partition, _)| is_erased(partition));
+    for (key, mut debris) in shelf.under(db, (table,)).to_vec()? {
+        let named = debris.directories.iter().any(|directory| is_inside(directory));
+        if named || debris.partitions.iter().any(|partition| !partition.is_empty() && is_erased(partition)) {
+            debris.directories.retain(|directory| !is_inside(directory));
+            debris.partitions = [String::new()].into();
+            debris.unlisted.clone_from(&debris.write_ids);
+            shelf.put(db, key, &debris);
+        }
+    }
+    Ok(())
 }
 
 /// Forgets the partitions that a foreign table's engine has cleaned.

@@ -84,8 +84,7 @@ pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
 
 /// Moves the horizon past the commits that are this old. What they replaced may then be deleted.
 pub(crate) fn advance_horizon(db: &mut Db, retention_ms: u64) -> Result<()> {
-    let is_old = |entry: &Entry| db.now.saturating_sub(entry.store_ms) >= retention_ms;
-    let first_young = first_where(db, |entry| !is_old(entry))?;
+    let first_young = first_younger_than(db, retention_ms)?;
     if let Some((commit, entry)) = HISTORY.all(db).from(db.counters.horizon + 1).before(first_young).rev().first()? {
         (db.counters.horizon, db.counters.horizon_ms) = (commit, entry.time_ms);
         // The counters are stored only with some other change.
@@ -94,9 +93,17 @@ pub(crate) fn advance_horizon(db: &mut Db, retention_ms: u64) -> Result<()> {
     Ok(())
 }
 
-/// The first commit past the horizon that is late enough, by bisection; or the next one to be made.
-fn first_where(db: &Db, is_late: impl Fn(&Entry) -> bool) -> Result<CommitNumber> {
-    let (mut low, mut high, mut found) = (db.counters.horizon + 1, db.counters.commit + 1, db.counters.commit + 1);
+pub(crate) fn first_younger_than(db: &Db, age_ms: u64) -> Result<CommitNumber> {
+    let is_young = |entry: &Entry| db.now.saturating_sub(entry.store_ms) < age_ms;
+    match HISTORY.all(db).first()? {
+        Some((oldest, entry)) if !is_young(&entry) => first_where(db, oldest, is_young),
+        oldest => Ok(oldest.map_or(db.counters.commit + 1, |(commit, _)| commit)),
+    }
+}
+
+/// The first commit after this one that is late enough, by bisection; or the next one to be made.
+fn first_where(db: &Db, after: CommitNumber, is_late: impl Fn(&Entry) -> bool) -> Result<CommitNumber> {
+    let (mut low, mut high, mut found) = (after + 1, db.counters.commit + 1, db.counters.commit + 1);
     while low < high {
         let middle = low + (high - low) / 2;
         match HISTORY.all(db).from(middle).before(high).first()? {
@@ -118,7 +125,7 @@ pub(crate) fn resolve(db: &mut Db, as_of: AsOf) -> Result<CommitNumber> {
         AsOf::Commit(commit) if commit > latest => Err(future(AsOf::Commit(latest))),
         AsOf::Time(ms) if i128::from(ms) > i128::from(db.wall_ms) => Err(future(AsOf::Time(db.wall_ms as i64))),
         AsOf::Commit(commit) if commit >= oldest => Ok(commit),
-        AsOf::Time(ms) if ms >= oldest_ms as i64 => Ok(first_where(db, |entry| entry.time_ms as i64 > ms)? - 1),
+        AsOf::Time(ms) if ms >= oldest_ms as i64 => Ok(first_where(db, oldest, |entry| entry.time_ms as i64 > ms)? - 1),
         _ => {
             let since = AsOf::Time(oldest_ms as i64);
             let message =

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::abort::{self, ABORTED};
 use super::api::Commit;
 use super::{REMEMBERED_MS, Txn};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::{Cursor, Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
 use crate::locks::deadlock::DEADLOCKED;
+use crate::vacuum;
 
 const OUTCOMES: Shelf<TxnId, Ended> = Shelf::new(Tag::Outcomes);
 
@@ -76,4 +77,21 @@ pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
         }
     }
     Ok(due.len())
+}
+
+/// Takes the details out of the reasons that may name a partition.
+pub(crate) fn scrub(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    OUTCOMES.walk(db, cursor, |db, id, mut ended| {
+        if let Outcome::Aborted(reason, _) = &mut ended.outcome
+            && reason.kind() == ErrorKind::WriteConflict
+        {
+            let message = format!("{id} was aborted: it lost a write conflict; redo the work in a new transaction");
+            if reason.message() != message {
+                *reason = Error::new(ErrorKind::WriteConflict, message).with("txn_id", id);
+                OUTCOMES.put(db, id, &ended);
+                vacuum::note_removal(db)?;
+            }
+        }
+        Ok(())
+    })
 }

@@ -6,7 +6,7 @@ use super::abort::{ABORTED, abort};
 use super::api::{Heartbeat, HeartbeatTxnRange, KeepAlive, MissedHeartbeats};
 use super::{Holder, OPEN_TXNS, require_open};
 use crate::access::reclaim;
-use crate::db::{Db, Shelf, Tag, log};
+use crate::db::{Cursor, Db, Shelf, Tag, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{LockId, OpenerId, TxnId};
 use crate::limits;
@@ -116,7 +116,20 @@ pub(crate) fn expire_silent(db: &mut Db, limit: usize) -> Result<usize> {
     expire_each(db, silent)
 }
 
-pub(crate) fn expire_silent_and_dead(db: &mut Db) -> Result<usize> {
+/// Ends those whose processes have died, and counts them.
+pub(crate) fn expire_dead(db: &mut Db, cursor: Cursor, ended: &mut u64) -> Result<Option<Cursor>> {
+    let (mut is_alive, mut dead) = (BTreeMap::new(), Vec::new());
+    let next = HEARTBEATS.walk(db, cursor, |db, key, opener| {
+        if opener.is_some_and(|opener| !*is_alive.entry(opener).or_insert_with(|| db.host.is_alive(opener))) {
+            dead.push(Owner::from_key(key));
+        }
+        Ok(())
+    })?;
+    *ended += expire_each(db, dead)? as u64;
+    Ok(next)
+}
+
+pub(crate) fn perform_time_outs(db: &mut Db) -> Result<()> {
     let (mut is_alive, mut lapsed) = (BTreeMap::new(), Vec::new());
     for entry in HEARTBEATS.all(db).iter() {
         let (key, opener) = entry?;
@@ -127,11 +140,7 @@ pub(crate) fn expire_silent_and_dead(db: &mut Db) -> Result<usize> {
             lapsed.push(Owner::from_key(key));
         }
     }
-    expire_each(db, lapsed)
-}
-
-pub(crate) fn perform_time_outs(db: &mut Db) -> Result<()> {
-    expire_silent_and_dead(db).map(drop)
+    expire_each(db, lapsed).map(drop)
 }
 
 pub(crate) fn heartbeat(db: &mut Db, args: Heartbeat) -> Result<()> {

@@ -8,7 +8,7 @@ use super::pins;
 use super::touches::Effect;
 use crate::catalog::selection::Selection;
 use crate::catalog::{Table, shown};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::{Cursor, Db, Shelf, Tag, run_to_end};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
 
@@ -85,13 +85,19 @@ fn prune(db: &mut Db, table: TableId, oldest: CommitNumber, limit: usize) -> Res
     Ok(())
 }
 
+/// Forgets those that every open snapshot has seen.
+pub(crate) fn prune_seen(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    WRITE_SETS.walk_skipping(db, cursor, |db, (table, commit), _| {
+        if commit > pins::oldest(db, table)? {
+            return Ok(Some(WRITE_SETS.cursor_at((TableId(table.0 + 1), 0))));
+        }
+        WRITE_SETS.remove(db, (table, commit));
+        Ok(None)
+    })
+}
+
 pub(crate) fn perform_write_set_gc(db: &mut Db) -> Result<()> {
-    let mut next = TableId(0);
-    while let Some(((table, _), _)) = WRITE_SETS.all(db).from((next, 0)).first()? {
-        prune(db, table, pins::oldest(db, table)?, usize::MAX)?;
-        next = TableId(table.0 + 1);
-    }
-    Ok(())
+    run_to_end(db, prune_seen)
 }
 
 pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {

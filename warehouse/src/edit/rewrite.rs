@@ -57,6 +57,8 @@ pub(super) fn without(
         let mut content = Content { partition: partition[0].0.0.partition.clone(), ..Content::default() };
         for (number, (place @ (directory, file), fate)) in partition.iter().enumerate() {
             match fate {
+                // It would keep an emptied partition, and so its name.
+                Fate::Kept if file.row_count == Some(0) => {}
                 Fate::Kept => content.carried.push((directory.path_of(file), (*file).clone())),
                 Fate::Dropped(rows) => removed += rows,
                 Fate::Filtered(stays) => {

@@ -25,11 +25,13 @@ pub(crate) struct Drafts {
 
 impl Drafts {
     pub fn new(home: &Home) -> Result<Self> {
+        let opener = home.store.ops().connection().opener()?.unwrap_or_default();
+        home.note_drafts(opener);
         let temporary = home.objects.as_ref().map(|_| TemporaryDirectory::create()).transpose()?;
         Ok(Self {
             disk: home.files.disk.clone(),
             root: temporary.as_ref().map_or(&*home.root, TemporaryDirectory::path).to_owned(),
-            opener: home.store.ops().connection().opener()?.unwrap_or_default(),
+            opener,
             directories: Vec::new(),
             temporary,
             pid: std::process::id(),

@@ -1,35 +1,59 @@
 //! The cleaner. It deletes first and forgets after, so one that dies halfway loses track of nothing.
 
-use txnstore_core::operations::{ForgetGarbage, Garbage, ListGarbage};
+use std::collections::{BTreeSet, VecDeque};
+
+use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, GetOwnership, ListGarbage};
 use txnstore_core::{ErrorKind, MARKS, Result};
 
 use super::{MaintainOptions, Maintenance, Meter, Stage};
 use crate::Store;
-use crate::files::Removed;
+use crate::files::{DeadWriter, Removed};
 use crate::write::listed;
 
+const TABLES_PER_LISTING: usize = 64;
+
 pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &mut Maintenance) -> Result<()> {
+    let dead_writers = DeadWriter::all(store).unwrap_or_else(|error| {
+        report.failures.push(format!("cannot look for the drafts of dead writers: {error}"));
+        Vec::new()
+    });
+    let retention_ms = options.retention_ms;
+    let locations: BTreeSet<_> = dead_writers.iter().flat_map(|writer| &writer.locations).cloned().collect();
+    let wanted = FindTablesToClean { retention_ms, locations: locations.into_iter().collect(), ..Default::default() };
+    let mut tables = VecDeque::from(store.ops().find_tables_to_clean(wanted)?);
+    let (mut meter, mut unclean) = (Meter::new(&mut options.progress, Stage::Clean, tables.len()), BTreeSet::new());
+    // At least once, since a listing is what ends the past.
     loop {
-        let listing =
-            store.ops().list_garbage(ListGarbage { retention_ms: options.retention_ms, ..Default::default() })?;
-        let mut meter = Meter::new(&mut options.progress, Stage::Clean, listing.len());
-        let (mut deleted, mut removed) = (Vec::new(), Removed::default());
-        for garbage in listing {
-            let outcome = delete(store, &garbage).map(|more| removed += more);
-            meter.step_done(&garbage.table)?;
-            match outcome {
-                Ok(()) => deleted.push(Garbage { directories: Vec::new(), files: Vec::new(), ..garbage }),
-                Err(error) => report.failures.push(format!("cannot clean {}: {error}", garbage.table)),
+        let table_ids = Some(tables.drain(..tables.len().min(TABLES_PER_LISTING)).collect());
+        let mut deleted = Vec::new();
+        for garbage in store.ops().list_garbage(ListGarbage { retention_ms, table_ids, ..Default::default() })? {
+            match delete(store, &garbage) {
+                Ok(removed) => {
+                    report.files_deleted += removed.files;
+                    report.bytes_deleted += removed.bytes;
+                    if garbage.more {
+                        tables.push_back(garbage.table_id);
+                        meter.within_step(&garbage.table, 0.0)?;
+                    } else {
+                        meter.step_done(&garbage.table)?;
+                    }
+                    deleted.push(garbage);
+                }
+                Err(error) => {
+                    report.failures.push(format!("cannot clean {}: {error}", garbage.table));
+                    meter.step_done(&garbage.table)?;
+                    unclean.extend(garbage.location);
+                }
             }
         }
-        report.files_deleted += removed.files;
-        report.bytes_deleted += removed.bytes;
-        let more = deleted.iter().any(|garbage| garbage.more);
         store.ops().forget_garbage(ForgetGarbage { garbage: deleted, ..Default::default() })?;
-        if !more {
-            return Ok(());
+        if tables.is_empty() {
+            break;
         }
     }
+    let is_cleaned = |writer: &DeadWriter| !writer.locations.iter().any(|location| unclean.contains(location));
+    dead_writers.into_iter().filter(is_cleaned).for_each(DeadWriter::forget);
+    Ok(())
 }
 
 fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
@@ -38,15 +62,20 @@ fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
     let unlisted = listed::directories(store, location, &garbage.unlisted)?;
     let removed =
         home.remove(&[garbage.directories.clone(), garbage.files.clone(), unlisted, home.orphans()?].concat());
-    if !garbage.dropped {
-        return removed;
-    }
-    match removed.and_then(|removed| home.remove(&[MARKS.to_owned()]).map(|_| removed)) {
+    let marks = Vec::from_iter(garbage.dropped.then(|| MARKS.to_owned()));
+    match removed.and_then(|removed| home.remove(&marks).map(|_| removed)) {
         // Nothing of it is this store's to delete.
-        Err(error) if error.kind() == ErrorKind::Unmodifiable => {
+        Err(error) if error.kind() == ErrorKind::Unmodifiable && is_dropped(store, location)? => {
             tracing::warn!(target: "txnstore", "the files of a dropped table stay: {error}");
             Ok(Removed::default())
         }
-        removed => removed.and_then(|removed| home.remove_if_empty().map(|()| removed)),
+        Ok(removed) if garbage.dropped => home.remove_if_empty().map(|()| removed),
+        outcome => outcome,
     }
+}
+
+/// A large table's garbage says so only on its last page.
+fn is_dropped(store: &Store, location: &str) -> Result<bool> {
+    let here = GetOwnership { location: Some(location.to_owned()), ..Default::default() };
+    Ok(store.ops().get_ownership(here)?.iter().all(|ownership| ownership.is_dropped))
 }

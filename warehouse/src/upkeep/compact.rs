@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, Compaction, CompactionPlan, CompactionState, DataFile, FindNeededCompactions, MarkFailed,
-    Merge, OneTxn, PublishCompaction,
+    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
+    PublishCompaction,
 };
-use txnstore_core::{Error, ErrorKind, Result, interrupt};
+use txnstore_core::{Error, ErrorKind, Partitions, Result, interrupt};
 
 use super::{Maintenance, Meter, Reporter, Stage};
 use crate::Store;
@@ -33,7 +33,7 @@ pub(crate) fn now(
     let (mut report, needed) = (Maintenance::default(), store.ops().find_needed_compactions(wanted)?);
     let mut meter = Meter::new(&mut progress, Stage::Compact, needed.len());
     for request in needed {
-        while !if_free(store, &request, &mut meter, &mut report)? {
+        while !if_free(store, &request, &mut meter, &mut report)? && is_needed(store, &request)? {
             interrupt::check()?;
             // The job may be one of this opener's own, whose end could not be recorded.
             store.end_abandoned()?;
@@ -44,7 +44,17 @@ pub(crate) fn now(
     Ok(report)
 }
 
-/// Queues a job and runs it. False if the partition's job was someone else's, whoever ran it.
+fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
+    let wanted = FindNeededCompactions {
+        table: Some(request.table.clone()),
+        partitions: request.partition.clone().map(|partition| Partitions::List(vec![partition])),
+        r#type: Some(request.r#type),
+        ..Default::default()
+    };
+    Ok(!store.ops().find_needed_compactions(wanted)?.is_empty())
+}
+
+/// Queues a job and runs it. False if the partition's job was someone else's, whoever ran it, or had no merges.
 pub(super) fn if_free(
     store: &Store,
     request: &Compact,
@@ -55,9 +65,7 @@ pub(super) fn if_free(
     let Some(plan) =
         store.ops().claim_compaction(ClaimCompaction { id: queued.id, scope: Some(0), ..Default::default() })?
     else {
-        // Either nothing needed merging, or another worker came between the two calls.
-        let is_taken = |job: &Compaction| job.id == queued.id && job.state == CompactionState::Working;
-        return Ok(queued.accepted && !store.ops().show_compact()?.iter().any(is_taken));
+        return Ok(false);
     };
     let home = store.home(&plan.table.location);
     let discard = || home.iter().for_each(|home| home.discard(plan.merges.iter().map(|merge| merge.output.clone())));

@@ -1,0 +1,158 @@
+//! Forgetting rows whose files are gone, in every record that could still tell their values.
+//!
+//! A value can be a bound or a sum of a replaced segment, part of a partition's name, or quoted in
+//! an error. Folded figures and sketches need no care here, since the commit itself replaces them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::Table;
+use crate::compaction::{cleanup, history, merges};
+use crate::db::Db;
+use crate::error::Result;
+use crate::ids::{CommitNumber, TableId};
+use crate::segments::api::Garbage;
+use crate::segments::{self, EMPTY_BASES, LIVE, RETIRED, Segment};
+use crate::statistics::managed;
+use crate::sweeps::Sweep;
+use crate::txns::debris::{self, SWEPT};
+use crate::txns::pins;
+use crate::vacuum;
+
+/// Which of the files that no snapshot needs are gone.
+pub(crate) struct Deleted<'a> {
+    /// All that was replaced up to this commit.
+    through: CommitNumber,
+    /// And these directories and adopted files; none stands for all.
+    paths: Option<BTreeSet<&'a str>>,
+}
+
+impl<'a> Deleted<'a> {
+    pub fn listed(garbage: &'a Garbage) -> Self {
+        let paths = garbage.directories.iter().chain(&garbage.files).map(String::as_str).collect();
+        Self { through: garbage.replaced_through, paths: Some(paths) }
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.paths.as_ref().is_none_or(|paths| paths.contains(path))
+    }
+
+    fn has_segment(&self, partition: &str, segment: &Segment) -> bool {
+        match segment.name.is_adopted() {
+            true => segment.files.iter().all(|file| self.has(&file.name)),
+            false => self.has(&segment.name.path(partition)),
+        }
+    }
+}
+
+/// Forgets a managed table's segments whose files are gone, and the partitions that this leaves with none.
+pub(crate) fn forget_deleted(db: &mut Db, table: &Table, deleted: &Deleted<'_>) -> Result<()> {
+    let oldest_snapshot = pins::oldest_reachable(db, table.id)?;
+    forget_replaced(db, table.id, oldest_snapshot, deleted)?;
+    if table.is_unreachable(db)? {
+        return forget_live(db, table.id, deleted);
+    }
+    let vacated = forget_empty_bases(db, table.id, oldest_snapshot, deleted)?;
+    for partition in &vacated {
+        managed::forget_partition(db, table.id, partition)?;
+        cleanup::forget_partition(db, table.id, partition)?;
+    }
+    if !vacated.is_empty() {
+        debris::scrub(db, &SWEPT, table.id, |partition| vacated.contains(partition))?;
+        request_scrub(db);
+        vacuum::note_removal(db)?;
+    }
+    Ok(())
+}
+
+/// Has housekeeping take the names of partitions out of what is remembered of ended transactions.
+pub(crate) fn request_scrub(db: &mut Db) {
+    Sweep::ScrubOutcomes.request(db);
+    Sweep::ScrubReplies.request(db);
+}
+
+fn forget_replaced(db: &mut Db, table: TableId, oldest_snapshot: CommitNumber, deleted: &Deleted<'_>) -> Result<()> {
+    let (mut keys, mut last_replaced_ms) = (Vec::new(), BTreeMap::new());
+    for entry in RETIRED.under(db, (table,)).before((table, oldest_snapshot + 1, "", 0)).iter() {
+        let ((_, commit, partition, id), retired) = entry?;
+        if commit > deleted.through && !deleted.has_segment(&partition, &retired.segment) {
+            break;
+        }
+        // A job of the whole table reads every partition.
+        last_replaced_ms.insert(String::new(), retired.time_ms);
+        last_replaced_ms.insert(partition.clone(), retired.time_ms);
+        keys.push((commit, partition, id));
+    }
+    if !keys.is_empty() {
+        vacuum::note_removal(db)?;
+    }
+    keys.iter().for_each(|(commit, partition, id)| RETIRED.remove(db, (table, *commit, partition, *id)));
+    for (partition, time_ms) in last_replaced_ms {
+        history::scrub_errors(db, table, &partition, time_ms)?;
+    }
+    merges::finish_cleaned(db, table, deleted.through.min(oldest_snapshot))
+}
+
+/// Of a dropped table.
+fn forget_live(db: &mut Db, table: TableId, deleted: &Deleted<'_>) -> Result<()> {
+    let mut keys = Vec::new();
+    for entry in LIVE.under(db, (table,)).iter() {
+        let ((_, partition, id), segment) = entry?;
+        if !deleted.has_segment(&partition, &segment) {
+            break;
+        }
+        keys.push((partition, id));
+    }
+    keys.iter().for_each(|(partition, id)| LIVE.remove(db, (table, partition, *id)));
+    Ok(())
+}
+
+/// Gives the partitions that have no segment left.
+fn forget_empty_bases(
+    db: &mut Db,
+    table: TableId,
+    oldest_snapshot: CommitNumber,
+    deleted: &Deleted<'_>,
+) -> Result<BTreeSet<String>> {
+    let end = segments::first_retirement(db, table)?.unwrap_or(CommitNumber::MAX).min(oldest_snapshot + 1);
+    let mut bases = Vec::new();
+    for entry in EMPTY_BASES.under(db, (table,)).before((table, end, "")).iter() {
+        let ((_, commit, partition), name) = entry?;
+        if !deleted.has(&name.path(&partition)) {
+            break;
+        }
+        bases.push((commit, partition, name));
+    }
+    let mut vacated = BTreeSet::new();
+    for (commit, partition, name) in bases {
+        EMPTY_BASES.remove(db, (table, commit, &partition));
+        LIVE.remove(db, (table, &partition, name.high));
+        if LIVE.under(db, (table, &partition)).is_empty()? {
+            vacated.insert(partition);
+        }
+    }
+    Ok(vacated)
+}
+
+/// For a backup, which has only the live files, no open transaction and no past.
+#[cfg(unix)]
+pub(crate) fn forget_the_past(db: &mut Db) -> Result<()> {
+    use crate::catalog::TABLES;
+    use crate::db::run_to_end;
+    use crate::engine::replies;
+    use crate::statistics::custom;
+    use crate::txns::{outcomes, write_sets};
+
+    for (id, table) in TABLES.all(db).to_vec()? {
+        custom::prune(db, id, usize::MAX)?;
+        if table.is_managed() {
+            forget_deleted(db, &table, &Deleted { through: db.counters.commit, paths: None })?;
+            debris::scrub(db, &debris::DEBRIS, id, |_| true)?;
+            debris::scrub(db, &SWEPT, id, |_| true)?;
+        }
+        segments::schedule::refresh(db, &table)?;
+    }
+    run_to_end(db, write_sets::prune_seen)?;
+    run_to_end(db, outcomes::scrub)?;
+    run_to_end(db, replies::scrub)?;
+    crate::sweeps::rewind(db)
+}

@@ -1,0 +1,66 @@
+//! The sweeps that `housekeep` has yet to finish, and how far each has come.
+
+use crate::db::{Cursor, Db, Shelf, Tag};
+use crate::error::Result;
+
+const UNFINISHED: Shelf<u64, Cursor> = Shelf::new(Tag::Sweeps);
+
+/// The numbers are part of the format.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sweep {
+    ReviewCandidates = 1,
+    ReviewJobs = 2,
+    ScrubOutcomes = 3,
+    ScrubReplies = 4,
+    ExpireDead = 5,
+    RevokeWorkers = 6,
+    JudgeCandidates = 7,
+    TrimJobs = 8,
+    PruneWriteSets = 9,
+    DelistAborts = 10,
+    RefoldTables = 11,
+}
+
+impl Sweep {
+    /// These visit every record of a kind, so they run only when a rule asks for them.
+    pub const ON_REQUEST: [Self; 4] =
+        [Self::ReviewCandidates, Self::ReviewJobs, Self::ScrubOutcomes, Self::ScrubReplies];
+
+    /// These visit only what is under way or due, and run in every pass.
+    pub const ROUTINE: [Self; 7] = [
+        Self::ExpireDead,
+        Self::RevokeWorkers,
+        Self::JudgeCandidates,
+        Self::TrimJobs,
+        Self::PruneWriteSets,
+        Self::DelistAborts,
+        Self::RefoldTables,
+    ];
+
+    /// Has it run from its start, even if it is under way.
+    pub fn request(self, db: &mut Db) {
+        self.pause(db, &Cursor::default());
+    }
+
+    pub fn pause(self, db: &mut Db, cursor: &Cursor) {
+        UNFINISHED.put(db, self as u64, cursor);
+    }
+
+    pub fn is_unfinished(self, db: &Db) -> Result<bool> {
+        UNFINISHED.contains(db, self as u64)
+    }
+
+    /// Where it goes on, if it is unfinished. It counts as finished until it is paused again.
+    pub fn resume(self, db: &mut Db) -> Result<Option<Cursor>> {
+        UNFINISHED.take(db, self as u64)
+    }
+}
+
+/// Sends the unfinished ones back to their starts, since a cursor may hold a partition's name.
+#[cfg(unix)]
+pub(crate) fn rewind(db: &mut Db) -> Result<()> {
+    for number in UNFINISHED.all(db).keys().collect::<Result<Vec<_>>>()? {
+        UNFINISHED.put(db, number, &Cursor::default());
+    }
+    Ok(())
+}
