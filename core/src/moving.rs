@@ -171,6 +171,7 @@ fn carry_identity(source: &dyn View, from: Option<Place>, target: &dyn Storage, 
     let clock = ManualClock::new(0);
     let mut db = Db::new(source, &clock, Arc::default())?;
     db.place = from.map(Arc::new);
+    identity::give_if_missing(&mut db, ticket.0)?;
     identity::carry_to(&mut db, target.place()?.unwrap_or_default())?;
     let mut changes = db.into_changes();
     changes.remove(Counters::KEY);

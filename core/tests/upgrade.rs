@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use redb::backends::FileBackend;
+use serde_json::json;
 use tempfile::TempDir;
 use txnstore_core::storage::format::{self, FORMAT_VERSION};
 use txnstore_core::storage::{Changes, JOURNAL_END, Sharing, Storage, StoreFile, View};
@@ -117,4 +118,23 @@ fn an_open_store_refuses_every_call_once_a_later_release_has_upgraded_it() {
     for refusal in [store.tables(None).map(drop), store.ops().housekeep().map(drop)] {
         assert!(refusal.unwrap_err().message().contains("upgrade txnstore"));
     }
+}
+
+#[test]
+fn a_store_without_an_identity_is_a_copy_for_the_tables_that_are_older_than_its_directory() {
+    let directory = tempfile::tempdir().unwrap();
+    for (name, clock) in [("older", Some(Arc::new(ManualClock::new(1)))), ("younger", None)] {
+        let store = Store::open(directory.path(), OpenOptions { clock, ..Default::default() }).unwrap();
+        store.call("create_table", json!({"table": name, "location": format!("s3://bucket/{name}")})).unwrap();
+    }
+    let identity = vec![0x03];
+    let file = file_of(directory.path(), Sharing::Exclusive);
+    file.write(Duration::ZERO, &mut |_| Ok([(identity.clone(), None)].into())).unwrap();
+    drop(file);
+
+    let store = Store::open(directory.path(), OpenOptions::default()).unwrap();
+    let owned = || store.ops().get_ownership(Default::default()).unwrap().into_iter().map(|table| table.owns_unmarked);
+    assert_eq!(Vec::from_iter(owned()), [false, true]);
+    store.ops().claim_place().unwrap();
+    assert_eq!(Vec::from_iter(owned()), [true, true]);
 }

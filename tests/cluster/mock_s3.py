@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 BUCKET = "mock"
+MARKS = "/_txnstore/"
 LARGEST_COPY, SMALLEST_PART = 5 << 30, 5 << 20
 KEYS_PER_PAGE = 3
 GREATEST_SKEW = timedelta(minutes=15)
@@ -73,6 +74,11 @@ class Request:
         return "CopyObject" if is_copy else f"{self.method.title()}Object"
 
     @property
+    def is_about_marks(self) -> bool:
+        is_deletion = self.action == "DeleteObjects" and MARKS.encode() in self.body
+        return is_deletion or MARKS in self.key + self.query.get("prefix", "")
+
+    @property
     def metadata(self) -> dict[str, str]:
         return {name: value for name, value in self.headers.items() if name.startswith("x-amz-meta-")}
 
@@ -105,6 +111,8 @@ def error(status: int, code: str) -> Answer:
 class MockS3:
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.objects: dict[str, Blob] = {}
+        # The store's marks are kept apart, and their requests meet only the faults of the action "marks".
+        self.marks: dict[str, Blob] = {}
         self.uploads: dict[str, tuple[dict[str, str], dict[int, Blob]]] = {}
         self.requests: list[Request] = []
         # What it does with If-None-Match: "honoured" as by Amazon, or "ignored" or "refused" as by some others.
@@ -151,7 +159,7 @@ class MockS3:
     def answer(self, request: Request) -> Answer:
         with self._lock:
             self.requests.append(request)
-            faults = self._faults.get(request.action)
+            faults = self._faults.get("marks" if request.is_about_marks else request.action)
             fault = faults.pop(0) if faults else self.carry_out
         return fault(request) if callable(fault) else fault
 
@@ -185,11 +193,12 @@ class MockS3:
 
     def _list(self, request: Request) -> Answer:
         prefix, after = request.query.get("prefix", ""), request.query.get("continuation-token", "")
-        keys = sorted(key for key in self.objects if key.startswith(prefix) and key > after)
+        everything = self.objects | self.marks
+        keys = sorted(key for key in everything if key.startswith(prefix) and key > after)
         page, is_truncated = keys[:KEYS_PER_PAGE], len(keys) > KEYS_PER_PAGE
         content = elements(Name=BUCKET, Prefix=prefix, IsTruncated=str(is_truncated).lower())
         for key in page:
-            entry = elements(Key=key, LastModified="2026-01-01T00:00:00.000Z", ETag='"e"', Size=self.objects[key].size)
+            entry = elements(Key=key, LastModified="2026-01-01T00:00:00.000Z", ETag='"e"', Size=everything[key].size)
             content += f"<Contents>{entry}</Contents>"
         return document(
             "ListBucketResult", content + (elements(NextContinuationToken=page[-1]) if is_truncated else "")
@@ -198,7 +207,7 @@ class MockS3:
     def _delete(self, request: Request) -> Answer:
         keys = [key.text or "" for key in ElementTree.fromstring(request.body).iterfind(".//{*}Key")]
         for key in keys:
-            self.objects.pop(key, None)
+            (self.marks if MARKS in key else self.objects).pop(key, None)
         return document("DeleteResult", "".join(f"<Deleted>{elements(Key=key)}</Deleted>" for key in keys))
 
     def _get(self, request: Request) -> Answer:
@@ -214,7 +223,7 @@ class MockS3:
         return Answer(206, blob.cut(start, end).content(), {"Content-Range": f"bytes {start}-{end - 1}/{blob.size}"})
 
     def _put(self, request: Request) -> Answer:
-        self.objects[request.key] = Blob([request.body], request.metadata)
+        (self.marks if request.is_about_marks else self.objects)[request.key] = Blob([request.body], request.metadata)
         return Answer(200, b"", {"ETag": '"e"'})
 
     def _source(self, request: Request) -> Blob:

@@ -76,7 +76,10 @@ class Seaweed:
         return f"s3://{BUCKET}/warehouse{next(self._names)}"
 
     def objects(self, url: str) -> list[str]:
-        """The names below a URL."""
+        """The names below a table's URL, but for the store's marks."""
+        return [name for name in self.everything(url) if not name.startswith("_txnstore/")]
+
+    def everything(self, url: str) -> list[str]:
         path = url.removeprefix("s3://")
         found = self.files.get_file_info(fs.FileSelector(path, allow_not_found=True, recursive=True))
         return sorted(file.path.removeprefix(f"{path}/") for file in found if file.is_file)

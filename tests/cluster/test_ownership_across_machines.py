@@ -51,12 +51,12 @@ def test_older_records_spare_later_objects_and_marks_do_not_pile_up(s3, tmp_path
         older = records.read_bytes()
         for n in range(20):
             store.table("t").append(rows(n=[n]))
-    before = s3.objects(location)
+    before = s3.everything(location)
     assert 0 < sum(name.startswith("_txnstore/") for name in before) <= 16
     records.write_bytes(older)
     with txnstore.open(tmp_path) as store:
         refuses_to_write(store)
-        assert (s3.objects(location), len(store.claim().left)) == (before, 20)
+        assert (s3.everything(location), len(store.claim().left)) == (before, 20)
         writes_and_cleans(store)
 
 

@@ -192,10 +192,18 @@ def test_a_second_store_in_the_warehouse_harms_no_object_of_the_first(s3, tmp_pa
             store.ops.set_conf(settings={"warehouse": warehouse})
             store.create_table("t")
         first.table("t").append(rows(n=[0]))
-        with pytest.raises(txnstore.Error, match="another writer's object is there"):
-            second.table("t").append(data)
+        second.table("t").append(data)
         assert second.maintain(retention_ms=0).failures == []
         assert (column(first.table("t")), first.check()) == ([0], [])
+
+        # As a store that minds no marks would leave it.
+        key = "delta_0000002_0000002_0000/part-00000.parquet"
+        theirs = f"{second.table('t').location}/{key}".removeprefix("s3://")
+        pq.write_table(rows(n=[9]), theirs, filesystem=s3.files)
+        with pytest.raises(txnstore.UnmodifiableError, match="another writer's files are there"):
+            second.table("t").append(data)
+        second.maintain(retention_ms=0)
+        assert pq.read_table(theirs, filesystem=s3.files) == rows(n=[9])
 
 
 def test_a_prefix_is_adopted_backed_up_and_checked(s3, lake, tmp_path):

@@ -6,7 +6,7 @@ import socket
 import ssl
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
@@ -63,6 +63,14 @@ def prepare(mock, store, way):
         return table, lambda: table.delete({"n": 1}), [2, 3]
     table = store.create_table("t")
     return table, lambda: table.append(rows(n=[7], noise=[NOISE if way == "upload in parts" else b""])), [7]
+
+
+@contextmanager
+def unmarked(mock):
+    """As a store of the first release sees the bucket: it minds no marks, and leaves none."""
+    hidden, mock.marks = mock.marks, {}
+    yield
+    mock.marks = hidden
 
 
 def numbers(table):
@@ -162,14 +170,18 @@ def test_a_write_whose_answer_is_lost_succeeds(mock, new_store, way, conditions)
 @pytest.mark.parametrize("way", LAST_STEPS)
 def test_another_stores_object_is_neither_overwritten_nor_cleaned_up(mock, new_store, way, conditions, options):
     mock.conditions, first, second = conditions, new_store(**options), new_store(**options)
+    with unmarked(mock):
+        _, same_write, _ = prepare(mock, second, way)
+        seconds_marks = mock.marks
     table, write, expected = prepare(mock, first, way)
-    _, same_write, _ = prepare(mock, second, way)
     write()
     before = dict(mock.objects)
-    with pytest.raises(txnstore.Error, match="another writer's object is there"):
-        same_write()
-    for _ in range(2):
-        assert second.maintain().failures == []
+    with unmarked(mock):
+        mock.marks = seconds_marks
+        with pytest.raises(txnstore.UnmodifiableError, match="another writer's files are there"):
+            same_write()
+        for _ in range(2):
+            assert "can only be read" in second.maintain().failures[0]
     assert all(mock.objects.get(key) is blob for key, blob in before.items())
     assert (numbers(table), first.check(), mock.uploads) == (expected, [], {})
 
@@ -183,7 +195,7 @@ def test_an_object_that_appears_after_the_look_is_not_overwritten(mock, new_stor
     store, others = new_store(), {}
     _, write, _ = prepare(mock, store, way)
     mock.fail(LAST_STEPS[way], overtaken)
-    with pytest.raises(txnstore.Error, match="another writer's object is there"):
+    with pytest.raises(txnstore.Error, match="another writer's files are there"):
         write()
     store.maintain()
     assert [mock.objects.get(key) for key in others] == [parquet(9)]
@@ -191,22 +203,35 @@ def test_an_object_that_appears_after_the_look_is_not_overwritten(mock, new_stor
 
 def test_a_refused_write_takes_back_its_own_objects_and_spares_every_directory(mock, new_store):
     first, second = new_store(), new_store()
-    table, other = (store.create_table("t", partition_keys=["day"]) for store in [first, second])
-    table.append(rows(day=range(1, 30), n=range(1, 30)))
+    other = second.create_table("t", partition_keys=["day"])
+    with unmarked(mock):
+        table = first.create_table("t", partition_keys=["day"])
+        table.append(rows(day=range(1, 30), n=range(1, 30)))
     before = dict(mock.objects)
-    with pytest.raises(txnstore.Error, match="another writer's object is there"):
+    with pytest.raises(txnstore.Error, match="another writer's files are there"):
         other.append(rows(day=range(30), n=[0] * 30))
     second.drop_table("t")
     second.maintain()
-    assert {key: blob for key, blob in mock.objects.items() if not key.endswith("/_txnstore_contested")} == before
-    assert column(table) == list(range(1, 30))
+    assert (mock.objects, column(table)) == (before, list(range(1, 30)))
+
+
+def test_marks_that_cannot_be_read_stop_a_write_and_one_that_cannot_be_moved_does_not(mock, new_store):
+    table = new_store().create_table("t")
+    mock.fail("marks", error(403, "AccessDenied"))
+    with pytest.raises(txnstore.PermissionDeniedError):
+        table.append(rows(n=[1]))
+    mock.fail("marks", mock.carry_out)
+    mock.fail("marks", error(403, "AccessDenied"))
+    table.append(rows(n=[2]))
+    assert (column(table), mock.faults_left()) == ([2], 0)
 
 
 def test_a_server_that_is_known_to_honour_conditions_gets_one_request_an_upload(mock, new_store):
     table = new_store(conditional_put="etag").create_table("t")
     mock.requests.clear()
     table.append(rows(n=[1]))
-    assert [request.action for request in mock.requests] == ["PutObject"]
+    requests = [(request.action, request.is_about_marks) for request in mock.requests]
+    assert requests == [("ListObjectsV2", True), ("PutObject", True), ("PutObject", False)]
 
 
 def test_a_write_dir_whose_upload_failed_halfway_can_be_mended_and_recorded(mock, new_store):

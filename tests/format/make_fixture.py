@@ -71,6 +71,8 @@ def managed(store):
     store.create_table("app.daily", partition_keys=["day"]).append(rows(1, 1))
     store.create_table("app.dropped").append(rows(1, 0))
     store.drop_table("app.dropped")
+    store.create_table("app.emptied", partition_keys=["day"]).append(rows(1, 0))
+    store.table("app.emptied").delete({"n": 0})
 
 
 def foreign(store):
@@ -79,6 +81,8 @@ def foreign(store):
     partition = {"key_values": ["1"], "parameters": {"numRows": "5", "COLUMN_STATS_ACCURATE": "true"}}
     store.call("change_hive_partitions", {"change": "create", "table": "hive.t", "partitions": [partition]})
     store.ops.compact("hive.uncreated", "major")
+    store.ops.mark_failed(table="hive.t", partition="p=1")
+    store.ops.set_conf(settings={"history_attempted": 3})
 
 
 def unfinished(store):
@@ -100,6 +104,8 @@ def unfinished(store):
         except txnstore.DeadlockError:
             assert txn == victim
     store.table("app.events").overwrite(rows(3, 30), partitions="dynamic")
+    store.ops.send_figures(txn_id=waiter, table="app.daily", files={"ahead": {"name": "", "size": 0}})
+    store.acting_as("ada").ops.open_txns()
     return writer
 
 

@@ -100,7 +100,7 @@ def test_a_database_is_upgraded_only_once_the_older_servers_have_gone(postgres, 
 
 def test_an_older_client_is_told_why_it_cannot_take_a_backup(tmp_path):
     with Server(tmp_path) as server:
-        reply = server.request("GET", "/v1/backup/records")
+        reply = server.request("GET", "/v1/backup/records", headers={"User-Agent": "txnstore/0.1.0"})
     assert (reply.refusal, "upgrade txnstore" in reply.json["message"]) == ((400, "invalid_argument"), True)
 
 

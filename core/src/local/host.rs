@@ -65,6 +65,7 @@ pub(super) fn place_of(root: &Path) -> Result<Place> {
         object: format!("{}.{}", metadata.ino(), born.as_nanos()),
         path: root.to_string_lossy().into_owned(),
         volume: volume.to_string(),
+        born_ms: born.as_millis() as u64,
         holds_files: true,
     })
 }

@@ -321,7 +321,7 @@ operations! {
     write claim_location(args: ClaimLocation) -> Option<ClaimedLocation> = ownership::claim_location,
         needs store(Admin);
     /// Makes a store that may be a copy the original, once it has claimed its locations.
-    write claim_place() -> () = ownership::claim_place,
+    write claim_place() -> () = crate::identity::claim_place,
         needs store(Admin);
     /// The tables that the cleaner should visit: those with garbage that is due, and a few others in turn.
     read find_tables_to_clean(args: FindTablesToClean) -> Vec<TableId> = segments::schedule::find_tables_to_clean,

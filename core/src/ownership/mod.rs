@@ -75,7 +75,9 @@ fn ownership_of(db: &Db, table: &Table) -> Result<Ownership> {
         location: table.location.clone(),
         is_dropped: table.is_dropped,
         owners,
-        owns_unmarked: is_beside_records || store.is_original,
+        owns_unmarked: is_beside_records
+            || (table.is_inside() && store.is_original)
+            || store.has_made(table.created_ms),
         last_write_id: write_ids::last(db, table.id)?,
         last_commit: created.max(managed::totals(db, table.id)?.changed_at),
     })
@@ -116,11 +118,6 @@ pub(crate) fn claim_location(db: &mut Db, args: ClaimLocation) -> Result<Option<
     let left = found.directories.into_iter().filter(|path| !known.contains(path)).collect();
     log!(db, INFO, "claimed the location of {}", table.name);
     Ok(Some(ClaimedLocation { ownership: ownership_of(db, &table)?, left }))
-}
-
-/// Makes the store the original where it is now.
-pub(crate) fn claim_place(db: &mut Db) -> Result<()> {
-    db.place.clone().map_or(Ok(()), |place| identity::carry_to(db, (*place).clone()))
 }
 
 fn writers_of(db: &Db, table: &Table) -> Result<BTreeSet<TxnId>> {

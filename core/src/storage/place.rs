@@ -10,6 +10,8 @@ pub struct Place {
     pub path: String,
     /// The file system. It tells a rename from a snapshot that is mounted elsewhere, but may change with a restart.
     pub volume: String,
+    /// When it was made, or 0 if that is not known.
+    pub born_ms: u64,
     /// Whether relative locations lie beside the records, and so are copied with them.
     pub holds_files: bool,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
-use axum::http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
+use axum::http::header::{ACCEPT_RANGES, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE, USER_AGENT};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use http_body_util::channel::{Channel, Sender};
@@ -175,8 +175,7 @@ pub async fn records(
 ) -> Result<Response, Refusal> {
     let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };
     let store = service.run(move || store.ops().authorize(admin).map(|()| store)).await?;
-    let readable = headers.get(FORMAT_HEADER).and_then(|version| version.to_str().ok()?.parse::<u32>().ok());
-    if readable.is_none_or(|version| version < FORMAT_VERSION) {
+    if format_of_client(&headers).is_some_and(|version| version < FORMAT_VERSION) {
         let message =
             format!("the store has format version {FORMAT_VERSION}; upgrade txnstore on the client to back it up");
         return Err(Error::invalid(message).into());
@@ -186,6 +185,13 @@ pub async fn records(
     // If it fails, the client misses the empty page that ends the records.
     tokio::spawn(async move { service.wait(&account, move || send_records(&store, sender, &runtime)).await });
     Ok(([(CONTENT_TYPE, BINARY)], Body::new(body)).into_response())
+}
+
+/// The newest format that it reads, if it is one of txnstore's own. It would take a newer one for damage.
+fn format_of_client(headers: &HeaderMap) -> Option<u32> {
+    let stated = headers.get(FORMAT_HEADER).and_then(|version| version.to_str().ok()?.parse().ok());
+    let is_ours = headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"txnstore/"));
+    stated.or(is_ours.then_some(1))
 }
 
 fn send_records(store: &Store, mut sender: Sender<Bytes, Error>, runtime: &tokio::runtime::Handle) -> Result<()> {

@@ -117,6 +117,15 @@ impl Inner {
         Ok(found != self.map)
     }
 
+    /// The cut comes at any of its syncs, or after the last.
+    fn vacuum_until_power_cut(&mut self) -> Verdict {
+        let Some(redb) = &self.redb else { return Ok(()) };
+        self.file.arm_after(self.dice.roll() % 12, Some(Mishap::Torn));
+        let _ = redb.vacuum(Duration::ZERO);
+        ensure!(self.recover(true)? == self.map, "a vacuum changed the records");
+        Ok(())
+    }
+
     fn store(&mut self, changes: Changes) -> Result<()> {
         self.file.arm(self.mishap);
         let stored = match (&self.redb, self.mishap) {
@@ -157,5 +166,11 @@ impl Storage for Records {
         let mut changes = Changes::new();
         self.read(&mut |view| work(view).map(|made| changes = made))?;
         if changes.is_empty() { Ok(()) } else { lock(&self.0).store(changes) }
+    }
+
+    fn vacuum(&self, _: Duration) -> Result<()> {
+        let mut inner = lock(&self.0);
+        inner.violation = inner.vacuum_until_power_cut().err();
+        Ok(())
     }
 }

@@ -32,6 +32,8 @@ struct Contents {
     /// The same for the journal's sectors whose sync failed. As on Linux, no later sync tries them again.
     given_up: BTreeMap<usize, Vec<u8>>,
     mishap: Option<Mishap>,
+    /// The syncs that succeed before it strikes.
+    syncs_first: u64,
     /// Handles from before the last recovery belong to a dead process.
     generation: u64,
 }
@@ -51,7 +53,12 @@ impl TornFile {
     }
 
     pub fn arm(&self, mishap: Option<Mishap>) {
-        lock(&self.contents).mishap = mishap;
+        self.arm_after(0, mishap);
+    }
+
+    pub fn arm_after(&self, syncs: u64, mishap: Option<Mishap>) {
+        let mut contents = lock(&self.contents);
+        (contents.syncs_first, contents.mishap) = (syncs, mishap);
     }
 
     pub fn tear(&self, dice: &mut Dice) {
@@ -104,7 +111,9 @@ impl StorageBackend for TornFile {
                 let others = contents.unsynced.split_off(&(JOURNAL_END as usize));
                 contents.given_up.extend(std::mem::replace(&mut contents.unsynced, others));
             }
-            if contents.mishap.is_some() {
+            if contents.syncs_first > 0 {
+                contents.syncs_first -= 1;
+            } else if contents.mishap.is_some() {
                 return Err(io::Error::other("the sync failed"));
             }
             contents.unsynced.clear();
