@@ -89,7 +89,8 @@ def test_cleaning_early_ends_the_past_but_spares_a_snapshot_of_it(store, events)
     with store.read(as_of=then) as past:
         assert store.maintain(retention_ms=0).files_deleted == 0
         assert column(past.scan("app.events")) == [10, 11, 20]
-    assert store.maintain(retention_ms=0).files_deleted == 2
+    # Two data files, and the marker in the empty base of the partition that has gone.
+    assert store.maintain(retention_ms=0).files_deleted == 3
     with pytest.raises(txnstore.NotFoundError, match="retention"):
         events.restore(then)
 
