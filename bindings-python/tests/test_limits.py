@@ -53,9 +53,9 @@ def test_a_list_is_refused_by_its_length(store, values):
     for where in [{"id": values}, {"p": values}, {"id": {"any_of": values}}]:
         with pytest.raises(txnstore.InvalidArgumentError, match="where may list 1000000 values"):
             table.delete(where)
-    with pytest.raises(txnstore.LimitExceededError, match="partitions: .* too many items"):
+    with pytest.raises(txnstore.LimitExceededError, match=r"partitions: .* too many items"):
         table.scan(partitions={"p": values})
-    with pytest.raises(txnstore.LimitExceededError, match="txn_ids: .* too many items"):
+    with pytest.raises(txnstore.LimitExceededError, match=r"txn_ids: .* too many items"):
         store.ops.abort_txns(txn_ids=values)
     with pytest.raises(txnstore.LimitExceededError, match="too many items"):
         table.update_statistics({"custom-a": values})

@@ -121,3 +121,18 @@ def test_a_rule_that_works_for_longer_than_postgresql_lets_a_transaction_idle(se
     server.call("create_table", table="a.t")
     names = [f"custom-{number}" for number in range(10)]
     assert not server.call("drop_partition_statistics", table="a.t", names={f"p{n}": names for n in range(30_000)})
+
+
+def test_a_directory_whose_figures_pass_the_limit_is_refused(serve, tmp_path):
+    server = serve(tmp_path, "--max-call-mib", 16, *LIMITS)
+    server.call("create_table", table="a.t", schema={"n": "int64", "p": "int64"}, partition_keys=["p"])
+    begun = server.call("begin_write", table="a.t", partitions=["p=1"])
+    directory = tmp_path / begun["location"] / begun["directories"][0]["path"]
+    directory.mkdir(parents=True)
+    # The store gives each the figures of the key.
+    files = [{"name": str(number), "size": 0, "row_count": 1} for number in range(9000)]
+    for file in files:
+        (directory / file["name"]).touch()
+    refused = server.post("add_files", txn_id=begun["txn_id"], table_id=1, write_id=1, files={"p=1": files})
+    assert refused.refusal == (422, "limit_exceeded")
+    assert "one directory has too many figures" in refused.json["message"]

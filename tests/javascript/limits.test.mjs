@@ -12,7 +12,7 @@ test("a list is refused by its length", async (t) => {
   for (const where of [{ id: endless }, { id: { any_of: endless } }]) {
     await assert.rejects(table.delete(where), { kind: "invalid_argument", message: /where may list 1000000 values/ });
   }
-  await assert.rejects(store.ops.abortTxns({ txnIds: endless }), { kind: "limit_exceeded", message: /txnIds/ });
+  await assert.rejects(store.ops.abortTxns({ txnIds: endless }), { kind: "limit_exceeded", message: /too many items/ });
 });
 
 test("nested fields count as columns", async (t) => {

@@ -91,6 +91,21 @@ def locks(size: int) -> Body:
     return Body("/v1/lock", filled(size, b'{"components":[', components, b"]}"))
 
 
+def exclusive_locks(size: int) -> Body:
+    name = b"x" * min(120, size // LONGEST_LIST)
+    component = b'{"type":"exclusive","table":"%s%x.%s.%s","partition":"p=%s"}'
+    components = (component % (name, number, name, name, name * 2) for number in range(LONGEST_LIST))
+    return Body("/v1/lock", filled(size, b'{"components":[', components, b"]}"))
+
+
+def long_partitions(size: int) -> Body:
+    """Each statistic's record repeats its partition's name."""
+    values = b"{%s}" % b",".join(itertools.islice(named(b"custom-", b"0"), 1000))
+    partitions = itertools.islice(named(b"p" * 1000, values), 1000)
+    start = b'{"table":"%s","values":{' % TABLE.encode()
+    return Body("/v1/update_partition_statistics", filled(size, start, partitions, b"}}"))
+
+
 def gravitino(size: int) -> Body:
     return Body(STATISTICS, filled(size, b'{"updates":{', named(b"custom-", repeated(b'{"a":1}', size)), b"}}"))
 
@@ -125,7 +140,9 @@ SHAPES: dict[str, Callable[[int], Body]] = {
     "files with many empty figures": files(lambda size: b"[%s]" % with_columns(1000, b"{}")),
     "files with full figures": files(lambda size: b"[%s]" % with_columns(250, FULL_FIGURES)),
     "types of many fields": types,
-    "lock components, which are granted": locks,
+    "shared lock components": locks,
+    "exclusive lock components, on many tables": exclusive_locks,
+    "statistics of partitions with long names": long_partitions,
     "Gravitino's statistics": gravitino,
     "Thrift: empty structs": thrift(b"add_partitions", 1, 12, b"\0"),
     "Thrift: tiny strings": thrift(b"get_partitions_by_names", 3, 11, b"\0\0\0\x01x"),

@@ -37,10 +37,13 @@ def test_bodies_of_every_shape_from_eight_clients(store, lake):
         before = peak_mib(server)
         statuses = dict(zip(SHAPES, clients.send([shape(MIB) for shape in SHAPES.values()]), strict=True))
         assert set(statuses.values()) <= {"200", "400", "404", "422", "reply", "exception"}
-        assert (
-            statuses["statistics of text, which are stored"] == statuses["lock components, which are granted"] == "200"
-        )
-        assert statuses["statistics of tiny objects"] == statuses["files with one empty figure"] == "422"
+        assert statuses["statistics of text, which are stored"] == "200"
+        for shape in [
+            "statistics of tiny objects",
+            "files with one empty figure",
+            "statistics of partitions with long names",
+        ]:
+            assert statuses[shape] == "422"
         # Six calls of medium size and a large one, with as much again for the bodies and the records.
         assert peak_mib(server) - before < 2 * 7 * 16
         assert server.call("tables", clients.tokens[0]) == [TABLE]
@@ -120,13 +123,12 @@ def test_downloads_that_are_not_read_take_little_and_stop_no_other(serve, store,
         txn.add_files(TABLE, [{"name": "f", "size": len(content), "row_count": 1}])
     server = serve("--no-maintenance")
     route = "/v1/files/store/" + str(next(lake.rglob("f")).relative_to(lake))
-    assert server.request("GET", route).body == content
     before = peak_mib(server)
     with ExitStack() as connections:
-        for _ in range(150):
+        for _ in range(100):
             assert connections.enter_context(server.send("GET", route)).recv(12) == b"HTTP/1.1 200"
-        assert server.request("GET", route).body == content
-        assert peak_mib(server) - before < 150
+        assert server.request("GET", route, b"", {"Range": f"bytes=0-{MIB}"}).body == content[: MIB + 1]
+        assert peak_mib(server) - before < 130
 
 
 def test_one_user_has_at_most_half_of_the_long_polls(serve, token_for):

@@ -9,8 +9,8 @@ use super::group_commit::{Reply, Ticket};
 use super::{Engine, replies, without_panic};
 use crate::db::{Db, Effects};
 use crate::error::{ErrorKind, Result};
-use crate::housekeeping;
 use crate::operations::Call;
+use crate::{allowance, housekeeping};
 
 impl Engine {
     /// The replies for each caller that was taken from the queue, or an error if none was.
@@ -29,7 +29,9 @@ impl Engine {
                         call.request_id.take_if(|_| call.request.opens_or_closes_snapshot() && room.is_err());
                         let needs_room = call.request.needs_room();
                         db.attempt(|db| {
-                            let response = without_panic(ErrorKind::Internal, || replies::apply_once(db, call))?;
+                            let can_stop = call.request.can_be_split();
+                            let rule = || without_panic(ErrorKind::Internal, || replies::apply_once(db, call));
+                            let response = allowance::for_rule(ticket.budget, can_stop, rule)?;
                             // Afterwards, since the repeat of a call that has landed must get its answer.
                             if needs_room && db.has_unkept_changes() {
                                 room.clone()?;
@@ -37,7 +39,8 @@ impl Engine {
                             Ok(response)
                         })
                     };
-                    done.push((ticket, calls.into_iter().map(apply).collect()));
+                    let replies = calls.into_iter().map(apply).collect();
+                    done.push((ticket, replies));
                 }
                 // Last, so that a late heartbeat or commit in this batch still counts. A fault in
                 // it must not fail the callers; `housekeep` meets the same one and reports it.

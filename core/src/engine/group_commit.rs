@@ -27,6 +27,8 @@ struct Line {
 pub(super) struct Ticket {
     turn: Mutex<Option<Turn>>,
     caller: Thread,
+    /// The memory that a server allows its calls.
+    pub budget: Option<allowance::Budget>,
 }
 
 enum Turn {
@@ -84,8 +86,8 @@ impl Engine {
 
     /// A result for each, or an error if none was run.
     pub(super) fn write_all(&self, calls: Vec<Call>) -> Result<Vec<Result<Response>>> {
-        allowance::end_before_writing()?;
-        let ticket = Arc::new(Ticket { turn: Mutex::default(), caller: thread::current() });
+        let budget = allowance::end_before_writing()?;
+        let ticket = Arc::new(Ticket { turn: Mutex::default(), caller: thread::current(), budget });
         let (queued_ms, mut interrupted) = (self.host.now_ms(), None);
         let mut turn = self.queue.join(calls, ticket.clone()).then_some(Turn::Lead);
         let replies = loop {

@@ -42,7 +42,7 @@ impl<'a> Blockers<'a> {
         let (mut found, awaited) = (BTreeSet::new(), self.awaited_by_own_txn()?);
         for place in scopes::probes(&self.request.components) {
             let (start, mut found_all) = (scanned.get(&place).copied().unwrap_or_default(), true);
-            for entry in self.earlier(&place).from((&place.0, place.1, start)).iter() {
+            for entry in self.earlier(&place).from((&*place.0, place.1, start)).iter() {
                 let ((.., id), txn) = entry?;
                 if self.is_excused(id, txn)? || self.is_queued_behind(id, &awaited)? {
                     found_all = false;
@@ -58,7 +58,7 @@ impl<'a> Blockers<'a> {
     }
 
     fn earlier(&self, (scope, code): &Place) -> crate::db::Scan<'a, (String, u64, LockId), Option<TxnId>> {
-        QUEUE.under(self.db, (scope, *code)).before((scope, *code, self.request.id))
+        QUEUE.under(self.db, (&**scope, *code)).before((&**scope, *code, self.request.id))
     }
 
     fn at_each_place(&self, latest: bool, count: usize) -> Result<BTreeSet<LockId>> {
@@ -66,7 +66,7 @@ impl<'a> Blockers<'a> {
         let probes = scopes::probes(&self.request.components);
         for place in &probes {
             // Most scopes hold no lock of any type, which one look tells.
-            if unused_scope == Some(&place.0) || QUEUE.under(self.db, (&place.0,)).is_empty()? {
+            if unused_scope == Some(&place.0) || QUEUE.under(self.db, (&*place.0,)).is_empty()? {
                 unused_scope = Some(&place.0);
                 continue;
             }

@@ -12,7 +12,7 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let components = requests.iter().map(LockRequest::listed_components).sum();
     findings.compare_counts("lock components", components, db.counters.lock_components);
     let places = requests.iter().flat_map(|request| {
-        scopes::entries(&request.components).into_iter().map(|(scope, code)| (scope, code, request.id))
+        scopes::entries(&request.components).into_iter().map(|(scope, code)| (scope.to_string(), code, request.id))
     });
     findings.compare_index("locked names", QUEUE.all(db).keys(), places)?;
     findings.compare_index(

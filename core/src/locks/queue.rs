@@ -29,7 +29,7 @@ pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatu
     }
     let blocker = Blockers::of(db, &request).nearest()?;
     for (scope, code) in scopes::entries(&request.components) {
-        QUEUE.put(db, (&scope, code, lock_id), &request.txn);
+        QUEUE.put(db, (&*scope, code, lock_id), &request.txn);
     }
     if request.txn.is_none() {
         timeouts::schedule(db, request.owner(), &request.holder);
@@ -114,7 +114,7 @@ fn remove(db: &mut Db, id: LockId) -> Result<()> {
         Quota::LockComponents.release(db, user, id.0)?;
     }
     for (scope, code) in scopes::entries(&request.components) {
-        QUEUE.remove(db, (&scope, code, id));
+        QUEUE.remove(db, (&*scope, code, id));
     }
     match request.txn {
         Some(txn) => TXN_LOCKS.remove(db, (txn, id)),

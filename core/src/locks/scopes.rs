@@ -4,14 +4,15 @@
 //! lock finds those on its partitions with one probe, however many they are.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::api::LockType::{self, Exclusive, ExclusiveWrite, SharedRead, SharedWrite};
 use super::{Component, Target};
 use crate::catalog::names::{DatabaseName, TableName};
 use crate::catalog::partitioning::fold_keys;
 
-/// A scope, and the code of a type of lock.
-pub(super) type Place = (String, u64);
+/// A scope, and the code of a type of lock. The types share the scope's text, which may be long.
+pub(super) type Place = (Rc<str>, u64);
 
 impl LockType {
     fn conflicts(self) -> &'static [Self] {
@@ -69,7 +70,7 @@ pub(super) fn entries(components: &[Component]) -> BTreeSet<Place> {
         let mut levels = levels(&component.target);
         let at = levels.pop().map(|[at, _]| at);
         let scopes = levels.into_iter().map(|[_, inside]| inside).chain(at);
-        places.extend(scopes.map(|scope| (scope, component.lock_type.code())));
+        places.extend(scopes.map(|scope| (scope.into(), component.lock_type.code())));
     }
     places
 }
@@ -78,7 +79,7 @@ pub(super) fn entries(components: &[Component]) -> BTreeSet<Place> {
 pub(super) fn probes(components: &[Component]) -> BTreeSet<Place> {
     let mut places = BTreeSet::new();
     for Component { target, lock_type, .. } in components {
-        let levels = levels(target);
+        let levels: Vec<[Rc<str>; 2]> = levels(target).into_iter().map(|scopes| scopes.map(Rc::from)).collect();
         let is_database = matches!(target, Target::Database(_));
         // Hive's one exemption: reading a database does not conflict with anything inside it.
         let inside = levels

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::api::DataFile;
 use super::directories::DirectoryName;
+use crate::allowance::DirectorySize;
 use crate::catalog::partitioning::{Partition, Partitioning};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, LARGEST_COUNT};
@@ -20,8 +21,9 @@ pub(crate) fn normalize(
 ) -> Result<()> {
     check_names(files, directory)?;
     let key_values = partitioning.values(&Partition::from(partition))?;
-    let mut names = BTreeSet::new();
+    let (mut names, mut size) = (BTreeSet::new(), DirectorySize::default());
     for file in files {
+        size.add_file(file.columns.len() + key_values.len())?;
         let about = format!("file {}", quoted(&file.name));
         normalize_file(file, schema, &mut names).map_err(|error| error.about(about))?;
         for (key, value) in partitioning.keys().iter().zip(&key_values) {

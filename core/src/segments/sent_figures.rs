@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::api::{DataFile, SendFigures};
+use crate::allowance::DirectorySize;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result};
 use crate::ids::{TableId, TxnId, WriteId};
@@ -78,8 +79,10 @@ pub(crate) fn send_figures(db: &mut Db, args: SendFigures) -> Result<()> {
 
 /// Gives the files the figures that were sent for them.
 pub(crate) fn restore(db: &mut Db, txn: &Txn, place: Place<'_>, files: &mut [DataFile]) -> Result<()> {
+    let mut size = DirectorySize::default();
     for file in files.iter_mut().filter(|file| txn.has_sent_figures && file.columns.is_empty()) {
         if let Some(Sent::File(sent)) = SENT.take(db, (txn.id, &place.key(file)))? {
+            size.add_file(sent.columns.len())?;
             (file.columns, file.all_columns) = (sent.columns, sent.all_columns);
         }
     }

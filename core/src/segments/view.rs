@@ -92,32 +92,37 @@ impl<'a> TableView<'a> {
         selection: &Selection,
         trim: impl Fn(&str, Segment) -> Segment,
     ) -> Result<BTreeMap<String, Vec<Segment>>> {
-        let id = self.table.id;
         let mut visible = BTreeMap::<String, Vec<Segment>>::new();
-        let mut see = |partition: String, segment: Segment, replaces: bool| {
+        self.for_each_segment(selection, |partition, segment| {
             let segment = trim(&partition, segment);
-            let segments = visible.entry(partition).or_default();
-            if replaces {
-                segments.clear();
-            }
-            segments.push(segment);
-        };
+            visible.entry(partition).or_default().push(segment);
+        })?;
+        visible.values_mut().for_each(|segments| segments.sort_by_key(|segment| segment.name.high));
+        Ok(visible)
+    }
+
+    /// The visible segments of the selected partitions, one at a time and in no order.
+    pub fn for_each_segment(&self, selection: &Selection, mut visit: impl FnMut(String, Segment)) -> Result<()> {
+        let id = self.table.id;
         let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0)).iter();
         let retired = retired.map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)));
         for entry in super::live(self.db, id, selection).chain(retired) {
             let (partition, segment) = entry?;
             if segment.added <= self.snapshot && selection.matches(&partition) && !self.is_overwritten(&partition) {
-                see(partition, segment, false);
+                visit(partition, segment);
             }
         }
-        if let Some(own) = &self.own {
-            for (partition, name, _) in own.finished().filter(|(partition, ..)| selection.matches(partition)) {
+        let Some(own) = &self.own else { return Ok(()) };
+        // From the last, since a base hides what the transaction wrote there before it.
+        let (written, mut replaced) = (Vec::from_iter(own.finished()), None);
+        for (partition, name, _) in written.into_iter().rev() {
+            if selection.matches(partition) && replaced != Some(partition) {
+                replaced = name.is_base().then_some(partition);
                 let files = own.files(self.db, partition, name)?;
-                see(partition.to_owned(), Segment { name, added: self.snapshot, files }, name.is_base());
+                visit(partition.to_owned(), Segment { name, added: self.snapshot, files });
             }
         }
-        visible.values_mut().for_each(|segments| segments.sort_by_key(|segment| segment.name.high));
-        Ok(visible)
+        Ok(())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Aggregates from statistics: exact or refused, never a guess.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -150,14 +152,15 @@ pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> 
             false => lacking.push(partition),
         })?;
     by_file.extend(lacking);
-    let mut directories = Vec::new();
-    for (partition, segments) in view.segments(&Selection::Names(by_file), true)? {
-        for mut segment in segments {
-            let is_enough = |file: &mut DataFile| expressions.iter().all(|expression| expression.is_answered_by(file));
-            segment.files.extract_if(.., is_enough).for_each(|file| known.add_file(&file));
-            directories.extend((!segment.files.is_empty()).then(|| segment.into_directory(partition.clone())));
+    let mut unanswered = BTreeMap::new();
+    view.for_each_segment(&Selection::Names(by_file), |partition, mut segment| {
+        let is_enough = |file: &mut DataFile| expressions.iter().all(|expression| expression.is_answered_by(file));
+        segment.files.extract_if(.., is_enough).for_each(|file| known.add_file(&file));
+        if !segment.files.is_empty() {
+            unanswered.insert((partition.clone(), segment.name.high), segment.into_directory(partition));
         }
-    }
+    })?;
+    let directories = Vec::from_iter(unanswered.into_values());
     let short =
         (!directories.is_empty()).then(|| FileListing { table: view.table.info(db, &view.name, schema), directories });
     Ok(AggregatePlan { expressions, known, short })

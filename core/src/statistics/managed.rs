@@ -97,8 +97,9 @@ pub(super) fn seen_by(db: &Db, view: &TableView, selection: &Selection) -> Resul
     }
     let mut fold = Figures::empty();
     let changed = view.split_partitions(selection, |_, stored| fold.add(&stored.figures))?;
-    let segments = view.segments(&Selection::Names(changed), true)?;
-    segments.values().flatten().flat_map(|segment| &segment.files).for_each(|file| fold.add_file(file));
+    view.for_each_segment(&Selection::Names(changed), |_, segment| {
+        segment.files.iter().for_each(|file| fold.add_file(file));
+    })?;
     Ok(fold)
 }
 

@@ -7,10 +7,10 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use txnstore::allowance::{self, Allowance};
+use txnstore::allowance::{self, Allowance, Budget};
 use txnstore::{Error, ErrorKind, Result};
 
-use super::{Account, Answer, Mark, Memory, Room};
+use super::{Account, Answer, Mark, Memory, Room, counting};
 use crate::serve::Service;
 use crate::serve::service::without_panic;
 
@@ -80,17 +80,17 @@ impl Meter {
 impl Allowance for Meter {
     fn check(&self, expected: usize) -> Result<()> {
         self.stop.set(self.stop.get().or_else(|| self.grow(expected)));
-        if self.stop.get().is_some() { Err(self.memory.past_the_limit()) } else { Ok(()) }
+        if self.stop.get().is_some() { Err(self.budget().refusal()) } else { Ok(()) }
+    }
+
+    fn budget(&self) -> Budget {
+        self.memory.budget(self.start.growth())
     }
 }
 
 impl Memory {
-    fn past_the_limit(&self) -> Error {
-        let mib = self.call_bytes >> 20;
-        let message = format!(
-            "the call takes over {mib} MiB of the server's memory; send or ask for less at once, or raise --max-call-mib"
-        );
-        Error::new(ErrorKind::LimitExceeded, message).with("limit", self.call_bytes)
+    fn budget(&self, used: usize) -> Budget {
+        Budget { used, limit: self.call_bytes, allocated: counting::allocated }
     }
 
     /// For the answer to a write, which cannot be made again.
@@ -119,6 +119,8 @@ impl Service {
         work: &Arc<impl Fn() -> Result<T> + Send + Sync + 'static>,
     ) -> Result<Measured<T>> {
         let mut size = Size::of(request_bytes.saturating_mul(4));
+        // What the store's cache takes in counts too, and a second attempt finds it there.
+        let mut has_second_chance = size == Size::Small;
         loop {
             let room = match size {
                 Size::Small => None,
@@ -128,8 +130,9 @@ impl Service {
             let (memory, account, work) = (self.memory.clone(), account.clone(), work.clone());
             match self.run(move || attempt(memory, account, size, room, &*work)).await? {
                 Ok(measured) => return Ok(measured),
+                Err(Stop::Needs(Size::Large)) if std::mem::take(&mut has_second_chance) => size = Size::Medium,
                 Err(Stop::Needs(larger)) => size = larger,
-                Err(Stop::PastTheLimit) => return Err(self.memory.past_the_limit()),
+                Err(Stop::PastTheLimit) => return Err(self.memory.budget(0).refusal()),
             }
         }
     }

@@ -22,6 +22,10 @@ pub(super) fn start() {
     IS_COUNTING.store(true, Relaxed);
 }
 
+pub(super) fn allocated() -> usize {
+    ALLOCATED.get()
+}
+
 /// A moment on this thread.
 pub struct Mark(usize);
 
