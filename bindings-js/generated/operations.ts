@@ -463,12 +463,16 @@ export interface DropPartitionStatisticsArguments {
   table: string;
   /** By partition. */
   names: Mapping<ReadonlyArray<string>>;
+  /** By partition. Makes it a write conflict unless these statistics have these values, or with null are absent. */
+  expect?: Mapping<Mapping<StatisticValueArgument | null>> | null;
   requestId?: string;
 }
 
 export interface DropStatisticsArguments {
   table: string;
   names: ReadonlyArray<string>;
+  /** Makes it a write conflict unless these statistics have these values, or with null are absent. */
+  expect?: Mapping<StatisticValueArgument | null> | null;
   requestId?: string;
 }
 
@@ -549,7 +553,15 @@ export interface FindPotentialCompactionsArguments {
 
 export type FindReadyToCleanArguments = Record<string, never>;
 
+export interface FindTablesToCleanArguments {
+  /** How long replaced and dropped data is kept; by default the store's setting. */
+  retentionMs?: Integer | null;
+  /** Adds the tables that have these locations. */
+  locations?: ReadonlyArray<string>;
+}
+
 export interface ForgetGarbageArguments {
+  /** As it was listed. Part of a commit, and an empty base, are forgotten only by their paths. */
   garbage: ReadonlyArray<GarbageArgument>;
   requestId?: string;
 }
@@ -562,7 +574,7 @@ export interface FoundInLocationArgument {
 
 export type Function = "count" | "min" | "max" | "sum";
 
-/** What may be deleted of one table. Every managed table has one, even with nothing to delete. */
+/** What may be deleted of one table, which may be nothing. */
 export interface Garbage {
   tableId: TableId;
   table: string;
@@ -586,7 +598,7 @@ export interface Garbage {
   more: boolean;
 }
 
-/** What may be deleted of one table. Every managed table has one, even with nothing to delete. */
+/** What may be deleted of one table, which may be nothing. */
 export interface GarbageArgument {
   tableId: TableIdArgument;
   table: string;
@@ -905,6 +917,8 @@ export interface ListFilesArguments {
 export interface ListGarbageArguments {
   /** How long replaced and dropped data is kept; by default the store's setting. */
   retentionMs?: Integer | null;
+  /** Lists one page of these, with an entry for each. By default the tables that are due, and whole commits. */
+  tableIds?: ReadonlyArray<TableIdArgument> | null;
   requestId?: string;
 }
 
@@ -925,6 +939,16 @@ export interface ListStatisticsArguments {
   table: string;
   /** As this transaction sees it; with none, the latest. */
   txnId?: TxnIdArgument | null;
+}
+
+/** What a later call will report. */
+export interface LocateFilesArguments {
+  txnId: TxnIdArgument;
+  writes?: ReadonlyArray<AddFilesArgument>;
+  /** A compaction's files, for each of its merges. */
+  outputs?: ReadonlyArray<ReadonlyArray<DataFileArgument>>;
+  /** Also gives the files that the transaction has added already. */
+  addedBefore?: boolean;
 }
 
 export interface LockArguments {
@@ -1172,6 +1196,13 @@ export interface RenameTableArguments {
 /** The partitions that an overwrite replaces. */
 export type ReplaceArgument = "all" | "dynamic" | PartitionsArgument;
 
+/** Files that must be in one directory. */
+export interface ReportedFiles {
+  /** The table's directory, relative to the store if inside it. */
+  location: string;
+  directory: Directory;
+}
+
 export interface RestoreStatisticsArguments {
   table: string;
   txnId: TxnIdArgument;
@@ -1204,6 +1235,17 @@ export interface RevokeTokenArguments {
   token?: string | null;
   /** In place of `token`: all of this user's. */
   user?: string | null;
+  requestId?: string;
+}
+
+/** txnstore's clients make these themselves. Each key is a digest of where in the later request its value belongs. */
+export interface SendFiguresArguments {
+  txnId: TxnIdArgument;
+  /** The table of an analysis or an adoption. */
+  table?: string | null;
+  /** Only their figures count. */
+  files?: Mapping<DataFileArgument>;
+  sketches?: Mapping<string>;
   requestId?: string;
 }
 
@@ -1263,6 +1305,16 @@ export interface Settings {
   maxOpenTxns: Integer;
   /** How many transactions one call may open. */
   maxOpenBatch: Integer;
+  /** How many transactions one user may have open, and never more than half of `max_open_txns`. */
+  maxUserTxns: Integer;
+  /** How long heartbeats keep a user's transaction open. */
+  maxUserTxnMs: Integer;
+  /** How many lock components one user may hold or wait for, and how many tables their transactions may declare. */
+  maxUserLocks: Integer;
+  /** How many aborted transactions, never-created names and compaction requests one user may leave, of each. */
+  maxUserBacklog: Integer;
+  /** How many bytes of answers are remembered for one user's `request_id`s. */
+  maxUserReplyBytes: Integer;
   /** How many timed-out transactions and locks one `perform_time_outs` ends. */
   timeoutBatch: Integer;
   /** The size in bytes at which a writer or a compaction starts another file. */
@@ -1446,6 +1498,8 @@ export interface UpdateStatisticsArguments {
   requestId?: string;
 }
 
+export type VacuumRecordsArguments = Record<string, never>;
+
 /** A write that has its lock, or is waiting for it. */
 export interface WriteBegun {
   txnId: TxnId;
@@ -1628,6 +1682,10 @@ export interface Operations {
   addFiles(args: AddFilesArguments, options?: CallOptions): Promise<null>;
   /** Adds files and commits, in one step. */
   commit(args: CommitArguments, options?: CallOptions): Promise<Commit>;
+  /** Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended. */
+  locateFiles(args: LocateFilesArguments, options?: CallOptions): Promise<Array<ReportedFiles>>;
+  /** Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes. */
+  sendFigures(args: SendFiguresArguments, options?: CallOptions): Promise<null>;
   /** The data files that a transaction sees, or with none the latest. */
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
   /** The names of the partitions that hold files, in order. */
@@ -1652,12 +1710,16 @@ export interface Operations {
   claimLocation(args: ClaimLocationArguments, options?: CallOptions): Promise<ClaimedLocation | null>;
   /** Makes a store that may be a copy the original, once it has claimed its locations. */
   claimPlace(args?: ClaimPlaceArguments, options?: CallOptions): Promise<null>;
+  /** The tables that the cleaner should visit: those with garbage that is due, and a few others in turn. */
+  findTablesToClean(args?: FindTablesToCleanArguments, options?: CallOptions): Promise<Array<TableId>>;
   /** The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards. */
   listGarbage(args?: ListGarbageArguments, options?: CallOptions): Promise<Array<Garbage>>;
   /** Forgets garbage whose directories have been deleted. */
   forgetGarbage(args: ForgetGarbageArguments, options?: CallOptions): Promise<null>;
   /** One batch of time-outs, revoking and pruning. */
   housekeep(args?: HousekeepArguments, options?: CallOptions): Promise<Housekeeping>;
+  /** Takes the bytes of forgotten garbage out of the store's file, which it rewrites while other writers wait. False if there were none. */
+  vacuumRecords(args?: VacuumRecordsArguments, options?: CallOptions): Promise<boolean>;
   /** What is wrong with the store's records; nothing if they are sound. */
   checkRecords(args?: CheckRecordsArguments, options?: CallOptions): Promise<Array<string>>;
   /** The databases that were created or that hold a table, in order. */

@@ -132,7 +132,7 @@ def test_another_stores_table_is_refused(events, tmp_path):
     [file] = events.dataset(partitions={"day": 1}).files
     with txnstore.open(tmp_path / "other") as other:
         for location in [events.location, os.path.join(events.location, "day=1"), os.path.dirname(file)]:
-            with pytest.raises(txnstore.InvalidArgumentError, match="a table of txnstore"):
+            with pytest.raises(txnstore.InvalidArgumentError, match="of txnstore"):
                 other.create_table("t", location=location, adopt=True)
 
 

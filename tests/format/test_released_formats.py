@@ -82,6 +82,8 @@ def test_a_database(version, postgres, tmp_path):
         Server(restored(postgres, tmp_path), "--no-maintenance", "--directory", tmp_path / "lake") as server,
         txnstore.open(server.url) as store,
     ):
+        # A dump is a copy. A whole claim would abort the transaction that is left to commit.
+        store.call("claim_place")
         check_and_use(store, expected, answers)
 
 

@@ -118,7 +118,7 @@ class FoundInLocationArgument(TypedDict, total=False):
 
 
 class GarbageArgument(TypedDict, total=False):
-    """What may be deleted of one table. Every managed table has one, even with nothing to delete."""
+    """What may be deleted of one table, which may be nothing."""
 
     table_id: int
     table: str
@@ -366,6 +366,16 @@ class Settings(Record):
     """How many transactions may be open at once."""
     max_open_batch: int
     """How many transactions one call may open."""
+    max_user_txns: int
+    """How many transactions one user may have open, and never more than half of ``max_open_txns``."""
+    max_user_txn_ms: int
+    """How long heartbeats keep a user's transaction open."""
+    max_user_locks: int
+    """How many lock components one user may hold or wait for, and how many tables their transactions may declare."""
+    max_user_backlog: int
+    """How many aborted transactions, never-created names and compaction requests one user may leave, of each."""
+    max_user_reply_bytes: int
+    """How many bytes of answers are remembered for one user's ``request_id``s."""
     timeout_batch: int
     """How many timed-out transactions and locks one ``perform_time_outs`` ends."""
     target_file_size: int
@@ -574,17 +584,16 @@ class Commit(Record):
     """The rows that it wrote, and those that a delete removed."""
 
 
-class FileListing(Record):
-    """The data files of a table at one snapshot."""
+class ReportedFiles(Record):
+    """Files that must be in one directory."""
 
-    table: TableInfo
-    directories: list[Directory]
-    """By partition, and within one in the order of writing."""
+    location: str
+    """The table's directory, relative to the store if inside it."""
+    directory: Directory
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
-        self["table"] = TableInfo(self["table"])
-        self["directories"] = [Directory(item) for item in self["directories"]]
+        self["directory"] = Directory(self["directory"])
 
 
 class Directory(Record):
@@ -633,6 +642,19 @@ class ColumnFigures(Record):
     avg_length: float | None
     """In bytes, over the values that are not NULL."""
     true_count: int | None
+
+
+class FileListing(Record):
+    """The data files of a table at one snapshot."""
+
+    table: TableInfo
+    directories: list[Directory]
+    """By partition, and within one in the order of writing."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
+        self["directories"] = [Directory(item) for item in self["directories"]]
 
 
 class AggregatePlan(Record):
@@ -742,7 +764,7 @@ class ClaimedLocation(Record):
 
 
 class Garbage(Record):
-    """What may be deleted of one table. Every managed table has one, even with nothing to delete."""
+    """What may be deleted of one table, which may be nothing."""
 
     table_id: int
     table: str
@@ -1713,12 +1735,18 @@ class Operations:
         table: str,
         names: Sequence[str],
         *,
+        expect: Mapping[str, Any] | None = None,
         request_id: str | None = None,
     ) -> bool:
-        """Removes custom statistics of a table, and tells whether any existed."""
+        """Removes custom statistics of a table, and tells whether any existed.
+
+        Args:
+            expect: Makes it a write conflict unless these statistics have these values, or with null are absent.
+        """
         result: bool = self._call("drop_statistics", {
             "table": table,
             "names": names,
+            "expect": expect,
             "request_id": request_id,
         })
         return result
@@ -1799,16 +1827,20 @@ class Operations:
         table: str,
         names: Mapping[str, Sequence[str]],
         *,
+        expect: Mapping[str, Mapping[str, Any]] | None = None,
         request_id: str | None = None,
     ) -> bool:
         """Removes custom statistics of partitions, and tells whether any existed.
 
         Args:
             names: By partition.
+            expect: By partition. Makes it a write conflict unless these statistics have these values, or with null
+                are absent.
         """
         result: bool = self._call("drop_partition_statistics", {
             "table": table,
             "names": names,
+            "expect": expect,
             "request_id": request_id,
         })
         return result
@@ -2101,6 +2133,52 @@ class Operations:
         })
         return Commit(result)
 
+    def locate_files(
+        self,
+        txn_id: int,
+        *,
+        writes: Sequence[AddFilesArgument] | None = None,
+        outputs: Sequence[Sequence[DataFileArgument]] | None = None,
+        added_before: bool | None = None,
+    ) -> list[ReportedFiles]:
+        """Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended.
+
+        Args:
+            outputs: A compaction's files, for each of its merges.
+            added_before: Also gives the files that the transaction has added already.
+        """
+        result = self._call("locate_files", {
+            "txn_id": txn_id,
+            "writes": writes,
+            "outputs": outputs,
+            "added_before": added_before,
+        })
+        return [ReportedFiles(item) for item in result]
+
+    def send_figures(
+        self,
+        txn_id: int,
+        *,
+        table: str | None = None,
+        files: Mapping[str, DataFileArgument] | None = None,
+        sketches: Mapping[str, str] | None = None,
+        request_id: str | None = None,
+    ) -> None:
+        """Keeps figures for a request of this transaction that would be too large with them. They have no effect
+        until it comes.
+
+        Args:
+            table: The table of an analysis or an adoption.
+            files: Only their figures count.
+        """
+        self._call("send_figures", {
+            "txn_id": txn_id,
+            "table": table,
+            "files": files,
+            "sketches": sketches,
+            "request_id": request_id,
+        })
+
     def list_files(
         self,
         table: str,
@@ -2318,10 +2396,29 @@ class Operations:
             "request_id": request_id,
         })
 
+    def find_tables_to_clean(
+        self,
+        *,
+        retention_ms: int | None = None,
+        locations: Sequence[str] | None = None,
+    ) -> list[int]:
+        """The tables that the cleaner should visit: those with garbage that is due, and a few others in turn.
+
+        Args:
+            retention_ms: How long replaced and dropped data is kept; by default the store's setting.
+            locations: Adds the tables that have these locations.
+        """
+        result: list[int] = self._call("find_tables_to_clean", {
+            "retention_ms": retention_ms,
+            "locations": locations,
+        })
+        return result
+
     def list_garbage(
         self,
         *,
         retention_ms: int | None = None,
+        table_ids: Sequence[int] | None = None,
         request_id: str | None = None,
     ) -> list[Garbage]:
         """The directories of a managed table that may be deleted now. No snapshot that needs them can be opened
@@ -2329,9 +2426,12 @@ class Operations:
 
         Args:
             retention_ms: How long replaced and dropped data is kept; by default the store's setting.
+            table_ids: Lists one page of these, with an entry for each. By default the tables that are due, and
+                whole commits.
         """
         result = self._call("list_garbage", {
             "retention_ms": retention_ms,
+            "table_ids": table_ids,
             "request_id": request_id,
         })
         return [Garbage(item) for item in result]
@@ -2342,7 +2442,11 @@ class Operations:
         *,
         request_id: str | None = None,
     ) -> None:
-        """Forgets garbage whose directories have been deleted."""
+        """Forgets garbage whose directories have been deleted.
+
+        Args:
+            garbage: As it was listed. Part of a commit, and an empty base, are forgotten only by their paths.
+        """
         self._call("forget_garbage", {
             "garbage": garbage,
             "request_id": request_id,
@@ -2358,6 +2462,14 @@ class Operations:
             "request_id": request_id,
         })
         return Housekeeping(result)
+
+    def vacuum_records(
+        self,
+    ) -> bool:
+        """Takes the bytes of forgotten garbage out of the store's file, which it rewrites while other writers wait.
+        False if there were none."""
+        result: bool = self._call("vacuum_records", {})
+        return result
 
     def check_records(
         self,
