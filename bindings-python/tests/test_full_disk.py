@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import subprocess
+import tarfile
+from pathlib import Path
 
 import pytest
 from small_disk import fill, on_a_small_disk
@@ -134,3 +137,18 @@ def test_a_vacuum_that_lacks_room_gives_back_what_it_took(disk):
         (disk / "ballast").unlink()
         assert (store.maintain(retention_ms=0).failures, store.check()) == ([], [])
         assert b"erased-value" not in (disk / "lake" / "txnstore.redb").read_bytes()
+
+
+@on_a_small_disk("16m")
+def test_a_store_of_the_first_release_is_upgraded_though_it_has_no_reserve(disk):
+    with tarfile.open(Path(__file__).parents[2] / "tests" / "format" / "format-1.tar.xz") as archive:
+        archive.extractall(disk, filter="data")
+    # Its free pages take no room, as in a file that was never copied.
+    subprocess.run(["fallocate", "--dig-holes", "--offset", "512KiB", disk / "lake" / "txnstore.redb"], check=True)
+    fill(disk)
+    with txnstore.open(disk / "lake") as store:
+        assert column(store.table("app.events")) == [10, 11, 12, 20, 30]
+        assert store.maintain(retention_ms=0).files_deleted > 0
+        (disk / "ballast").unlink()
+        store.create_table("u").append(rows(n=[1]))
+        assert store.check() == []

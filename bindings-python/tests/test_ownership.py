@@ -37,7 +37,7 @@ def only_reads(store, name="t"):
 
     writes = [lambda: table.append(rows(n=[-1])), lambda: table.overwrite(rows(n=[-1])), lambda: table.delete({"n": 0})]
     for write in [*writes, write_dir, as_hive_does]:
-        with pytest.raises(txnstore.UnmodifiableError, match="can only be read.*`claim`"):
+        with pytest.raises(txnstore.UnmodifiableError, match=r"can only be read.*`claim`"):
             write()
     store.maintain(retention_ms=0)
     assert everything(table.location) == before
@@ -83,6 +83,17 @@ def test_a_copy_neither_deletes_a_table_that_it_drops_nor_another_stores_drafts(
     assert everything(location) == before
 
 
+def test_a_copy_only_reads_what_a_link_has_taken_outside_it(lake, tmp_path):
+    numbers = outside(lake, None)
+    (lake / "default.db").symlink_to((lake / "default.db").rename(tmp_path / "larger disk"))
+    with txnstore.open(shutil.copytree(lake, tmp_path / "copy", symlinks=True)) as copy, txnstore.open(lake) as store:
+        assert only_reads(copy) == numbers
+        store.table("t").append(rows(n=[98]))
+        assert copy.claim().tables == ["default.t"]
+        copy.table("t").append(rows(n=[99]))
+        assert (column(copy.table("t")), only_reads(store)) == ([*numbers, 99], [*numbers, 98])
+
+
 def test_a_renamed_store_keeps_its_locations(lake, tmp_path):
     numbers = outside(lake, tmp_path / "data")
     with txnstore.open(lake.rename(tmp_path / "renamed")) as store:
@@ -109,6 +120,28 @@ def test_a_claim_makes_the_former_owner_a_reader_and_spares_its_rows(lake, tmp_p
             assert former.claim().tables == ["default.t"]
             former.table("t").append(rows(n=[3]))
             assert (column(former.table("t")), only_reads(store)) == ([0, 1, 2, 3], [0, 7])
+
+
+def claim_during_a_compaction(former, store, cleans):
+    """Both give their output the same name, since one is a copy of the other."""
+
+    def claim(_):
+        if store.claim().tables:
+            store.table("t").compact()
+            store.maintain(retention_ms=0 if cleans else None)
+
+    with pytest.raises((txnstore.IoError, txnstore.UnmodifiableError, txnstore.CorruptedError)):
+        former.table("t").compact(progress=claim)
+    store.table("t").append(rows(n=[99]))
+    assert store.check() == []
+    return column(store.table("t"))
+
+
+@pytest.mark.parametrize("cleans", [False, True])
+def test_the_former_owners_last_compaction_neither_harms_nor_stops_the_new_one(lake, tmp_path, cleans):
+    numbers = outside(lake, tmp_path / "data", appends=3)
+    with txnstore.open(shutil.copytree(lake, tmp_path / "copy")) as store, txnstore.open(lake) as former:
+        assert claim_during_a_compaction(former, store, cleans) == [*numbers, 99]
 
 
 @pytest.mark.parametrize("where", ["inside", "outside"])
@@ -150,7 +183,8 @@ def test_a_location_that_lost_its_marks_is_judged_by_its_directories(lake, tmp_p
         assert only_reads(store) == [0]
     with txnstore.open(lake) as store:
         store.table("t").append(rows(n=[1]))
-    shutil.rmtree(tmp_path / "data" / "_txnstore")
+    [mark] = (tmp_path / "data" / "_txnstore").iterdir()
+    mark.rename(mark.with_name(".DS_Store"))
     (lake / "txnstore.redb").write_bytes(older)
     with txnstore.open(lake) as store:
         assert only_reads(store) == [0]
@@ -163,7 +197,10 @@ def test_a_write_that_meets_anothers_directory_stops_all_deleting(store, way):
     theirs = Path(table.location, "delta_0000002_0000002_0000")
     theirs.mkdir()
     pq.write_table(rows(n=[1]), theirs / "part-00000.parquet")
-    with pytest.raises(txnstore.UnmodifiableError, match="another writer's files are there"), store.transaction() as txn:
+    with (
+        pytest.raises(txnstore.UnmodifiableError, match="another writer's files"),
+        store.transaction() as txn,
+    ):
         txn.append("t", rows(n=[2])) if way == "append" else txn.write_dir("t")
     assert (only_reads(store), store.claim().left) == ([0], [str(theirs)])
     table.append(rows(n=[2]))
@@ -198,6 +235,25 @@ def test_a_location_is_refused_to_other_stores_until_its_table_is_dropped(store,
         assert everything(tmp_path / "old") == ["a.parquet"]
         other.create_table("empty", location=tmp_path / "new").append(rows(n=[2]))
         assert column(other.create_table("adopted", location=tmp_path / "old", adopt=True)) == [1]
+
+
+def test_files_that_were_adopted_inside_a_store_are_refused_to_others(store, lake, tmp_path):
+    (lake / "old").mkdir()
+    pq.write_table(rows(n=[1]), lake / "old" / "a.parquet")
+    store.create_table("t", location=lake / "old", adopt=True)
+    with txnstore.open(tmp_path / "other") as other, pytest.raises(txnstore.InvalidArgumentError, match="of txnstore"):
+        other.create_table("t", location=lake / "old", adopt=True)
+
+
+def test_no_table_is_made_where_another_stores_partition_would_be(store, tmp_path):
+    store.create_table("t", location=tmp_path / "data", partition_keys=["p", "q"])
+    with txnstore.open(tmp_path / "other") as other:
+        for partition in ["p=1", "p=1/q=2/"]:
+            with pytest.raises(txnstore.InvalidArgumentError, match=r"would be a partition of .*data,"):
+                other.create_table("t", location=f"{tmp_path}/data/{partition}")
+        other.create_table("t", location=tmp_path / "p=1").append(rows(n=[1]))
+    with pytest.raises(txnstore.AlreadyExistsError, match="overlaps"):
+        store.create_table("u", location=tmp_path / "data" / "p=1")
 
 
 def test_a_backup_is_restored_with_no_claim(lake, tmp_path):

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from test_ownership import everything
+from test_ownership import claim_during_a_compaction, everything, outside
 
 import txnstore
 from serving import run
@@ -42,6 +42,28 @@ def test_a_copy_behind_a_server_reads_until_the_command_claims(files, s3, serve,
         assert json.loads(run("claim", url, "--json").stdout) == {"tables": ["default.t"], "left": []}
         refuses_to_write(former)
         writes_and_cleans(copy)
+
+
+def test_an_upload_replaces_no_file_of_another_writer(serve, tmp_path):
+    outside(tmp_path / "lake", tmp_path / "data", appends=1)
+    theirs = tmp_path / "data" / "delta_0000002_0000002_0000" / "part-00000.parquet"
+    theirs.parent.mkdir()
+    theirs.write_bytes(b"theirs")
+    with txnstore.open(serve(tmp_path / "lake", "--no-maintenance").url) as store:
+        for _ in range(2):
+            refuses_to_write(store)
+        assert store.claim().left[0].endswith(theirs.parent.name)
+        store.table("t").append(rows(n=[1]))
+        assert (store.maintain(retention_ms=0).failures, column(store.table("t"))) == ([], [0, 1])
+    assert theirs.read_bytes() == b"theirs"
+
+
+@pytest.mark.parametrize("files", ["disk", "s3"])
+def test_a_clients_compaction_spares_the_store_that_has_claimed_its_table(files, s3, serve, tmp_path):
+    numbers = outside(tmp_path / "lake", s3.new_prefix() if files == "s3" else tmp_path / "data", appends=3)
+    copy = shutil.copytree(tmp_path / "lake", tmp_path / "copy")
+    with txnstore.open(serve(tmp_path / "lake", "--no-maintenance").url) as former, txnstore.open(copy) as store:
+        assert claim_during_a_compaction(former, store, cleans=True) == [*numbers, 99]
 
 
 def test_older_records_spare_later_objects_and_marks_do_not_pile_up(s3, tmp_path):

@@ -84,14 +84,17 @@ impl FileStorage {
         }
         let alone = StoreFile::inspect(self.records.open()?, Sharing::Exclusive, at_every_page)
             .and_then(|_| StoreFile::open(self.for_writing()?, Sharing::Exclusive));
-        match alone {
-            Err(error) if error.kind() == ErrorKind::Unavailable && is_older.is_some() => {
-                Err(format::in_use_by_older_release())
-            }
-            alone => alone?.write(Duration::ZERO, &mut |view| {
-                Ok(if format::is_older(view)? { format::begin_upgrade() } else { Changes::new() })
-            }),
+        let alone = alone.map_err(|error| match error.kind() {
+            ErrorKind::Unavailable if is_older.is_some() => format::in_use_by_older_release(),
+            _ => error,
+        })?;
+        // An older release kept no reserve, and the first commit needs new pages.
+        if self.require_room().is_err_and(|error| error.is_disk_full()) {
+            alone.lend_room(&|bytes| punch_hole(&self.records.file, bytes))?;
         }
+        alone.write(Duration::ZERO, &mut |view| {
+            Ok(if format::is_older(view)? { format::begin_upgrade() } else { Changes::new() })
+        })
     }
 
     fn at_the_gate<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {

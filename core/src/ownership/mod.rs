@@ -61,9 +61,11 @@ fn table_at(db: &Db, location: &str) -> Result<Option<Table>> {
 fn ownership_of(db: &Db, table: &Table) -> Result<Ownership> {
     let store = identity::current(db)?;
     let (id, enclosing) = (format!("{:016x}", store.id), ENCLOSING_STORE.to_owned());
-    let is_beside_records = table.is_inside() && db.place.as_ref().is_none_or(|place| place.holds_files);
+    let has_made = store.has_made(table.created_ms);
+    let is_inside = table.is_inside() && (has_made || !is_linked_outside(db, table));
+    let is_beside_records = is_inside && db.place.as_ref().is_none_or(|place| place.holds_files);
     // A move takes the records away from a relative location, or back to it.
-    let owners = match (table.is_inside(), is_beside_records) {
+    let owners = match (is_inside, is_beside_records) {
         (true, true) => vec![enclosing, id],
         (true, false) if store.is_original => vec![id, enclosing],
         _ => vec![id],
@@ -75,11 +77,17 @@ fn ownership_of(db: &Db, table: &Table) -> Result<Ownership> {
         location: table.location.clone(),
         is_dropped: table.is_dropped,
         owners,
-        owns_unmarked: is_beside_records
-            || (table.is_inside() && store.is_original)
-            || store.has_made(table.created_ms),
+        owns_unmarked: is_beside_records || (is_inside && store.is_original) || has_made,
         last_write_id: write_ids::last(db, table.id)?,
         last_commit: created.max(managed::totals(db, table.id)?.changed_at),
+    })
+}
+
+/// A copy of the store has the link, and shares the files behind it with the original.
+fn is_linked_outside(db: &Db, table: &Table) -> bool {
+    db.place.as_ref().filter(|place| place.holds_files).is_some_and(|place| {
+        let real = db.host.stored_location(&format!("{}/{}", place.path, table.location));
+        !real.is_ok_and(|real| locations::is_relative(&real))
     })
 }
 

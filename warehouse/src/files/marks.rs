@@ -1,6 +1,7 @@
 //! Reading and moving the marks by which a store owns a location. The core says what they allow.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind::*};
 
 use txnstore_core::operations::{GetOwnership, Ownership};
@@ -25,17 +26,30 @@ impl Home {
     }
 
     pub fn marks(&self) -> Result<Vec<String>> {
-        if let Some(objects) = &self.objects {
-            return Ok(objects.list(&self.resolve(MARKS))?.into_iter().map(|(name, _)| name).collect());
-        }
         let path = self.root.join(MARKS);
-        match self.files.disk.names(&path) {
-            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(Vec::new()),
-            names => {
-                let names = names.map_err(failed("list", &path))?;
-                Ok(names.into_iter().filter_map(|name| name.into_string().ok()).collect())
+        let mut names: Vec<_> = match &self.objects {
+            Some(objects) => objects.list(&self.resolve(MARKS))?.into_iter().map(|(name, _)| name).collect(),
+            None => match self.files.disk.names(&path) {
+                Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Vec::new(),
+                names => names.map_err(failed("list", &path))?.into_iter().flat_map(OsString::into_string).collect(),
+            },
+        };
+        // File managers leave files of their own.
+        names.retain(|name| name == CONTESTED || Mark::parse(name).is_some());
+        Ok(names)
+    }
+
+    /// The marked location that would take this directory for one of its partitions. What may not be listed is not seen.
+    pub fn marked_above(&self) -> Option<String> {
+        let given = self.resolve("");
+        let mut directory = given.trim_end_matches('/');
+        while let Some((parent, _)) = directory.rsplit_once('/').filter(|(_, name)| name.contains('=')) {
+            if self.at(parent).and_then(|above| above.marks()).is_ok_and(|marks| !marks.is_empty()) {
+                return Some(parent.to_owned());
             }
+            directory = parent;
         }
+        None
     }
 
     /// The directories of all the writes and compactions that are there, whoever made them.
@@ -128,15 +142,34 @@ impl Home {
     /// For a write that has met another's files under its own name. Its records list that directory as
     /// garbage, so nothing may be deleted here until someone has claimed the location.
     pub(super) fn contest(&self, path: &str) -> Error {
-        if let Err(error) = self.put_mark(CONTESTED, &[]) {
+        // A store that has lost the location deletes nothing as it is, and must not stop the new owner.
+        if !self.is_lost().unwrap_or(false)
+            && let Err(error) = self.put_mark(CONTESTED, &[])
+        {
             tracing::warn!(target: "txnstore", "cannot mark {} as contested: {error}", self.resolve(""));
         }
         let why = "another writer's files are there; if this store is to have the location from now on, run `claim`";
         Error::new(ErrorKind::Unmodifiable, format!("cannot write {path}: {why}")).with("path", path)
     }
 
-    pub(super) fn is_contested(&self) -> Result<bool> {
-        Ok(self.shows_marks() && self.marks()?.iter().any(|name| name == CONTESTED))
+    /// For directories that have just been named. A server's client fills them a file at a time, and cannot tell.
+    pub fn contest_if_taken<'a>(&self, directories: impl Iterator<Item = &'a str>) {
+        let mut paths = directories.filter(|_| self.objects.is_none()).map(|directory| self.root.join(directory));
+        if let Some(taken) = paths.find(|path| self.files.disk.kind(path).is_ok()) {
+            self.contest(&taken.to_string_lossy());
+        }
+    }
+
+    /// Whether it has been claimed or contested since a writer began, so that the writer's names may be another's.
+    pub(super) fn is_lost(&self) -> Result<bool> {
+        if !self.shows_marks() {
+            return Ok(false);
+        }
+        match self.ownership()? {
+            Some(ownership) => Ok(self.refusal(&self.survey(ownership)?).is_some()),
+            // Its table was dropped, which took this store's mark away.
+            None => Ok(!self.marks()?.is_empty()),
+        }
     }
 
     /// At no moment is the location without a mark.

@@ -255,8 +255,8 @@ impl Home {
 
     /// For a writer's own directories after a failure, where the cleaner will see to whatever stays.
     pub fn discard(&self, directories: impl Iterator<Item = String>) {
-        let delete = |is_contested: bool| self.delete(&directories.filter(|_| !is_contested).collect::<Vec<_>>());
-        if let Err(error) = self.is_contested().and_then(delete) {
+        let delete = |is_lost: bool| self.delete(&directories.filter(|_| !is_lost).collect::<Vec<_>>());
+        if let Err(error) = self.is_lost().and_then(delete) {
             tracing::info!(target: "txnstore", "left for the cleaner: {error}");
         }
     }

@@ -71,6 +71,7 @@ impl ServedPath {
         let (disk, mut syncs) = (&*self.home.files.disk, Syncs::default());
         // First, since a repeat may replace a file that an earlier attempt has made durable.
         disk.sync(draft).map_err(failed("sync", draft))?;
+        self.home.require_owned()?;
         local::move_to(disk, draft, &self.full())?;
         syncs.new_file(&self.full(), &self.home.root);
         syncs.run(disk)

@@ -3,9 +3,7 @@
 //! The look comes before the write id is given. Otherwise records that are behind would catch up
 //! with the mark by failing.
 
-use txnstore_core::operations::{
-    Call, ClaimLocation, FoundInLocation, GetOwnership, Ownership, Request, Response, WriteBegun,
-};
+use txnstore_core::operations::{Call, ClaimLocation, FoundInLocation, GetOwnership, Ownership, Request, Response};
 use txnstore_core::{Result, Standing, TxnId};
 
 use super::Guard;
@@ -92,9 +90,13 @@ impl Guard {
     pub(super) fn follow_up(&self, sequel: Sequel, response: &mut Response) -> Result<()> {
         match (sequel, response) {
             (Sequel::AdvanceMark(home, survey), Response::allocate_write_id(id)) => advance(&home, survey, *id),
-            (Sequel::AdvanceMark(home, survey), Response::begin_write(WriteBegun { write_id, location, .. })) => {
+            (Sequel::AdvanceMark(home, survey), Response::begin_write(begun)) => {
                 // The name may have come to mean another table meanwhile.
-                if let Some(id) = write_id.filter(|_| *location == survey.ownership.location) {
+                if let Some(id) = begun.write_id.filter(|_| begun.location == survey.ownership.location) {
+                    // A call that is repeated may find the write's own directories.
+                    if id > survey.ownership.last_write_id {
+                        home.contest_if_taken(begun.directories.iter().map(|directory| &*directory.path));
+                    }
                     advance(&home, survey, id);
                 }
             }
@@ -127,11 +129,11 @@ impl Guard {
         Ok(())
     }
 
-    /// At once if other stores can reach it, so that they choose another location.
+    /// At once if other stores can reach it or could adopt its files, so that they choose another location.
     fn mark_new_table(&self, look_up: Call, adopts: bool) -> Result<()> {
         let Some((home, mut ownership)) = self.locations(look_up)?.pop() else { return Ok(()) };
         let may_wait = ownership.owns_unmarked && home.resolve("") != ownership.location;
-        if !may_wait && (adopts || !home.holds_anything()?) {
+        if adopts || (!may_wait && !home.holds_anything()?) {
             // Even a copy owns a table that it has just made.
             ownership.owns_unmarked = true;
             home.hold(ownership)?;

@@ -121,14 +121,18 @@ impl Store {
                 probed => probed.map(|_| definition.schema = None),
             };
         }
-        if !self.home(&txnstore_core::checked_url(&location)?)?.holds_anything()? {
+        let home = self.home(&txnstore_core::checked_url(&location)?)?;
+        let why = if home.holds_anything()? {
+            "is not empty; adopt takes over the Parquet files in it".to_owned()
+        } else if let Some(above) = home.marked_above() {
+            format!("would be a partition of {above}, which is a table of another store")
+        } else {
             return Ok(());
-        }
+        };
         // What is there may be another table's, or that of this one, just made by another process.
         match self.ops().create_table(CreateTable { adopt: true, ..definition.clone() }) {
             Err(error) if error.context().contains_key("needs_files") => {
-                let message = format!("the location {location} is not empty; adopt takes over the Parquet files in it");
-                Err(Error::invalid(message).with("location", location))
+                Err(Error::invalid(format!("the location {location} {why}")).with("location", location))
             }
             probed => probed.map(drop),
         }

@@ -14,11 +14,11 @@ use std::time::Duration;
 use redb::{Builder, ConcurrencyMode, Database, DatabaseError, StorageBackend};
 
 pub use self::journal::JOURNAL_END;
-use self::journal::{Journal, Position};
+use self::journal::{Journal, PAGE, Position};
 use self::pages::Pages;
 use self::recent::{Layered, Recent};
-use self::vacuum::Readers;
 pub use self::vacuum::reader_in_the_way;
+use self::vacuum::{PunchHole, Readers};
 use super::redb::{backend_failure, open_error, read_database};
 use super::{Changes, Redb, Storage, View, format};
 use crate::error::Result;
@@ -144,6 +144,14 @@ impl StoreFile {
                 return self.end_round(&recent, Changes::new());
             }
         }
+        Ok(())
+    }
+
+    /// Gives the disk the far half of the journal's unused room, which commits take back as they come to it.
+    pub fn lend_room(&self, punch_hole: PunchHole<'_>) -> Result<()> {
+        let _writer = lock(&self.has_written);
+        let unused = self.latest(true, &mut |view| Ok(view.recent.end.unused()))?;
+        punch_hole(unused.start.midpoint(unused.end).next_multiple_of(PAGE)..unused.end);
         Ok(())
     }
 
