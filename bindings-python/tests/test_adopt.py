@@ -131,8 +131,8 @@ def test_another_formats_table_is_refused_whole_or_in_part(store, tmp_path, sign
 def test_another_stores_table_is_refused(events, tmp_path):
     [file] = events.dataset(partitions={"day": 1}).files
     with txnstore.open(tmp_path / "other") as other:
-        marked = dict.fromkeys([events.location, os.path.join(events.location, "day=1")], "a table of txnstore")
-        for location, owner in {**marked, os.path.dirname(file): "Hive or of txnstore"}.items():
+        parts = dict.fromkeys([os.path.join(events.location, "day=1"), os.path.dirname(file)], "Hive or of txnstore")
+        for location, owner in {events.location: "a table of txnstore", **parts}.items():
             with pytest.raises(txnstore.InvalidArgumentError, match=owner):
                 other.create_table("t", location=location, adopt=True)
 
