@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --no-warn-conflicts
 # The tests use Cargo's `dev` profile, so that they and the packages under test share one build.
 PROFILE := release
 test lint: PROFILE := dev
@@ -50,12 +51,12 @@ soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers
 
 ## Downloads what the tests and linters need, and builds nothing.
 tools:: can-test $(VENV)/dev.installed $(VENV)/old-readers
-	scripts/with-wasm-target true
-	scripts/require postgresql >/dev/null
-	scripts/require seaweedfs >/dev/null
+	tools/scripts/with-wasm-target true
+	tools/scripts/require postgresql >/dev/null
+	tools/scripts/require seaweedfs >/dev/null
 
 can-build can-test:
-	@PYTHON=$(PYTHON) scripts/check-tools $(@:can-%=%)
+	@PYTHON=$(PYTHON) tools/scripts/check-tools $(@:can-%=%)
 
 ## Rewrites the code that comes from the table of operations.
 generate:
@@ -65,21 +66,30 @@ generate:
 install: can-build $(VENV)/demo.installed
 	rm -rf target/wheels
 	$(BIN)/maturin build --locked --profile $(PROFILE) --quiet --interpreter $(BIN)/python --out target/wheels
-	$(BIN)/python -m pip install --quiet --no-warn-conflicts --force-reinstall --no-deps target/wheels/txnstore-*.whl
+	$(INSTALL) --force-reinstall --no-deps target/wheels/txnstore-*.whl
 
-$(VENV)/%.installed: requirements-%.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-warn-conflicts -r $<
+## One of the dependency groups in pyproject.toml.
+$(VENV)/%.installed: pyproject.toml | $(VENV)/pip.upgraded
+	$(INSTALL) $(if $(filter gravitino,$*),--no-deps) --group $*
 	touch $@
 
-## Other versions of packages that the environment has, each set in a directory of its own.
-$(VENV)/peers: requirements-bench.txt
-$(VENV)/old-readers: requirements-old-readers.txt
-$(VENV)/peers $(VENV)/old-readers: | $(BIN)/python
-	rm -rf $@
-	$(BIN)/python -m pip install --quiet --no-warn-conflicts --target $@ -r $^
+$(VENV)/dev.installed: | $(VENV)/gravitino.installed
 
-$(BIN)/python:
+# Before the rule of `soak` that runs pytest.
+ifneq ($(filter soak,$(MAKECMDGOALS)),)
+$(VENV)/dev.installed: | $(VENV)/spark.installed
+endif
+
+## Other versions of packages that the environment has, each set in a directory of its own.
+$(VENV)/peers $(VENV)/old-readers: pyproject.toml | $(VENV)/pip.upgraded
+	rm -rf $@
+	$(INSTALL) --target $@ --group $(@F)
+
+## An older pip knows no dependency groups.
+$(VENV)/pip.upgraded:
 	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) "pip>=25.1"
+	touch $@
 
 # The other hosts and the server add their own steps to tools, lint, soak and dist.
-include $(sort $(wildcard make/*.mk))
+include $(sort $(wildcard tools/make/*.mk))

@@ -21,7 +21,7 @@ PASSWORD = "not-for-any-log"
 
 def required(program: str) -> Path:
     """Installs it if it is missing."""
-    return Path(subprocess.check_output([ROOT / "scripts" / "require", program], text=True).strip())
+    return Path(subprocess.check_output([ROOT / "tools/scripts/require", program], text=True).strip())
 
 
 def free_port() -> int:

@@ -14,7 +14,7 @@ const BLANK = `<!doctype html><link rel="icon" href="data:,">
 
 /** With a profile on disk, as a user's is: without one, OPFS is only memory. */
 export function launch(profile) {
-  const executablePath = execFileSync(join(ROOT, "scripts", "require"), ["chromium"], { encoding: "utf8" }).trim();
+  const executablePath = execFileSync(join(ROOT, "tools/scripts/require"), ["chromium"], { encoding: "utf8" }).trim();
   return chromium.launchPersistentContext(profile, { executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 

@@ -1,5 +1,6 @@
 """A Python environment that has never seen the checkout."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -43,7 +44,7 @@ def install_and_use(requirement, project):
     run(sys.executable, "-m", "venv", "venv", cwd=project)
     run(python, "-m", "pip", "install", requirement, cwd=project)
     assert run(python, "-c", WITHOUT_PYARROW, cwd=project) == "2"
-    run(python, "-m", "pip", "install", "--constraint", ROOT / "requirements-demo.txt", "pyarrow", cwd=project)
+    run(python, "-m", "pip", "install", f"pyarrow=={importlib.metadata.version('pyarrow')}", cwd=project)
     assert run(python, "-c", WITH_PYARROW, cwd=project) == "{'sum(n)': 6} 3"
     assert run(python.with_name("txnstore"), "call", "lake", "count_open_txns", cwd=project) == "2"
 

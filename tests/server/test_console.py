@@ -19,7 +19,7 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = subprocess.check_output([ROOT / "scripts/require", "chromium"], text=True).strip()
+    chromium = subprocess.check_output([ROOT / "tools/scripts/require", "chromium"], text=True).strip()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

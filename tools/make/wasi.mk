@@ -9,7 +9,7 @@ JCO := examples/wasi/node_modules/.package-lock.json
 
 ## Builds dist/txnstore.wasm.
 component:
-	scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
+	tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
 		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasi/txnstore_component.wasm" target/' - \
 		build --locked --quiet -p txnstore-component --target wasm32-unknown-unknown $(COMPONENT_PROFILE)
 	cargo run --locked --quiet -p xtask -- component target/txnstore_component.wasm dist/txnstore.wasm
@@ -20,9 +20,6 @@ $(JCO): examples/wasi/package-lock.json
 ## The component as JavaScript, in examples/wasi/transpiled.
 transpiled: component $(JCO)
 	npm run --silent --prefix examples/wasi transpile
-
-# The tests in tests/wasi, and mypy, need wasmtime.
-$(VENV)/dev.installed: | $(VENV)/wasi.installed
 
 tools:: $(JCO)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomllib
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "target" / "planted"
 
 
@@ -37,9 +37,9 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="only check that each bug still fits the sources")
     options = parser.parse_args()
 
-    bugs = tomllib.loads((ROOT / "simulator" / "bugs.toml").read_text())["bug"]
+    bugs = tomllib.loads(Path(__file__).with_name("bugs.toml").read_text())["bug"]
     if stale := [bug["name"] for bug in bugs if (ROOT / bug["file"]).read_text().count(bug["old"]) != 1]:
-        sys.exit(f"in simulator/bugs.toml, `old` must occur once in its file: {stale}")
+        sys.exit(f"in bugs.toml, `old` must occur once in its file: {stale}")
     if options.check:
         return
 

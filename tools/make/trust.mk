@@ -7,13 +7,13 @@ FIRST_SEED ?= 0
 SEEDS ?= 10000
 SEEDS_PER_BUG ?= 1000
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.rs)))
 
 simulate:
 	cargo run --locked --release --quiet -p txnstore-simulator $(FIRST_SEED) $(SEEDS)
 
 plant:
-	$(PYTHON) simulator/plant.py --seeds $(SEEDS_PER_BUG)
+	$(PYTHON) tests/simulator/plant.py --seeds $(SEEDS_PER_BUG)
 
 cargo-fuzz.version := 0.13.2
 cargo-mutants.version := 27.1.0
@@ -37,13 +37,13 @@ fuzz-thrift: FUZZ_OPTIONS := --dev --features thrift
 
 # The parsers have no unsafe code, and with no sanitizer stable Rust will do.
 fuzz-%: target/tools/bin/cargo-fuzz
-	mkdir -p fuzz/corpus/$*
-	$(if $(filter requests,$*),cp tests/scenarios/*/*.scenario fuzz/corpus/$*,split -l 1 fuzz/seeds/$*.txt fuzz/corpus/$*/seed-)
-	$< run --sanitizer none --debug-assertions --codegen-units 16 $(or $(FUZZ_OPTIONS),--release) $* -- \
+	mkdir -p tests/fuzz/corpus/$*
+	$(if $(filter requests,$*),cp tests/scenarios/*/*.scenario tests/fuzz/corpus/$*,split -l 1 tests/fuzz/seeds/$*.txt tests/fuzz/corpus/$*/seed-)
+	$< run --fuzz-dir tests/fuzz --sanitizer none --debug-assertions --codegen-units 16 $(or $(FUZZ_OPTIONS),--release) $* -- \
 		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1
 
 lint::
-	$(PYTHON) simulator/plant.py --check
-	rustfmt --edition 2024 --check fuzz/targets/*.rs
+	$(PYTHON) tests/simulator/plant.py --check
+	rustfmt --edition 2024 --check tests/fuzz/targets/*.rs
 
 soak:: simulate plant mutants fuzz

@@ -10,7 +10,7 @@ use txnstore_core::operations::{Description, describe};
 
 use crate::python::{alternatives, fields, texts};
 
-const TEMPLATE: &str = include_str!("../../bindings-wasm/component/api.template.wit");
+const TEMPLATE: &str = include_str!("../../../bindings-wasm/component/api.template.wit");
 const NOTICE: &str = "Generated from the table of operations by `make generate`. Do not edit.";
 const WIDTH: usize = 110;
 

@@ -1,12 +1,5 @@
 # The command and its HTTP server. Their tests are among pytest's, and run the wheel's command.
 
-$(VENV)/dev.installed: | $(VENV)/gravitino.installed
-
-# Without its requirements, which are SDKs for four clouds and an older PyArrow.
-$(VENV)/gravitino.installed: $(VENV)/server.installed
-	$(BIN)/python -m pip install --quiet --no-deps apache-gravitino==1.3.1
-	touch $@
-
 dist::
 	cargo build --locked --release -p txnstore-server
 	mkdir -p dist

@@ -2,7 +2,7 @@
 
 .PHONY: reference surface fixture
 
-SURFACE := PYTHONPATH=tests/server $(BIN)/python surface/compare.py
+SURFACE := PYTHONPATH=tests/server $(BIN)/python tools/surface/compare.py
 
 ## Builds Rust's API reference, in target/doc.
 reference:
@@ -21,4 +21,4 @@ fixture: install $(VENV)/dev.installed
 
 lint:: reference node_modules/.installed
 	$(SURFACE)
-	$(BIN)/python scripts/licences.py
+	$(BIN)/python tools/scripts/licences.py

@@ -31,7 +31,7 @@ const TOKENS: [&str; 16] = [
 ];
 
 fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 fn mutate(input: &mut Vec<u8>, other: &[u8], dice: &mut Dice) {
@@ -57,7 +57,7 @@ macro_rules! hold {
     ($($body:ident: $count:literal),+) => {$(
         #[test]
         fn $body() {
-            let seeds = fs::read_to_string(in_repository(concat!("fuzz/seeds/", stringify!($body), ".txt"))).unwrap();
+            let seeds = fs::read_to_string(in_repository(concat!("tests/fuzz/seeds/", stringify!($body), ".txt"))).unwrap();
             try_mutations(bodies::$body, seeds.lines().map(Vec::from).collect(), $count);
         }
     )+};

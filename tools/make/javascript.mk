@@ -8,13 +8,13 @@ BROWSER_PROFILE := --profile browser \
 .PHONY: js-packages node-package browser-package js-tarballs test-javascript browser-example
 
 js-packages: node-package browser-package
-	scripts/require chromium >/dev/null
+	tools/scripts/require chromium >/dev/null
 
 node-package: node_modules/.installed
 	node bindings-node/build.mjs --profile $(PROFILE)
 
 browser-package: node_modules/.installed
-	scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
+	tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
 		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/browser/txnstore_browser.wasm" target/' - \
 		build --locked --quiet -p txnstore-browser --target wasm32-unknown-unknown $(BROWSER_PROFILE)
 	rm -rf $(BROWSER_PACKAGE)/lib
@@ -34,7 +34,7 @@ test-javascript: js-tarballs
 	PYTHON=$(BIN)/python node --test --test-reporter=dot --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
 
 tools:: node_modules/.installed
-	scripts/require chromium >/dev/null
+	tools/scripts/require chromium >/dev/null
 
 lint:: node_modules/.installed
 	npx --no -- biome ci --error-on-warnings
