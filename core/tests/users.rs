@@ -216,6 +216,61 @@ fn a_move_brings_no_grants_into_a_database_of_others() {
 }
 
 #[test]
+fn a_rename_brings_no_grants_into_the_place_of_another_table() {
+    let vacate =
+        [("drop_table", json!({"table": "db.t"})), ("rename_table", json!({"table": "db.t", "new_name": "db.old"}))];
+    for (operation, arguments) in vacate {
+        let world = world();
+        world.grant("eve", "modify", "db");
+        let eve = world.grant("eve", "admin", "db.mine");
+        eve.call("create_table", json!({"table": "db.mine"}));
+        assert_eq!(eve.rename("db.mine", "db.t"), Some(AlreadyExists));
+        eve.call(operation, arguments);
+        assert_eq!(eve.rename("db.mine", "db.t"), Some(PermissionDenied));
+        assert_eq!(eve.rename("db.mine", "db.unused"), None);
+    }
+}
+
+#[test]
+fn a_writer_can_swap_a_table_for_a_new_one_and_back() {
+    let world = world();
+    world.grant("reader", "read", "db.t");
+    let ana = world.grant("ana", "modify", "db");
+    ana.call("create_table", json!({"table": "db.new"}));
+    for (from, to) in [("db.t", "db.old"), ("db.new", "db.t"), ("db.t", "db.new"), ("db.old", "db.t")] {
+        assert_eq!(ana.rename(from, to), None);
+    }
+    assert_eq!(world.user("reader").call("tables", json!({})), json!(["db.t"]));
+}
+
+#[test]
+fn only_an_admin_of_the_store_stops_the_cleaning_of_a_managed_table() {
+    let world = world();
+    let eve = world.grant("eve", "admin", "db");
+    let create = |managed| json!({"table": "db.n", "managed": managed, "properties": {"NO_CLEANUP": "True"}});
+    let alter = json!({"change": "alter", "table": "db.t", "definition": {"parameters": {"transactional": "true", "no_cleanup": "true"}}});
+    assert_eq!(eve.refusal("create_table", create(true)), PermissionDenied);
+    assert_eq!(eve.refusal("change_hive_table", alter.clone()), PermissionDenied);
+    (0..2).for_each(|_| eve.write(true));
+    assert_eq!(world.clean(), 1);
+
+    eve.call("create_table", create(false));
+    world.grant("boss", "admin", "").call("change_hive_table", alter.clone());
+    eve.call("change_hive_table", alter);
+    eve.write(true);
+    assert_eq!(world.clean(), 0);
+}
+
+#[test]
+fn an_overlap_names_the_other_table_only_to_its_readers() {
+    let world = world();
+    world.owner.call("create_table", json!({"table": "hr.layoffs", "location": "eve.db"}));
+    let (eve, create) = (world.grant("eve", "modify", "eve"), json!({"table": "eve.t"}));
+    assert!(eve.message("create_table", create.clone()).ends_with("overlaps that of another table"));
+    assert!(world.grant("eve", "read", "hr").message("create_table", create).ends_with("belongs to hr.layoffs"));
+}
+
+#[test]
 fn a_file_goes_only_into_a_directory_that_was_handed_out() {
     let world = world();
     let ana = world.grant("ana", "modify", "db");
@@ -399,6 +454,20 @@ fn requests_for_compaction_are_limited() {
     world.owner.call("mark_failed", json!({"id": 1}));
     eve.call("compact", request("p=3"));
     assert_eq!(eve.count("show_compact"), 2);
+}
+
+#[test]
+fn a_published_compaction_does_not_count_while_it_waits_for_the_cleaner() {
+    let world = World::new(json!({"max_user_backlog": 2}));
+    let ana = world.grant("ana", "modify", "db");
+    ana.write(false);
+    for _ in 0..4 {
+        ana.write(false);
+        let job = ana.call("compact", json!({"table": "db.t", "type": "major"}))["id"].clone();
+        let txn = ana.call("claim_compaction", json!({"id": job}))["txn_id"].clone();
+        ana.call("publish_compaction", json!({"txn_id": txn, "outputs": [[{"name": "f", "size": 1}]]}));
+    }
+    assert_eq!(world.clean(), 8);
 }
 
 #[test]

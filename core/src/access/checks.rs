@@ -52,14 +52,17 @@ fn named(db: &Db, privilege: Privilege, name: &TableName, txn: Option<TxnId>) ->
     if found.as_ref().unwrap_or(&given).allows(db, privilege)? { Ok(()) } else { Err(given.refusal(db, privilege)) }
 }
 
-/// A move to another database is a way to grant, so it needs what such a grant would.
-pub(crate) fn may_move(db: &Db, table: &Table, new_name: &TableName) -> Result<()> {
-    if db.acting_as.is_none() || table.name.database == new_name.database {
+/// A move to another database, or into another table's place, is a way to grant, so it needs what such a grant would.
+pub(crate) fn may_rename(db: &Db, table: &Table, new_name: &TableName) -> Result<()> {
+    let stays = table.name.database == new_name.database;
+    if db.acting_as.is_none() || (stays && !lookup::is_anothers_name(db, new_name, table.id)?) {
         return Ok(());
     }
     let (here, there) = (Object::of(table), Object::named(db, new_name)?);
     if has_grants(db, table)? {
-        there.require(db, Privilege::Admin).map_err(|error| error.about("the move would bring the table's grants"))?;
+        there
+            .require(db, Privilege::Admin)
+            .map_err(|error| error.about("the rename would bring the table's grants"))?;
     }
     if here.allows(db, Privilege::Admin)? {
         return Ok(());
@@ -73,6 +76,11 @@ pub(crate) fn may_move(db: &Db, table: &Table, new_name: &TableName) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Stopping the cleaner keeps deleted rows from being erased, so it takes the right to run it.
+pub(crate) fn may_stop_cleaner(db: &Db) -> Result<()> {
+    store(db, Privilege::Admin).map_err(|error| error.about("no_cleanup keeps deleted rows from being erased"))
 }
 
 /// A worker takes on that user's rights to the files.

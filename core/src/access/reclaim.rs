@@ -35,7 +35,7 @@ pub(crate) fn make_room(db: &mut Db, quota: Quota, user: &str, amount: u64) -> R
     Ok(())
 }
 
-/// Forgets one thing unless it is in use, and tells whether it is gone.
+/// Forgets one thing unless it is in use, and tells whether it no longer counts.
 fn forget(db: &mut Db, quota: Quota, id: u64, charge: &Charge) -> Result<bool> {
     match quota {
         Quota::Txns | Quota::DeclaredTables | Quota::LockComponents => Ok(false),

@@ -20,11 +20,11 @@ pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
 /// Whoever holds a lock on the table.
 pub(crate) fn rename(db: &mut Db, mut table: Table, new_name: TableName) -> Result<()> {
     let name = table.name.clone();
-    access::checks::may_move(db, &table, &new_name)?;
     if lookup::registered(db, &new_name)?.is_some() {
         let message = format!("the table {new_name} already exists");
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));
     }
+    access::checks::may_rename(db, &table, &new_name)?;
     let commit = history::record_catalog_change(db, table.id, "rename")?;
     if let Some(shadowed) = UNREGISTERED.take(db, (&new_name.database.to_string(), &new_name.name))? {
         let shadowed = TABLES.expect(db, shadowed)?;
@@ -73,7 +73,11 @@ pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Resu
     if table.is_managed() && table.properties != new.properties {
         compaction::request_review(db);
     }
+    let was_cleaned = table.has_its_files_cleaned();
     table.properties = new.properties;
+    if was_cleaned && !table.has_its_files_cleaned() {
+        access::checks::may_stop_cleaner(db)?;
+    }
     table.save(db);
     segments::schedule::refresh(db, table)
 }

@@ -11,7 +11,7 @@ use crate::segments::{adoption, schedule};
 use crate::txns::history::{self, Change};
 use crate::txns::write_ids;
 use crate::values::{Column, DataType, Schema};
-use crate::{compaction, identity, limits, statistics};
+use crate::{access, compaction, identity, limits, statistics};
 
 pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
     let name = TableName::parse(&args.table)?;
@@ -54,6 +54,9 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
         created_ms: db.wall_ms,
         ..blank
     };
+    if managed && !table.has_its_files_cleaned() {
+        access::checks::may_stop_cleaner(db)?;
+    }
     locations::claim(db, &table)?;
     table.save(db);
     let (commit, mut changes) = (db.next_commit(), Vec::new());

@@ -4,7 +4,7 @@ use super::{TABLES, Table};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TableId;
-use crate::limits;
+use crate::{access, limits};
 
 pub(super) const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
 
@@ -92,13 +92,13 @@ pub(super) fn overlapping(db: &Db, location: &str) -> Result<Option<TableId>> {
 
 pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
     if let Some(owner) = overlapping(db, &table.location)? {
-        let owner = TABLES.expect(db, owner)?;
-        let message = format!(
-            "the location {} overlaps {}, which belongs to {}",
-            quoted(&table.location),
-            quoted(&owner.location),
-            owner.name
-        );
+        let other = if access::may_read(db, owner)? {
+            let owner = TABLES.expect(db, owner)?;
+            format!("{}, which belongs to {}", quoted(&owner.location), owner.name)
+        } else {
+            "that of another table".to_owned()
+        };
+        let message = format!("the location {} overlaps {other}", quoted(&table.location));
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("location", &table.location));
     }
     OWNERS.put(db, (&table.location, ()), &table.id);

@@ -5,12 +5,14 @@ use super::names::{DatabaseName, TableName};
 use super::partitioning::{Partition, fold_keys};
 use super::schemas::{self, TableSchema};
 use super::{Binding, Kind, NAMES, TABLES, Table, UNREGISTERED, uncreated};
+use crate::access::Object;
+use crate::access::api::Privilege;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, suggestion};
 use crate::ids::{CommitNumber, TableId};
+use crate::limits;
 use crate::txns::touches::TXN_TABLES;
 use crate::txns::{self, Txn, pins};
-use crate::{access, limits};
 
 pub(super) fn bindings(db: &Db, name: &TableName) -> Result<Vec<Binding>> {
     Ok(NAMES.get(db, (&name.database.to_string(), &name.name))?.unwrap_or_default())
@@ -33,6 +35,12 @@ pub(crate) fn as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Result
 
 pub(crate) fn id_as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Result<Option<TableId>> {
     Ok(bound_at(&bindings(db, name)?, snapshot))
+}
+
+/// Whether other tables have had this name, as far as that is still known, and this one never has.
+pub(crate) fn is_anothers_name(db: &Db, name: &TableName, table: TableId) -> Result<bool> {
+    let bindings = bindings(db, name)?;
+    Ok(!bindings.is_empty() && bindings.iter().all(|binding| binding.table != table))
 }
 
 /// The last commit that took a table out of another database than its present one, or 0.
@@ -111,13 +119,17 @@ pub(crate) fn for_read(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<T
     }
 }
 
-fn is_listed(db: &Db, bindings: &[Binding]) -> Result<bool> {
-    bound_at(bindings, db.counters.commit).map_or(Ok(false), |id| access::may_read(db, id))
+/// It reads no table's record, whose size is up to that table's writers.
+fn is_listed(db: &Db, (database, name): &(String, String), bindings: &[Binding]) -> Result<bool> {
+    let Some(id) = bound_at(bindings, db.counters.commit) else { return Ok(false) };
+    let name = TableName { database: DatabaseName::parse(database)?, name: name.clone() };
+    Object::Table(name, Some(id)).allows(db, Privilege::Read)
 }
 
 pub(crate) fn not_found(db: &Db, name: &TableName) -> Error {
     let neighbours = NAMES.under(db, (&name.database.to_string(),)).iter().take(1000).filter_map(Result::ok);
-    let neighbours: Vec<_> = neighbours.filter(|(_, bindings)| is_listed(db, bindings).unwrap_or_default()).collect();
+    let neighbours: Vec<_> =
+        neighbours.filter(|(key, bindings)| is_listed(db, key, bindings).unwrap_or_default()).collect();
     let nearest = suggestion(&name.name, neighbours.iter().map(|((_, name), _)| name.as_str()));
     Error::new(ErrorKind::NotFound, format!("there is no table {name}{nearest}")).with("table", name.to_string())
 }
@@ -210,8 +222,10 @@ pub(crate) fn tables(db: &Db, args: Tables) -> Result<Vec<String>> {
         None => NAMES.all(db),
     };
     let mut names = Vec::new();
-    for ((database, name), bindings) in found.to_vec()? {
-        names.extend(is_listed(db, &bindings)?.then(|| format!("{database}.{name}")));
+    for entry in found.iter() {
+        let (key, bindings) = entry?;
+        let (database, name) = &key;
+        names.extend(is_listed(db, &key, &bindings)?.then(|| format!("{database}.{name}")));
     }
     names.sort();
     Ok(names)

@@ -60,14 +60,14 @@ pub(crate) fn withdraw(db: &mut Db, id: CompactionId) -> Result<()> {
     Ok(())
 }
 
-/// Tells whether the job is now gone.
+/// Tells whether the job is now gone, or is published and only waits for the retention to pass.
 pub(crate) fn forget_if_finished(db: &mut Db, id: CompactionId) -> Result<bool> {
-    let Some(job) = JOBS.get(db, id)? else { return Ok(true) };
+    let Some(job) = super::find(db, id)? else { return Ok(true) };
     let is_finished = line(job.state, job.is_managed).is_none();
     if is_finished {
         job.remove(db);
     }
-    Ok(is_finished)
+    Ok(is_finished || job.key_to_clean().is_some())
 }
 
 pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
