@@ -21,11 +21,6 @@ export interface SelectOptions extends CallOptions {
   partitions?: PartitionsArgument;
 }
 
-export interface AggregateOptions extends SelectOptions {
-  /** With `"scan"`, Node reads the files and columns whose figures fall short. */
-  fallback?: "scan";
-}
-
 /** How far long work has come. */
 export interface Progress {
   stage: "compact" | "clean" | "analyze" | "backup";

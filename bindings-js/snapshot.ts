@@ -1,9 +1,9 @@
-import { type Answers, aggregateArguments, answersOf } from "./aggregate.js";
 import type { Arguments, Backend, Context } from "./backend.js";
 import { fromWire } from "./casing.js";
+import { dataCalls } from "./generated/data_calls.js";
 import type { Statistic } from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
-import { type AggregateOptions, checked, type SelectOptions } from "./options.js";
+import { addDataCalls } from "./handle_methods.js";
 import { asyncDispose } from "./scopes.js";
 import type { Integer } from "./values.js";
 
@@ -28,30 +28,6 @@ export class Snapshot {
     return await this.ask("commitNumber");
   }
 
-  /**
-   * Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`, `max(c)`,
-   * and `sum(c)` of integers and decimals. `"` quotes a name.
-   */
-  async aggregate<const Expression extends string>(
-    table: string,
-    expressions: Expression | readonly Expression[],
-    options?: AggregateOptions,
-  ): Promise<Answers<Expression>> {
-    const args = { table, ...aggregateArguments(expressions, options) };
-    return answersOf(await this.ask("aggregate", args, { signal: options?.signal }), this.#backend.integers);
-  }
-
-  /** The full paths of the visible data files. Partition columns are in the paths, not the files. */
-  async files(table: string, options?: SelectOptions): Promise<string[]> {
-    const { partitions, signal } = checked(options, "partitions");
-    return await this.ask("files", { table, partitions }, { signal });
-  }
-
-  /** The names of the partitions that hold files, in order. */
-  async partitions(table: string): Promise<string[]> {
-    return await this.ask("partitions", { table });
-  }
-
   /** The names and types of the table's columns, partition keys included. */
   async schema(table: string): Promise<Record<string, string>> {
     return await this.ask("schema", { table });
@@ -60,11 +36,6 @@ export class Snapshot {
   /** The table's reserved and custom statistics, by name. */
   async listStatistics(table: string): Promise<Record<string, Statistic>> {
     return fromWire(await this.ask("listStatistics", { table }), operations.list_statistics[1]);
-  }
-
-  /** The write ids that it sees of the table, in Hive's text form. */
-  async validWriteIds(table: string): Promise<string> {
-    return await this.ask("validWriteIds", { table });
   }
 
   /** Lets go of it. A transaction that has not committed is aborted. */
@@ -93,3 +64,5 @@ export class Snapshot {
     return this.#backend.ask(method, args, this.within(context));
   }
 }
+
+addDataCalls(Snapshot, dataCalls.Snapshot);

@@ -1,18 +1,13 @@
 import type { Arguments, Backend, Context, Opened } from "./backend.js";
 import { askInScope, type Callback, holding, parted } from "./callbacks.js";
-import { fromWire, toWire } from "./casing.js";
+import { toWire } from "./casing.js";
+import { dataCalls } from "./generated/data_calls.js";
 import type { LockType, Operations, PartitionArgument, PartitionsArgument } from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
+import { addDataCalls } from "./handle_methods.js";
 import { Lock } from "./lock.js";
 import { call, operationsOf } from "./ops.js";
-import {
-  type CallOptions,
-  checked,
-  listed,
-  type ProgressOptions,
-  type WaitOptions,
-  wholeMilliseconds,
-} from "./options.js";
+import { type CallOptions, checked, listed, type WaitOptions, wholeMilliseconds } from "./options.js";
 import { asyncDispose } from "./scopes.js";
 import type { Snapshot } from "./snapshot.js";
 import type { Table } from "./table.js";
@@ -59,25 +54,6 @@ export interface LockOptions extends WaitOptions {
   /** By default `"exclusive"`. */
   type?: LockType;
   partition?: PartitionArgument;
-}
-
-export interface MaintainOptions extends ProgressOptions {
-  /** How long replaced data is kept; by default the store's setting. With 0, only while a snapshot needs it. */
-  retentionMs?: Integer;
-}
-
-/** What a round of maintenance, or a compaction, did. */
-export interface Maintenance {
-  /** Transactions and locks that were ended, having timed out or lost their process. */
-  timedOut: Integer;
-  compactions: Integer;
-  /** The files that those compactions replaced. */
-  filesCompacted: Integer;
-  filesWritten: Integer;
-  filesDeleted: Integer;
-  bytesDeleted: Integer;
-  /** What could not be compacted or deleted, and why. The rest was still done. */
-  failures: string[];
 }
 
 type Names = string | readonly string[];
@@ -195,17 +171,6 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
     return await holding(this.#locking("mutex", { key }, checked(options, "timeoutMs")), callback);
   }
 
-  /** One round of time-outs, compaction (not in a browser), cleaning and pruning. Any number may run at once. */
-  async maintain(options?: MaintainOptions): Promise<Maintenance> {
-    const { retentionMs, ...context } = checked(options, "retentionMs", "progress");
-    return fromWire(await this.#backend.ask("maintain", { retentionMs }, context));
-  }
-
-  /** What is wrong with the records or the live data files; nothing if the store is sound. */
-  async check(options?: CallOptions): Promise<string[]> {
-    return await this.#backend.ask("check", {}, checked(options));
-  }
-
   /** The same store, with only this user's rights. Closing it leaves this one open. */
   async actingAs(user: string): Promise<this> {
     const [backend] = await this.#backend.open("actingAs", { user });
@@ -226,6 +191,11 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
     await this.close();
   }
 
+  /** @internal */
+  protected get backend(): Backend {
+    return this.#backend;
+  }
+
   #table([backend, name]: Opened<string>): T {
     return this.#kinds.table(backend, name, this.ops);
   }
@@ -235,3 +205,5 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
     return async (scope) => new Lock(...(await this.#backend.open<Integer>(method, all, { signal, scope })));
   }
 }
+
+addDataCalls(Store, dataCalls.Store);

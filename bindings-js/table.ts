@@ -1,5 +1,5 @@
-import { type Answers, aggregateArguments, answersOf } from "./aggregate.js";
 import type { Backend } from "./backend.js";
+import { dataCalls } from "./generated/data_calls.js";
 import type {
   HistoryEntry,
   ListPartitionStatisticsArguments,
@@ -7,8 +7,9 @@ import type {
   Statistic,
   StatisticValueArgument,
 } from "./generated/operations.js";
+import { addDataCalls } from "./handle_methods.js";
 import { plainCopy } from "./objects.js";
-import { type AggregateOptions, listed } from "./options.js";
+import { listed } from "./options.js";
 import type { Integer, Mapping } from "./values.js";
 
 export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
@@ -52,15 +53,6 @@ export class Table {
   /** The names of the partitions that hold files, in order. */
   async partitions(): Promise<string[]> {
     return await this.#ops.partitions({ table: this.name });
-  }
-
-  /** As a snapshot's. An answer from statistics reads no file and writes nothing. */
-  async aggregate<const Expression extends string>(
-    expressions: Expression | readonly Expression[],
-    options?: AggregateOptions,
-  ): Promise<Answers<Expression>> {
-    const args = aggregateArguments(expressions, options);
-    return answersOf(await this.#backend.ask("aggregate", args, { signal: options?.signal }), this.#backend.integers);
   }
 
   /** Its commits within the retention, newest first. */
@@ -116,3 +108,5 @@ export class Table {
     return this.#backend;
   }
 }
+
+addDataCalls(Table, dataCalls.Table);

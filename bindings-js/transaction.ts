@@ -1,17 +1,11 @@
 import type { Arguments, Context } from "./backend.js";
-import { fromWire, toWire } from "./casing.js";
-import type { Commit, DataFileArgument, PartitionArgument, StatisticValueArgument } from "./generated/operations.js";
-import { operations } from "./generated/shapes.js";
+import { fromWire } from "./casing.js";
+import { dataCalls } from "./generated/data_calls.js";
+import type { Commit, StatisticValueArgument } from "./generated/operations.js";
+import { addDataCalls } from "./handle_methods.js";
 import { type CallOptions, checked } from "./options.js";
 import { Snapshot } from "./snapshot.js";
 import type { Mapping } from "./values.js";
-
-const [FILES] = operations.add_files[0].files;
-
-export interface WriteDirOptions extends CallOptions {
-  /** The directory's files replace the partition's. */
-  overwrite?: boolean;
-}
 
 /**
  * A snapshot that sees its own writes. It commits when its callback returns, and aborts when that
@@ -19,25 +13,6 @@ export interface WriteDirOptions extends CallOptions {
  */
 export class Transaction extends Snapshot {
   readonly #writes = new Set<Promise<unknown>>();
-
-  /** Locks a partition, and makes a new directory in it for any Parquet writer. The commit records its files. */
-  async writeDir(table: string, partition?: PartitionArgument | null, options?: WriteDirOptions): Promise<string> {
-    const { overwrite, signal } = checked(options, "overwrite");
-    return await this.write("writeDir", { table, partition, overwrite }, { signal });
-  }
-
-  /**
-   * Records files in the partition's latest `writeDir`, with the caller's own figures. That
-   * directory's other files are then no part of the table.
-   */
-  async addFiles(
-    table: string,
-    files: readonly DataFileArgument[],
-    options?: CallOptions & { partition?: PartitionArgument },
-  ): Promise<void> {
-    const { partition, signal } = checked(options, "partition");
-    await this.write("addFiles", { table, files: toWire(files, FILES, "files"), partition }, { signal });
-  }
 
   /**
    * Sets custom statistics that commit with the data. With `expect` (`null` for absent), the commit is a
@@ -81,3 +56,5 @@ export class Transaction extends Snapshot {
     }
   }
 }
+
+addDataCalls(Transaction, dataCalls.Transaction);

@@ -2,6 +2,7 @@
 
 import { invalid } from "../../bindings-js/errors.js";
 import { kindOf } from "../../bindings-js/objects.js";
+import type { Mapping } from "../../bindings-js/values.js";
 import { type RowOptions, RowWriter } from "./given.js";
 import { Scan } from "./scan.js";
 
@@ -22,6 +23,9 @@ export interface ArrowTable {
 
 /** Rows as objects, an Arrow table, a scan, or the bytes of an Arrow IPC stream or file, whole or in pieces. */
 export type Data = Iterable<object> | AsyncIterable<object> | ArrowTable | Uint8Array | ArrayBuffer;
+
+/** For each column a value as in a row, or a list of values, all of which must match. `null` matches NULL. */
+export type Where = Mapping<unknown>;
 
 /** What is used of `apache-arrow`, which txnstore does not depend on. */
 interface Arrow {

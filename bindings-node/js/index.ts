@@ -5,28 +5,16 @@ import { hiveRules } from "../../bindings-js/hive.js";
 import { entriesOf } from "../../bindings-js/objects.js";
 import { checked, integersOption, type OpenOptions as SharedOptions } from "../../bindings-js/options.js";
 import { WithPartitionDates } from "../../bindings-js/partition_dates.js";
-import { pathOf, Store } from "./handles.js";
+import { path as pathOf } from "./conversions.js";
+import { Store } from "./handles.js";
 import { Native } from "./native.js";
 
 export * from "../../bindings-js/public.js";
-export type { Data } from "./data.js";
-export type {
-  Analysis,
-  AppendOptions,
-  Backup,
-  Claim,
-  CompactOptions,
-  CreateTableOptions,
-  OverwriteOptions,
-  Snapshot,
-  Store,
-  Table,
-  Transaction,
-  UpsertOptions,
-  Where,
-} from "./handles.js";
+export type { Data, Where } from "./data.js";
+export type * from "./generated/data_calls.js";
+export type { CreateTableOptions, Snapshot, Store, Table, Transaction } from "./handles.js";
 export type { Row } from "./rows.js";
-export type { Scan, ScanOptions } from "./scan.js";
+export type { Scan } from "./scan.js";
 
 export interface OpenOptions extends SharedOptions {
   /** How to reach S3, such as `endpoint` or `access_key_id`, in place of the `AWS_` variables. They are never stored. */

@@ -1,29 +1,22 @@
 import type { Arguments, Backend, Context } from "../../bindings-js/backend.js";
-import { checked, listed, type SelectOptions } from "../../bindings-js/options.js";
 import { type Page, type Row, rowReader } from "./rows.js";
 
 /** Large enough that a call's cost is lost in it. */
 const IPC_CHUNK_BYTES = 1 << 20;
 
-export interface ScanOptions extends SelectOptions {
-  /** These columns, in this order; by default all. */
-  columns?: readonly string[];
-}
+/** Whether a reading gives the bytes of Arrow IPC, or pages of rows. */
+type Form = { asIpc: boolean };
 
-/** A snapshot to read through, and what to do once the reading is over. */
-export type Source = (context: Context) => Promise<{ snapshot: Backend; context: Context; done?(): Promise<void> }>;
+/** Starts a reading. */
+export type Source = (form: Form) => Promise<{ reader: Backend; facts: unknown; context: Context }>;
 
 /** A table's rows, read lazily and any number of times. Iterating gives plain objects. */
 export class Scan<R = Row> implements AsyncIterable<R> {
   readonly #source: Source;
-  readonly #table: string;
-  readonly #options: ScanOptions | undefined;
 
   /** @internal */
-  constructor(source: Source, table: string, options: ScanOptions | undefined) {
+  constructor(source: Source) {
     this.#source = source;
-    this.#table = table;
-    this.#options = options;
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<R> {
@@ -53,7 +46,7 @@ export class Scan<R = Row> implements AsyncIterable<R> {
 
   /** The same stream in pieces, for `RecordBatchReader.from` or a pipe, in little memory. */
   ipcChunks(): AsyncGenerator<Uint8Array> {
-    return this.#read("scanIpc", async function* (next) {
+    return this.#read({ asIpc: true }, async function* (next) {
       for (;;) {
         const chunk = await next<Uint8Array>({ atLeast: IPC_CHUNK_BYTES });
         if (chunk.length === 0) return;
@@ -63,28 +56,21 @@ export class Scan<R = Row> implements AsyncIterable<R> {
   }
 
   #pages(): AsyncGenerator<R[]> {
-    return this.#read("scanRows", async function* (next, forms, { integers }) {
+    return this.#read({ asIpc: false }, async function* (next, forms, { integers }) {
       const rowsOf = rowReader(forms as never, integers);
       for (let page = await next<Page | null>(); page; page = await next<Page | null>()) yield rowsOf(page) as R[];
     });
   }
 
   async *#read<Part>(
-    method: string,
+    form: Form,
     parts: (next: <T>(args?: Arguments) => Promise<T>, facts: unknown, reader: Backend) => AsyncGenerator<Part>,
   ): AsyncGenerator<Part> {
-    const { columns, partitions, signal } = checked(this.#options, "columns", "partitions");
-    const { snapshot, context, done } = await this.#source({ signal });
+    const { reader, facts, context } = await this.#source(form);
     try {
-      const args = { table: this.#table, columns: listed(columns), partitions };
-      const [reader, facts] = await snapshot.open(method, args, context);
-      try {
-        yield* parts((given) => reader.ask("next", given, context), facts, reader);
-      } finally {
-        await reader.ask("close");
-      }
+      yield* parts((given) => reader.ask("next", given, context), facts, reader);
     } finally {
-      await done?.();
+      await reader.ask("close");
     }
   }
 }

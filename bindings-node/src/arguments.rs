@@ -14,9 +14,13 @@ impl Arguments {
         serde_json::from_str(text).map(Self).map_err(|cause| Error::invalid(format!("unreadable arguments: {cause}")))
     }
 
+    pub fn remove(&mut self, name: &str) -> Option<Json> {
+        self.0.swap_remove(name)
+    }
+
     /// One argument, typed. A misfit is an `invalid_argument` that names it.
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        from_json(self.0.swap_remove(name).unwrap_or_default()).map_err(|error| error.about(name))
+        from_json(self.remove(name).unwrap_or_default()).map_err(|error| error.about(name))
     }
 
     pub fn text(&mut self, name: &str) -> Result<String> {

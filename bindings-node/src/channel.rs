@@ -84,7 +84,7 @@ impl Channel {
             let work = || {
                 interrupt::check()?;
                 let failure = Cell::new(None);
-                let (arguments, input) = (Arguments::parse(&arguments)?, Input::new(chunks, &ask_for_more, &failure));
+                let (arguments, input) = (Arguments::parse(&arguments)?, Input::new(&chunks, &ask_for_more, &failure));
                 methods::dispatch(target.as_deref(), Call { method: &method, arguments, input, report: &report })
                     .map_err(|error| failure.take().unwrap_or(error))
             };

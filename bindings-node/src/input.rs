@@ -24,15 +24,16 @@ pub enum Chunk {
     End,
 }
 
+#[derive(Clone, Copy)]
 pub struct Input<'a> {
-    chunks: Receiver<Chunk>,
+    chunks: &'a Receiver<Chunk>,
     ask_for_more: &'a dyn Fn(),
     /// Why the data broke off. Arrow's stream would pass on only the words of that error.
     failure: &'a Cell<Option<Error>>,
 }
 
 impl<'a> Input<'a> {
-    pub fn new(chunks: Receiver<Chunk>, ask_for_more: &'a dyn Fn(), failure: &'a Cell<Option<Error>>) -> Self {
+    pub fn new(chunks: &'a Receiver<Chunk>, ask_for_more: &'a dyn Fn(), failure: &'a Cell<Option<Error>>) -> Self {
         Self { chunks, ask_for_more, failure }
     }
 

@@ -5,6 +5,7 @@
 
 mod arguments;
 pub mod channel;
+mod data_calls;
 mod input;
 mod ipc;
 pub mod limits;

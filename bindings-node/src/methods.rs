@@ -1,21 +1,20 @@
-//! The handles' methods, by the names that `bindings-js` asks for.
+//! The handles' methods, by the names that `bindings-js` asks for. Any other name is that of a data call.
 
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use txnstore::operations::{DescribeTable, TableInfo, TxnList, WriteIdList};
+use txnstore::data_calls::Target as On;
+use txnstore::operations::{TxnList, WriteIdList};
 use txnstore::{
-    Accuracy, Answers, Data, Error, ErrorKind, Filter, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress,
-    Result, ScanOptions, Snapshot, Store, Table, Transaction, TransactionOptions, Value, WriteOptions,
-    from_arrow_schema,
+    Accuracy, Error, ErrorKind, LockGuard, ManualClock, OpenOptions, Progress, Result, Snapshot, Store, Table,
+    Transaction, TransactionOptions, Value, from_arrow_schema,
 };
 
 use crate::arguments::Arguments;
 use crate::input::Input;
 use crate::pool::lock;
-use crate::rows::RowOptions;
-use crate::{ipc, rows};
+use crate::{data_calls, ipc, rows};
 
 #[expect(clippy::large_enum_variant, reason = "each is alone in an `Arc`")]
 pub enum Target {
@@ -50,7 +49,8 @@ pub fn dispatch(target: Option<&Target>, call: Call<'_>) -> Result<Outcome> {
     match target {
         None => of_module(call),
         Some(Target::Store(store)) => of_store(store, call),
-        Some(Target::Table(table)) => of_table(table, call),
+        Some(Target::Table(table)) if call.method == "location" => plain(table.location()?),
+        Some(Target::Table(table)) => data_calls::run(On::Table(table), call),
         Some(Target::Snapshot(snapshot)) => of_snapshot(snapshot, call),
         Some(Target::Transaction(txn)) => of_transaction(txn, call),
         Some(Target::Lock(guard)) => plain(lock(guard).take().map(LockGuard::release).transpose()?),
@@ -61,11 +61,11 @@ pub fn dispatch(target: Option<&Target>, call: Call<'_>) -> Result<Outcome> {
     }
 }
 
-fn plain(result: impl Serialize) -> Result<Outcome> {
+pub fn plain(result: impl Serialize) -> Result<Outcome> {
     Ok(Outcome::Json(json!(result)))
 }
 
-fn handle(target: Target, facts: impl Serialize) -> Result<Outcome> {
+pub fn handle(target: Target, facts: impl Serialize) -> Result<Outcome> {
     Ok(Outcome::Handle(Arc::new(target), json!(facts)))
 }
 
@@ -78,20 +78,8 @@ fn lock_handle(guard: LockGuard) -> Result<Outcome> {
     handle(Target::Lock(Mutex::new(Some(guard))), id)
 }
 
-fn answers(answers: Answers) -> Result<Outcome> {
-    let typed = answers.into_iter().map(|(expression, answer)| (expression, answer.value, answer.data_type));
-    plain(typed.collect::<Vec<_>>())
-}
-
 fn unknown(method: &str) -> Result<Outcome> {
     Err(Error::new(ErrorKind::Internal, format!("the native module has no method {method}; build it again")))
-}
-
-fn reporting(report: &dyn Fn(&Progress<'_>)) -> impl FnMut(&Progress<'_>) -> Result<()> {
-    move |progress| {
-        report(progress);
-        Ok(())
-    }
 }
 
 fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outcome> {
@@ -127,8 +115,9 @@ fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outc
     }
 }
 
-fn of_store(store: &Store, Call { method, arguments: mut given, report, .. }: Call<'_>) -> Result<Outcome> {
-    match method {
+fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
+    let given = &mut call.arguments;
+    match call.method {
         "call" => store.call(&given.text("operation")?, given.take("arguments")?).map(Outcome::Json),
         "createTable" => table_handle(store.create_table(given.take("createTable")?)?),
         "table" => table_handle(store.table(&given.text("name")?)?),
@@ -154,139 +143,30 @@ fn of_store(store: &Store, Call { method, arguments: mut given, report, .. }: Ca
             lock_handle(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?)?)
         }
         "mutex" => lock_handle(store.mutex(&given.text("key")?, given.timeout()?)?),
-        "maintain" => {
-            let retention_ms = given.take("retentionMs")?;
-            plain(store.maintain(MaintainOptions {
-                retention_ms,
-                progress: Some(&mut reporting(report)),
-                ..Default::default()
-            })?)
-        }
         "actingAs" => handle(Target::Store(store.acting_as(&given.text("user")?)?), ()),
-        "backup" => plain(store.backup(given.text("path")?, Some(&mut reporting(report)))?),
-        "claim" => plain(store.claim()?),
-        "check" => plain(store.check()?),
         "close" => {
             store.close();
             plain(())
         }
-        _ => unknown(method),
+        _ => data_calls::run(On::Store(store), call),
     }
 }
 
-/// The table that a write is to, in a transaction or in a new one. Its types tell what JavaScript's values mean.
-enum Destination<'a> {
-    Table(&'a Table),
-    Within(&'a Transaction, &'a str),
-}
-
-impl Destination<'_> {
-    fn describe(&self) -> Result<TableInfo> {
-        match self {
-            Self::Within(txn, table) => txn.table_for_write(table),
-            Self::Table(table) => {
-                let request = DescribeTable { table: table.name().to_owned(), for_write: true, ..Default::default() };
-                table.store().ops().table(request)
-            }
-        }
-    }
-
-    fn data<'a>(&self, method: &str, input: Input<'a>, given: &mut Arguments) -> Result<Data<'a>> {
-        let options = RowOptions { is_stream: given.flag("isStream")?, is_upsert: method == "upsert" };
-        input.into_data(options, || self.describe())
-    }
-
-    fn filter(&self, given: &mut Arguments) -> Result<Filter> {
-        rows::filter(&given.text("where")?, &self.describe()?)
+fn of_snapshot(snapshot: &Snapshot, mut call: Call<'_>) -> Result<Outcome> {
+    let mut table = || call.arguments.text("table");
+    match call.method {
+        "txnId" => plain(snapshot.txn_id()?),
+        "commitNumber" => plain(snapshot.commit_number()?),
+        "close" => plain(snapshot.close()?),
+        "schema" => plain(snapshot.schema(&table()?)?),
+        "listStatistics" => plain(snapshot.list_statistics(&table()?)?),
+        _ => data_calls::run(On::Snapshot(snapshot, &table()?), call),
     }
 }
 
-fn write_options(given: &mut Arguments) -> Result<WriteOptions> {
-    Ok(WriteOptions { add_columns: given.flag("addColumns")?, ..Default::default() })
-}
-
-fn of_table(table: &Table, Call { method, arguments: mut given, input, report }: Call<'_>) -> Result<Outcome> {
-    let destination = Destination::Table(table);
-    let data = |given: &mut Arguments| destination.data(method, input, given);
-    match method {
-        "location" => plain(table.location()?),
-        "append" => plain(table.append(data(&mut given)?, write_options(&mut given)?)?),
-        "overwrite" => {
-            plain(table.overwrite(data(&mut given)?, given.take("partitions")?, write_options(&mut given)?)?)
-        }
-        "aggregate" => {
-            let (expressions, partitions): (Vec<String>, _) = (given.take("expressions")?, given.take("partitions")?);
-            match given.flag("mayScan")? {
-                true => answers(table.aggregate_or_scan(&expressions, partitions)?),
-                false => answers(table.aggregate(&expressions, partitions)?),
-            }
-        }
-        "upsert" => plain(table.upsert(data(&mut given)?, &given.take::<Vec<String>>("on")?)?),
-        "delete" => plain(table.delete_matching(&destination.filter(&mut given)?)?),
-        "restore" => plain(table.restore(given.take("asOf")?)?),
-        "analyze" => plain(table.analyze(given.take("partitions")?, Some(&mut reporting(report)))?),
-        "compact" => {
-            plain(table.compact(given.take("type")?, given.take("partitions")?, Some(&mut reporting(report)))?)
-        }
-        _ => unknown(method),
-    }
-}
-
-fn of_snapshot(snapshot: &Snapshot, Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outcome> {
-    match method {
-        "txnId" => return plain(snapshot.txn_id()?),
-        "commitNumber" => return plain(snapshot.commit_number()?),
-        "close" => return plain(snapshot.close()?),
-        _ => {}
-    }
-    let (table, partitions) = (given.text("table")?, given.take("partitions")?);
-    match method {
-        "schema" => plain(snapshot.schema(&table)?),
-        "files" => plain(snapshot.files(&table, partitions)?),
-        "partitions" => plain(snapshot.partitions(&table)?),
-        "listStatistics" => plain(snapshot.list_statistics(&table)?),
-        "validWriteIds" => plain(snapshot.valid_write_ids(&table)?),
-        "aggregate" => {
-            let expressions: Vec<String> = given.take("expressions")?;
-            match given.flag("mayScan")? {
-                true => answers(snapshot.aggregate_or_scan(&table, &expressions, partitions)?),
-                false => answers(snapshot.aggregate(&table, &expressions, partitions)?),
-            }
-        }
-        "scanRows" | "scanIpc" => {
-            let scan = snapshot
-                .scan(&table, ScanOptions { columns: given.take("columns")?, partitions, ..Default::default() })?;
-            if method == "scanIpc" {
-                return handle(Target::Ipc(Mutex::new(Some(ipc::Encoder::new(scan.batches()?)?))), ());
-            }
-            let reader = rows::Reader::new(scan.batches()?);
-            let forms = reader.forms()?;
-            handle(Target::Rows(Mutex::new(Some(reader))), forms)
-        }
-        _ => unknown(method),
-    }
-}
-
-fn of_transaction(txn: &Transaction, call: Call<'_>) -> Result<Outcome> {
-    let Call { method, arguments: mut given, input, report } = call;
-    match method {
-        "append" | "overwrite" | "upsert" => {
-            let (table, options) = (given.text("table")?, write_options(&mut given)?);
-            let data = Destination::Within(txn, &table).data(method, input, &mut given)?;
-            match method {
-                "append" => plain(txn.append(&table, data, options)?),
-                "upsert" => plain(txn.upsert(&table, data, &given.take::<Vec<String>>("on")?)?),
-                _ => plain(txn.overwrite(&table, data, given.take("partitions")?, options)?),
-            }
-        }
-        "delete" => {
-            let table = given.text("table")?;
-            plain(txn.delete_matching(&table, &Destination::Within(txn, &table).filter(&mut given)?)?)
-        }
-        "writeDir" => {
-            plain(txn.write_dir(&given.text("table")?, given.take("partition")?, given.flag("overwrite")?)?)
-        }
-        "addFiles" => plain(txn.add_files(&given.text("table")?, given.take("files")?, given.take("partition")?)?),
+fn of_transaction(txn: &Transaction, mut call: Call<'_>) -> Result<Outcome> {
+    let given = &mut call.arguments;
+    match call.method {
         "updateStatistics" => {
             plain(txn.update_statistics(&given.text("table")?, given.take("values")?, given.take("expect")?)?)
         }
@@ -294,7 +174,8 @@ fn of_transaction(txn: &Transaction, call: Call<'_>) -> Result<Outcome> {
         "abort" => plain(txn.abort()?),
         "finish" => plain(txn.finish()?),
         "close" => plain(txn.close()?),
-        _ => of_snapshot(txn, Call { method, arguments: given, input, report }),
+        method if data_calls::is_write(method) => data_calls::run(On::Transaction(txn, &given.text("table")?), call),
+        _ => of_snapshot(txn, call),
     }
 }
 

@@ -29,7 +29,12 @@ pub fn invalid(py: Python<'_>, message: impl Into<String>) -> PyErr {
 
 /// One argument, typed. A misfit is an `InvalidArgumentError` that names it.
 pub fn argument<T: DeserializeOwned>(name: &str, value: Object) -> PyResult<T> {
-    from_json(to_json(name, value, 0, Tags::Allowed)?).map_err(|error| exception(value.py(), &error.about(name)))
+    from_json(plain(name, value)?).map_err(|error| exception(value.py(), &error.about(name)))
+}
+
+/// One argument, before it is typed.
+pub fn plain(name: &str, value: Object) -> PyResult<Json> {
+    to_json(name, value, 0, Tags::Allowed)
 }
 
 pub fn seconds(timeout: Object) -> PyResult<Option<Duration>> {

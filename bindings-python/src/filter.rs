@@ -2,10 +2,10 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
-use txnstore::Filter;
+use txnstore::{Filter, about_column};
 
 use crate::convert::{Object, invalid};
-use crate::given::{about_column, refusal, wanted};
+use crate::given::{refusal, wanted};
 
 pub fn filter(mapping: Object) -> PyResult<Filter> {
     let py = mapping.py();
@@ -17,7 +17,7 @@ pub fn filter(mapping: Object) -> PyResult<Filter> {
     for entry in mapping.items()? {
         let (name, values): (Bound<'_, PyAny>, Bound<'_, PyAny>) = entry.extract()?;
         let name: String = name.extract().map_err(|_| invalid(py, "where: a column's name must be text"))?;
-        let wanted = wanted(&values).map_err(|cause| refusal(py, cause, |error| about_column(&name, error)))?;
+        let wanted = wanted(&values).map_err(|cause| refusal(py, cause, about_column(&name)))?;
         columns.push((name, wanted));
     }
     Ok(Filter(columns))

@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyException, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyList, PyMemoryView, PyString, PyTuple};
-use txnstore::{Error, Given, Value, Wanted, quoted};
+use txnstore::{Error, Given, Value, Wanted};
 
 use crate::calls::{catching, exception};
 use crate::convert::{DEEPEST, Object};
@@ -42,10 +42,6 @@ pub fn refusal(py: Python<'_>, cause: PyErr, locate: impl FnOnce(Error) -> Error
         return cause;
     }
     exception(py, &locate(Error::invalid(cause.value(py).to_string())))
-}
-
-pub fn about_column(name: &str, error: Error) -> Error {
-    error.about(format!("column {}", quoted(name))).with("column", name)
 }
 
 /// As [`given`], for a filter, to which it matters whether a list was a column.

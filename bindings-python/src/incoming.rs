@@ -11,9 +11,7 @@ use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBa
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use txnstore::{Error, Result};
-
-use crate::given::about_column;
+use txnstore::{Error, Result, about_column};
 
 const STRUCT_FORMAT: &str = "+s";
 
@@ -56,7 +54,7 @@ impl Incoming {
         }
         let field = |column: &FFI_ArrowSchema| {
             let unknown = Error::invalid("Arrow has no such type; convert it first");
-            Field::try_from(column).map_err(|_| about_column(column.name().unwrap_or_default(), unknown))
+            Field::try_from(column).map_err(|_| about_column(column.name().unwrap_or_default())(unknown))
         };
         Ok(Schema::new(exported.children().map(field).collect::<Result<Vec<_>>>()?).into())
     }

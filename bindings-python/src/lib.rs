@@ -6,6 +6,7 @@ mod arrow;
 mod calls;
 mod command;
 mod convert;
+mod data_calls;
 mod dataset;
 mod filter;
 mod given;

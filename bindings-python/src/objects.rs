@@ -6,10 +6,12 @@ use arrow_array::ArrayRef;
 use arrow_schema::FieldRef;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use txnstore::{Column, DataType, Error, Given, Omitted, Result, Schema, column_from_given, to_arrow_schema};
+use txnstore::{
+    Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, to_arrow_schema,
+};
 
 use crate::calls::{exception, run};
-use crate::given::{Nan, about_column, given, refusal};
+use crate::given::{Nan, given, refusal};
 
 /// Values take several times their Arrow size on the way, so a long column is converted in chunks.
 pub const CHUNK_ROWS: usize = 8192;
@@ -69,7 +71,7 @@ impl Objects<'_, '_> {
     }
 
     fn given_at(&self, row: usize) -> PyResult<Given> {
-        let locate = |error: Error| about_column(self.name, error.about(format!("row {row}")).with("row", row));
+        let locate = |error: Error| about_column(self.name)(error.about(format!("row {row}")).with("row", row));
         given(&self.values.get_item(row)?, self.nan).map_err(|cause| refusal(self.values.py(), cause, locate))
     }
 }

@@ -4,16 +4,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use txnstore::data_calls::{Target, table_for_write};
 use txnstore::operations::{TxnList, WriteIdList};
-use txnstore::{
-    Accuracy, LockGuard, MaintainOptions, ManualClock, OpenOptions, Progress, Result, TransactionOptions, TxnId,
-};
+use txnstore::{Accuracy, LockGuard, ManualClock, OpenOptions, TransactionOptions, TxnId, WriteOptions};
 
-use crate::calls::{Detached, hold_back, run};
+use crate::calls::{Detached, run};
 use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
+use crate::data_calls::{Objects, data_call};
 use crate::snapshot::{Snapshot, Transaction};
 use crate::source::Source;
-use crate::table::{Table, for_write, write_options};
+use crate::table::Table;
 
 #[pyclass(frozen, weakref, module = "txnstore._native")]
 pub struct Store(pub Detached<txnstore::Store>);
@@ -60,6 +60,10 @@ impl Store {
         let operation: String = argument("operation", operation)?;
         let given = arguments(&operation, given)?;
         json_to_python(py, &run(py, || self.0.call(&operation, given))?)
+    }
+
+    fn data_call<'py>(&self, py: Python<'py>, call: &str, given: Objects<'py>) -> PyResult<Bound<'py, PyAny>> {
+        data_call(py, Target::Store(&self.0), call, given)
     }
 
     fn create_table(&self, py: Python<'_>, definition: Object) -> PyResult<Table> {
@@ -124,16 +128,11 @@ impl Store {
         data: Source<'_>,
         add_columns: Object,
     ) -> PyResult<String> {
-        let options = write_options(add_columns)?;
-        let data = data.prepare(|| self.0.ops().table(for_write(table, Some(TxnId(txn_id)))))?;
+        let options = WriteOptions { add_columns: argument("add_columns", add_columns)?, ..Default::default() };
+        let data = data.prepare(|| table_for_write(&self.0, table, Some(TxnId(txn_id))))?;
         run(py, || {
             Ok(serde_json::json!(self.0.append_share(TxnId(txn_id), table, data.into_data()?, options)?).to_string())
         })
-    }
-
-    fn backup<'py>(&self, py: Python<'py>, path: Object, progress: Option<Py<PyAny>>) -> PyResult<Bound<'py, PyAny>> {
-        let path: PathBuf = argument("path", path)?;
-        to_python(py, &run(py, || self.0.backup(path, Some(&mut reporter(progress.as_ref()))))?)
     }
 
     fn locked(
@@ -155,33 +154,6 @@ impl Store {
         run(py, || self.0.mutex(&key, timeout)).map(Held::new)
     }
 
-    fn maintain<'py>(
-        &self,
-        py: Python<'py>,
-        retention_ms: Object,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let retention_ms = argument("retention_ms", retention_ms)?;
-        to_python(
-            py,
-            &run(py, || {
-                self.0.maintain(MaintainOptions {
-                    retention_ms,
-                    progress: Some(&mut reporter(progress.as_ref())),
-                    ..Default::default()
-                })
-            })?,
-        )
-    }
-
-    fn claim<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &run(py, || self.0.claim())?)
-    }
-
-    fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        run(py, || self.0.check())
-    }
-
     fn close(&self, py: Python<'_>) -> PyResult<()> {
         run(py, || {
             self.0.close();
@@ -191,15 +163,6 @@ impl Store {
 
     fn is_closed(&self) -> bool {
         self.0.is_closed()
-    }
-}
-
-pub fn reporter(callback: Option<&Py<PyAny>>) -> impl FnMut(&Progress<'_>) -> Result<()> {
-    move |progress| match callback {
-        Some(callback) => {
-            Python::attach(|py| callback.call1(py, (to_python(py, progress)?,)).map(drop)).map_err(hold_back)
-        }
-        None => Ok(()),
     }
 }
 

@@ -33,8 +33,8 @@ export function script(code, directory) {
 }
 
 /** Each file's name and text. */
-export function scenarios() {
-  const directory = join(ROOT, "tests", "scenarios");
+export function scenarios(folder = "scenarios") {
+  const directory = join(ROOT, "tests", folder);
   const names = readdirSync(directory, { recursive: true }).filter((name) => name.endsWith(".scenario"));
   if (names.length === 0) throw new Error(`there are no scenarios in ${directory}`);
   return names.sort().map((name) => [name, readFileSync(join(directory, name), "utf8")]);

@@ -25,6 +25,15 @@ def nested(text: str) -> Iterator[list[str]]:
             around.append(line.rstrip(" {"))
 
 
+def merged(paths: Iterator[list[str]]) -> Iterator[list[str]]:
+    """What ``declare module`` adds to a class counts as that class's own members."""
+    for path in paths:
+        if not path[0].startswith("declare module"):
+            yield path
+        elif len(path) > 2:
+            yield path[1:]
+
+
 def wit() -> Iterator[str]:
     return (" > ".join(path).removeprefix("interface api > ") for path in nested(WIT.read_text()))
 
@@ -36,11 +45,11 @@ def typescript(project: str) -> Iterator[str]:
         files = [(path.name.removesuffix(".d.ts"), path.read_text()) for path in Path(emitted).rglob("*.d.ts")]
     declarations, wanted = defaultdict(list), set()
     for file, text in files:
-        for head, *members in nested(text):
+        for head, *members in merged(nested(text)):
             if declared := re.match(DECLARED, head):
                 own = " > ".join([declared[1], *members]) if members else re.sub("export |declare ", "", head)
                 declarations[declared[1]].append(own)
-            if file in ("index", "public", "operations") and head.startswith("export"):
+            if file in ("index", "public", "operations", "data_calls") and head.startswith("export"):
                 names = [declared[1]] if declared else re.findall(r"\w+", " ".join(re.findall("{(.*)}", head)))
                 wanted |= set(names) - {"type"}
     yield from (f"exports {name}" for name in wanted)

@@ -13,6 +13,7 @@ from types import ModuleType
 import txnstore.aio
 import txnstore.operations
 
+PACKAGES = ("txnstore", "txnstore.aio")
 PROTOCOLS = (
     "__enter__",
     "__aenter__",
@@ -40,7 +41,7 @@ def of_value(name: str, value: object) -> Iterator[str]:
         yield from (f"{name} may be {word!r}" for word in typing.get_args(value))
     elif inspect.isclass(value):
         ours = [base for base in value.__mro__ if base.__module__.startswith("txnstore")]
-        yield from (f"{name} is a {base.__name__}" for base in ours[1:] if base.__name__ in txnstore.__all__)
+        yield from (f"{name} is a {base.__name__}" for base in ours[1:] if base.__module__ in PACKAGES)
         for base in ours:
             for member, held in {**inspect.get_annotations(base), **vars(base)}.items():
                 if not member.startswith("_") or member in PROTOCOLS:

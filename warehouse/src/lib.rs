@@ -21,6 +21,8 @@
 
 mod adopt;
 mod columns;
+#[doc(hidden)]
+pub mod data_calls;
 mod edit;
 #[doc(hidden)]
 pub mod files;
@@ -38,7 +40,7 @@ pub use {arrow_array, arrow_schema};
 
 pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
 #[doc(hidden)]
-pub use self::columns::{build::column_from_given, given::Given};
+pub use self::columns::{about_column, build::column_from_given, given::Given};
 pub use self::edit::Where;
 #[doc(hidden)]
 pub use self::edit::{

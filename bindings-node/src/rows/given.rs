@@ -6,7 +6,7 @@ use serde::de::value::{Error as TagError, MapDeserializer};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use txnstore::operations::TableInfo;
-use txnstore::{DataType, Error, Filter, Given, Result, Value, Wanted, quoted};
+use txnstore::{DataType, Error, Filter, Given, Result, Value, Wanted, about_column};
 
 /// The tags that a caller may write, as in `{ decimal: "1.50" }`.
 const TAGS: [&str; 9] = ["boolean", "integer", "float", "decimal", "binary", "date", "time", "timestamp", "duration"];
@@ -36,14 +36,10 @@ pub fn filter(text: &str, table: &TableInfo) -> Result<Filter> {
         let declared = table.schema.column(&name).map_or(&DataType::Null, |column| &column.data_type);
         // Nothing in a filter makes a column, so where there is no type to go by an object can only be a tag.
         let declared = if *declared == DataType::Null { &DataType::String } else { declared };
-        let given = sent.read(declared).map_err(|error| about_column(error, &name))?;
+        let given = sent.read(declared).map_err(about_column(&name))?;
         columns.push((name, Wanted::Given(given)));
     }
     Ok(Filter(columns))
-}
-
-pub fn about_column(error: Error, name: &str) -> Error {
-    error.about(format!("column {}", quoted(name))).with("column", name)
 }
 
 /// Only a type tells a tagged value from a struct, and a `Uint8Array` of bytes from one of numbers.

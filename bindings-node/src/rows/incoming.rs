@@ -7,10 +7,11 @@ use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore::operations::TableInfo;
 use txnstore::{
-    Column, DataType, Error, Given, Omitted, Result, Schema, column_from_given, from_arrow_schema, to_arrow_schema,
+    Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, from_arrow_schema,
+    to_arrow_schema,
 };
 
-use super::given::{self, Properties, about_column};
+use super::given::{self, Properties};
 use crate::ipc::Stream;
 
 /// How many of a stream's rows are looked at for its columns.
@@ -241,7 +242,7 @@ fn type_of(name: &str, array: &ArrayRef) -> Result<DataType> {
 }
 
 fn about_value(error: Error, column: &str, row: u64) -> Error {
-    about_column(error.about(format!("row {row}")).with("row", row), column)
+    about_column(column)(error.about(format!("row {row}")).with("row", row))
 }
 
 fn too_late() -> Error {

@@ -10,6 +10,7 @@
 """
 
 from . import _native
+from ._data_calls import Analysis, Backup, Claim, Maintenance
 from ._errors import (
     AlreadyExistsError,
     CorruptedError,
@@ -42,7 +43,7 @@ from ._hive import (
     parse_valid_write_ids,
     select_directories,
 )
-from ._results import Analysis, Backup, Claim, Commit, Maintenance, Progress, Statistic
+from ._results import Commit, Progress, Statistic
 from ._scan import Scan
 from ._snapshot import Snapshot
 from ._store import Lock, Store, open

@@ -39,47 +39,6 @@ class Commit:
     rows: int
 
 
-class Maintenance(Record):
-    """What a round of maintenance, or a compaction, did."""
-
-    timed_out: int
-    """Transactions and locks that were ended, having timed out or lost their process."""
-    compactions: int
-    files_compacted: int
-    """The files that those compactions replaced."""
-    files_written: int
-    files_deleted: int
-    bytes_deleted: int
-    failures: list[str]
-    """What could not be compacted or deleted, and why. The rest was still done."""
-
-
-class Analysis(Record):
-    """What :meth:`Table.analyze` read."""
-
-    partitions: int
-    files: int
-    rows: int
-
-
-class Backup(Record):
-    """What :meth:`Store.backup` copied."""
-
-    commit_number: int
-    """The last commit that it holds."""
-    files: int
-    bytes: int
-
-
-class Claim(Record):
-    """What :meth:`Store.claim` took over."""
-
-    tables: list[str]
-    """The tables that could only be read before."""
-    left: list[str]
-    """The directories in their locations that this store has no record of. It never reads or deletes them."""
-
-
 @dataclass(frozen=True)
 class Statistic:
     """A named statistic, as in Gravitino.

@@ -8,9 +8,8 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from . import _native
+from . import _data_calls, _native
 from ._errors import Error, InvalidArgumentError
-from ._results import Backup, Claim, Maintenance, Progress, reporter
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
@@ -78,7 +77,7 @@ def _close_all() -> None:
         store.close()
 
 
-class Store:
+class Store(_data_calls.Store):
     """An open store, from :func:`open`. It is thread-safe, survives ``fork``, and pickles.
 
     Attributes:
@@ -197,38 +196,6 @@ class Store:
     def mutex(self, key: str, *, timeout: float | None = None) -> Lock:
         """A mutex that all the store's processes share, for a ``with`` block."""
         return Lock(f"mutex {key!r}", lambda: self._native.mutex(key, timeout))
-
-    def maintain(
-        self, *, retention_ms: int | None = None, progress: Callable[[Progress], object] | None = None
-    ) -> Maintenance:
-        """One round of time-outs, compaction by Hive's thresholds, cleaning and pruning.
-
-        Any number of processes may run it at once.
-
-        Args:
-            retention_ms: How long replaced data is kept; by default the store's setting. With 0,
-                every data file that no open snapshot needs is deleted.
-            progress: Called at each step. An exception from it stops the round.
-        """
-        return Maintenance(self._native.maintain(retention_ms, reporter(progress)))
-
-    def check(self) -> list[str]:
-        """What is wrong with the records or the live data files; nothing if the store is sound."""
-        return self._native.check()
-
-    def claim(self) -> Claim:
-        """Takes over the locations that this store can only read. Their former owner can then only read them.
-
-        That is needed after a move that cannot be told from a copy, and after older records were put back.
-        """
-        return Claim(self._native.claim())
-
-    def backup(self, path: str | os.PathLike[str], *, progress: Callable[[Progress], object] | None = None) -> Backup:
-        """Copies the store, while it is in use, into a new or empty directory, which then opens as a store.
-
-        The copy holds every managed table's live files, and no open transaction, lock or past snapshot.
-        """
-        return Backup(self._native.backup(path, reporter(progress)))
 
     def acting_as(self, user: str) -> Store:
         """The same store, with only this user's rights. Closing it leaves this one open."""

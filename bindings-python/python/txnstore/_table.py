@@ -1,14 +1,13 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from . import _native
-from ._arrow import source_of, to_schema
+from . import _data_calls, _native
+from ._arrow import to_schema
 from ._dataset import to_dataset
-from ._results import Analysis, Commit, Maintenance, Progress, Statistic, reporter, to_statistics
-from ._scan import Scan
-from ._types import AsOf, Data, Partitions, Replace, listed, may_scan
+from ._results import Statistic, to_statistics
+from ._types import Partitions, listed
 from .operations import HistoryEntry
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from ._store import Store
 
 
-class Table:
+class Table(_data_calls.Table):
     """Whichever table has a name. Each call is a transaction or a snapshot of its own."""
 
     def __init__(self, store: Store, native: _native.Table) -> None:
@@ -50,74 +49,17 @@ class Table:
         """The properties that it was created with."""
         return self._store.ops.table(self.name).properties
 
-    def append(self, data: Data, *, add_columns: bool = False) -> Commit:
-        """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows."""
-        return Commit(**self._native.append(source_of(data), add_columns))
-
-    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False) -> Commit:
-        """Replaces rows, as :meth:`Transaction.overwrite` does, and commits."""
-        return Commit(**self._native.overwrite(source_of(data), partitions, add_columns))
-
-    def delete(self, where: Mapping[str, Any]) -> Commit:
-        """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed."""
-        return Commit(**self._native.delete(where))
-
-    def upsert(self, data: Data, *, on: Iterable[str]) -> Commit:
-        """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits."""
-        return Commit(**self._native.upsert(source_of(data), listed(on)))
-
     def history(self, limit: int | None = None) -> list[HistoryEntry]:
         """Its commits within the retention, newest first."""
         return self._store.ops.history(self.name, limit=limit)
-
-    def restore(self, as_of: AsOf) -> Commit:
-        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
-
-        The custom statistics that were committed with rows go back with them.
-        """
-        return Commit(**self._native.restore(as_of))
 
     def dataset(self, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:
         """As :meth:`Snapshot.dataset`. It stays readable for the retention period."""
         return to_dataset(self._native.file_facts(partitions), self._store._native)
 
-    def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
-        """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""
-        return Scan(self._native.scan(listed(columns), partitions))
-
-    def aggregate(
-        self,
-        expressions: Iterable[str],
-        *,
-        partitions: Partitions | None = None,
-        fallback: Literal["scan"] | None = None,
-    ) -> dict[str, Any]:
-        """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file and writes nothing."""
-        return self._native.aggregate(listed(expressions), partitions, may_scan(fallback))
-
     def partitions(self) -> list[str]:
         """The names of the partitions that hold files, in order."""
         return self._store.ops.partitions(self.name)
-
-    def compact(
-        self,
-        type: Literal["major", "minor"] = "major",
-        *,
-        partitions: Partitions | None = None,
-        progress: Callable[[Progress], object] | None = None,
-    ) -> Maintenance:
-        """Merges small files now, blocking no reader and no writer. :meth:`Store.maintain` deletes the old ones.
-
-        Args:
-            type: ``"major"`` rewrites a partition whole; ``"minor"`` leaves its base as it is.
-        """
-        return Maintenance(self._native.compact(type, partitions, reporter(progress)))
-
-    def analyze(
-        self, *, partitions: Partitions | None = None, progress: Callable[[Progress], object] | None = None
-    ) -> Analysis:
-        """Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody."""
-        return Analysis(self._native.analyze(partitions, reporter(progress)))
 
     def list_statistics(self) -> dict[str, Statistic]:
         """The reserved ``row_count``, ``file_count`` and ``total_size``, and the custom statistics."""

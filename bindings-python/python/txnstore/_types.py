@@ -39,7 +39,7 @@ def listed(names: Iterable[str] | None) -> Iterable[str] | None:
     return [names] if isinstance(names, str) else list(names) if isinstance(names, Iterator) else names
 
 
-def may_scan(fallback: Literal["scan"] | None) -> bool:
+def checked_fallback(fallback: Literal["scan"] | None) -> str | None:
     if fallback not in (None, "scan"):
         raise InvalidArgumentError(f'fallback must be None or "scan", not {fallback!r}')
-    return fallback is not None
+    return fallback

@@ -24,13 +24,13 @@ export abstract class Methods implements Backend {
   }
 
   /** The aggregates of an `aggregate` method, with their types. */
-  protected async answers({ mayScan, ...args }: Arguments): Promise<unknown> {
+  protected async answers({ fallback, ...args }: Arguments): Promise<unknown> {
     // As text, in which a whole float is still a float.
     const plan = await this.connection.callForJson("plan_aggregate", args);
     try {
       return await compute("answers", `{"plan":${plan}}`, this.integers);
     } catch (error) {
-      if (!mayScan || !hasKind(error, "stats_unavailable")) throw error;
+      if (!fallback || !hasKind(error, "stats_unavailable")) throw error;
       throw new TxnstoreError({ ...error, message: `${error.message} (txnstore-wasm cannot scan Parquet)` });
     }
   }

@@ -1,7 +1,8 @@
-//! Writes the code that is generated from the table of operations, and packages WASM modules.
+//! Writes the code that is generated from the tables of operations and data calls, and packages WASM modules.
 
 mod browser;
 mod component;
+mod data_calls;
 mod python;
 mod typescript;
 mod wit;
@@ -31,6 +32,6 @@ fn main() -> Outcome<ExitCode> {
 
 /// Paths are from the project's root, which is where `make` runs this.
 fn stale_files() -> impl Iterator<Item = (&'static str, String)> {
-    let files = python::files().into_iter().chain(typescript::files()).chain(wit::files());
+    let files = python::files().into_iter().chain(typescript::files()).chain(wit::files()).chain(data_calls::files());
     files.filter(|(path, text)| !std::fs::read_to_string(path).is_ok_and(|current| current == *text))
 }

@@ -44,9 +44,9 @@ class Operations(Handle[blocking.Operations]):
 "#;
 
 /// The named types of either the arguments or the results.
-struct Types {
-    definitions: Map<String, Json>,
-    are_results: bool,
+pub struct Types {
+    pub definitions: Map<String, Json>,
+    pub are_results: bool,
 }
 
 pub fn files() -> [(&'static str, String); 2] {
@@ -97,9 +97,15 @@ fn literal(texts: &[Json]) -> String {
     format!("Literal[{}]", texts.iter().map(Json::to_string).collect::<Vec<_>>().join(", "))
 }
 
+/// Rust's marks for code, and its links to methods, as a docstring has them.
+pub fn markup(text: &str) -> String {
+    let text = text.replace('`', "``").replace('\\', "\\\\");
+    text.replace("[``", ":meth:`").replace("``]", "`").replace("::", ".")
+}
+
 fn wrap(text: &str, first_indent: &str, indent: &str) -> String {
     let mut lines = vec![first_indent.to_owned()];
-    for word in text.replace('`', "``").replace('\\', "\\\\").split_whitespace() {
+    for word in markup(text).split_whitespace() {
         match lines.last_mut() {
             Some(line) if line.trim().is_empty() || line.ends_with("\"\"\"") => line.push_str(word),
             Some(line) if line.len() + word.len() < WIDTH => *line = format!("{line} {word}"),
@@ -177,7 +183,18 @@ impl Types {
         }
     }
 
-    fn classes(&self) -> String {
+    /// The annotation of a result, and the statements that return it from `call`.
+    pub fn returning(&self, result: &Json, call: String) -> (String, String) {
+        let returns = self.annotation(result);
+        let body = match self.conversion(result, "result") {
+            _ if returns == "None" => call,
+            Some(converted) => format!("result = {call}\n        return {converted}"),
+            None => format!("result: {returns} = {call}\n        return result"),
+        };
+        (returns, body)
+    }
+
+    pub fn classes(&self) -> String {
         let classes = self.definitions.iter().filter(|(_, schema)| schema.get("properties").is_some());
         classes.map(|(name, schema)| self.class(name, schema)).collect()
     }
@@ -225,11 +242,6 @@ fn method(operation: &Description, arguments: &Types, results: &Types) -> String
     let summary = wrap(operation.doc, "        \"\"\"", "        ");
     let doc = if documented.is_empty() { summary } else { format!("{summary}\n\n        Args:\n{documented}        ") };
     let passed = if passed.is_empty() { "{}".to_owned() } else { format!("{{\n{passed}        }}") };
-    let (call, returns) = (format!("self._call(\"{name}\", {passed})"), results.annotation(result));
-    let body = match results.conversion(result, "result") {
-        _ if returns == "None" => call,
-        Some(converted) => format!("result = {call}\n        return {converted}"),
-        None => format!("result: {returns} = {call}\n        return result"),
-    };
+    let (returns, body) = results.returning(result, format!("self._call(\"{name}\", {passed})"));
     format!("\n    def {name}(\n        self,\n{parameters}    ) -> {returns}:\n{doc}\"\"\"\n        {body}\n")
 }

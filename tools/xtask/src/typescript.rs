@@ -28,9 +28,9 @@ export const operations = {
 "#;
 
 /// The named types of either the arguments or the results.
-struct Types {
-    definitions: Map<String, Json>,
-    are_results: bool,
+pub struct Types {
+    pub definitions: Map<String, Json>,
+    pub are_results: bool,
 }
 
 pub fn files() -> Vec<(&'static str, String)> {
@@ -88,9 +88,15 @@ fn method(operation: &Description, results: &Types) -> String {
     format!("{doc}  {name}({given}, options?: CallOptions): Promise<{result}>;\n")
 }
 
-fn comment(text: Option<&str>, indent: &str) -> String {
+/// Rust's links to methods, in plain words.
+fn without_links(text: &str) -> String {
+    let text = text.replace("[`Transaction::", "a transaction's `");
+    ["[`Store::", "[`Table::", "[`Snapshot::", "[`", "`]"].iter().fold(text, |text, mark| text.replace(mark, "`"))
+}
+
+pub fn comment(text: Option<&str>, indent: &str) -> String {
     let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").replace("*/", "*\\/");
-    text.map(|text| format!("{indent}/** {} */\n", one_line(text))).unwrap_or_default()
+    text.map(|text| format!("{indent}/** {} */\n", one_line(&without_links(text)))).unwrap_or_default()
 }
 
 fn alternatives(schema: &Json) -> &[Json] {
@@ -116,7 +122,7 @@ impl Types {
     }
 
     /// Each with its name, to sort by.
-    fn declarations(&self) -> Vec<(String, String)> {
+    pub fn declarations(&self) -> Vec<(String, String)> {
         let declare = |(name, schema): (&String, &Json)| {
             let name = self.type_name(name, schema);
             let doc = comment(schema["description"].as_str(), "");
@@ -143,7 +149,7 @@ impl Types {
         }
     }
 
-    fn annotation(&self, schema: &Json) -> String {
+    pub fn annotation(&self, schema: &Json) -> String {
         if let Some((name, referred)) = self.referred(schema) {
             return self.type_name(name, referred);
         }
@@ -170,7 +176,7 @@ impl Types {
     }
 
     /// As `casing.ts` describes it.
-    fn shape(&self, schema: &Json) -> Json {
+    pub fn shape(&self, schema: &Json) -> Json {
         if let Some((name, referred)) = self.referred(schema) {
             // A value holds only users' keys, and may hold itself.
             return if name.ends_with("Value") { json!(0) } else { self.shape(referred) };

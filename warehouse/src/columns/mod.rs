@@ -27,6 +27,6 @@ pub(crate) fn unexpected(cause: ArrowError) -> Error {
     Error::new(ErrorKind::Internal, cause.to_string())
 }
 
-pub(crate) fn about_column(name: &str) -> impl Fn(Error) -> Error {
+pub fn about_column(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.about(format!("column {}", quoted(name))).with("column", name)
 }

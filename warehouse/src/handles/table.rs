@@ -3,7 +3,6 @@ use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, Transaction
 
 use super::{Snapshot, Store, Transaction, WriteOptions, extends};
 use crate::edit::Where;
-use crate::edit::filter::Filter;
 use crate::read::facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 use crate::upkeep::analyze::{Analysis, analyze};
@@ -34,13 +33,7 @@ impl Table {
 
     /// Removes rows, as [`Transaction::delete`] does, and commits.
     pub fn delete(&self, r#where: &Where) -> Result<Commit> {
-        self.delete_matching(&r#where.into())
-    }
-
-    /// As [`Self::delete`], with a host's own values.
-    #[doc(hidden)]
-    pub fn delete_matching(&self, filter: &Filter) -> Result<Commit> {
-        self.transact(|txn| txn.delete_matching(self.name(), filter))
+        self.transact(|txn| txn.delete(self.name(), r#where))
     }
 
     /// Replaces and adds rows by key, as [`Transaction::upsert`] does, and commits.
@@ -109,11 +102,11 @@ impl Table {
         Some(vec![self.name().to_owned()])
     }
 
-    fn snapshot(&self) -> Result<Snapshot> {
+    pub(crate) fn snapshot(&self) -> Result<Snapshot> {
         self.1.read(self.only_this())
     }
 
-    fn transact(&self, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
+    pub(crate) fn transact(&self, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
         let txn = self.1.transaction(TransactionOptions { tables: self.only_this(), ..Default::default() })?;
         write(&txn).and_then(|()| txn.commit()).map_err(|error| txn.fail(error))
     }

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, TableInfo};
 use txnstore_core::{DistinctSketch, Partitions, Result, interrupt};
 
 use super::{Meter, Reporter, Stage};
 use crate::Snapshot;
+#[cfg(doc)]
+use crate::Table;
 use crate::columns::distinct;
 use crate::columns::figures::Tally;
 use crate::columns::types::to_arrow_schema;
@@ -17,8 +20,8 @@ use crate::read::file::key_values;
 /// Partitions are recorded together until their sketches are about this large.
 const BYTES_PER_COMMIT: usize = 1 << 20;
 
-/// What `analyze` read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// What [`Table::analyze`] read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Analysis {
     pub partitions: u64,

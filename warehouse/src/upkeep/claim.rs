@@ -1,5 +1,6 @@
 //! Taking over the locations of a store that cannot prove that they are its own.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::Result;
 use txnstore_core::operations::{ClaimLocation, GetOwnership};
@@ -7,8 +8,8 @@ use txnstore_core::operations::{ClaimLocation, GetOwnership};
 use crate::Store;
 use crate::files::join;
 
-/// What `claim` took over.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// What [`Store::claim`] took over.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Claim {
     /// The tables that could only be read before.

@@ -7,6 +7,7 @@ pub(crate) mod claim;
 mod clean;
 pub(crate) mod compact;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::FindNeededCompactions;
 use txnstore_core::{ErrorKind, Extensible, Result, TemporaryDirectory};
@@ -28,13 +29,13 @@ pub struct MaintainOptions<'a> {
 pub(crate) type Reporter<'a> = &'a mut dyn FnMut(&Progress<'_>) -> Result<()>;
 
 /// What a round of maintenance, or a compaction, did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Maintenance {
     /// Transactions and locks that were ended, having timed out or lost their process.
     pub timed_out: u64,
     pub compactions: u64,
-    /// The files that those compactions replaced, and the files that they wrote.
+    /// The files that those compactions replaced.
     pub files_compacted: u64,
     pub files_written: u64,
     pub files_deleted: u64,

@@ -4,7 +4,8 @@ No call blocks the event loop, and cancelling a wait withdraws its lock request.
 are those of :mod:`txnstore`.
 """
 
-from ._handles import Lock, Scan, Snapshot, Store, Table, Transaction, open
+from ._handles import Lock, Snapshot, Store, Table, Transaction, open
+from ._scan import Scan
 
 __all__ = ["Lock", "Scan", "Snapshot", "Store", "Table", "Transaction", "open"]
 

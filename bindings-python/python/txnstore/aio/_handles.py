@@ -7,6 +7,7 @@ import txnstore as blocking
 
 from .._types import Partition
 from ..operations import LockType
+from . import _data_calls
 from ._calls import run
 from ._operations import Operations
 from ._wrapping import Handle, Pinning, Scope, awaited, giving, opened, opening, writing
@@ -15,26 +16,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 
-class Scan(Pinning[blocking.Scan]):
-    """As :class:`txnstore.Scan`. An engine that reads it as an Arrow stream blocks its own thread."""
-
-    def __arrow_c_schema__(self) -> object:
-        return self._blocking.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._blocking.__arrow_c_stream__(requested_schema)
-
-    @property
-    def schema(self) -> pyarrow.Schema:
-        """The columns that it reads."""
-        return self._blocking.schema
-
-    to_arrow = awaited(blocking.Scan.to_arrow)
-    to_pandas = awaited(blocking.Scan.to_pandas)
-    to_polars = awaited(blocking.Scan.to_polars)
-
-
-class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot]):
+class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot], _data_calls.Snapshot):
     """As :class:`txnstore.Snapshot`."""
 
     @property
@@ -48,32 +30,21 @@ class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot]):
         return run(lambda: self._blocking.commit_number)
 
     dataset = awaited(blocking.Snapshot.dataset)
-    scan = giving(Scan, blocking.Snapshot.scan)
-    aggregate = awaited(blocking.Snapshot.aggregate)
-    files = awaited(blocking.Snapshot.files)
-    partitions = awaited(blocking.Snapshot.partitions)
     schema = awaited(blocking.Snapshot.schema)
     list_statistics = awaited(blocking.Snapshot.list_statistics)
-    valid_write_ids = awaited(blocking.Snapshot.valid_write_ids)
     close = awaited(blocking.Snapshot.close)
 
 
-class Transaction(Snapshot):
+class Transaction(Snapshot, _data_calls.Transaction):
     """As :class:`txnstore.Transaction`. A cancellation in its ``async with`` block aborts it."""
 
-    append = writing(blocking.Transaction.append)
-    overwrite = writing(blocking.Transaction.overwrite)
-    delete = writing(blocking.Transaction.delete)
-    upsert = writing(blocking.Transaction.upsert)
-    write_dir = writing(blocking.Transaction.write_dir)
-    add_files = writing(blocking.Transaction.add_files)
     update_statistics = writing(blocking.Transaction.update_statistics)
     commit = awaited(blocking.Transaction.commit)
     abort = awaited(blocking.Transaction.abort)
     close = awaited(blocking.Transaction.close)
 
 
-class Table(Handle[blocking.Table]):
+class Table(Handle[blocking.Table], _data_calls.Table):
     """As :class:`txnstore.Table`. The attributes that come from the store are awaited."""
 
     @property
@@ -101,18 +72,9 @@ class Table(Handle[blocking.Table]):
         """The properties that it was created with."""
         return run(lambda: self._blocking.properties)
 
-    append = awaited(blocking.Table.append)
-    overwrite = awaited(blocking.Table.overwrite)
-    delete = awaited(blocking.Table.delete)
-    upsert = awaited(blocking.Table.upsert)
     history = awaited(blocking.Table.history)
-    restore = awaited(blocking.Table.restore)
     dataset = awaited(blocking.Table.dataset)
-    scan = giving(Scan, blocking.Table.scan)
-    aggregate = awaited(blocking.Table.aggregate)
     partitions = awaited(blocking.Table.partitions)
-    compact = awaited(blocking.Table.compact)
-    analyze = awaited(blocking.Table.analyze)
     list_statistics = awaited(blocking.Table.list_statistics)
     update_statistics = awaited(blocking.Table.update_statistics)
     drop_statistics = awaited(blocking.Table.drop_statistics)
@@ -134,7 +96,7 @@ class Lock(Scope[blocking.Lock]):
         return self
 
 
-class Store(Scope[blocking.Store]):
+class Store(Scope[blocking.Store], _data_calls.Store):
     """As :class:`txnstore.Store`, from :func:`open`. Any number of tasks and event loops may share it."""
 
     @property
@@ -168,10 +130,6 @@ class Store(Scope[blocking.Store]):
     drop_table = awaited(blocking.Store.drop_table)
     transaction = opening(Transaction, blocking.Store.transaction)
     read = opening(Snapshot, blocking.Store.read)
-    maintain = awaited(blocking.Store.maintain)
-    check = awaited(blocking.Store.check)
-    claim = awaited(blocking.Store.claim)
-    backup = awaited(blocking.Store.backup)
     call = awaited(blocking.Store.call)
     close = awaited(blocking.Store.close)
 

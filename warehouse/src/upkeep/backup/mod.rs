@@ -4,6 +4,7 @@ mod target;
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::{Authorize, Privilege};
 use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Result};
@@ -13,8 +14,8 @@ use super::{Meter, Reporter, Stage};
 use crate::Store;
 use crate::files::{RealDisk, Syncs, failed, local};
 
-/// What a backup copied.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// What [`Store::backup`] copied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Backup {
     /// The last commit that it holds.

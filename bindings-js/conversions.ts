@@ -1,0 +1,54 @@
+/** How each type of argument reaches a backend, and how each type of result comes back. */
+
+import { answersOf } from "./aggregate.js";
+import type { Context } from "./backend.js";
+import { askInScope } from "./callbacks.js";
+import { fromWire, type Shape, toWire } from "./casing.js";
+import { invalid } from "./errors.js";
+import { operations } from "./generated/shapes.js";
+import type { CallTarget, Request, Sender } from "./handle_methods.js";
+
+export { listed as names } from "./options.js";
+
+export function plain(value: unknown): unknown {
+  return value;
+}
+
+export function fallback(value: unknown): unknown {
+  if (value !== undefined && value !== "scan") throw invalid('fallback must be "scan", or left out');
+  return value;
+}
+
+export function files(value: unknown): unknown {
+  return toWire(value, operations.add_files[0].files[0], "files");
+}
+
+export function progress(callback: Context["progress"], { context }: Request): void {
+  context.progress = callback;
+}
+
+function ask<Result>(handle: CallTarget, method: string, { args, context }: Request): Promise<Result> {
+  return handle.backend.ask(method, args, handle.within?.(context) ?? context);
+}
+
+export function asking(shape: Shape): Sender {
+  return async (handle, method, request) => fromWire(await ask(handle, method, request()), shape) ?? undefined;
+}
+
+export const answering: Sender = async (handle, method, request) => {
+  return answersOf(await ask(handle, method, request()), handle.backend.integers);
+};
+
+/** For a transaction's write. */
+export function writing(shape: Shape): Sender {
+  return async (handle, method, request) => {
+    const { args, context } = request();
+    return fromWire(await handle.write(method, args, context), shape) ?? undefined;
+  };
+}
+
+/** For a table's write. */
+export const committing: Sender = async (handle, method, request) => {
+  const { args, context } = request();
+  return fromWire(await askInScope(handle.backend, method, args, context));
+};

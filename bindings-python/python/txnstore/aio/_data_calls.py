@@ -1,0 +1,41 @@
+"""Generated from the table of data calls by `make generate`. Do not edit."""
+
+from .. import _data_calls as blocking
+from ._scan import Scan
+from ._wrapping import awaited, giving, writing
+
+
+class Store:
+    maintain = awaited(blocking.Store.maintain)
+    check = awaited(blocking.Store.check)
+    claim = awaited(blocking.Store.claim)
+    backup = awaited(blocking.Store.backup)
+
+
+class Table:
+    append = awaited(blocking.Table.append)
+    overwrite = awaited(blocking.Table.overwrite)
+    delete = awaited(blocking.Table.delete)
+    upsert = awaited(blocking.Table.upsert)
+    restore = awaited(blocking.Table.restore)
+    scan = giving(Scan, blocking.Table.scan)
+    aggregate = awaited(blocking.Table.aggregate)
+    compact = awaited(blocking.Table.compact)
+    analyze = awaited(blocking.Table.analyze)
+
+
+class Snapshot:
+    scan = giving(Scan, blocking.Snapshot.scan)
+    aggregate = awaited(blocking.Snapshot.aggregate)
+    files = awaited(blocking.Snapshot.files)
+    partitions = awaited(blocking.Snapshot.partitions)
+    valid_write_ids = awaited(blocking.Snapshot.valid_write_ids)
+
+
+class Transaction:
+    append = writing(blocking.Transaction.append)
+    overwrite = writing(blocking.Transaction.overwrite)
+    delete = writing(blocking.Transaction.delete)
+    upsert = writing(blocking.Transaction.upsert)
+    write_dir = writing(blocking.Transaction.write_dir)
+    add_files = writing(blocking.Transaction.add_files)

@@ -1,0 +1,68 @@
+//! The warehouse's data calls, with Python's objects for arguments.
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use serde_json::Value as Json;
+use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Target};
+use txnstore::{Data, Error, ErrorKind, Filter, Result};
+
+use crate::arrow::Scan;
+use crate::calls::{Detached, exception, hold_back, run};
+use crate::convert::{answers, json_to_python, plain, to_python};
+use crate::filter::filter;
+use crate::source::{Prepared, Source};
+
+/// One object for each of a call's parameters, in their order.
+pub type Objects<'py> = Vec<Bound<'py, PyAny>>;
+
+/// They are converted beforehand, since taking the GIL back for each could mean a wait for each.
+#[derive(Default)]
+struct Arguments<'a> {
+    plain: Vec<(&'static str, Json)>,
+    rows: Option<Prepared>,
+    filter: Option<Filter>,
+    progress: Option<&'a Py<PyAny>>,
+}
+
+pub fn data_call<'py>(py: Python<'py>, target: Target, name: &str, given: Objects<'py>) -> PyResult<Bound<'py, PyAny>> {
+    let call = DataCall::find(name).map_err(|error| exception(py, &error))?;
+    let mut arguments = Arguments::default();
+    for (parameter, object) in call.parameters().zip(&given) {
+        match parameter.kind {
+            Kind::Plain => arguments.plain.push((parameter.name(), plain(parameter.name(), object)?)),
+            Kind::Rows => arguments.rows = Some(object.extract::<Source>()?.prepare(|| target.table_for_write())?),
+            Kind::Filter => arguments.filter = Some(filter(object)?),
+            Kind::Progress => arguments.progress = (!object.is_none()).then(|| object.as_unbound()),
+        }
+    }
+    match run(py, move || call.run(target, &mut arguments))? {
+        Outcome::Json(json) => json_to_python(py, &json),
+        Outcome::Answers(found) => answers(py, found).map(Bound::into_any),
+        Outcome::Scan(scan) => Scan(Detached::new(*scan)).into_bound_py_any(py),
+    }
+}
+
+impl<'a> Host<'a> for Arguments<'a> {
+    fn plain(&mut self, name: &str) -> Option<Json> {
+        self.plain.iter_mut().find(|(given, _)| *given == name).map(|(_, json)| json.take())
+    }
+
+    fn rows(&mut self, _: Target<'_>) -> Result<Data<'a>> {
+        self.rows.take().ok_or_else(missing)?.into_data()
+    }
+
+    fn filter(&mut self, _: &str, _: Target<'_>) -> Result<Filter> {
+        self.filter.take().ok_or_else(missing)
+    }
+
+    fn progress(&mut self) -> Callback<'a> {
+        let Some(callback) = self.progress else { return Box::new(|_| Ok(())) };
+        Box::new(move |progress| {
+            Python::attach(|py| callback.call1(py, (to_python(py, progress)?,)).map(drop)).map_err(hold_back)
+        })
+    }
+}
+
+fn missing() -> Error {
+    Error::new(ErrorKind::Internal, "an argument did not reach the native module; build it again")
+}

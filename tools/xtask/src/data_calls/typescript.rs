@@ -1,0 +1,156 @@
+//! The types of the methods of JavaScript's handles, and what `bindings-js/handle_methods.ts` makes them from.
+
+use heck::{ToLowerCamelCase, ToUpperCamelCase};
+use txnstore::data_calls::{DATA_CALLS, DataCall, Handle, Method, Notes, Parameter};
+
+use super::{HANDLES, is_nullable, methods_of, result_schema, result_types, spellings, takes_table};
+use crate::typescript::{Types, comment};
+
+const NOTICE: &str = "// Generated from the table of data calls by `make generate`. Do not edit.\n";
+
+const SHARED_IMPORTS: &str = r#"
+import type { Answers } from "../aggregate.js";
+import * as by from "../conversions.js";
+import type { DataCalls } from "../handle_methods.js";
+import type { CallOptions, ProgressOptions, SelectOptions } from "../options.js";
+import type { Integer } from "../values.js";
+import type { DataFileArgument, PartitionArgument } from "./operations.js";
+"#;
+
+const NODE_IMPORTS: &str = r#"
+import type { Maintenance } from "../../../bindings-js/generated/data_calls.js";
+import type { Commit, CompactionType, ReplaceArgument } from "../../../bindings-js/generated/operations.js";
+import type { DataCalls } from "../../../bindings-js/handle_methods.js";
+import type { CallOptions, ProgressOptions, SelectOptions } from "../../../bindings-js/options.js";
+import type { AsOf } from "../../../bindings-js/store.js";
+import type { Integer } from "../../../bindings-js/values.js";
+import * as by from "../conversions.js";
+import type { Data, Where } from "../data.js";
+import type { Row } from "../rows.js";
+import type { Scan } from "../scan.js";
+"#;
+
+pub fn files() -> [(&'static str, String); 2] {
+    [
+        ("bindings-js/generated/data_calls.ts", [NOTICE, SHARED_IMPORTS, &module(true)].concat()),
+        ("bindings-node/js/generated/data_calls.ts", [NOTICE, NODE_IMPORTS, &module(false)].concat()),
+    ]
+}
+
+fn is_shared(call: &DataCall) -> bool {
+    call.notes.get("browser").is_some()
+}
+
+/// For the calls that both packages have, or for those that only Node has.
+fn module(shared: bool) -> String {
+    let is_here = |call: &DataCall| is_shared(call) == shared;
+    let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
+    let of_shared = result_types(DATA_CALLS.iter().filter(|call| is_shared(call)));
+    let own_results = results.declarations().into_iter().filter(|(name, _)| of_shared.contains_key(name) == shared);
+    let mut types: String = own_results.map(|(_, text)| text).collect();
+    types.extend(DATA_CALLS.iter().filter(|call| is_here(call)).map(|call| options(call).declaration));
+
+    let mut recipes = String::new();
+    for handle in HANDLES {
+        // Node's transaction extends the shared one, and so not Node's snapshot.
+        let reads = methods_of(Handle::Snapshot).filter(|_| handle == Handle::Transaction && !shared);
+        let file = if shared { format!("{handle:?}").to_lowercase() } else { "handles".to_owned() };
+        types += &format!("\ndeclare module \"../{file}.js\" {{\n  interface {handle:?} {{\n");
+        recipes += &format!("  {handle:?}: {{\n");
+        for (call, method) in reads.chain(methods_of(handle)).filter(|(call, _)| is_here(call)) {
+            let inherited = method.notes.get("javascript_in_transaction").filter(|_| method.handle != handle);
+            types += &inherited.map_or_else(|| doc(&method.notes, "    "), |text| comment(Some(text), "    "));
+            types += &signature(call, method, &results);
+            recipes += &recipe(call, method, &results);
+        }
+        types += "  }\n}\n";
+        recipes += "  },\n";
+    }
+    let table = if shared { "dataCalls" } else { "nodeDataCalls" };
+    // The form that was released.
+    let types = types.replace("Array<string>", "string[]");
+    format!("{types}\n/** @internal */\nexport const {table} = {{\n{recipes}}} satisfies Record<string, DataCalls>;\n")
+}
+
+fn doc(notes: &Notes, indent: &str) -> String {
+    let text = notes.get("javascript").map_or_else(|| notes.doc(), str::to_owned);
+    comment(Some(text.as_str()).filter(|text| !text.is_empty()), indent)
+}
+
+fn is_optional(parameter: &Parameter) -> bool {
+    is_nullable(parameter) || !parameter.default.is_empty()
+}
+
+fn declaration(parameter: &Parameter) -> String {
+    let [_, typescript] = spellings(parameter);
+    let annotation = parameter.notes.get("typescript").unwrap_or(typescript.annotation);
+    format!("{}{}: {annotation}", parameter.name().to_lower_camel_case(), if is_optional(parameter) { "?" } else { "" })
+}
+
+/// The type of a call's last argument. Its name is empty if there is none, and its declaration if it needs none.
+struct Options {
+    name: String,
+    declaration: String,
+}
+
+fn options(call: &DataCall) -> Options {
+    if let Some(name) = call.notes.get("options") {
+        return Options { name: name.to_owned(), declaration: String::new() };
+    }
+    let extended = call.notes.get("extends").map(|name| DataCall::find(name).expect("`extends` names a data call"));
+    let is_inherited = |name| extended.is_some_and(|base| base.named().iter().any(|its| its.name() == name));
+    let mut bases: Vec<_> = extended.iter().map(|base| options(base).name).collect();
+    let mut fields = String::new();
+    for parameter in call.named().iter().filter(|parameter| !is_inherited(parameter.name())) {
+        match (parameter.name(), parameter.type_name) {
+            ("partitions", "Option<Partitions>") => bases.push("SelectOptions".to_owned()),
+            ("progress", _) => bases.push("ProgressOptions".to_owned()),
+            _ => fields += &format!("{}  {};\n", doc(&parameter.notes, "  "), declaration(parameter)),
+        }
+    }
+    let base = if bases.is_empty() { "CallOptions".to_owned() } else { bases.join(", ") };
+    if fields.is_empty() && bases.len() < 2 {
+        return Options { name: base, declaration: String::new() };
+    }
+    let name = format!("{}Options", call.name.to_upper_camel_case());
+    Options { declaration: format!("\nexport interface {name} extends {base} {{\n{fields}}}\n"), name }
+}
+
+fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
+    let mut parts: Vec<_> = takes_table(method.handle).then(|| "table: string".to_owned()).into_iter().collect();
+    parts.extend(call.positional().iter().map(declaration));
+    let Options { name, .. } = options(call);
+    if !name.is_empty() {
+        parts.push(format!("options{}: {name}", if call.named().iter().all(is_optional) { "?" } else { "" }));
+    }
+    let (generics, returns) = match method.result {
+        "Scan" => ("<R = Row>", "Scan<R>".to_owned()),
+        "Aggregates" => ("<const Expression extends string>", "Promise<Answers<Expression>>".to_owned()),
+        "Commit" => ("", "Promise<Commit>".to_owned()),
+        "()" => ("", "Promise<void>".to_owned()),
+        _ => ("", format!("Promise<{}>", results.annotation(&result_schema(method)))),
+    };
+    format!("    {}{generics}({}): {returns};\n", call.name.to_lower_camel_case(), parts.join(", "))
+}
+
+/// As `DataCall` in `handle_methods.ts`.
+fn recipe(call: &DataCall, method: &Method, results: &Types) -> String {
+    let conversion = |parameter: &Parameter| {
+        let [_, typescript] = spellings(parameter);
+        format!(" {}: by.{},", parameter.name().to_lower_camel_case(), typescript.conversion.unwrap_or("plain"))
+    };
+    let table = if takes_table(method.handle) { " table: by.plain," } else { "" };
+    let positional: String = call.positional().iter().map(conversion).collect();
+    let named: String = call.named().iter().map(conversion).collect();
+    let named = if options(call).name.is_empty() { String::new() } else { format!(", named: {{{named} }}") };
+    let shape = results.shape(&result_schema(method));
+    let send = match (method.handle, method.result) {
+        (_, "Scan") => "scanning".to_owned(),
+        (_, "Aggregates") => "answering".to_owned(),
+        (_, "Commit") => "committing".to_owned(),
+        (Handle::Transaction, _) => format!("writing({shape})"),
+        _ => format!("asking({shape})"),
+    };
+    let name = call.name.to_lower_camel_case();
+    format!("    {name}: {{ send: by.{send}, positional: {{{table}{positional} }}{named} }},\n")
+}
