@@ -58,7 +58,7 @@ tools:: can-test $(VENV)/dev.installed $(VENV)/old-readers
 can-build can-test:
 	@PYTHON=$(PYTHON) tools/scripts/check-tools $(@:can-%=%)
 
-## Rewrites the code that comes from the table of operations.
+## Rewrites the code that comes from the tables of operations and of data calls.
 generate:
 	cargo run --locked --quiet -p xtask -- generate
 
