@@ -12,6 +12,9 @@ pub const TEXT_BYTES: usize = 1024;
 pub const LONG_TEXT_BYTES: usize = 1 << 20;
 /// Bytes in any one text that a server is sent, such as a type or a filter.
 pub const LONGEST_TEXT_BYTES: usize = 4 << 20;
+/// Bytes in one record of a definition, such as a table or a schema, by a user who is no admin of the store.
+/// It fits a page of 2 MiB. A look-up of a key nearby may have to read the whole page.
+pub(crate) const DEFINITION_BYTES: usize = 2_000_000;
 /// Columns in a table, where each field of a struct counts as one, and properties on it.
 pub const COLUMNS: usize = 10_000;
 /// Tables that one transaction declares.

@@ -78,6 +78,8 @@ settings! {
     max_user_backlog: u64 = 10_000, count(1, LARGEST), [];
     /// How many bytes of answers are remembered for one user's `request_id`s.
     max_user_reply_bytes: u64 = 64 << 20, count(1, LARGEST), [];
+    /// How many bytes one user's open transactions may hold in the records.
+    max_user_staged_bytes: u64 = 1 << 30, count(1, LARGEST), [];
     /// How many timed-out transactions and locks one `perform_time_outs` ends.
     timeout_batch: u64 = 50_000, count(1, LARGEST), [];
     /// The size in bytes at which a writer or a compaction starts another file.

@@ -482,6 +482,118 @@ fn a_users_oldest_answers_give_way_and_those_of_others_stay() {
     world.clean();
 }
 
+fn sketch(txn: &Json, key: &str, bytes: usize) -> Json {
+    json!({"txn_id": txn, "table": "db.t", "sketches": {key: "x".repeat(bytes)}})
+}
+
+#[test]
+fn what_open_transactions_hold_is_limited_until_they_end() {
+    let world = World::new(json!({"max_user_staged_bytes": 1000}));
+    let eve = world.grant("eve", "modify", "db");
+    for end in ["commit_txn", "abort_txn"] {
+        let (first, second) = (eve.open(), eve.open());
+        // What is replaced counts once.
+        (0..3).for_each(|_| drop(eve.call("send_figures", sketch(&first, "a", 600))));
+        assert!(eve.message("send_figures", sketch(&second, "a", 600)).contains("max_user_staged_bytes"));
+        eve.call(end, json!({"txn_id": first}));
+        eve.call("send_figures", sketch(&second, "a", 900));
+        eve.call("send_figures", sketch(&second, "a", 1));
+        eve.call("send_figures", sketch(&second, "b", 900));
+        eve.call(end, json!({"txn_id": second}));
+    }
+    eve.call("send_figures", sketch(&eve.open(), "a", 900));
+    world.grant("ana", "modify", "db").write(false);
+    for free in [&world.owner, &world.grant("boss", "admin", "")] {
+        free.call("send_figures", sketch(&free.open(), "a", 2000));
+    }
+}
+
+#[test]
+fn files_partitions_and_statistics_count_as_staged() {
+    let world = World::new(json!({"max_user_staged_bytes": 1000}));
+    let eve = world.grant("eve", "modify", "db");
+    let begun = eve.call("begin_write", json!({"table": "db.t"}));
+    let txn = &begun["txn_id"];
+    let files = Vec::from_iter((0..200).map(|name| json!({"name": name.to_string(), "size": 1})));
+    let write = json!({"txn_id": txn, "table_id": 1, "write_id": begun["write_id"], "files": {"": files}});
+    let partitions = Vec::from_iter((0..200).map(|value| format!("p={value}")));
+    for (operation, arguments) in [
+        ("add_files", write.clone()),
+        ("add_dynamic_partitions", json!({"txn_id": txn, "table": "db.f", "partitions": partitions})),
+        ("update_statistics", json!({"txn_id": txn, "table": "db.t", "values": {"custom-note": "x".repeat(1000)}})),
+    ] {
+        let message = eve.message(operation, arguments);
+        assert!(message.contains("max_user_staged_bytes"), "{operation}: {message}");
+    }
+    eve.call("commit", json!({"txn_id": txn, "writes": [write]}));
+}
+
+#[test]
+fn a_user_with_no_room_can_end_a_transaction_that_another_of_theirs_waits_for() {
+    let world = World::new(json!({"max_user_staged_bytes": 1}));
+    let eve = world.grant("eve", "modify", "db");
+    let (first, second) = (eve.open(), eve.open());
+    eve.call("lock", json!({"txn_id": first, "components": [{"type": "exclusive", "table": "db.f"}]}));
+    let update = json!({"type": "shared_write", "table": "db.f", "operation": "update"});
+    let waiting = eve.call("lock", json!({"txn_id": second, "components": [update]}));
+    eve.call("abort_txn", json!({"txn_id": first}));
+    assert_eq!(eve.call("check_lock", json!({"lock_id": waiting["lock_id"]}))["state"], "acquired");
+}
+
+/// Properties of 700,000 bytes each, so that three pass the limit on a definition.
+fn properties(count: usize) -> Json {
+    Json::Object((0..count).map(|key| (key.to_string(), json!("x".repeat(700_000)))).collect())
+}
+
+fn long_columns(count: usize) -> Json {
+    Json::Object((0..count).map(|number| (format!("c{number:x<999}"), json!("int64"))).collect())
+}
+
+#[test]
+fn the_size_of_a_users_definition_is_limited() {
+    let world = world();
+    let (eve, boss) = (world.grant("eve", "modify", ""), world.grant("boss", "admin", ""));
+    eve.call("create_table", json!({"table": "db.fits", "properties": properties(2)}));
+    eve.call("change_hive_database", json!({"change": "create", "database": {"name": "hive"}}));
+    let columns = |name| json!([{"name": name, "type": "int"}]);
+    let table = json!({"name": "hive.t", "table_type": "EXTERNAL_TABLE", "columns": columns("n"), "partition_keys": columns("p")});
+    eve.call("change_hive_table", json!({"change": "create", "table": "hive.t", "definition": table}));
+    let partition = json!({"key_values": ["1"], "parameters": properties(3)});
+    for (operation, arguments) in [
+        ("create_table", json!({"table": "db.a", "properties": properties(3)})),
+        ("create_table", json!({"table": "db.b", "schema": long_columns(2100)})),
+        ("change_hive_database", json!({"change": "create", "database": {"name": "big", "parameters": properties(3)}})),
+        ("change_hive_partitions", json!({"change": "create", "table": "hive.t", "partitions": [partition]})),
+    ] {
+        let message = eve.message(operation, arguments.clone());
+        assert!(message.contains("at most 2000000 in one definition"), "{operation}: {message}");
+        boss.call(operation, arguments);
+    }
+}
+
+#[test]
+fn a_definition_past_the_limit_can_be_used_shrunk_and_dropped() {
+    let world = world();
+    let eve = world.grant("eve", "modify", "db");
+    let alter = |count| {
+        let mut parameters = properties(count);
+        parameters["transactional"] = json!("true");
+        json!({"change": "alter", "table": "db.t", "definition": {"parameters": parameters}})
+    };
+    world.owner.call("change_hive_table", alter(4));
+    eve.write(false);
+    assert_eq!(eve.refusal("change_hive_table", alter(5)), LimitExceeded);
+    eve.call("change_hive_table", alter(3));
+    assert_eq!(eve.rename("db.t", "db.longer"), None);
+    eve.call("drop_table", json!({"table": "db.longer"}));
+
+    world.owner.call("create_table", json!({"table": "db.wide", "schema": long_columns(2100)}));
+    let begun = eve.call("begin_write", json!({"table": "db.wide"}));
+    let (txn, files) = (&begun["txn_id"], json!({"": [{"name": "f", "size": 1}]}));
+    let write = json!({"txn_id": txn, "table_id": 2, "write_id": 1, "files": files, "schema": {"added": "int64"}});
+    eve.call("commit", json!({"txn_id": txn, "writes": [write]}));
+}
+
 #[test]
 fn revoking_the_last_token_frees_all_that_a_user_had() {
     let world = world();
@@ -499,6 +611,7 @@ fn revoking_the_last_token_frees_all_that_a_user_had() {
     let tokens = [(); 2].map(|()| world.owner.call("create_token", json!({"user": "eve"})));
     eve.call("abort_txn", json!({"txn_id": eve.open(), "request_id": "a"}));
     let txn = eve.call("open_txns", json!({"tables": ["db.t", "db.never"], "request_id": "b"}))[0].clone();
+    eve.call("send_figures", sketch(&txn, "a", 10));
     eve.lock("exclusive", txn.clone());
     eve.lock("exclusive", Json::Null);
     eve.call("acquire_mutex", json!({"key": "k"}));

@@ -5,6 +5,7 @@ pub(crate) mod checks;
 pub(crate) mod grants;
 pub(crate) mod quotas;
 pub(crate) mod reclaim;
+pub(crate) mod sizes;
 pub(crate) mod tokens;
 
 use serde::{Deserialize, Serialize};

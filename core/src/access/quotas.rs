@@ -25,6 +25,7 @@ pub(crate) enum Quota {
     DeclaredTables = 2,
     LockComponents = 3,
     ReplyBytes = 4,
+    StagedBytes = 8,
     // These stay counted until `reclaim` needs their room, and finds that they can go.
     Aborts = 5,
     Names = 6,
@@ -50,6 +51,7 @@ impl Quota {
         match self {
             Self::Txns => settings.max_user_txns.min(settings.max_open_txns.div_ceil(2)),
             Self::DeclaredTables | Self::LockComponents => settings.max_user_locks,
+            Self::StagedBytes => settings.max_user_staged_bytes,
             Self::ReplyBytes => settings.max_user_reply_bytes,
             Self::Aborts | Self::Names | Self::Compactions => settings.max_user_backlog,
         }
@@ -60,6 +62,7 @@ impl Quota {
             Self::Txns => ("open transactions", "end some, or raise max_user_txns and max_open_txns"),
             Self::DeclaredTables => ("tables declared by open transactions", "end some, or raise max_user_locks"),
             Self::LockComponents => ("lock components", "release some, or raise max_user_locks"),
+            Self::StagedBytes => ("bytes staged by open transactions", "end some, or raise max_user_staged_bytes"),
             Self::ReplyBytes => ("bytes of remembered answers", "raise max_user_reply_bytes"),
             Self::Aborts => ("aborted transactions that left writes", "have them cleaned, or raise max_user_backlog"),
             Self::Names => ("names of tables that were never created", "create them, or raise max_user_backlog"),
@@ -101,6 +104,19 @@ impl Quota {
         TOTALS.put(db, (user, self as u64), &total);
         CHARGES.put(db, (user, self as u64, id), &charge);
         Ok(())
+    }
+
+    /// Counts more or less for a thing. Only more can be refused.
+    pub(super) fn adjust(self, db: &mut Db, user: &str, id: u64, growth: i64) -> Result<()> {
+        if growth > 0 {
+            self.require_room(db, user, growth.unsigned_abs())?;
+        }
+        let before = CHARGES.get(db, (user, self as u64, id))?.unwrap_or_default().amount;
+        self.release(db, user, id)?;
+        match before.saturating_add_signed(growth) {
+            0 => Ok(()),
+            amount => self.count(db, user, id, Charge { amount, reply: None }),
+        }
     }
 
     /// Does nothing for a thing that is not counted.

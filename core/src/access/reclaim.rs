@@ -38,7 +38,7 @@ pub(crate) fn make_room(db: &mut Db, quota: Quota, user: &str, amount: u64) -> R
 /// Forgets one thing unless it is in use, and tells whether it no longer counts.
 fn forget(db: &mut Db, quota: Quota, id: u64, charge: &Charge) -> Result<bool> {
     match quota {
-        Quota::Txns | Quota::DeclaredTables | Quota::LockComponents => Ok(false),
+        Quota::Txns | Quota::DeclaredTables | Quota::LockComponents | Quota::StagedBytes => Ok(false),
         Quota::ReplyBytes => {
             if let Some((time_ms, key)) = &charge.reply {
                 replies::forget(db, *time_ms, key);

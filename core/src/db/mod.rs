@@ -4,6 +4,7 @@ mod budget;
 mod handover;
 mod key;
 mod overlay;
+mod rewrites;
 mod shelf;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::budget::{Budget, Cursor, Step, run_to_end};
 pub(crate) use self::handover::Ticket;
 use self::overlay::Overlay;
+pub(crate) use self::rewrites::Rewrite;
 pub(crate) use self::shelf::{Scan, Shelf, Tag};
 use crate::engine::{Caller, Host};
 use crate::error::{Error, ErrorKind, Result};

@@ -5,6 +5,7 @@ use std::collections::btree_map;
 use std::iter::Peekable;
 use std::ops::Range;
 
+use super::Rewrite;
 use crate::allowance;
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View};
@@ -16,7 +17,7 @@ const DECODED_GROWTH: usize = 16;
 type Change = Option<Vec<u8>>;
 
 pub(crate) struct Overlay<'a> {
-    stored: &'a dyn View,
+    pub(super) stored: &'a dyn View,
     changes: Changes,
     /// What `changes` held for each key that the current operation wrote.
     undo: Vec<(Range<usize>, Option<Change>)>,
@@ -77,6 +78,17 @@ impl<'a> Overlay<'a> {
                 None => self.changes.remove(&self.undo_keys[key]),
             };
         }
+    }
+
+    pub fn rewrites(&self) -> Vec<Rewrite<'_>> {
+        let mut rewrites = Vec::from_iter(self.undo.iter().map(|(key, earlier)| {
+            let key = &self.undo_keys[key.clone()];
+            Rewrite { key, value: &self.changes[key], earlier: earlier.as_ref() }
+        }));
+        // The sort is stable, so a key's first write stays, which knows what was there before.
+        rewrites.sort_by_key(|rewrite| rewrite.key);
+        rewrites.dedup_by_key(|rewrite| rewrite.key);
+        rewrites
     }
 
     pub fn has_changes(&self) -> bool {

@@ -109,9 +109,11 @@ macro_rules! operations {
 
             pub(crate) fn apply(self, db: &mut Db) -> Result<Response> {
                 self.authorize(db)?;
-                match self {
+                let response = match self {
                     $(Self::$name($($args)?) => $rule(db $(, $args)?).map(Response::$name),)*
-                }
+                }?;
+                access::sizes::account(db)?;
+                Ok(response)
             }
 
             #[allow(unused_variables)]

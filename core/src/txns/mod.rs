@@ -127,6 +127,7 @@ impl Txn {
         if let Some(user) = &self.holder.owner {
             Quota::Txns.release(db, user, self.id.0)?;
             Quota::DeclaredTables.release(db, user, self.id.0)?;
+            Quota::StagedBytes.release(db, user, self.id.0)?;
         }
         locks::queue::release_all(db, self.id)
     }

@@ -20,12 +20,13 @@ const FIRST_STEP: &str = "begin";
 const LATER_OPTIONS: [(&str, &str); 3] =
     [("update_partition_statistics", "expect"), ("drop_statistics", "expect"), ("drop_partition_statistics", "expect")];
 /// Likewise the fields that came after their record was released.
-const LATER_FIELDS: [(&str, &str); 5] = [
+const LATER_FIELDS: [(&str, &str); 6] = [
     ("Settings", "max_user_txns"),
     ("Settings", "max_user_txn_ms"),
     ("Settings", "max_user_locks"),
     ("Settings", "max_user_backlog"),
     ("Settings", "max_user_reply_bytes"),
+    ("Settings", "max_user_staged_bytes"),
 ];
 /// The unions, whose cases have no names in a schema.
 const IN_TEMPLATE: [&str; 4] = ["Value", "StatisticValue", "Partition", "Partitions"];
