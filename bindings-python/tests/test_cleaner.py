@@ -97,3 +97,15 @@ def test_a_file_of_no_rows_does_not_keep_an_adopted_partition(store, tmp_path):
     store.create_table("t", location=tmp_path / "old", adopt=True).delete({"n": 1})
     store.maintain(retention_ms=0)
     assert list(tmp_path.glob("old/who=*")) == []
+
+
+def test_cleaning_ends_in_a_dropped_table_whose_past_another_cleaner_has_ended(memory):
+    table_id = memory.ops.table(memory.create_table("t", partition_keys=["p"]).name).id
+    more_than_a_page = [f"p={number}" for number in range(2100)]
+    write = memory.ops.begin_write("t", partitions=more_than_a_page, overwrite=True, replace="dynamic")
+    memory.ops.add_files(write.txn_id, table_id=table_id, write_id=write.write_id, files={})
+    memory.ops.commit(write.txn_id)
+    memory.drop_table("t")
+    memory.ops.list_garbage(retention_ms=0, table_ids=[])
+    memory.ops.forget_garbage(memory.ops.list_garbage(table_ids=[table_id]))
+    assert [garbage.more for garbage in memory.ops.list_garbage(table_ids=[table_id])] == [False]

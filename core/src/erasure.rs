@@ -14,7 +14,7 @@ use crate::segments::api::Garbage;
 use crate::segments::{self, EMPTY_BASES, LIVE, RETIRED, Segment};
 use crate::statistics::managed;
 use crate::sweeps::Sweep;
-use crate::txns::debris::{self, SWEPT};
+use crate::txns::debris::{self, Debris};
 use crate::txns::pins;
 use crate::vacuum;
 
@@ -48,20 +48,41 @@ impl<'a> Deleted<'a> {
 pub(crate) fn forget_deleted(db: &mut Db, table: &Table, deleted: &Deleted<'_>) -> Result<()> {
     let oldest_snapshot = pins::oldest_reachable(db, table.id)?;
     forget_replaced(db, table.id, oldest_snapshot, deleted)?;
-    if table.is_unreachable(db)? {
-        return forget_live(db, table.id, deleted);
-    }
     let vacated = forget_empty_bases(db, table.id, oldest_snapshot, deleted)?;
+    if table.is_unreachable(db)? {
+        forget_live(db, table.id, deleted)?;
+    }
     for partition in &vacated {
         managed::forget_partition(db, table.id, partition)?;
         cleanup::forget_partition(db, table.id, partition)?;
     }
     if !vacated.is_empty() {
-        debris::scrub(db, &SWEPT, table.id, |partition| vacated.contains(partition))?;
-        request_scrub(db);
-        vacuum::note_removal(db)?;
+        debris::scrub(db, table.id, |_, partition| Ok(vacated.contains(partition)))?;
+        note_forgotten_partitions(db)?;
     }
     Ok(())
+}
+
+/// Forgets the partitions that only aborted writes have named. It is left for an explicit erasure,
+/// since the cleaner must then search the whole table for their directories.
+pub(crate) fn forget_unwritten(db: &mut Db, table: TableId) -> Result<()> {
+    let was_any = debris::scrub(db, table, |db, partition| is_absent(db, table, partition))?;
+    if was_any { note_forgotten_partitions(db) } else { Ok(()) }
+}
+
+/// For debris that the cleaner has looked for once more, and forgets.
+pub(crate) fn note_forgotten_debris(db: &mut Db, table: TableId, debris: &Debris) -> Result<()> {
+    let absent = debris.partitions_where(|partition| is_absent(db, table, partition))?;
+    if absent.is_empty() { Ok(()) } else { note_forgotten_partitions(db) }
+}
+
+fn is_absent(db: &Db, table: TableId, partition: &str) -> Result<bool> {
+    LIVE.under(db, (table, partition)).is_empty()
+}
+
+fn note_forgotten_partitions(db: &mut Db) -> Result<()> {
+    request_scrub(db);
+    vacuum::note_removal(db)
 }
 
 /// Has housekeeping take the names of partitions out of what is remembered of ended transactions.
@@ -126,7 +147,7 @@ fn forget_empty_bases(
     for (commit, partition, name) in bases {
         EMPTY_BASES.remove(db, (table, commit, &partition));
         LIVE.remove(db, (table, &partition, name.high));
-        if LIVE.under(db, (table, &partition)).is_empty()? {
+        if is_absent(db, table, &partition)? {
             vacated.insert(partition);
         }
     }
@@ -146,8 +167,7 @@ pub(crate) fn forget_the_past(db: &mut Db) -> Result<()> {
         custom::prune(db, id, usize::MAX)?;
         if table.is_managed() {
             forget_deleted(db, &table, &Deleted { through: db.counters.commit, paths: None })?;
-            debris::scrub(db, &debris::DEBRIS, id, |_| true)?;
-            debris::scrub(db, &SWEPT, id, |_| true)?;
+            debris::scrub(db, id, |_, _| Ok(true))?;
         }
         segments::schedule::refresh(db, &table)?;
     }

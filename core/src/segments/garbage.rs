@@ -35,7 +35,11 @@ pub(crate) fn list_garbage(db: &mut Db, args: ListGarbage) -> Result<Vec<Garbage
             Garbage { more: true, ..garbage }
         } else {
             let oldest_snapshot = pins::oldest_reachable(db, id)?;
-            Page { garbage, retention_ms, oldest_snapshot, budget: &budget, is_paged }.fill(db, &table)?
+            let page = Page { garbage, retention_ms, oldest_snapshot, budget: &budget, is_paged }.fill(db, &table)?;
+            if args.retention_ms == Some(0) && table.has_its_files_cleaned() && !page.more {
+                erasure::forget_unwritten(db, id)?;
+            }
+            page
         });
     }
     Ok(listing)
@@ -196,7 +200,11 @@ pub(crate) fn forget_garbage(db: &mut Db, args: ForgetGarbage) -> Result<()> {
 
 fn forget_aborted(db: &mut Db, garbage: &Garbage) -> Result<()> {
     let table = garbage.table_id;
-    garbage.swept.iter().for_each(|txn| SWEPT.remove(db, (table, *txn)));
+    for txn in &garbage.swept {
+        if let Some(swept) = SWEPT.take(db, (table, *txn))? {
+            erasure::note_forgotten_debris(db, table, &swept)?;
+        }
+    }
     for txn in &garbage.aborted {
         if let Some(swept) = debris::forget(db, table, *txn)?
             && !(swept.directories.is_empty() && swept.unlisted.is_empty())

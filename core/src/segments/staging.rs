@@ -167,9 +167,16 @@ impl Staged {
         self.abandon(debris, |_| true);
     }
 
-    pub fn abandon_unfinished(&self, debris: &mut Debris) {
-        debris.write_ids.extend(self.writes.keys().filter(|id| !self.is_finished(**id)));
-        self.abandon(debris, |id| !self.is_finished(id));
+    /// The writes that are unfinished, and those whose directories all stayed empty and would keep their partitions'.
+    pub fn abandon_unused(&self, debris: &mut Debris) {
+        let mut unused: BTreeSet<_> = self.writes.keys().copied().filter(|id| !self.is_finished(*id)).collect();
+        let in_partitions = self.directories.iter().filter(|(partition, ..)| !partition.is_empty());
+        unused.extend(in_partitions.filter(|(.., contents)| !contents.has_files).map(|(_, id, _)| *id));
+        for (_, name, _) in self.finished() {
+            unused.remove(&name.high);
+        }
+        debris.write_ids.extend(&unused);
+        self.abandon(debris, |id| unused.contains(&id));
     }
 
     fn abandon(&self, debris: &mut Debris, is_abandoned: impl Fn(WriteId) -> bool) {

@@ -15,7 +15,6 @@ use crate::catalog::{TABLES, Table, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::{LockId, TxnId, WriteId};
-use crate::limits;
 use crate::locks::api::{LockState, LockStatus, LockType};
 use crate::locks::{self, Component, LockRequest};
 use crate::statistics::api::Figures;
@@ -24,6 +23,7 @@ use crate::txns::api::Begin;
 use crate::txns::touches::{TXN_TABLES, Written};
 use crate::txns::{self, Holder, Txn, reads, write_ids};
 use crate::values::{Column, Schema};
+use crate::{limits, vacuum};
 
 pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     let name = TableName::parse(&args.table)?;
@@ -79,6 +79,10 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
         return Ok(begun);
     }
     if args.lock_only {
+        // The lock of a delete names the values to erase, even if it then finds no row.
+        if replaced.as_ref().is_some_and(|replaced| !matches!(replaced, Selection::All)) {
+            vacuum::note_removal(db)?;
+        }
         if let Some(edited) = replaced.filter(|_| args.read.is_some()) {
             reads::require_unchanged(db, txn_id, &table, &edited)?;
         }

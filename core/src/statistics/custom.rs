@@ -17,6 +17,7 @@ use crate::segments::schedule;
 use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
 use crate::txns::{self, history, pins};
+use crate::vacuum;
 
 const CUSTOM: Shelf<(TableId, String), Stored> = Shelf::new(Tag::Custom);
 
@@ -175,7 +176,9 @@ pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
     let oldest = pins::oldest_reachable(db, table)?;
     let unseen = REPLACED.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
     for (_, commit, name) in unseen.collect::<Result<Vec<_>>>()? {
-        REPLACED.remove(db, (table, commit, &name));
+        if REPLACED.take(db, (table, commit, &name))?.flatten().is_some() {
+            vacuum::note_removal(db)?;
+        }
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::catalog::{Table, lookup};
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result, quoted};
 use crate::ids::TableId;
-use crate::limits;
+use crate::{limits, vacuum};
 
 /// By partition, then statistic.
 const CUSTOM: Shelf<(TableId, String, String), Stored> = Shelf::new(Tag::PartitionCustom);
@@ -73,6 +73,9 @@ pub(crate) fn drop(db: &mut Db, args: DropPartitionStatistics) -> Result<bool> {
         for name in named::droppable(names)? {
             was_any |= CUSTOM.take(db, (table, partition, name))?.is_some();
         }
+    }
+    if was_any {
+        vacuum::note_removal(db)?;
     }
     Ok(was_any)
 }

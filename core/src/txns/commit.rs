@@ -124,12 +124,12 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     if !effects.is_empty() {
         TOUCHES.clear(db, (txn.id, table.id))?;
     }
-    let mut unfinished = Debris::default();
-    staged.abandon_unfinished(&mut unfinished);
+    let mut unused = Debris::default();
+    staged.abandon_unused(&mut unused);
     let mut write_ids = written.write_ids;
-    write_ids.retain(|id| !unfinished.write_ids.contains(id));
+    write_ids.retain(|id| !unused.write_ids.contains(id));
     write_ids::settle(db, table.id, &write_ids);
-    debris::record(db, table.id, txn.id, unfinished)?;
+    debris::record(db, table.id, txn.id, unused)?;
 
     let reports = if written.has_reports { reports::take(db, txn.id, table.id)? } else { BTreeMap::new() };
     if !table.is_managed() {

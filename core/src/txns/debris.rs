@@ -74,24 +74,42 @@ pub(crate) fn forget(db: &mut Db, table: TableId, txn: TxnId) -> Result<Option<D
     Ok(Some(debris))
 }
 
-/// Takes the names of partitions out of a managed table's debris. The cleaner then finds its directories by write id.
-pub(crate) fn scrub(
-    db: &mut Db,
-    shelf: &Shelf<(TableId, TxnId), Debris>,
-    table: TableId,
-    is_erased: impl Fn(&str) -> bool,
-) -> Result<()> {
-    let is_inside = |directory: &str| directory.rsplit_once('/').is_some_and(|(partition, _)| is_erased(partition));
-    for (key, mut debris) in shelf.under(db, (table,)).to_vec()? {
-        let named = debris.directories.iter().any(|directory| is_inside(directory));
-        if named || debris.partitions.iter().any(|partition| !partition.is_empty() && is_erased(partition)) {
-            debris.directories.retain(|directory| !is_inside(directory));
-            debris.partitions = [String::new()].into();
-            debris.unlisted.clone_from(&debris.write_ids);
-            shelf.put(db, key, &debris);
+/// Takes the names of partitions out of a managed table's debris, and tells whether there were any.
+/// The cleaner then finds its directories by write id.
+pub(crate) fn scrub(db: &mut Db, table: TableId, is_erased: impl Fn(&Db, &str) -> Result<bool>) -> Result<bool> {
+    let mut was_any = false;
+    for shelf in [&DEBRIS, &SWEPT] {
+        for (key, mut debris) in shelf.under(db, (table,)).to_vec()? {
+            let erased = debris.partitions_where(|partition| is_erased(db, partition))?;
+            if !erased.is_empty() {
+                debris.directories.retain(|directory| !erased.contains(partition_of(directory)));
+                debris.partitions.retain(|partition| !erased.contains(partition));
+                debris.partitions.insert(String::new());
+                debris.unlisted.clone_from(&debris.write_ids);
+                shelf.put(db, key, &debris);
+                was_any = true;
+            }
         }
     }
-    Ok(())
+    Ok(was_any)
+}
+
+fn partition_of(directory: &str) -> &str {
+    directory.rsplit_once('/').unwrap_or_default().0
+}
+
+impl Debris {
+    /// Among those that it names.
+    pub fn partitions_where(&self, is_wanted: impl Fn(&str) -> Result<bool>) -> Result<BTreeSet<String>> {
+        let above = self.directories.iter().map(|directory| partition_of(directory));
+        let mut wanted = BTreeSet::new();
+        for partition in self.partitions.iter().map(String::as_str).chain(above) {
+            if !partition.is_empty() && is_wanted(partition)? {
+                wanted.insert(partition.to_owned());
+            }
+        }
+        Ok(wanted)
+    }
 }
 
 /// Forgets the partitions that a foreign table's engine has cleaned.

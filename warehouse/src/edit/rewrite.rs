@@ -84,14 +84,15 @@ fn fate(
     table: &TableInfo,
     (directory, record): Place<'_>,
 ) -> Result<Fate> {
-    if !matcher.may_match(record) {
-        return Ok(Fate::Kept);
-    }
+    // First, so that a partition whose files have no rows goes too.
     if matcher.matches_every_row() {
         return record
             .row_count
             .map_or_else(|| home.open(directory, record).map(|file| file.rows()), Ok)
             .map(Fate::Dropped);
+    }
+    if !matcher.may_match(record) {
+        return Ok(Fate::Kept);
     }
     let (file, keys) = (home.open(directory, record)?, key_values(table, &directory.partition)?);
     let mut matches = BooleanBufferBuilder::new(0);
