@@ -141,6 +141,6 @@ pub(crate) fn for_rule<T>(budget: Option<Budget>, can_stop: bool, rule: impl FnO
     let Some(budget) = budget else { return rule() };
     let allowance = Rc::new(RuleAllowance { budget, start: (budget.allocated)(), can_stop, is_stopped: false.into() });
     let (result, _) = within(allowance.clone(), rule);
-    // The rule may have taken the refusal for something else, such as a record that cannot be decoded.
-    if allowance.is_stopped.get() { Err(budget.refusal()) } else { result }
+    // What it wrote last counts too. And it may have taken a refusal for something else, such as a damaged record.
+    allowance.check(0).and(result)
 }
