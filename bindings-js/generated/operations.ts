@@ -1315,6 +1315,8 @@ export interface Settings {
   maxUserBacklog: Integer;
   /** How many bytes of answers are remembered for one user's `request_id`s. */
   maxUserReplyBytes: Integer;
+  /** How many bytes one user's open transactions may hold in the records. */
+  maxUserStagedBytes: Integer;
   /** How many timed-out transactions and locks one `perform_time_outs` ends. */
   timeoutBatch: Integer;
   /** The size in bytes at which a writer or a compaction starts another file. */

@@ -376,6 +376,8 @@ class Settings(Record):
     """How many aborted transactions, never-created names and compaction requests one user may leave, of each."""
     max_user_reply_bytes: int
     """How many bytes of answers are remembered for one user's ``request_id``s."""
+    max_user_staged_bytes: int
+    """How many bytes one user's open transactions may hold in the records."""
     timeout_batch: int
     """How many timed-out transactions and locks one ``perform_time_outs`` ends."""
     target_file_size: int
