@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use crate::Extensible;
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId, WriteId};
 
-/// One table, by its name, its location or a compaction of it. With none of those, every managed table.
+/// One table, by its name, its id, its location or a compaction of it. With none of those, every managed table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetOwnership {
     pub table: Option<String>,
     /// The transaction whose write the name is for.
     pub txn_id: Option<TxnId>,
+    pub table_id: Option<TableId>,
     pub location: Option<String>,
     pub job: Option<CompactionId>,
     #[doc(hidden)]

@@ -29,17 +29,18 @@ const ENCLOSING_STORE: &str = "inside";
 
 /// A table that the caller may not write gives nothing, and the call that follows says why.
 pub(crate) fn get_ownership(db: &Db, args: GetOwnership) -> Result<Vec<Ownership>> {
-    let tables: Vec<_> = match (args.table, args.location, args.job) {
-        (Some(name), ..) => {
-            let txn = args.txn_id.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
+    let tables: Vec<_> = match args {
+        GetOwnership { table: Some(name), txn_id, .. } => {
+            let txn = txn_id.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
             lookup::resolve(db, &TableName::parse(&name)?, txn.as_ref())?.into_iter().collect()
         }
-        (None, Some(location), _) => table_at(db, &location)?.into_iter().collect(),
-        (None, None, Some(job)) => match compaction::table_and_txn(db, job)? {
+        GetOwnership { table_id: Some(id), .. } => TABLES.get(db, id)?.into_iter().collect(),
+        GetOwnership { location: Some(location), .. } => table_at(db, &location)?.into_iter().collect(),
+        GetOwnership { job: Some(job), .. } => match compaction::table_and_txn(db, job)? {
             Some((table, _)) => vec![TABLES.expect(db, table)?],
             None => Vec::new(),
         },
-        (None, None, None) => {
+        _ => {
             checks::store(db, Privilege::Admin)?;
             TABLES.all(db).to_vec()?.into_iter().map(|(_, table)| table).collect()
         }

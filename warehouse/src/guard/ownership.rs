@@ -3,7 +3,9 @@
 //! The look comes before the write id is given. Otherwise records that are behind would catch up
 //! with the mark by failing.
 
-use txnstore_core::operations::{Call, ClaimLocation, FoundInLocation, GetOwnership, Ownership, Request, Response};
+use txnstore_core::operations::{
+    Call, ClaimLocation, FoundInLocation, Garbage, GetOwnership, Ownership, Request, Response,
+};
 use txnstore_core::{Result, Standing, TxnId};
 
 use super::Guard;
@@ -13,7 +15,7 @@ use crate::files::{Home, Survey};
 pub(super) enum Sequel {
     AdvanceMark(Home, Survey),
     MarkNewTable { look_up: Call, adopts: bool },
-    ReleaseIfDropped(Home, Ownership),
+    ReleaseIfGone(Vec<(Home, Ownership)>),
     ReplaceMarks(Home, Vec<String>),
     ReportLocations { look_up: Call },
 }
@@ -54,7 +56,17 @@ impl Guard {
     }
 
     fn watch_for_drop(&self, call: &Call, table: &str) -> Result<Option<Sequel>> {
-        Ok(self.locations(named(call, table, None))?.pop().map(|(home, table)| Sequel::ReleaseIfDropped(home, table)))
+        Ok(Some(Sequel::ReleaseIfGone(self.locations(named(call, table, None))?)))
+    }
+
+    /// A cleaner that is made of the bare operations knows nothing of marks.
+    fn watch_for_purge(&self, call: &Call, garbage: &[Garbage]) -> Result<Option<Sequel>> {
+        let mut watched = Vec::new();
+        for table in garbage.iter().filter(|table| table.dropped) {
+            let by_id = GetOwnership { table_id: Some(table.table_id), ..Default::default() };
+            watched.append(&mut self.locations(look_up(call, by_id))?);
+        }
+        Ok(Some(Sequel::ReleaseIfGone(watched)))
     }
 
     pub(super) fn check_ownership(&self, call: &mut Call) -> Result<Option<Sequel>> {
@@ -72,6 +84,7 @@ impl Guard {
             }
             Request::drop_table(drop) => self.watch_for_drop(call, &drop.table),
             Request::change_hive_table(change) => self.watch_for_drop(call, &change.table),
+            Request::forget_garbage(forget) => self.watch_for_purge(call, &forget.garbage),
             Request::claim_location(ClaimLocation { location, .. }) => {
                 let Some((home, _)) = self.locations(look_up(call, at(location)))?.pop() else { return Ok(None) };
                 let (marks, directories) = (home.marks()?, home.write_directories()?);
@@ -106,9 +119,11 @@ impl Guard {
                     tracing::warn!(target: "txnstore", "cannot mark the location of {}: {error}", table.name);
                 }
             }
-            (Sequel::ReleaseIfDropped(home, ownership), _) => {
-                if let Err(error) = self.release_if_dropped(&home, &ownership) {
-                    tracing::warn!(target: "txnstore", "cannot unmark the location of {}: {error}", ownership.table);
+            (Sequel::ReleaseIfGone(watched), _) => {
+                for (home, before) in watched {
+                    if let Err(error) = self.release_if_gone(&home, &before) {
+                        tracing::warn!(target: "txnstore", "cannot unmark the location of {}: {error}", before.table);
+                    }
                 }
             }
             (Sequel::ReplaceMarks(home, marks), Response::claim_location(Some(claimed))) => {
@@ -141,12 +156,15 @@ impl Guard {
         Ok(())
     }
 
-    /// A location that was given to a table goes back to its user, with its files.
-    fn release_if_dropped(&self, home: &Home, before: &Ownership) -> Result<()> {
+    /// A location that was given to a table goes back to its user, with its files. One that the store chose is removed.
+    fn release_if_gone(&self, home: &Home, before: &Ownership) -> Result<()> {
         if self.inner.ops().get_ownership(at(&before.location))?.is_empty() {
             let marks = home.marks()?;
             if before.standing(&marks, &[]) == Standing::Owner {
                 home.release()?;
+            }
+            if before.is_dropped {
+                home.remove_if_empty()?;
             }
         }
         Ok(())
