@@ -628,11 +628,12 @@ export type GetOpenTxnsArguments = Record<string, never>;
 
 export type GetOpenTxnsInfoArguments = Record<string, never>;
 
-/** One table, by its name, its location or a compaction of it. With none of those, every managed table. */
+/** One table, by its name, its id, its location or a compaction of it. With none of those, every managed table. */
 export interface GetOwnershipArguments {
   table?: string | null;
   /** The transaction whose write the name is for. */
   txnId?: TxnIdArgument | null;
+  tableId?: TableIdArgument | null;
   location?: string | null;
   job?: Integer | null;
 }

@@ -87,7 +87,7 @@ export const operations = {
   publish_compaction: [{"txn_id":0,"outputs":[[{"name":0,"size":0,"row_count":0,"columns":[{"null_count":0,"min":0,"max":0,"bounds_exact":0,"sum":0,"distinct_count":0,"max_length":0,"avg_length":0,"true_count":0}],"all_columns":0}]],"request_id":0}, 0],
   default_location: [{"table":0}, 0],
   authorize_file: [{"path":0,"action":0}, 0],
-  get_ownership: [{"table":0,"txn_id":0,"location":0,"job":0}, [{"table_id":0,"table":0,"location":0,"is_dropped":0,"owners":0,"owns_unmarked":0,"last_write_id":0,"last_commit":0}]],
+  get_ownership: [{"table":0,"txn_id":0,"table_id":0,"location":0,"job":0}, [{"table_id":0,"table":0,"location":0,"is_dropped":0,"owners":0,"owns_unmarked":0,"last_write_id":0,"last_commit":0}]],
   claim_location: [{"location":0,"found":{"marks":0,"directories":0},"request_id":0}, {"ownership":{"table_id":0,"table":0,"location":0,"is_dropped":0,"owners":0,"owns_unmarked":0,"last_write_id":0,"last_commit":0},"left":0}],
   claim_place: [{"request_id":0}, 0],
   find_tables_to_clean: [{"retention_ms":0,"locations":0}, 0],

@@ -2353,6 +2353,7 @@ class Operations:
         *,
         table: str | None = None,
         txn_id: int | None = None,
+        table_id: int | None = None,
         location: str | None = None,
         job: int | None = None,
     ) -> list[Ownership]:
@@ -2364,6 +2365,7 @@ class Operations:
         result = self._call("get_ownership", {
             "table": table,
             "txn_id": txn_id,
+            "table_id": table_id,
             "location": location,
             "job": job,
         })
