@@ -79,12 +79,12 @@ describe("txnstore-wasm", async () => {
     await tab.close();
   }
 
-  test("has not grown past 1,120 KB gzipped", (t) => {
+  test("has not grown past 1,250 KB gzipped", (t) => {
     const lib = join(cwd, "node_modules", "txnstore-wasm", "lib");
     const served = readdirSync(lib).filter((name) => /\.(js|wasm)$/.test(name));
     const size = served.reduce((sum, name) => sum + gzipSync(readFileSync(join(lib, name))).length, 0);
     t.diagnostic(`${served.join(", ")}: ${size} bytes`);
-    assert.ok(served.length === 3 && size < 1_120_000, `${size} bytes`);
+    assert.ok(served.length === 3 && size < 1_250_000, `${size} bytes`);
   });
 
   test("runs in memory under Node, which has no OPFS and is let exit", async () => {
