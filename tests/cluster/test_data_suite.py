@@ -23,6 +23,7 @@ SLOW = [
 NEED_A_DISK = {
     "test_a_chunk_with_nan_has_no_bounds_for_a_filter_to_skip_it_by",
     "test_a_restore_links_files_leaves_the_unchanged_and_can_be_undone",
+    "test_a_write_id_below_a_base_is_refused",
     "test_an_aborted_write_is_cleaned_twice_in_case_its_writer_wakes",
     "test_engines_open_only_the_files_that_can_match",
     "test_log_lines_reach_logging_with_their_ids",

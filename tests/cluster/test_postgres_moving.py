@@ -21,8 +21,8 @@ AT_COMMIT = """
         begin if nextval('commits') = {} then {}; end if; return new; end $$;
     create or replace trigger fault before insert on txnstore_log for each row execute function fault()"""
 REFUSE = "raise 'the disk is full'"
-# A small store's commits close the target, fill it and open it.
-OPENING = 3
+# A small store's commits close the target, empty it, fill it, give it the identity and open it.
+OPENING = 5
 
 
 @pytest.fixture
