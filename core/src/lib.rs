@@ -41,6 +41,8 @@ pub mod interrupt;
 pub mod limits;
 #[cfg(unix)]
 mod local;
+#[doc(hidden)]
+pub mod location;
 mod locks;
 mod metastore;
 mod moving;
@@ -76,7 +78,7 @@ pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.
 #[doc(hidden)]
 pub use self::{
-    catalog::{locations::checked_url, partitioning::Partitioning},
+    catalog::partitioning::Partitioning,
     engine::{Caller, Doorbell, Engine, Host},
     error::quoted,
     extensible::Extensible,

@@ -7,6 +7,7 @@ use super::schemas::{self, SCHEMAS, TableSchema};
 use super::{Kind, TABLES, Table, UNREGISTERED, alter, join, locations, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::location::Location;
 use crate::segments::{adoption, schedule};
 use crate::txns::history::{self, Change};
 use crate::txns::write_ids;
@@ -39,7 +40,7 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     if args.default_location_is_taken || locations::overlapping(db, &default)?.is_some() {
         // No name holds a dot, so this is no other table's default.
         default = format!("{default}.{}", blank.id.0);
-        if args.default_location_is_taken && !locations::is_relative(&default) {
+        if args.default_location_is_taken && Location::of(&default) != Location::Inside {
             // Other stores may have a table of this name and id in the same warehouse.
             default = format!("{default}.{:08x}", identity::current(db)?.id >> 32);
         }

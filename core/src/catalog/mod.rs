@@ -21,6 +21,7 @@ use self::names::TableName;
 use crate::db::{Db, Shelf, Tag};
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId};
+pub(crate) use crate::location::join;
 
 pub(crate) const TABLES: Shelf<TableId, Table> = Shelf::new(Tag::Tables);
 
@@ -103,12 +104,6 @@ impl Table {
     fn save(&self, db: &mut Db) {
         TABLES.put(db, self.id, self);
     }
-}
-
-/// Joins two parts of a path, of which either may be empty.
-pub(crate) fn join(first: &str, second: &str) -> String {
-    let separator = if first.is_empty() || second.is_empty() { "" } else { "/" };
-    [first, separator, second].concat()
 }
 
 /// The partition as results show it: none for a whole table.

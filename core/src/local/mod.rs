@@ -26,6 +26,7 @@ use crate::engine::{Engine, ManualClock};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::OpenerId;
 use crate::limits;
+use crate::location::Location;
 use crate::operations::{Call, Connection, Response};
 use crate::storage::{Entry, Redb, Storage};
 use crate::sync::{Deadline, lock};
@@ -167,7 +168,7 @@ pub fn open_records(target: &Path, create: bool) -> Result<(Box<dyn Storage>, St
 fn find_root(target: &Path, create: bool) -> Result<String> {
     let text = target.to_string_lossy();
     // Only the scheme is shown, since the rest may hold a password.
-    if let Some((scheme, _)) = text.split_once("://") {
+    if let Location::Url { scheme, .. } = Location::of(&text) {
         let advice = match scheme {
             "postgres" | "postgresql" => "run `txnstore serve` on it, and open that server's URL",
             "s3" => "open a directory or a server, and make the bucket its `warehouse` setting",

@@ -95,7 +95,7 @@ pub trait Connection: Send + Sync {
 
     /// The full path or URL of a location as operations give it, or of a path inside one.
     fn resolve(&self, location: &str) -> String {
-        crate::catalog::join(if crate::catalog::locations::is_relative(location) { self.root() } else { "" }, location)
+        crate::location::resolve(self.root(), location)
     }
 
     /// Hands over every record of one consistent state, in order and a page at a time.

@@ -18,6 +18,7 @@ use crate::catalog::{TABLES, Table, locations, lookup};
 use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TxnId;
+use crate::location::Location;
 use crate::segments::{LIVE, RETIRED};
 use crate::statistics::managed;
 use crate::txns::write_ids::{self, UNSETTLED};
@@ -88,7 +89,7 @@ fn ownership_of(db: &Db, table: &Table) -> Result<Ownership> {
 fn is_linked_outside(db: &Db, table: &Table) -> bool {
     db.place.as_ref().filter(|place| place.holds_files).is_some_and(|place| {
         let real = db.host.stored_location(&format!("{}/{}", place.path, table.location));
-        !real.is_ok_and(|real| locations::is_relative(&real))
+        !real.is_ok_and(|real| Location::of(&real) == Location::Inside)
     })
 }
 

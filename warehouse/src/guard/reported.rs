@@ -65,7 +65,7 @@ impl Guard {
             // It exists, so nothing will be adopted, and its first files may be long gone.
             found => return found.map(drop),
         }
-        let home = self.in_sight(&txnstore_core::checked_url(location)?, call.is_for_client())?;
+        let home = self.in_sight(&txnstore_core::location::checked_url(location)?, call.is_for_client())?;
         home.map_or(Ok(()), |home| home.require_files("", adopted.values().flatten()))
     }
 }

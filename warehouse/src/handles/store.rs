@@ -121,7 +121,7 @@ impl Store {
                 probed => probed.map(|_| definition.schema = None),
             };
         }
-        let home = self.home(&txnstore_core::checked_url(&location)?)?;
+        let home = self.home(&txnstore_core::location::checked_url(&location)?)?;
         let why = if home.holds_anything()? {
             "is not empty; adopt takes over the Parquet files in it".to_owned()
         } else if let Some(above) = home.marked_above() {
