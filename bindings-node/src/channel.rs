@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -12,7 +11,7 @@ use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
 use serde_json::json;
 use txnstore::interrupt::{self, Task};
-use txnstore::{Error, ErrorKind, Progress};
+use txnstore::{ErrorKind, Progress};
 
 use crate::arguments::Arguments;
 use crate::input::{Chunk, Input};
@@ -88,9 +87,7 @@ impl Channel {
                 methods::dispatch(target.as_deref(), Call { method: &method, arguments, input, report: &report })
                     .map_err(|error| failure.take().unwrap_or(error))
             };
-            let outcome = catch_unwind(AssertUnwindSafe(|| task.run(work)))
-                .unwrap_or_else(|payload| Err(Error::from_panic(ErrorKind::Internal, &*payload)));
-            shared.finish(id, outcome);
+            shared.finish(id, txnstore::without_panic(ErrorKind::Internal, || task.run(work)));
         });
     }
 

@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -46,8 +45,7 @@ pub fn hold_back(raised: PyErr) -> Error {
 }
 
 pub fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|payload| Err(Error::from_panic(ErrorKind::Internal, &*payload)))
+    txnstore::without_panic(ErrorKind::Internal, work)
 }
 
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {

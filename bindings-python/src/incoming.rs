@@ -9,9 +9,12 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader, StructArray};
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use txnstore::{Error, Result, about_column};
+
+use crate::calls::hold_back;
 
 const STRUCT_FORMAT: &str = "+s";
 
@@ -101,6 +104,10 @@ impl Incoming {
                         || format!("error code {code}"),
                         |text| CStr::from_ptr(text).to_string_lossy().into_owned(),
                     );
+                    // Across this interface, Ctrl-C inside a Python generator is only text.
+                    if text.contains("KeyboardInterrupt") {
+                        hold_back(PyKeyboardInterrupt::new_err(()));
+                    }
                     Err(ArrowError::ExternalError(text.into()))
                 }
             }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The result of anything that txnstore does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -66,10 +67,37 @@ impl ErrorKind {
     pub fn is_abort(self) -> bool {
         matches!(self, Self::TxnAborted | Self::WriteConflict | Self::Deadlock)
     }
+
+    /// Whether it says that the transaction is no longer open, however it ended.
+    #[doc(hidden)]
+    pub fn is_txn_over(self) -> bool {
+        self.is_abort() || self == Self::NoSuchTxn
+    }
+}
+
+/// What our own code decides by, where an error's kind says too little. The context is for users alone.
+#[derive(Clone, Copy, Debug)]
+pub enum Reason {
+    /// A disk of this machine is full.
+    DiskFull,
+    /// The caller asked to stop, so the work itself has not failed.
+    Interrupted,
+    /// The other end is silent, as opposed to gone.
+    TimedOut,
+    /// Another opener has the store's file, in a way that cannot be shared.
+    InUse,
+    /// The message already says which file is at fault.
+    NamesFile,
+    NoStore,
+    NoDatabase,
+    NoTable,
+    /// It is the location that is taken, not the name.
+    LocationTaken,
+    IllegalStatisticName,
 }
 
 /// A kind for programs to match on, a message for people, and the facts behind it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize)]
 #[serde(transparent)]
 pub struct Error(Box<Details>);
 
@@ -79,8 +107,18 @@ struct Details {
     message: String,
     retryable: bool,
     context: serde_json::Map<String, serde_json::Value>,
+    /// A bit for each [`Reason`].
     #[serde(skip)]
-    is_disk_full: bool,
+    reasons: u32,
+}
+
+/// Reasons stay in their process. The one that a server's client needs is recovered here, as the error arrives.
+impl<'de> Deserialize<'de> for Error {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let error = Self(Box::deserialize(deserializer)?);
+        let lacks_table = error.kind() == ErrorKind::NotFound && error.context().contains_key("table");
+        Ok(if lacks_table { error.because(Reason::NoTable) } else { error })
+    }
 }
 
 impl Error {
@@ -91,13 +129,17 @@ impl Error {
             message: message.into(),
             retryable: kind.is_retryable(),
             context: serde_json::Map::new(),
-            is_disk_full: false,
+            reasons: 0,
         }))
     }
 
     /// An [`ErrorKind::InvalidArgument`].
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    pub(crate) fn no_table(table: impl fmt::Display, message: String) -> Self {
+        Self::new(ErrorKind::NotFound, message).with("table", table.to_string()).because(Reason::NoTable)
     }
 
     /// What using a store that has been closed gives.
@@ -109,23 +151,20 @@ impl Error {
     /// An [`ErrorKind::Io`] that reads "cannot `action`: `cause`".
     #[doc(hidden)]
     pub fn io(action: impl fmt::Display, cause: &io::Error) -> Self {
-        let mut error = Self::new(ErrorKind::Io, format!("cannot {action}: {cause}"));
-        error.0.is_disk_full = is_disk_full(cause);
-        error.with("errno", cause.raw_os_error())
+        let error = Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).with("errno", cause.raw_os_error());
+        if is_disk_full(cause) { error.because(Reason::DiskFull) } else { error }
     }
 
-    /// Whether its cause is that a disk of this machine is full.
+    #[must_use]
     #[doc(hidden)]
-    pub fn is_disk_full(&self) -> bool {
-        self.0.is_disk_full
+    pub fn because(mut self, reason: Reason) -> Self {
+        self.0.reasons |= 1 << reason as u32;
+        self
     }
 
-    /// Turns what a panic carried into an error, so that no panic crosses a binding.
     #[doc(hidden)]
-    pub fn from_panic(kind: ErrorKind, payload: &(dyn std::any::Any + Send)) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Self::new(kind, format!("unexpected fault: {}", text.unwrap_or("no message")))
+    pub fn is(&self, reason: Reason) -> bool {
+        self.0.reasons & (1 << reason as u32) != 0
     }
 
     /// Adds a named fact to the context.
@@ -186,6 +225,15 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Turns a panic into an error of this kind, so that none crosses a binding.
+pub fn without_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Err(Error::new(kind, format!("unexpected fault: {}", text.unwrap_or("no message"))))
+    })
+}
 
 pub(crate) fn is_disk_full(cause: &io::Error) -> bool {
     matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 
 /// The longest that a wait goes without asking.
 pub(crate) const POLL: Duration = Duration::from_millis(50);
@@ -36,14 +36,19 @@ pub(crate) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
 pub fn check() -> Result<()> {
     let is_cancelled = current(|task| task.is_cancelled.load(Relaxed)).unwrap_or_default();
     if is_cancelled || IS_INTERRUPTED.get().is_some_and(|is_interrupted| is_interrupted()) {
-        return Err(Error::new(ErrorKind::Unavailable, "interrupted").with("interrupted", true));
+        return Err(stopped_by(Error::new(ErrorKind::Unavailable, "interrupted")));
     }
     Ok(())
 }
 
-/// Whether this error came from [`check`].
+/// Marks the error with which a caller stops the work, so that it is not taken for a failure of the work itself.
+pub fn stopped_by(error: Error) -> Error {
+    error.with("interrupted", true).because(Reason::Interrupted)
+}
+
+/// Whether this error came from [`check`] or [`stopped_by`].
 pub fn is_interruption(error: &Error) -> bool {
-    error.context().contains_key("interrupted")
+    error.is(Reason::Interrupted)
 }
 
 thread_local!(static TASK: RefCell<Option<Task>> = const { RefCell::new(None) });

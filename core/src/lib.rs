@@ -31,6 +31,7 @@ mod engine;
 mod erasure;
 mod error;
 mod extensible;
+mod fork;
 mod handles;
 mod housekeeping;
 mod identity;
@@ -80,10 +81,11 @@ pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 pub use self::{
     catalog::partitioning::Partitioning,
     engine::{Caller, Doorbell, Engine, Host},
-    error::quoted,
+    error::{Reason, quoted, without_panic},
     extensible::Extensible,
-    handles::{Client, Inspector, Turn, Write, WriteSpec},
+    handles::{Inspector, Turn, Write, WriteSpec},
     moving::{Destination, move_records},
+    operations::Client,
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
     statistics::{accuracy::Accuracy, sketches::DistinctSketch},
 };

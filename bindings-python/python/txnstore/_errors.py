@@ -149,8 +149,5 @@ class InternalError(Error):
     kind = "internal"
 
 
-def from_native(error: dict[str, Any]) -> BaseException:
-    # Ctrl-C inside a Python generator reaches the writer as the text of a failed stream.
-    if error["context"].get("stream_failed") and "KeyboardInterrupt" in error["message"]:
-        return KeyboardInterrupt()
+def from_native(error: dict[str, Any]) -> Error:
     return _BY_KIND.get(error["kind"], Error)(error["message"], error["retryable"], error["context"])

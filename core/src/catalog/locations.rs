@@ -2,7 +2,7 @@
 
 use super::{TABLES, Table};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, ErrorKind, Reason, Result, quoted};
 use crate::ids::TableId;
 use crate::location::Location;
 use crate::{access, limits};
@@ -48,7 +48,8 @@ pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
             "that of another table".to_owned()
         };
         let message = format!("the location {} overlaps {other}", quoted(&table.location));
-        return Err(Error::new(ErrorKind::AlreadyExists, message).with("location", &table.location));
+        let taken = Error::new(ErrorKind::AlreadyExists, message).because(Reason::LocationTaken);
+        return Err(taken.with("location", &table.location));
     }
     OWNERS.put(db, (&table.location, ()), &table.id);
     Ok(())

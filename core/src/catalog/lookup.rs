@@ -8,7 +8,7 @@ use super::{Binding, Kind, NAMES, TABLES, Table, UNREGISTERED, uncreated};
 use crate::access::Object;
 use crate::access::api::Privilege;
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, suggestion};
+use crate::error::{Error, Result, suggestion};
 use crate::ids::{CommitNumber, TableId};
 use crate::limits;
 use crate::txns::touches::TXN_TABLES;
@@ -96,7 +96,7 @@ pub(crate) fn for_write(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<
     match target(db, name, txn)? {
         Some(table) if table.is_dropped => {
             let message = format!("the table {name} was dropped after the transaction began; open a new one");
-            Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()))
+            Err(Error::no_table(name, message))
         }
         Some(table) if table.kind != Kind::Unregistered => Ok(table),
         _ => Err(not_found(db, name)),
@@ -113,7 +113,7 @@ pub(crate) fn for_read(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<T
         }
         Some(table) if table.kind != Kind::Unregistered => {
             let message = format!("the table {name} is newer than the snapshot of {}; open a new one", txn.id);
-            Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()))
+            Err(Error::no_table(name, message))
         }
         _ => Err(not_found(db, name)),
     }
@@ -131,7 +131,7 @@ pub(crate) fn not_found(db: &Db, name: &TableName) -> Error {
     let neighbours: Vec<_> =
         neighbours.filter(|(key, bindings)| is_listed(db, key, bindings).unwrap_or_default()).collect();
     let nearest = suggestion(&name.name, neighbours.iter().map(|((_, name), _)| name.as_str()));
-    Error::new(ErrorKind::NotFound, format!("there is no table {name}{nearest}")).with("table", name.to_string())
+    Error::no_table(name, format!("there is no table {name}{nearest}"))
 }
 
 /// The canonical name of a partition that one of Hive's operations names; "" for the whole table.

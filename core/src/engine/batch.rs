@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::group_commit::{Reply, Ticket};
-use super::{Engine, replies, without_panic};
+use super::{Engine, replies};
 use crate::db::{Db, Effects};
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, without_panic};
 use crate::operations::Call;
+use crate::storage::catching_damage;
 use crate::{allowance, housekeeping};
 
 impl Engine {
@@ -18,7 +19,7 @@ impl Engine {
         let waited_ms = self.host.now_ms().saturating_sub(queued_ms);
         let patience = Duration::from_millis(self.busy_timeout_ms.load(Relaxed).saturating_sub(waited_ms));
         let mut done: Vec<(Arc<Ticket>, Vec<Reply>)> = Vec::new();
-        let stored = without_panic(ErrorKind::Corrupted, || {
+        let stored = catching_damage(|| {
             self.storage.write(patience, &mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
                 let room = LazyCell::new(|| self.storage.require_room());

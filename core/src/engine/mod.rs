@@ -7,7 +7,6 @@ pub(crate) mod replies;
 mod room;
 mod waiting;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -17,10 +16,10 @@ use self::group_commit::Queue;
 pub use self::waiting::Doorbell;
 use self::waiting::Waiters;
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, without_panic};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
-use crate::storage::{Entry, Place, Storage};
+use crate::storage::{Entry, Place, Storage, catching_damage};
 use crate::{allowance, identity, upgrade, vacuum};
 
 /// What the rules are told about the world outside the store.
@@ -76,7 +75,7 @@ pub struct Engine {
 impl Engine {
     /// An engine whose calls are made by `caller`. It upgrades a store of an earlier format.
     pub fn new(storage: impl Storage + 'static, host: Arc<dyn Host>, caller: Caller) -> Result<Self> {
-        without_panic(ErrorKind::Corrupted, || {
+        catching_damage(|| {
             let mut is_due = false;
             storage.read(&mut |view| upgrade::is_due(view).map(|found| is_due = found))?;
             if is_due { upgrade::finish(&storage, &*host) } else { Ok(()) }
@@ -94,7 +93,7 @@ impl Engine {
         let (busy_timeout_ms, lacks_identity) =
             engine.read(&Behalf::default(), |db| Ok((db.settings.busy_timeout_ms, identity::is_missing(db)?)))?;
         if let Some(place) = engine.place.as_ref().filter(|_| lacks_identity) {
-            without_panic(ErrorKind::Corrupted, || identity::give(&*engine.storage, &*engine.host, place))?;
+            catching_damage(|| identity::give(&*engine.storage, &*engine.host, place))?;
         }
         Ok(Self { busy_timeout_ms: busy_timeout_ms.into(), ..engine })
     }
@@ -118,7 +117,7 @@ impl Engine {
 
     fn read<T>(&self, behalf: &Behalf, rule: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let (mut rule, mut answer) = (Some(rule), None);
-        without_panic(ErrorKind::Corrupted, || {
+        catching_damage(|| {
             self.storage.read(&mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
                 self.introduce(&mut db, behalf);
@@ -135,7 +134,7 @@ impl Engine {
         let Some(removal) = self.read(&Behalf::default(), vacuum::last_removal)? else { return Ok(()) };
         allowance::end_before_writing()?;
         let patience = Duration::from_millis(self.busy_timeout_ms.load(Relaxed));
-        without_panic(ErrorKind::Corrupted, || {
+        catching_damage(|| {
             self.storage.vacuum(patience)?;
             self.storage.write(patience, &mut |view| {
                 let mut db = Db::new(view, &*self.host, self.caller.clone())?;
@@ -153,7 +152,7 @@ impl Connection for Engine {
             }
             Request::check_records() => {
                 let problems = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
-                self.storage.verify().map(|()| problems)
+                catching_damage(|| self.storage.verify()).map(|()| problems)
             }
             Request::vacuum_records() => {
                 let is_due = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
@@ -170,7 +169,7 @@ impl Connection for Engine {
 
     fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
         const PAGE: usize = 10_000;
-        without_panic(ErrorKind::Corrupted, || {
+        catching_damage(|| {
             self.storage.read(&mut |view| {
                 let mut start = Vec::new();
                 while let page = view.range(&start, &[0xff], false, PAGE)?
@@ -199,14 +198,10 @@ impl Connection for Engine {
     /// Ends the waits that would otherwise keep it open.
     fn close(&self) {
         self.is_closed.store(true, Relaxed);
+        self.wake_all();
     }
 
     fn is_closed(&self) -> bool {
         self.is_closed.load(Relaxed)
     }
-}
-
-/// A rule that panics is at fault itself; redb panics when it meets a damaged page.
-pub(crate) fn without_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::from_panic(kind, &*payload)))
 }

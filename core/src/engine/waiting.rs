@@ -77,6 +77,11 @@ impl Engine {
         }
     }
 
+    pub(super) fn wake_all(&self) {
+        let waiting: Vec<_> = lock(&self.waiters.0).keys().copied().collect();
+        self.wake(&waiting);
+    }
+
     pub(super) fn wait_for_lock(
         &self,
         CheckLock { lock_id, wait_ms, .. }: CheckLock,
@@ -96,8 +101,11 @@ impl Engine {
         let answer = self.waiters.while_registered(lock_id, || {
             let mut pause = FIRST_PAUSE;
             loop {
-                // Before the look, so that no grant can fall between the two.
+                // Before the look, so that no grant and no close can fall between the two.
                 let rings = self.host.doorbell().map(|doorbell| (doorbell, doorbell.rings(lock_id)));
+                if self.is_closed.load(Relaxed) {
+                    return Err(Error::closed());
+                }
                 let state = match self
                     .read(behalf, |db| checks::own_locks(db, [lock_id]).and_then(|()| glance(db, lock_id)))?
                 {
@@ -124,9 +132,6 @@ impl Engine {
                 }
                 pause = (pause * 5 / 4).min(LONGEST_PAUSE);
                 interrupt::check()?;
-                if self.is_closed.load(Relaxed) {
-                    return Err(Error::closed());
-                }
             }
         });
         if let Some(successor) = self.waiters.watcher().filter(|watcher| *watcher > lock_id) {

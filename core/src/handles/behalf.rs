@@ -7,15 +7,8 @@ use super::Store;
 use crate::access::{check_user, tokens};
 use crate::error::{Error, Result};
 use crate::ids::OpenerId;
-use crate::operations::{Authorize, Behalf, Call, Connection, Privilege, Request, Response};
+use crate::operations::{Authorize, Behalf, Call, Client, Connection, Privilege, Request, Response};
 use crate::storage::Entry;
-
-/// The other end of a server's connection, as its transactions, locks and commits show it.
-#[derive(Clone, Debug, Default)]
-pub struct Client {
-    pub user: Option<String>,
-    pub host: Option<String>,
-}
 
 struct OnBehalf {
     inner: Arc<dyn Connection>,
@@ -44,7 +37,7 @@ impl Store {
         self.on_behalf(Behalf { token: Some(tokens::hash(token).into()), ..Behalf::default() }, false)
     }
 
-    pub(super) fn limited_to(&self, user: &str, owns_inner: bool) -> Result<Self> {
+    pub(crate) fn limited_to(&self, user: &str, owns_inner: bool) -> Result<Self> {
         check_user(user)?;
         if self.ops().connection().is_limited() {
             self.ops().authorize(Authorize { privilege: Privilege::Admin, ..Authorize::default() })?;

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::chore::{Chore, Pace};
-use super::{between_forks, generation};
 use crate::error::Result;
+use crate::fork::{between_forks, generation};
 use crate::operations::{AbortTxns, KeepAlive, OneLock, Ops};
 use crate::sync::lock;
 use crate::txns::timeouts::Owner;
@@ -55,6 +55,7 @@ impl Keeper {
 
     pub fn keep(self: &Arc<Self>, owner: Owner) {
         let had_thread = self.edit(|kept| {
+            debug_assert!(!kept.abandoned.contains(&owner), "what was given up is never kept again");
             kept.alive.insert(owner);
             std::mem::replace(&mut kept.has_thread, true)
         });

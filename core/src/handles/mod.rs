@@ -14,7 +14,6 @@ mod waiting;
 mod write;
 mod write_dirs;
 
-pub use self::behalf::Client;
 pub use self::snapshot::{Answers, Snapshot};
 pub use self::store::{Store, TransactionOptions};
 pub use self::table::Table;
@@ -23,20 +22,3 @@ pub use self::turns::Turn;
 pub use self::waiting::LockGuard;
 pub use self::write::{Write, WriteSpec};
 pub use self::write_dirs::{Inspector, WriteDir};
-
-#[cfg(unix)]
-use crate::local::fork::{between_forks, generation};
-
-#[cfg(not(unix))]
-fn generation() -> u64 {
-    0
-}
-
-#[cfg(not(unix))]
-fn between_forks<T>(work: impl FnOnce() -> T) -> T {
-    work()
-}
-
-fn inherited(what: impl std::fmt::Display) -> crate::Error {
-    crate::Error::invalid(format!("{what} belongs to the process that this one was forked from; open another here"))
-}

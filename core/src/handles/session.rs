@@ -7,14 +7,15 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::turns::{Turn, Turns};
-use super::{Store, TransactionOptions, WriteDir, generation, inherited};
+use super::{Store, TransactionOptions, WriteDir};
 use crate::catalog::names::TableName;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fork::generation;
 use crate::ids::{CommitNumber, TxnId};
-use crate::limits;
 use crate::operations::{AddFiles, AsOf, Begin, Commit, CommitWrites, LockState, OneTxn, ReadSet};
 use crate::sync::lock;
 use crate::txns::timeouts::Owner;
+use crate::{interrupt, limits};
 
 /// How often a commit whose outcome is unknown is sent.
 const COMMIT_ATTEMPTS: usize = 3;
@@ -72,7 +73,11 @@ impl Session {
     }
 
     pub fn state(&self) -> Result<MutexGuard<'_, State>> {
-        if self.is_inherited() { Err(inherited("this transaction")) } else { Ok(lock(&self.state)) }
+        if self.is_inherited() {
+            let message = "this transaction belongs to the process that this one was forked from; open another here";
+            return Err(Error::invalid(message));
+        }
+        Ok(lock(&self.state))
     }
 
     /// The state, unless the transaction has ended.
@@ -102,9 +107,14 @@ impl Session {
         }
     }
 
+    pub fn has_turn(&self) -> bool {
+        matches!(self.purpose, Purpose::Read(_)) || self.turns.is_callers()
+    }
+
     /// Fails if it was aborted while the store was answering.
     pub fn note_opened(&self, txn_id: TxnId, snapshot: CommitNumber) -> Result<()> {
         let mut state = self.state()?;
+        debug_assert!(state.opened.is_none_or(|(opened, _)| opened == txn_id), "a session has one transaction");
         (state.opened, state.may_have_moved) = (Some((txn_id, snapshot)), false);
         if !state.is_guest {
             self.store.keeper.keep(Owner::Txn(txn_id));
@@ -125,7 +135,7 @@ impl Session {
         let TransactionOptions { tables, lock, partitions, timeout, label, .. } = self.options.clone();
         let what = tables.as_deref().unwrap_or_default().join(", ");
         let as_of = if let Purpose::Read(as_of) = self.purpose { as_of } else { None };
-        let scope = if lock.is_some() { self.store.scope_for_lock()? } else { crate::interrupt::scope() };
+        let scope = if lock.is_some() { self.store.scope_for_lock()? } else { interrupt::scope() };
         let request = Begin { tables, lock, partitions, label, as_of, scope: Some(scope), ..Default::default() };
         let begun = self.store.ops().begin(request)?;
         let txn_id = begun.txn_id;
@@ -137,8 +147,9 @@ impl Session {
         Ok(txn_id)
     }
 
-    /// The transaction and its snapshot, which from now on stays where it is. The caller has the turn.
+    /// The transaction and its snapshot, which from now on stays where it is.
     pub fn fix_snapshot(&self) -> Result<(TxnId, CommitNumber)> {
+        debug_assert!(self.has_turn());
         let txn_id = self.opened()?;
         if self.live().is_ok_and(|state| state.may_have_moved) {
             self.note_opened(txn_id, self.store.ops().get_snapshot(OneTxn { txn_id })?)?;
@@ -148,8 +159,8 @@ impl Session {
         Ok((txn_id, *state.read.snapshot.get_or_insert(snapshot)))
     }
 
-    /// The caller has the turn.
     pub fn send_writes(&self) -> Result<()> {
+        debug_assert!(self.has_turn());
         while let Some(write) = self.state().map(|state| state.unsent.first().cloned())? {
             self.store.ops().add_files(write)?;
             self.live()?.unsent.remove(0);
@@ -184,7 +195,6 @@ impl Session {
     pub fn commit(&self) -> Result<Commit> {
         let _turn = self.turn()?;
         let txn_id = self.opened()?;
-        let mut unknown = self.state()?.unknown.clone();
         for _ in 0..COMMIT_ATTEMPTS {
             let state = self.state()?;
             if let Some(outcome) = &state.ended {
@@ -193,25 +203,28 @@ impl Session {
             let (has_written, (_, snapshot)) = (state.has_written, state.opened.unwrap_or_default());
             let read = state.has_overwritten.then(|| state.read.clone());
             let request = CommitWrites { txn_id, writes: state.unsent.clone(), read, ..Default::default() };
+            debug_assert!(has_written || request.writes.is_empty(), "a reader's commit is not recorded");
             drop(state);
             let error = match self.store.ops().commit(request) {
                 Ok(commit) => return self.end(Ok(commit)),
                 Err(error) => error,
             };
+            let unknown = self.state()?.unknown.clone();
             match error.kind() {
                 kind if kind.is_abort() => return self.end(Err(error)),
                 // The store keeps no outcome of a commit that wrote nothing.
                 ErrorKind::NoSuchTxn if unknown.is_some() && !has_written => {
                     return self.end(Ok(Commit { txn_id, commit_number: snapshot, rows: 0 }));
                 }
-                ErrorKind::OutcomeUnknown => {
-                    unknown = Some(error.with("txn_id", txn_id));
-                    self.state()?.unknown.clone_from(&unknown);
-                }
+                ErrorKind::OutcomeUnknown => self.state()?.unknown = Some(error.with("txn_id", txn_id)),
                 _ => return Err(unknown.unwrap_or(error)),
             }
         }
-        Err(unknown.unwrap_or_else(|| Error::new(ErrorKind::Internal, "the commit was never sent")))
+        Err(self
+            .state()?
+            .unknown
+            .clone()
+            .unwrap_or_else(|| Error::new(ErrorKind::Internal, "the commit was never sent")))
     }
 
     /// Takes no turn, so it also ends a call that is waiting for a lock.
@@ -239,7 +252,7 @@ impl Session {
             return Ok(());
         }
         match self.commit_if_reader().and_then(|is_reader| if is_reader { Ok(()) } else { self.abort() }) {
-            Err(error) if error.kind().is_abort() || error.kind() == ErrorKind::NoSuchTxn => Ok(()),
+            Err(error) if error.kind().is_txn_over() => Ok(()),
             closed => closed.inspect_err(|_| self.abandon()),
         }
     }

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::session::Session;
+use super::write_dirs::Intent;
 use super::{Store, Transaction, Turn};
 use crate::catalog::join;
 use crate::catalog::names::TableName;
 use crate::catalog::selection::Partitions;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{
     Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, Ops, Statistics, TableInTxn,
@@ -80,6 +81,18 @@ impl Snapshot {
         let txn_id = self.session.opened()?;
         drop(self.session.live()?);
         self.store().ops().get_snapshot(OneTxn { txn_id }).map(drop)
+    }
+
+    /// The error to report for work on files. Once the transaction is over the cleaner may take them, so its end is the cause.
+    #[doc(hidden)]
+    pub fn explain(&self, error: Error) -> Error {
+        if error.retryable() || self.txn_id_if_opened().is_none() {
+            return error;
+        }
+        self.require_open()
+            .err()
+            .filter(|ended| ended.kind().is_txn_over() || self.store().is_closed())
+            .unwrap_or(error)
     }
 
     /// A table's definition.
@@ -161,13 +174,21 @@ impl Snapshot {
         operation(self.store().ops(), TableInTxn { table: table.to_owned(), txn_id, ..Default::default() })
     }
 
-    /// Notes a read of a table's rows or statistics, which must be made before the turn ends.
+    /// Takes the turn for a read of a table's rows or statistics, which must be made before the turn ends.
     fn reading(&self, table: &str, partitions: Option<&Partitions>) -> Result<(Turn<'_>, Option<TxnId>)> {
-        let (name, turn) = (TableName::parse(table)?.to_string(), self.session.turn()?);
-        let txn_id = self.ready()?;
-        Transaction::new(self.session.clone()).record_write_dirs(table, partitions, false)?;
+        Ok((self.session.turn()?, self.note_read(table, partitions, Intent::Read)?))
+    }
+
+    pub(super) fn note_read(
+        &self,
+        table: &str,
+        partitions: Option<&Partitions>,
+        intent: Intent,
+    ) -> Result<Option<TxnId>> {
+        let (name, txn_id) = (TableName::parse(table)?.to_string(), self.ready()?);
+        Transaction::new(self.session.clone()).record_write_dirs(table, partitions, intent)?;
         self.session.live()?.read.tables.insert(name);
-        Ok((turn, Some(txn_id)))
+        Ok(Some(txn_id))
     }
 
     /// Fixes the snapshot, and tells the store of the transaction's own writes.

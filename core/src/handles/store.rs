@@ -7,15 +7,15 @@ use serde_json::Value as Json;
 use super::keeper::Keeper;
 use super::session::{Purpose, Session};
 use super::{LockGuard, Snapshot, Table, Transaction};
-use crate::Extensible;
 use crate::catalog::names::TableName;
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::Partitions;
 use crate::error::{Result, quoted};
-use crate::ids::LockId;
+use crate::extensible::Extensible;
+use crate::ids::{LockId, TxnId};
 use crate::operations::{
-    AcquireMutex, AsOf, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType, Ops,
-    RenameTable, Tables,
+    AbortTxns, AcquireMutex, AsOf, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType,
+    OneTxn, Ops, RenameTable, TableInfo, Tables,
 };
 use crate::txns::timeouts::Owner;
 
@@ -44,20 +44,6 @@ pub struct TransactionOptions {
 }
 
 impl Store {
-    /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
-    #[cfg(unix)]
-    pub fn open(target: impl AsRef<std::path::Path>, options: crate::OpenOptions) -> Result<Self> {
-        let token = options.token.clone();
-        let store = Self::over(Arc::new(crate::local::Local::open(target.as_ref(), options)?));
-        match token {
-            Some(token) => store.limited_to(
-                &store.ops().authenticate(crate::operations::Authenticate { token, ..Default::default() })?,
-                true,
-            ),
-            None => Ok(store),
-        }
-    }
-
     /// The store at the other end of a connection.
     #[doc(hidden)]
     pub fn over(connection: Arc<dyn Connection>) -> Self {
@@ -79,14 +65,6 @@ impl Store {
         self.ops().connection().resolve(location)
     }
 
-    /// The first half of a backup: makes a store with these records in an empty directory, and
-    /// gives the tables whose files must follow. A snapshot that is older must keep those files.
-    #[cfg(unix)]
-    #[doc(hidden)]
-    pub fn copy_records(&self, directory: &std::path::Path) -> Result<Vec<crate::CopiedTable>> {
-        crate::local::copy::copy_records(self.ops().connection(), directory)
-    }
-
     /// Makes a table.
     pub fn create_table(&self, definition: CreateTable) -> Result<Table> {
         Ok(Table::new(self, self.ops().create_table(definition)?.name))
@@ -95,6 +73,12 @@ impl Store {
     /// The table of this name.
     pub fn table(&self, name: &str) -> Result<Table> {
         Ok(Table::new(self, self.ops().table(DescribeTable { table: name.to_owned(), ..Default::default() })?.name))
+    }
+
+    /// The definition that a write has to fit: the latest, with the columns that this transaction has sent.
+    #[doc(hidden)]
+    pub fn table_for_write(&self, table: &str, txn_id: Option<TxnId>) -> Result<TableInfo> {
+        self.ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: true, ..Default::default() })
     }
 
     /// The names of the tables, in one database or in all.
@@ -140,8 +124,8 @@ impl Store {
 
     /// A way to write for a transaction that another handle has opened, and will end.
     #[doc(hidden)]
-    pub fn join(&self, txn_id: crate::TxnId) -> Result<Transaction> {
-        let snapshot = self.ops().get_snapshot(crate::operations::OneTxn { txn_id })?;
+    pub fn join(&self, txn_id: TxnId) -> Result<Transaction> {
+        let snapshot = self.ops().get_snapshot(OneTxn { txn_id })?;
         let session = Session::new(self, TransactionOptions::default(), Purpose::Write)?;
         session.state()?.is_guest = true;
         session.note_opened(txn_id, snapshot)?;
@@ -194,12 +178,10 @@ impl Store {
     /// Runs `work` while a transaction that an operation opened is kept alive. If `work` fails
     /// and leaves it open, it is aborted.
     #[doc(hidden)]
-    pub fn keeping_alive<T>(&self, txn: crate::TxnId, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn keeping_alive<T>(&self, txn: TxnId, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.keeper.keep(Owner::Txn(txn));
         let result = work();
-        match result.is_ok()
-            || self.ops().abort_txns(crate::operations::AbortTxns { txn_ids: vec![txn], ..Default::default() }).is_ok()
-        {
+        match result.is_ok() || self.ops().abort_txns(AbortTxns { txn_ids: vec![txn], ..Default::default() }).is_ok() {
             true => self.keeper.forget(Owner::Txn(txn)),
             false => self.keeper.abandon(Owner::Txn(txn)),
         }

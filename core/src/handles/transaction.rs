@@ -3,10 +3,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::session::Session;
+use super::write_dirs::Intent;
 use super::{Snapshot, Turn, Write, WriteSpec};
 use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
+use crate::interrupt;
 use crate::operations::*;
 use crate::values::Schema;
 
@@ -43,12 +45,7 @@ impl Transaction {
         if has_unsent_columns {
             self.session.send_writes()?;
         }
-        self.store().ops().table(DescribeTable {
-            table: table.to_owned(),
-            txn_id: self.txn_id_if_opened(),
-            for_write: true,
-            ..Default::default()
-        })
+        self.store().table_for_write(table, self.txn_id_if_opened())
     }
 
     /// As [`Self::table_for_write`]. A table with no schema first takes that of the files in its own directories.
@@ -77,11 +74,17 @@ impl Transaction {
         self.record_replaced_write_dirs(&write).map(|()| write)
     }
 
-    /// Locks what an edit may replace, and gives the snapshot that it reads. It is a conflict if
-    /// those partitions have changed since. The caller holds the turn until the edit is finished.
+    /// Locks what an edit may replace, and gives the snapshot that it reads, with the files of the `listed` partitions.
+    /// It is a conflict if the locked ones have changed since. The caller holds the turn until the edit is finished.
     #[doc(hidden)]
-    pub fn begin_edit(&self, table: &TableInfo, partitions: Option<Partitions>) -> Result<CommitNumber> {
-        let replace = Some(partitions.clone().map_or(Replace::All, Replace::Only));
+    pub fn begin_edit(
+        &self,
+        table: &TableInfo,
+        locked: Option<Partitions>,
+        listed: Option<Partitions>,
+        figures: bool,
+    ) -> Result<(CommitNumber, FileListing)> {
+        let replace = Some(locked.clone().map_or(Replace::All, Replace::Only));
         let request = BeginWrite {
             partitions: Some(Vec::new()),
             overwrite: true,
@@ -90,8 +93,10 @@ impl Transaction {
             ..Default::default()
         };
         self.lock(table, request)?;
-        self.record_write_dirs(&table.name, partitions.as_ref(), true)?;
-        Ok(self.session.fix_snapshot()?.1)
+        let txn_id = self.note_read(&table.name, locked.as_ref(), Intent::Edit)?;
+        let listing =
+            ListFiles { table: table.name.clone(), txn_id, partitions: listed, figures, ..Default::default() };
+        Ok((self.commit_number()?, self.store().ops().list_files(listing)?))
     }
 
     /// A table's files with their figures at a commit, with this transaction's own writes on top.
@@ -250,7 +255,7 @@ impl Transaction {
     pub fn fail(&self, error: Error) -> Error {
         match error.kind() {
             // Aborting now would wait as long again.
-            ErrorKind::Unavailable if !crate::interrupt::is_interruption(&error) => self.session.abandon(),
+            ErrorKind::Unavailable if !interrupt::is_interruption(&error) => self.session.abandon(),
             ErrorKind::OutcomeUnknown if self.abort().is_ok() => {
                 return error.about("it was then aborted").as_kind(ErrorKind::Io);
             }

@@ -40,6 +40,10 @@ impl Turns {
         Ok(turn)
     }
 
+    pub fn is_callers(&self) -> bool {
+        lock(&self.queue).front() == Some(&thread::current().id())
+    }
+
     fn wait_until_first(&self, caller: ThreadId) -> Result<()> {
         loop {
             interrupt::check()?;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Store, generation};
+use super::Store;
 use crate::error::{ErrorKind, Result};
+use crate::fork::generation;
 use crate::ids::{LockId, TxnId};
 use crate::interrupt;
 use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, Ops, lock_timeout_error};

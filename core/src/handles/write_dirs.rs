@@ -10,6 +10,7 @@ use super::{Transaction, Write, WriteSpec};
 use crate::catalog::partitioning::Partition;
 use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
+use crate::interrupt;
 use crate::operations::{AddFiles, Commit, DataFile, DescribeTable, TableInfo, WriteDirectory};
 use crate::values::Schema;
 
@@ -31,6 +32,13 @@ pub struct WriteDir {
     is_filled: bool,
     /// None if the host cannot look in it.
     inspector: Option<Arc<dyn Inspector>>,
+}
+
+/// Why a transaction looks at a table.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Intent {
+    Read,
+    Edit,
 }
 
 /// A host's way to look in a [`WriteDir`].
@@ -99,6 +107,7 @@ impl Transaction {
         let replace = overwrite.then(|| Replace::Only(Partitions::List(vec![partition.clone()])));
         let write = self
             .begin_write(&table, WriteSpec { partitions: vec![partition.clone()], overwrite, replace, edit: None })?;
+        debug_assert_eq!(write.directories.len(), 1, "it replaces no partition but its own");
         let directory = WriteDir {
             table: table.name,
             partition,
@@ -142,7 +151,7 @@ impl Transaction {
         let _turn = self.turn()?;
         let directory = self.find_write_dir(table, partition)?;
         match &directory.inspector {
-            Some(inspector) => self.unless_aborted(inspector.record_named(self, &directory, files))?,
+            Some(inspector) => inspector.record_named(self, &directory, files).map_err(|error| self.explain(error))?,
             None => self.record_files(&directory, files, None)?,
         }
         self.edit_write_dir(&directory, |given| given.is_filled = true)
@@ -162,23 +171,21 @@ impl Transaction {
     /// Commits, with whatever is in each directory. After a failure they are still watched, for the next attempt.
     pub(super) fn commit_with_write_dirs(&self) -> Result<Commit> {
         let committed = match self.fill_write_dirs() {
-            Err(error) if !self.is_known_to_have_ended() => match self.session.doubt() {
-                Some(_) => Err(error.about("an earlier commit may have landed").as_kind(ErrorKind::OutcomeUnknown)),
-                None => Err(error),
-            },
+            Err(error) if !self.require_open().is_err_and(|ended| ended.kind().is_txn_over()) => {
+                match self.session.doubt() {
+                    Some(_) => Err(error.about("an earlier commit may have landed").as_kind(ErrorKind::OutcomeUnknown)),
+                    None => Err(error),
+                }
+            }
             // If it has ended in the store, perhaps by an earlier attempt, the outcome is the answer.
             _ => self.session.commit(),
         };
-        if committed.as_ref().is_err_and(|error| !crate::interrupt::is_interruption(error)) {
+        if committed.as_ref().is_err_and(|error| !interrupt::is_interruption(error)) {
             for directory in self.unfilled_write_dirs()? {
                 directory.inspector.iter().for_each(|inspector| inspector.remember());
             }
         }
         committed
-    }
-
-    fn is_known_to_have_ended(&self) -> bool {
-        self.require_open().is_err_and(|error| error.kind().is_abort() || error.kind() == ErrorKind::NoSuchTxn)
     }
 
     fn fill_write_dirs(&self) -> Result<()> {
@@ -204,11 +211,6 @@ impl Transaction {
         Ok(self.session.state()?.write_dirs.iter().filter(|given| !given.is_filled).cloned().collect())
     }
 
-    /// The cleaner takes an aborted transaction's directories, so what is amiss in one is then no cause.
-    fn unless_aborted<T>(&self, inspected: Result<T>) -> Result<T> {
-        inspected.map_err(|error| self.require_open().err().filter(|ended| ended.kind().is_abort()).unwrap_or(error))
-    }
-
     fn edit_write_dir(&self, directory: &WriteDir, edit: impl FnOnce(&mut WriteDir)) -> Result<()> {
         self.session.live()?.write_dirs.iter_mut().find(|given| given.is(directory)).map(edit);
         Ok(())
@@ -218,7 +220,8 @@ impl Transaction {
     ///
     /// One that overwrites and is empty leaves the old rows in sight, so that they can be copied into it. An
     /// edit of them would be lost, and rows that were added later would be there twice.
-    pub(super) fn record_write_dirs(&self, table: &str, partitions: Option<&Partitions>, edits: bool) -> Result<()> {
+    pub(super) fn record_write_dirs(&self, table: &str, partitions: Option<&Partitions>, intent: Intent) -> Result<()> {
+        let edits = intent == Intent::Edit;
         if self.unfilled_write_dirs()?.is_empty() {
             return Ok(());
         }
@@ -256,7 +259,7 @@ impl Transaction {
         let mut holding_files = Vec::new();
         for directory in self.unfilled_write_dirs()?.into_iter().filter(&is_chosen) {
             if let Some(inspector) = &directory.inspector
-                && self.unless_aborted(inspector.record_present(self, &directory))?
+                && inspector.record_present(self, &directory).map_err(|error| self.explain(error))?
             {
                 holding_files.push(directory);
             }

@@ -9,8 +9,9 @@ use super::storage::FileStorage;
 use crate::catalog::{TABLES, alter, locations};
 use crate::db::Db;
 use crate::error::Result;
+use crate::handles::Store;
 use crate::locks::{self, LOCKS};
-use crate::operations::{Connection, SetConf};
+use crate::operations::SetConf;
 use crate::storage::Storage;
 use crate::txns::{self, OPEN_TXNS};
 use crate::{erasure, identity, settings, upgrade};
@@ -24,23 +25,28 @@ pub struct CopiedTable {
     pub source: String,
 }
 
-/// Makes a store in `directory`, which must be empty, with no open transaction, lock or replaced data.
-pub(crate) fn copy_records(source: &dyn Connection, directory: &Path) -> Result<Vec<CopiedTable>> {
-    let (copy, mut tables) = (FileStorage::open(directory, true, true)?, Vec::new());
-    source.export(&mut |mut page| {
-        copy.write(Duration::ZERO, &mut |_| Ok(page.drain(..).map(|(key, value)| (key, Some(value))).collect()))
-    })?;
-    let machine = Machine::new(directory, None, None)?;
-    upgrade::finish(&copy, &machine)?;
-    copy.write(Duration::ZERO, &mut |view| {
-        let mut db = Db::new(view, &machine, Arc::default())?;
-        tables = cut_loose(&mut db)?;
-        Ok(db.into_changes())
-    })?;
-    // What was just removed must not stay in the file.
-    copy.vacuum(Duration::ZERO).map(|()| tables)
+impl Store {
+    /// The first half of a backup: makes a store with these records in an empty directory, and
+    /// gives the tables whose files must follow. A snapshot that is older must keep those files.
+    #[doc(hidden)]
+    pub fn copy_records(&self, directory: &Path) -> Result<Vec<CopiedTable>> {
+        let (copy, mut tables) = (FileStorage::open(directory, true, true)?, Vec::new());
+        self.ops().connection().export(&mut |mut page| {
+            copy.write(Duration::ZERO, &mut |_| Ok(page.drain(..).map(|(key, value)| (key, Some(value))).collect()))
+        })?;
+        let machine = Machine::new(directory, None, None)?;
+        upgrade::finish(&copy, &machine)?;
+        copy.write(Duration::ZERO, &mut |view| {
+            let mut db = Db::new(view, &machine, Arc::default())?;
+            tables = cut_loose(&mut db)?;
+            Ok(db.into_changes())
+        })?;
+        // What was just removed must not stay in the file.
+        copy.vacuum(Duration::ZERO).map(|()| tables)
+    }
 }
 
+/// Leaves no open transaction, lock or replaced data.
 fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
     for txn in OPEN_TXNS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
         txns::abort::abort_because(db, txn, "it was open when this backup was made")?;

@@ -10,9 +10,9 @@ use std::time::Duration;
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
-use super::fork::{self, Uninherited};
 use super::reserve::Reserve;
 use crate::error::is_disk_full;
+use crate::fork::{self, Uninherited};
 use crate::sync::Deadline;
 
 /// redb waits for a lock only while another process writes the file's header, opens it or closes

@@ -5,7 +5,6 @@ pub(crate) mod copy;
 mod doorbell;
 mod file;
 mod file_locks;
-pub(crate) mod fork;
 mod host;
 mod records_file;
 pub(crate) mod reserve;
@@ -15,21 +14,22 @@ pub(crate) mod temporary;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use self::host::Machine;
 use self::storage::FileStorage;
 use self::temporary::TemporaryDirectory;
-use crate::Extensible;
 use crate::engine::{Engine, ManualClock};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, ErrorKind, Reason, Result, quoted};
+use crate::extensible::Extensible;
+use crate::handles::Store;
 use crate::ids::OpenerId;
-use crate::limits;
 use crate::location::Location;
-use crate::operations::{Call, Connection, Response};
+use crate::operations::{Authenticate, Call, Connection, Response};
 use crate::storage::{Entry, Redb, Storage};
-use crate::sync::{Deadline, lock};
+use crate::sync::lock;
+use crate::{fork, limits};
 
 /// The target of a store that keeps nothing.
 pub const MEMORY: &str = ":memory:";
@@ -70,7 +70,17 @@ impl Default for OpenOptions {
     }
 }
 
-pub(crate) struct Local {
+impl Store {
+    /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
+    pub fn open(target: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
+        let token = options.token.clone();
+        let store = Self::over(Arc::new(Local::open(target.as_ref(), options)?));
+        let Some(token) = token else { return Ok(store) };
+        store.limited_to(&store.ops().authenticate(Authenticate { token, ..Default::default() })?, true)
+    }
+}
+
+struct Local {
     root: String,
     options: OpenOptions,
     in_memory: bool,
@@ -83,10 +93,12 @@ struct Process {
     generation: u64,
     engine: Engine,
     _data_files: Option<TemporaryDirectory>,
+    /// Dropped last, which tells whoever is closing the store that the file is free.
+    closer: Mutex<Option<mpsc::Sender<()>>>,
 }
 
 impl Local {
-    pub fn open(target: &Path, options: OpenOptions) -> Result<Self> {
+    fn open(target: &Path, options: OpenOptions) -> Result<Self> {
         limits::check_optional_text("user", options.user.as_deref())?;
         let scratch = (target == Path::new(MEMORY)).then(TemporaryDirectory::create).transpose()?;
         let root = match &scratch {
@@ -99,7 +111,7 @@ impl Local {
     }
 
     fn naming_the_file(&self, error: Error) -> Error {
-        if error.kind() != ErrorKind::Corrupted || error.context().contains_key("path") {
+        if error.kind() != ErrorKind::Corrupted || error.is(Reason::NamesFile) {
             return error;
         }
         let path = format!("{}/{RECORDS_FILE}", self.root);
@@ -133,16 +145,13 @@ impl Local {
 
 impl Process {
     /// The file is closed by its last user, who may be another thread in the middle of a call.
-    fn close(mut self: Arc<Self>) {
+    fn close(self: Arc<Self>) {
         self.engine.close();
+        let (closer, is_free) = mpsc::channel();
+        *lock(&self.closer) = Some(closer);
+        drop(self);
         // Bounded, since a signal handler may close the store from within a call.
-        let patience = Deadline::after(Duration::from_secs(2));
-        while let Err(shared) = Arc::try_unwrap(self)
-            && patience.remaining().is_some()
-        {
-            self = shared;
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        let _ = is_free.recv_timeout(Duration::from_secs(2));
     }
 
     fn open(root: &Path, options: &OpenOptions, scratch: Option<TemporaryDirectory>) -> Result<Self> {
@@ -154,7 +163,7 @@ impl Process {
             Some(storage) => Engine::new(storage, machine, caller)?,
             None => Engine::new(Redb::in_memory()?, machine, caller)?,
         };
-        Ok(Self { generation: fork::generation(), engine, _data_files: scratch })
+        Ok(Self { generation: fork::generation(), engine, _data_files: scratch, closer: Mutex::default() })
     }
 }
 
@@ -186,7 +195,8 @@ fn find_root(target: &Path, create: bool) -> Result<String> {
     if create {
         fs::create_dir_all(target).map_err(|cause| Error::io(format!("create {text}"), &cause))?;
     } else if !target.join(RECORDS_FILE).exists() {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no store at {text}")).with("path", &text));
+        let missing = Error::new(ErrorKind::NotFound, format!("there is no store at {text}"));
+        return Err(missing.with("path", &text).because(Reason::NoStore));
     }
     let root = target.canonicalize().map_err(|cause| Error::io(format!("find {text}"), &cause))?;
     root.into_os_string().into_string().map_err(|_| Error::invalid(format!("the path of {text} is not UTF-8")))

@@ -12,11 +12,12 @@ use super::file_locks::Gate;
 use super::host::{fill_random, place_of};
 use super::records_file::RecordsFile;
 use super::reserve::Reserve;
-use crate::engine::without_panic;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 use crate::interrupt;
 use crate::settings::Settings;
-use crate::storage::{Changes, Place, Sharing, Storage, StoreFile, View, format, outcome_unknown, reader_in_the_way};
+use crate::storage::{
+    Changes, Place, Sharing, Storage, StoreFile, View, catching_damage, format, outcome_unknown, reader_in_the_way,
+};
 use crate::sync::{Deadline, lock};
 
 /// A file up to this size has every page verified when it is opened, which costs little.
@@ -66,8 +67,8 @@ impl FileStorage {
             StoreFile::open(self.for_writing()?, self.sharing)
         });
         let path = &self.records.path;
-        let opened =
-            opened.map_err(|error| error.about(format!("cannot open {}", path.display())).with("path", path))?;
+        let named = |error: Error| error.about(format!("cannot open {}", path.display())).with("path", path);
+        let opened = opened.map_err(|error| named(error).because(Reason::NamesFile))?;
         Ok(file.insert(Arc::new(opened)).clone())
     }
 
@@ -84,12 +85,14 @@ impl FileStorage {
         }
         let alone = StoreFile::inspect(self.records.open()?, Sharing::Exclusive, at_every_page)
             .and_then(|_| StoreFile::open(self.for_writing()?, Sharing::Exclusive));
-        let alone = alone.map_err(|error| match error.kind() {
-            ErrorKind::Unavailable if is_older.is_some() => format::in_use_by_older_release(),
-            _ => error,
-        })?;
+        let alone = match alone {
+            Err(error) if error.is(Reason::InUse) && is_older.is_some() => {
+                return Err(format::in_use_by_older_release());
+            }
+            alone => alone?,
+        };
         // An older release kept no reserve, and the first commit needs new pages.
-        if self.require_room().is_err_and(|error| error.is_disk_full()) {
+        if self.require_room().is_err_and(|error| error.is(Reason::DiskFull)) {
             alone.lend_room(&|bytes| punch_hole(&self.records.file, bytes))?;
         }
         alone.write(Duration::ZERO, &mut |view| {
@@ -98,7 +101,7 @@ impl FileStorage {
     }
 
     fn at_the_gate<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.gate.pass(patience, || without_panic(ErrorKind::Corrupted, work))
+        self.gate.pass(patience, || catching_damage(work))
     }
 
     fn inspect(&self, at_every_page: bool) -> Result<()> {
@@ -107,7 +110,7 @@ impl FileStorage {
             // redb verifies its map of free pages only for a file's sole user, which its first opener is.
             match inspect(Sharing::Exclusive) {
                 Ok(true) => return Ok(()),
-                Err(error) if error.kind() != ErrorKind::Unavailable => return Err(error),
+                Err(error) if !error.is(Reason::InUse) => return Err(error),
                 _ => {}
             }
         }
@@ -127,7 +130,7 @@ impl FileStorage {
 
     fn as_only_writer<T>(&self, patience: Duration, work: impl FnOnce(&StoreFile) -> Result<T>) -> Result<T> {
         self.reopening_on_failure(|file| match self.sharing {
-            Sharing::Exclusive => without_panic(ErrorKind::Corrupted, || work(file)),
+            Sharing::Exclusive => catching_damage(|| work(file)),
             Sharing::Processes => self.at_the_gate(patience, || work(file)),
         })
     }
@@ -182,14 +185,12 @@ impl Storage for FileStorage {
     }
 
     fn verify(&self) -> Result<()> {
-        match self.sharing {
-            // It cannot be opened a second time.
-            Sharing::Exclusive => Ok(()),
-            Sharing::Processes => without_panic(ErrorKind::Corrupted, || {
-                StoreFile::verify_pages(self.records.open()?)?;
-                self.gate.pass(patience_to_open(), || self.inspect(false))
-            }),
+        // An exclusive file cannot be opened a second time.
+        if self.sharing == Sharing::Exclusive {
+            return Ok(());
         }
+        StoreFile::verify_pages(self.records.open()?)?;
+        self.at_the_gate(patience_to_open(), || self.inspect(false))
     }
 
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
@@ -208,7 +209,7 @@ impl Storage for FileStorage {
 
     fn vacuum(&self, patience: Duration) -> Result<()> {
         self.reserve.lend_to(|| match self.as_only_writer(patience, StoreFile::rewrite) {
-            Err(error) if error.is_disk_full() => {
+            Err(error) if error.is(Reason::DiskFull) => {
                 // The unfinished copy holds all the room that there was.
                 let _ = self.wipe(patience);
                 Err(error)

@@ -9,8 +9,8 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::fork::{self, Uninherited};
 use crate::error::{Error, Result};
+use crate::fork::{self, Uninherited};
 
 const PREFIX: &str = ".txnstore-temporary-";
 const LOCK: &str = ".alive";

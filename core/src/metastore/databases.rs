@@ -11,7 +11,7 @@ use crate::catalog::api::Tables;
 use crate::catalog::names::{CatalogName, DatabaseName, TableName};
 use crate::catalog::{Kind, create, lookup};
 use crate::db::{Db, Shelf, Tag, log};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 
 const DATABASES: Shelf<(String, ()), HiveDatabase> = Shelf::new(Tag::HiveDatabases);
 const DEFAULT: &str = "default";
@@ -55,7 +55,8 @@ pub(super) fn require(db: &Db, name: &DatabaseName) -> Result<HiveDatabase> {
     if exists(db, name)? {
         return shown(db, name);
     }
-    Err(Error::new(ErrorKind::NotFound, format!("there is no database {name}")).with("database", name.to_string()))
+    let missing = Error::new(ErrorKind::NotFound, format!("there is no database {name}"));
+    Err(missing.with("database", name.to_string()).because(Reason::NoDatabase))
 }
 
 fn shown(db: &Db, name: &DatabaseName) -> Result<HiveDatabase> {

@@ -14,7 +14,7 @@ use crate::catalog::partitioning::{self, NULL_MARKER, Partition, Partitioning, e
 use crate::catalog::selection::Selection;
 use crate::catalog::{Table, join, lookup, schemas};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::ids::TableId;
 use crate::limits;
 use crate::segments::LIVE;
@@ -84,7 +84,7 @@ impl Partitioned {
 
     pub fn not_found(&self, key: &str) -> Error {
         let message = format!("there is no {}", self.table.describe(key));
-        Error::new(ErrorKind::NotFound, message).with("table", self.table.name.to_string()).with("partition", key)
+        Error::no_table(&self.table.name, message).with("partition", key)
     }
 
     pub fn layout(&mut self, db: &mut Db, columns: &[HiveColumn]) -> u64 {

@@ -18,7 +18,7 @@ pub use self::ops::Ops;
 #[doc(hidden)]
 pub use self::{
     define::{Description, JsonText, from_json},
-    ops::{Call, Connection},
+    ops::{Call, Client, Connection},
 };
 use crate::access::api::Privilege::{Admin, Modify, Read};
 pub use crate::access::api::*;

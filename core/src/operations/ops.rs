@@ -8,7 +8,6 @@ use super::{Request, Response, from_json};
 use crate::access::tokens;
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::handles::Client;
 use crate::ids::OpenerId;
 use crate::interrupt;
 use crate::storage::Entry;
@@ -30,6 +29,13 @@ pub(crate) struct Behalf {
     pub client: Option<Arc<Client>>,
     /// The hash of a token that must still be good when the call takes effect.
     pub token: Option<Arc<str>>,
+}
+
+/// The other end of a server's connection, as its transactions, locks and commits show it.
+#[derive(Clone, Debug, Default)]
+pub struct Client {
+    pub user: Option<String>,
+    pub host: Option<String>,
 }
 
 impl Behalf {

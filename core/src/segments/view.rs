@@ -11,7 +11,7 @@ use crate::catalog::schemas::{self, TableSchema};
 use crate::catalog::selection::Selection;
 use crate::catalog::{Kind, Table, lookup};
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::statistics::managed;
 use crate::txns::{self, Txn, pins};
@@ -132,7 +132,7 @@ pub(crate) fn require_reachable(db: &Db, name: &TableName, table: TableId, at: C
         return Ok(());
     }
     let message = format!("the table {name} cannot be read at commit {at}, or did not exist yet");
-    Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()))
+    Err(Error::no_table(&name, message))
 }
 
 pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {

@@ -42,7 +42,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     table.require_managed()?;
     if args.table_id.is_some_and(|id| id != table.id) {
         let message = format!("the table {name} was replaced by another during the write");
-        return Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()));
+        return Err(Error::no_table(&name, message));
     }
     if args.replace.is_some() && !args.overwrite {
         return Err(Error::invalid("only an overwrite replaces partitions"));

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::api::{Audit, Expected, Statistic, StatisticValues, Statistics};
 use crate::catalog::Table;
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, ErrorKind, Reason, Result, quoted};
 use crate::ids::CommitNumber;
 use crate::limits;
 use crate::txns::history;
@@ -124,7 +124,7 @@ pub(super) fn check_name(name: &str) -> Result<()> {
         true if name.chars().count() <= limits::NAME_CHARS => return Ok(()),
         true => format!("its name may have at most {} characters", limits::NAME_CHARS),
     };
-    Err(about(name)(Error::invalid(why)).with("illegal_name", true))
+    Err(about(name)(Error::invalid(why)).with("illegal_name", true).because(Reason::IllegalStatisticName))
 }
 
 /// Those of the names that could exist. Any other that is not reserved is merely absent.

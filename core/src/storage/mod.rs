@@ -11,7 +11,7 @@ use std::time::Duration;
 pub use self::file::{JOURNAL_END, Sharing, StoreFile, reader_in_the_way};
 pub use self::place::Place;
 pub use self::redb::Redb;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, without_panic};
 
 /// Keys to set, and with `None` keys to remove.
 pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
@@ -59,6 +59,11 @@ pub trait Storage: Send + Sync {
     fn verify(&self) -> Result<()> {
         Ok(())
     }
+}
+
+/// redb panics when it meets a damaged page, which must not pass for a fault of ours.
+pub(crate) fn catching_damage<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    without_panic(ErrorKind::Corrupted, work)
 }
 
 /// The error of a write that failed after it may have reached the disk.

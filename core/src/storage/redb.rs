@@ -11,9 +11,8 @@ use redb::{
 };
 use twox_hash::XxHash64;
 
-use super::{Changes, Entry, Storage, View, format, outcome_unknown};
-use crate::engine::without_panic;
-use crate::error::{Error, ErrorKind, Result};
+use super::{Changes, Entry, Storage, View, catching_damage, format, outcome_unknown};
+use crate::error::{Error, ErrorKind, Reason, Result};
 
 const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("txnstore");
 /// It is there only within a rewrite's transaction.
@@ -76,7 +75,7 @@ impl Redb {
 impl Drop for Redb {
     fn drop(&mut self) {
         let database = self.0.take();
-        let _ = without_panic(ErrorKind::Corrupted, || {
+        let _ = catching_damage(|| {
             drop(database);
             Ok(())
         });
@@ -153,16 +152,14 @@ fn checked(key: &[u8], stored: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
-/// redb panics on a damaged page, which must not pass for a fault of the rule that was reading.
+/// A rule calls these, and damage is no fault of that rule's.
 impl<T: ReadableTable<&'static [u8], &'static [u8]>> View for Records<'_, T> {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        without_panic(ErrorKind::Corrupted, || {
-            self.0.get(key).map_err(failure)?.map(|value| checked(key, value.value())).transpose()
-        })
+        catching_damage(|| self.0.get(key).map_err(failure)?.map(|value| checked(key, value.value())).transpose())
     }
 
     fn range(&self, start: &[u8], end: &[u8], reverse: bool, limit: usize) -> Result<Vec<Entry>> {
-        without_panic(ErrorKind::Corrupted, || {
+        catching_damage(|| {
             let mut range = self.0.range(start..end).map_err(failure)?;
             let entries = std::iter::from_fn(|| if reverse { range.next_back() } else { range.next() }).take(limit);
             let own = |(key, value): (AccessGuard<&[u8]>, AccessGuard<&[u8]>)| {
@@ -178,15 +175,12 @@ pub(super) fn backend_failure(cause: BackendError) -> Error {
 }
 
 pub(super) fn open_error(cause: DatabaseError) -> Error {
-    match cause {
-        DatabaseError::DatabaseAlreadyOpen => {
-            Error::new(ErrorKind::Unavailable, "it is already open, and one of the two openers asks for exclusive use")
-        }
-        DatabaseError::LockProtocolMismatch => {
-            Error::new(ErrorKind::Unavailable, "another release of txnstore has it open, and the two cannot share it")
-        }
-        cause => failure(cause),
-    }
+    let why = match cause {
+        DatabaseError::DatabaseAlreadyOpen => "it is already open, and one of the two openers asks for exclusive use",
+        DatabaseError::LockProtocolMismatch => "another release of txnstore has it open, and the two cannot share it",
+        cause => return failure(cause),
+    };
+    Error::new(ErrorKind::Unavailable, why).because(Reason::InUse)
 }
 
 fn failure(cause: impl Into<redb::Error>) -> Error {

@@ -10,7 +10,7 @@ use super::touches::TXN_TABLES;
 use super::{OPEN_TXNS, Txn};
 use crate::catalog::{DROPPED, TABLES, Table, lookup};
 use crate::db::{Db, Shelf, Tag};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::{access, locks};
 
@@ -99,7 +99,7 @@ pub(crate) fn require_held(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
         "the snapshot of {} no longer holds {}, which its user could not read all along; open a new one",
         txn.id, table.name
     );
-    Err(Error::new(ErrorKind::NotFound, message).with("table", table.name.to_string()))
+    Err(Error::no_table(&table.name, message))
 }
 
 /// The cleaner never passes a snapshot from this one on. A foreign table's cleaner knows no retention.

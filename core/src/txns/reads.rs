@@ -8,7 +8,7 @@ use crate::catalog::names::TableName;
 use crate::catalog::selection::Selection;
 use crate::catalog::{TABLES, Table, lookup};
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ids::TxnId;
 use crate::limits;
 
@@ -41,7 +41,7 @@ impl ReadSet {
 pub(crate) fn catch_up(db: &mut Db, txn: &mut Txn, name: &TableName, table: &Table) -> Result<()> {
     if table.name != *name {
         let message = format!("the table {name} was renamed to {} after {} began", table.name, txn.id);
-        return Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()));
+        return Err(Error::no_table(&name, message));
     }
     if txn.snapshot < db.counters.commit {
         if let Err(cause) = require_same_names(db, txn) {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::json;
-use txnstore::{Error, ErrorKind, interrupt};
+use txnstore::{Error, ErrorKind, Reason, interrupt};
 
 use super::Output;
 use crate::printable;
@@ -59,10 +59,9 @@ pub fn report(error: &Error, output: Output) -> Exit {
 
 /// The next step in this command's own terms, which the library's message cannot give.
 fn hint(error: &Error) -> Option<&'static str> {
-    let mentions = |fact| error.context().contains_key(fact);
     Some(match error.kind() {
-        ErrorKind::NotFound if mentions("path") => "`txnstore append` and `txnstore serve` make a store",
-        ErrorKind::NotFound if mentions("table") => "`txnstore show tables STORE` lists them",
+        _ if error.is(Reason::NoStore) => "`txnstore append` and `txnstore serve` make a store",
+        _ if error.is(Reason::NoTable) => "`txnstore show tables STORE` lists them",
         ErrorKind::NoSuchTxn => "`txnstore show txns STORE` lists them",
         ErrorKind::NoSuchLock => "`txnstore show locks STORE` lists them",
         ErrorKind::LockTimeout => "`txnstore show locks STORE` tells who is in the way",

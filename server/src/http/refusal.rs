@@ -15,14 +15,16 @@ const LONGEST_BYTES: usize = 128 << 10;
 pub struct Refusal {
     pub status: StatusCode,
     pub error: Error,
+    /// What Gravitino's clients are told, if the route knows better than the error's kind.
+    pub fault: Option<gravitino::Fault>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, error: Error) -> Self {
         if json!(error).to_string().len() <= LONGEST_BYTES {
-            return Self { status, error };
+            return Self { status, error, fault: None };
         }
-        Self { status, error: Error::new(error.kind(), format!("{:.1000}", error.message())) }
+        Self { status, error: Error::new(error.kind(), format!("{:.1000}", error.message())), fault: None }
     }
 
     /// The status and body in the shape that the callers of this path expect.

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Statement};
 use tokio_util::task::AbortOnDropHandle;
-use txnstore::{Error, ErrorKind, Result};
+use txnstore::{Error, ErrorKind, Reason, Result};
 
 use super::{Address, connecting, stalls};
 
@@ -80,6 +80,7 @@ impl Link {
         let timed_out = || {
             Error::new(ErrorKind::Unavailable, format!("{address} has not answered in {patience:?}"))
                 .with("timed_out", true)
+                .because(Reason::TimedOut)
         };
         let outcome = runtime.block_on(async {
             let started = Instant::now();
@@ -112,7 +113,7 @@ impl Link {
     ) -> Result<T> {
         let was_connected = self.session.is_some();
         match self.run(patience, &work) {
-            Err(error) if was_connected && !error.context().contains_key("timed_out") => self.run(patience, &work),
+            Err(error) if was_connected && !error.is(Reason::TimedOut) => self.run(patience, &work),
             outcome => outcome,
         }
     }

@@ -1,6 +1,5 @@
 //! What the protocols share: the store, and the threads that its blocking calls run on.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use tokio::sync::{Notify, oneshot};
@@ -115,8 +114,7 @@ impl Drop for CancelOnDrop {
 }
 
 pub(super) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|payload| Err(Error::from_panic(ErrorKind::Internal, &*payload)))
+    txnstore::without_panic(ErrorKind::Internal, work)
 }
 
 pub(super) fn stopping() -> Error {

@@ -1,6 +1,6 @@
 //! From an error's kind to the exception that a call declares for it.
 
-use txnstore::{Error, ErrorKind};
+use txnstore::{Error, ErrorKind, Reason};
 
 use self::Exception::*;
 use super::wire::{Header, Kind, write_field};
@@ -47,12 +47,12 @@ fn fitting(error: &Error) -> &'static [Exception] {
         kind if kind.is_abort() => &[TxnAborted],
         ErrorKind::NoSuchLock => &[NoSuchLock],
         ErrorKind::TxnOpen => &[TxnOpen],
-        ErrorKind::NotFound if error.context().contains_key("database") => {
+        ErrorKind::NotFound if error.is(Reason::NoDatabase) => {
             &[NoSuchObject, UnknownDb, InvalidOperation, InvalidObject]
         }
         ErrorKind::NotFound => &[NoSuchObject, UnknownTable, InvalidOperation, InvalidObject],
         // To a client, AlreadyExists says that the name is taken.
-        ErrorKind::AlreadyExists if !error.context().contains_key("location") => &[AlreadyExists, InvalidOperation],
+        ErrorKind::AlreadyExists if !error.is(Reason::LocationTaken) => &[AlreadyExists, InvalidOperation],
         ErrorKind::AlreadyExists | ErrorKind::InvalidArgument => &[InvalidObject, InvalidOperation],
         _ => &[],
     }

@@ -1,8 +1,8 @@
 //! The one way in for a host: a call by its name, on a handle, with arguments that the host supplies.
 
 use serde_json::{Value as Json, json};
-use txnstore_core::operations::{DescribeTable, TableInfo};
-use txnstore_core::{Answers, Error, ErrorKind, Result, TxnId};
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Answers, Error, ErrorKind, Result};
 
 use super::{DATA_CALLS, DataCall, Handle};
 use crate::{Data, Filter, Progress, Scan, Snapshot, Store, Table, Transaction};
@@ -70,7 +70,7 @@ impl Target<'_> {
     /// The definition that a write has to fit, whose types tell what a host's values mean.
     pub fn table_for_write(self) -> Result<TableInfo> {
         match self {
-            Self::Table(table) => table_for_write(table.store(), table.name(), None),
+            Self::Table(table) => table.store().table_for_write(table.name(), None),
             Self::Transaction(txn, table) => txn.table_for_write(table),
             Self::Store(_) | Self::Snapshot(..) => Err(self.lacks("that writes")),
         }
@@ -79,9 +79,4 @@ impl Target<'_> {
     pub(super) fn lacks(self, call: &str) -> Error {
         Error::new(ErrorKind::Internal, format!("this handle has no data call {call}"))
     }
-}
-
-/// As [`Target::table_for_write`], outside a transaction or for one that another process holds.
-pub fn table_for_write(store: &txnstore_core::Store, table: &str, txn_id: Option<TxnId>) -> Result<TableInfo> {
-    store.ops().table(DescribeTable { table: table.to_owned(), txn_id, for_write: true, ..Default::default() })
 }

@@ -14,7 +14,7 @@ use txnstore_core::{Partition, Partitions, Replace};
 
 use self::define::{Aggregates, Argument, KeyedData, Listener, Returned, data_calls};
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
-pub use self::dispatch::{Callback, Host, Outcome, Target, table_for_write};
+pub use self::dispatch::{Callback, Host, Outcome, Target};
 use crate::{Analysis, Backup, Claim, Data, Filter, MaintainOptions, Maintenance, Scan, ScanOptions, WriteOptions};
 
 /// A host lets one name stand for a list of it.

@@ -40,8 +40,7 @@ pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: 
     Matcher::for_filter(table, filter)?;
     let partitions = filter.selection(table)?;
     let _turn = txn.turn()?;
-    let read_at = txn.begin_edit(table, partitions.clone())?;
-    let listing = txn.list_files(&table.name, partitions, true)?;
+    let (read_at, listing) = txn.begin_edit(table, partitions.clone(), partitions, true)?;
     let (matcher, mut drafts) = (Matcher::for_filter(&listing.table, filter)?, Drafts::new(home)?);
     let (contents, rows) = rewrite::without(&matcher, &Lacking::default(), home, &listing, &mut drafts)?;
     let (mode, edit) =
@@ -68,10 +67,9 @@ pub(crate) fn upsert(
     let (Drafted { fit, contents: added, mut drafts, watcher: matcher }, _turn) =
         draft_and_take_turn(txn, home, table, data, false, |fit| Matcher::for_keys(fit, &arrow, on))?;
 
-    let read_at = txn.begin_edit(table, None)?;
     let key_fixes_partition = table.partition_keys.iter().all(|key| matcher.has_column(key));
     let partitions = key_fixes_partition.then(|| listed(added.iter().map(|content| &content.partition)));
-    let listing = txn.list_files(&table.name, partitions, true)?;
+    let (read_at, listing) = txn.begin_edit(table, None, partitions, true)?;
     let (kept, _) = rewrite::without(&matcher, &Lacking::new(&listing.table, &given), home, &listing, &mut drafts)?;
 
     let edit = |rows| Some(Edit { operation: EditOperation::Upsert, rows, read_at, ..Default::default() });
@@ -87,8 +85,8 @@ pub(crate) fn upsert(
 pub(crate) fn restore(txn: &Transaction, home: &Home, table: &TableInfo, as_of: AsOf) -> Result<Vec<Write>> {
     // It keeps those files from the cleaner, whatever the table was called then.
     let past = txn.store().read_as_of(None, as_of)?;
-    let (past_commit, read_at) = (past.commit_number()?, txn.begin_edit(table, None)?);
-    let (then, now) = (txn.files_at(&table.name, past_commit)?, txn.list_files(&table.name, None, false)?);
+    let (past_commit, (read_at, now)) = (past.commit_number()?, txn.begin_edit(table, None, None, false)?);
+    let then = txn.files_at(&table.name, past_commit)?;
     txn.restore_statistics(&table.name, past_commit)?;
     let (then, now) = (by_partition(&then), by_partition(&now));
     let paths = |directories: Option<&&[Directory]>| {

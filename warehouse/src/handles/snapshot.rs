@@ -1,4 +1,4 @@
-use txnstore_core::{Answers, Error, ErrorKind, Partitions, Result};
+use txnstore_core::{Answers, Partitions, Result};
 
 use super::{Store, extends};
 use crate::files::Home;
@@ -15,12 +15,6 @@ extends!(Snapshot, 0: txnstore_core::Snapshot);
 impl Snapshot {
     pub(crate) fn home(&self, location: &str) -> Result<Home> {
         self.1.home(location)
-    }
-
-    /// A file that is missing is no damage if the snapshot has timed out, and so let the cleaner take it.
-    pub(crate) fn explain(&self, error: Error) -> Error {
-        let may_be_cleaned = error.kind() == ErrorKind::Corrupted && self.txn_id_if_opened().is_some();
-        if may_be_cleaned { self.require_open().err().unwrap_or(error) } else { error }
     }
 
     /// A table's rows, read lazily.

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::Extensible;
 use txnstore_core::operations::{AddFiles, AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
-use txnstore_core::{Error, ErrorKind, Partition, Partitions, Replace, Result, TxnId, Write};
+use txnstore_core::{Error, Partition, Partitions, Replace, Result, TxnId, Write};
 
 use super::{Snapshot, Store, extends};
 use crate::edit::filter::Filter;
@@ -108,19 +108,10 @@ impl Transaction {
         table: TableInfo,
         write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
     ) -> Result<()> {
-        let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain_write(error));
+        let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error));
         let writes = writes.inspect_err(|_| self.discard_if_aborted())?;
         self.made().extend(writes);
         Ok(())
-    }
-
-    /// Once the cleaner has taken an aborted write's directories, nothing tells whose they were.
-    fn explain_write(&self, error: Error) -> Error {
-        let may_be_cleaned = matches!(error.kind(), ErrorKind::InvalidArgument | ErrorKind::NotFound | ErrorKind::Io);
-        if may_be_cleaned && self.txn_id_if_opened().is_some() {
-            return self.require_open().err().filter(|ended| ended.kind().is_abort()).unwrap_or(error);
-        }
-        self.explain(error)
     }
 
     /// A new directory for any Parquet writer. Its files are checked, synced and recorded, with the

@@ -50,13 +50,10 @@ pub(super) fn damaged(path: &str, how: impl Display) -> Error {
 
 /// The Parquet reader can panic on a damaged file.
 pub(super) fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    match caught {
+    match txnstore_core::without_panic(ErrorKind::Corrupted, || Ok(read())) {
         Ok(Err(error)) if error.kind() == ErrorKind::NotFound => Err(damaged(path, "is missing")),
         Ok(result) => result,
-        Err(payload) => {
-            Err(damaged(path, format!("cannot be read: {}", Error::from_panic(ErrorKind::Corrupted, &*payload))))
-        }
+        Err(panic) => Err(damaged(path, format!("cannot be read: {panic}"))),
     }
 }
 

@@ -77,7 +77,7 @@ pub(super) fn if_free(
         let outputs = outputs.inspect_err(|error| {
             discard();
             // A full disk is not held against the partition: the abort puts its job back in the queue.
-            if is_own_failure(error) && !error.is_disk_full() {
+            if is_own_failure(error) && !error.is(txnstore_core::Reason::DiskFull) {
                 let failed = MarkFailed {
                     id: Some(queued.id),
                     worker_id: Some(plan.worker_id.clone()),

@@ -84,10 +84,7 @@ impl<'a, 'r> Meter<'a, 'r> {
         txnstore_core::interrupt::check()?;
         let Self { stage, done, total, .. } = *self;
         let progress = Progress { stage, table, done, total, fraction: (done as f64 + fraction) / total as f64 };
-        // Marked, so that it is not taken for a failure of the work itself.
-        self.reporter
-            .as_mut()
-            .map_or(Ok(()), |report| report(&progress).map_err(|error| error.with("interrupted", true)))
+        self.reporter.as_mut().map_or(Ok(()), |report| report(&progress).map_err(txnstore_core::interrupt::stopped_by))
     }
 
     pub fn step_done(&mut self, table: &str) -> Result<()> {

@@ -11,8 +11,8 @@ use redb::{BackendError, StorageBackend};
 use twox_hash::XxHash64;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::format;
 use crate::storage::redb::backend_failure;
+use crate::storage::{format, outcome_unknown};
 
 const MAGIC: &[u8; 8] = b"txnstore";
 /// Of the header and the frames. The records have a version of their own.
@@ -200,6 +200,7 @@ impl Journal {
     }
 
     pub fn append(&self, at: Position, changes: &[u8]) -> Result<()> {
+        debug_assert!(at.has_room_for(changes), "a frame would run into redb's pages");
         if at.offset == FIRST_FRAME {
             // Whoever ended the last round may have died before its sync, and this writes over that round.
             self.file.sync_data().map_err(backend_failure)?;
@@ -213,6 +214,6 @@ impl Journal {
             self.file.sync_data()?;
             self.file.write(end.offset - WORD as u64, &self.seal(end).to_le_bytes())
         };
-        store().map_err(|cause| crate::storage::outcome_unknown(backend_failure(cause)))
+        store().map_err(|cause| outcome_unknown(backend_failure(cause)))
     }
 }

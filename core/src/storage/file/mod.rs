@@ -20,7 +20,7 @@ use self::recent::{Layered, Recent};
 pub use self::vacuum::reader_in_the_way;
 use self::vacuum::{PunchHole, Readers};
 use super::redb::{backend_failure, open_error, read_database};
-use super::{Changes, Redb, Storage, View, format};
+use super::{Changes, Redb, Storage, View, catching_damage, format};
 use crate::error::Result;
 use crate::sync::lock;
 
@@ -161,6 +161,7 @@ impl StoreFile {
     }
 
     fn end_round(&self, recent: &Recent, last: Changes) -> Result<()> {
+        debug_assert!(self.has_written.try_lock().is_err(), "only the writer ends a round");
         let mut all = starting(recent.end.round + 1, recent.followed_by(last));
         self.redb.write(Duration::ZERO, &mut |_| Ok(std::mem::take(&mut all)))
     }
@@ -255,7 +256,7 @@ impl Drop for StoreFile {
     fn drop(&mut self) {
         if self.sharing == Sharing::Exclusive && !std::thread::panicking() {
             // The journal keeps its commits if this fails.
-            let _ = crate::engine::without_panic(crate::ErrorKind::Corrupted, || self.fold());
+            let _ = catching_damage(|| self.fold());
         }
     }
 }

@@ -15,8 +15,8 @@ use serde_json::Value as Json;
 use txnstore::operations::{JsonText, Ops};
 use txnstore::{Error, ErrorKind, Result, quoted};
 
-use self::errors::missing;
-pub use self::errors::shape;
+use self::errors::refusal;
+pub use self::errors::{Fault, shape};
 use super::answer::to_json;
 use super::body::JsonBody;
 use super::observe::RouteName;
@@ -52,13 +52,15 @@ pub async fn call(
         Method::PUT | Method::POST if takes_body => Some(JsonBody::read(request, &service, &account).await?),
         _ => return Err(super::wrong_method(method, uri).await),
     };
+    let (asked, missing) = (method.clone(), resource.exception_if_missing());
+    let refuse = move |error| refusal(error, &asked, missing);
     let answer = service.answer(&account, body.as_ref().map_or(0, |body| body.length), move || {
         let (query, body) = (uri.query().unwrap_or_default(), body.as_ref().map(JsonBody::text));
         let mut reply = resource.clone().answer(store.ops(), &method, query, body)?;
         reply["code"] = 0.into();
         to_json(&reply)
     });
-    Ok((Extension(RouteName(name)), answer.await.map_err(Refusal::from)).into_response())
+    Ok((Extension(RouteName(name)), answer.await.map_err(refuse)).into_response())
 }
 
 /// Python's client closes with this, and fails unless it succeeds.
@@ -90,7 +92,7 @@ impl Resource {
         if metalake != own_metalake {
             let message =
                 format!("there is no metalake {}; this server's is {}", quoted(metalake), quoted(own_metalake));
-            return Err(missing("NoSuchMetalakeException")(Error::new(ErrorKind::NotFound, message)).into());
+            return Err(refusal(Error::new(ErrorKind::NotFound, message), &Method::GET, "NoSuchMetalakeException"));
         }
         Ok(match *within {
             [] => Self::Metalake(metalake.to_owned()),
@@ -111,24 +113,28 @@ impl Resource {
         }
     }
 
+    fn exception_if_missing(&self) -> &'static str {
+        match self {
+            Self::Catalog(_) => "NoSuchCatalogException",
+            Self::Schema(_) => "NoSuchSchemaException",
+            Self::Table(_) => "NoSuchTableException",
+            _ => "NoSuchMetadataObjectException",
+        }
+    }
+
     fn answer(self, ops: &Ops, method: &Method, query: &str, body: Option<&JsonText>) -> Result<Json> {
-        let no_table = missing("NoSuchMetadataObjectException");
         match (self, method) {
             (Self::Version, _) => Ok(catalog::version()),
             (Self::Metalake(name), _) => Ok(catalog::metalake(&name)),
-            (Self::Catalog(name), _) => catalog::catalog(ops, &name).map_err(missing("NoSuchCatalogException")),
-            (Self::Schema(name), _) => catalog::schema(ops, &name).map_err(missing("NoSuchSchemaException")),
-            (Self::Table(name), _) => catalog::table(ops, name).map_err(missing("NoSuchTableException")),
-            (Self::Statistics(table), &Method::GET) => statistics::list(ops, table).map_err(no_table),
-            (Self::Statistics(table), &Method::PUT) => statistics::update(ops, table, body).map_err(no_table),
-            (Self::Statistics(table), _) => statistics::drop(ops, table, body).map_err(no_table),
-            (Self::PartitionStatistics(table), &Method::GET) => {
-                statistics::list_partitions(ops, table, query).map_err(no_table)
-            }
-            (Self::PartitionStatistics(table), &Method::PUT) => {
-                statistics::update_partitions(ops, table, body).map_err(no_table)
-            }
-            (Self::PartitionStatistics(table), _) => statistics::drop_partitions(ops, table, body).map_err(no_table),
+            (Self::Catalog(name), _) => catalog::catalog(ops, &name),
+            (Self::Schema(name), _) => catalog::schema(ops, &name),
+            (Self::Table(name), _) => catalog::table(ops, name),
+            (Self::Statistics(table), &Method::GET) => statistics::list(ops, table),
+            (Self::Statistics(table), &Method::PUT) => statistics::update(ops, table, body),
+            (Self::Statistics(table), _) => statistics::drop(ops, table, body),
+            (Self::PartitionStatistics(table), &Method::GET) => statistics::list_partitions(ops, table, query),
+            (Self::PartitionStatistics(table), &Method::PUT) => statistics::update_partitions(ops, table, body),
+            (Self::PartitionStatistics(table), _) => statistics::drop_partitions(ops, table, body),
         }
     }
 }

@@ -10,7 +10,7 @@ use txnstore::operations::{
     DropPartitionStatistics, DropStatistics, JsonText, ListPartitionStatistics, Ops, Statistic, StatisticValues,
     Statistics, TableInTxn, UpdatePartitionStatistics, UpdateStatistics,
 };
-use txnstore::{Error, ErrorKind, Result, allowance, quoted};
+use txnstore::{Error, Result, allowance, quoted};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,7 +51,7 @@ pub fn list(ops: &Ops, table: String) -> Result<Json> {
 
 pub fn update(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Updates { updates: values } = request(body)?;
-    ops.update_statistics(UpdateStatistics { table, values, ..Default::default() }).map_err(reserved_is_illegal)?;
+    ops.update_statistics(UpdateStatistics { table, values, ..Default::default() })?;
     Ok(json!({}))
 }
 
@@ -79,8 +79,7 @@ pub fn list_partitions(ops: &Ops, table: String, query: &str) -> Result<Json> {
 pub fn update_partitions(ops: &Ops, table: String, body: Option<&JsonText>) -> Result<Json> {
     let Updates::<Vec<PartitionUpdate>> { updates } = request(body)?;
     let values = by_partition(updates.into_iter().map(|update| (update.partition_name, update.statistics)))?;
-    ops.update_partition_statistics(UpdatePartitionStatistics { table, values, ..Default::default() })
-        .map_err(reserved_is_illegal)?;
+    ops.update_partition_statistics(UpdatePartitionStatistics { table, values, ..Default::default() })?;
     Ok(json!({}))
 }
 
@@ -109,11 +108,6 @@ where
         joined.entry(partition).or_default().extend(entry);
     }
     Ok(joined)
-}
-
-/// Gravitino judges a write by its name alone, and a reserved name lacks the prefix.
-fn reserved_is_illegal(error: Error) -> Error {
-    if error.kind() == ErrorKind::Unmodifiable { error.with("illegal_name", true) } else { error }
 }
 
 fn listed(statistics: Statistics) -> Result<Json> {

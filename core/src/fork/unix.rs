@@ -1,4 +1,4 @@
-//! Makes `fork` safe. File locks belong to the open file description, which a child shares with
+//! File locks belong to the open file description, which a child shares with
 //! its parent, so the child's copies are pointed at `/dev/null` before it runs any other code.
 
 use std::cell::Cell;
@@ -41,7 +41,7 @@ fn descriptors() -> MutexGuard<'static, BTreeSet<RawFd>> {
 }
 
 /// Opens a file that no child process can use. The guard must be dropped just before the file is.
-pub(super) fn open(path: &Path, options: &OpenOptions) -> io::Result<(Uninherited, File)> {
+pub(crate) fn open(path: &Path, options: &OpenOptions) -> io::Result<(Uninherited, File)> {
     let mut descriptors = descriptors();
     let file = options.open(path)?;
     descriptors.insert(file.as_raw_fd());
@@ -49,7 +49,7 @@ pub(super) fn open(path: &Path, options: &OpenOptions) -> io::Result<(Uninherite
 }
 
 #[derive(Debug)]
-pub(super) struct Uninherited(RawFd);
+pub(crate) struct Uninherited(RawFd);
 
 impl Drop for Uninherited {
     fn drop(&mut self) {
