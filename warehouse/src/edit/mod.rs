@@ -84,7 +84,7 @@ pub(crate) fn upsert(
 /// custom statistics that were committed with rows.
 pub(crate) fn restore(txn: &Transaction, home: &Home, table: &TableInfo, as_of: AsOf) -> Result<Vec<Write>> {
     // It keeps those files from the cleaner, whatever the table was called then.
-    let past = txn.store().read_as_of(None, as_of)?;
+    let (past, _turn) = (txn.store().read_as_of(None, as_of)?, txn.turn()?);
     let (past_commit, (read_at, now)) = (past.commit_number()?, txn.begin_edit(table, None, None, false)?);
     let then = txn.files_at(&table.name, past_commit)?;
     txn.restore_statistics(&table.name, past_commit)?;
