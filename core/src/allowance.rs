@@ -8,7 +8,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::operations::Request;
 
 /// What the figures of one column in one file take in memory, and the least that a file with any takes.
 const FIGURES_BYTES: usize = 530;
@@ -90,27 +89,6 @@ impl DirectorySize {
             }
             _ => Ok(()),
         }
-    }
-}
-
-impl Request {
-    /// Whether its rule can be stopped for its memory, since the caller can send less at once. A commit, an abort or
-    /// a drop takes what the store holds, and must get through.
-    pub(crate) fn can_be_split(&self) -> bool {
-        use Request::*;
-        matches!(
-            self,
-            open_txns(_)
-                | begin(_)
-                | begin_write(_)
-                | lock(_)
-                | add_dynamic_partitions(_)
-                | set_table_statistics(_)
-                | update_statistics(_)
-                | update_partition_statistics(_)
-                | change_hive_partitions(_)
-                | change_hive_statistics(_)
-        )
     }
 }
 

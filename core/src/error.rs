@@ -94,6 +94,8 @@ pub enum Reason {
     /// It is the location that is taken, not the name.
     LocationTaken,
     IllegalStatisticName,
+    /// An adoption has passed every other check, and its files must now be read.
+    NeedsFiles,
 }
 
 /// A kind for programs to match on, a message for people, and the facts behind it.
@@ -112,12 +114,17 @@ struct Details {
     reasons: u32,
 }
 
-/// Reasons stay in their process. The one that a server's client needs is recovered here, as the error arrives.
+/// Reasons stay in their process. Those that a server's client needs are recovered here, as the error arrives.
 impl<'de> Deserialize<'de> for Error {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let error = Self(Box::deserialize(deserializer)?);
-        let lacks_table = error.kind() == ErrorKind::NotFound && error.context().contains_key("table");
-        Ok(if lacks_table { error.because(Reason::NoTable) } else { error })
+        Ok(match error.kind() {
+            ErrorKind::NotFound if error.context().contains_key("table") => error.because(Reason::NoTable),
+            ErrorKind::InvalidArgument if error.context().contains_key("needs_files") => {
+                error.because(Reason::NeedsFiles)
+            }
+            _ => error,
+        })
     }
 }
 

@@ -23,21 +23,20 @@
 mod access;
 #[doc(hidden)]
 pub mod allowance;
+mod api;
 mod catalog;
-mod check;
 mod compaction;
 mod db;
 mod engine;
-mod erasure;
 mod error;
 mod extensible;
 mod fork;
 mod handles;
-mod housekeeping;
-mod identity;
+mod host;
 mod ids;
 #[doc(hidden)]
 pub mod interrupt;
+mod lifecycle;
 #[doc(hidden)]
 pub mod limits;
 #[cfg(unix)]
@@ -49,43 +48,47 @@ mod metastore;
 mod moving;
 pub mod operations;
 mod ownership;
+mod partitions;
+mod records;
+mod rights;
 mod segments;
-mod settings;
 mod statistics;
 #[doc(hidden)]
 pub mod storage;
-mod sweeps;
 mod sync;
+mod tables;
 mod txns;
 mod upgrade;
-mod vacuum;
+mod upkeep;
 mod values;
 
-pub use self::catalog::partitioning::Partition;
-pub use self::catalog::selection::{OneOrMany, Partitions, Replace};
-pub use self::engine::ManualClock;
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::handles::{Answers, LockGuard, Snapshot, Store, Table, Transaction, TransactionOptions, WriteDir};
+pub use self::host::ManualClock;
 pub use self::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
 #[cfg(unix)]
 pub use self::local::{MEMORY, OpenOptions};
 #[cfg(unix)]
 #[doc(hidden)]
-pub use self::local::{
-    RECORDS_FILE, copy::CopiedTable, open_records, reserve::RESERVE_FILE, temporary::TemporaryDirectory,
-};
+pub use self::local::{RECORDS_FILE, open_records, reserve::RESERVE_FILE, temporary::TemporaryDirectory};
+pub use self::partitions::{OneOrMany, Partition, Partitions, Replace};
 pub use self::segments::directories::{Directories, select_directories};
+#[cfg(unix)]
+#[doc(hidden)]
+pub use self::upkeep::backup::CopiedTable;
 pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.
 #[doc(hidden)]
 pub use self::{
-    catalog::partitioning::Partitioning,
-    engine::{Caller, Doorbell, Engine, Host},
+    engine::Engine,
     error::{Reason, quoted, without_panic},
     extensible::Extensible,
     handles::{Inspector, Turn, Write, WriteSpec},
+    host::{Caller, Doorbell, Host},
     moving::{Destination, move_records},
     operations::Client,
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
-    statistics::{accuracy::Accuracy, sketches::DistinctSketch},
+    partitions::Partitioning,
+    records::Accuracy,
+    statistics::managed::sketches::DistinctSketch,
 };

@@ -7,12 +7,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::catalog::TABLES;
-use crate::db::{Counters, Db, Tag, Ticket};
-use crate::engine::ManualClock;
+use crate::db::{Db, identity};
 use crate::error::{Error, ErrorKind, Result};
-use crate::identity;
-use crate::storage::{Changes, Entry, Place, Storage, View, format};
+use crate::host::ManualClock;
+use crate::records::{COUNTERS, Counters, IDENTITY, Place, TABLES, Ticket};
+use crate::storage::{Changes, Entry, Storage, View, format};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -182,7 +181,7 @@ fn carry_identity(source: &dyn View, from: Option<Place>, target: &dyn Storage, 
 fn copy(source: &dyn View, target: &dyn Storage, ticket: Ticket) -> Result<u64> {
     target.write(PATIENCE, &mut |old| {
         // Opening a store gives it an identity and counters, and any use gives it more.
-        let is_bare = |(key, _): &Entry| [0, Tag::Counters as u8, Tag::Identity as u8].contains(&key[0]);
+        let is_bare = |(key, _): &Entry| [0, COUNTERS.tag.byte, IDENTITY.tag.byte].contains(&key[0]);
         let counters = Counters::read(old)?;
         let is_used = counters.txn + counters.lock > 0 || !old.range(&[], &[0xff], false, 8)?.iter().all(is_bare);
         if is_used && !counters.is_moved {

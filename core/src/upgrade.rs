@@ -6,31 +6,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use crate::db::{Cursor, Db, Step};
-use crate::engine::Host;
+use crate::compaction::{self, initiator};
+use crate::db::{Db, Step, vacuum};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Host;
+use crate::records::{Cursor, LIVE, Progress};
+use crate::segments;
+use crate::statistics::managed::{folds, sketches};
 use crate::storage::{Changes, Storage, View, format};
+use crate::tables::{adoption, leftovers};
 
 /// From format 1, in order.
 const STEPS: &[Step] = &[
-    crate::vacuum::note_earlier_removals,
-    crate::segments::schedule::visit_every_table,
-    crate::segments::index_live,
-    crate::compaction::index_jobs,
-    crate::compaction::initiator::review,
-    crate::statistics::folds::index_missing,
-    crate::statistics::sketches::forget_outdated,
+    vacuum::note_earlier_removals,
+    leftovers::visit_every_table,
+    index_live,
+    compaction::index_jobs,
+    initiator::review,
+    folds::index_missing,
+    sketches::forget_outdated,
 ];
 
 const PATIENCE: Duration = Duration::from_secs(30);
-
-#[derive(Default, Serialize, Deserialize)]
-struct Progress {
-    step: usize,
-    cursor: Cursor,
-}
 
 pub(crate) fn is_due(view: &dyn View) -> Result<bool> {
     Ok(format::is_older(view)? || view.get(format::UPGRADE_KEY)?.is_some())
@@ -69,4 +66,13 @@ fn next_batch(view: &dyn View, host: &dyn Host) -> Result<Changes> {
     let progress = rmp_serde::to_vec(&progress).expect("records encode into memory without fail");
     changes.insert(format::UPGRADE_KEY.to_vec(), Some(progress));
     Ok(changes)
+}
+
+fn index_live(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    LIVE.walk(db, cursor, |db, (table, partition, _), segment| {
+        if segment.name.is_adopted() {
+            adoption::nominate_if_crowded(db, table, &partition, &segment)?;
+        }
+        segments::index_if_empty(db, table, &partition, &segment)
+    })
 }

@@ -108,8 +108,8 @@ def test_an_older_client_is_told_why_it_cannot_take_a_backup(tmp_path):
 
 def test_the_latest_has_every_kind_of_record(postgres, tmp_path):
     unpack(VERSION, tmp_path)
-    kinds = re.findall(r"^    (\w+) = (0x..),", (CORE / "db" / "shelf.rs").read_text(), re.MULTILINE)
+    kinds = re.findall(r"^    (0x..) (\w+):", (CORE / "records" / "shelves.rs").read_text(), re.MULTILINE)
     stored = "select get_byte(key, 0) from txnstore_log, unnest(keys, vals) as change (key, value) where value notnull"
     held = set(map(int, postgres.sql(stored, restored(postgres, tmp_path)).split()))
     assert len(kinds) > 50
-    assert [name for name, byte in kinds if int(byte, 16) not in held] == []
+    assert [name for byte, name in kinds if int(byte, 16) not in held] == []

@@ -1,24 +1,15 @@
 //! What the table of operations can ask of a user. They run before the rule, and the store's owner passes all.
 
-use super::api::Privilege;
-use super::{GRANTS, Object, denied, has_grants, may_drive};
-use crate::catalog::names::TableName;
-use crate::catalog::{TABLES, Table, lookup};
-use crate::compaction;
+use crate::api::LockComponent;
+use crate::catalog::lookup;
 use crate::db::Db;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{CompactionId, LockId, TxnId};
-use crate::limits;
-use crate::locks::LOCKS;
-use crate::locks::api::{LockComponent, LockType};
-use crate::txns::touches::TXN_TABLES;
-use crate::txns::{OPEN_TXNS, outcomes};
-
-impl LockType {
-    pub(crate) fn privilege(self) -> Privilege {
-        if self == Self::SharedRead { Privilege::Read } else { Privilege::Modify }
-    }
-}
+use crate::records::{CatalogName, DatabaseName, LOCKS, OPEN_TXNS, Object, TABLES, TXN_TABLES, TableName};
+use crate::rights::{denied, may_drive};
+use crate::txns::{outcomes, resolve};
+use crate::values::Privilege;
+use crate::{compaction, limits};
 
 pub(crate) fn nothing(_: &Db) -> Result<()> {
     Ok(())
@@ -35,7 +26,7 @@ pub(crate) fn admin_if(db: &Db, is_needed: bool) -> Result<()> {
 type Name = Option<String>;
 
 pub(crate) fn object(db: &Db, privilege: Privilege, catalog: &Name, database: &Name, table: &Name) -> Result<()> {
-    Object::parse(db, catalog, database, table)?.require(db, privilege)
+    parse_object(db, catalog, database, table)?.require(db, privilege)
 }
 
 /// On the table that the name means to this transaction, which must be the caller's own.
@@ -48,39 +39,8 @@ fn named(db: &Db, privilege: Privilege, name: &TableName, txn: Option<TxnId>) ->
     let txn = txn.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
     // The refusal has the name that was given, and not one that the table has taken since.
     let given = Object::Table(name.clone(), None);
-    let found = lookup::resolve(db, name, txn.as_ref())?.as_ref().map(Object::of);
+    let found = resolve::even_if_lost(db, name, txn.as_ref())?.as_ref().map(Object::of);
     if found.as_ref().unwrap_or(&given).allows(db, privilege)? { Ok(()) } else { Err(given.refusal(db, privilege)) }
-}
-
-/// A move to another database, or into another table's place, is a way to grant, so it needs what such a grant would.
-pub(crate) fn may_rename(db: &Db, table: &Table, new_name: &TableName) -> Result<()> {
-    let stays = table.name.database == new_name.database;
-    if db.acting_as.is_none() || (stays && !lookup::is_anothers_name(db, new_name, table.id)?) {
-        return Ok(());
-    }
-    let (here, there) = (Object::of(table), Object::named(db, new_name)?);
-    if has_grants(db, table)? {
-        there
-            .require(db, Privilege::Admin)
-            .map_err(|error| error.about("the rename would bring the table's grants"))?;
-    }
-    if here.allows(db, Privilege::Admin)? {
-        return Ok(());
-    }
-    for above in Object::Database(new_name.database.clone()).and_above() {
-        for key in GRANTS.under(db, (&above.key(),)).keys() {
-            let (_, user, level) = key?;
-            if level == Privilege::Admin as u64 && !here.is_granted(db, &user, Privilege::Admin)? {
-                return Err(here.refusal(db, Privilege::Admin).about("the move would give the table another admin"));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Stopping the cleaner keeps deleted rows from being erased, so it takes the right to run it.
-pub(crate) fn may_stop_cleaner(db: &Db) -> Result<()> {
-    store(db, Privilege::Admin).map_err(|error| error.about("no_cleanup keeps deleted rows from being erased"))
 }
 
 /// A worker takes on that user's rights to the files.
@@ -165,5 +125,19 @@ pub(crate) fn worker_of(db: &Db, id: Option<CompactionId>) -> Result<()> {
     match id.map(|id| compaction::table_and_txn(db, id)).transpose()?.flatten() {
         Some((_, Some(txn))) if OPEN_TXNS.contains(db, txn)? => may_commit(db, txn),
         _ => store(db, Privilege::Admin),
+    }
+}
+
+pub(super) fn parse_object(db: &Db, catalog: &Name, database: &Name, table: &Name) -> Result<Object> {
+    let database = match (catalog, database) {
+        (Some(catalog), Some(database)) => Some(format!("{catalog}.{database}")),
+        (Some(_), None) if table.is_some() => return Err(Error::invalid("give the catalog in the table's name")),
+        (_, database) => database.clone(),
+    };
+    match (catalog, database, table) {
+        (_, database, Some(table)) => lookup::object(db, &TableName::parse_in(database.as_deref(), table)?),
+        (_, Some(database), None) => DatabaseName::parse(&database).map(Object::Database),
+        (Some(catalog), None, None) => CatalogName::parse(catalog).map(Object::Catalog),
+        (None, None, None) => Ok(Object::Store),
     }
 }

@@ -1,17 +1,20 @@
 //! Giving, taking back and listing grants.
 
-use super::api::{Authorize, Grant, GrantInfo, Privilege, ShowGrants};
-use super::{GRANTS, Granted, Object, check_user, reclaim};
-use crate::catalog::{TABLES, lookup};
+use super::{checks, reclaim};
+use crate::api::{Authorize, Grant, GrantInfo, ShowGrants};
 use crate::db::{Db, log};
 use crate::error::{Result, quoted};
 use crate::ids::TxnId;
+use crate::records::{GRANTS, Granted, Object, TABLES};
+use crate::rights::check_user;
+use crate::txns::resolve;
+use crate::values::Privilege;
 
 pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, table, .. }: Grant) -> Result<()> {
     check_user(&user)?;
-    let object = match Object::parse(db, &catalog, &database, &table)? {
+    let object = match checks::parse_object(db, &catalog, &database, &table)? {
         // It passes to the table that is created under the name.
-        Object::Table(name, None) => Object::of(&lookup::intern(db, &name, None)?),
+        Object::Table(name, None) => Object::of(&resolve::intern(db, &name, None)?),
         object => object,
     };
     log!(db, INFO, "granted {privilege} on {object} to {}", quoted(&user));
@@ -25,7 +28,7 @@ pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, tab
 
 pub(crate) fn revoke(db: &mut Db, Grant { user, privilege, catalog, database, table, .. }: Grant) -> Result<()> {
     check_user(&user)?;
-    let object = Object::parse(db, &catalog, &database, &table)?;
+    let object = checks::parse_object(db, &catalog, &database, &table)?;
     log!(db, INFO, "revoked {privilege} on {object} from {}", quoted(&user));
     (privilege as u64..=Privilege::Admin as u64).for_each(|level| GRANTS.remove(db, (&object.key(), &user, level)));
     reclaim::release_forfeited_locks(db, &user)
@@ -58,5 +61,5 @@ pub(crate) fn show_grants(db: &Db, args: ShowGrants) -> Result<Vec<GrantInfo>> {
 
 /// The access check has done the work.
 pub(crate) fn authorize(db: &Db, args: Authorize) -> Result<()> {
-    Object::parse(db, &args.catalog, &args.database, &args.table).map(drop)
+    checks::parse_object(db, &args.catalog, &args.database, &args.table).map(drop)
 }

@@ -2,33 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use super::is_admin;
-use super::quotas::Quota;
-use crate::db::{Db, Rewrite, Tag};
+use crate::db::{Db, Rewrite};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::{TableId, TxnId};
 use crate::limits::DEFINITION_BYTES;
-use crate::txns::OPEN_TXNS;
+use crate::records::{
+    DEBRIS, HIVE_DATABASES, HIVE_LAYOUTS, HIVE_PARTITIONS, HIVE_TABLES, LOCKS, OPEN_TXNS, Quota, SCHEMAS, SENT_FIGURES,
+    STAGED_CUSTOM, STAGED_FILES, STAGED_REPORTS, TABLES, TOUCHES, TXN_TABLES, Tag, WRITES,
+};
+use crate::rights::is_admin;
 
 /// The kinds of record whose key begins with an open transaction, and which end with it.
 const STAGED: [Tag; 7] = [
-    Tag::TxnTables,
-    Tag::Touches,
-    Tag::Writes,
-    Tag::StagedFiles,
-    Tag::StagedFigures,
-    Tag::StagedCustom,
-    Tag::SentFigures,
+    TXN_TABLES.tag,
+    TOUCHES.tag,
+    WRITES.tag,
+    STAGED_FILES.tag,
+    STAGED_REPORTS.tag,
+    STAGED_CUSTOM.tag,
+    SENT_FIGURES.tag,
 ];
 
 /// The kinds of record that a definition makes, and what messages call them.
 const DEFINITIONS: [(Tag, &str); 6] = [
-    (Tag::Tables, "a table with its properties"),
-    (Tag::Schemas, "a schema"),
-    (Tag::HiveDatabases, "a database"),
-    (Tag::HiveTables, "a table's definition"),
-    (Tag::HiveLayouts, "a partition's columns"),
-    (Tag::HivePartitions, "a partition"),
+    (TABLES.tag, "a table with its properties"),
+    (SCHEMAS.tag, "a schema"),
+    (HIVE_DATABASES.tag, "a database"),
+    (HIVE_TABLES.tag, "a table's definition"),
+    (HIVE_LAYOUTS.tag, "a partition's columns"),
+    (HIVE_PARTITIONS.tag, "a partition"),
 ];
 
 /// What one call may add to a definition that is already past the limit, so that it can be renamed or stamped.
@@ -40,13 +42,13 @@ pub(crate) fn account(db: &mut Db) -> Result<()> {
     let mut by_txn = BTreeMap::<TxnId, Vec<Rewrite>>::new();
     let mut records = db.rewrites();
     // A release must not fail for what the requests that it grants touch. Their lock components are counted.
-    if records.iter().any(|record| record.is(Tag::Locks) && record.bytes() == 0) {
-        records.retain(|record| !record.is(Tag::Touches) && !record.is(Tag::TxnTables));
+    if records.iter().any(|record| record.is(LOCKS.tag) && record.bytes() == 0) {
+        records.retain(|record| !record.is(TOUCHES.tag) && !record.is(TXN_TABLES.tag));
     }
     for record in records {
         if STAGED.iter().any(|tag| record.is(*tag)) {
             by_txn.entry(record.key_start()?).or_default().push(record);
-        } else if record.is(Tag::Debris) {
+        } else if record.is(DEBRIS.tag) {
             // What is left of a write that an open transaction gave up.
             by_txn.entry(record.key_start::<(TableId, TxnId)>()?.1).or_default().push(record);
         } else if record.bytes() > DEFINITION_BYTES {
@@ -67,8 +69,8 @@ fn check_large(db: &Db, user: &str, record: &Rewrite) -> Result<()> {
     let Some((_, what)) = DEFINITIONS.iter().find(|(tag, _)| record.is(*tag)) else { return Ok(()) };
     let (bytes, mut before) = (record.bytes(), record.bytes_before(db)?);
     // A new schema or layout has a key of its own, and takes over from the columns that the table had.
-    if [Tag::Schemas, Tag::HiveTables, Tag::HiveLayouts].iter().any(|tag| record.is(*tag)) {
-        for tag in [Tag::Schemas, Tag::HiveTables] {
+    if [SCHEMAS.tag, HIVE_TABLES.tag, HIVE_LAYOUTS.tag].iter().any(|tag| record.is(*tag)) {
+        for tag in [SCHEMAS.tag, HIVE_TABLES.tag] {
             before = before.max(db.last_stored_bytes(tag, record.key_start()?)?);
         }
     }

@@ -4,13 +4,12 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use sha2::{Digest, Sha256};
 
-use super::api::{Authenticate, CreateToken, RevokeToken};
-use super::{check_user, reclaim};
-use crate::db::{Db, Shelf, Tag, log};
+use super::reclaim;
+use crate::api::{Authenticate, CreateToken, RevokeToken};
+use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
-
-/// The user, by the token's hash.
-const TOKENS: Shelf<String, (String,)> = Shelf::new(Tag::Tokens);
+use crate::records::TOKENS;
+use crate::rights::check_user;
 
 pub(crate) fn hash(token: &str) -> String {
     BASE64.encode(Sha256::digest(token))

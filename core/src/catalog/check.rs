@@ -1,10 +1,9 @@
 //! What must hold among the catalog's records.
 
-use super::locations::OWNERS;
-use super::{DROPPED, Kind, NAMES, TABLES, UNREGISTERED, schemas};
-use crate::check::Findings;
-use crate::db::Db;
+use super::schemas;
+use crate::db::{Db, Findings};
 use crate::error::Result;
+use crate::records::{DROPPED, Kind, LOCATIONS, NAMES, TABLES, UNREGISTERED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let tables: Vec<_> = TABLES.all(db).to_vec()?.into_iter().map(|(_, table)| table).collect();
@@ -31,7 +30,7 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let owning = created.clone().filter(|table| !table.is_dropped || table.deletes_files_when_dropped());
     findings.compare_index(
         "locations",
-        OWNERS.all(db).iter(),
+        LOCATIONS.all(db).iter(),
         owning.map(|table| ((table.location.clone(), ()), table.id)),
     )?;
     for table in created {

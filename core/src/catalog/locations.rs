@@ -1,20 +1,13 @@
 //! No two tables share or nest a directory.
 
-use super::{TABLES, Table};
-use crate::db::{Db, Shelf, Tag};
+use crate::api::OneTable;
+use crate::db::Db;
 use crate::error::{Error, ErrorKind, Reason, Result, quoted};
 use crate::ids::TableId;
-use crate::location::Location;
-use crate::{access, limits};
-
-pub(super) const OWNERS: Shelf<(String, ()), TableId> = Shelf::new(Tag::Locations);
-
-impl Table {
-    /// Whether its location is relative to the store.
-    pub fn is_inside(&self) -> bool {
-        Location::of(&self.location) == Location::Inside
-    }
-}
+use crate::location::join;
+use crate::partitions::escape;
+use crate::records::{DEFAULT_CATALOG, LOCATIONS, TABLES, Table, TableName};
+use crate::{limits, rights};
 
 /// A caller's location in the one form that is stored.
 pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
@@ -24,7 +17,7 @@ pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {
 /// The table that has a directory above this path.
 pub(crate) fn holding(db: &Db, path: &str) -> Result<Option<Table>> {
     for (end, _) in path.match_indices('/').take_while(|(end, _)| *end <= limits::TEXT_BYTES) {
-        if let Some(owner) = OWNERS.get(db, (&path[..end], ()))? {
+        if let Some(owner) = LOCATIONS.get(db, (&path[..end], ()))? {
             return TABLES.expect(db, owner).map(Some);
         }
     }
@@ -32,16 +25,16 @@ pub(crate) fn holding(db: &Db, path: &str) -> Result<Option<Table>> {
 }
 
 /// The table that has this directory, one above it or one inside it.
-pub(super) fn overlapping(db: &Db, location: &str) -> Result<Option<TableId>> {
+pub(crate) fn overlapping(db: &Db, location: &str) -> Result<Option<TableId>> {
     if let Some(above) = holding(db, &format!("{location}/"))? {
         return Ok(Some(above.id));
     }
-    Ok(OWNERS.under_text(db, (&format!("{location}/"),)).first()?.map(|(_, owner)| owner))
+    Ok(LOCATIONS.under_text(db, (&format!("{location}/"),)).first()?.map(|(_, owner)| owner))
 }
 
-pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
+pub(crate) fn claim(db: &mut Db, table: &Table) -> Result<()> {
     if let Some(owner) = overlapping(db, &table.location)? {
-        let other = if access::may_read(db, owner)? {
+        let other = if rights::may_read(db, owner)? {
             let owner = TABLES.expect(db, owner)?;
             format!("{}, which belongs to {}", quoted(&owner.location), owner.name)
         } else {
@@ -51,13 +44,13 @@ pub(super) fn claim(db: &mut Db, table: &Table) -> Result<()> {
         let taken = Error::new(ErrorKind::AlreadyExists, message).because(Reason::LocationTaken);
         return Err(taken.with("location", &table.location));
     }
-    OWNERS.put(db, (&table.location, ()), &table.id);
+    LOCATIONS.put(db, (&table.location, ()), &table.id);
     Ok(())
 }
 
-pub(super) fn release(db: &mut Db, table: &Table) -> Result<()> {
-    if OWNERS.get(db, (&table.location, ()))? == Some(table.id) {
-        OWNERS.remove(db, (&table.location, ()));
+pub(crate) fn release(db: &mut Db, table: &Table) -> Result<()> {
+    if LOCATIONS.get(db, (&table.location, ()))? == Some(table.id) {
+        LOCATIONS.remove(db, (&table.location, ()));
     }
     Ok(())
 }
@@ -72,4 +65,31 @@ pub(crate) fn move_inside(db: &mut Db, table: &mut Table) -> Result<()> {
         table.save(db);
     }
     Ok(())
+}
+
+impl TableName {
+    /// Where the table goes in the store, unless that is taken.
+    pub(super) fn default_location(&self) -> String {
+        // Cut, so that a suffix still fits in a path component.
+        let component = |name: &str| {
+            escape(name)
+                .char_indices()
+                .take_while(|(at, _)| *at < 200)
+                .map(|(_, character)| character)
+                .collect::<String>()
+        };
+        let directory = format!("{}.db/{}", component(&self.database.name), component(&self.name));
+        match self.database.catalog.0.as_str() {
+            DEFAULT_CATALOG => directory,
+            catalog => format!("{}.catalog/{directory}", component(catalog)),
+        }
+    }
+}
+
+pub(crate) fn default_for(db: &Db, name: &TableName) -> String {
+    join(db.settings.warehouse.as_deref().unwrap_or_default(), &name.default_location())
+}
+
+pub(crate) fn default_location(db: &Db, args: OneTable) -> Result<String> {
+    Ok(default_for(db, &TableName::parse(&args.table)?))
 }

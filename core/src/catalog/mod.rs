@@ -1,112 +1,129 @@
-//! Tables: their names, locations, schemas and partitions.
+//! Tables: their names, locations and schemas.
 
-pub(crate) mod alter;
-pub(crate) mod api;
 pub(crate) mod check;
-pub(crate) mod create;
+pub(crate) mod cleaning;
 pub(crate) mod locations;
 pub(crate) mod lookup;
-pub(crate) mod names;
-mod partition_forms;
-pub(crate) mod partitioning;
 pub(crate) mod schemas;
-pub(crate) mod selection;
-pub(crate) mod uncreated;
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
-use self::names::TableName;
-use crate::db::{Db, Shelf, Tag};
-use crate::error::{Error, Result};
+use crate::api::TableInfo;
+use crate::db::{Budget, Db};
+use crate::error::Result;
 use crate::ids::{CommitNumber, TableId};
-pub(crate) use crate::location::join;
-
-pub(crate) const TABLES: Shelf<TableId, Table> = Shelf::new(Tag::Tables);
-
-/// Which table each name has meant, oldest first, by database and name.
-const NAMES: Shelf<(String, String), Vec<Binding>> = Shelf::new(Tag::Names);
-
-/// Names that were written to or queued for compaction, but never created.
-const UNREGISTERED: Shelf<(String, String), TableId> = Shelf::new(Tag::UnregisteredNames);
-
-/// When each dropped table that still has records was dropped.
-pub(crate) const DROPPED: Shelf<TableId, Dropped> = Shelf::new(Tag::DroppedTables);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Table {
-    pub id: TableId,
-    /// The latest name.
-    pub name: TableName,
-    pub kind: Kind,
-    /// Relative to the store, if inside it.
-    pub location: String,
-    pub chose_location: bool,
-    pub partition_keys: Vec<String>,
-    pub properties: BTreeMap<String, String>,
-    pub is_dropped: bool,
-    pub former_names: Vec<TableName>,
-    pub creator: Option<String>,
-    pub created_ms: u64,
-    /// For a name that was never created: that no transaction has written to it.
-    #[serde(default)]
-    pub is_only_named: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Kind {
-    Managed,
-    Foreign,
-    Unregistered,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Binding {
-    table: TableId,
-    from: CommitNumber,
-    until: Option<CommitNumber>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Dropped {
-    pub commit: CommitNumber,
-    pub time_ms: u64,
-}
+use crate::records::{
+    Binding, CUSTOM, DEBRIS, DROPPED, EMPTY_BASES, FOREIGN_FIGURES, FOREIGN_TOTALS, HIVE_LAYOUTS, HIVE_PARTITIONS,
+    HIVE_TABLES, JOBS_BY_TARGET, Kind, LAST_CHANGES, LAST_WRITE_IDS, LIVE, MANAGED_TOTALS, NAMES, PARTIAL_FOLDS,
+    PARTITION_CUSTOM, PARTITION_FIGURES, REPLACED_CUSTOM, RETIRED, SCHEMAS, SKETCHES, SWEPT, TABLE_FIGURES, TABLES,
+    Table, TableName, TableSchema, Tag, UNSETTLED, WRITE_SETS,
+};
+use crate::rights;
 
 impl Table {
-    pub fn is_managed(&self) -> bool {
-        self.kind == Kind::Managed
-    }
-
-    pub fn require_managed(&self) -> Result<()> {
-        if self.is_managed() {
-            return Ok(());
-        }
-        let message =
-            format!("{} is a foreign table: its files are kept by its own engine, not by txnstore", self.name);
-        Err(Error::invalid(message).with("table", self.name.to_string()))
-    }
-
-    /// How messages name a partition of this table, or with "" the table.
-    pub fn describe(&self, partition: &str) -> String {
-        match partition {
-            "" => self.name.to_string(),
-            _ => format!("partition {partition} of {}", self.name),
+    pub fn info(&self, db: &Db, name: &TableName, schema: TableSchema) -> TableInfo {
+        TableInfo {
+            id: self.id,
+            name: name.to_string(),
+            managed: self.is_managed(),
+            location: self.location.clone(),
+            partition_keys: self.partition_keys.clone(),
+            properties: self.properties.clone(),
+            schema: schema.columns,
+            tentative_columns: schema.tentative,
+            target_file_size: db.settings.target_file_size,
         }
     }
 
-    /// Whether one of Hive's on-or-off properties, which it spells in either case, is on.
-    pub fn has_flag(&self, name: &str) -> bool {
-        self.properties.iter().any(|(key, value)| key.eq_ignore_ascii_case(name) && value.eq_ignore_ascii_case("true"))
+    pub fn unregistered(db: &mut Db, name: &TableName) -> Self {
+        db.counters.table += 1;
+        Self {
+            id: TableId(db.counters.table),
+            name: name.clone(),
+            kind: Kind::Unregistered,
+            location: String::new(),
+            chose_location: false,
+            partition_keys: Vec::new(),
+            properties: Default::default(),
+            is_dropped: false,
+            former_names: Vec::new(),
+            creator: db.caller.user.clone(),
+            created_ms: db.wall_ms,
+            is_only_named: false,
+        }
     }
 
-    fn save(&self, db: &mut Db) {
+    pub fn save(&self, db: &mut Db) {
         TABLES.put(db, self.id, self);
     }
 }
 
-/// The partition as results show it: none for a whole table.
-pub(crate) fn shown(partition: &str) -> Option<String> {
-    (!partition.is_empty()).then(|| partition.to_owned())
+/// A table's kinds of record that grow with its partitions or commits, and that no other record points to.
+pub(crate) const NUMEROUS: [Tag; 11] = [
+    EMPTY_BASES.tag,
+    PARTITION_FIGURES.tag,
+    SKETCHES.tag,
+    FOREIGN_FIGURES.tag,
+    CUSTOM.tag,
+    REPLACED_CUSTOM.tag,
+    PARTITION_CUSTOM.tag,
+    HIVE_PARTITIONS.tag,
+    HIVE_LAYOUTS.tag,
+    WRITE_SETS.tag,
+    SWEPT.tag,
+];
+
+/// Its other kinds whose keys begin with its id, but for its jobs and its debris.
+const THE_REST: [Tag; 13] = [
+    LIVE.tag,
+    RETIRED.tag,
+    UNSETTLED.tag,
+    LAST_WRITE_IDS.tag,
+    LAST_CHANGES.tag,
+    MANAGED_TOTALS.tag,
+    TABLE_FIGURES.tag,
+    PARTIAL_FOLDS.tag,
+    FOREIGN_TOTALS.tag,
+    HIVE_TABLES.tag,
+    SCHEMAS.tag,
+    DROPPED.tag,
+    TABLES.tag,
+];
+
+/// Removes every record of a table that has no job and no debris.
+pub(crate) fn forget(db: &mut Db, table: &Table) -> Result<()> {
+    debug_assert!(table.is_dropped || table.kind == Kind::Unregistered, "a table is dropped before it is forgotten");
+    debug_assert!(DEBRIS.under(db, (table.id,)).is_empty()? && JOBS_BY_TARGET.under(db, (table.id,)).is_empty()?);
+    for name in table.former_names.iter().chain([&table.name]) {
+        edit_bindings(db, name, |bindings| bindings.retain(|binding| binding.table != table.id))?;
+    }
+    locations::release(db, table)?;
+    cleaning::set(db, table.id, None)?;
+    rights::forget_table(db, table)?;
+    for kind in NUMEROUS.into_iter().chain(THE_REST) {
+        kind.clear_table(db, table.id, &Budget::UNLIMITED)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn bind(db: &mut Db, name: &TableName, table: TableId, from: CommitNumber) -> Result<()> {
+    edit_bindings(db, name, |bindings| {
+        debug_assert!(bindings.iter().all(|earlier| earlier.until.is_some()), "a name means one table at a time");
+        bindings.push(Binding { table, from, until: None });
+    })
+}
+
+pub(crate) fn unbind(db: &mut Db, name: &TableName, until: CommitNumber) -> Result<()> {
+    edit_bindings(db, name, |bindings| {
+        bindings.iter_mut().for_each(|binding| binding.until = binding.until.or(Some(until)))
+    })
+}
+
+fn edit_bindings(db: &mut Db, name: &TableName, edit: impl FnOnce(&mut Vec<Binding>)) -> Result<()> {
+    let (database, mut bindings) = (name.database.to_string(), lookup::bindings(db, name)?);
+    edit(&mut bindings);
+    if bindings.is_empty() {
+        NAMES.remove(db, (&database, &name.name));
+    } else {
+        NAMES.put(db, (&database, &name.name), &bindings);
+    }
+    Ok(())
 }

@@ -1,24 +1,11 @@
 //! A table's schema through time, and how a write's schema merges into it.
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
-use super::Table;
-use super::partitioning::Partitioning;
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::{CommitNumber, TableId};
+use crate::partitions::Partitioning;
+use crate::records::{SCHEMAS, Table, TableSchema};
 use crate::values::{Column, DataType, Schema};
-
-pub(crate) const SCHEMAS: Shelf<(TableId, CommitNumber), TableSchema> = Shelf::new(Tag::Schemas);
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct TableSchema {
-    pub columns: Schema,
-    /// The columns that have held only NULLs, which fixes no type.
-    pub tentative: BTreeSet<String>,
-}
 
 pub(crate) fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<TableSchema> {
     let found = SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).rev().first()?;

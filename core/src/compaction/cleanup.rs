@@ -2,22 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{CleanupRecords, CompactionState};
-use super::{BY_TARGET, JOBS, initiator};
-use crate::catalog::names::{DatabaseName, TableName};
-use crate::catalog::{Table, lookup};
-use crate::db::{Budget, Db, Tag};
+use super::initiator;
+use crate::api::CleanupRecords;
+use crate::catalog::lookup;
+use crate::db::{Budget, Db};
 use crate::error::{Error, Result};
 use crate::ids::TableId;
+use crate::limits;
+use crate::records::{CANDIDATES, DatabaseName, JOBS, JOBS_BY_TARGET, TOUCHES, TXN_TABLES, Table, TableName, WATCHED};
+use crate::statistics::foreign;
 use crate::txns::debris;
-use crate::txns::touches::{TOUCHES, TXN_TABLES};
-use crate::{limits, statistics};
+use crate::values::CompactionState;
 
 pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
     let tables = match (args.database.as_deref(), &args.table) {
-        (database, Some(table)) => {
-            lookup::target(db, &TableName::parse_in(database, table)?, None)?.into_iter().collect()
-        }
+        (database, Some(table)) => lookup::any(db, &TableName::parse_in(database, table)?)?.into_iter().collect(),
         (Some(database), None) if args.partitions.is_none() => {
             lookup::in_database(db, &DatabaseName::parse(database)?)?
         }
@@ -31,19 +30,19 @@ pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
             .as_ref()
             .map(|partitions| partitions.iter().map(name).collect::<Result<BTreeSet<_>>>())
             .transpose()?;
-        if !table.is_managed() {
-            statistics::foreign::emptied(db, &table, only.as_ref())?;
+        let is_gone = |partition: &str| only.as_ref().is_none_or(|only| only.contains(partition));
+        if table.is_managed() {
+            // Its files are still there, so all that its own workers and cleaner go by must stay.
+            forget_jobs(db, table.id, |partition, state| is_gone(partition) && state != CompactionState::Working)?;
+        } else {
+            foreign::emptied(db, &table, only.as_ref())?;
+            forget_foreign(db, &table, is_gone)?;
         }
-        forget_records(db, &table, |partition| only.as_ref().is_none_or(|only| only.contains(partition)))?;
     }
     Ok(())
 }
 
-fn forget_records(db: &mut Db, table: &Table, is_gone: impl Fn(&str) -> bool) -> Result<()> {
-    if table.is_managed() {
-        // Its files are still there, so all that its own workers and cleaner go by must stay.
-        return forget_jobs(db, table.id, |partition, state| is_gone(partition) && state != CompactionState::Working);
-    }
+fn forget_foreign(db: &mut Db, table: &Table, is_gone: impl Fn(&str) -> bool) -> Result<()> {
     forget_jobs(db, table.id, |partition, _| is_gone(partition))?;
     initiator::withdraw(db, table.id, "", |partition, _| is_gone(partition))?;
     debris::forget_partitions(db, table.id, |_, _, partition| is_gone(partition))?;
@@ -63,7 +62,7 @@ fn forget_records(db: &mut Db, table: &Table, is_gone: impl Fn(&str) -> bool) ->
 }
 
 fn forget_jobs(db: &mut Db, table: TableId, is_forgotten: impl Fn(&str, CompactionState) -> bool) -> Result<()> {
-    for ((_, partition, id), state) in BY_TARGET.under(db, (table,)).to_vec()? {
+    for ((_, partition, id), state) in JOBS_BY_TARGET.under(db, (table,)).to_vec()? {
         if is_forgotten(&partition, state) {
             JOBS.expect(db, id)?.remove(db);
         }
@@ -71,39 +70,20 @@ fn forget_jobs(db: &mut Db, table: TableId, is_forgotten: impl Fn(&str, Compacti
     Ok(())
 }
 
-/// For a table that is being dropped.
-pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    for job in super::in_line(db, CompactionState::Working, true).collect::<Result<Vec<_>>>()? {
-        if let Some(txn) = job.claim.and_then(|claim| claim.txn).filter(|_| job.table == table) {
-            crate::txns::abort::abort_because(db, txn, "the table that it was compacting was dropped")?;
-        }
-    }
-    if !forget_within(db, table, &Budget::new(db))? {
-        super::request_review(db);
-    }
-    Ok(())
-}
-
 /// Forgets a dropped table's jobs and candidates. False if the budget ran out first.
 pub(crate) fn forget_within(db: &mut Db, table: TableId, budget: &Budget) -> Result<bool> {
-    while let Some(((.., id), _)) = BY_TARGET.under(db, (table,)).first()? {
+    while let Some(((.., id), _)) = JOBS_BY_TARGET.under(db, (table,)).first()? {
         JOBS.expect(db, id)?.remove(db);
         if budget.is_spent(db) {
             return Ok(false);
         }
     }
-    Ok(Tag::WatchedCandidates.clear_table(db, table, budget)? && Tag::Candidates.clear_table(db, table, budget)?)
-}
-
-/// For a table that is being purged.
-pub(crate) fn forget_rest(db: &mut Db, table: TableId) -> Result<()> {
-    forget_jobs(db, table, |_, _| true)?;
-    initiator::withdraw(db, table, "", |_, _| true)
+    Ok(WATCHED.tag.clear_table(db, table, budget)? && CANDIDATES.tag.clear_table(db, table, budget)?)
 }
 
 /// For a managed partition that has no segment left, and so no worker.
 pub(crate) fn forget_partition(db: &mut Db, table: TableId, partition: &str) -> Result<()> {
-    for ((.., id), state) in BY_TARGET.under(db, (table, partition)).to_vec()? {
+    for ((.., id), state) in JOBS_BY_TARGET.under(db, (table, partition)).to_vec()? {
         if state != CompactionState::Working {
             JOBS.expect(db, id)?.remove(db);
         }

@@ -2,54 +2,43 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::api::{
-    Candidate, Compact, CompactionState, CompactionType, FindNeededCompactions, FindPotentialCompactions,
-};
-use super::{history, in_line, planning, queue};
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::Partition;
-use crate::catalog::{DROPPED, TABLES, Table, lookup, schemas, shown};
-use crate::check::Findings;
-use crate::db::{Cursor, Db, Shelf, Tag};
+use super::{finished, in_line, planning, queue};
+use crate::api::{Candidate, Compact, FindNeededCompactions, FindPotentialCompactions, Settings};
+use crate::catalog::{lookup, schemas};
+use crate::db::{Db, Findings};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::segments::{LIVE, live_in};
-use crate::settings::Settings;
-use crate::statistics::managed;
-use crate::sweeps::Sweep;
-use crate::txns::debris::DEBRIS;
+use crate::partitions::{Partition, shown};
+use crate::records::{CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Sweep, TABLES, Table, TableName, WATCHED};
+use crate::segments::{self, live_in};
+use crate::values::{CompactionState, CompactionType};
 
-/// The partitions written since they were last compacted: Hive's "completed components".
-const CANDIDATES: Shelf<(TableId, String), LastWrite> = Shelf::new(Tag::Candidates);
-
-/// Those of managed tables that are past the thresholds, or were written since they were last found not to be.
-const WATCHED: Shelf<(TableId, String), ()> = Shelf::new(Tag::WatchedCandidates);
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct LastWrite {
-    /// The highest that has written there, which need not be the last.
-    pub txn: TxnId,
-    pub commit: CommitNumber,
+/// A managed partition is judged by its segments, so its last write is not kept up to date.
+pub(crate) fn nominate_managed(
+    db: &mut Db,
+    table: TableId,
+    partition: &str,
+    txn: TxnId,
+    commit: CommitNumber,
+) -> Result<()> {
+    if !WATCHED.contains(db, (table, partition))? {
+        WATCHED.put(db, (table, partition), &());
+        if !CANDIDATES.contains(db, (table, partition))? {
+            CANDIDATES.put(db, (table, partition), &LastWrite { txn, commit });
+        }
+    }
+    Ok(())
 }
 
-pub(crate) fn nominate(db: &mut Db, table: &Table, partition: &str, txn: TxnId, commit: CommitNumber) -> Result<()> {
-    if table.is_managed() {
-        if WATCHED.contains(db, (table.id, partition))? {
-            return Ok(());
-        }
-        WATCHED.put(db, (table.id, partition), &());
-    }
-    match CANDIDATES.get(db, (table.id, partition))? {
-        // A managed partition is judged by its segments, so this would only dirty a page.
-        Some(_) if table.is_managed() => {}
-        last => CANDIDATES.put(
-            db,
-            (table.id, partition),
-            &LastWrite { txn: last.map_or(txn, |last| last.txn.max(txn)), commit },
-        ),
-    }
+pub(crate) fn nominate_foreign(
+    db: &mut Db,
+    table: TableId,
+    partition: &str,
+    txn: TxnId,
+    commit: CommitNumber,
+) -> Result<()> {
+    let txn = CANDIDATES.get(db, (table, partition))?.map_or(txn, |last| last.txn.max(txn));
+    CANDIDATES.put(db, (table, partition), &LastWrite { txn, commit });
     Ok(())
 }
 
@@ -155,12 +144,12 @@ fn request(table: &Table, partition: &str, kind: CompactionType) -> Compact {
 
 pub(crate) fn find_needed_compactions(db: &Db, args: FindNeededCompactions) -> Result<Vec<Compact>> {
     let Some(name) = &args.table else { return needed_anywhere(db) };
-    let table = lookup::for_read(db, &TableName::parse(name)?, None)?;
+    let table = lookup::require(db, &TableName::parse(name)?)?;
     table.require_managed()?;
     let selection = schemas::latest(db, table.id)?.partitioning(&table).select(args.partitions.as_ref())?;
     let (kind, open) = (args.r#type.unwrap_or_default(), planning::OpenWrites::of(db, table.id)?);
     let mut needed = Vec::new();
-    for entry in managed::partitions(db, table.id, &selection) {
+    for entry in segments::partitions(db, table.id, &selection) {
         let (partition, _) = entry?;
         if !open.runs(db, &partition, &live_in(db, table.id, &partition)?, kind)?.is_empty() {
             needed.push(request(&table, &partition, kind));
@@ -185,7 +174,7 @@ fn needed_anywhere(db: &Db) -> Result<Vec<Compact>> {
         };
         for (partition, kind) in due {
             if queue::pending(db, table.id, &partition)?.is_none()
-                && !history::has_too_many_failures(db, table.id, &partition)?
+                && !finished::has_too_many_failures(db, table.id, &partition)?
             {
                 needed.push(request(table, &partition, kind));
             }

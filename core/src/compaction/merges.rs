@@ -1,45 +1,32 @@
-//! A managed table's job: claimed in a transaction, and published in the step that ends it.
+//! The merges of a managed table's job: planned, and then published or abandoned.
 
-use super::api::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
-use super::api::{ClaimCompaction, CompactionPlan, Merge, PublishCompaction};
-use super::planning::{OpenWrites, PlannedMerge};
-use super::{JOBS, Job, TO_CLEAN, initiator};
-use crate::catalog::selection::Selection;
-use crate::catalog::{TABLES, Table, schemas};
+use super::initiator;
+use super::planning::OpenWrites;
+use crate::api::{DataFile, Merge, convert_all};
+use crate::catalog::schemas;
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
-use crate::segments::api::DataFile;
-use crate::segments::directories::DirectoryName;
-use crate::segments::sent_figures::{self, Place};
-use crate::segments::{self, LIVE, Segment, files};
-use crate::statistics::api::Figures;
+use crate::records::{
+    Debris, DirectoryName, JOBS, JOBS_TO_CLEAN, Job, LIVE, PlannedMerge, Segment, Selection, TABLES, Table, Txn,
+};
+use crate::segments::sent_figures::Spot;
+use crate::segments::{self, files, sent_figures};
 use crate::statistics::managed;
-use crate::txns::abort::abort_because;
-use crate::txns::debris::{self, Debris};
-use crate::txns::timeouts::Owner;
-use crate::txns::{self, Holder, OPEN_TXNS, Txn};
+use crate::txns::{debris, history};
+use crate::values::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
+use crate::values::Figures;
 
-pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Option<CompactionPlan>> {
-    if let Some(txn) = JOBS.get(db, args.id)?.and_then(|job| job.claim?.txn) {
-        Owner::Txn(txn).expire(db)?;
-    }
-    let Some(mut job) = super::find(db, args.id)?.filter(|job| job.is_managed && job.state == Initiated) else {
-        return Ok(None);
-    };
-    let table = TABLES.expect(db, job.table)?;
+/// The merges of a job that is to run in this transaction, as they are stored and as its worker is told them.
+pub(crate) fn plan(db: &Db, job: &Job, txn: TxnId) -> Result<(Vec<PlannedMerge>, Vec<Merge>)> {
     let selection = if job.partition.is_empty() { Selection::All } else { Selection::one(&job.partition) };
     let partitions =
-        managed::partitions(db, table.id, &selection).map(|entry| Ok(entry?.0)).collect::<Result<Vec<_>>>()?;
-
-    let holder = Holder::new(db, job.run_as.clone(), None, Some(format!("compaction {}", job.id)), args.scope)?;
-    let worker_id = format!("{}-{}", holder.host.as_deref().unwrap_or("local"), db.counters.txn + 1);
-    let txn = Txn { compaction: Some(job.id), ..txns::open::open(db, holder, Some(vec![table.id]))? };
-    let (open, mut planned, mut merges) = (OpenWrites::of(db, table.id)?, Vec::new(), Vec::new());
+        segments::partitions(db, job.table, &selection).map(|entry| Ok(entry?.0)).collect::<Result<Vec<_>>>()?;
+    let (open, mut planned, mut merges) = (OpenWrites::of(db, job.table)?, Vec::new(), Vec::new());
     for partition in partitions {
-        let live = segments::live_in(db, table.id, &partition)?;
+        let live = segments::live_in(db, job.table, &partition)?;
         for run in open.runs(db, &partition, &live, job.kind)? {
-            let merge = PlannedMerge::new(&partition, &live[run.clone()], job.kind, txn.id);
+            let merge = PlannedMerge::new(&partition, &live[run.clone()], job.kind, txn);
             let inputs = live[run]
                 .iter()
                 .map(|segment| segment.clone().without_figures().into_directory(partition.clone()))
@@ -48,45 +35,31 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
             planned.push(merge);
         }
     }
-    if merges.is_empty() {
-        job.move_to(db, Succeeded);
-        return txn.close(db).map(|()| None);
-    }
-    OPEN_TXNS.put(db, txn.id, &txn);
-    job.claim(db, worker_id.clone(), Some(txn.id), planned);
-    Ok(Some(CompactionPlan {
-        txn_id: txn.id,
-        worker_id,
-        table: table.info(db, &table.name, schemas::latest(db, table.id)?),
-        merges,
-    }))
+    Ok((planned, merges))
 }
 
-pub(crate) fn publish_compaction(db: &mut Db, args: PublishCompaction) -> Result<bool> {
-    let txn = txns::require_open(db, args.txn_id)?;
-    let id = txn.compaction.ok_or_else(|| Error::invalid(format!("{} runs no compaction", txn.id)))?;
-    let mut job = JOBS.expect(db, id)?;
+/// Puts a job's outputs in the place of its inputs, in a commit of their own. False if a writer has replaced an input.
+pub(crate) fn publish(db: &mut Db, txn: &Txn, mut job: Job, outputs: Vec<Vec<DataFile>>) -> Result<bool> {
     let (table, planned) = (TABLES.expect(db, job.table)?, job.merges().to_vec());
-    if planned.len() != args.outputs.len() {
+    if planned.len() != outputs.len() {
         return Err(Error::invalid(format!(
-            "compaction {id} has {} merges, not {}",
+            "compaction {} has {} merges, not {}",
+            job.id,
             planned.len(),
-            args.outputs.len()
+            outputs.len()
         )));
     }
     let Some(inputs) =
         planned.iter().map(|merge| live_inputs(db, table.id, merge)).collect::<Result<Option<Vec<_>>>>()?
     else {
-        abort_because(db, txn.id, "a writer replaced what it was compacting")?;
-        JOBS.expect(db, id)?.move_to(db, Succeeded);
         return Ok(false);
     };
 
     let commit = db.next_commit();
-    txns::history::record(db, commit, Some(&txn), Vec::new())?;
+    history::record(db, commit, Some(txn), Vec::new())?;
     let mut figures = managed::Update::begin(db, &table, commit)?;
-    for (number, ((merge, inputs), mut files)) in planned.iter().zip(inputs).zip(args.outputs).enumerate() {
-        sent_figures::restore(db, &txn, Place::Merge { number }, &mut files)?;
+    for (number, ((merge, inputs), mut files)) in planned.iter().zip(inputs).zip(outputs).enumerate() {
+        sent_figures::restore(db, txn, Spot::Merge { number }, &mut files)?;
         swap(db, &table, merge, inputs, files, commit)?;
         figures.refold(db, &merge.partition)?;
         if LIVE.under(db, (table.id, &merge.partition)).keys().take(2).count() == 1 {
@@ -96,7 +69,7 @@ pub(crate) fn publish_compaction(db: &mut Db, args: PublishCompaction) -> Result
     figures.finish(db);
     job.compacted_at = commit;
     job.move_to(db, ReadyForCleaning);
-    txn.close(db).map(|()| true)
+    Ok(true)
 }
 
 /// `None` if any is no longer live.
@@ -119,7 +92,7 @@ fn swap(
     let schema = schemas::latest(db, table.id)?;
     files::normalize(&mut files, &schema.columns, &schema.partitioning(table), &merge.partition, merge.output)?;
     let (before, after) =
-        (Figures::of(inputs.iter().flat_map(|input| &input.files)).row_count, Figures::of(&files).row_count);
+        (Figures::of_stored(inputs.iter().flat_map(|input| &input.files)).row_count, Figures::of(&files).row_count);
     if let Some((before, after)) = before.zip(after).filter(|(before, after)| before != after) {
         return Err(Error::invalid(format!(
             "the merge in {} has {after} rows where its inputs have {before}",
@@ -129,7 +102,12 @@ fn swap(
     for input in inputs {
         segments::retire(db, table.id, &merge.partition, input, commit)?;
     }
-    segments::add(db, table.id, &merge.partition, &Segment { name: merge.output, added: commit, files })
+    segments::add(
+        db,
+        table.id,
+        &merge.partition,
+        &Segment { name: merge.output, added: commit, files: convert_all(files) },
+    )
 }
 
 impl Job {
@@ -155,7 +133,9 @@ pub(crate) fn abandon(db: &mut Db, id: CompactionId, txn: TxnId) -> Result<()> {
 
 /// Ends the jobs whose inputs have now been deleted.
 pub(crate) fn finish_cleaned(db: &mut Db, table: TableId, through: CommitNumber) -> Result<()> {
-    for (.., id) in TO_CLEAN.under(db, (table,)).before((table, through + 1, 0)).keys().collect::<Result<Vec<_>>>()? {
+    for (.., id) in
+        JOBS_TO_CLEAN.under(db, (table,)).before((table, through + 1, 0)).keys().collect::<Result<Vec<_>>>()?
+    {
         JOBS.expect(db, id)?.move_to(db, Succeeded);
     }
     Ok(())

@@ -1,71 +1,26 @@
 //! The compaction queue. Outside workers get the jobs of foreign tables; those of managed tables
 //! are claimed and published through [`merges`].
 
-pub(crate) mod api;
 pub(crate) mod cleanup;
-pub(crate) mod history;
+pub(crate) mod finished;
 pub(crate) mod initiator;
 pub(crate) mod merges;
 mod planning;
 pub(crate) mod queue;
 pub(crate) mod workers;
 
-use serde::{Deserialize, Serialize};
-
-use self::api::{Compaction, CompactionState, CompactionType};
-use crate::catalog::{DROPPED, TABLES, shown};
-use crate::check::Findings;
-use crate::db::{Cursor, Db, Shelf, Tag, log};
+use crate::api::Compaction;
+use crate::db::{Db, Findings, log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
-use crate::sweeps::Sweep;
+use crate::partitions::shown;
+use crate::records::{
+    Claim, Cursor, DROPPED, JOBS, JOBS_BY_STATE, JOBS_BY_TARGET, JOBS_TO_CLEAN, JOBS_TO_TRIM, Job, PlannedMerge, Sweep,
+    TABLES,
+};
+use crate::values::CompactionState;
 
-const JOBS: Shelf<CompactionId, Job> = Shelf::new(Tag::Compactions);
-const BY_TARGET: Shelf<(TableId, String, CompactionId), CompactionState> = Shelf::new(Tag::CompactionsByTarget);
-
-/// The unfinished jobs, by [`line`].
-const BY_STATE: Shelf<(u64, CompactionId), TableId> = Shelf::new(Tag::CompactionsByState);
-
-/// The jobs of managed tables that are ready for cleaning, by `compacted_at`.
-const TO_CLEAN: Shelf<(TableId, CommitNumber, CompactionId), ()> = Shelf::new(Tag::CompactionsToClean);
-
-/// The finished jobs, by `trim_at_ms`, unless that is [`NEVER`].
-const TO_TRIM: Shelf<(u64, CompactionId), ()> = Shelf::new(Tag::CompactionsToTrim);
 const NEVER: u64 = u64::MAX;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Job {
-    id: CompactionId,
-    table: TableId,
-    partition: String,
-    is_managed: bool,
-    kind: CompactionType,
-    state: CompactionState,
-    run_as: Option<String>,
-    too_many_aborts: bool,
-    queued_ms: u64,
-    claim: Option<Claim>,
-    highest_txn: Option<TxnId>,
-    /// Snapshots from this commit on no longer read what it replaced.
-    compacted_at: CommitNumber,
-    ended_ms: Option<u64>,
-    error: Option<String>,
-    /// Once it has finished: when the history of its partition must next be trimmed for its sake.
-    #[serde(default)]
-    trim_at_ms: u64,
-}
-
-/// A job covers nothing that happened after it was claimed.
-#[derive(Clone, Serialize, Deserialize)]
-struct Claim {
-    worker: String,
-    started_ms: u64,
-    commit: CommitNumber,
-    debris_serial: u64,
-    /// For a managed table: the transaction that fences the worker, and its merges.
-    txn: Option<TxnId>,
-    merges: Vec<planning::PlannedMerge>,
-}
 
 impl CompactionState {
     /// Whether a second job for the same partition would be a duplicate.
@@ -78,7 +33,7 @@ impl CompactionState {
     }
 }
 
-/// Where in [`BY_STATE`] such jobs wait; nowhere once they are finished.
+/// Where in [`JOBS_BY_STATE`] such jobs wait; nowhere once they are finished.
 fn line(state: CompactionState, is_managed: bool) -> Option<u64> {
     let stage = [CompactionState::Initiated, CompactionState::Working, CompactionState::ReadyForCleaning]
         .iter()
@@ -86,16 +41,16 @@ fn line(state: CompactionState, is_managed: bool) -> Option<u64> {
     Some(2 * stage as u64 + u64::from(is_managed))
 }
 
-fn in_line(db: &Db, state: CompactionState, is_managed: bool) -> impl Iterator<Item = Result<Job>> {
-    let keys = BY_STATE.under(db, (line(state, is_managed).unwrap_or(u64::MAX),)).keys();
+pub(crate) fn in_line(db: &Db, state: CompactionState, is_managed: bool) -> impl Iterator<Item = Result<Job>> {
+    let keys = JOBS_BY_STATE.under(db, (line(state, is_managed).unwrap_or(u64::MAX),)).keys();
     keys.filter_map(|key| key.and_then(|(_, id)| JOBS.expect(db, id)?.unless_dropped(db)).transpose())
 }
 
-fn find(db: &Db, id: CompactionId) -> Result<Option<Job>> {
+pub(crate) fn find(db: &Db, id: CompactionId) -> Result<Option<Job>> {
     JOBS.get(db, id)?.map_or(Ok(None), |job| job.unless_dropped(db))
 }
 
-fn require(db: &Db, id: CompactionId) -> Result<Job> {
+pub(crate) fn require(db: &Db, id: CompactionId) -> Result<Job> {
     find(db, id)?.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no compaction {id}")).with("id", id))
 }
 
@@ -128,21 +83,24 @@ impl Job {
 
     fn save(&self, db: &mut Db) {
         JOBS.put(db, self.id, self);
-        BY_TARGET.put(db, (self.table, &self.partition, self.id), &self.state);
-        line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.put(db, (line, self.id), &self.table));
-        self.key_to_clean().into_iter().for_each(|key| TO_CLEAN.put(db, key, &()));
-        self.key_to_trim().into_iter().for_each(|key| TO_TRIM.put(db, key, &()));
+        JOBS_BY_TARGET.put(db, (self.table, &self.partition, self.id), &self.state);
+        line(self.state, self.is_managed)
+            .into_iter()
+            .for_each(|line| JOBS_BY_STATE.put(db, (line, self.id), &self.table));
+        self.key_to_clean().into_iter().for_each(|key| JOBS_TO_CLEAN.put(db, key, &()));
+        self.key_to_trim().into_iter().for_each(|key| JOBS_TO_TRIM.put(db, key, &()));
     }
 
-    fn remove(&self, db: &mut Db) {
+    pub fn remove(&self, db: &mut Db) {
         JOBS.remove(db, self.id);
-        BY_TARGET.remove(db, (self.table, &self.partition, self.id));
-        line(self.state, self.is_managed).into_iter().for_each(|line| BY_STATE.remove(db, (line, self.id)));
-        self.key_to_clean().into_iter().for_each(|key| TO_CLEAN.remove(db, key));
-        self.key_to_trim().into_iter().for_each(|key| TO_TRIM.remove(db, key));
+        JOBS_BY_TARGET.remove(db, (self.table, &self.partition, self.id));
+        line(self.state, self.is_managed).into_iter().for_each(|line| JOBS_BY_STATE.remove(db, (line, self.id)));
+        self.key_to_clean().into_iter().for_each(|key| JOBS_TO_CLEAN.remove(db, key));
+        self.key_to_trim().into_iter().for_each(|key| JOBS_TO_TRIM.remove(db, key));
     }
 
-    fn move_to(&mut self, db: &mut Db, state: CompactionState) {
+    pub fn move_to(&mut self, db: &mut Db, state: CompactionState) {
+        debug_assert!(state != CompactionState::Working || self.claim.is_some(), "a job is worked on by its claimer");
         self.remove(db);
         (self.state, self.trim_at_ms) = (state, 0);
         match (&mut self.claim, state) {
@@ -156,7 +114,7 @@ impl Job {
         log!(db, INFO, "compaction {}{by} is {}", self.id, state.text());
     }
 
-    fn claim(&mut self, db: &mut Db, worker: String, txn: Option<TxnId>, merges: Vec<planning::PlannedMerge>) {
+    pub fn claim(&mut self, db: &mut Db, worker: String, txn: Option<TxnId>, merges: Vec<PlannedMerge>) {
         self.claim = Some(Claim {
             worker,
             started_ms: db.now,
@@ -201,14 +159,18 @@ pub(crate) fn index_jobs(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let jobs: Vec<_> = JOBS.all(db).to_vec()?.into_iter().map(|(_, job)| job).collect();
     let targets = jobs.iter().map(|job| (job.table, job.partition.clone(), job.id));
-    findings.compare_index("compactions by partition", BY_TARGET.all(db).keys(), targets)?;
+    findings.compare_index("compactions by partition", JOBS_BY_TARGET.all(db).keys(), targets)?;
     let lines = jobs.iter().filter_map(|job| Some((line(job.state, job.is_managed)?, job.id)));
-    findings.compare_index("unfinished compactions", BY_STATE.all(db).keys(), lines)?;
+    findings.compare_index("unfinished compactions", JOBS_BY_STATE.all(db).keys(), lines)?;
     findings.compare_index(
         "compactions to clean",
-        TO_CLEAN.all(db).keys(),
+        JOBS_TO_CLEAN.all(db).keys(),
         jobs.iter().filter_map(Job::key_to_clean),
     )?;
-    findings.compare_index("compactions to trim", TO_TRIM.all(db).keys(), jobs.iter().filter_map(Job::key_to_trim))?;
+    findings.compare_index(
+        "compactions to trim",
+        JOBS_TO_TRIM.all(db).keys(),
+        jobs.iter().filter_map(Job::key_to_trim),
+    )?;
     initiator::check(db, findings)
 }

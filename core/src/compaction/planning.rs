@@ -3,28 +3,17 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
-use super::api::CompactionType;
+use crate::api::Settings;
 use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{TableId, TxnId, WriteId};
-use crate::segments::Segment;
-use crate::segments::directories::DirectoryName;
-use crate::segments::staging::STAGED_FILES;
-use crate::settings::Settings;
-use crate::txns::write_ids::{UNSETTLED, Unsettled};
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct PlannedMerge {
-    pub partition: String,
-    pub inputs: Vec<DirectoryName>,
-    pub output: DirectoryName,
-}
+use crate::records::{DirectoryName, PlannedMerge, STAGED_FILES, Segment, UNSETTLED, Unsettled};
+use crate::values::CompactionType;
 
 impl PlannedMerge {
     pub fn new(partition: &str, run: &[Segment], kind: CompactionType, txn: TxnId) -> Self {
         let inputs: Vec<_> = run.iter().map(|segment| segment.name).collect();
+        debug_assert!(!inputs.is_empty() && inputs.is_sorted_by(|a, b| a.high < b.high));
         let low = inputs.first().and_then(|first| first.low).filter(|_| kind == CompactionType::Minor);
         let high = inputs.last().map_or(0, |last| last.high);
         Self {

@@ -1,25 +1,25 @@
 //! Putting jobs in the queue, and looking at it.
 
-use super::api::{Compact, Compaction, CompactionState, CompactionType, Queued};
-use super::{BY_TARGET, JOBS, Job, initiator, line};
-use crate::access::quotas::{Charge, Quota};
-use crate::access::reclaim;
+use super::{initiator, line};
+use crate::api::{Compact, Compaction, Queued};
 use crate::catalog::lookup;
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::Partition;
 use crate::db::{Db, log};
 use crate::error::Result;
 use crate::ids::{CompactionId, TableId};
-use crate::{access, limits};
+use crate::partitions::Partition;
+use crate::records::{Charge, JOBS, JOBS_BY_TARGET, Job, Quota, TableName};
+use crate::txns::resolve;
+use crate::values::{CompactionState, CompactionType};
+use crate::{limits, rights};
 
 /// A job that is not yet stored, and has no id.
-pub(super) fn draft(db: &mut Db, table: &str, partition: Option<&Partition>, kind: CompactionType) -> Result<Job> {
-    let table = lookup::intern(db, &TableName::parse(table)?, None)?;
+pub(crate) fn draft(db: &mut Db, table: &str, partition: Option<&Partition>, kind: CompactionType) -> Result<Job> {
+    let table = resolve::intern(db, &TableName::parse(table)?, None)?;
     let partition = lookup::partition_name(db, Some(&table), partition)?;
     Ok(Job { table: table.id, partition, is_managed: table.is_managed(), kind, queued_ms: db.now, ..Job::default() })
 }
 
-pub(super) fn insert(db: &mut Db, mut job: Job) -> CompactionId {
+pub(crate) fn insert(db: &mut Db, mut job: Job) -> CompactionId {
     db.counters.compaction += 1;
     job.id = db.counters.compaction;
     job.save(db);
@@ -27,7 +27,7 @@ pub(super) fn insert(db: &mut Db, mut job: Job) -> CompactionId {
 }
 
 pub(super) fn pending(db: &Db, table: TableId, partition: &str) -> Result<Option<(CompactionId, CompactionState)>> {
-    let jobs = BY_TARGET.under(db, (table, partition)).to_vec()?;
+    let jobs = JOBS_BY_TARGET.under(db, (table, partition)).to_vec()?;
     Ok(jobs.into_iter().find(|(_, state)| state.is_pending()).map(|((.., id), state)| (id, state)))
 }
 
@@ -41,15 +41,11 @@ pub(crate) fn compact(db: &mut Db, args: Compact) -> Result<Queued> {
     let id =
         insert(db, Job { run_as: args.run_as, too_many_aborts: aborts > db.settings.aborted_txn_threshold, ..job });
     if let Some(user) = db.acting_as.clone() {
-        reclaim::make_room(db, Quota::Compactions, &user, 1)?;
+        Quota::Compactions.make_room(db, &user, 1, forget_if_finished)?;
         Quota::Compactions.take(db, &user, id, Charge::of(1))?;
     }
     log!(db, INFO, "compaction {id} of {} is initiated", args.table);
     Ok(Queued { id, state: CompactionState::Initiated, accepted: true })
-}
-
-pub(crate) fn has_jobs(db: &Db, table: TableId) -> Result<bool> {
-    Ok(!BY_TARGET.under(db, (table,)).is_empty()?)
 }
 
 /// Removes a job that no worker has taken.
@@ -61,7 +57,7 @@ pub(crate) fn withdraw(db: &mut Db, id: CompactionId) -> Result<()> {
 }
 
 /// Tells whether the job is now gone, or is published and only waits for the retention to pass.
-pub(crate) fn forget_if_finished(db: &mut Db, id: CompactionId) -> Result<bool> {
+pub(crate) fn forget_if_finished(db: &mut Db, id: CompactionId, _: &Charge) -> Result<bool> {
     let Some(job) = super::find(db, id)? else { return Ok(true) };
     let is_finished = line(job.state, job.is_managed).is_none();
     if is_finished {
@@ -74,7 +70,7 @@ pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
     let mut shown = Vec::new();
     for entry in JOBS.all(db).iter() {
         if let Some(job) = entry?.1.unless_dropped(db)?
-            && access::may_read(db, job.table)?
+            && rights::may_read(db, job.table)?
         {
             shown.push(job.show(db)?);
         }
@@ -84,7 +80,7 @@ pub(crate) fn show_compact(db: &Db) -> Result<Vec<Compaction>> {
 
 /// For when a name that has jobs becomes a managed table, which no outside worker may touch.
 pub(crate) fn hand_to_own_workers(db: &mut Db, table: TableId) -> Result<()> {
-    for ((.., id), state) in BY_TARGET.under(db, (table,)).to_vec()? {
+    for ((.., id), state) in JOBS_BY_TARGET.under(db, (table,)).to_vec()? {
         let mut job = JOBS.expect(db, id)?;
         job.remove(db);
         job.is_managed = true;

@@ -1,14 +1,14 @@
 //! Hive's operations for workers and cleaners. None of them can change a managed table's rows.
 
-use super::api::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
-use super::api::*;
-use super::{BY_STATE, JOBS, Job, in_line, initiator, queue, require};
-use crate::catalog::TABLES;
-use crate::db::{Cursor, Db, log};
+use super::{in_line, initiator, require};
+use crate::api::{Compaction, FindNextToCompact, MarkCompacted, OneCompaction, SetCompactionHighestTxnId, SetRunAs};
+use crate::db::Db;
 use crate::error::{Error, Result, quoted};
 use crate::limits;
-use crate::txns::abort::abort_because;
+use crate::records::{Job, TABLES};
 use crate::txns::{debris, pins};
+use crate::values::CompactionState;
+use crate::values::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
 
 pub(crate) fn find_next_to_compact(db: &mut Db, args: FindNextToCompact) -> Result<Option<Compaction>> {
     limits::check_text("worker_id", &args.worker_id, limits::TEXT_BYTES)?;
@@ -32,7 +32,7 @@ fn unfinished(db: &Db, id: u64) -> Result<Job> {
     in_state(db, id, &[Initiated, Working, ReadyForCleaning], None)
 }
 
-fn in_state(db: &Db, id: u64, states: &[CompactionState], worker: Option<&str>) -> Result<Job> {
+pub(crate) fn in_state(db: &Db, id: u64, states: &[CompactionState], worker: Option<&str>) -> Result<Job> {
     let job = require(db, id)?;
     let refuse =
         |why: String| Err(Error::invalid(format!("compaction {id} {why}")).with("id", id).with("state", job.state));
@@ -88,70 +88,4 @@ pub(crate) fn mark_cleaned(db: &mut Db, OneCompaction { id }: OneCompaction) -> 
     }
     job.move_to(db, Succeeded);
     Ok(())
-}
-
-pub(crate) fn mark_failed(db: &mut Db, args: MarkFailed) -> Result<()> {
-    limits::check_text("error", args.error.as_deref().unwrap_or_default(), limits::LONG_TEXT_BYTES)?;
-    // In Hive's calls 0 stands for none.
-    match (args.id.filter(|id| *id != 0), &args.table) {
-        (Some(id), None) => {
-            let mut job = in_state(db, id, &[Initiated, Working, ReadyForCleaning], args.worker_id.as_deref())?;
-            log!(db, WARN, "compaction {id} failed: {}", quoted(args.error.as_deref().unwrap_or("no cause was given")));
-            if let Some(txn) = job.claim.as_ref().and_then(|claim| claim.txn) {
-                abort_because(db, txn, "its compaction failed")?;
-                require(db, id)?.remove(db);
-            }
-            job.error = args.error;
-            job.move_to(db, Failed);
-        }
-        (None, Some(table)) => {
-            let job = queue::draft(db, table, args.partition.as_ref(), args.r#type.unwrap_or(CompactionType::Minor))?;
-            queue::insert(db, Job { state: Attempted, error: args.error, ended_ms: Some(db.now), ..job });
-        }
-        _ => return Err(Error::invalid("mark_failed needs either id or table")),
-    }
-    Ok(())
-}
-
-fn revoke(db: &mut Db, is_revoked: impl Fn(&Db, &super::Claim) -> bool) -> Result<()> {
-    let working = in_line(db, Working, false).chain(in_line(db, Working, true)).collect::<Result<Vec<_>>>()?;
-    for job in working {
-        if job.claim.as_ref().is_some_and(|claim| is_revoked(db, claim)) {
-            take_back(db, job)?;
-        }
-    }
-    Ok(())
-}
-
-fn take_back(db: &mut Db, mut job: Job) -> Result<()> {
-    match job.claim.as_ref().and_then(|claim| claim.txn) {
-        // The abort puts the job back.
-        Some(txn) => drop(abort_because(db, txn, "its compaction was taken back from its worker")?),
-        None => job.move_to(db, Initiated),
-    }
-    Ok(())
-}
-
-/// Takes back the jobs that have run for longer than `worker_timeout_ms`.
-pub(crate) fn revoke_overdue(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
-    BY_STATE.walk_skipping(db, cursor, |db, (line, id), _| {
-        let job = JOBS.expect(db, id)?;
-        if job.state != Working {
-            return Ok(Some(BY_STATE.cursor_at((line + 1, 0))));
-        }
-        if job.claim.as_ref().is_some_and(|claim| db.is_older(claim.started_ms, db.settings.worker_timeout_ms)) {
-            take_back(db, job)?;
-        }
-        Ok(None)
-    })
-}
-
-pub(crate) fn revoke_from_local_workers(db: &mut Db, args: RevokeFromLocalWorkers) -> Result<()> {
-    revoke(db, |_, claim| {
-        claim.worker.rsplit_once('-').map_or(claim.worker.as_str(), |(host, _)| host) == args.hostname
-    })
-}
-
-pub(crate) fn revoke_timedout_workers(db: &mut Db, args: RevokeTimedoutWorkers) -> Result<()> {
-    revoke(db, |db, claim| db.is_older(claim.started_ms, args.timeout_ms))
 }

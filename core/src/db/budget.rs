@@ -1,13 +1,13 @@
 //! How a rule that has much to do stops in time, and goes on in a later call.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::Db;
-use super::key::{Decode, Like};
-use super::shelf::{Shelf, Tag, bytes, decode, decode_key};
+use super::shelf::{bytes, decode, decode_key};
 use crate::error::Result;
 use crate::ids::TableId;
+use crate::records::{Cursor, Decode, Like, Shelf, Tag};
 
 /// An allowance of records read and written. A large record counts as several.
 pub(crate) struct Budget {
@@ -18,6 +18,8 @@ impl Budget {
     /// A few milliseconds' worth.
     pub const RECORDS: usize = 2000;
 
+    pub const UNLIMITED: Self = Self { end: u64::MAX };
+
     pub fn new(db: &Db) -> Self {
         Self { end: db.records.work_done() + Self::RECORDS as u64 }
     }
@@ -26,10 +28,6 @@ impl Budget {
         db.records.work_done() >= self.end
     }
 }
-
-/// Where a walk over a shelf goes on. The default is its start.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Cursor(Vec<u8>);
 
 /// Does a budget's worth of work from the cursor on, and gives the next cursor until it is done.
 /// [`Shelf::walk`] makes one of a change to each record of a kind.
@@ -46,7 +44,7 @@ pub(crate) fn run_to_end(db: &mut Db, step: Step) -> Result<()> {
 
 impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
     pub fn cursor_at(&self, key: impl Like<K>) -> Cursor {
-        Cursor(bytes(self.tag(), &key))
+        Cursor(bytes(self.tag, &key))
     }
 
     /// Visits its records from the cursor on, until that has spent a budget. A visit may change any of them.
@@ -66,10 +64,10 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
         Cursor(start): Cursor,
         mut visit: impl FnMut(&mut Db, K, V) -> Result<Option<Cursor>>,
     ) -> Result<Option<Cursor>> {
-        let (tag, budget) = (self.tag(), Budget::new(db));
-        let mut start = start.max(vec![tag as u8]);
+        let (tag, budget) = (self.tag, Budget::new(db));
+        let mut start = start.max(vec![tag.byte]);
         while !budget.is_spent(db) {
-            let next = db.records.range(start, vec![tag as u8, 0xff], false).next();
+            let next = db.records.range(start, vec![tag.byte, 0xff], false).next();
             let Some((key, value)) = next.transpose()? else { return Ok(None) };
             start = match visit(db, decode_key(tag, &key)?, decode(tag, &value)?)? {
                 Some(Cursor(later)) => later,

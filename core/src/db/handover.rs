@@ -3,27 +3,12 @@
 //! Until the target opens, both sides are marked as moved and hold the same random ticket, which
 //! proves that they belong to one move.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Counters, Tag};
 use crate::error::{Error, ErrorKind, Result};
+use crate::records::{COUNTERS, Counters, Side, Ticket};
 use crate::storage::{Changes, View};
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Ticket(pub u64);
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Side {
-    /// The target, while the records arrive.
-    Arriving(Ticket),
-    /// The source, once every record has arrived.
-    Departed(Ticket),
-    /// The source, once a second run has taken the move over, so that the first cannot undo it.
-    TakenOver(Ticket),
-}
-
 impl Counters {
-    pub const KEY: &[u8] = &[Tag::Counters as u8];
+    pub const KEY: &[u8] = &[COUNTERS.tag.byte];
 
     /// Even those of a store that refuses every call.
     pub fn read(view: &dyn View) -> Result<Self> {

@@ -1,52 +1,29 @@
 //! All that a rule can see and change: the records, and the time and caller that it is handed.
 
 mod budget;
+mod findings;
 mod handover;
-mod key;
+pub(crate) mod identity;
 mod overlay;
 mod rewrites;
 mod shelf;
+pub(crate) mod sweeps;
+pub(crate) mod vacuum;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::budget::{Budget, Cursor, Step, run_to_end};
-pub(crate) use self::handover::Ticket;
+pub(crate) use self::budget::{Budget, Step, run_to_end};
+pub(crate) use self::findings::Findings;
 use self::overlay::Overlay;
 pub(crate) use self::rewrites::Rewrite;
-pub(crate) use self::shelf::{Scan, Shelf, Tag};
-use crate::engine::{Caller, Host};
+pub(crate) use self::shelf::Scan;
+use crate::api::Settings;
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::{Caller, Host};
 use crate::ids::{CommitNumber, LockId, TableId};
-use crate::settings::{self, Settings};
-use crate::storage::{Changes, Place, View, format};
-
-const COUNTERS: Shelf<(), Counters> = Shelf::new(Tag::Counters);
-
-/// The last of each id handed out, and what else would take a scan to count.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Counters {
-    /// The wall clock at the last write, and the store's time then.
-    wall_ms: u64,
-    store_ms: u64,
-    pub commit: CommitNumber,
-    pub txn: u64,
-    pub lock: u64,
-    pub table: u64,
-    pub compaction: u64,
-    pub debris: u64,
-    pub open_txns: u64,
-    pub lock_components: u64,
-    /// The oldest snapshot that can still be opened, and the wall clock when it became the latest.
-    pub horizon: CommitNumber,
-    pub horizon_ms: u64,
-    /// Whether the records now live elsewhere, so that these must not be used.
-    pub is_moved: bool,
-    #[serde(default)]
-    side: Option<handover::Side>,
-}
+use crate::records::{COUNTERS, Counters, Place, SETTINGS};
+use crate::storage::{Changes, View, format};
 
 /// What an operation leaves to be done once it is durable.
 #[derive(Default)]
@@ -99,7 +76,7 @@ impl<'a> Db<'a> {
                            or run the move again if it was cut off";
             return Err(Error::new(ErrorKind::NotFound, message).with("moved", true));
         }
-        db.settings = settings::load(&db)?;
+        db.settings = Settings::with_changes(SETTINGS.get(&db, ())?.unwrap_or_default())?;
         db.now = db.counters.store_ms.saturating_add(db.wall_ms.saturating_sub(db.counters.wall_ms));
         db.keep();
         Ok(db)

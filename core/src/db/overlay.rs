@@ -5,7 +5,7 @@ use std::collections::btree_map;
 use std::iter::Peekable;
 use std::ops::Range;
 
-use super::Rewrite;
+use super::rewrites::Rewrite;
 use crate::allowance;
 use crate::error::Result;
 use crate::storage::{Changes, Entry, View};

@@ -1,10 +1,10 @@
 //! The sizes of the records that the running operation has written or removed.
 
-use super::key::Decode;
+use super::Db;
 use super::shelf::bytes;
-use super::{Db, Tag};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TableId;
+use crate::records::{Decode, Tag};
 
 pub(crate) struct Rewrite<'a> {
     pub(super) key: &'a [u8],
@@ -15,7 +15,7 @@ pub(crate) struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     pub fn is(&self, tag: Tag) -> bool {
-        self.key.first() == Some(&(tag as u8))
+        self.key.first() == Some(&tag.byte)
     }
 
     /// The leading parts of its key.

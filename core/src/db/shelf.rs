@@ -1,7 +1,4 @@
-//! Typed records over the seam. A shelf holds one kind of record under one leading byte.
-//!
-//! Values are MessagePack arrays, so a record evolves by gaining `#[serde(default)]` fields at
-//! its end, never by reordering or removing any.
+//! Reading and writing a shelf's records.
 
 use std::marker::PhantomData;
 
@@ -9,116 +6,30 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Db;
-use super::key::{Decode, Encode, Like, Prefix};
 use crate::error::{Error, ErrorKind, Result};
-
-/// The leading bytes, which are part of the format. Small shelves that every transaction writes
-/// come first and side by side, so that they share pages.
-#[derive(Clone, Copy, Debug)]
-#[repr(u8)]
-pub(crate) enum Tag {
-    Counters = 0x01,
-    Settings = 0x02,
-    Identity = 0x03,
-    Sweeps = 0x0f,
-    OpenTxns = 0x10,
-    Heartbeats = 0x11,
-    Pins = 0x12,
-    Locks = 0x13,
-    LockQueue = 0x14,
-    TxnLocks = 0x15,
-    Parked = 0x16,
-    TxnTables = 0x17,
-    Touches = 0x18,
-    Writes = 0x19,
-    StagedFiles = 0x1a,
-    StagedFigures = 0x1b,
-    StagedCustom = 0x1c,
-    SentFigures = 0x1d,
-    LastChanges = 0x1f,
-    UnsettledWriteIds = 0x20,
-    LastWriteIds = 0x21,
-    WriteSets = 0x22,
-    Totals = 0x23,
-    Candidates = 0x24,
-    ForeignTotals = 0x25,
-    ForeignFigures = 0x26,
-    TableFigures = 0x27,
-    PartitionFigures = 0x28,
-    PartialFolds = 0x29,
-    WatchedCandidates = 0x2a,
-    Tables = 0x30,
-    Names = 0x31,
-    UnregisteredNames = 0x32,
-    Schemas = 0x33,
-    Locations = 0x34,
-    DroppedTables = 0x35,
-    Grants = 0x38,
-    Tokens = 0x39,
-    Charges = 0x3a,
-    ChargeTotals = 0x3b,
-    HiveDatabases = 0x3c,
-    HiveTables = 0x3d,
-    HiveLayouts = 0x3e,
-    HivePartitions = 0x3f,
-    AbortedTxns = 0x40,
-    DeadlockedLocks = 0x41,
-    Debris = 0x42,
-    TxnDebris = 0x43,
-    SweptDebris = 0x44,
-    Removals = 0x4f,
-    Compactions = 0x50,
-    CompactionsByTarget = 0x51,
-    CompactionsByState = 0x52,
-    CompactionsToClean = 0x53,
-    CompactionsToTrim = 0x54,
-    Segments = 0x60,
-    RetiredSegments = 0x61,
-    EmptyBases = 0x62,
-    CleaningByTable = 0x63,
-    CleaningByCommit = 0x64,
-    Custom = 0x68,
-    ReplacedCustom = 0x69,
-    PartitionCustom = 0x6a,
-    Sketches = 0x6b,
-    Outcomes = 0x70,
-    History = 0x71,
-    Replies = 0x72,
-    RepliesByAge = 0x73,
-    VacatedLocations = 0x74,
-}
-
-pub(crate) struct Shelf<K, V>(Tag, PhantomData<fn() -> (K, V)>);
+use crate::records::{Decode, Encode, Like, Prefix, Shelf, Tag};
 
 impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
-    pub const fn new(tag: Tag) -> Self {
-        Self(tag, PhantomData)
-    }
-
-    pub(super) fn tag(&self) -> Tag {
-        self.0
-    }
-
     pub fn get(&self, db: &Db, key: impl Like<K>) -> Result<Option<V>> {
-        db.records.get(&bytes(self.0, &key))?.map(|value| decode(self.0, &value)).transpose()
+        db.records.get(&bytes(self.tag, &key))?.map(|value| decode(self.tag, &value)).transpose()
     }
 
     /// A record that another record says is there.
     pub fn expect(&self, db: &Db, key: impl Like<K>) -> Result<V> {
-        self.get(db, key)?.ok_or_else(|| damaged(self.0, "is missing"))
+        self.get(db, key)?.ok_or_else(|| damaged(self.tag, "is missing"))
     }
 
     pub fn contains(&self, db: &Db, key: impl Like<K>) -> Result<bool> {
-        Ok(db.records.get(&bytes(self.0, &key))?.is_some())
+        Ok(db.records.get(&bytes(self.tag, &key))?.is_some())
     }
 
     pub fn put(&self, db: &mut Db, key: impl Like<K>, value: &V) {
         let value = rmp_serde::to_vec(value).expect("records encode into memory without fail");
-        db.records.set(bytes(self.0, &key), Some(value));
+        db.records.set(bytes(self.tag, &key), Some(value));
     }
 
     pub fn remove(&self, db: &mut Db, key: impl Like<K>) {
-        db.records.set(bytes(self.0, &key), None);
+        db.records.set(bytes(self.tag, &key), None);
     }
 
     pub fn take(&self, db: &mut Db, key: impl Like<K> + Copy) -> Result<Option<V>> {
@@ -134,7 +45,7 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
         let entries = self.under(db, prefix).raw().collect::<Result<Vec<_>>>()?;
         let mut drained = Vec::with_capacity(entries.len());
         for (key, value) in entries {
-            drained.push((decode_key(self.0, &key)?, decode(self.0, &value)?));
+            drained.push((decode_key(self.tag, &key)?, decode(self.tag, &value)?));
             db.records.set(key, None);
         }
         Ok(drained)
@@ -148,16 +59,16 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
     }
 
     pub fn all<'a>(&self, db: &'a Db) -> Scan<'a, K, V> {
-        self.starting_with(db, bytes(self.0, &()))
+        self.starting_with(db, bytes(self.tag, &()))
     }
 
     pub fn under<'a>(&self, db: &'a Db, prefix: impl Prefix<K>) -> Scan<'a, K, V> {
-        self.starting_with(db, bytes(self.0, &prefix))
+        self.starting_with(db, bytes(self.tag, &prefix))
     }
 
     /// As [`Self::under`], where the prefix ends in text that need only begin the key's text.
     pub fn under_text<'a>(&self, db: &'a Db, prefix: impl Prefix<K>) -> Scan<'a, K, V> {
-        let mut start = bytes(self.0, &prefix);
+        let mut start = bytes(self.tag, &prefix);
         start.pop();
         self.starting_with(db, start)
     }
@@ -165,7 +76,7 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
     fn starting_with<'a>(&self, db: &'a Db, start: Vec<u8>) -> Scan<'a, K, V> {
         // No part of a key begins with this byte, and no text holds it.
         let end = [start.as_slice(), &[0xff]].concat();
-        Scan { db, tag: self.0, start, end, reverse: false, types: PhantomData }
+        Scan { db, tag: self.tag, start, end, reverse: false, types: PhantomData }
     }
 }
 
@@ -228,7 +139,7 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
 
 pub(super) fn bytes(tag: Tag, key: &impl Encode) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(48);
-    bytes.push(tag as u8);
+    bytes.push(tag.byte);
     key.encode(&mut bytes);
     bytes
 }
@@ -242,5 +153,5 @@ pub(super) fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
 }
 
 fn damaged(tag: Tag, how: &str) -> Error {
-    Error::new(ErrorKind::Corrupted, format!("the store is damaged: a record of {tag:?} {how}"))
+    Error::new(ErrorKind::Corrupted, format!("the store is damaged: a record of {} {how}", tag.name))
 }

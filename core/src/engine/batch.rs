@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::group_commit::{Reply, Ticket};
-use super::{Engine, replies};
+use super::{Engine, repeats};
+use crate::allowance;
 use crate::db::{Db, Effects};
 use crate::error::{ErrorKind, Result, without_panic};
 use crate::operations::Call;
 use crate::storage::catching_damage;
-use crate::{allowance, housekeeping};
+use crate::upkeep::housekeeping;
 
 impl Engine {
     /// The replies for each caller that was taken from the queue, or an error if none was.
@@ -31,7 +32,7 @@ impl Engine {
                         let needs_room = call.request.needs_room();
                         db.attempt(|db| {
                             let can_stop = call.request.can_be_split();
-                            let rule = || without_panic(ErrorKind::Internal, || replies::apply_once(db, call));
+                            let rule = || without_panic(ErrorKind::Internal, || repeats::apply_once(db, call));
                             let response = allowance::for_rule(ticket.budget, can_stop, rule)?;
                             // Afterwards, since the repeat of a call that has landed must get its answer.
                             if needs_room && db.has_unkept_changes() {

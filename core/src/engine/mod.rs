@@ -1,9 +1,8 @@
 //! Runs operations on a storage: reads at once, and writes in batches that share a commit.
 
 mod batch;
-mod clock;
 mod group_commit;
-pub(crate) mod replies;
+mod repeats;
 mod room;
 mod waiting;
 
@@ -11,52 +10,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-pub use self::clock::ManualClock;
 use self::group_commit::Queue;
-pub use self::waiting::Doorbell;
 use self::waiting::Waiters;
-use crate::db::Db;
+use crate::db::{Db, identity, vacuum};
 use crate::error::{Error, ErrorKind, Result, without_panic};
+use crate::host::{Caller, Host};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
 use crate::storage::{Entry, Place, Storage, catching_damage};
-use crate::{allowance, identity, upgrade, vacuum};
-
-/// What the rules are told about the world outside the store.
-pub trait Host: Send + Sync {
-    /// The wall clock, in milliseconds since 1970.
-    fn now_ms(&self) -> u64;
-
-    /// Whether the process that showed this sign of life may still be running.
-    fn is_alive(&self, _opener: OpenerId) -> bool {
-        true
-    }
-
-    /// An absolute location with its links followed, and relative to the store if it is inside it.
-    fn stored_location(&self, location: &str) -> Result<String> {
-        Ok(location.to_owned())
-    }
-
-    /// Fills `bytes` with randomness that is fit for secrets.
-    fn fill_random(&self, _bytes: &mut [u8]) -> Result<()> {
-        Err(Error::invalid("this host has no source of randomness; make the token elsewhere"))
-    }
-
-    /// How waiters hear of grants in other processes. With none, they look again and again.
-    fn doorbell(&self) -> Option<&dyn Doorbell> {
-        None
-    }
-}
-
-/// Who is calling, for those who look at a transaction or a lock later.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Caller {
-    pub user: Option<String>,
-    pub host: Option<String>,
-    pub pid: Option<u32>,
-    pub opener: Option<OpenerId>,
-}
+use crate::{allowance, upgrade};
 
 /// A store's rules over one storage. It is itself a [`Connection`], for hosts that bring their
 /// own storage and clock.

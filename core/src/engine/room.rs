@@ -1,4 +1,4 @@
-//! Which writes a full disk does not stop.
+//! Which writes a full disk, or a lack of memory, does not stop.
 
 use crate::operations::Request;
 
@@ -20,6 +20,25 @@ impl Request {
             drop_table(_) | drop_statistics(_) | drop_partition_statistics(_) | revoke(_) | revoke_token(_) => false,
             _ => true,
         }
+    }
+
+    /// Whether its rule can be stopped for its memory, since the caller can send less at once. A commit, an abort or
+    /// a drop takes what the store holds, and must get through.
+    pub(super) fn can_be_split(&self) -> bool {
+        use Request::*;
+        matches!(
+            self,
+            open_txns(_)
+                | begin(_)
+                | begin_write(_)
+                | lock(_)
+                | add_dynamic_partitions(_)
+                | set_table_statistics(_)
+                | update_statistics(_)
+                | update_partition_statistics(_)
+                | change_hive_partitions(_)
+                | change_hive_statistics(_)
+        )
     }
 
     /// The two writes of a read. The outcome of a transaction that has written is kept in any case.

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::Engine;
 use crate::access::checks;
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Doorbell;
 use crate::ids::LockId;
 use crate::interrupt;
 use crate::locks::requests::glance;
@@ -23,18 +24,6 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 const PAUSE_WITH_DOORBELL: Duration = Duration::from_millis(400);
 /// Among this many waiters, the first looks for all, and the others sleep longer the more they are.
 const CROWD: usize = 100;
-
-/// Tells waiters, in whichever process, that their request may have been granted or removed.
-pub trait Doorbell: Send + Sync {
-    /// Wakes those who are waiting for these requests.
-    fn ring(&self, locks: &[LockId]);
-
-    /// A number that changes whenever it rings for this request. It may also change for others.
-    fn rings(&self, lock: LockId) -> u32;
-
-    /// Sleeps for at most this long, and only while the number is still `seen`.
-    fn wait(&self, lock: LockId, seen: u32, at_most: Duration);
-}
 
 #[derive(Default)]
 pub(super) struct Waiters(Mutex<BTreeMap<LockId, Vec<Thread>>>);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Store;
-use crate::access::{check_user, tokens};
+use crate::access::tokens;
 use crate::error::{Error, Result};
 use crate::ids::OpenerId;
 use crate::operations::{Authorize, Behalf, Call, Client, Connection, Privilege, Request, Response};
+use crate::rights::check_user;
 use crate::storage::Entry;
 
 struct OnBehalf {

@@ -9,9 +9,9 @@ use std::time::Duration;
 use super::chore::{Chore, Pace};
 use crate::error::Result;
 use crate::fork::{between_forks, generation};
+use crate::locks::heartbeats::Owner;
 use crate::operations::{AbortTxns, KeepAlive, OneLock, Ops};
 use crate::sync::lock;
-use crate::txns::timeouts::Owner;
 
 /// Short enough to follow a change of `txn_timeout_ms`. A tick that finds nothing due only reads.
 const TICK: Duration = Duration::from_millis(100);

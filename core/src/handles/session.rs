@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::turns::{Turn, Turns};
 use super::{Store, TransactionOptions, WriteDir};
-use crate::catalog::names::TableName;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::generation;
 use crate::ids::{CommitNumber, TxnId};
+use crate::locks::heartbeats::Owner;
 use crate::operations::{AddFiles, AsOf, Begin, Commit, CommitWrites, LockState, OneTxn, ReadSet};
+use crate::records::TableName;
 use crate::sync::lock;
-use crate::txns::timeouts::Owner;
 use crate::{interrupt, limits};
 
 /// How often a commit whose outcome is unknown is sent.

@@ -5,15 +5,15 @@ use indexmap::IndexMap;
 use super::session::Session;
 use super::write_dirs::Intent;
 use super::{Store, Transaction, Turn};
-use crate::catalog::join;
-use crate::catalog::names::TableName;
-use crate::catalog::selection::Partitions;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
+use crate::location::join;
 use crate::operations::{
     Aggregate, AggregatePlan, Answer, DescribeTable, FileListing, ListFiles, OneTxn, Ops, Statistics, TableInTxn,
     TableInfo,
 };
+use crate::partitions::Partitions;
+use crate::records::TableName;
 use crate::values::Schema;
 
 /// The values of some aggregates, by expression.

@@ -7,17 +7,16 @@ use serde_json::Value as Json;
 use super::keeper::Keeper;
 use super::session::{Purpose, Session};
 use super::{LockGuard, Snapshot, Table, Transaction};
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::Partition;
-use crate::catalog::selection::Partitions;
 use crate::error::{Result, quoted};
 use crate::extensible::Extensible;
 use crate::ids::{LockId, TxnId};
+use crate::locks::heartbeats::Owner;
 use crate::operations::{
     AbortTxns, AcquireMutex, AsOf, Connection, CreateTable, DescribeTable, DropTable, Lock, LockComponent, LockType,
     OneTxn, Ops, RenameTable, TableInfo, Tables,
 };
-use crate::txns::timeouts::Owner;
+use crate::partitions::{Partition, Partitions};
+use crate::records::TableName;
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]

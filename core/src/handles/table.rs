@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 
 use super::snapshot::aggregate_args;
 use super::{Answers, Store};
-use crate::catalog::selection::Partitions;
 use crate::error::Result;
 use crate::operations::*;
+use crate::partitions::Partitions;
 
 /// Whichever table has a name. Each call sees its latest state, and writes nothing to read it.
 #[derive(Clone)]

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::session::Session;
 use super::write_dirs::Intent;
 use super::{Snapshot, Turn, Write, WriteSpec};
-use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::interrupt;
 use crate::operations::*;
+use crate::partitions::{Partitions, Replace};
 use crate::values::Schema;
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.

@@ -7,8 +7,8 @@ use crate::error::{ErrorKind, Result};
 use crate::fork::generation;
 use crate::ids::{LockId, TxnId};
 use crate::interrupt;
+use crate::locks::heartbeats::Owner;
 use crate::operations::{CheckLock, LockState, LockStatus, OneLock, OneTxn, Ops, lock_timeout_error};
-use crate::txns::timeouts::Owner;
 
 impl Store {
     /// The caller's scope, once the locks that handles have given up are gone. They would pass for its own.

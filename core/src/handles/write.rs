@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::partitioning::Partition;
-use crate::catalog::selection::Replace;
 use crate::ids::{TableId, TxnId, WriteId};
 use crate::operations::{AddFiles, DataFile, Edit, WriteDirectory};
+use crate::partitions::{Partition, Replace};
 use crate::values::Schema;
 
 /// What a write will touch.

@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use super::session::State;
 use super::{Transaction, Write, WriteSpec};
-use crate::catalog::partitioning::Partition;
-use crate::catalog::selection::{Partitions, Replace};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::operations::{AddFiles, Commit, DataFile, DescribeTable, TableInfo, WriteDirectory};
+use crate::partitions::{Partition, Partitions, Replace};
 use crate::values::Schema;
 
 /// A directory that was handed to another writer.

@@ -1,4 +1,4 @@
-//! The records of a backup: a copy of one consistent state, cut loose from all that was going on.
+//! The file of a backup's records.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,24 +6,12 @@ use std::time::Duration;
 
 use super::host::Machine;
 use super::storage::FileStorage;
-use crate::catalog::{TABLES, alter, locations};
 use crate::db::Db;
 use crate::error::Result;
 use crate::handles::Store;
-use crate::locks::{self, LOCKS};
-use crate::operations::SetConf;
 use crate::storage::Storage;
-use crate::txns::{self, OPEN_TXNS};
-use crate::{erasure, identity, settings, upgrade};
-
-/// A managed table of a copy, which still needs its data files.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CopiedTable {
-    pub name: String,
-    /// Its location in the store that was copied.
-    pub source: String,
-}
+use crate::upgrade;
+use crate::upkeep::backup::{self, CopiedTable};
 
 impl Store {
     /// The first half of a backup: makes a store with these records in an empty directory, and
@@ -38,35 +26,10 @@ impl Store {
         upgrade::finish(&copy, &machine)?;
         copy.write(Duration::ZERO, &mut |view| {
             let mut db = Db::new(view, &machine, Arc::default())?;
-            tables = cut_loose(&mut db)?;
+            tables = backup::cut_loose(&mut db)?;
             Ok(db.into_changes())
         })?;
         // What was just removed must not stay in the file.
         copy.vacuum(Duration::ZERO).map(|()| tables)
     }
-}
-
-/// Leaves no open transaction, lock or replaced data.
-fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
-    for txn in OPEN_TXNS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
-        txns::abort::abort_because(db, txn, "it was open when this backup was made")?;
-    }
-    for lock in LOCKS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
-        locks::queue::release(db, lock)?;
-    }
-    identity::forget(db);
-    txns::history::advance_horizon(db, 0)?;
-    settings::set_conf(db, SetConf { settings: [("warehouse".to_owned(), "".into())].into(), ..Default::default() })?;
-    let mut copied = Vec::new();
-    for (_, mut table) in TABLES.all(db).to_vec()? {
-        if table.is_dropped {
-            alter::purge(db, &table)?;
-        } else if table.is_managed() {
-            copied.push(CopiedTable { name: table.name.to_string(), source: table.location.clone() });
-            // Or else the copy's cleaner would delete the original's files.
-            locations::move_inside(db, &mut table)?;
-        }
-    }
-    erasure::forget_the_past(db)?;
-    Ok(copied)
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::engine::Doorbell;
+use crate::host::Doorbell;
 use crate::ids::LockId;
 
 const NAME: &str = "txnstore.lock";

@@ -9,8 +9,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::file_locks::SignOfLife;
 use super::records_file::RecordsFile;
-use crate::engine::{Caller, Doorbell, Host, ManualClock};
 use crate::error::{Error, Result, quoted};
+use crate::host::{Caller, Doorbell, Host, ManualClock};
 use crate::ids::OpenerId;
 use crate::storage::Place;
 

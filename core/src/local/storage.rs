@@ -12,9 +12,9 @@ use super::file_locks::Gate;
 use super::host::{fill_random, place_of};
 use super::records_file::RecordsFile;
 use super::reserve::Reserve;
+use crate::api::Settings;
 use crate::error::{Error, ErrorKind, Reason, Result};
 use crate::interrupt;
-use crate::settings::Settings;
 use crate::storage::{
     Changes, Place, Sharing, Storage, StoreFile, View, catching_damage, format, outcome_unknown, reader_in_the_way,
 };

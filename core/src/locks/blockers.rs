@@ -7,13 +7,10 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::scopes::{self, Place};
-use super::{LOCKS, LockRequest, TXN_LOCKS};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{LockId, TxnId};
-
-/// Every request, held or waiting, at each of its places.
-pub(super) const QUEUE: Shelf<(String, u64, LockId), Option<TxnId>> = Shelf::new(Tag::LockQueue);
+use crate::records::{LOCK_QUEUE, LOCKS, LockRequest, TXN_LOCKS};
 
 pub(super) struct Blockers<'a> {
     db: &'a Db<'a>,
@@ -58,7 +55,7 @@ impl<'a> Blockers<'a> {
     }
 
     fn earlier(&self, (scope, code): &Place) -> crate::db::Scan<'a, (String, u64, LockId), Option<TxnId>> {
-        QUEUE.under(self.db, (&**scope, *code)).before((&**scope, *code, self.request.id))
+        LOCK_QUEUE.under(self.db, (&**scope, *code)).before((&**scope, *code, self.request.id))
     }
 
     fn at_each_place(&self, latest: bool, count: usize) -> Result<BTreeSet<LockId>> {
@@ -66,7 +63,7 @@ impl<'a> Blockers<'a> {
         let probes = scopes::probes(&self.request.components);
         for place in &probes {
             // Most scopes hold no lock of any type, which one look tells.
-            if unused_scope == Some(&place.0) || QUEUE.under(self.db, (&*place.0,)).is_empty()? {
+            if unused_scope == Some(&place.0) || LOCK_QUEUE.under(self.db, (&*place.0,)).is_empty()? {
                 unused_scope = Some(&place.0);
                 continue;
             }

@@ -1,11 +1,11 @@
 //! What must hold among the records of locks.
 
-use super::blockers::{Blockers, QUEUE};
-use super::queue::PARKED;
-use super::{LOCKS, LockRequest, TXN_LOCKS, scopes};
-use crate::check::Findings;
-use crate::db::Db;
+use super::blockers::Blockers;
+use super::heartbeats::Owner;
+use super::scopes;
+use crate::db::{Db, Findings};
 use crate::error::Result;
+use crate::records::{HEARTBEATS, LOCK_QUEUE, LOCKS, LockRequest, OPEN_TXNS, PARKED, TXN_LOCKS};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let requests: Vec<_> = LOCKS.all(db).to_vec()?.into_iter().map(|(_, request)| request).collect();
@@ -14,7 +14,7 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let places = requests.iter().flat_map(|request| {
         scopes::entries(&request.components).into_iter().map(|(scope, code)| (scope.to_string(), code, request.id))
     });
-    findings.compare_index("locked names", QUEUE.all(db).keys(), places)?;
+    findings.compare_index("locked names", LOCK_QUEUE.all(db).keys(), places)?;
     findings.compare_index(
         "waiters",
         PARKED.all(db).keys(),
@@ -22,6 +22,11 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     )?;
     let of_txns = requests.iter().filter_map(|request| Some(((request.txn?, request.id), request.parked_on.is_none())));
     findings.compare_index("transactions' locks", TXN_LOCKS.all(db).iter(), of_txns)?;
+
+    let open = OPEN_TXNS.all(db).to_vec()?.into_iter().map(|(id, txn)| Owner::Txn(id).key(txn.heartbeat_ms));
+    let alone = requests.iter().filter(|request| request.txn.is_none());
+    let beats = open.chain(alone.map(|request| request.owner().key(request.heartbeat_ms)));
+    findings.compare_index("heartbeats", HEARTBEATS.all(db).keys(), beats)?;
 
     for request in &requests {
         if request.owner().pulse(db)?.is_none() {

@@ -3,17 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::blockers::Blockers;
+use super::heartbeats::Owner;
 use super::queue::waiting_requests;
-use super::{LOCKS, LockRequest};
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{LockId, TxnId};
-use crate::txns::OPEN_TXNS;
-use crate::txns::abort::abort;
-use crate::txns::timeouts::Owner;
-
-/// The requests that victims were waiting on, so that `check_lock` can tell them why they are gone.
-pub(crate) const DEADLOCKED: Shelf<LockId, TxnId> = Shelf::new(Tag::DeadlockedLocks);
+use crate::records::{DEADLOCKED, LOCKS, LockRequest, TXN_LOCKS};
 
 pub(crate) fn remember_victim(db: &mut Db, txn: TxnId) -> Result<Vec<LockId>> {
     let waiting = waiting_requests(db, txn)?;
@@ -21,46 +16,8 @@ pub(crate) fn remember_victim(db: &mut Db, txn: TxnId) -> Result<Vec<LockId>> {
     Ok(waiting)
 }
 
-/// Breaks the cycles through a request that was just queued. Fails if that aborted its own transaction.
-pub(super) fn resolve(db: &mut Db, id: LockId) -> Result<()> {
-    if could_be_waited_for(db, &LOCKS.expect(db, id)?)?
-        && let Some(reason) = break_cycles(db, id)?
-    {
-        db.keep();
-        return Err(reason);
-    }
-    Ok(())
-}
-
-/// A transaction that withdraws a request can no longer count on passing those queued behind it.
-pub(super) fn resolve_after_withdrawal(db: &mut Db, txn: TxnId) -> Result<()> {
-    for id in waiting_requests(db, txn)? {
-        if break_cycles(db, id)?.is_some() {
-            break;
-        }
-    }
-    Ok(())
-}
-
-/// Aborts the youngest transaction in the shortest cycle through a request, until there is no
-/// cycle. Gives the reason if that was the request's own.
-fn break_cycles(db: &mut Db, id: LockId) -> Result<Option<Error>> {
-    loop {
-        let request = LOCKS.expect(db, id)?;
-        let cycle = shortest_cycle(db, &request)?;
-        let Some(youngest) = cycle.iter().max() else { return Ok(None) };
-        let names: Vec<_> = cycle.iter().map(TxnId::to_string).collect();
-        let cause = format!("it is the youngest in a deadlock of {}, closed by {id}", names.join(", "));
-        let victim = OPEN_TXNS.expect(db, *youngest)?;
-        let reason = abort(db, &victim, Error::new(ErrorKind::Deadlock, cause).with("cycle", &cycle))?;
-        if request.txn == Some(victim.id) {
-            return Ok(Some(reason));
-        }
-    }
-}
-
 /// The transactions in it; none if there is no cycle. Fails if the request waits for its own thread.
-fn shortest_cycle(db: &Db, start: &LockRequest) -> Result<Vec<TxnId>> {
+pub(crate) fn shortest_cycle(db: &Db, start: &LockRequest) -> Result<Vec<TxnId>> {
     if start.parked_on.is_none() {
         return Ok(Vec::new());
     }
@@ -98,9 +55,9 @@ fn shortest_cycle(db: &Db, start: &LockRequest) -> Result<Vec<TxnId>> {
 }
 
 /// Nobody waits for the newest request, so a cycle needs another of the same transaction or thread.
-fn could_be_waited_for(db: &Db, request: &LockRequest) -> Result<bool> {
+pub(crate) fn could_be_waited_for(db: &Db, request: &LockRequest) -> Result<bool> {
     let Some(txn) = request.txn.filter(|_| request.holder.scope.is_none()) else {
         return Ok(request.holder.scope.is_some());
     };
-    Ok(!super::TXN_LOCKS.under(db, (txn,)).before((txn, request.id)).is_empty()?)
+    Ok(!TXN_LOCKS.under(db, (txn,)).before((txn, request.id)).is_empty()?)
 }

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{Blocker, LockInfo, ShowLocks};
-use super::blockers::{Blockers, QUEUE};
+use super::blockers::Blockers;
 use super::queue::FIRST_FEW;
-use super::{LOCKS, LockRequest, Target, scopes};
-use crate::access::Object;
-use crate::access::api::Privilege;
-use crate::catalog::names::{DatabaseName, TableName};
-use crate::catalog::partitioning::fold_keys;
-use crate::catalog::{lookup, shown};
+use super::{object, scopes};
+use crate::api::{Blocker, LockInfo, ShowLocks};
+use crate::catalog::lookup;
 use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::Result;
 use crate::ids::LockId;
-use crate::txns::{Holder, identity};
+use crate::partitions::{fold_keys, shown};
+use crate::records::{DatabaseName, Holder, LOCK_QUEUE, LOCKS, LockRequest, Object, TableName, Target};
+use crate::values::Privilege;
 
-pub(super) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>> {
+pub(crate) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>> {
     if request.parked_on.is_none() {
         return Ok(Vec::new());
     }
@@ -28,25 +26,12 @@ pub(super) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>>
     Blockers::of(db, request).oldest(FIRST_FEW)?.into_iter().map(describe).collect()
 }
 
-/// The error of a wait for a lock on `what` that has run out, for a host that does its own waiting.
-pub fn lock_timeout_error(what: &str, waited_ms: u64, blocked_by: &[Blocker]) -> Error {
-    let describe = |Blocker { lock_id, txn_id, label, user, host, pid, .. }: &Blocker| {
-        let facts = txn_id.map(|txn| txn.to_string()).into_iter().chain(label.as_deref().map(quoted));
-        let facts: Vec<_> = facts.chain(identity(user.as_deref(), host.as_deref(), *pid)).collect();
-        let remedy = txn_id.map_or_else(|| format!("unlock {lock_id}"), |txn| format!("abort {txn}"));
-        format!("{lock_id} ({}) is in the way; wait longer, or {remedy} if it is stuck", facts.join(", "))
-    };
-    let why = blocked_by.first().map_or("another request is in the way; wait longer".to_owned(), describe);
-    let message = format!("no lock on {what} after {waited_ms} ms: {why}");
-    Error::new(ErrorKind::LockTimeout, message).with("blocked_by", blocked_by)
-}
-
 pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
     // In Hive's calls an empty filter is none.
     let (database, table) = (args.database.filter(|name| !name.is_empty()), args.table.filter(|name| !name.is_empty()));
     let table = table.map(|table| TableName::parse_in(database.as_deref(), &table)).transpose()?;
     let database = database.as_deref().map(DatabaseName::parse).transpose()?;
-    let known = match table.as_ref().map(|table| lookup::target(db, table, None)).transpose()?.flatten() {
+    let known = match table.as_ref().map(|table| lookup::any(db, table)).transpose()?.flatten() {
         // An error about the partition would tell a stranger the table's keys.
         Some(table) if Object::of(&table).allows(db, Privilege::Read)? => Some(table),
         _ => None,
@@ -98,14 +83,14 @@ fn is_visible(db: &Db, request: &LockRequest, target: &Target) -> Result<bool> {
     if request.holder.is_driven_by_caller(db)? {
         return Ok(true);
     }
-    Object::locked(db, target)?.allows(db, Privilege::Read)
+    object(db, target)?.allows(db, Privilege::Read)
 }
 
 fn requests_on(db: &Db, table: Option<&TableName>) -> Result<BTreeSet<LockId>> {
     let Some(table) = table else { return LOCKS.all(db).keys().collect() };
     scopes::table_scopes(table)
         .iter()
-        .flat_map(|scope| QUEUE.under(db, (scope,)).keys())
+        .flat_map(|scope| LOCK_QUEUE.under(db, (scope,)).keys())
         .map(|key| Ok(key?.2))
         .collect()
 }

@@ -1,61 +1,25 @@
 //! Locks on names, granted first in, first out.
 
-pub(crate) mod api;
 mod blockers;
 pub(crate) mod check;
 pub(crate) mod deadlock;
+pub(crate) mod heartbeats;
 pub(crate) mod listing;
 pub(crate) mod queue;
 pub(crate) mod requests;
 mod scopes;
 
-use serde::{Deserialize, Serialize};
-
-use self::api::{LockState, LockType};
-use crate::catalog::names::{DatabaseName, TableName};
-use crate::catalog::selection::Selection;
-use crate::db::{Db, Shelf, Tag};
+use self::heartbeats::Owner;
+use crate::api::LockState;
+use crate::catalog::lookup;
+use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{LockId, TableId, TxnId};
-use crate::txns::timeouts::Owner;
-use crate::txns::touches::Touch;
-use crate::txns::{Holder, outcomes};
-
-pub(crate) const LOCKS: Shelf<LockId, LockRequest> = Shelf::new(Tag::Locks);
-
-/// Each transaction's requests, and whether each is held.
-const TXN_LOCKS: Shelf<(TxnId, LockId), bool> = Shelf::new(Tag::TxnLocks);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct LockRequest {
-    pub id: LockId,
-    pub txn: Option<TxnId>,
-    pub holder: Holder,
-    pub components: Vec<Component>,
-    /// The request whose release has this one looked at again; `None` once it is held.
-    pub parked_on: Option<LockId>,
-    pub since_ms: u64,
-    /// Only for one that stands alone.
-    pub heartbeat_ms: u64,
-    /// Its transaction's snapshot is taken at the grant.
-    pub takes_snapshot: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Component {
-    pub target: Target,
-    pub lock_type: LockType,
-    /// The write that the grant records, so that one who gives up waiting has written nothing.
-    pub write: Option<(TableId, Touch)>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Target {
-    Database(DatabaseName),
-    /// With "", the whole table.
-    Partition(TableName, String),
-    Mutex(String),
-}
+use crate::ids::{LockId, TxnId};
+use crate::records::{
+    Component, DEADLOCKED, Holder, LOCKS, LockRequest, Object, Selection, TXN_LOCKS, TableName, Target,
+};
+use crate::txns::outcomes;
+use crate::values::LockType;
 
 impl LockRequest {
     pub fn new(txn: Option<TxnId>, holder: Holder, components: Vec<Component>) -> Self {
@@ -85,16 +49,6 @@ impl LockRequest {
     }
 }
 
-/// How log lines name a request.
-impl std::fmt::Display for LockRequest {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.txn {
-            Some(txn) => write!(f, "{} of {txn}", self.id),
-            None => self.id.fmt(f),
-        }
-    }
-}
-
 impl Component {
     pub fn new(target: Target, lock_type: LockType) -> Self {
         Self { target, lock_type, write: None }
@@ -114,7 +68,7 @@ pub(crate) fn require(db: &Db, id: LockId) -> Result<LockRequest> {
     if let Some(request) = LOCKS.get(db, id)? {
         return Ok(request);
     }
-    let error = match deadlock::DEADLOCKED.get(db, id)? {
+    let error = match DEADLOCKED.get(db, id)? {
         Some(victim) => outcomes::why_not_open(db, victim)?,
         None => Error::new(
             ErrorKind::NoSuchLock,
@@ -129,12 +83,11 @@ pub(crate) fn requests_of(db: &Db, txn: TxnId) -> impl Iterator<Item = Result<Lo
     TXN_LOCKS.under(db, (txn,)).keys().map(|key| LOCKS.expect(db, key?.1))
 }
 
-/// Whether one of a transaction's requests counts as a write to this table once it is granted.
-pub(crate) fn will_write(db: &Db, txn: TxnId, table: TableId) -> Result<bool> {
-    for request in requests_of(db, txn) {
-        if request?.components.iter().any(|component| component.write.is_some_and(|(written, _)| written == table)) {
-            return Ok(true);
-        }
+/// What a right to lock this is a right on.
+pub(crate) fn object(db: &Db, target: &Target) -> Result<Object> {
+    match target {
+        Target::Database(database) => Ok(Object::Database(database.clone())),
+        Target::Partition(table, _) => lookup::object(db, table),
+        Target::Mutex(_) => Ok(Object::Store),
     }
-    Ok(false)
 }

@@ -3,22 +3,20 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{LockState, LockStatus};
-use super::blockers::{Blockers, QUEUE};
-use super::{LOCKS, LockRequest, TXN_LOCKS, Target, deadlock, scopes};
-use crate::access::quotas::{Charge, Quota};
-use crate::db::{Db, Shelf, Tag, log};
+use super::blockers::Blockers;
+use super::heartbeats::Owner;
+use super::{heartbeats, scopes};
+use crate::api::{LockState, LockStatus};
+use crate::db::{Db, log};
 use crate::error::Result;
 use crate::ids::{LockId, TxnId};
-use crate::txns::timeouts::{self, Owner};
+use crate::records::{Charge, LOCK_QUEUE, LOCKS, LockRequest, OPEN_TXNS, PARKED, Quota, TXN_LOCKS, Target};
 use crate::txns::{pins, touches};
-
-/// The blocker, then the waiter.
-pub(super) const PARKED: Shelf<(LockId, LockId), ()> = Shelf::new(Tag::Parked);
 
 /// How many of those in a waiter's way are shown, and looked at for having lapsed.
 pub(super) const FIRST_FEW: usize = 5;
 
+/// A request that must wait may have closed a deadlock, which is for the caller to break.
 pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatus> {
     db.counters.lock += 1;
     db.counters.lock_components += request.listed_components();
@@ -29,10 +27,10 @@ pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatu
     }
     let blocker = Blockers::of(db, &request).nearest()?;
     for (scope, code) in scopes::entries(&request.components) {
-        QUEUE.put(db, (&*scope, code, lock_id), &request.txn);
+        LOCK_QUEUE.put(db, (&*scope, code, lock_id), &request.txn);
     }
     if request.txn.is_none() {
-        timeouts::schedule(db, request.owner(), &request.holder);
+        heartbeats::schedule(db, request.owner(), &request.holder);
     }
     let Some(blocker) = blocker else {
         grant(db, request)?;
@@ -40,12 +38,11 @@ pub(crate) fn enqueue(db: &mut Db, mut request: LockRequest) -> Result<LockStatu
     };
     log!(db, DEBUG, "{request} waits for {blocker}");
     park(db, request, blocker);
-    expire_lapsed_blockers(db, lock_id)?;
-    deadlock::resolve(db, lock_id)?;
-    Ok(LockStatus { lock_id, state: super::require(db, lock_id)?.state() })
+    Ok(LockStatus { lock_id, state: LockState::Waiting })
 }
 
 fn park(db: &mut Db, mut request: LockRequest, blocker: LockId) {
+    debug_assert!(blocker < request.id, "only an earlier request can be in the way");
     PARKED.put(db, (blocker, request.id), &());
     request.parked_on = Some(blocker);
     save(db, &request);
@@ -63,6 +60,7 @@ fn grant(db: &mut Db, mut request: LockRequest) -> Result<()> {
     save(db, &request);
     log!(db, DEBUG, "granted {request}");
     let Some(txn) = request.txn else { return Ok(()) };
+    debug_assert!(OPEN_TXNS.contains(db, txn)?, "a transaction's requests end with it");
     for component in &request.components {
         if let (Target::Partition(_, partition), Some((table, touch))) = (&component.target, component.write) {
             touches::record(db, txn, table, partition, touch)?;
@@ -114,11 +112,11 @@ fn remove(db: &mut Db, id: LockId) -> Result<()> {
         Quota::LockComponents.release(db, user, id.0)?;
     }
     for (scope, code) in scopes::entries(&request.components) {
-        QUEUE.remove(db, (&*scope, code, id));
+        LOCK_QUEUE.remove(db, (&*scope, code, id));
     }
     match request.txn {
         Some(txn) => TXN_LOCKS.remove(db, (txn, id)),
-        None => timeouts::unschedule(db, request.owner(), request.heartbeat_ms),
+        None => heartbeats::unschedule(db, request.owner(), request.heartbeat_ms),
     }
     if let Some(blocker) = request.parked_on {
         PARKED.remove(db, (blocker, id));
@@ -128,27 +126,14 @@ fn remove(db: &mut Db, id: LockId) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn waiting_requests(db: &Db, txn: TxnId) -> Result<Vec<LockId>> {
+pub(crate) fn waiting_requests(db: &Db, txn: TxnId) -> Result<Vec<LockId>> {
     let requests = TXN_LOCKS.under(db, (txn,)).to_vec()?;
     Ok(requests.into_iter().filter(|(_, is_held)| !is_held).map(|((_, id), _)| id).collect())
 }
 
 /// The owners of the first few requests in a waiter's way, and of the nearest.
-pub(super) fn owners_in_the_way(db: &Db, request: &LockRequest) -> Result<BTreeSet<Owner>> {
+pub(crate) fn owners_in_the_way(db: &Db, request: &LockRequest) -> Result<BTreeSet<Owner>> {
     let Some(nearest) = request.parked_on else { return Ok(BTreeSet::new()) };
     let ids = Blockers::of(db, request).oldest(FIRST_FEW)?.into_iter().chain([nearest]);
     ids.map(|id| Ok(LOCKS.expect(db, id)?.owner())).collect()
-}
-
-/// Timeouts need no housekeeper: whoever waits on a lapsed holder ends it.
-pub(super) fn expire_lapsed_blockers(db: &mut Db, id: LockId) -> Result<()> {
-    loop {
-        let mut ended_any = false;
-        for owner in owners_in_the_way(db, &LOCKS.expect(db, id)?)? {
-            ended_any |= owner.expire(db)?;
-        }
-        if !ended_any {
-            return Ok(());
-        }
-    }
 }

@@ -6,10 +6,9 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::api::LockType::{self, Exclusive, ExclusiveWrite, SharedRead, SharedWrite};
-use super::{Component, Target};
-use crate::catalog::names::{DatabaseName, TableName};
-use crate::catalog::partitioning::fold_keys;
+use crate::partitions::fold_keys;
+use crate::records::{Component, DatabaseName, TableName, Target};
+use crate::values::LockType::{self, Exclusive, ExclusiveWrite, SharedRead, SharedWrite};
 
 /// A scope, and the code of a type of lock. The types share the scope's text, which may be long.
 pub(super) type Place = (Rc<str>, u64);

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{ChangeHiveDatabase, HiveChange, HiveDatabase, HiveDatabases};
 use super::patterns::Pattern;
 use super::{check_kept, checked_location, table_changes};
-use crate::access::Object;
-use crate::access::api::Privilege;
-use crate::catalog::api::Tables;
-use crate::catalog::names::{CatalogName, DatabaseName, TableName};
-use crate::catalog::{Kind, create, lookup};
-use crate::db::{Db, Shelf, Tag, log};
+use crate::api::{ChangeHiveDatabase, HiveChange, HiveDatabase, HiveDatabases, Tables};
+use crate::catalog::{locations, lookup};
+use crate::db::{Db, log};
 use crate::error::{Error, ErrorKind, Reason, Result};
+use crate::records::{CatalogName, DatabaseName, HIVE_DATABASES, Kind, Object, StoredDatabase, TableName};
+use crate::values::Privilege;
 
-const DATABASES: Shelf<(String, ()), HiveDatabase> = Shelf::new(Tag::HiveDatabases);
 const DEFAULT: &str = "default";
 
 pub(crate) fn list(db: &Db, args: HiveDatabases) -> Result<Vec<HiveDatabase>> {
@@ -25,7 +22,7 @@ pub(crate) fn list(db: &Db, args: HiveDatabases) -> Result<Vec<HiveDatabase>> {
     let mut names = BTreeSet::from([DEFAULT.to_owned()]);
     let tables = lookup::tables(db, Tables::default())?;
     names.extend(tables.iter().filter_map(|table| Some(table.rsplit_once('.')?.0.to_owned())));
-    for key in DATABASES.all(db).keys() {
+    for key in HIVE_DATABASES.all(db).keys() {
         let (name, ()) = key?;
         names.extend(may_read(db, &DatabaseName::parse(&name)?)?.then_some(name));
     }
@@ -47,7 +44,7 @@ fn may_read(db: &Db, name: &DatabaseName) -> Result<bool> {
 fn exists(db: &Db, name: &DatabaseName) -> Result<bool> {
     let text = name.to_string();
     Ok(text == DEFAULT
-        || (DATABASES.contains(db, (&text, ()))? && may_read(db, name)?)
+        || (HIVE_DATABASES.contains(db, (&text, ()))? && may_read(db, name)?)
         || !lookup::tables(db, Tables { database: Some(text), ..Default::default() })?.is_empty())
 }
 
@@ -60,15 +57,16 @@ pub(super) fn require(db: &Db, name: &DatabaseName) -> Result<HiveDatabase> {
 }
 
 fn shown(db: &Db, name: &DatabaseName) -> Result<HiveDatabase> {
-    let stored = DATABASES.get(db, (&name.to_string(), ()))?.unwrap_or_default();
-    let location = stored.location.or_else(|| Some(default_location(db, name)));
-    Ok(HiveDatabase { name: name.to_string(), location, ..stored })
+    let stored = HIVE_DATABASES.get(db, (&name.to_string(), ()))?.unwrap_or_default();
+    let StoredDatabase { location, parameters, created_ms, extra, .. } = stored;
+    let location = location.or_else(|| Some(default_location(db, name)));
+    Ok(HiveDatabase { name: name.to_string(), location, parameters, created_ms, extra, ..HiveDatabase::default() })
 }
 
 /// The directory that holds its tables' default ones.
 pub(super) fn default_location(db: &Db, database: &DatabaseName) -> String {
     let nameless = TableName { database: database.clone(), name: String::new() };
-    create::default_for(db, &nameless).trim_end_matches('/').to_owned()
+    locations::default_for(db, &nameless).trim_end_matches('/').to_owned()
 }
 
 pub(super) fn location(db: &Db, name: &DatabaseName) -> Result<String> {
@@ -92,8 +90,9 @@ pub(crate) fn change(
     check_kept(&database.parameters, &[], database.extra.as_deref())?;
     let checked = |given: String| checked_location(db, &given, old.location.as_deref(), &default_location(db, &name));
     let location = database.location.map(checked).transpose()?.or(old.location);
-    let stored = HiveDatabase { name: String::new(), location, created_ms: old.created_ms, ..database };
-    DATABASES.put(db, (&name.to_string(), ()), &stored);
+    let HiveDatabase { parameters, extra, .. } = database;
+    let stored = StoredDatabase { name: String::new(), location, parameters, created_ms: old.created_ms, extra };
+    HIVE_DATABASES.put(db, (&name.to_string(), ()), &stored);
     Ok(())
 }
 
@@ -108,7 +107,7 @@ fn remove(db: &mut Db, name: &DatabaseName, cascade: bool) -> Result<()> {
         }
         table_changes::remove(db, table)?;
     }
-    DATABASES.remove(db, (&name.to_string(), ()));
+    HIVE_DATABASES.remove(db, (&name.to_string(), ()));
     log!(db, INFO, "dropped the database {name}");
     Ok(())
 }

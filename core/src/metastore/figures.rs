@@ -4,18 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Parameters;
-use super::api::{ChangeHiveStatistics, HiveTable, HiveWriter};
-use super::partitions::{PARTITIONS, Partitioned};
+use super::partitions::Partitioned;
 use super::tables::VIEW;
 use crate::access::checks;
-use crate::catalog::{Table, schemas};
+use crate::api::{ChangeHiveStatistics, HiveTable, HiveWriter};
+use crate::catalog::schemas;
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::statistics::accuracy::Accuracy;
-use crate::statistics::api::ColumnFigures;
+use crate::records::{Accuracy, HIVE_PARTITIONS, Table, UNSETTLED};
 use crate::statistics::stated::{self, Basic, Reader, Statement, Writer};
-use crate::txns::write_ids::UNSETTLED;
+use crate::values::ColumnFigures;
 
 const COUNTS: [&str; 3] = ["numRows", "numFiles", "totalSize"];
 const FLAGS: &str = "COLUMN_STATS_ACCURATE";
@@ -77,7 +76,8 @@ pub(super) fn forget_columns(db: &mut Db, table: &Table, columns: BTreeSet<Strin
     if columns.is_empty() {
         return Ok(());
     }
-    let mut partitions = PARTITIONS.under(db, (table.id,)).keys().map(|key| Ok(key?.1)).collect::<Result<Vec<_>>>()?;
+    let mut partitions =
+        HIVE_PARTITIONS.under(db, (table.id,)).keys().map(|key| Ok(key?.1)).collect::<Result<Vec<_>>>()?;
     partitions.extend(table.partition_keys.is_empty().then(String::new));
     partitions.iter().try_for_each(|key| stated::apply(db, table, key, Statement::Without(&columns), None))
 }
@@ -93,7 +93,7 @@ pub(crate) fn change(db: &mut Db, args: ChangeHiveStatistics) -> Result<()> {
     let writer = open_writer(db, table, args.writer.as_ref())?;
     for (partition, columns) in args.columns {
         let key = of.key_of_name(&partition)?;
-        if !key.is_empty() && !PARTITIONS.contains(db, (table.id, &key))? {
+        if !key.is_empty() && !HIVE_PARTITIONS.contains(db, (table.id, &key))? {
             return Err(of.not_found(&key));
         }
         let (mut set, mut removed) = (BTreeMap::new(), BTreeSet::new());

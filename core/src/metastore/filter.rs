@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use super::patterns::Pattern;
-use crate::catalog::partitioning::NULL_MARKER;
 use crate::error::{Error, Result, quoted};
 use crate::limits;
+use crate::partitions::NULL_MARKER;
 use crate::values::{DataType, Value};
 
 /// Spark nests a pair of parentheses for each `or` of a query.

@@ -4,7 +4,6 @@
 //! A table's name, location, schema, properties and figures stay where every other operation
 //! finds them. The records here hold only the rest.
 
-pub(crate) mod api;
 pub(crate) mod databases;
 pub(crate) mod figures;
 mod filter;
@@ -18,21 +17,14 @@ pub(crate) mod unlisted;
 
 use std::collections::BTreeMap;
 
-use self::api::HiveColumn;
 use crate::access::checks;
+use crate::api::HiveColumn;
 use crate::catalog::locations;
 use crate::db::Db;
 use crate::error::{Result, quoted};
-use crate::ids::TableId;
 use crate::limits;
 
 type Parameters = BTreeMap<String, String>;
-
-pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    tables::DETAILS.remove(db, table);
-    partitions::LAYOUTS.clear(db, (table,))?;
-    partitions::PARTITIONS.clear(db, (table,))
-}
 
 /// A location in its stored form. Only an admin may name a new one outside `home`.
 fn checked_location(db: &Db, given: &str, current: Option<&str>, home: &str) -> Result<String> {

@@ -2,35 +2,32 @@
 
 use std::collections::BTreeSet;
 
-use super::api::{ChangeHivePartitions, HiveChange, HivePartition, HiveWriter};
-use super::partitions::{PARTITIONS, Partitioned, Stored};
+use super::partitions::Partitioned;
 use super::{check_kept, checked_location, figures, stamp};
-use crate::catalog::{join, locations};
+use crate::api::{ChangeHivePartitions, HiveChange, HivePartition, HiveWriter};
+use crate::catalog::locations;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
+use crate::location::join;
+use crate::records::{HIVE_PARTITIONS, StoredPartition};
 use crate::statistics::foreign;
 
 pub(crate) fn change(db: &mut Db, args: ChangeHivePartitions) -> Result<Vec<HivePartition>> {
     limits::check_count("partitions", args.partitions.len(), limits::ITEMS)?;
     let mut of = Partitioned::named(db, &args.table)?;
-    let (mut changed, mut emptied) = (Vec::new(), BTreeSet::new());
+    if of.table.is_managed() {
+        return args.partitions.iter().map(|new| accept_for_managed(db, &of, new, args.change)).collect();
+    }
+    let (mut changed, mut emptied, writer) = (Vec::new(), BTreeSet::new(), args.writer.as_ref());
     for new in args.partitions {
-        let key = match new.name.as_str() {
-            "" => of.key_of_values(&new.key_values)?,
-            name => of.key_of_name(name)?,
-        };
-        if of.table.is_managed() {
-            changed.push(accept_for_managed(db, &of, &key, &new, args.change)?);
-            continue;
-        }
-        let writer = args.writer.as_ref();
-        changed.push(match (args.change, PARTITIONS.get(db, (of.table.id, &key))?) {
+        let key = key_of(&of, &new)?;
+        changed.push(match (args.change, HIVE_PARTITIONS.get(db, (of.table.id, &key))?) {
             (HiveChange::Create, Some(_)) | (HiveChange::Drop, None) if args.lenient => continue,
             (HiveChange::Create, Some(_)) => return Err(already_exists(&of, &key)),
             (_, None) if args.change != HiveChange::Create => return Err(of.not_found(&key)),
             (HiveChange::Drop, Some(old)) => {
-                PARTITIONS.remove(db, (of.table.id, &key));
+                HIVE_PARTITIONS.remove(db, (of.table.id, &key));
                 emptied.insert(key);
                 of.show(old)
             }
@@ -43,29 +40,28 @@ pub(crate) fn change(db: &mut Db, args: ChangeHivePartitions) -> Result<Vec<Hive
     Ok(changed)
 }
 
+fn key_of(of: &Partitioned, partition: &HivePartition) -> Result<String> {
+    if partition.name.is_empty() { of.key_of_values(&partition.key_values) } else { of.key_of_name(&partition.name) }
+}
+
 fn already_exists(of: &Partitioned, key: &str) -> Error {
     let message = format!("{} already exists", of.table.describe(key));
     Error::new(ErrorKind::AlreadyExists, message).with("table", of.table.name.to_string()).with("partition", key)
 }
 
 /// Hive's writers add and alter the partitions that they write. Here those come with the commit, so nothing is stored.
-fn accept_for_managed(
-    db: &Db,
-    of: &Partitioned,
-    key: &str,
-    new: &HivePartition,
-    change: HiveChange,
-) -> Result<HivePartition> {
+fn accept_for_managed(db: &Db, of: &Partitioned, new: &HivePartition, change: HiveChange) -> Result<HivePartition> {
+    let key = &key_of(of, new)?;
     let implied = of.implied(key)?;
     let location = new.location.as_ref().map(|given| locations::normalize(db, given, false)).transpose()?;
-    let why = if change == HiveChange::Drop || (!new.key_values.is_empty() && of.key_of_values(&new.key_values)? != key)
-    {
-        "cannot be dropped or renamed; overwrite it".to_owned()
-    } else if location.is_some() && location != implied.location {
-        format!("must be in the directory {}", quoted(key))
-    } else {
-        return Ok(of.show(implied));
-    };
+    let why =
+        if change == HiveChange::Drop || (!new.key_values.is_empty() && of.key_of_values(&new.key_values)? != *key) {
+            "cannot be dropped or renamed; overwrite it".to_owned()
+        } else if location.is_some() && location != implied.location {
+            format!("must be in the directory {}", quoted(key))
+        } else {
+            return Ok(of.show(implied));
+        };
     Err(Error::invalid(format!("{} is managed, and {why}", of.table.describe(key))))
 }
 
@@ -73,7 +69,7 @@ fn put(
     db: &mut Db,
     of: &mut Partitioned,
     old_key: &str,
-    old: Option<Stored>,
+    old: Option<StoredPartition>,
     mut new: HivePartition,
     writer: Option<&HiveWriter>,
 ) -> Result<HivePartition> {
@@ -86,17 +82,17 @@ fn put(
     let (id, key) = (of.table.id, of.key_of_values(&values)?);
     let is_new = old.is_none() || key != old_key;
     if key != old_key {
-        if PARTITIONS.contains(db, (id, &key))? {
+        if HIVE_PARTITIONS.contains(db, (id, &key))? {
             return Err(already_exists(of, &key));
         }
-        PARTITIONS.remove(db, (id, old_key));
+        HIVE_PARTITIONS.remove(db, (id, old_key));
         foreign::emptied(db, &of.table, Some(&[old_key.to_owned()].into()))?;
     }
-    let old = old.unwrap_or_else(|| Stored {
+    let old = old.unwrap_or_else(|| StoredPartition {
         location: of.definition.location.as_ref().map(|table| join(table, &of.hive_name(&values))),
         created_ms: db.wall_ms,
         extra: of.definition.extra.clone(),
-        ..Stored::default()
+        ..StoredPartition::default()
     });
     let checked = |given: String| checked_location(db, &given, old.location.as_deref(), &of.table.location);
     let location = new.location.map(checked).transpose()?.or(old.location);
@@ -120,7 +116,8 @@ fn put(
         (false, _) => figures::restate(db, &of.table, &key, stated, writer)?,
     }
     let (parameters, extra) = (new.parameters, new.extra.or(old.extra));
-    let stored = Stored { values, location, layout: Some(layout), parameters, created_ms: old.created_ms, extra };
-    PARTITIONS.put(db, (id, &key), &stored);
+    let stored =
+        StoredPartition { values, location, layout: Some(layout), parameters, created_ms: old.created_ms, extra };
+    HIVE_PARTITIONS.put(db, (id, &key), &stored);
     Ok(HivePartition { parameters: shown, ..of.show(stored) })
 }

@@ -4,40 +4,18 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::api::{HiveColumn, HivePartition, HivePartitions, HiveTable};
 use super::filter::{Filter, Operand};
-use super::{Parameters, figures, most, tables};
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::{self, NULL_MARKER, Partition, Partitioning, escape};
-use crate::catalog::selection::Selection;
-use crate::catalog::{Table, join, lookup, schemas};
-use crate::db::{Db, Shelf, Tag};
+use super::{figures, most, tables};
+use crate::api::{HiveColumn, HivePartition, HivePartitions, HiveTable, convert_all};
+use crate::catalog::{lookup, schemas};
+use crate::db::Db;
 use crate::error::{Error, Result, quoted};
-use crate::ids::TableId;
-use crate::limits;
-use crate::segments::LIVE;
-use crate::statistics::{managed, stated};
+use crate::location::join;
+use crate::partitions::{NULL_MARKER, Partition, Partitioning, escape, split};
+use crate::records::{HIVE_LAYOUTS, HIVE_PARTITIONS, LIVE, Selection, StoredPartition, Table, TableName};
+use crate::statistics::stated;
 use crate::values::{DataType, Value};
-
-/// By the canonical name, which locks and figures use too.
-pub(super) const PARTITIONS: Shelf<(TableId, String), Stored> = Shelf::new(Tag::HivePartitions);
-
-/// The lists of columns that a table's partitions have, each stored once.
-pub(super) const LAYOUTS: Shelf<(TableId, u64), Vec<HiveColumn>> = Shelf::new(Tag::HiveLayouts);
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Stored {
-    /// As the client spelt them.
-    pub values: Vec<String>,
-    pub location: Option<String>,
-    /// None in a managed table.
-    pub layout: Option<u64>,
-    pub parameters: Parameters,
-    pub created_ms: u64,
-    pub extra: Option<String>,
-}
+use crate::{limits, segments};
 
 /// A table, with what is needed to name and to show its partitions.
 pub(super) struct Partitioned {
@@ -49,11 +27,15 @@ pub(super) struct Partitioned {
 
 impl Partitioned {
     pub fn named(db: &Db, name: &str) -> Result<Self> {
-        Self::of(db, lookup::for_read(db, &TableName::parse(name)?, None)?)
+        Self::of(db, lookup::require(db, &TableName::parse(name)?)?)
     }
 
     fn of(db: &Db, table: Table) -> Result<Self> {
-        let layouts = LAYOUTS.under(db, (table.id,)).to_vec()?.into_iter().map(|((_, id), columns)| (id, columns));
+        let layouts = HIVE_LAYOUTS
+            .under(db, (table.id,))
+            .to_vec()?
+            .into_iter()
+            .map(|((_, id), columns)| (id, convert_all(columns)));
         let partitioning = schemas::latest(db, table.id)?.partitioning(&table);
         Ok(Self { definition: tables::definition(db, &table)?, partitioning, layouts: layouts.collect(), table })
     }
@@ -92,12 +74,13 @@ impl Partitioned {
             return *id;
         }
         let id = self.layouts.len() as u64;
-        LAYOUTS.put(db, (self.table.id, id), self.layouts.entry(id).or_insert(columns.to_vec()));
+        HIVE_LAYOUTS.put(db, (self.table.id, id), &convert_all(columns.to_vec()));
+        self.layouts.insert(id, columns.to_vec());
         id
     }
 
     /// Without its figures.
-    pub fn show(&self, stored: Stored) -> HivePartition {
+    pub fn show(&self, stored: StoredPartition) -> HivePartition {
         let columns = stored.layout.and_then(|id| self.layouts.get(&id)).unwrap_or(&self.definition.columns);
         HivePartition {
             name: self.hive_name(&stored.values),
@@ -112,20 +95,20 @@ impl Partitioned {
     }
 
     /// The record that a managed table's partition would have.
-    pub fn implied(&self, key: &str) -> Result<Stored> {
+    pub fn implied(&self, key: &str) -> Result<StoredPartition> {
         let text =
             |(_, value): (_, Option<Value>)| value.map_or(NULL_MARKER.to_owned(), |value| value.partition_text());
-        Ok(Stored {
-            values: partitioning::split(key)?.into_iter().map(text).collect(),
+        Ok(StoredPartition {
+            values: split(key)?.into_iter().map(text).collect(),
             location: Some(join(&self.table.location, key)),
             created_ms: self.table.created_ms,
-            ..Stored::default()
+            ..StoredPartition::default()
         })
     }
 
     /// Adopted files stay where they were, which may be under another spelling of the partition's name.
     fn check_in_one_directory(&self, db: &Db, key: &str) -> Result<()> {
-        let adopted = self.table.is_managed().then(|| LIVE.get(db, (self.table.id, key, 0))).transpose()?.flatten();
+        let adopted = LIVE.get(db, (self.table.id, key, 0))?;
         let files = adopted.iter().filter(|segment| segment.name.is_adopted()).flat_map(|segment| &segment.files);
         if files.map(|file| file.name.rsplit_once('/').unwrap_or_default().0).all(|directory| directory == key) {
             return Ok(());
@@ -140,14 +123,14 @@ impl Partitioned {
         match selection {
             _ if self.table.partition_keys.is_empty() => Box::new(std::iter::empty()),
             _ if self.table.is_managed() => Box::new(
-                managed::partitions(db, id, selection)
+                segments::partitions(db, id, selection)
                     .map(|entry| entry.and_then(|(key, _)| Ok((self.implied(&key)?, key)))),
             ),
             Selection::Names(keys) => Box::new(keys.iter().filter_map(move |key| {
-                Some(PARTITIONS.get(db, (id, key)).transpose()?.map(|stored| (stored, key.clone())))
+                Some(HIVE_PARTITIONS.get(db, (id, key)).transpose()?.map(|stored| (stored, key.clone())))
             })),
             _ => Box::new(
-                PARTITIONS
+                HIVE_PARTITIONS
                     .under_text(db, (id, start))
                     .iter()
                     .map(|entry| entry.map(|((_, key), stored)| (stored, key))),
@@ -175,7 +158,7 @@ impl Partitioned {
     }
 }
 
-type Found<'a> = Box<dyn Iterator<Item = Result<(Stored, String)>> + 'a>;
+type Found<'a> = Box<dyn Iterator<Item = Result<(StoredPartition, String)>> + 'a>;
 
 pub(crate) fn list(db: &Db, args: HivePartitions) -> Result<Vec<HivePartition>> {
     let of = Partitioned::named(db, &args.table)?;
@@ -219,7 +202,7 @@ pub(crate) fn list(db: &Db, args: HivePartitions) -> Result<Vec<HivePartition>> 
 
 pub(super) fn set_all_columns(db: &mut Db, table: &Table, columns: &[HiveColumn]) -> Result<()> {
     for id in Partitioned::of(db, table.clone())?.layouts.into_keys() {
-        LAYOUTS.put(db, (table.id, id), &columns.to_vec());
+        HIVE_LAYOUTS.put(db, (table.id, id), &convert_all(columns.to_vec()));
     }
     Ok(())
 }

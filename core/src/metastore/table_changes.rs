@@ -2,33 +2,36 @@
 //!
 //! They take the locks that they want themselves, so a change to a foreign table heeds none.
 
-use super::api::{ChangeHiveTable, HiveChange, HiveColumn, HiveTable};
-use super::tables::{self, DETAILS, Details, EXTERNAL, INSERT_ONLY, MANAGED};
-use super::{Parameters, check_kept, checked_location, databases, figures, partitions, stamp, types};
-use crate::access::api::Privilege;
+use super::tables::{EXTERNAL, INSERT_ONLY, MANAGED};
+use super::{Parameters, check_kept, checked_location, databases, figures, partitions, stamp, tables, types};
 use crate::access::checks;
-use crate::catalog::api::{CreateTable, DropTable, RenameTable};
-use crate::catalog::names::TableName;
-use crate::catalog::partitioning::escape;
-use crate::catalog::{TABLES, Table, alter, create, join, lookup};
+use crate::api::{
+    ChangeHiveTable, CreateTable, DropTable, HiveChange, HiveColumn, HiveTable, RenameTable, convert_all,
+};
+use crate::catalog::lookup;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
+use crate::location::join;
+use crate::partitions::escape;
+use crate::records::{HIVE_TABLES, TABLES, Table, TableDetails, TableName};
+use crate::tables::{alter, create, dropping};
+use crate::values::Privilege;
+use crate::{compaction, limits};
 
 pub(crate) fn change(db: &mut Db, mut args: ChangeHiveTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;
     match (args.change, args.definition.take()) {
-        (HiveChange::Drop, _) => remove(db, lookup::for_read(db, &name, None)?),
+        (HiveChange::Drop, _) => remove(db, lookup::require(db, &name)?),
         (HiveChange::Create, Some(new)) => create(db, &name, normalized(new)?),
-        (HiveChange::Alter, Some(new)) => alter(db, lookup::for_read(db, &name, None)?, normalized(new)?, &args),
+        (HiveChange::Alter, Some(new)) => alter(db, lookup::require(db, &name)?, normalized(new)?, &args),
         (_, None) => Err(Error::invalid("creating or altering a table needs its definition")),
     }
 }
 
 pub(super) fn remove(db: &mut Db, table: Table) -> Result<()> {
     match table.is_managed() {
-        true => alter::drop_table(db, DropTable { table: table.name.to_string(), ..Default::default() }),
-        false => alter::remove(db, table),
+        true => dropping::drop_table(db, DropTable { table: table.name.to_string(), ..Default::default() }),
+        false => dropping::remove(db, table),
     }
 }
 
@@ -88,10 +91,11 @@ fn create(db: &mut Db, name: &TableName, mut new: HiveTable) -> Result<()> {
 
 fn save_details(db: &mut Db, table: &Table, new: HiveTable) {
     let HiveTable { table_type, owner, columns, partition_keys, extra, .. } = new;
-    DETAILS.put(db, table.id, &Details { table_type, owner, columns, partition_keys, extra });
+    let (columns, partition_keys) = (convert_all(columns), convert_all(partition_keys));
+    HIVE_TABLES.put(db, table.id, &TableDetails { table_type, owner, columns, partition_keys, extra });
 }
 
-fn alter(db: &mut Db, mut table: Table, mut new: HiveTable, args: &ChangeHiveTable) -> Result<()> {
+fn alter(db: &mut Db, table: Table, mut new: HiveTable, args: &ChangeHiveTable) -> Result<()> {
     let old = tables::definition(db, &table)?;
     check_expected(&old, &args.expect)?;
     let new_name = if new.name.is_empty() { table.name.clone() } else { TableName::parse(&new.name)? };
@@ -99,24 +103,70 @@ fn alter(db: &mut Db, mut table: Table, mut new: HiveTable, args: &ChangeHiveTab
     let home = databases::location(db, &new_name.database)?;
     let location =
         new.location.as_ref().map(|given| checked_location(db, given, Some(&table.location), &home)).transpose()?;
-    check_alterable(&old, &new, location.as_deref())?;
-
-    let stated = (old.managed || figures::are_kept_for_whole(&new)).then(|| figures::take(&mut new.parameters));
-    let mut definition = CreateTable::default();
+    if !agree(&old.partition_keys, &new.partition_keys) {
+        return Err(cannot_alter(&old, "its partition keys cannot be changed"));
+    }
+    new.location = location;
     if old.managed {
-        new.parameters.retain(|key, _| INSERT_ONLY.iter().all(|(implied, _)| implied != key));
+        alter_managed(db, table, &old, new, new_name)
     } else {
-        stamp(db, &mut new.parameters);
-        (definition.schema, definition.location) = (Some(types::schema(&new.columns, &new.partition_keys)?), location);
+        alter_foreign(db, table, &old, new, new_name, args)
     }
-    definition.properties = std::mem::take(&mut new.parameters);
-    alter::redefine(db, &mut table, definition)?;
-    if !old.managed {
-        stated.map_or(Ok(()), |stated| figures::restate(db, &table, "", stated, args.writer.as_ref()))?;
-        follow_columns(db, &table, &old.columns, &new.columns, args.cascade)?;
+}
+
+fn alter_managed(db: &mut Db, mut table: Table, old: &HiveTable, mut new: HiveTable, name: TableName) -> Result<()> {
+    // A writer's copy may lack the columns that another has added since.
+    if !agree(&old.columns[..new.columns.len().min(old.columns.len())], &new.columns) {
+        return Err(cannot_alter(old, "it is a managed table, whose columns come from its files"));
     }
+    if new.location.is_some() && new.location != old.location {
+        return Err(cannot_alter(old, "it is a managed table, which cannot be moved"));
+    }
+    require_still_transactional(old, &new)?;
+    figures::take(&mut new.parameters);
+    new.parameters.retain(|key, _| INSERT_ONLY.iter().all(|(implied, _)| implied != key));
+    let properties = std::mem::take(&mut new.parameters);
+    if table.properties != properties {
+        compaction::request_review(db);
+    }
+    alter::redefine(db, &mut table, CreateTable { properties, ..CreateTable::default() })?;
     save_details(db, &table, new);
-    if new_name == table.name { Ok(()) } else { rename(db, table, new_name) }
+    if name == table.name {
+        return Ok(());
+    }
+    require_free(db, &name)?;
+    alter::rename_table(
+        db,
+        RenameTable { table: table.name.to_string(), new_name: name.to_string(), ..Default::default() },
+    )
+}
+
+fn alter_foreign(
+    db: &mut Db,
+    mut table: Table,
+    old: &HiveTable,
+    mut new: HiveTable,
+    name: TableName,
+    args: &ChangeHiveTable,
+) -> Result<()> {
+    require_still_transactional(old, &new)?;
+    let stated = figures::are_kept_for_whole(&new).then(|| figures::take(&mut new.parameters));
+    stamp(db, &mut new.parameters);
+    let definition = CreateTable {
+        schema: Some(types::schema(&new.columns, &new.partition_keys)?),
+        location: new.location.take(),
+        properties: std::mem::take(&mut new.parameters),
+        ..CreateTable::default()
+    };
+    alter::redefine(db, &mut table, definition)?;
+    stated.map_or(Ok(()), |stated| figures::restate(db, &table, "", stated, args.writer.as_ref()))?;
+    follow_columns(db, &table, &old.columns, &new.columns, args.cascade)?;
+    save_details(db, &table, new);
+    if name == table.name {
+        return Ok(());
+    }
+    require_free(db, &name)?;
+    alter::rename(db, table, name)
 }
 
 /// Iceberg tells a lost race from other failures by these words.
@@ -131,22 +181,17 @@ fn check_expected(table: &HiveTable, expected: &Parameters) -> Result<()> {
     Err(Error::new(ErrorKind::WriteConflict, message).with("table", &table.name))
 }
 
-fn check_alterable(old: &HiveTable, new: &HiveTable, location: Option<&str>) -> Result<()> {
-    let agree = |old: &[HiveColumn], new: &[HiveColumn]| old.len() == new.len() && old.iter().zip(new).all(is_same);
-    // A writer's copy may lack the columns that another has added since.
-    let earlier_columns = &old.columns[..new.columns.len().min(old.columns.len())];
-    let why = if !agree(&old.partition_keys, &new.partition_keys) {
-        "its partition keys cannot be changed"
-    } else if old.managed && !agree(earlier_columns, &new.columns) {
-        "it is a managed table, whose columns come from its files"
-    } else if old.managed && location.is_some() && location != old.location.as_deref() {
-        "it is a managed table, which cannot be moved"
-    } else if is_transactional(&old.parameters) && !is_transactional(&new.parameters) {
-        "a transactional table stays so"
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(format!("cannot alter {}: {why}", old.name)).with("table", &old.name))
+fn require_still_transactional(old: &HiveTable, new: &HiveTable) -> Result<()> {
+    let stops = is_transactional(&old.parameters) && !is_transactional(&new.parameters);
+    if stops { Err(cannot_alter(old, "a transactional table stays so")) } else { Ok(()) }
+}
+
+fn cannot_alter(table: &HiveTable, why: &str) -> Error {
+    Error::invalid(format!("cannot alter {}: {why}", table.name)).with("table", &table.name)
+}
+
+fn agree(old: &[HiveColumn], new: &[HiveColumn]) -> bool {
+    old.len() == new.len() && old.iter().zip(new).all(is_same)
 }
 
 fn is_same((old, new): (&HiveColumn, &HiveColumn)) -> bool {
@@ -166,18 +211,12 @@ fn follow_columns(db: &mut Db, table: &Table, old: &[HiveColumn], new: &[HiveCol
     figures::forget_columns(db, table, gone.map(|column| column.name.clone()).collect())
 }
 
-fn rename(db: &mut Db, table: Table, new_name: TableName) -> Result<()> {
+fn require_free(db: &Db, new_name: &TableName) -> Result<()> {
     databases::require(db, &new_name.database)?;
-    if lookup::registered(db, &new_name)?.is_some() {
+    if lookup::registered(db, new_name)?.is_some() {
         // Iceberg looks for these words.
         let message = format!("new table {new_name} already exists");
         return Err(Error::new(ErrorKind::AlreadyExists, message).with("table", new_name.to_string()));
     }
-    if !table.is_managed() {
-        return alter::rename(db, table, new_name);
-    }
-    alter::rename_table(
-        db,
-        RenameTable { table: table.name.to_string(), new_name: new_name.to_string(), ..Default::default() },
-    )
+    Ok(())
 }

@@ -2,26 +2,18 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
-
-use super::api::{HiveColumn, HiveTable, HiveTables};
 use super::filter::{Filter, Operand};
 use super::patterns::Pattern;
-use super::{Parameters, figures, most, types};
-use crate::access::api::Privilege;
-use crate::access::{self, checks};
-use crate::catalog::api::Tables;
-use crate::catalog::names::{DatabaseName, TableName};
-use crate::catalog::{Table, lookup, schemas};
-use crate::db::{Db, Shelf, Tag};
+use super::{figures, most, types};
+use crate::access::checks;
+use crate::api::{HiveTable, HiveTables, Tables, convert_all};
+use crate::catalog::{lookup, schemas};
+use crate::db::Db;
 use crate::error::{Error, Result, quoted};
-use crate::ids::TableId;
-use crate::limits;
+use crate::records::{DatabaseName, HIVE_TABLES, StoredColumn, Table, TableDetails, TableName};
 use crate::statistics::stated;
-use crate::values::{Column, DataType};
-
-/// A table that no client of Hive has defined has none.
-pub(super) const DETAILS: Shelf<TableId, Details> = Shelf::new(Tag::HiveTables);
+use crate::values::{Column, DataType, Privilege};
+use crate::{limits, rights};
 
 pub(super) const MANAGED: &str = "MANAGED_TABLE";
 pub(super) const EXTERNAL: &str = "EXTERNAL_TABLE";
@@ -29,21 +21,12 @@ pub(super) const VIEW: &str = "VIRTUAL_VIEW";
 pub(super) const INSERT_ONLY: [(&str, &str); 2] =
     [("transactional", "true"), ("transactional_properties", "insert_only")];
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Details {
-    pub table_type: String,
-    pub owner: Option<String>,
-    pub columns: Vec<HiveColumn>,
-    pub partition_keys: Vec<HiveColumn>,
-    pub extra: Option<String>,
-}
-
 pub(crate) fn list(db: &Db, args: HiveTables) -> Result<Vec<HiveTable>> {
     let database = DatabaseName::parse(&args.database)?;
     let named = |name: &str| TableName::parse_in(Some(&args.database), name);
     if let Some(name) = args.table.as_deref().map(named).transpose()? {
         checks::table(db, Privilege::Read, &name.to_string(), None)?;
-        let table = definition(db, &lookup::for_read(db, &name, None)?)?;
+        let table = definition(db, &lookup::require(db, &name)?)?;
         if is_withheld(&table, &args) {
             let why = "is an insert-only table, which a client without the INSERT_ONLY_TABLES capability would misread";
             return Err(Error::invalid(format!("{name} {why}")).with("table", name.to_string()));
@@ -76,7 +59,7 @@ pub(crate) fn list(db: &Db, args: HiveTables) -> Result<Vec<HiveTable>> {
             Field::Parameter(key) => shown.parameters.get(key).map(String::as_str),
         };
         let operand = |field: &Field| Some(Cow::Owned(Operand::new(text_of(field)?, &DataType::String)));
-        if access::may_read(db, table.id)? && !is_withheld(&shown, &args) && filter.matches(&operand) {
+        if rights::may_read(db, table.id)? && !is_withheld(&shown, &args) && filter.matches(&operand) {
             tables.push(finish(db, shown, &args)?);
         }
     }
@@ -122,23 +105,23 @@ fn field(name: &str) -> Result<(Field, DataType)> {
 
 /// Without its figures.
 pub(super) fn definition(db: &Db, table: &Table) -> Result<HiveTable> {
-    let details = match DETAILS.get(db, table.id)? {
-        Some(details) if !table.is_managed() => details,
-        details => derived(db, table, details)?,
-    };
-    let mut parameters: Parameters = table.properties.clone();
-    if table.is_managed() {
+    let (given, managed, mut parameters) =
+        (HIVE_TABLES.get(db, table.id)?, table.is_managed(), table.properties.clone());
+    let details = if managed {
         parameters.extend(INSERT_ONLY.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    }
+        derived(db, table, MANAGED, given)?
+    } else {
+        given.map_or_else(|| derived(db, table, EXTERNAL, None), Ok)?
+    };
     Ok(HiveTable {
         name: table.name.to_string(),
         id: table.id,
-        managed: table.is_managed(),
+        managed,
         location: (details.table_type != VIEW).then(|| table.location.clone()),
         table_type: details.table_type,
         owner: details.owner,
-        columns: details.columns,
-        partition_keys: details.partition_keys,
+        columns: convert_all(details.columns),
+        partition_keys: convert_all(details.partition_keys),
         parameters,
         created_ms: table.created_ms,
         extra: details.extra,
@@ -147,24 +130,24 @@ pub(super) fn definition(db: &Db, table: &Table) -> Result<HiveTable> {
 }
 
 /// From the core's schema, with the owner and the comments that a client has given.
-fn derived(db: &Db, table: &Table, given: Option<Details>) -> Result<Details> {
+fn derived(db: &Db, table: &Table, table_type: &str, given: Option<TableDetails>) -> Result<TableDetails> {
     let schema = schemas::latest(db, table.id)?;
     let partitioning = schema.partitioning(table);
-    let given = given.unwrap_or_else(|| Details { owner: table.creator.clone(), ..Details::default() });
+    let given = given.unwrap_or_else(|| TableDetails { owner: table.creator.clone(), ..TableDetails::default() });
     let commented: Vec<_> =
         given.columns.iter().chain(&given.partition_keys).filter(|old| old.comment.is_some()).collect();
     let column = |column: &Column, data_type: &DataType| {
         let name = column.name.to_lowercase();
         let comment = commented.iter().find(|old| old.name == name).and_then(|old| old.comment.clone());
-        HiveColumn { name, r#type: types::hive_name(data_type), comment, ..Default::default() }
+        StoredColumn { name, r#type: types::hive_name(data_type), comment }
     };
     let key = |key: &Column| match key.data_type {
         DataType::Null | DataType::Time(_) => column(key, &DataType::String),
         _ => column(key, &key.data_type),
     };
     let columns = schema.columns.columns().filter(|column| partitioning.position(&column.name).is_none());
-    Ok(Details {
-        table_type: if table.is_managed() { MANAGED } else { EXTERNAL }.to_owned(),
+    Ok(TableDetails {
+        table_type: table_type.to_owned(),
         owner: given.owner.clone(),
         columns: columns.map(|found| column(found, &found.data_type)).collect(),
         partition_keys: partitioning.keys().iter().map(key).collect(),

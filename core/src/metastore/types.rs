@@ -1,6 +1,6 @@
 //! Hive's names for types, to and from the core's.
 
-use super::api::HiveColumn;
+use crate::api::HiveColumn;
 use crate::error::Result;
 use crate::limits;
 use crate::values::{Column, DataType, Schema, TimeUnit};

@@ -1,12 +1,11 @@
 //! Hive's writers take a write id and commit, and never say which files they wrote.
 
-use super::api::UnlistedWrite;
-use crate::catalog::{TABLES, schemas};
+use crate::api::{OneTxn, UnlistedWrite};
+use crate::catalog::schemas;
 use crate::db::Db;
 use crate::error::Result;
+use crate::records::{TABLES, TOUCHES, TXN_TABLES};
 use crate::segments::staging;
-use crate::txns::api::OneTxn;
-use crate::txns::touches::{TOUCHES, TXN_TABLES};
 
 pub(crate) fn list(db: &Db, OneTxn { txn_id }: OneTxn) -> Result<Vec<UnlistedWrite>> {
     let mut writes = Vec::new();

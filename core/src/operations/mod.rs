@@ -4,6 +4,7 @@
 //! release can add to them.
 
 mod define;
+mod figures_ahead;
 #[doc(hidden)]
 pub mod json;
 mod ops;
@@ -20,24 +21,15 @@ pub use self::{
     define::{Description, JsonText, from_json},
     ops::{Call, Client, Connection},
 };
-use crate::access::api::Privilege::{Admin, Modify, Read};
-pub use crate::access::api::*;
-pub use crate::catalog::api::*;
-pub use crate::compaction::api::*;
+pub use crate::api::*;
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result, quoted, suggestion};
 use crate::ids::{TableId, TxnId, WriteId};
-pub use crate::locks::api::*;
-#[doc(hidden)]
-pub use crate::locks::listing::lock_timeout_error;
-pub use crate::metastore::api::*;
-pub use crate::ownership::api::*;
-pub use crate::segments::api::*;
-pub use crate::settings::{SetConf, SetTimeout, Settings, Timeouts};
-pub use crate::statistics::api::*;
-pub use crate::txns::api::*;
+use crate::values::Privilege::{Admin, Modify, Read};
 use crate::values::Value;
-use crate::{access, catalog, check, compaction, locks, metastore, ownership, segments, settings, statistics, txns};
+use crate::{
+    access, catalog, compaction, db, lifecycle, locks, metastore, ownership, segments, statistics, tables, txns, upkeep,
+};
 
 // `needs` names the checks, from `access::checks`, that a user's call must pass first. A listing
 // that needs nothing shows only what its caller may see.
@@ -45,16 +37,16 @@ operations! {
     // Transactions
 
     /// Opens transactions and gives their ids. Each sees the commits made before this call.
-    write open_txns(args: OpenTxns) -> Vec<TxnId> = txns::open::open_txns,
+    write open_txns(args: OpenTxns) -> Vec<TxnId> = lifecycle::open::open_txns,
         needs tables(Read, &args.tables);
     /// Commits a transaction, or aborts it on a write conflict. Repeating it tells the outcome.
-    write commit_txn(args: OneTxn) -> () = txns::commit::commit_txn,
+    write commit_txn(args: OneTxn) -> () = lifecycle::commit::commit_txn,
         needs may_commit(args.txn_id);
     /// Aborts a transaction and releases its locks.
-    write abort_txn(args: OneTxn) -> () = txns::abort::abort_txn,
+    write abort_txn(args: OneTxn) -> () = lifecycle::abort::abort_txn,
         needs own_txns([args.txn_id]);
     /// Aborts those of the transactions that are open, and passes over the rest.
-    write abort_txns(args: AbortTxns) -> () = txns::abort::abort_txns,
+    write abort_txns(args: AbortTxns) -> () = lifecycle::abort::abort_txns,
         needs own_txns(args.txn_ids.iter().copied());
     /// The highest transaction id, and the open and the aborted ids.
     read get_open_txns() -> TxnList = txns::listing::get_open_txns,
@@ -66,40 +58,40 @@ operations! {
     read count_open_txns() -> u64 = txns::listing::count_open_txns,
         needs nothing();
     /// Keeps a transaction, a stand-alone lock or both from timing out.
-    write heartbeat(args: Heartbeat) -> () = txns::timeouts::heartbeat,
+    write heartbeat(args: Heartbeat) -> () = locks::heartbeats::heartbeat,
         needs own_txns(args.txn_id) and own_locks(args.lock_id);
     /// Keeps the open transactions from `min` to `max` alive, and tells which of those ids are not open.
-    write heartbeat_txn_range(args: HeartbeatTxnRange) -> MissedHeartbeats = txns::timeouts::heartbeat_txn_range,
+    write heartbeat_txn_range(args: HeartbeatTxnRange) -> MissedHeartbeats = locks::heartbeats::heartbeat_txn_range,
         needs own_range(args.min, args.max);
     /// Records the partitions that a transaction turned out to write. Takes no lock.
     write add_dynamic_partitions(args: AddDynamicPartitions) -> () = txns::touches::add_dynamic_partitions,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The transaction's write id for a table, which is the same on asking again.
-    write allocate_write_id(args: AllocateWriteId) -> WriteId = txns::write_ids::allocate_write_id,
+    write allocate_write_id(args: AllocateWriteId) -> WriteId = lifecycle::writes::allocate_write_id,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The write ids of a table that a transaction sees, or with none that a new one would.
     read get_valid_write_ids(args: TableInTxn) -> WriteIdList = txns::write_ids::get_valid_write_ids,
         needs table(Read, &args.table, args.txn_id);
     /// Ends the transactions and stand-alone locks that timed out, or whose process died.
-    write perform_time_outs() -> () = txns::timeouts::perform_time_outs,
+    write perform_time_outs() -> () = lifecycle::timeouts::perform_time_outs,
         needs store(Admin);
     /// Forgets the write sets that no open transaction can conflict with.
     write perform_write_set_gc() -> () = txns::write_sets::perform_write_set_gc,
         needs store(Admin);
     /// Forgets the aborted transactions that left nothing to clean.
-    write clean_empty_aborted_txns() -> () = txns::abort::clean_empty_aborted_txns,
+    write clean_empty_aborted_txns() -> () = txns::outcomes::clean_empty_aborted_txns,
         needs store(Admin);
 
     // Locks
 
     /// Queues a request for all of the components, and grants it if nothing is in the way. Never blocks.
-    write lock(args: Lock) -> LockStatus = locks::requests::lock,
+    write lock(args: Lock) -> LockStatus = lifecycle::locking::lock,
         needs components(&args.components, args.txn_id);
     /// The state of a lock, after waiting up to `wait_ms` for its grant. Counts as a heartbeat.
-    write check_lock(args: CheckLock) -> LockStatus = locks::requests::check_lock,
+    write check_lock(args: CheckLock) -> LockStatus = lifecycle::locking::check_lock,
         needs own_locks([args.lock_id]);
     /// Releases a stand-alone lock, or withdraws a request that is waiting. An unknown id succeeds.
-    write unlock(args: OneLock) -> () = locks::requests::unlock,
+    write unlock(args: OneLock) -> () = lifecycle::locking::unlock,
         needs own_locks([args.lock_id]);
     /// One row for each component of each lock, held or waiting.
     read show_locks(args: ShowLocks) -> Vec<LockInfo> = locks::listing::show_locks,
@@ -108,10 +100,10 @@ operations! {
     read num_locks_in_lock_table() -> u64 = locks::listing::num_locks_in_lock_table,
         needs nothing();
     /// Queues for a named mutex, as `lock` does. It is not re-entrant, and needs heartbeats.
-    write acquire_mutex(args: AcquireMutex) -> LockStatus = locks::requests::acquire_mutex,
+    write acquire_mutex(args: AcquireMutex) -> LockStatus = lifecycle::locking::acquire_mutex,
         needs store(Modify);
     /// Releases a mutex.
-    write release_mutex(args: OneLock) -> () = locks::requests::unlock,
+    write release_mutex(args: OneLock) -> () = lifecycle::locking::unlock,
         needs own_locks([args.lock_id]);
 
     // The compaction queue
@@ -144,19 +136,19 @@ operations! {
     write mark_cleaned(args: OneCompaction) -> () = compaction::workers::mark_cleaned,
         needs store(Admin);
     /// Ends a job as `failed`, or records that one could not be queued.
-    write mark_failed(args: MarkFailed) -> () = compaction::workers::mark_failed,
+    write mark_failed(args: MarkFailed) -> () = upkeep::compacting::mark_failed,
         needs worker_of(args.id);
     /// Whether a partition's latest compactions have failed too often to try again.
-    read check_failed_compactions(args: OnePartition) -> FailedCompactions = compaction::history::check_failed_compactions,
+    read check_failed_compactions(args: OnePartition) -> FailedCompactions = compaction::finished::check_failed_compactions,
         needs table(Read, &args.table, None);
     /// Forgets all but the newest few finished jobs of each partition.
-    write purge_compaction_history() -> () = compaction::history::purge_compaction_history,
+    write purge_compaction_history() -> () = compaction::finished::purge_compaction_history,
         needs store(Admin);
     /// Takes back the jobs of the workers on one host.
-    write revoke_from_local_workers(args: RevokeFromLocalWorkers) -> () = compaction::workers::revoke_from_local_workers,
+    write revoke_from_local_workers(args: RevokeFromLocalWorkers) -> () = upkeep::compacting::revoke_from_local_workers,
         needs store(Admin);
     /// Takes back the jobs that were started more than `timeout_ms` ago.
-    write revoke_timedout_workers(args: RevokeTimedoutWorkers) -> () = compaction::workers::revoke_timedout_workers,
+    write revoke_timedout_workers(args: RevokeTimedoutWorkers) -> () = upkeep::compacting::revoke_timedout_workers,
         needs store(Admin);
     /// Forgets the writes and compactions of a database, a table or partitions whose files are gone.
     write cleanup_records(args: CleanupRecords) -> () = compaction::cleanup::cleanup_records,
@@ -165,31 +157,31 @@ operations! {
     // Settings
 
     /// Changes settings, and gives them all.
-    write set_conf(args: SetConf) -> Settings = settings::set_conf,
+    write set_conf(args: SetConf) -> Settings = upkeep::settings::set_conf,
         needs store(Admin);
     /// All the settings.
-    read get_conf() -> Settings = settings::get_conf,
+    read get_conf() -> Settings = upkeep::settings::get_conf,
         needs store(Admin);
     /// Sets `txn_timeout_ms`, and gives its old value.
-    write set_timeout(args: SetTimeout) -> u64 = settings::set_timeout,
+    write set_timeout(args: SetTimeout) -> u64 = upkeep::settings::set_timeout,
         needs store(Admin);
 
     // The catalog
 
     /// Makes a table.
-    write create_table(args: CreateTable) -> TableInfo = catalog::create::create_table,
+    write create_table(args: CreateTable) -> TableInfo = tables::create::create_table,
         needs table(Modify, &args.table, None) and admin_if(args.location.is_some()) and own_txns(args.figures_txn);
     /// A table's definition.
-    read table(args: DescribeTable) -> TableInfo = catalog::lookup::table,
+    read table(args: DescribeTable) -> TableInfo = txns::resolve::table,
         needs table(if args.for_write { Modify } else { Read }, &args.table, args.txn_id);
     /// The names of the tables, in order.
     read tables(args: Tables) -> Vec<String> = catalog::lookup::tables,
         needs nothing();
     /// Renames a table, which keeps its location. Fails if another holds a lock on it.
-    write rename_table(args: RenameTable) -> () = catalog::alter::rename_table,
+    write rename_table(args: RenameTable) -> () = tables::alter::rename_table,
         needs table(Modify, &args.table, None) and table(Modify, &args.new_name, None) and own_locks(args.lock_id);
     /// Drops a table. Fails if another holds a lock on it.
-    write drop_table(args: DropTable) -> () = catalog::alter::drop_table,
+    write drop_table(args: DropTable) -> () = tables::dropping::drop_table,
         needs table(Modify, &args.table, None) and own_locks(args.lock_id);
     /// A table's commits within the retention, newest first.
     read history(args: History) -> Vec<HistoryEntry> = txns::history::history,
@@ -198,10 +190,10 @@ operations! {
     // Statistics
 
     /// Exact aggregates from statistics, by expression, or `stats_unavailable`.
-    read aggregate(args: Aggregate) -> IndexMap<String, Option<Value>> = statistics::aggregate::aggregate,
+    read aggregate(args: Aggregate) -> IndexMap<String, Option<Value>> = statistics::readers::aggregate,
         needs table(Read, &args.table, args.txn_id);
     /// Stages figures of a foreign table or partition, which count once the transaction commits.
-    write set_table_statistics(args: SetTableStatistics) -> () = statistics::reports::set_table_statistics,
+    write set_table_statistics(args: SetTableStatistics) -> () = statistics::foreign::reports::set_table_statistics,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The figures of a table or partition, and whether they are valid for the reader.
     read get_table_statistics(args: GetTableStatistics) -> TableStatistics = statistics::readers::get_table_statistics,
@@ -258,31 +250,31 @@ operations! {
     // The handles' own steps
 
     /// Opens one transaction, with a lock if asked; its snapshot is then taken at the grant.
-    write begin(args: Begin) -> Begun = txns::open::begin,
+    write begin(args: Begin) -> Begun = lifecycle::open::begin,
         needs tables(args.lock.map_or(Read, LockType::privilege), &args.tables);
     /// An open transaction's snapshot. Fails if it has ended.
     read get_snapshot(args: OneTxn) -> u64 = txns::listing::get_snapshot,
         needs own_txns([args.txn_id]);
     /// The settings that every handle goes by.
-    read get_timeouts() -> Timeouts = settings::get_timeouts,
+    read get_timeouts() -> Timeouts = upkeep::settings::get_timeouts,
         needs nothing();
     /// Heartbeats all of these that are still there.
-    write keep_alive(args: KeepAlive) -> () = txns::timeouts::keep_alive,
+    write keep_alive(args: KeepAlive) -> () = locks::heartbeats::keep_alive,
         needs own_txns(args.txn_ids.iter().copied()) and own_locks(args.lock_ids.iter().copied());
     /// The state of a lock, without a heartbeat.
     read peek_lock(args: OneLock) -> LockDetails = locks::requests::peek_lock,
         needs own_locks([args.lock_id]);
     /// Locks a write's partitions and, once they are granted, gives its write id and directories.
-    write begin_write(args: BeginWrite) -> WriteBegun = segments::writes::begin_write,
+    write begin_write(args: BeginWrite) -> WriteBegun = lifecycle::writes::begin_write,
         needs table(Modify, &args.table, args.txn_id) and tables(Read, &args.tables);
     /// Records the files, already synced, that a write put in its directories.
-    write add_files(args: AddFiles) -> () = segments::writes::add_files,
+    write add_files(args: AddFiles) -> () = lifecycle::writes::add_files,
         needs may_commit(args.txn_id);
     /// Adds files and commits, in one step.
-    write commit(args: CommitWrites) -> Commit = txns::commit::commit,
+    write commit(args: CommitWrites) -> Commit = lifecycle::commit::commit,
         needs may_commit(args.txn_id);
     /// Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended.
-    read locate_files(args: LocateFiles) -> Vec<ReportedFiles> = segments::reported::locate_files,
+    read locate_files(args: LocateFiles) -> Vec<ReportedFiles> = lifecycle::reported::locate_files,
         needs may_commit(args.txn_id);
     /// Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes.
     write send_figures(args: SendFigures) -> () = segments::sent_figures::send_figures,
@@ -294,25 +286,25 @@ operations! {
     read partitions(args: TableInTxn) -> Vec<String> = segments::view::partitions,
         needs table(Read, &args.table, args.txn_id);
     /// Aggregates with their types, or the files that must be read to get them.
-    read plan_aggregate(args: Aggregate) -> AggregatePlan = statistics::aggregate::plan_aggregate,
+    read plan_aggregate(args: Aggregate) -> AggregatePlan = statistics::readers::plan_aggregate,
         needs table(Read, &args.table, args.txn_id);
     /// Records the figures and sketches that were taken from a snapshot's files.
-    write record_analysis(args: RecordAnalysis) -> () = statistics::analysis::record_analysis,
+    write record_analysis(args: RecordAnalysis) -> () = statistics::managed::analysis::record_analysis,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The compactions that are worth running: by Hive's thresholds, or of one type on one table.
     read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions,
         needs table_or_admin(Read, &args.table);
     /// Takes a waiting job of a managed table, and gives the merges that it consists of.
-    write claim_compaction(args: ClaimCompaction) -> Option<CompactionPlan> = compaction::merges::claim_compaction,
+    write claim_compaction(args: ClaimCompaction) -> Option<CompactionPlan> = upkeep::compacting::claim_compaction,
         needs table_of_job(args.id);
     /// Swaps a job's inputs for its outputs. False if a writer replaced an input first.
-    write publish_compaction(args: PublishCompaction) -> bool = compaction::merges::publish_compaction,
+    write publish_compaction(args: PublishCompaction) -> bool = upkeep::compacting::publish_compaction,
         needs may_commit(args.txn_id);
     /// The location that a new table of this name would get, unless it is taken.
-    read default_location(args: OneTable) -> String = catalog::create::default_location,
+    read default_location(args: OneTable) -> String = catalog::locations::default_location,
         needs table(Modify, &args.table, None);
     /// The location of the table that holds a data file. Fails unless the caller may do this with the file.
-    read authorize_file(args: AuthorizeFile) -> String = segments::file_access::authorize_file,
+    read authorize_file(args: AuthorizeFile) -> String = access::files::authorize_file,
         needs nothing();
     /// What the marks in the locations of managed tables must agree with, for those that the caller may write.
     read get_ownership(args: GetOwnership) -> Vec<Ownership> = ownership::get_ownership,
@@ -321,25 +313,25 @@ operations! {
     write claim_location(args: ClaimLocation) -> Option<ClaimedLocation> = ownership::claim_location,
         needs store(Admin);
     /// Makes a store that may be a copy the original, once it has claimed its locations.
-    write claim_place() -> () = crate::identity::claim_place,
+    write claim_place() -> () = db::identity::claim_place,
         needs store(Admin);
     /// The tables that the cleaner should visit: those with garbage that is due, and a few others in turn.
-    read find_tables_to_clean(args: FindTablesToClean) -> Vec<TableId> = segments::schedule::find_tables_to_clean,
+    read find_tables_to_clean(args: FindTablesToClean) -> Vec<TableId> = tables::leftovers::find_tables_to_clean,
         needs store(Admin);
     /// The directories of a managed table that may be deleted now. No snapshot that needs them can be opened afterwards.
-    write list_garbage(args: ListGarbage) -> Vec<Garbage> = segments::garbage::list_garbage,
+    write list_garbage(args: ListGarbage) -> Vec<Garbage> = upkeep::garbage::list_garbage,
         needs store(Admin);
     /// Forgets garbage whose directories have been deleted.
-    write forget_garbage(args: ForgetGarbage) -> () = segments::garbage::forget_garbage,
+    write forget_garbage(args: ForgetGarbage) -> () = upkeep::garbage::forget_garbage,
         needs store(Admin);
     /// One batch of time-outs, revoking and pruning.
-    write housekeep() -> Housekeeping = crate::housekeeping::housekeep,
+    write housekeep() -> Housekeeping = upkeep::housekeeping::housekeep,
         needs store(Admin);
     /// Takes the bytes of forgotten garbage out of the store's file, which it rewrites while other writers wait. False if there were none.
-    read vacuum_records() -> bool = crate::vacuum::is_due,
+    read vacuum_records() -> bool = db::vacuum::is_due,
         needs store(Admin);
     /// What is wrong with the store's records; nothing if they are sound.
-    read check_records() -> Vec<String> = check::check_records,
+    read check_records() -> Vec<String> = upkeep::check::check_records,
         needs store(Admin);
 
     // The catalog as Hive's clients see it

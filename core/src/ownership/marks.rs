@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::api::Ownership;
+use crate::api::Ownership;
 use crate::error::{Error, ErrorKind};
 use crate::ids::{CommitNumber, WriteId};
-use crate::segments::directories::DirectoryName;
+use crate::records::DirectoryName;
 
 /// The directory of a location that holds its marks, as empty files.
 pub const MARKS: &str = "_txnstore";

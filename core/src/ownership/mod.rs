@@ -3,27 +3,24 @@
 //! Each location holds a mark with its owner's identity, and with how far the table had come when it
 //! was last used. So neither a copy of the store nor an older state of its records passes for the owner.
 
-pub(crate) mod api;
 pub(crate) mod marks;
 
 use std::collections::BTreeSet;
 
-use self::api::{ClaimLocation, ClaimedLocation, GetOwnership, Ownership};
 use self::marks::{Mark, name_of};
-use crate::access::api::Privilege;
-use crate::access::{Object, checks};
-use crate::catalog::names::TableName;
-use crate::catalog::schemas::SCHEMAS;
-use crate::catalog::{TABLES, Table, locations, lookup};
-use crate::db::{Db, log};
+use crate::access::checks;
+use crate::api::{ClaimLocation, ClaimedLocation, GetOwnership, Ownership};
+use crate::catalog::locations;
+use crate::db::{Db, identity, log};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::ids::TxnId;
+use crate::lifecycle::abort;
 use crate::location::Location;
-use crate::segments::{LIVE, RETIRED};
+use crate::records::{LIVE, OPEN_TXNS, Object, RETIRED, SCHEMAS, TABLES, Table, TableName, UNSETTLED};
 use crate::statistics::managed;
-use crate::txns::write_ids::{self, UNSETTLED};
-use crate::txns::{self, OPEN_TXNS, debris};
-use crate::{compaction, identity, limits};
+use crate::txns::{debris, resolve, write_ids};
+use crate::values::Privilege;
+use crate::{compaction, limits};
 
 /// The owner of a location that is copied and moved with the records, whichever store holds it.
 const ENCLOSING_STORE: &str = "inside";
@@ -33,7 +30,7 @@ pub(crate) fn get_ownership(db: &Db, args: GetOwnership) -> Result<Vec<Ownership
     let tables: Vec<_> = match args {
         GetOwnership { table: Some(name), txn_id, .. } => {
             let txn = txn_id.map(|id| OPEN_TXNS.get(db, id)).transpose()?.flatten();
-            lookup::resolve(db, &TableName::parse(&name)?, txn.as_ref())?.into_iter().collect()
+            resolve::even_if_lost(db, &TableName::parse(&name)?, txn.as_ref())?.into_iter().collect()
         }
         GetOwnership { table_id: Some(id), .. } => TABLES.get(db, id)?.into_iter().collect(),
         GetOwnership { location: Some(location), .. } => table_at(db, &location)?.into_iter().collect(),
@@ -109,7 +106,7 @@ pub(crate) fn claim_location(db: &mut Db, args: ClaimLocation) -> Result<Option<
 
     // What is unfinished here may have committed for the former owner, so it must not be cleaned.
     for txn in writers_of(db, &table)? {
-        txns::abort::abort_because(db, txn, "its table's location was claimed")?;
+        abort::abort_because(db, txn, "its table's location was claimed")?;
     }
     debris::forget_table(db, table.id)?;
 
@@ -121,7 +118,7 @@ pub(crate) fn claim_location(db: &mut Db, args: ClaimLocation) -> Result<Option<
     if highest.max(last_txn.0) > limits::LARGEST_COUNT {
         return Err(Error::invalid(format!("a name in {} holds an id that no store gave", quoted(&table.location))));
     }
-    write_ids::skip_to(db, table.id, highest + 1);
+    write_ids::skip_to(db, table.id, highest + 1)?;
     db.counters.txn = last_txn.0;
 
     let known = known_directories(db, &table)?;

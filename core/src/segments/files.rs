@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::api::DataFile;
-use super::directories::DirectoryName;
 use crate::allowance::DirectorySize;
-use crate::catalog::partitioning::{Partition, Partitioning};
+use crate::api::DataFile;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, LARGEST_COUNT};
-use crate::statistics::api::ColumnFigures;
-use crate::values::Schema;
+use crate::partitions::{Partition, Partitioning};
+use crate::records::DirectoryName;
+use crate::values::{ColumnFigures, Schema};
 
 /// Also gives each file the figures of the partition keys, which are in its path and not in it.
 pub(crate) fn normalize(
@@ -34,15 +33,8 @@ pub(crate) fn normalize(
     Ok(())
 }
 
-impl DataFile {
-    #[doc(hidden)]
-    pub fn without_figures(&self) -> Self {
-        Self { name: self.name.clone(), size: self.size, ..Self::default() }
-    }
-}
-
 /// No name may lead out of the directory.
-pub(super) fn check_names(files: &[DataFile], directory: DirectoryName) -> Result<()> {
+pub(crate) fn check_names(files: &[DataFile], directory: DirectoryName) -> Result<()> {
     limits::check_count("files in one directory", files.len(), limits::ITEMS)?;
     let check = |name| check_name(name, directory).map_err(|error| error.about(format!("file {}", quoted(name))));
     files.iter().try_for_each(|file| check(&file.name))

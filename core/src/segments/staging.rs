@@ -3,30 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
-use serde::{Deserialize, Serialize};
 
-use super::api::{DataFile, Edit, EditOperation};
-use super::directories::DirectoryName;
-use crate::catalog::selection::Selection;
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
-use crate::txns::debris::Debris;
-use crate::txns::touches::Effect;
-
-pub(super) const WRITES: Shelf<(TxnId, TableId, WriteId), Write> = Shelf::new(Tag::Writes);
-
-/// There is one of these, at first empty, for each directory of each write.
-pub(crate) const STAGED_FILES: Shelf<(TxnId, TableId, String, WriteId), Vec<DataFile>> = Shelf::new(Tag::StagedFiles);
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Write {
-    /// For an overwrite: what it replaces, and the commit after which others' writes there conflict.
-    pub replaces: Option<(Selection, CommitNumber)>,
-    /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
-    pub is_finished: bool,
-    pub edit: Option<Edit>,
-}
+use crate::records::{Debris, DirectoryName, Effect, File, STAGED_FILES, Selection, StagedWrite, WRITES};
+use crate::values::EditOperation;
 
 impl EditOperation {
     fn name(self) -> &'static str {
@@ -43,7 +25,7 @@ impl EditOperation {
 pub(crate) struct Staged {
     txn: TxnId,
     table: TableId,
-    pub writes: BTreeMap<WriteId, Write>,
+    pub writes: BTreeMap<WriteId, StagedWrite>,
     /// By partition, then write id.
     directories: Vec<(String, WriteId, Contents)>,
 }
@@ -66,7 +48,7 @@ pub(crate) fn load(db: &Db, txn: TxnId, table: TableId) -> Result<Staged> {
 }
 
 /// The name of the directories of one of a transaction's write ids.
-pub(super) fn directory_name(db: &Db, txn: TxnId, table: TableId, id: WriteId) -> Result<DirectoryName> {
+pub(crate) fn directory_name(db: &Db, txn: TxnId, table: TableId, id: WriteId) -> Result<DirectoryName> {
     let is_overwrite = WRITES.get(db, (txn, table, id))?.is_some_and(|write| write.replaces.is_some());
     Ok(DirectoryName::written(id, is_overwrite))
 }
@@ -90,7 +72,7 @@ pub(crate) fn discard(db: &mut Db, txn: TxnId, table: TableId, id: WriteId) -> R
 
 impl Staged {
     /// The files of a directory that [`Self::finished`] gave.
-    pub fn files(&self, db: &Db, partition: &str, name: DirectoryName) -> Result<Vec<DataFile>> {
+    pub fn files(&self, db: &Db, partition: &str, name: DirectoryName) -> Result<Vec<File>> {
         STAGED_FILES.expect(db, (self.txn, self.table, partition, name.high))
     }
 

@@ -2,19 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::api::{FileListing, ListFiles};
 use super::staging::{self, Staged};
-use super::{RETIRED, Segment};
-use crate::catalog::api::TableInTxn;
-use crate::catalog::names::TableName;
-use crate::catalog::schemas::{self, TableSchema};
-use crate::catalog::selection::Selection;
-use crate::catalog::{Kind, Table, lookup};
+use crate::api::{FileListing, ListFiles, TableInTxn};
+use crate::catalog::schemas;
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::statistics::managed;
-use crate::txns::{self, Txn, pins};
+use crate::records::{Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
+use crate::txns::{self, pins, resolve};
 
 pub(crate) struct TableView<'a> {
     db: &'a Db<'a>,
@@ -29,7 +24,7 @@ pub(crate) struct TableView<'a> {
 impl<'a> TableView<'a> {
     pub fn new(db: &'a Db<'a>, table: &str, txn: Option<TxnId>) -> Result<Self> {
         let (name, txn) = (TableName::parse(table)?, txns::optional(db, txn)?);
-        let table = lookup::for_read(db, &name, txn.as_ref())?;
+        let table = resolve::for_read(db, &name, txn.as_ref())?;
         Self::of(db, name, table, txn)
     }
 
@@ -37,7 +32,7 @@ impl<'a> TableView<'a> {
     pub fn of_any_name(db: &'a Db<'a>, table: &str, txn: Option<TxnId>) -> Result<Self> {
         Self::new(db, table, txn).or_else(|error| {
             let (name, txn) = (TableName::parse(table)?, txns::optional(db, txn)?);
-            let table = lookup::target(db, &name, txn.as_ref())?.filter(|table| table.kind == Kind::Unregistered);
+            let table = resolve::target(db, &name, txn.as_ref())?.filter(|table| table.kind == Kind::Unregistered);
             Self::of(db, name, table.ok_or(error)?, txn)
         })
     }
@@ -49,7 +44,7 @@ impl<'a> TableView<'a> {
     }
 
     pub fn schema(&self) -> Result<TableSchema> {
-        lookup::schema(self.db, self.table.id, self.snapshot, self.txn.as_ref())
+        resolve::schema(self.db, self.table.id, self.snapshot, self.txn.as_ref())
     }
 
     pub fn has_own_writes(&self) -> bool {
@@ -65,12 +60,12 @@ impl<'a> TableView<'a> {
     pub fn split_partitions(
         &self,
         selection: &Selection,
-        mut unchanged: impl FnMut(String, managed::PartitionFigures),
+        mut unchanged: impl FnMut(String, PartitionFigures),
     ) -> Result<BTreeSet<String>> {
         let written = self.own.iter().flat_map(Staged::finished).map(|(partition, ..)| partition);
         let mut changed: BTreeSet<_> =
             written.filter(|partition| selection.matches(partition)).map(str::to_owned).collect();
-        for entry in managed::partitions(self.db, self.table.id, selection) {
+        for entry in super::partitions(self.db, self.table.id, selection) {
             let (partition, stored) = entry?;
             if stored.changed_at > self.snapshot || self.is_overwritten(&partition) {
                 changed.insert(partition);
@@ -171,10 +166,14 @@ pub(crate) fn partitions(db: &Db, args: TableInTxn) -> Result<Vec<String>> {
     let view = TableView::new(db, &args.table, args.txn_id)?;
     let mut names = BTreeSet::new();
     let changed = view.split_partitions(&Selection::All, |name, stored| {
-        names.extend((stored.figures.file_count > 0).then_some(name))
+        if stored.figures.file_count > 0 {
+            names.insert(name);
+        }
     })?;
     for (name, segments) in view.segments(&Selection::Names(changed), false)? {
-        names.extend(segments.iter().any(|segment| !segment.files.is_empty()).then_some(name));
+        if segments.iter().any(|segment| !segment.files.is_empty()) {
+            names.insert(name);
+        }
     }
     names.remove("");
     Ok(names.into_iter().collect())

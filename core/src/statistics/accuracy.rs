@@ -1,25 +1,15 @@
 //! The accuracy flags, and Hive's text for them: `{"BASIC_STATS":"true","COLUMN_STATS":{"a":"true"}}`.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::error::{Error, Result, quoted};
+use crate::records::Accuracy;
 
 const BASIC: &str = "BASIC_STATS";
 const COLUMNS: &str = "COLUMN_STATS";
-
-/// Which figures are accurate. It prints as, and parses from, Hive's `COLUMN_STATS_ACCURATE`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Accuracy {
-    /// The counts of rows, files and bytes.
-    pub basic: bool,
-    pub columns: BTreeSet<String>,
-}
 
 impl fmt::Display for Accuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,44 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
-use super::api::{DropStatistics, RestoreStatistics, StatisticValue, StatisticValues, Statistics, UpdateStatistics};
-use super::named::{self, Stored, is_as_expected};
-use super::readers;
-use crate::catalog::api::TableInTxn;
-use crate::catalog::names::TableName;
-use crate::catalog::{Table, lookup};
-use crate::db::{Db, Shelf, Tag};
+use super::named::is_as_expected;
+use super::{foreign, managed, named};
+use crate::api::{DropStatistics, Expected, RestoreStatistics, Statistics, TableInTxn, UpdateStatistics};
+use crate::catalog::cleaning;
+use crate::db::{Db, vacuum};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::segments::schedule;
+use crate::records::{CUSTOM, CustomStatistic, CustomUpdate, REPLACED_CUSTOM, STAGED_CUSTOM, Table, TableName};
 use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
-use crate::txns::{self, history, pins};
-use crate::vacuum;
-
-const CUSTOM: Shelf<(TableId, String), Stored> = Shelf::new(Tag::Custom);
-
-/// What each commit replaced, so that a snapshot pays only for the changes since it.
-const REPLACED: Shelf<(TableId, CommitNumber, String), Option<Stored>> = Shelf::new(Tag::ReplacedCustom);
-
-const STAGED: Shelf<(TxnId, TableId), Update> = Shelf::new(Tag::StagedCustom);
+use crate::txns::{self, history, pins, resolve};
 
 /// No statistic can have this value.
-const REMOVED: StatisticValue = StatisticValue(serde_json::Value::Null);
+const REMOVED: Json = Json::Null;
 
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Update {
-    /// [`REMOVED`] among them removes a statistic.
-    values: StatisticValues,
-    expect: Vec<(String, Option<StatisticValue>)>,
-}
-
-fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<BTreeMap<String, Stored>> {
+fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<BTreeMap<String, CustomStatistic>> {
     let mut seen: BTreeMap<_, _> =
         CUSTOM.under(db, (table,)).to_vec()?.into_iter().map(|((_, name), stored)| (name, stored)).collect();
-    for entry in REPLACED.under(db, (table,)).from((table, snapshot + 1, "")).rev().iter() {
+    for entry in REPLACED_CUSTOM.under(db, (table,)).from((table, snapshot + 1, "")).rev().iter() {
         match entry? {
             ((.., name), Some(earlier)) => seen.insert(name, earlier),
             ((.., name), None) => seen.remove(&name),
@@ -52,14 +35,15 @@ pub(crate) fn list_statistics(db: &Db, args: TableInTxn) -> Result<Statistics> {
     let view = TableView::new(db, &args.table, args.txn_id)?;
     let mut custom = as_of(db, view.table.id, view.snapshot)?;
     if let Some(txn) = &view.txn {
-        for (name, value) in STAGED.get(db, (txn.id, view.table.id))?.unwrap_or_default().values {
+        for (name, value) in STAGED_CUSTOM.get(db, (txn.id, view.table.id))?.unwrap_or_default().values {
             let old = custom.remove(&name);
             if value != REMOVED {
-                custom.insert(name, Stored::new(db, value, txn.holder.author(), old.as_ref()));
+                custom.insert(name, CustomStatistic::new(db, value, txn.holder.author(), old.as_ref()));
             }
         }
     }
-    let (counts, changed_at) = readers::counts(db, &view)?;
+    let counts = if view.table.is_managed() { managed::counts } else { foreign::counts };
+    let (counts, changed_at) = counts(db, &view)?;
     let mut statistics = named::reserved(db, &view.table, counts, changed_at)?;
     statistics.extend(custom.into_iter().map(|(name, stored)| stored.named(name)));
     Ok(statistics)
@@ -69,30 +53,30 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     named::check_values(&args.values)?;
     args.expect.iter().try_for_each(named::check_expected)?;
     let txn = txns::optional(db, args.txn_id)?;
-    let table = lookup::for_write(db, &TableName::parse(&args.table)?, txn.as_ref())?;
-    let expect = args.expect.into_iter().flatten();
+    let table = resolve::for_write(db, &TableName::parse(&args.table)?, txn.as_ref())?;
+    let (values, expect) = (args.values.into_iter().map(|(name, value)| (name, value.0)), expectations(args.expect));
     let Some(txn) = txn else {
-        let update = Update { values: args.values, expect: expect.collect() };
+        let update = CustomUpdate { values: values.collect(), expect: expect.collect() };
         update.check(db, &table)?;
         let commit = history::record_catalog_change(db, table.id, "update_statistics")?;
         return update.apply(db, table.id, db.caller.user.clone(), commit);
     };
-    let mut staged = STAGED.get(db, (txn.id, table.id))?.unwrap_or_default();
+    let mut staged = STAGED_CUSTOM.get(db, (txn.id, table.id))?.unwrap_or_default();
     // One that the transaction's own earlier value meets has nothing left to test.
     staged.expect.extend(
         expect.filter(|(name, value)| value.is_none() || !is_as_expected(staged.values.get(name), value.as_ref())),
     );
-    staged.values.extend(args.values);
+    staged.values.extend(values);
     stage(db, txn.id, table.id, &staged)
 }
 
 /// A statistic that was committed with rows, such as a loader's position, describes them, so it goes back with them.
 pub(crate) fn restore_statistics(db: &mut Db, args: RestoreStatistics) -> Result<()> {
     let (name, txn) = (TableName::parse(&args.table)?, txns::require_open(db, args.txn_id)?);
-    let table = lookup::for_write(db, &name, Some(&txn))?.id;
+    let table = resolve::for_write(db, &name, Some(&txn))?.id;
     view::require_reachable(db, &name, table, args.at)?;
     let mut names = BTreeSet::new();
-    for key in REPLACED.under(db, (table,)).from((table, args.at + 1, "")).keys() {
+    for key in REPLACED_CUSTOM.under(db, (table,)).from((table, args.at + 1, "")).keys() {
         let (_, commit, name) = key?;
         if !names.contains(&name) && !history::set_only_statistics(db, commit, table)? {
             names.insert(name);
@@ -101,7 +85,8 @@ pub(crate) fn restore_statistics(db: &mut Db, args: RestoreStatistics) -> Result
     if names.is_empty() {
         return Ok(());
     }
-    let (mut then, mut staged) = (as_of(db, table, args.at)?, STAGED.get(db, (txn.id, table))?.unwrap_or_default());
+    let (mut then, mut staged) =
+        (as_of(db, table, args.at)?, STAGED_CUSTOM.get(db, (txn.id, table))?.unwrap_or_default());
     for name in names {
         let value = then.remove(&name).map_or(REMOVED, |stored| stored.value);
         staged.values.insert(name, value);
@@ -109,16 +94,20 @@ pub(crate) fn restore_statistics(db: &mut Db, args: RestoreStatistics) -> Result
     stage(db, txn.id, table, &staged)
 }
 
-fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &Update) -> Result<()> {
-    STAGED.put(db, (txn, table), update);
+fn expectations(expect: Option<Expected>) -> impl Iterator<Item = (String, Option<Json>)> {
+    expect.into_iter().flatten().map(|(name, value)| (name, value.map(|value| value.0)))
+}
+
+fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &CustomUpdate) -> Result<()> {
+    STAGED_CUSTOM.put(db, (txn, table), update);
     edit_written(db, txn, table, |written| written.has_custom = true)
 }
 
 pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool> {
     let names = named::droppable(&args.names)?;
     args.expect.iter().try_for_each(named::check_expected)?;
-    let table = lookup::for_write(db, &TableName::parse(&args.table)?, None)?;
-    Update { expect: args.expect.into_iter().flatten().collect(), ..Update::default() }.check(db, &table)?;
+    let table = resolve::for_write(db, &TableName::parse(&args.table)?, None)?;
+    CustomUpdate { expect: expectations(args.expect).collect(), ..CustomUpdate::default() }.check(db, &table)?;
     let (table, mut commit) = (table.id, None);
     for name in names {
         if let Some(old) = CUSTOM.take(db, (table, name))? {
@@ -129,15 +118,15 @@ pub(crate) fn drop_statistics(db: &mut Db, args: DropStatistics) -> Result<bool>
     Ok(commit.is_some())
 }
 
-pub(crate) fn staged(db: &Db, txn: TxnId, table: TableId) -> Result<Update> {
-    STAGED.expect(db, (txn, table))
+pub(crate) fn staged(db: &Db, txn: TxnId, table: TableId) -> Result<CustomUpdate> {
+    STAGED_CUSTOM.expect(db, (txn, table))
 }
 
 pub(crate) fn unstage(db: &mut Db, txn: TxnId, table: TableId) {
-    STAGED.remove(db, (txn, table));
+    STAGED_CUSTOM.remove(db, (txn, table));
 }
 
-impl Update {
+impl CustomUpdate {
     pub fn check(&self, db: &Db, table: &Table) -> Result<()> {
         for (name, expected) in &self.expect {
             let found = CUSTOM.get(db, (table.id, name))?.map(|stored| stored.value);
@@ -153,7 +142,7 @@ impl Update {
             if value == REMOVED {
                 CUSTOM.remove(db, (table, &name));
             } else {
-                CUSTOM.put(db, (table, &name), &Stored::new(db, value, user.clone(), old.as_ref()));
+                CUSTOM.put(db, (table, &name), &CustomStatistic::new(db, value, user.clone(), old.as_ref()));
             }
             replace(db, table, commit, &name, old)?;
         }
@@ -161,29 +150,24 @@ impl Update {
     }
 }
 
-fn replace(db: &mut Db, table: TableId, commit: CommitNumber, name: &str, old: Option<Stored>) -> Result<()> {
-    REPLACED.put(db, (table, commit, name), &old);
-    schedule::clean_after(db, table, commit)
+fn replace(db: &mut Db, table: TableId, commit: CommitNumber, name: &str, old: Option<CustomStatistic>) -> Result<()> {
+    REPLACED_CUSTOM.put(db, (table, commit, name), &old);
+    cleaning::clean_after(db, table, commit)
 }
 
 /// The oldest commit whose replaced values are still kept.
 pub(crate) fn first_replacement(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
-    REPLACED.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
+    REPLACED_CUSTOM.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
 }
 
 /// Forgets the values that no snapshot, open or yet to be opened, can see.
 pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
     let oldest = pins::oldest_reachable(db, table)?;
-    let unseen = REPLACED.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
+    let unseen = REPLACED_CUSTOM.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
     for (_, commit, name) in unseen.collect::<Result<Vec<_>>>()? {
-        if REPLACED.take(db, (table, commit, &name))?.flatten().is_some() {
+        if REPLACED_CUSTOM.take(db, (table, commit, &name))?.flatten().is_some() {
             vacuum::note_removal(db)?;
         }
     }
     Ok(())
-}
-
-pub(super) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    CUSTOM.clear(db, (table,))?;
-    REPLACED.clear(db, (table,))
 }

@@ -1,42 +1,20 @@
 //! Gravitino's rules for the names and values of statistics, and the reserved ones.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::api::{Audit, Expected, Statistic, StatisticValues, Statistics};
-use crate::catalog::Table;
+use crate::api::{Audit, Expected, Statistic, StatisticValue, StatisticValues, Statistics};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Reason, Result, quoted};
 use crate::ids::CommitNumber;
 use crate::limits;
+use crate::records::{CustomStatistic, StoredAudit, Table};
 use crate::txns::history;
 use crate::txns::write_sets::conflict;
 
 const RESERVED: [&str; 3] = ["row_count", "file_count", "total_size"];
 const PREFIX: &str = "custom-";
 
-/// The value of a statistic: a boolean, a 64-bit integer, a finite float, text, or a list or an
-/// object of those that is not empty. A list's items are of one type.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct StatisticValue(pub Json);
-
-impl<T: Into<Json>> From<T> for StatisticValue {
-    fn from(value: T) -> Self {
-        Self(value.into())
-    }
-}
-
-impl StatisticValue {
-    /// Numbers count by value, since JavaScript cannot tell 1.0 from 1.
-    fn is_same_as(&self, other: &Self) -> bool {
-        is_same(&self.0, &other.0)
-    }
-}
-
+/// Numbers count by value, since JavaScript cannot tell 1.0 from 1.
 fn is_same(a: &Json, b: &Json) -> bool {
     match (a, b) {
         (Json::Number(a), Json::Number(b)) => match (a.as_i128(), b.as_i128()) {
@@ -52,37 +30,23 @@ fn is_same(a: &Json, b: &Json) -> bool {
     }
 }
 
-impl JsonSchema for StatisticValue {
-    fn schema_name() -> Cow<'static, str> {
-        "StatisticValue".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "description": "A boolean, a long, a double, text, or a list or an object of those.",
-            "type": ["boolean", "integer", "number", "string", "array", "object"]
-        })
-    }
-}
-
-/// A custom statistic as it is stored.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Stored {
-    pub value: StatisticValue,
-    audit: Audit,
-}
-
-impl Stored {
-    pub fn new(db: &Db, value: StatisticValue, user: Option<String>, replaced: Option<&Self>) -> Self {
+impl CustomStatistic {
+    pub fn new(db: &Db, value: Json, user: Option<String>, replaced: Option<&Self>) -> Self {
         let (creator, created_ms) =
             replaced.map_or((user.clone(), db.wall_ms), |old| (old.audit.creator.clone(), old.audit.created_ms));
-        Self { value, audit: Audit { creator, created_ms, last_modifier: user, last_modified_ms: db.wall_ms } }
+        Self { value, audit: StoredAudit { creator, created_ms, last_modifier: user, last_modified_ms: db.wall_ms } }
     }
 
     pub fn named(self, name: String) -> (String, Statistic) {
         (
             name.clone(),
-            Statistic { name, value: Some(self.value), reserved: false, modifiable: true, audit: self.audit },
+            Statistic {
+                name,
+                value: Some(StatisticValue(self.value)),
+                reserved: false,
+                modifiable: true,
+                audit: self.audit.into(),
+            },
         )
     }
 }
@@ -157,9 +121,9 @@ pub(super) fn check_expected(expected: &Expected) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn is_as_expected(found: Option<&StatisticValue>, expected: Option<&StatisticValue>) -> bool {
+pub(super) fn is_as_expected(found: Option<&Json>, expected: Option<&Json>) -> bool {
     match (found, expected) {
-        (Some(found), Some(expected)) => found.is_same_as(expected),
+        (Some(found), Some(expected)) => is_same(found, expected),
         _ => found.is_none() && expected.is_none(),
     }
 }
@@ -169,15 +133,13 @@ pub(super) fn require_as_expected(
     table: &Table,
     partition: &str,
     name: &str,
-    found: Option<&StatisticValue>,
-    expected: Option<&StatisticValue>,
+    found: Option<&Json>,
+    expected: Option<&Json>,
 ) -> Result<()> {
     if is_as_expected(found, expected) {
         return Ok(());
     }
-    let show = |value: Option<&StatisticValue>| {
-        value.map_or("absent".to_owned(), |value| format!("{:.100}", value.0.to_string()))
-    };
+    let show = |value: Option<&Json>| value.map_or("absent".to_owned(), |value| format!("{:.100}", value.to_string()));
     let owner = match partition {
         "" => table.name.to_string(),
         _ => format!("partition {} of {}", quoted(partition), table.name),

@@ -5,18 +5,15 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::api::{DropPartitionStatistics, Expected, ListPartitionStatistics, Statistics, UpdatePartitionStatistics};
-use super::named::{self, Stored};
-use super::{foreign, managed};
-use crate::catalog::names::TableName;
-use crate::catalog::{Table, lookup};
-use crate::db::{Db, Shelf, Tag};
+use super::{foreign, managed, named};
+use crate::api::{
+    DropPartitionStatistics, Expected, ListPartitionStatistics, StatisticValue, Statistics, UpdatePartitionStatistics,
+};
+use crate::catalog::lookup;
+use crate::db::{Db, vacuum};
 use crate::error::{Error, Result, quoted};
-use crate::ids::TableId;
-use crate::{limits, vacuum};
-
-/// By partition, then statistic.
-const CUSTOM: Shelf<(TableId, String, String), Stored> = Shelf::new(Tag::PartitionCustom);
+use crate::limits;
+use crate::records::{CustomStatistic, PARTITION_CUSTOM, Table, TableName};
 
 /// Checks the names, and each partition's entry with `check`, which gives its number of statistics.
 fn check_batch<T>(batch: &BTreeMap<String, T>, check: impl Fn(&T) -> Result<usize>) -> Result<()> {
@@ -35,7 +32,7 @@ fn check_batch<T>(batch: &BTreeMap<String, T>, check: impl Fn(&T) -> Result<usiz
 }
 
 fn find(db: &Db, table: &str) -> Result<Table> {
-    lookup::for_read(db, &TableName::parse(table)?, None)
+    lookup::require(db, &TableName::parse(table)?)
 }
 
 /// The table, if its partitions' statistics have the values in `expect`.
@@ -46,8 +43,8 @@ fn find_as_expected(db: &Db, table: &str, expect: &BTreeMap<String, Expected>) -
     let table = find(db, table)?;
     for (partition, expected) in expect {
         for (name, value) in expected {
-            let found = CUSTOM.get(db, (table.id, partition, name))?.map(|stored| stored.value);
-            named::require_as_expected(&table, partition, name, found.as_ref(), value.as_ref())?;
+            let found = PARTITION_CUSTOM.get(db, (table.id, partition, name))?.map(|stored| stored.value);
+            named::require_as_expected(&table, partition, name, found.as_ref(), value.as_ref().map(|value| &value.0))?;
         }
     }
     Ok(table)
@@ -57,9 +54,13 @@ pub(crate) fn update(db: &mut Db, args: UpdatePartitionStatistics) -> Result<()>
     check_batch(&args.values, |values| named::check_values(values).map(|()| values.len()))?;
     let table = find_as_expected(db, &args.table, &args.expect.unwrap_or_default())?;
     for (partition, values) in args.values {
-        for (name, value) in values {
+        for (name, StatisticValue(value)) in values {
             let key = (table.id, &partition, &name);
-            CUSTOM.put(db, key, &Stored::new(db, value, db.caller.user.clone(), CUSTOM.get(db, key)?.as_ref()));
+            PARTITION_CUSTOM.put(
+                db,
+                key,
+                &CustomStatistic::new(db, value, db.caller.user.clone(), PARTITION_CUSTOM.get(db, key)?.as_ref()),
+            );
         }
     }
     Ok(())
@@ -71,7 +72,7 @@ pub(crate) fn drop(db: &mut Db, args: DropPartitionStatistics) -> Result<bool> {
     let mut was_any = false;
     for (partition, names) in &args.names {
         for name in named::droppable(names)? {
-            was_any |= CUSTOM.take(db, (table, partition, name))?.is_some();
+            was_any |= PARTITION_CUSTOM.take(db, (table, partition, name))?.is_some();
         }
     }
     if was_any {
@@ -106,7 +107,7 @@ pub(crate) fn list(db: &Db, args: ListPartitionStatistics) -> Result<IndexMap<St
         }
     }
     let (mut last, mut with_custom) = (String::new(), 0);
-    for entry in CUSTOM.under(db, (table.id,)).from((table.id, &start, "")).iter() {
+    for entry in PARTITION_CUSTOM.under(db, (table.id,)).from((table.id, &start, "")).iter() {
         let ((_, partition, name), stored) = entry?;
         with_custom += usize::from(partition != last);
         if !is_in_range(&partition) || with_custom > limit {
@@ -116,8 +117,4 @@ pub(crate) fn list(db: &Db, args: ListPartitionStatistics) -> Result<IndexMap<St
         listed.entry(partition).or_default().extend([stored.named(name)]);
     }
     Ok(listed.into_iter().take(limit).collect())
-}
-
-pub(super) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    CUSTOM.clear(db, (table,))
 }

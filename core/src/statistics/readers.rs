@@ -1,21 +1,20 @@
-//! A table's figures as one reader gets them, with the verdict on whether they are valid for it.
+//! A table's figures and aggregates as one reader gets them: exact or refused, never a guess.
 
-use super::accuracy::Accuracy;
-use super::api::{ColumnFigures, ColumnStatistics, Figures, GetTableStatistics, InvalidReason, TableStatistics};
-use super::foreign::{self, Counts, Flagged, Version};
+use indexmap::IndexMap;
+
+use super::foreign::reports;
 use super::write_id_view::WriteIdView;
-use super::{managed, reports, sketches};
-use crate::catalog::selection::Selection;
-use crate::compaction::api::OnePartition;
+use super::{foreign, managed};
+use crate::api::{
+    Aggregate, AggregatePlan, ColumnStatistics, Expression, GetTableStatistics, InvalidReason, OnePartition,
+    TableStatistics,
+};
 use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::CommitNumber;
+use crate::limits;
+use crate::records::{Accuracy, Counts, Selection};
 use crate::segments::view::TableView;
-use crate::segments::{self, Segment};
-use crate::txns::write_ids;
-
-/// The figures, and why none of them is the reader's if that is so.
-type Judged = (Flagged, Option<InvalidReason>);
+use crate::values::{ColumnFigures, Value};
 
 pub(crate) fn get_table_statistics(db: &Db, args: GetTableStatistics) -> Result<TableStatistics> {
     if args.txn_id.is_some() && args.valid_write_ids.is_some() {
@@ -27,10 +26,8 @@ pub(crate) fn get_table_statistics(db: &Db, args: GetTableStatistics) -> Result<
         "" => Selection::All,
         partition => Selection::one(partition),
     };
-    let (figures, misfit) = match view.table.is_managed() {
-        true => of_managed(db, &view, list.as_ref(), &selection)?,
-        false => of_foreign(db, &view, list.as_ref(), &selection)?,
-    };
+    let judged = if view.table.is_managed() { managed::judged } else { foreign::judged };
+    let (figures, misfit) = judged(db, &view, list.as_ref(), &selection)?;
     let valid = if misfit.is_some() { Accuracy::default() } else { figures.accuracy };
     let is_planning = view.txn.is_none() && list.is_none();
     let [row_count, file_count, total_size] =
@@ -80,95 +77,14 @@ pub(crate) fn find_columns_with_stats(db: &Db, OnePartition { table, partition }
     }
 }
 
-/// Why a foreign partition's figures, whatever their flags, are not this reader's.
-pub(super) fn misfit(
-    db: &Db,
-    view: &TableView,
-    list: Option<&WriteIdView>,
-    partition: &str,
-    version: &Version,
-) -> Result<Option<InvalidReason>> {
-    for txn in view.txn.iter().map(|txn| txn.id).chain(list.into_iter().flat_map(WriteIdView::uncommitted)) {
-        if reports::may_have_written(db, txn, view.table.id, partition)? {
-            return Ok(Some(InvalidReason::WriterNotCommitted));
-        }
-    }
-    Ok(match list {
-        Some(list) => list.misses(&version.writers),
-        None => (version.changed_at > view.snapshot).then_some(InvalidReason::SnapshotDiffers),
-    })
+pub(crate) fn aggregate(db: &Db, args: Aggregate) -> Result<IndexMap<String, Option<Value>>> {
+    Ok(plan_aggregate(db, args)?.answers()?.into_iter().map(|(text, answer)| (text, answer.value)).collect())
 }
 
-fn of_foreign(db: &Db, view: &TableView, list: Option<&WriteIdView>, selection: &Selection) -> Result<Judged> {
-    // The reader's own write may be to a partition that has no record yet.
-    let is_all = matches!(selection, Selection::All);
-    let mut reason = if is_all { misfit(db, view, list, "", &Version::default())? } else { None };
-    let mut fold = Flagged::empty();
-    for (partition, version) in foreign::versions(db, &view.table, selection)? {
-        reason = reason.map_or_else(|| misfit(db, view, list, &partition, &version), |found| Ok(Some(found)))?;
-        fold.add(&version.figures);
-        if version.figures.counts == Counts::default() {
-            fold.counts = Counts::default();
-        }
-        if fold.rows() == Some(0) {
-            (fold.columns, fold.accuracy.columns) = (version.figures.columns, version.figures.accuracy.columns);
-        }
-    }
-    Ok((fold, reason))
-}
-
-fn of_managed(db: &Db, view: &TableView, list: Option<&WriteIdView>, selection: &Selection) -> Result<Judged> {
-    if list.is_some_and(|list| list.uncommitted().next().is_some()) {
-        return Ok((Flagged::default(), Some(InvalidReason::WriterNotCommitted)));
-    }
-    let last = write_ids::last(db, view.table.id)?;
-    let (fold, distinct) = match list.filter(|list| !list.sees_all(1, last) || list.calls_a_commit_aborted()) {
-        None => (managed::seen_by(db, view, selection)?, sketches::estimates(db, view, selection)?),
-        Some(list) => match fold_by_list(db, view, list, selection)? {
-            Some(fold) => (fold, Default::default()),
-            None => return Ok((Flagged::default(), Some(InvalidReason::SnapshotDiffers))),
-        },
-    };
-    let mut flagged = Flagged { counts: fold.counts(), ..Flagged::default() };
-    flagged.accuracy.basic = fold.row_count.is_some();
-    for name in view.schema()?.columns.columns().map(|column| &column.name) {
-        let figures = ColumnFigures { distinct_count: distinct.get(name).copied(), ..fold.column(name).into_owned() };
-        let is_known = figures.null_count.is_some() || figures.min.is_some() || figures.max.is_some();
-        flagged.accuracy.columns.extend(is_known.then(|| name.clone()));
-        flagged.columns.insert(name.clone(), if is_known { figures } else { ColumnFigures::default() });
-    }
-    Ok((flagged, None))
-}
-
-/// The live segments that the list sees, unless it sees part of one, or what one has replaced.
-fn fold_by_list(db: &Db, view: &TableView, list: &WriteIdView, selection: &Selection) -> Result<Option<Figures>> {
-    let mut fold = Figures::empty();
-    for entry in segments::live(db, view.table.id, selection) {
-        let (_, Segment { name, files, .. }) = entry?;
-        let is_seen = match name.compacted_by {
-            Some(_) => list.sees_all(name.low.unwrap_or(1), name.high),
-            None => list.list.is_valid(name.high),
-        };
-        if is_seen {
-            files.iter().for_each(|file| fold.add_file(file));
-        } else if name.low.is_none_or(|low| list.list.any_valid(low, name.high)) {
-            return Ok(None);
-        }
-    }
-    Ok(Some(fold))
-}
-
-/// The whole table's counts that are valid for a reader, and the last commit that it knows to have changed them.
-pub(super) fn counts(db: &Db, view: &TableView) -> Result<(Counts, CommitNumber)> {
-    if view.table.is_managed() {
-        let totals = managed::totals(db, view.table.id)?;
-        return match totals.changed_at <= view.snapshot && !view.has_own_writes() {
-            true => Ok((totals.figures().counts(), totals.changed_at)),
-            false => Ok((managed::seen_by(db, view, &Selection::All)?.counts(), 0)),
-        };
-    }
-    let (mut whole, totals) = (foreign::whole(db, &view.table)?, foreign::totals(db, view.table.id)?);
-    let counts = if totals.partitions > 0 { totals.counts() } else { whole.figures.accurate_counts() };
-    whole.changed_at = whole.changed_at.max(totals.changed_at);
-    Ok(if misfit(db, view, None, "", &whole)?.is_some() { Default::default() } else { (counts, whole.changed_at) })
+pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> {
+    limits::check_count("expressions", args.expressions.len(), limits::ITEMS)?;
+    let expressions = args.expressions.into_iter().map(Expression::parse).collect::<Result<Vec<_>>>()?;
+    let view = TableView::of_any_name(db, &args.table, args.txn_id)?;
+    let plan = if view.table.is_managed() { managed::plan } else { foreign::plan };
+    plan(db, &view, expressions, args.partitions.as_ref())
 }

@@ -3,19 +3,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::accuracy::Accuracy;
-use super::api::{ColumnFigures, GetTableStatistics, StatisticsMode};
-use super::foreign::{self, Flagged, Update, Version};
-use super::readers;
-use super::reports::{self, Report, STAGED};
+use super::foreign::reports;
 use super::write_id_view::WriteIdView;
-use crate::catalog::Table;
-use crate::catalog::selection::Selection;
+use super::{foreign, readers};
+use crate::api::GetTableStatistics;
 use crate::db::Db;
 use crate::error::Result;
 use crate::ids::TxnId;
+use crate::records::{Accuracy, Flagged, Report, STAGED_REPORTS, Selection, Table, Version};
 use crate::segments::view::TableView;
 use crate::txns::touches::edit_written;
+use crate::values::{ColumnFigures, StatisticsMode};
 
 /// The counts of rows, files and bytes, and the flags of all figures.
 #[derive(Default)]
@@ -104,7 +102,7 @@ pub(crate) fn apply(
         return Ok(());
     }
     let commit = db.next_commit();
-    let mut update = Update::begin(db, table, commit)?;
+    let mut update = foreign::Update::begin(db, table, commit)?;
     // Rows may have been written with no word of it, so an older snapshot cannot be given these.
     update.edit(db, partition, |version| (version.figures, version.changed_at) = (new, commit))?;
     update.finish(db);
@@ -112,7 +110,7 @@ pub(crate) fn apply(
 }
 
 fn stage(db: &mut Db, table: &Table, partition: &str, statement: Statement, writer: &Writer) -> Result<()> {
-    let mut figures = match STAGED.get(db, (writer.txn, table.id, partition))? {
+    let mut figures = match STAGED_REPORTS.get(db, (writer.txn, table.id, partition))? {
         Some(earlier) if earlier.mode == StatisticsMode::Replace => earlier.figures,
         _ if reports::may_have_written(db, writer.txn, table.id, partition)? => {
             Flagged { accuracy: Accuracy::default(), ..stored(db, table, partition)?.figures }
@@ -123,7 +121,7 @@ fn stage(db: &mut Db, table: &Table, partition: &str, statement: Statement, writ
     // Hive never looks at the table's name in the list, so its clients do not all get that right.
     let is_usable = |text: &String| WriteIdView::parse(db, text, &table.name, table.id).is_ok();
     let valid_write_ids = writer.valid_write_ids.clone().filter(is_usable);
-    STAGED.put(
+    STAGED_REPORTS.put(
         db,
         (writer.txn, table.id, partition),
         &Report { mode: StatisticsMode::Replace, figures, valid_write_ids },
@@ -150,7 +148,7 @@ impl<'a> Reader<'a> {
             return self.of_managed(partition);
         }
         let version = stored(self.db, &self.view.table, partition)?;
-        let fits = readers::misfit(self.db, &self.view, self.list.as_ref(), partition, &version)?.is_none();
+        let fits = foreign::misfit(self.db, &self.view, self.list.as_ref(), partition, &version)?.is_none();
         let Flagged { counts, accuracy, .. } = version.figures;
         Ok(Basic { counts, accuracy: if fits { accuracy } else { Accuracy::default() } })
     }

@@ -2,27 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::api::InvalidReason;
-use crate::catalog::names::TableName;
+use crate::api::{InvalidReason, WriteIdList};
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{TableId, TxnId, WriteId};
-use crate::txns::api::WriteIdList;
-use crate::txns::write_ids::{UNSETTLED, Unsettled};
+use crate::records::{TableName, UNSETTLED, Unsettled, Writers};
 
 /// Enough that only a reader that is this many writes behind is judged by a whole range.
 const REMEMBERED: usize = 32;
-
-/// The write ids that have committed in one place.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Writers {
-    /// The latest to commit, oldest first.
-    recent: Vec<WriteId>,
-    /// The highest of the rest.
-    floor: WriteId,
-}
 
 impl Writers {
     pub fn add(&mut self, ids: &[WriteId]) {

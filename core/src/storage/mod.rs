@@ -2,16 +2,15 @@
 
 mod file;
 pub mod format;
-mod place;
 mod redb;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use self::file::{JOURNAL_END, Sharing, StoreFile, reader_in_the_way};
-pub use self::place::Place;
 pub use self::redb::Redb;
 use crate::error::{Error, ErrorKind, Result, without_panic};
+pub use crate::records::Place;
 
 /// Keys to set, and with `None` keys to remove.
 pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;

@@ -1,15 +1,10 @@
 //! What must hold among the records of transactions.
 
-use super::OPEN_TXNS;
-use super::debris::{BY_TXN, DEBRIS};
-use super::pins::{PINS, pinned};
-use super::timeouts::{HEARTBEATS, Owner};
-use super::touches::{TOUCHES, TXN_TABLES};
-use super::write_ids::{self, UNSETTLED};
-use crate::check::Findings;
-use crate::db::Db;
+use super::pins::pinned;
+use super::write_ids;
+use crate::db::{Db, Findings};
 use crate::error::Result;
-use crate::locks::LOCKS;
+use crate::records::{DEBRIS, OPEN_TXNS, PINS, TOUCHES, TXN_DEBRIS, TXN_TABLES, UNSETTLED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let open: Vec<_> = OPEN_TXNS.all(db).to_vec()?.into_iter().map(|(_, txn)| txn).collect();
@@ -19,14 +14,6 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     }
     let pins = open.iter().flat_map(|txn| pinned(txn).iter().map(|table| (*table, txn.snapshot, txn.id)));
     findings.compare_index("snapshots", PINS.all(db).keys(), pins)?;
-
-    let alone = LOCKS.all(db).to_vec()?.into_iter().filter(|(_, lock)| lock.txn.is_none());
-    let beats = open.iter().map(|txn| Owner::Txn(txn.id).key(txn.heartbeat_ms));
-    findings.compare_index(
-        "heartbeats",
-        HEARTBEATS.all(db).keys(),
-        beats.chain(alone.map(|(id, lock)| Owner::Lock(id).key(lock.heartbeat_ms))),
-    )?;
 
     let mut unsettled = Vec::new();
     for ((txn, table), written) in TXN_TABLES.all(db).to_vec()? {
@@ -43,7 +30,7 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
     let debris = DEBRIS.all(db).to_vec()?;
     findings.compare_index(
         "aborted writes",
-        BY_TXN.all(db).keys(),
+        TXN_DEBRIS.all(db).keys(),
         debris.iter().map(|((table, txn), _)| (*txn, *table)),
     )?;
     unsettled.extend(

@@ -2,36 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
-use super::{abort, outcomes, write_ids};
-use crate::catalog::TABLES;
-use crate::db::{Db, Shelf, Tag};
+use super::{outcomes, write_ids};
+use crate::catalog::cleaning;
+use crate::db::Db;
 use crate::error::Result;
-use crate::ids::{TableId, TxnId, WriteId};
-use crate::segments::schedule;
-
-pub(crate) const DEBRIS: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::Debris);
-pub(super) const BY_TXN: Shelf<(TxnId, TableId), ()> = Shelf::new(Tag::TxnDebris);
-
-/// Debris that was deleted once, and is looked for again in case its writer had only stalled.
-pub(crate) const SWEPT: Shelf<(TableId, TxnId), Debris> = Shelf::new(Tag::SweptDebris);
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Debris {
-    pub write_ids: Vec<WriteId>,
-    /// "" if it is not known where in the table.
-    pub partitions: BTreeSet<String>,
-    /// In a managed table, the directories, relative to the table.
-    pub directories: BTreeSet<String>,
-    /// When it was left, or once swept, when that was.
-    pub time_ms: u64,
-    /// Tells whether it was there when a compaction was claimed.
-    pub serial: u64,
-    /// Those of the write ids that were handed out with no directories, which may be in any partition.
-    #[serde(default)]
-    pub unlisted: Vec<WriteId>,
-}
+use crate::ids::{TableId, TxnId};
+use crate::records::{DEBRIS, Debris, SWEPT, TABLES, TXN_DEBRIS};
 
 pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris) -> Result<()> {
     let owner = TABLES.expect(db, table)?;
@@ -52,24 +28,24 @@ pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris
     }
     db.counters.debris += 1;
     DEBRIS.put(db, (table, txn), &Debris { time_ms: db.now, serial: db.counters.debris, ..debris });
-    BY_TXN.put(db, (txn, table), &());
+    TXN_DEBRIS.put(db, (txn, table), &());
     if owner.is_managed() {
-        schedule::clean_after(db, table, schedule::AT_ONCE)?;
+        cleaning::clean_after(db, table, cleaning::AT_ONCE)?;
     }
     Ok(())
 }
 
 pub(super) fn is_left_by(db: &Db, txn: TxnId) -> Result<bool> {
-    Ok(!BY_TXN.under(db, (txn,)).is_empty()?)
+    Ok(!TXN_DEBRIS.under(db, (txn,)).is_empty()?)
 }
 
 /// For once its files are gone.
 pub(crate) fn forget(db: &mut Db, table: TableId, txn: TxnId) -> Result<Option<Debris>> {
     let Some(debris) = DEBRIS.take(db, (table, txn))? else { return Ok(None) };
-    BY_TXN.remove(db, (txn, table));
+    TXN_DEBRIS.remove(db, (txn, table));
     write_ids::settle(db, table, &debris.write_ids);
     if outcomes::get(db, txn)?.is_none() {
-        abort::delist_if_clean(db, txn)?;
+        outcomes::delist_if_clean(db, txn)?;
     }
     Ok(Some(debris))
 }

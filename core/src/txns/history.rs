@@ -1,50 +1,29 @@
 //! The commits that changed a managed table or the catalog, kept for the retention period, and
 //! the horizon: the oldest of them that a snapshot can still be opened at.
 
-use serde::{Deserialize, Serialize};
-
-use super::Txn;
-use super::api::{AsOf, History, HistoryEntry};
+use crate::api::{AsOf, History, HistoryEntry};
 use crate::catalog::lookup;
-use crate::catalog::names::TableName;
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::values::Value;
-
-const HISTORY: Shelf<CommitNumber, Entry> = Shelf::new(Tag::History);
-
-/// The head of each table's chain of changes.
-const LAST_CHANGE: Shelf<TableId, CommitNumber> = Shelf::new(Tag::LastChanges);
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    /// The store's time, which retention goes by, and the wall clock's, which people go by.
-    store_ms: u64,
-    time_ms: u64,
-    txn: Option<TxnId>,
-    user: Option<String>,
-    label: Option<String>,
-    /// Each with the commit of its table's change before it.
-    changes: Vec<(Change, CommitNumber)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub table: TableId,
-    pub operation: String,
-    pub rows: u64,
-}
+use crate::ids::{CommitNumber, TableId};
+use crate::records::{Change, HISTORY, LAST_CHANGES, LoggedCommit, TableName, Txn};
 
 /// A commit with no changes, such as a compaction's, is in no table's history but still has its time.
 pub(crate) fn record(db: &mut Db, commit: CommitNumber, txn: Option<&Txn>, changes: Vec<Change>) -> Result<()> {
+    debug_assert_eq!(commit, db.counters.commit, "the history only grows at its end");
     let user = txn.map_or_else(|| db.caller.user.clone(), |txn| txn.holder.author());
     let label = txn.and_then(|txn| txn.holder.label.clone());
-    let mut entry =
-        Entry { store_ms: db.now, time_ms: db.wall_ms, txn: txn.map(|txn| txn.id), user, label, changes: Vec::new() };
+    let mut entry = LoggedCommit {
+        store_ms: db.now,
+        time_ms: db.wall_ms,
+        txn: txn.map(|txn| txn.id),
+        user,
+        label,
+        changes: Vec::new(),
+    };
     for change in changes {
-        let previous = LAST_CHANGE.get(db, change.table)?.unwrap_or_default();
-        LAST_CHANGE.put(db, change.table, &commit);
+        let previous = LAST_CHANGES.get(db, change.table)?.unwrap_or_default();
+        LAST_CHANGES.put(db, change.table, &commit);
         entry.changes.push((change, previous));
     }
     HISTORY.put(db, commit, &entry);
@@ -69,10 +48,10 @@ pub(crate) fn set_only_statistics(db: &Db, commit: CommitNumber, table: TableId)
 }
 
 pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
-    let table = lookup::for_read(db, &TableName::parse(&args.table)?, None)?.id;
-    let (mut commit_number, mut listed) = (LAST_CHANGE.get(db, table)?.unwrap_or_default(), Vec::new());
+    let table = lookup::require(db, &TableName::parse(&args.table)?)?.id;
+    let (mut commit_number, mut listed) = (LAST_CHANGES.get(db, table)?.unwrap_or_default(), Vec::new());
     while args.limit.is_none_or(|limit| (listed.len() as u64) < limit)
-        && let Some(Entry { time_ms, txn: txn_id, user, label, changes, .. }) = HISTORY.get(db, commit_number)?
+        && let Some(LoggedCommit { time_ms, txn: txn_id, user, label, changes, .. }) = HISTORY.get(db, commit_number)?
         && let Some((Change { operation, rows, .. }, previous)) =
             changes.into_iter().find(|(change, _)| change.table == table)
     {
@@ -94,7 +73,7 @@ pub(crate) fn advance_horizon(db: &mut Db, retention_ms: u64) -> Result<()> {
 }
 
 pub(crate) fn first_younger_than(db: &Db, age_ms: u64) -> Result<CommitNumber> {
-    let is_young = |entry: &Entry| db.now.saturating_sub(entry.store_ms) < age_ms;
+    let is_young = |entry: &LoggedCommit| db.now.saturating_sub(entry.store_ms) < age_ms;
     match HISTORY.all(db).first()? {
         Some((oldest, entry)) if !is_young(&entry) => first_where(db, oldest, is_young),
         oldest => Ok(oldest.map_or(db.counters.commit + 1, |(commit, _)| commit)),
@@ -102,7 +81,7 @@ pub(crate) fn first_younger_than(db: &Db, age_ms: u64) -> Result<CommitNumber> {
 }
 
 /// The first commit after this one that is late enough, by bisection; or the next one to be made.
-fn first_where(db: &Db, after: CommitNumber, is_late: impl Fn(&Entry) -> bool) -> Result<CommitNumber> {
+fn first_where(db: &Db, after: CommitNumber, is_late: impl Fn(&LoggedCommit) -> bool) -> Result<CommitNumber> {
     let (mut low, mut high, mut found) = (after + 1, db.counters.commit + 1, db.counters.commit + 1);
     while low < high {
         let middle = low + (high - low) / 2;
@@ -138,7 +117,7 @@ pub(crate) fn resolve(db: &mut Db, as_of: AsOf) -> Result<CommitNumber> {
 }
 
 pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
-    let is_due = |entry: &Result<(_, Entry)>| {
+    let is_due = |entry: &Result<(_, LoggedCommit)>| {
         entry.as_ref().map_or(true, |(_, entry)| db.is_older(entry.store_ms, db.settings.retention_ms))
     };
     let due = HISTORY.all(db).iter().take(limit).take_while(is_due).collect::<Result<Vec<_>>>()?;
@@ -149,38 +128,4 @@ pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
         }
     }
     Ok(due.len())
-}
-
-pub(crate) fn forget_table(db: &mut Db, table: TableId) {
-    LAST_CHANGE.remove(db, table);
-}
-
-const NANOS_PER_MS: i128 = 1_000_000;
-
-impl From<AsOf> for Value {
-    fn from(as_of: AsOf) -> Self {
-        match as_of {
-            AsOf::Commit(commit) => Self::Integer(commit.into()),
-            AsOf::Time(ms) => Self::Timestamp { nanos: i128::from(ms) * NANOS_PER_MS, zoned: true },
-        }
-    }
-}
-
-impl TryFrom<Value> for AsOf {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let as_of = match value {
-            Value::Integer(commit) => commit.try_into().ok().map(Self::Commit),
-            Value::Timestamp { nanos, zoned: true } => nanos.div_euclid(NANOS_PER_MS).try_into().ok().map(Self::Time),
-            _ => None,
-        };
-        as_of.ok_or("expected a commit number, or a time with its zone")
-    }
-}
-
-impl std::fmt::Display for AsOf {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", if matches!(self, Self::Commit(_)) { "commit " } else { "" }, Value::from(*self))
-    }
 }

@@ -1,11 +1,11 @@
 //! Looking at transactions.
 
-use super::abort::ABORTED;
-use super::api::{OneTxn, TxnInfo, TxnList, TxnState};
-use super::{Holder, OPEN_TXNS, require_open};
+use super::require_open;
+use crate::api::{OneTxn, TxnInfo, TxnList, TxnState};
 use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
+use crate::records::{ABORTED, Holder, OPEN_TXNS};
 
 pub(crate) fn get_open_txns(db: &Db) -> Result<TxnList> {
     let (open, aborted) =

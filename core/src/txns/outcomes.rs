@@ -1,33 +1,13 @@
 //! How transactions ended, kept for an hour so that asking again gives the same answer.
 
-use serde::{Deserialize, Serialize};
-
-use super::abort::{self, ABORTED};
-use super::api::Commit;
-use super::{REMEMBERED_MS, Txn};
-use crate::db::{Cursor, Db, Shelf, Tag};
+use super::{REMEMBERED_MS, debris};
+use crate::db::{Db, vacuum};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{LockId, TxnId};
-use crate::locks::deadlock::DEADLOCKED;
-use crate::vacuum;
+use crate::ids::TxnId;
+use crate::records::{ABORTED, Charge, Cursor, DEADLOCKED, Ended, OUTCOMES, Outcome, Txn};
 
-const OUTCOMES: Shelf<TxnId, Ended> = Shelf::new(Tag::Outcomes);
-
-#[derive(Serialize, Deserialize)]
-struct Ended {
-    time_ms: u64,
-    outcome: Outcome,
-    owner: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Outcome {
-    Committed(Commit),
-    /// Why, and the locks that it was waiting for in a deadlock.
-    Aborted(Error, Vec<LockId>),
-}
-
-pub(super) fn record(db: &mut Db, txn: &Txn, outcome: Outcome) {
+pub(crate) fn record(db: &mut Db, txn: &Txn, outcome: Outcome) {
+    debug_assert!(!OUTCOMES.contains(db, txn.id).unwrap_or_default(), "a transaction ends once");
     OUTCOMES.put(db, txn.id, &Ended { time_ms: db.now, outcome, owner: txn.holder.owner.clone() });
 }
 
@@ -36,7 +16,7 @@ pub(crate) fn owner(db: &Db, id: TxnId) -> Result<Option<Option<String>>> {
     Ok(OUTCOMES.get(db, id)?.map(|ended| ended.owner))
 }
 
-pub(super) fn get(db: &Db, id: TxnId) -> Result<Option<Outcome>> {
+pub(crate) fn get(db: &Db, id: TxnId) -> Result<Option<Outcome>> {
     Ok(OUTCOMES.get(db, id)?.map(|ended| ended.outcome))
 }
 
@@ -49,7 +29,7 @@ pub(super) fn forget(db: &mut Db, id: TxnId) -> Result<()> {
 
 pub(crate) fn why_not_open(db: &Db, id: TxnId) -> Result<Error> {
     let (kind, message) = match get(db, id)? {
-        Some(Outcome::Aborted(reason, _)) => return Ok(reason),
+        Some(Outcome::Aborted(reason, _)) => return Ok(reason.into()),
         Some(Outcome::Committed(_)) => {
             (ErrorKind::NoSuchTxn, format!("{id} has already committed; open a new transaction"))
         }
@@ -73,7 +53,7 @@ pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
     for (id, ended) in &due {
         forget(db, *id)?;
         if let Outcome::Aborted(..) = ended.outcome {
-            abort::delist_if_clean(db, *id)?;
+            delist_if_clean(db, *id)?;
         }
     }
     Ok(due.len())
@@ -83,15 +63,45 @@ pub(crate) fn prune(db: &mut Db, limit: usize) -> Result<usize> {
 pub(crate) fn scrub(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
     OUTCOMES.walk(db, cursor, |db, id, mut ended| {
         if let Outcome::Aborted(reason, _) = &mut ended.outcome
-            && reason.kind() == ErrorKind::WriteConflict
+            && reason.kind == ErrorKind::WriteConflict
         {
             let message = format!("{id} was aborted: it lost a write conflict; redo the work in a new transaction");
-            if reason.message() != message {
-                *reason = Error::new(ErrorKind::WriteConflict, message).with("txn_id", id);
+            if reason.message != message {
+                *reason = (&Error::new(ErrorKind::WriteConflict, message).with("txn_id", id)).into();
                 OUTCOMES.put(db, id, &ended);
                 vacuum::note_removal(db)?;
             }
         }
         Ok(())
     })
+}
+
+pub(crate) fn delist_if_clean(db: &mut Db, id: TxnId) -> Result<bool> {
+    let is_clean = !debris::is_left_by(db, id)?;
+    if is_clean {
+        ABORTED.remove(db, id);
+    }
+    Ok(is_clean)
+}
+
+/// Forgets an abort and its reason, unless it left something to clean. Tells whether it is gone.
+pub(crate) fn forget_if_clean(db: &mut Db, id: u64, _: &Charge) -> Result<bool> {
+    let id = TxnId(id);
+    let is_clean = delist_if_clean(db, id)?;
+    if is_clean {
+        forget(db, id)?;
+    }
+    Ok(is_clean)
+}
+
+/// Takes the aborts that left nothing off the lists. Their reasons stay for the rest of the hour.
+pub(crate) fn delist_cleaned(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    ABORTED.walk(db, cursor, |db, id, _| delist_if_clean(db, id).map(drop))
+}
+
+pub(crate) fn clean_empty_aborted_txns(db: &mut Db) -> Result<()> {
+    for id in ABORTED.all(db).keys().collect::<Result<Vec<_>>>()? {
+        forget_if_clean(db, id.0, &Charge::default())?;
+    }
+    Ok(())
 }

@@ -6,29 +6,26 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::touches::TXN_TABLES;
-use super::{OPEN_TXNS, Txn};
-use crate::catalog::{DROPPED, TABLES, Table, lookup};
-use crate::db::{Db, Shelf, Tag};
+use super::touches;
+use crate::catalog::lookup;
+use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::{access, locks};
-
-/// Each has its transaction's user, or none for the store's owner.
-pub(super) const PINS: Shelf<(TableId, CommitNumber, TxnId), Option<String>> = Shelf::new(Tag::Pins);
+use crate::records::{DROPPED, OPEN_TXNS, PINS, TABLES, TXN_TABLES, Table, Txn};
+use crate::rights;
 
 /// Where a transaction that declared no tables is pinned.
 const EVERY_TABLE: TableId = TableId(0);
 
-pub(super) fn pinned(txn: &Txn) -> &[TableId] {
+pub(crate) fn pinned(txn: &Txn) -> &[TableId] {
     txn.tables.as_deref().unwrap_or(&[EVERY_TABLE])
 }
 
-pub(super) fn pin(db: &mut Db, txn: &Txn) {
+pub(crate) fn pin(db: &mut Db, txn: &Txn) {
     pinned(txn).iter().for_each(|table| PINS.put(db, (*table, txn.snapshot, txn.id), &txn.holder.owner));
 }
 
-pub(super) fn unpin(db: &mut Db, txn: &Txn) {
+pub(crate) fn unpin(db: &mut Db, txn: &Txn) {
     pinned(txn).iter().for_each(|table| PINS.remove(db, (*table, txn.snapshot, txn.id)));
 }
 
@@ -42,7 +39,8 @@ pub(crate) fn retake_snapshot(db: &mut Db, id: TxnId) -> Result<()> {
     OPEN_TXNS.expect(db, id).map(|txn| move_snapshot(db, txn, db.counters.commit))
 }
 
-pub(super) fn move_snapshot(db: &mut Db, mut txn: Txn, snapshot: CommitNumber) {
+pub(crate) fn move_snapshot(db: &mut Db, mut txn: Txn, snapshot: CommitNumber) {
+    debug_assert!((db.counters.horizon..=db.counters.commit).contains(&snapshot), "the cleaner may have passed it");
     unpin(db, &txn);
     txn.snapshot = snapshot;
     pin(db, &txn);
@@ -60,7 +58,7 @@ pub(crate) fn oldest(db: &Db, table: TableId) -> Result<CommitNumber> {
 }
 
 /// No later than [`oldest`], and cheap enough for every commit, since it looks at nobody's rights.
-pub(super) fn oldest_of_anyone(db: &Db, table: TableId) -> Result<CommitNumber> {
+pub(crate) fn oldest_of_anyone(db: &Db, table: TableId) -> Result<CommitNumber> {
     let first = |table| -> Result<_> {
         let first = PINS.under(db, (table,)).keys().next().transpose()?;
         Ok(first.map_or(db.counters.commit, |(_, snapshot, _)| snapshot))
@@ -82,7 +80,7 @@ fn oldest_under(db: &Db, pinned: TableId, id: TableId) -> Result<CommitNumber> {
         }
         oldest = oldest.min(readers.floor);
         // Its commit or its abort will need the table's record, so that must outlive it.
-        if readers.table.is_dropped && (TXN_TABLES.contains(db, (txn, id))? || locks::will_write(db, txn, id)?) {
+        if readers.table.is_dropped && (TXN_TABLES.contains(db, (txn, id))? || touches::will_write(db, txn, id)?) {
             oldest = oldest.min(DROPPED.expect(db, id)?.commit - 1);
         }
     }
@@ -112,7 +110,7 @@ struct Readers {
     table: Table,
     floor: CommitNumber,
     moved_at: CommitNumber,
-    /// Answers of [`access::reads_after`], since one user may have thousands of snapshots.
+    /// Answers of [`rights::reads_after`], since one user may have thousands of snapshots.
     known: BTreeMap<(String, bool), Option<TxnId>>,
 }
 
@@ -129,10 +127,17 @@ impl Readers {
         let reads_after = match self.known.entry((user, has_moved)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(unknown) => {
-                let found = access::reads_after(db, &unknown.key().0, &self.table, has_moved)?;
+                let found = rights::reads_after(db, &unknown.key().0, &self.table, has_moved)?;
                 *unknown.insert(found)
             }
         };
         Ok(reads_after.is_some_and(|last_without| txn > last_without))
+    }
+}
+
+impl Table {
+    /// Whether it was dropped before any snapshot that is open, or can still be opened.
+    pub fn is_unreachable(&self, db: &Db) -> Result<bool> {
+        Ok(self.is_dropped && DROPPED.expect(db, self.id)?.commit <= oldest_reachable(db, self.id)?)
     }
 }

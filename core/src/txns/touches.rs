@@ -1,60 +1,13 @@
 //! What an open transaction has written, as far as it has said: Hive's "components".
 
-use serde::{Deserialize, Serialize};
-
-use super::api::AddDynamicPartitions;
-use super::require_open;
+use super::{require_open, resolve};
+use crate::api::{AddDynamicPartitions, DataOperation};
 use crate::catalog::lookup;
-use crate::catalog::names::TableName;
-use crate::catalog::schemas::TableSchema;
-use crate::db::{Db, Shelf, Tag};
+use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::ids::{TableId, TxnId, WriteId};
+use crate::ids::{TableId, TxnId};
 use crate::limits;
-use crate::locks::api::DataOperation;
-
-/// There is one of these for every table that a transaction has anything to commit to.
-pub(crate) const TXN_TABLES: Shelf<(TxnId, TableId), Written> = Shelf::new(Tag::TxnTables);
-
-/// By partition, where "" is the whole table.
-pub(crate) const TOUCHES: Shelf<(TxnId, TableId, String), Touch> = Shelf::new(Tag::Touches);
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Written {
-    pub write_ids: Vec<WriteId>,
-    /// The one of them that `allocate_write_id` gives.
-    pub allocated: Option<WriteId>,
-    pub schema: TableSchema,
-    /// Whether it has staged a foreign table's figures, or custom statistics. Most have not, and need no look.
-    pub has_reports: bool,
-    pub has_custom: bool,
-}
-
-impl Written {
-    pub fn is_nothing(&self) -> bool {
-        self.write_ids.is_empty() && !self.has_reports && !self.has_custom
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Effect {
-    Insert,
-    /// An update, a delete or an overwrite.
-    Change,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Touch {
-    pub known: Option<Effect>,
-    /// Stands for the whole table until the partitions of a dynamic write are told.
-    pub placeholder: Option<Effect>,
-}
-
-impl Touch {
-    pub fn effect(self) -> Option<Effect> {
-        self.known.max(self.placeholder)
-    }
-}
+use crate::records::{Effect, LOCKS, TOUCHES, TXN_LOCKS, TXN_TABLES, TableName, Touch, Written};
 
 impl DataOperation {
     pub(crate) fn effect(self) -> Option<Effect> {
@@ -94,7 +47,7 @@ pub(crate) fn add_dynamic_partitions(db: &mut Db, args: AddDynamicPartitions) ->
     let Some(effect) = args.operation.unwrap_or(DataOperation::Update).effect() else {
         return Err(Error::invalid("the operation of dynamic partitions must be insert, update or delete"));
     };
-    let table = lookup::intern(db, &name, Some(&txn))?;
+    let table = resolve::intern(db, &name, Some(&txn))?;
     match TOUCHES.take(db, (txn.id, table.id, ""))?.and_then(|whole| whole.known) {
         None => {}
         known => record(db, txn.id, table.id, "", Touch { known, placeholder: None })?,
@@ -104,4 +57,19 @@ pub(crate) fn add_dynamic_partitions(db: &mut Db, args: AddDynamicPartitions) ->
         record(db, txn.id, table.id, &partition, Touch { known: Some(effect), placeholder: None })?;
     }
     Ok(())
+}
+
+/// Whether one of a transaction's lock requests counts as a write to this table once it is granted.
+pub(crate) fn will_write(db: &Db, txn: TxnId, table: TableId) -> Result<bool> {
+    for key in TXN_LOCKS.under(db, (txn,)).keys() {
+        if LOCKS
+            .expect(db, key?.1)?
+            .components
+            .iter()
+            .any(|component| component.write.is_some_and(|(written, _)| written == table))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -2,52 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::api::{AllocateWriteId, WriteIdList};
-use super::debris::{self, Debris};
-use super::touches::{TXN_TABLES, edit_written};
-use super::{Txn, optional, require_open, write_sets};
-use crate::catalog::api::TableInTxn;
-use crate::catalog::names::TableName;
-use crate::catalog::{Table, lookup};
-use crate::db::{Db, Shelf, Tag, log};
+use super::touches::edit_written;
+use super::{optional, resolve, write_sets};
+use crate::api::{TableInTxn, WriteIdList};
+use crate::db::Db;
 use crate::error::Result;
 use crate::ids::{TableId, TxnId, WriteId};
-use crate::segments::staging;
-
-const LAST: Shelf<TableId, WriteId> = Shelf::new(Tag::LastWriteIds);
-
-/// The last id that a dropped table used in each location.
-const VACATED: Shelf<String, WriteId> = Shelf::new(Tag::VacatedLocations);
-
-/// The ids that are open, or aborted and not yet cleaned. Every other one reads as committed.
-pub(crate) const UNSETTLED: Shelf<(TableId, WriteId), Unsettled> = Shelf::new(Tag::UnsettledWriteIds);
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Unsettled {
-    pub txn: TxnId,
-    pub is_aborted: bool,
-    /// Whether it was taken without naming its partitions.
-    pub is_anywhere: bool,
-}
+use crate::records::{LAST_WRITE_IDS, Table, TableName, Txn, UNSETTLED, Unsettled, VACATED_LOCATIONS};
 
 pub(crate) fn last(db: &Db, table: TableId) -> Result<WriteId> {
-    Ok(LAST.get(db, table)?.unwrap_or_default())
+    Ok(LAST_WRITE_IDS.get(db, table)?.unwrap_or_default())
 }
 
 /// A new id that reads as committed.
-pub(super) fn take_settled(db: &mut Db, table: TableId) -> Result<WriteId> {
+pub(crate) fn take_settled(db: &mut Db, table: TableId) -> Result<WriteId> {
     let id = last(db, table)? + 1;
-    LAST.put(db, table, &id);
+    LAST_WRITE_IDS.put(db, table, &id);
     Ok(id)
 }
 
-pub(crate) fn skip_to(db: &mut Db, table: TableId, last: WriteId) {
-    LAST.put(db, table, &last);
+pub(crate) fn skip_to(db: &mut Db, table: TableId, id: WriteId) -> Result<()> {
+    debug_assert!(id >= last(db, table)?, "a write id is never given twice");
+    LAST_WRITE_IDS.put(db, table, &id);
+    Ok(())
 }
 
-pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, is_anywhere: bool) -> Result<WriteId> {
+/// Where the directories of a write id may be.
+#[derive(PartialEq)]
+pub(crate) enum Reach {
+    NamedPartitions,
+    AnyPartition,
+}
+
+pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, reach: Reach) -> Result<WriteId> {
+    let is_anywhere = reach == Reach::AnyPartition;
     let id = take_settled(db, table)?;
     UNSETTLED.put(db, (table, id), &Unsettled { txn, is_aborted: false, is_anywhere });
     edit_written(db, txn, table, |written| {
@@ -57,11 +45,11 @@ pub(crate) fn take_next(db: &mut Db, txn: TxnId, table: TableId, is_anywhere: bo
     Ok(id)
 }
 
-pub(super) fn mark_aborted(db: &mut Db, table: TableId, txn: TxnId, ids: &[WriteId]) {
+pub(crate) fn mark_aborted(db: &mut Db, table: TableId, txn: TxnId, ids: &[WriteId]) {
     ids.iter().for_each(|id| UNSETTLED.put(db, (table, *id), &Unsettled { txn, is_aborted: true, is_anywhere: false }));
 }
 
-pub(super) fn settle(db: &mut Db, table: TableId, ids: &[WriteId]) {
+pub(crate) fn settle(db: &mut Db, table: TableId, ids: &[WriteId]) {
     ids.iter().for_each(|id| UNSETTLED.remove(db, (table, *id)));
 }
 
@@ -70,49 +58,22 @@ pub(super) fn settle(db: &mut Db, table: TableId, ids: &[WriteId]) {
 pub(crate) fn bequeath(db: &mut Db, table: &Table) -> Result<()> {
     let last = last(db, table.id)?;
     if table.is_managed() && last > 0 {
-        VACATED.put(db, &table.location, &last);
+        VACATED_LOCATIONS.put(db, &table.location, &last);
     }
     Ok(())
 }
 
 pub(crate) fn inherit(db: &mut Db, table: &Table) -> Result<()> {
-    if let Some(used) = VACATED.take(db, &table.location)? {
-        LAST.put(db, table.id, &used.max(last(db, table.id)?));
+    if let Some(used) = VACATED_LOCATIONS.take(db, &table.location)? {
+        LAST_WRITE_IDS.put(db, table.id, &used.max(last(db, table.id)?));
     }
     Ok(())
-}
-
-pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    LAST.remove(db, table);
-    UNSETTLED.clear(db, (table,))
-}
-
-pub(crate) fn allocate_write_id(db: &mut Db, args: AllocateWriteId) -> Result<WriteId> {
-    let (name, txn) = (TableName::parse(&args.table)?, require_open(db, args.txn_id)?);
-    let table = lookup::intern(db, &name, Some(&txn))?.id;
-    match TXN_TABLES.get(db, (txn.id, table))?.and_then(|written| written.allocated) {
-        Some(id) if !args.reallocate => return Ok(id),
-        Some(old) => {
-            edit_written(db, txn.id, table, |written| written.write_ids.retain(|id| *id != old))?;
-            let directories = staging::discard(db, txn.id, table, old)?;
-            debris::record(
-                db,
-                table,
-                txn.id,
-                Debris { write_ids: vec![old], unlisted: vec![old], directories, ..Debris::default() },
-            )?;
-        }
-        None => {}
-    }
-    let id = take_next(db, txn.id, table, true)?;
-    log!(db, DEBUG, "{} has write id {id} of {name}", txn.id);
-    Ok(id)
 }
 
 pub(crate) fn get_valid_write_ids(db: &Db, args: TableInTxn) -> Result<WriteIdList> {
     let (name, reader) = (TableName::parse(&args.table)?, optional(db, args.txn_id)?);
     reader.iter().try_for_each(Txn::require_present)?;
-    match lookup::target(db, &name, reader.as_ref())? {
+    match resolve::target(db, &name, reader.as_ref())? {
         Some(table) => seen_by(db, table.id, &name, reader.as_ref()),
         None => Ok(WriteIdList::new(&name.to_string(), 0, Vec::new(), Vec::new())),
     }

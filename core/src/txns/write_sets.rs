@@ -1,36 +1,21 @@
 //! What each commit wrote, kept while an older snapshot is open. The first committer wins.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::pins;
-use super::touches::Effect;
-use crate::catalog::selection::Selection;
-use crate::catalog::{Table, shown};
-use crate::db::{Cursor, Db, Shelf, Tag, run_to_end};
+use crate::db::{Db, run_to_end};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
-
-const WRITE_SETS: Shelf<(TableId, CommitNumber), WriteSet> = Shelf::new(Tag::WriteSets);
+use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::partitions::shown;
+use crate::records::{Cursor, Effect, Selection, Table, WRITE_SETS, WriteSet};
 
 /// The writer of adopted files.
 const NO_TXN: TxnId = TxnId(0);
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct WriteSet {
-    pub txn: TxnId,
-    pub write_ids: Vec<WriteId>,
-    /// By partition, where "" is the whole table.
-    pub effects: BTreeMap<String, Effect>,
-}
 
 pub(crate) fn since(db: &Db, table: TableId, snapshot: CommitNumber) -> impl Iterator<Item = Result<WriteSet>> {
     WRITE_SETS.under(db, (table,)).from((table, snapshot + 1)).iter().map(|entry| Ok(entry?.1))
 }
 
 /// Refuses a write to `written` if a commit after `snapshot` had at least this effect there.
-pub(super) fn check(db: &Db, table: &Table, written: &Selection, snapshot: CommitNumber, least: Effect) -> Result<()> {
+pub(crate) fn check(db: &Db, table: &Table, written: &Selection, snapshot: CommitNumber, least: Effect) -> Result<()> {
     for other in since(db, table.id, snapshot) {
         let other = other?;
         let overlaps = |partition: &str| partition.is_empty() || written.matches(partition);
@@ -58,7 +43,7 @@ pub(crate) fn conflict(table: &Table, partition: &str, cause: String) -> Error {
         .with("partition", shown(partition))
 }
 
-pub(super) fn record(db: &mut Db, table: TableId, commit: CommitNumber, write_set: &WriteSet) -> Result<()> {
+pub(crate) fn record(db: &mut Db, table: TableId, commit: CommitNumber, write_set: &WriteSet) -> Result<()> {
     if db.counters.open_txns > 0 {
         WRITE_SETS.put(db, (table, commit), write_set);
     }
@@ -98,8 +83,4 @@ pub(crate) fn prune_seen(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> 
 
 pub(crate) fn perform_write_set_gc(db: &mut Db) -> Result<()> {
     run_to_end(db, prune_seen)
-}
-
-pub(crate) fn forget_table(db: &mut Db, table: TableId) -> Result<()> {
-    WRITE_SETS.clear(db, (table,))
 }

@@ -1,19 +1,24 @@
-//! Column types, schemas, and the single values that appear in statistics and partition names.
+//! Column types, schemas, the single values that appear in statistics and partition names, and figures about them.
 
 mod calendar;
 mod coerce;
 mod data_type;
 mod decimal;
 mod encoding;
+mod figures;
 mod floats;
 mod schema;
 mod type_text;
+mod words;
 
 use std::cmp::Ordering;
 
 pub use self::data_type::{DataType, TimeUnit};
 pub use self::decimal::Decimal;
+pub use self::figures::{ColumnFigures, Figures};
+pub(crate) use self::figures::{FiguresByColumn, figures_of_column};
 pub use self::schema::{Column, Schema};
+pub use self::words::*;
 
 /// One value of a column that has an order. NULL is `None` wherever it can occur.
 #[derive(Clone, Debug)]

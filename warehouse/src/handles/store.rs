@@ -114,7 +114,7 @@ impl Store {
         if definition.adopt {
             // This makes no table, and meets every other refusal before a file is read.
             return match self.ops().create_table(CreateTable { schema: None, ..definition.clone() }) {
-                Err(error) if error.context().contains_key("needs_files") => {
+                Err(error) if error.is(txnstore_core::Reason::NeedsFiles) => {
                     adopt::inspect(&self.home(&location)?, definition)
                 }
                 // It was adopted before, and the schema that was given may be only that of the keys.
@@ -131,7 +131,7 @@ impl Store {
         };
         // What is there may be another table's, or that of this one, just made by another process.
         match self.ops().create_table(CreateTable { adopt: true, ..definition.clone() }) {
-            Err(error) if error.context().contains_key("needs_files") => {
+            Err(error) if error.is(txnstore_core::Reason::NeedsFiles) => {
                 Err(Error::invalid(format!("the location {location} {why}")).with("location", location))
             }
             probed => probed.map(drop),

@@ -1,0 +1,36 @@
+//! The arguments and results of operations. Their doc comments are every host's documentation.
+//!
+//! None of them is stored: `stored.rs` turns them into records and back.
+
+mod access;
+mod answers;
+mod catalog;
+mod compaction;
+mod expression;
+mod files;
+mod hive;
+mod locks;
+mod ownership;
+mod settings;
+mod snapshot_text;
+mod statistics;
+mod stored;
+mod txns;
+
+pub use self::access::*;
+pub use self::answers::*;
+pub use self::catalog::*;
+pub use self::compaction::*;
+pub use self::expression::*;
+pub use self::files::*;
+pub use self::hive::*;
+pub use self::locks::*;
+pub use self::ownership::*;
+pub use self::settings::*;
+pub use self::snapshot_text::*;
+pub use self::statistics::*;
+pub(crate) use self::stored::convert_all;
+pub use self::txns::*;
+pub use crate::values::{
+    ColumnFigures, CompactionState, CompactionType, EditOperation, Figures, LockType, Privilege, StatisticsMode,
+};

@@ -1,0 +1,51 @@
+//! Between what calls carry and what is stored.
+
+use super::{Audit, Commit, DataFile, Directory, Edit, HiveColumn};
+use crate::error::Error;
+use crate::records::{Committed, File, Segment, StagedEdit, StoredAudit, StoredColumn, StoredError};
+
+/// Conversions both ways between two types that have these fields.
+macro_rules! alike {
+    ($given:ident $({ $($rest:ident),* })?, $stored:ident: $($field:ident),*) => {
+        impl From<$given> for $stored {
+            fn from($given { $($field,)* .. }: $given) -> Self {
+                Self { $($field),* }
+            }
+        }
+
+        impl From<$stored> for $given {
+            fn from($stored { $($field),* }: $stored) -> Self {
+                Self { $($field,)* $($($rest: Default::default()),*)? }
+            }
+        }
+    };
+}
+
+alike!(Audit, StoredAudit: creator, created_ms, last_modifier, last_modified_ms);
+alike!(Commit, Committed: txn_id, commit_number, rows);
+alike!(DataFile { _extensible }, File: name, size, row_count, columns, all_columns);
+alike!(Edit { _extensible }, StagedEdit: operation, rows, read_at);
+alike!(HiveColumn { _extensible }, StoredColumn: name, r#type, comment);
+
+pub(crate) fn convert_all<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> Vec<U> {
+    items.into_iter().map(T::into).collect()
+}
+
+impl Segment {
+    pub fn into_directory(self, partition: String) -> Directory {
+        Directory { path: self.name.path(&partition), partition, files: convert_all(self.files) }
+    }
+}
+
+impl From<&Error> for StoredError {
+    fn from(error: &Error) -> Self {
+        let (kind, message) = (error.kind(), error.message().to_owned());
+        Self { kind, message, is_retryable: kind.is_retryable(), context: error.context().clone() }
+    }
+}
+
+impl From<StoredError> for Error {
+    fn from(StoredError { kind, message, context, .. }: StoredError) -> Self {
+        context.iter().fold(Self::new(kind, message), |error, (key, value)| error.with(key, value))
+    }
+}

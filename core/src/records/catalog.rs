@@ -1,0 +1,112 @@
+//! Tables, the names that they have had, and their schemas.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::TableName;
+use crate::error::{Error, Result};
+use crate::ids::{CommitNumber, TableId};
+use crate::location::Location;
+use crate::values::Schema;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Table {
+    pub id: TableId,
+    /// The latest name.
+    pub name: TableName,
+    pub kind: Kind,
+    /// Relative to the store, if inside it.
+    pub location: String,
+    pub chose_location: bool,
+    pub partition_keys: Vec<String>,
+    pub properties: BTreeMap<String, String>,
+    pub is_dropped: bool,
+    pub former_names: Vec<TableName>,
+    pub creator: Option<String>,
+    pub created_ms: u64,
+    /// For a name that was never created: that no transaction has written to it.
+    #[serde(default)]
+    pub is_only_named: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    Managed,
+    Foreign,
+    Unregistered,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Binding {
+    pub table: TableId,
+    pub from: CommitNumber,
+    pub until: Option<CommitNumber>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Dropped {
+    pub commit: CommitNumber,
+    pub time_ms: u64,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TableSchema {
+    pub columns: Schema,
+    /// The columns that have held only NULLs, which fixes no type.
+    pub tentative: BTreeSet<String>,
+}
+
+/// Some partitions of a table, in canonical text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Selection {
+    All,
+    Names(BTreeSet<String>),
+    /// For each key, the `key=value` segments that match; `None` for any.
+    Segments(Vec<Option<BTreeSet<String>>>),
+}
+
+impl Table {
+    pub fn is_managed(&self) -> bool {
+        self.kind == Kind::Managed
+    }
+
+    pub fn require_managed(&self) -> Result<()> {
+        if self.is_managed() {
+            return Ok(());
+        }
+        let message =
+            format!("{} is a foreign table: its files are kept by its own engine, not by txnstore", self.name);
+        Err(Error::invalid(message).with("table", self.name.to_string()))
+    }
+
+    /// How messages name a partition of this table, or with "" the table.
+    pub fn describe(&self, partition: &str) -> String {
+        match partition {
+            "" => self.name.to_string(),
+            _ => format!("partition {partition} of {}", self.name),
+        }
+    }
+
+    /// Whether one of Hive's on-or-off properties, which it spells in either case, is on.
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.properties.iter().any(|(key, value)| key.eq_ignore_ascii_case(name) && value.eq_ignore_ascii_case("true"))
+    }
+
+    /// Whether its location is relative to the store.
+    pub fn is_inside(&self) -> bool {
+        Location::of(&self.location) == Location::Inside
+    }
+
+    pub fn deletes_files_when_dropped(&self) -> bool {
+        self.is_managed() && self.chose_location
+    }
+
+    pub fn has_its_files_cleaned(&self) -> bool {
+        if self.is_dropped {
+            self.deletes_files_when_dropped()
+        } else {
+            self.is_managed() && !self.has_flag("no_cleanup")
+        }
+    }
+}

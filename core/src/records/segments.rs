@@ -1,0 +1,83 @@
+//! The files of managed tables, committed or staged.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DirectoryName, Selection};
+use crate::ids::CommitNumber;
+use crate::values::{EditOperation, Figures, FiguresByColumn};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Segment {
+    pub name: DirectoryName,
+    pub added: CommitNumber,
+    pub files: Vec<File>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Retired {
+    pub time_ms: u64,
+    pub segment: Segment,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct File {
+    pub name: String,
+    pub size: u64,
+    pub row_count: Option<u64>,
+    #[serde(with = "super::figures::by_column")]
+    pub columns: FiguresByColumn,
+    pub all_columns: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct StagedWrite {
+    /// For an overwrite: what it replaces, and the commit after which others' writes there conflict.
+    pub replaces: Option<(Selection, CommitNumber)>,
+    /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
+    pub is_finished: bool,
+    pub edit: Option<StagedEdit>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StagedEdit {
+    pub operation: EditOperation,
+    pub rows: u64,
+    pub read_at: CommitNumber,
+}
+
+/// What was sent ahead of its request.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Sent {
+    File(File),
+    Sketch(String),
+}
+
+impl Segment {
+    pub fn size(&self) -> u64 {
+        self.files.iter().fold(0, |size, file| size.saturating_add(file.size))
+    }
+
+    /// Whether it belongs in [`EMPTY_BASES`]. A table with no partitions keeps its base, whose name holds no value.
+    pub fn is_empty_base(&self, partition: &str) -> bool {
+        self.files.is_empty() && self.name.is_base() && !partition.is_empty()
+    }
+
+    pub fn without_figures(mut self) -> Self {
+        self.files.iter_mut().for_each(|file| (file.columns, file.all_columns) = Default::default());
+        self
+    }
+}
+
+impl Figures {
+    pub(crate) fn of_stored<'a>(files: impl IntoIterator<Item = &'a File>) -> Self {
+        let mut figures = Self::empty();
+        figures.add_stored(files);
+        figures
+    }
+
+    pub(crate) fn add_stored<'a>(&mut self, files: impl IntoIterator<Item = &'a File>) {
+        for file in files {
+            self.add_one_file(file.size, file.row_count, &file.columns, file.all_columns);
+        }
+    }
+}

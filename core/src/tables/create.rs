@@ -1,0 +1,173 @@
+//! Making a table.
+
+use super::{adoption, alter, leftovers};
+use crate::api::{CreateTable, TableInfo};
+use crate::catalog::{self, locations, lookup, schemas};
+use crate::db::{Db, identity, log};
+use crate::error::{Error, ErrorKind, Reason, Result, quoted};
+use crate::ids::CommitNumber;
+use crate::location::Location;
+use crate::partitions::Partitioning;
+use crate::records::{Change, Kind, SCHEMAS, TABLES, Table, TableName, TableSchema, UNREGISTERED};
+use crate::statistics::foreign;
+use crate::txns::{history, write_ids};
+use crate::values::{Column, DataType, Schema};
+use crate::{compaction, limits};
+
+pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
+    let wanted = Wanted::parse(&args)?;
+    if args.managed.unwrap_or(true) { create_managed(db, wanted, args) } else { create_foreign(db, wanted, args) }
+}
+
+fn create_managed(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<TableInfo> {
+    let Wanted { name, schema, keys } = &wanted;
+    if !schema.columns.is_empty() {
+        Partitioning::new(keys, &schema.columns, &schema.tentative).check_fits(&schema.columns)?;
+    }
+    check_properties(db, &args)?;
+    if (args.adopt || args.adopted.is_some()) && !(args.adopt && args.location.is_some()) {
+        return Err(Error::invalid(CANNOT_ADOPT));
+    }
+    args.location = args.location.map(|given| locations::normalize(db, &given, true)).transpose()?;
+    if let Some(existing) = lookup::registered(db, name)? {
+        return accept_existing(db, &existing, Kind::Managed, &args);
+    }
+    schema.columns.check_width(&Schema::default())?;
+    let table = wanted.draft(db, Kind::Managed, &mut args)?;
+    if !table.has_its_files_cleaned() {
+        alter::may_stop_cleaner(db)?;
+    }
+    let (commit, mut changes) = (register(db, &table, schema)?, Vec::new());
+    if args.adopt {
+        let unread = || {
+            Error::invalid("adopt needs a host that reads Parquet")
+                .with("needs_files", true)
+                .because(Reason::NeedsFiles)
+        };
+        let all = adoption::adopt(db, &table, schema, commit, args.adopted.ok_or_else(unread)?, args.figures_txn)?;
+        changes.push(Change { table: table.id, operation: "adopt".into(), rows: all.row_count.unwrap_or_default() });
+    }
+    history::record(db, commit, None, changes)?;
+    write_ids::inherit(db, &table)?;
+    // The name may have had figures and jobs before it was created.
+    foreign::forget_table(db, table.id)?;
+    compaction::queue::hand_to_own_workers(db, table.id)?;
+    leftovers::refresh(db, &table)?;
+    Ok(table.info(db, name, schema.clone()))
+}
+
+fn create_foreign(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<TableInfo> {
+    check_properties(db, &args)?;
+    if args.adopt || args.adopted.is_some() {
+        return Err(Error::invalid(CANNOT_ADOPT));
+    }
+    args.location = args.location.map(|given| locations::normalize(db, &given, false)).transpose()?;
+    if let Some(existing) = lookup::registered(db, &wanted.name)? {
+        return accept_existing(db, &existing, Kind::Foreign, &args);
+    }
+    let table = wanted.draft(db, Kind::Foreign, &mut args)?;
+    let commit = register(db, &table, &wanted.schema)?;
+    history::record(db, commit, None, Vec::new())?;
+    Ok(table.info(db, &wanted.name, wanted.schema))
+}
+
+const CANNOT_ADOPT: &str = "adopt needs a managed table, and the location of its files";
+
+struct Wanted {
+    name: TableName,
+    schema: TableSchema,
+    /// As the schema spells them.
+    keys: Vec<String>,
+}
+
+impl Wanted {
+    fn parse(args: &CreateTable) -> Result<Self> {
+        let name = TableName::parse(&args.table)?;
+        let schema = TableSchema::new(args.schema.clone().unwrap_or_default(), |_| false);
+        limits::check_count("partition keys", args.partition_keys.len(), limits::DEPTH)?;
+        schema.columns.check_types()?;
+        let spelt = |key: &String| schema.columns.column(key).map_or(key, |column| &column.name).clone();
+        let keys: Vec<_> = args.partition_keys.iter().map(spelt).collect();
+        Schema::new(keys.iter().map(|key| Column::new(key, DataType::Null)))
+            .map_err(|error| error.about("partition_keys"))?;
+        Partitioning::new(&keys, &schema.columns, &schema.tentative).check_types()?;
+        Ok(Self { name, schema, keys })
+    }
+
+    /// The table's record, which takes over that of its name if it has one.
+    fn draft(&self, db: &mut Db, kind: Kind, args: &mut CreateTable) -> Result<Table> {
+        let name = &self.name;
+        let inherited = UNREGISTERED.take(db, (&name.database.to_string(), &name.name))?;
+        let blank = match inherited {
+            Some(id) => TABLES.expect(db, id)?,
+            None => Table::unregistered(db, name),
+        };
+        let mut default = locations::default_for(db, name);
+        if args.default_location_is_taken || locations::overlapping(db, &default)?.is_some() {
+            // No name holds a dot, so this is no other table's default.
+            default = format!("{default}.{}", blank.id.0);
+            if args.default_location_is_taken && Location::of(&default) != Location::Inside {
+                // Other stores may have a table of this name and id in the same warehouse.
+                default = format!("{default}.{:08x}", identity::current(db)?.id >> 32);
+            }
+        }
+        Ok(Table {
+            kind,
+            chose_location: args.location.is_none(),
+            location: args.location.take().unwrap_or(default),
+            partition_keys: self.keys.clone(),
+            properties: std::mem::take(&mut args.properties),
+            creator: db.caller.user.clone(),
+            created_ms: db.wall_ms,
+            ..blank
+        })
+    }
+}
+
+/// Gives the commit that makes it.
+fn register(db: &mut Db, table: &Table, schema: &TableSchema) -> Result<CommitNumber> {
+    locations::claim(db, table)?;
+    table.save(db);
+    let commit = db.next_commit();
+    catalog::bind(db, &table.name, table.id, commit)?;
+    schemas::save(db, table.id, commit, schema);
+    log!(db, INFO, "created the table {}", table.name);
+    Ok(commit)
+}
+
+pub(super) fn check_properties(db: &Db, args: &CreateTable) -> Result<()> {
+    limits::check_count("properties", args.properties.len(), limits::COLUMNS)?;
+    for (key, value) in &args.properties {
+        limits::check_text("a property's name", key, limits::TEXT_BYTES)?;
+        limits::check_text(&format!("the property {}", quoted(key)), value, limits::LONG_TEXT_BYTES)?;
+    }
+    db.settings.for_table(&args.properties).map(drop)
+}
+
+fn accept_existing(db: &Db, table: &Table, kind: Kind, args: &CreateTable) -> Result<TableInfo> {
+    let latest = schemas::latest(db, table.id)?;
+    let first = SCHEMAS.under(db, (table.id,)).first()?.map(|(_, schema)| schema.columns).unwrap_or_default();
+    let folded = |keys: &[String]| keys.iter().map(|key| key.to_lowercase()).collect::<Vec<_>>();
+    let typed = |schema: &Schema| {
+        schema.columns().map(|column| (column.name.to_lowercase(), column.data_type.clone())).collect::<Vec<_>>()
+    };
+    let difference = if !args.exist_ok {
+        "; pass exist_ok to use it".to_owned()
+    } else if kind != table.kind {
+        format!(", with managed = {}", table.is_managed())
+    } else if !args.partition_keys.is_empty() && folded(&args.partition_keys) != folded(&table.partition_keys) {
+        format!(", with the partition keys {:?}", table.partition_keys)
+    } else if args.location.as_ref().is_some_and(|location| *location != table.location) {
+        format!(", with the location {}", quoted(&table.location))
+    } else if args.properties.iter().any(|(key, value)| table.properties.get(key) != Some(value)) {
+        ", with other properties".to_owned()
+    } else if args.schema.as_ref().is_some_and(|given| ![typed(&first), typed(&latest.columns)].contains(&typed(given)))
+    {
+        // The first schema counts too, so that a job that has since added columns can start again.
+        ", with another schema".to_owned()
+    } else {
+        return Ok(table.info(db, &table.name, latest));
+    };
+    let message = format!("the table {} already exists{difference}", table.name);
+    Err(Error::new(ErrorKind::AlreadyExists, message).with("table", table.name.to_string()))
+}

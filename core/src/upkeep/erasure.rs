@@ -1,0 +1,146 @@
+//! Forgetting rows whose files are gone, in every record that could still tell their values.
+//!
+//! A value can be a bound or a sum of a replaced segment, part of a partition's name, or quoted in
+//! an error. Folded figures and sketches need no care here, since the commit itself replaces them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::api::Garbage;
+use crate::compaction::{cleanup, finished, merges};
+use crate::db::{Db, sweeps, vacuum};
+use crate::error::Result;
+use crate::ids::{CommitNumber, TableId};
+use crate::records::{Debris, EMPTY_BASES, LIVE, RETIRED, Segment, Table};
+use crate::segments;
+use crate::statistics::managed;
+use crate::txns::{debris, pins};
+
+/// Which of the files that no snapshot needs are gone.
+pub(crate) struct Deleted<'a> {
+    /// All that was replaced up to this commit.
+    pub through: CommitNumber,
+    /// And these directories and adopted files; none stands for all.
+    pub paths: Option<BTreeSet<&'a str>>,
+}
+
+impl<'a> Deleted<'a> {
+    pub fn listed(garbage: &'a Garbage) -> Self {
+        let paths = garbage.directories.iter().chain(&garbage.files).map(String::as_str).collect();
+        Self { through: garbage.replaced_through, paths: Some(paths) }
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.paths.as_ref().is_none_or(|paths| paths.contains(path))
+    }
+
+    fn has_segment(&self, partition: &str, segment: &Segment) -> bool {
+        match segment.name.is_adopted() {
+            true => segment.files.iter().all(|file| self.has(&file.name)),
+            false => self.has(&segment.name.path(partition)),
+        }
+    }
+}
+
+/// Forgets a managed table's segments whose files are gone, and the partitions that this leaves with none.
+pub(crate) fn forget_deleted(db: &mut Db, table: &Table, deleted: &Deleted<'_>) -> Result<()> {
+    let oldest_snapshot = pins::oldest_reachable(db, table.id)?;
+    forget_replaced(db, table.id, oldest_snapshot, deleted)?;
+    let vacated = forget_empty_bases(db, table.id, oldest_snapshot, deleted)?;
+    if table.is_unreachable(db)? {
+        forget_live(db, table.id, deleted)?;
+    }
+    for partition in &vacated {
+        managed::forget_partition(db, table.id, partition)?;
+        cleanup::forget_partition(db, table.id, partition)?;
+    }
+    if !vacated.is_empty() {
+        debris::scrub(db, table.id, |_, partition| Ok(vacated.contains(partition)))?;
+        note_forgotten_partitions(db)?;
+    }
+    Ok(())
+}
+
+/// Forgets the partitions that only aborted writes have named. It is left for an explicit erasure,
+/// since the cleaner must then search the whole table for their directories.
+pub(crate) fn forget_unwritten(db: &mut Db, table: TableId) -> Result<()> {
+    let was_any = debris::scrub(db, table, |db, partition| is_absent(db, table, partition))?;
+    if was_any { note_forgotten_partitions(db) } else { Ok(()) }
+}
+
+/// For debris that the cleaner has looked for once more, and forgets.
+pub(crate) fn note_forgotten_debris(db: &mut Db, table: TableId, debris: &Debris) -> Result<()> {
+    let absent = debris.partitions_where(|partition| is_absent(db, table, partition))?;
+    if absent.is_empty() { Ok(()) } else { note_forgotten_partitions(db) }
+}
+
+fn is_absent(db: &Db, table: TableId, partition: &str) -> Result<bool> {
+    LIVE.under(db, (table, partition)).is_empty()
+}
+
+fn note_forgotten_partitions(db: &mut Db) -> Result<()> {
+    sweeps::request_scrub(db);
+    vacuum::note_removal(db)
+}
+
+fn forget_replaced(db: &mut Db, table: TableId, oldest_snapshot: CommitNumber, deleted: &Deleted<'_>) -> Result<()> {
+    let (mut keys, mut last_replaced_ms) = (Vec::new(), BTreeMap::new());
+    for entry in RETIRED.under(db, (table,)).before((table, oldest_snapshot + 1, "", 0)).iter() {
+        let ((_, commit, partition, id), retired) = entry?;
+        if commit > deleted.through && !deleted.has_segment(&partition, &retired.segment) {
+            break;
+        }
+        // A job of the whole table reads every partition.
+        last_replaced_ms.insert(String::new(), retired.time_ms);
+        last_replaced_ms.insert(partition.clone(), retired.time_ms);
+        keys.push((commit, partition, id));
+    }
+    if !keys.is_empty() {
+        vacuum::note_removal(db)?;
+    }
+    keys.iter().for_each(|(commit, partition, id)| RETIRED.remove(db, (table, *commit, partition, *id)));
+    for (partition, time_ms) in last_replaced_ms {
+        finished::scrub_errors(db, table, &partition, time_ms)?;
+    }
+    merges::finish_cleaned(db, table, deleted.through.min(oldest_snapshot))
+}
+
+/// Of a dropped table.
+fn forget_live(db: &mut Db, table: TableId, deleted: &Deleted<'_>) -> Result<()> {
+    let mut keys = Vec::new();
+    for entry in LIVE.under(db, (table,)).iter() {
+        let ((_, partition, id), segment) = entry?;
+        if !deleted.has_segment(&partition, &segment) {
+            break;
+        }
+        keys.push((partition, id));
+    }
+    keys.iter().for_each(|(partition, id)| LIVE.remove(db, (table, partition, *id)));
+    Ok(())
+}
+
+/// Gives the partitions that have no segment left.
+fn forget_empty_bases(
+    db: &mut Db,
+    table: TableId,
+    oldest_snapshot: CommitNumber,
+    deleted: &Deleted<'_>,
+) -> Result<BTreeSet<String>> {
+    let end = segments::first_retirement(db, table)?.unwrap_or(CommitNumber::MAX).min(oldest_snapshot + 1);
+    let mut bases = Vec::new();
+    for entry in EMPTY_BASES.under(db, (table,)).before((table, end, "")).iter() {
+        let ((_, commit, partition), name) = entry?;
+        if !deleted.has(&name.path(&partition)) {
+            break;
+        }
+        bases.push((commit, partition, name));
+    }
+    let mut vacated = BTreeSet::new();
+    for (commit, partition, name) in bases {
+        EMPTY_BASES.remove(db, (table, commit, &partition));
+        LIVE.remove(db, (table, &partition, name.high));
+        if is_absent(db, table, &partition)? {
+            vacated.insert(partition);
+        }
+    }
+    Ok(vacated)
+}

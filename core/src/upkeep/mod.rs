@@ -1,0 +1,10 @@
+//! Looking after a store: compacting, cleaning, erasing, expiring, checking, and its settings.
+
+#[cfg(unix)]
+pub(crate) mod backup;
+pub(crate) mod check;
+pub(crate) mod compacting;
+mod erasure;
+pub(crate) mod garbage;
+pub(crate) mod housekeeping;
+pub(crate) mod settings;
