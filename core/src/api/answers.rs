@@ -1,25 +1,24 @@
 //! From figures to the values of aggregates, in the store or, for the files that must be read, in its caller.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::{DataFile, Expression, FileListing, Function};
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::extensible::results;
 use crate::location::join;
 use crate::partitions::shown;
 use crate::values::{ColumnFigures, DataType, Figures, Value};
 
-/// Some aggregates, and how far the statistics go towards them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct AggregatePlan {
-    pub expressions: Vec<Expression>,
-    /// The figures of the rows whose statistics answer every expression.
-    pub known: Figures,
-    /// The files with the rest of the rows, if there are any.
-    pub short: Option<FileListing>,
-}
+results!(
+    /// Some aggregates, and how far the statistics go towards them.
+    pub struct AggregatePlan {
+        pub expressions: Vec<Expression>,
+        /// The figures of the rows whose statistics answer every expression.
+        pub known: Figures,
+        /// The files with the rest of the rows, if there are any.
+        pub short: Option<FileListing>,
+    }
+);
 
 /// The value of one aggregate.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,34 +1,31 @@
 //! The aggregates that statistics can answer.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::extensible::{results, words};
 use crate::values::{Column, ColumnFigures, DataType, Schema, Value};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Function {
-    #[default]
-    Count,
-    Min,
-    Max,
-    Sum,
-}
+words!(
+    pub enum Function {
+        #[default]
+        Count,
+        Min,
+        Max,
+        Sum,
+    }
+);
 
-/// An aggregate, checked against a table.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Expression {
-    /// As the caller wrote it.
-    pub text: String,
-    pub function: Function,
-    /// As the table spells it; none for `count(*)`.
-    pub column: Option<String>,
-    /// The column's type; `int64` for a count.
-    pub data_type: DataType,
-}
+results!(
+    /// An aggregate, checked against a table.
+    pub struct Expression {
+        /// As the caller wrote it.
+        pub text: String,
+        pub function: Function,
+        /// As the table spells it; none for `count(*)`.
+        pub column: Option<String>,
+        /// The column's type; `int64` for a count.
+        pub data_type: DataType,
+    }
+);
 
 impl Expression {
     pub(crate) fn parse(text: String) -> Result<Self> {

@@ -1,308 +1,240 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::{LockStatus, ReadSet, TableInfo};
-use crate::extensible::Extensible;
+use crate::extensible::{arguments, results, words};
 use crate::ids::{CommitNumber, LockId, TableId, TxnId, WriteId};
 use crate::location::join;
 use crate::partitions::{Partition, Partitions, Replace};
 use crate::values::{ColumnFigures, EditOperation, Figures, Schema, figures_of_column};
 
-/// A data file and what is known of its rows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct DataFile {
-    /// One path component; or, for an adopted file, its path in the table's directory.
-    pub name: String,
-    /// In bytes.
-    pub size: u64,
-    pub row_count: Option<u64>,
-    #[serde(default)]
-    pub columns: BTreeMap<String, ColumnFigures>,
-    /// Tells that the file holds no column outside `columns`, so that every other one is NULL in it.
-    #[serde(default)]
-    pub all_columns: bool,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+words!(
+    pub enum FileAction {
+        #[default]
+        Read,
+        Write,
+        Delete,
+    }
+);
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct BeginWrite {
-    pub table: String,
-    /// With none, a transaction is opened for it.
-    pub txn_id: Option<TxnId>,
-    /// The tables that such a transaction is limited to.
-    pub tables: Option<Vec<String>>,
-    /// Such a transaction's label.
-    pub label: Option<String>,
-    /// Refuses the write if the name has come to mean another table.
-    pub table_id: Option<TableId>,
-    /// The partitions that it writes. By default the only one of an unpartitioned table.
-    pub partitions: Option<Vec<Partition>>,
-    #[serde(default)]
-    pub overwrite: bool,
-    /// What an overwrite replaces. A partitioned table must say.
-    pub replace: Option<Replace>,
-    /// Tells that the transaction has read the table, so that an overwrite conflicts with what
-    /// came after its snapshot, and not only after its lock.
-    #[serde(default)]
-    pub has_read: bool,
-    /// What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock.
-    /// With it, `lock_only` is a conflict if those partitions have changed since the snapshot.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub read: Option<ReadSet>,
-    /// Takes the locks and no write id, for an edit that must first read.
-    #[serde(default)]
-    pub lock_only: bool,
-    /// Says that it is part of a delete, an upsert or a restore.
-    pub edit: Option<Edit>,
-    /// The lock that the same call had to wait for.
-    pub lock_id: Option<LockId>,
-    /// Ends a new transaction when the calling process dies. The number tells its threads apart.
-    pub scope: Option<u64>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+arguments!(
+    /// A data file and what is known of its rows.
+    #[derive(PartialEq)]
+    pub struct DataFile {
+        /// One path component; or, for an adopted file, its path in the table's directory.
+        pub name: String,
+        /// In bytes.
+        pub size: u64,
+        pub row_count: Option<u64>,
+        #[serde(default)]
+        pub columns: BTreeMap<String, ColumnFigures>,
+        /// Tells that the file holds no column outside `columns`, so that every other one is NULL in it.
+        #[serde(default)]
+        pub all_columns: bool,
+    }
 
-/// What a write that was worked out from the table's own rows stands for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Edit {
-    pub operation: EditOperation,
-    /// The rows that the commit and the history count for it.
-    pub rows: u64,
-    /// The commit that it read. A later write conflicts with it: for a delete in the partitions that
-    /// it replaces, and otherwise anywhere in the table.
-    pub read_at: CommitNumber,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    pub struct BeginWrite {
+        pub table: String,
+        /// With none, a transaction is opened for it.
+        pub txn_id: Option<TxnId>,
+        /// The tables that such a transaction is limited to.
+        pub tables: Option<Vec<String>>,
+        /// Such a transaction's label.
+        pub label: Option<String>,
+        /// Refuses the write if the name has come to mean another table.
+        pub table_id: Option<TableId>,
+        /// The partitions that it writes. By default the only one of an unpartitioned table.
+        pub partitions: Option<Vec<Partition>>,
+        #[serde(default)]
+        pub overwrite: bool,
+        /// What an overwrite replaces. A partitioned table must say.
+        pub replace: Option<Replace>,
+        /// Tells that the transaction has read the table, so that an overwrite conflicts with what
+        /// came after its snapshot, and not only after its lock.
+        #[serde(default)]
+        pub has_read: bool,
+        /// What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock.
+        /// With it, `lock_only` is a conflict if those partitions have changed since the snapshot.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub read: Option<ReadSet>,
+        /// Takes the locks and no write id, for an edit that must first read.
+        #[serde(default)]
+        pub lock_only: bool,
+        /// Says that it is part of a delete, an upsert or a restore.
+        pub edit: Option<Edit>,
+        /// The lock that the same call had to wait for.
+        pub lock_id: Option<LockId>,
+        /// Ends a new transaction when the calling process dies. The number tells its threads apart.
+        pub scope: Option<u64>,
+    }
 
-/// A write that has its lock, or is waiting for it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct WriteBegun {
-    pub txn_id: TxnId,
-    pub snapshot: CommitNumber,
-    /// The store's latest commit.
-    pub latest: CommitNumber,
-    pub lock: Option<LockStatus>,
-    /// None while the lock is waiting: once it is granted, call again with `txn_id` and `lock_id`.
-    pub write_id: Option<WriteId>,
-    /// The table's directory, relative to the store if inside it.
-    pub location: String,
-    /// One for each partition asked for, in order, and then one for each that an overwrite empties.
-    pub directories: Vec<WriteDirectory>,
-}
+    /// What a write that was worked out from the table's own rows stands for.
+    pub struct Edit {
+        pub operation: EditOperation,
+        /// The rows that the commit and the history count for it.
+        pub rows: u64,
+        /// The commit that it read. A later write conflicts with it: for a delete in the partitions that
+        /// it replaces, and otherwise anywhere in the table.
+        pub read_at: CommitNumber,
+    }
 
-/// Where a write puts the files of one partition.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct WriteDirectory {
-    pub partition: String,
-    /// Relative to the table's directory.
-    pub path: String,
-    /// Whether the partition has no committed file, so that the directories above need syncing too.
-    pub is_first: bool,
-}
+    pub struct AddFiles {
+        pub txn_id: TxnId,
+        pub table_id: TableId,
+        pub write_id: WriteId,
+        /// By partition name, which is "" in an unpartitioned table.
+        pub files: BTreeMap<String, Vec<DataFile>>,
+        /// The columns written, partition keys included. The commit merges them into the table's.
+        pub schema: Option<Schema>,
+        /// That this process has put the files there itself, and need not look for them. No request can say so.
+        #[doc(hidden)]
+        #[serde(skip)]
+        pub is_placed: bool,
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AddFiles {
-    pub txn_id: TxnId,
-    pub table_id: TableId,
-    pub write_id: WriteId,
-    /// By partition name, which is "" in an unpartitioned table.
-    pub files: BTreeMap<String, Vec<DataFile>>,
-    /// The columns written, partition keys included. The commit merges them into the table's.
-    pub schema: Option<Schema>,
-    /// That this process has put the files there itself, and need not look for them. No request can say so.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub is_placed: bool,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    /// What a later call will report.
+    pub struct LocateFiles {
+        pub txn_id: TxnId,
+        #[serde(default)]
+        pub writes: Vec<AddFiles>,
+        /// A compaction's files, for each of its merges.
+        #[serde(default)]
+        pub outputs: Vec<Vec<DataFile>>,
+        /// Also gives the files that the transaction has added already.
+        #[serde(default)]
+        pub added_before: bool,
+    }
 
-/// What a later call will report.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct LocateFiles {
-    pub txn_id: TxnId,
-    #[serde(default)]
-    pub writes: Vec<AddFiles>,
-    /// A compaction's files, for each of its merges.
-    #[serde(default)]
-    pub outputs: Vec<Vec<DataFile>>,
-    /// Also gives the files that the transaction has added already.
-    #[serde(default)]
-    pub added_before: bool,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    /// txnstore's clients make these themselves. Each key is a digest of where in the later request its value belongs.
+    pub struct SendFigures {
+        pub txn_id: TxnId,
+        /// The table of an analysis or an adoption.
+        pub table: Option<String>,
+        /// Only their figures count.
+        #[serde(default)]
+        pub files: BTreeMap<String, DataFile>,
+        #[serde(default)]
+        pub sketches: BTreeMap<String, String>,
+    }
 
-/// Files that must be in one directory.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct ReportedFiles {
-    /// The table's directory, relative to the store if inside it.
-    pub location: String,
-    pub directory: Directory,
-}
+    pub struct ListFiles {
+        pub table: String,
+        pub txn_id: Option<TxnId>,
+        pub partitions: Option<Partitions>,
+        /// Lists the same table at this commit, which an open snapshot must keep from the cleaner.
+        pub at: Option<CommitNumber>,
+        /// Gives each file's column figures too.
+        #[serde(default)]
+        pub figures: bool,
+        /// Gives the figures of only one share of the files: its number, and how many there are.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub share: Option<(u64, u64)>,
+    }
 
-/// txnstore's clients make these themselves. Each key is a digest of where in the later request its value belongs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SendFigures {
-    pub txn_id: TxnId,
-    /// The table of an analysis or an adoption.
-    pub table: Option<String>,
-    /// Only their figures count.
-    #[serde(default)]
-    pub files: BTreeMap<String, DataFile>,
-    #[serde(default)]
-    pub sketches: BTreeMap<String, String>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    pub struct FindTablesToClean {
+        /// How long replaced and dropped data is kept; by default the store's setting.
+        pub retention_ms: Option<u64>,
+        /// Adds the tables that have these locations.
+        #[serde(default)]
+        pub locations: Vec<String>,
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ListFiles {
-    pub table: String,
-    pub txn_id: Option<TxnId>,
-    pub partitions: Option<Partitions>,
-    /// Lists the same table at this commit, which an open snapshot must keep from the cleaner.
-    pub at: Option<CommitNumber>,
-    /// Gives each file's column figures too.
-    #[serde(default)]
-    pub figures: bool,
-    /// Gives the figures of only one share of the files: its number, and how many there are.
-    #[doc(hidden)]
-    #[schemars(skip)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub share: Option<(u64, u64)>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    pub struct ListGarbage {
+        /// How long replaced and dropped data is kept; by default the store's setting.
+        pub retention_ms: Option<u64>,
+        /// Lists one page of these, with an entry for each. By default the tables that are due, and whole commits.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub table_ids: Option<Vec<TableId>>,
+    }
 
-/// The data files of a table at one snapshot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct FileListing {
-    pub table: TableInfo,
-    /// By partition, and within one in the order of writing.
-    pub directories: Vec<Directory>,
-}
+    /// What may be deleted of one table, which may be nothing.
+    #[derive(PartialEq)]
+    pub struct Garbage {
+        pub table_id: TableId,
+        pub table: String,
+        /// The table's directory, relative to the store if inside it. None if it is not txnstore's to touch.
+        pub location: Option<String>,
+        /// Relative to that. Some may be gone already.
+        pub directories: Vec<String>,
+        /// Adopted files, which have no directory of their own.
+        #[serde(default)]
+        pub files: Vec<String>,
+        /// Aborted write ids whose writers named no directories, which must be looked for.
+        #[serde(default)]
+        pub unlisted: Vec<WriteId>,
+        /// The last commit whose replaced data is among them.
+        pub replaced_through: CommitNumber,
+        /// The transactions whose aborted writes are among them.
+        pub aborted: Vec<TxnId>,
+        /// Those among them that were deleted before, and need no further look.
+        pub swept: Vec<TxnId>,
+        /// Whether the table was dropped, and this is the last of it.
+        pub dropped: bool,
+        /// Whether there is more than one listing holds.
+        pub more: bool,
+    }
 
-/// The files that one write or compaction put in one partition.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Directory {
-    pub partition: String,
-    /// Relative to the table's directory. Empty for adopted files.
-    pub path: String,
-    pub files: Vec<DataFile>,
-}
+    pub struct ForgetGarbage {
+        /// As it was listed. Part of a commit, and an empty base, are forgotten only by their paths.
+        pub garbage: Vec<Garbage>,
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct FindTablesToClean {
-    /// How long replaced and dropped data is kept; by default the store's setting.
-    pub retention_ms: Option<u64>,
-    /// Adds the tables that have these locations.
-    #[serde(default)]
-    pub locations: Vec<String>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    pub struct AuthorizeFile {
+        /// A table's location, and then a path in it.
+        pub path: String,
+        pub action: FileAction,
+    }
+);
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ListGarbage {
-    /// How long replaced and dropped data is kept; by default the store's setting.
-    pub retention_ms: Option<u64>,
-    /// Lists one page of these, with an entry for each. By default the tables that are due, and whole commits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub table_ids: Option<Vec<TableId>>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+results!(
+    /// A write that has its lock, or is waiting for it.
+    pub struct WriteBegun {
+        pub txn_id: TxnId,
+        pub snapshot: CommitNumber,
+        /// The store's latest commit.
+        pub latest: CommitNumber,
+        pub lock: Option<LockStatus>,
+        /// None while the lock is waiting: once it is granted, call again with `txn_id` and `lock_id`.
+        pub write_id: Option<WriteId>,
+        /// The table's directory, relative to the store if inside it.
+        pub location: String,
+        /// One for each partition asked for, in order, and then one for each that an overwrite empties.
+        pub directories: Vec<WriteDirectory>,
+    }
 
-/// What may be deleted of one table, which may be nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Garbage {
-    pub table_id: TableId,
-    pub table: String,
-    /// The table's directory, relative to the store if inside it. None if it is not txnstore's to touch.
-    pub location: Option<String>,
-    /// Relative to that. Some may be gone already.
-    pub directories: Vec<String>,
-    /// Adopted files, which have no directory of their own.
-    #[serde(default)]
-    pub files: Vec<String>,
-    /// Aborted write ids whose writers named no directories, which must be looked for.
-    #[serde(default)]
-    pub unlisted: Vec<WriteId>,
-    /// The last commit whose replaced data is among them.
-    pub replaced_through: CommitNumber,
-    /// The transactions whose aborted writes are among them.
-    pub aborted: Vec<TxnId>,
-    /// Those among them that were deleted before, and need no further look.
-    pub swept: Vec<TxnId>,
-    /// Whether the table was dropped, and this is the last of it.
-    pub dropped: bool,
-    /// Whether there is more than one listing holds.
-    pub more: bool,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    /// Where a write puts the files of one partition.
+    pub struct WriteDirectory {
+        pub partition: String,
+        /// Relative to the table's directory.
+        pub path: String,
+        /// Whether the partition has no committed file, so that the directories above need syncing too.
+        pub is_first: bool,
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ForgetGarbage {
-    /// As it was listed. Part of a commit, and an empty base, are forgotten only by their paths.
-    pub garbage: Vec<Garbage>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    /// Files that must be in one directory.
+    pub struct ReportedFiles {
+        /// The table's directory, relative to the store if inside it.
+        pub location: String,
+        pub directory: Directory,
+    }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FileAction {
-    #[default]
-    Read,
-    Write,
-    Delete,
-}
+    /// The data files of a table at one snapshot.
+    pub struct FileListing {
+        pub table: TableInfo,
+        /// By partition, and within one in the order of writing.
+        pub directories: Vec<Directory>,
+    }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AuthorizeFile {
-    /// A table's location, and then a path in it.
-    pub path: String,
-    pub action: FileAction,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+    /// The files that one write or compaction put in one partition.
+    pub struct Directory {
+        pub partition: String,
+        /// Relative to the table's directory. Empty for adopted files.
+        pub path: String,
+        pub files: Vec<DataFile>,
+    }
+);
 
 impl DataFile {
     /// The figures of a column, which are unknown or all NULL if the file's record lacks it.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::error::{Error, Result, quoted, suggestion};
-use crate::extensible::Extensible;
+use crate::extensible::{arguments, results};
 
 const SECOND: u64 = 1000;
 const HOUR: u64 = 3600 * SECOND;
@@ -203,29 +203,22 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetConf {
-    /// Values by txnstore's names or Hive's. A time may carry a unit, as in `"300s"`.
-    pub settings: BTreeMap<String, Json>,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+arguments!(
+    pub struct SetConf {
+        /// Values by txnstore's names or Hive's. A time may carry a unit, as in `"300s"`.
+        pub settings: BTreeMap<String, Json>,
+    }
 
-/// The settings that any user may see.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Timeouts {
-    pub txn_timeout_ms: u64,
-    pub lock_timeout_ms: u64,
-}
+    pub struct SetTimeout {
+        pub timeout_ms: u64,
+    }
+);
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetTimeout {
-    pub timeout_ms: u64,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub _extensible: Extensible,
-}
+results!(
+    /// The settings that any user may see.
+    #[derive(Copy)]
+    pub struct Timeouts {
+        pub txn_timeout_ms: u64,
+        pub lock_timeout_ms: u64,
+    }
+);

@@ -2,10 +2,8 @@
 
 use std::str::FromStr;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, Result, quoted};
+use crate::extensible::results;
 use crate::ids::{TxnId, WriteId};
 
 /// Hive's "no open id", and its high-water mark for "everything is valid".
@@ -14,27 +12,25 @@ const NONE: u64 = i64::MAX as u64;
 /// The most ids that a text may stand for, since a short range can stand for very many.
 const MOST_IDS: u64 = 1_000_000;
 
-/// Which transactions count as committed: those up to the mark that are in neither list.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct TxnList {
-    pub high_water_mark: TxnId,
-    pub open: Vec<TxnId>,
-    pub aborted: Vec<TxnId>,
-    /// Hive 4's form, in which five or more ids in a row are a range.
-    pub text: String,
-}
+results!(
+    /// Which transactions count as committed: those up to the mark that are in neither list.
+    pub struct TxnList {
+        pub high_water_mark: TxnId,
+        pub open: Vec<TxnId>,
+        pub aborted: Vec<TxnId>,
+        /// Hive 4's form, in which five or more ids in a row are a range.
+        pub text: String,
+    }
 
-/// Which of a table's write ids a reader sees: those up to the mark that are in neither list.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct WriteIdList {
-    pub high_water_mark: WriteId,
-    pub open: Vec<WriteId>,
-    pub aborted: Vec<WriteId>,
-    /// Hive's form.
-    pub text: String,
-}
+    /// Which of a table's write ids a reader sees: those up to the mark that are in neither list.
+    pub struct WriteIdList {
+        pub high_water_mark: WriteId,
+        pub open: Vec<WriteId>,
+        pub aborted: Vec<WriteId>,
+        /// Hive's form.
+        pub text: String,
+    }
+);
 
 impl TxnList {
     pub(crate) fn new(high_water_mark: TxnId, open: Vec<TxnId>, aborted: Vec<TxnId>) -> Self {
