@@ -10,12 +10,7 @@ use crate::api::TableInfo;
 use crate::db::{Budget, Db};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId};
-use crate::records::{
-    Binding, CUSTOM, DEBRIS, DROPPED, EMPTY_BASES, FOREIGN_FIGURES, FOREIGN_TOTALS, HIVE_LAYOUTS, HIVE_PARTITIONS,
-    HIVE_TABLES, JOBS_BY_TARGET, Kind, LAST_CHANGES, LAST_WRITE_IDS, LIVE, MANAGED_TOTALS, NAMES, PARTIAL_FOLDS,
-    PARTITION_CUSTOM, PARTITION_FIGURES, REPLACED_CUSTOM, RETIRED, SCHEMAS, SKETCHES, SWEPT, TABLE_FIGURES, TABLES,
-    Table, TableName, TableSchema, Tag, UNSETTLED, WRITE_SETS,
-};
+use crate::records::{Binding, DEBRIS, JOBS_BY_TARGET, KINDS, Kind, NAMES, TABLES, Table, TableName, TableSchema};
 use crate::rights;
 
 impl Table {
@@ -56,38 +51,6 @@ impl Table {
     }
 }
 
-/// A table's kinds of record that grow with its partitions or commits, and that no other record points to.
-pub(crate) const NUMEROUS: [Tag; 11] = [
-    EMPTY_BASES.tag,
-    PARTITION_FIGURES.tag,
-    SKETCHES.tag,
-    FOREIGN_FIGURES.tag,
-    CUSTOM.tag,
-    REPLACED_CUSTOM.tag,
-    PARTITION_CUSTOM.tag,
-    HIVE_PARTITIONS.tag,
-    HIVE_LAYOUTS.tag,
-    WRITE_SETS.tag,
-    SWEPT.tag,
-];
-
-/// Its other kinds whose keys begin with its id, but for its jobs and its debris.
-const THE_REST: [Tag; 13] = [
-    LIVE.tag,
-    RETIRED.tag,
-    UNSETTLED.tag,
-    LAST_WRITE_IDS.tag,
-    LAST_CHANGES.tag,
-    MANAGED_TOTALS.tag,
-    TABLE_FIGURES.tag,
-    PARTIAL_FOLDS.tag,
-    FOREIGN_TOTALS.tag,
-    HIVE_TABLES.tag,
-    SCHEMAS.tag,
-    DROPPED.tag,
-    TABLES.tag,
-];
-
 /// Removes every record of a table that has no job and no debris.
 pub(crate) fn forget(db: &mut Db, table: &Table) -> Result<()> {
     debug_assert!(table.is_dropped || table.kind == Kind::Unregistered, "a table is dropped before it is forgotten");
@@ -98,7 +61,7 @@ pub(crate) fn forget(db: &mut Db, table: &Table) -> Result<()> {
     locations::release(db, table)?;
     cleaning::set(db, table.id, None)?;
     rights::forget_table(db, table)?;
-    for kind in NUMEROUS.into_iter().chain(THE_REST) {
+    for kind in KINDS.iter().filter(|kind| kind.of_table.is_some()) {
         kind.clear_table(db, table.id, &Budget::UNLIMITED)?;
     }
     Ok(())

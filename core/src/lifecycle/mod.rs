@@ -27,9 +27,9 @@ pub(crate) fn close(db: &mut Db, txn: &Txn) -> Result<()> {
     pins::unpin(db, txn);
     sent_figures::forget(db, txn)?;
     if let Some(user) = &txn.holder.owner {
-        Quota::Txns.release(db, user, txn.id.0)?;
-        Quota::DeclaredTables.release(db, user, txn.id.0)?;
-        Quota::StagedBytes.release(db, user, txn.id.0)?;
+        for quota in [Quota::Txns, Quota::DeclaredTables, Quota::StagedBytes] {
+            quota.release(db, user, txn.id.0)?;
+        }
     }
     locks::queue::release_all(db, txn.id)
 }

@@ -16,6 +16,17 @@ use crate::values::{CompactionState, Value};
 pub(crate) struct Tag {
     pub byte: u8,
     pub name: &'static str,
+    pub of_table: Option<OfTable>,
+}
+
+/// Marks a kind whose keys begin with a table's id, and that can go with the table without a change to any index.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OfTable {
+    Few,
+    /// They grow with its partitions or commits, so they are removed a page at a time.
+    Many,
+    /// As many, but they must stay until the files that they name are deleted.
+    Files,
 }
 
 /// The records of one kind.
@@ -25,20 +36,21 @@ pub(crate) struct Shelf<K, V> {
 }
 
 macro_rules! shelves {
-    ($($(#[$doc:meta])* $byte:literal $name:ident: $key:ty => $value:ty;)*) => {
+    (@of) => { None };
+    (@of $of_table:ident) => { Some(OfTable::$of_table) };
+    ($($(#[$doc:meta])* $byte:literal $name:ident: $key:ty => $value:ty $(, $of_table:ident)?;)*) => {
         $($(#[$doc])*
-        pub(crate) const $name: Shelf<$key, $value> =
-            Shelf { tag: Tag { byte: $byte, name: stringify!($name) }, types: PhantomData };)*
+        pub(crate) const $name: Shelf<$key, $value> = Shelf {
+            tag: Tag { byte: $byte, name: stringify!($name), of_table: shelves!(@of $($of_table)?) },
+            types: PhantomData,
+        };)*
 
-        const _: () = assert!(is_ascending(&[$($byte),*]), "two shelves have one byte, or are out of order");
+        pub(crate) const KINDS: &[Tag] = &[$($name.tag),*];
+
+        // Two kinds with one byte do not compile.
+        #[expect(dead_code, non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Bytes { $($name = $byte),* }
     };
-}
-
-const fn is_ascending(bytes: &[u8]) -> bool {
-    match bytes {
-        [first, second, ..] => *first < *second && is_ascending(bytes.split_at(1).1),
-        _ => true,
-    }
 }
 
 shelves! {
@@ -75,34 +87,34 @@ shelves! {
 
     // What each table has had written, and its figures
     /// The head of each table's chain of changes.
-    0x1f LAST_CHANGES: TableId => CommitNumber;
+    0x1f LAST_CHANGES: TableId => CommitNumber, Few;
     /// The ids that are open, or aborted and not yet cleaned. Every other one reads as committed.
-    0x20 UNSETTLED: (TableId, WriteId) => Unsettled;
-    0x21 LAST_WRITE_IDS: TableId => WriteId;
-    0x22 WRITE_SETS: (TableId, CommitNumber) => WriteSet;
+    0x20 UNSETTLED: (TableId, WriteId) => Unsettled, Few;
+    0x21 LAST_WRITE_IDS: TableId => WriteId, Few;
+    0x22 WRITE_SETS: (TableId, CommitNumber) => WriteSet, Many;
     /// Apart from the columns' figures, so that `count(*)` decodes little.
-    0x23 MANAGED_TOTALS: TableId => ManagedTotals;
+    0x23 MANAGED_TOTALS: TableId => ManagedTotals, Few;
     /// The partitions written since they were last compacted: Hive's "completed components".
     0x24 CANDIDATES: (TableId, String) => LastWrite;
-    0x25 FOREIGN_TOTALS: TableId => ForeignTotals;
-    0x26 FOREIGN_FIGURES: (TableId, String) => Version;
-    0x27 TABLE_FIGURES: TableId => Folded;
-    0x28 PARTITION_FIGURES: (TableId, String) => PartitionFigures;
+    0x25 FOREIGN_TOTALS: TableId => ForeignTotals, Few;
+    0x26 FOREIGN_FIGURES: (TableId, String) => Version, Many;
+    0x27 TABLE_FIGURES: TableId => Folded, Few;
+    0x28 PARTITION_FIGURES: (TableId, String) => PartitionFigures, Many;
     /// In place of the whole one: the fold of the partitions before this name.
-    0x29 PARTIAL_FOLDS: (TableId, String) => Folded;
+    0x29 PARTIAL_FOLDS: (TableId, String) => Folded, Few;
     /// Those of managed tables that are past the thresholds, or were written since they were last found not to be.
     0x2a WATCHED: (TableId, String) => ();
 
     // The catalog
-    0x30 TABLES: TableId => Table;
+    0x30 TABLES: TableId => Table, Few;
     /// Which table each name has meant, oldest first, by database and name.
     0x31 NAMES: (String, String) => Vec<Binding>;
     /// Names that were written to or queued for compaction, but never created.
     0x32 UNREGISTERED: (String, String) => TableId;
-    0x33 SCHEMAS: (TableId, CommitNumber) => TableSchema;
+    0x33 SCHEMAS: (TableId, CommitNumber) => TableSchema, Few;
     0x34 LOCATIONS: (String, ()) => TableId;
     /// When each dropped table that still has records was dropped.
-    0x35 DROPPED: TableId => Dropped;
+    0x35 DROPPED: TableId => Dropped, Few;
 
     // Users
     /// By object, user and level.
@@ -117,11 +129,11 @@ shelves! {
     // Hive's catalog
     0x3c HIVE_DATABASES: (String, ()) => StoredDatabase;
     /// A table that no client of Hive has defined has none.
-    0x3d HIVE_TABLES: TableId => TableDetails;
+    0x3d HIVE_TABLES: TableId => TableDetails, Few;
     /// The lists of columns that a table's partitions have, each stored once.
-    0x3e HIVE_LAYOUTS: (TableId, u64) => Vec<StoredColumn>;
+    0x3e HIVE_LAYOUTS: (TableId, u64) => Vec<StoredColumn>, Many;
     /// By the canonical name, which locks and figures use too.
-    0x3f HIVE_PARTITIONS: (TableId, String) => StoredPartition;
+    0x3f HIVE_PARTITIONS: (TableId, String) => StoredPartition, Many;
 
     // Aborts
     /// The aborted transactions that snapshots still list. An id that is not listed reads as
@@ -132,7 +144,7 @@ shelves! {
     0x42 DEBRIS: (TableId, TxnId) => Debris;
     0x43 TXN_DEBRIS: (TxnId, TableId) => ();
     /// Debris that was deleted once, and is looked for again in case its writer had only stalled.
-    0x44 SWEPT: (TableId, TxnId) => Debris;
+    0x44 SWEPT: (TableId, TxnId) => Debris, Many;
 
     // Vacuuming
     0x4f REMOVALS: () => Removals;
@@ -149,24 +161,24 @@ shelves! {
 
     // Segments, and their cleaning
     /// By partition and highest write id. The live segments of a partition cover no id twice.
-    0x60 LIVE: (TableId, String, WriteId) => Segment;
+    0x60 LIVE: (TableId, String, WriteId) => Segment, Files;
     /// By the commit that removed them, so that a recent snapshot pays only for recent changes.
-    0x61 RETIRED: (TableId, CommitNumber, String, WriteId) => Retired;
+    0x61 RETIRED: (TableId, CommitNumber, String, WriteId) => Retired, Files;
     /// The live bases of partitions that hold no file, by the commit that added them. Such a base only hides what
     /// it replaced from Hive's readers, and goes once that has gone.
-    0x62 EMPTY_BASES: (TableId, CommitNumber, String) => DirectoryName;
+    0x62 EMPTY_BASES: (TableId, CommitNumber, String) => DirectoryName, Many;
     /// For each table that has something to clean: a commit no later than the first that left any of it.
     0x63 CLEANING_BY_TABLE: TableId => CommitNumber;
     0x64 CLEANING_BY_COMMIT: (CommitNumber, TableId) => ();
 
     // Custom statistics and sketches
-    0x68 CUSTOM: (TableId, String) => CustomStatistic;
+    0x68 CUSTOM: (TableId, String) => CustomStatistic, Many;
     /// What each commit replaced, so that a snapshot pays only for the changes since it.
-    0x69 REPLACED_CUSTOM: (TableId, CommitNumber, String) => Option<CustomStatistic>;
+    0x69 REPLACED_CUSTOM: (TableId, CommitNumber, String) => Option<CustomStatistic>, Many;
     /// By partition, then statistic.
-    0x6a PARTITION_CUSTOM: (TableId, String, String) => CustomStatistic;
+    0x6a PARTITION_CUSTOM: (TableId, String, String) => CustomStatistic, Many;
     /// The snapshot that was read, and the bytes of each column's sketch.
-    0x6b SKETCHES: (TableId, String) => (CommitNumber, BTreeMap<String, Value>);
+    0x6b SKETCHES: (TableId, String) => (CommitNumber, BTreeMap<String, Value>), Many;
 
     // The past
     0x70 OUTCOMES: TxnId => Ended;

@@ -8,7 +8,7 @@ use crate::db::{Budget, Db, log, sweeps};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TableId};
 use crate::lifecycle::{abort, locking};
-use crate::records::{DROPPED, Dropped, LIVE, RETIRED, Table, TableName};
+use crate::records::{DROPPED, Dropped, KINDS, OfTable, Table, TableName, Tag};
 use crate::txns::{debris, history, write_ids};
 use crate::values::CompactionState;
 
@@ -56,9 +56,12 @@ fn end_compactions(db: &mut Db, table: TableId) -> Result<()> {
 /// Removes an unreachable table's records that grow with its partitions or commits, so that [`purge`]
 /// has little left to do. False if the budget ran out first.
 pub(crate) fn shrink(db: &mut Db, table: &Table, budget: &Budget) -> Result<bool> {
-    // Where the files are deleted, their records stay until that is done.
-    let segments = [LIVE.tag, RETIRED.tag].into_iter().filter(|_| !table.deletes_files_when_dropped());
-    for kind in catalog::NUMEROUS.into_iter().chain(segments) {
+    let can_go = |kind: &&Tag| match kind.of_table {
+        Some(OfTable::Many) => true,
+        Some(OfTable::Files) => !table.deletes_files_when_dropped(),
+        Some(OfTable::Few) | None => false,
+    };
+    for kind in KINDS.iter().filter(can_go) {
         if !kind.clear_table(db, table.id, budget)? {
             return Ok(false);
         }

@@ -8,8 +8,7 @@ use crate::compaction::{self, in_line, merges, workers};
 use crate::db::{Db, log};
 use crate::error::{Error, Result, quoted};
 use crate::lifecycle::abort::abort_because;
-use crate::lifecycle::open;
-use crate::lifecycle::{self, timeouts};
+use crate::lifecycle::{self, open, timeouts};
 use crate::locks::heartbeats::Owner;
 use crate::records::{Claim, Cursor, Holder, JOBS, JOBS_BY_STATE, Job, OPEN_TXNS, TABLES, Txn};
 use crate::values::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
@@ -72,12 +71,8 @@ pub(crate) fn mark_failed(db: &mut Db, args: MarkFailed) -> Result<()> {
             job.move_to(db, Failed);
         }
         (None, Some(table)) => {
-            let job = compaction::queue::draft(
-                db,
-                table,
-                args.partition.as_ref(),
-                args.r#type.unwrap_or(CompactionType::Minor),
-            )?;
+            let kind = args.r#type.unwrap_or(CompactionType::Minor);
+            let job = compaction::queue::draft(db, table, args.partition.as_ref(), kind)?;
             compaction::queue::insert(db, Job { state: Attempted, error: args.error, ended_ms: Some(db.now), ..job });
         }
         _ => return Err(Error::invalid("mark_failed needs either id or table")),
