@@ -49,6 +49,7 @@ mod moving;
 pub mod operations;
 mod ownership;
 mod partitions;
+mod prelude;
 mod records;
 mod rights;
 mod segments;

@@ -7,9 +7,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::db::{Db, identity};
-use crate::error::{Error, ErrorKind, Result};
+use crate::db::identity;
 use crate::host::ManualClock;
+use crate::prelude::*;
 use crate::records::{COUNTERS, Counters, IDENTITY, Place, TABLES, Ticket};
 use crate::storage::{Changes, Entry, Storage, View, format};
 
@@ -160,7 +160,7 @@ fn waiting_target(to: &dyn Destination, ticket: Ticket) -> Result<Option<Box<dyn
 fn tables_inside(source: &dyn View) -> Result<Vec<String>> {
     let clock = ManualClock::new(0);
     let db = Db::new(source, &clock, Arc::default())?;
-    let tables = TABLES.all(&db).to_vec()?.into_iter().map(|(_, table)| table);
+    let tables = TABLES.all(&db).value_list()?.into_iter();
     let inside = tables.filter(|table| table.is_managed() && !table.is_dropped && table.is_inside());
     Ok(inside.map(|table| table.name.to_string()).collect())
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::compaction::{self, initiator};
-use crate::db::{Db, Step, vacuum};
-use crate::error::{Error, ErrorKind, Result};
+use crate::db::{Step, vacuum};
 use crate::host::Host;
+use crate::prelude::*;
 use crate::records::{Cursor, LIVE, Progress};
 use crate::segments;
 use crate::statistics::managed::{folds, sketches};

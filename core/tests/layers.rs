@@ -8,7 +8,7 @@ use std::path::Path;
 const LAYERS: &[&str] = &[
     "error extensible ids sync fork interrupt allowance limits location",
     "values records storage partitions api",
-    "host db",
+    "host db prelude",
     "rights catalog txns locks segments statistics compaction",
     "lifecycle tables access ownership metastore upkeep upgrade moving",
     "operations engine handles local",

@@ -2,14 +2,11 @@
 
 use crate::api::LockComponent;
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CompactionId, LockId, TxnId};
+use crate::compaction;
+use crate::prelude::*;
 use crate::records::{CatalogName, DatabaseName, LOCKS, OPEN_TXNS, Object, TABLES, TXN_TABLES, TableName};
 use crate::rights::{denied, may_drive};
 use crate::txns::{outcomes, resolve};
-use crate::values::Privilege;
-use crate::{compaction, limits};
 
 pub(crate) fn nothing(_: &Db) -> Result<()> {
     Ok(())

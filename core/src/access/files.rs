@@ -4,14 +4,11 @@ use super::checks;
 use crate::api::{AuthorizeFile, FileAction};
 use crate::catalog::locations;
 use crate::compaction::merges;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::TxnId;
+use crate::prelude::*;
 use crate::records::{DirectoryName, OPEN_TXNS, Object, STAGED_FILES, Table, UNSETTLED};
+use crate::rights;
 use crate::segments::staging;
 use crate::txns::outcomes;
-use crate::values::Privilege;
-use crate::{limits, rights};
 
 /// Gives the table's location.
 pub(crate) fn authorize_file(db: &Db, AuthorizeFile { path, action, .. }: AuthorizeFile) -> Result<String> {

@@ -2,13 +2,10 @@
 
 use super::{checks, reclaim};
 use crate::api::{Authorize, Grant, GrantInfo, ShowGrants};
-use crate::db::{Db, log};
-use crate::error::{Result, quoted};
-use crate::ids::TxnId;
+use crate::prelude::*;
 use crate::records::{GRANTS, Granted, Object, TABLES};
 use crate::rights::check_user;
 use crate::txns::resolve;
-use crate::values::Privilege;
 
 pub(crate) fn grant(db: &mut Db, Grant { user, privilege, catalog, database, table, .. }: Grant) -> Result<()> {
     check_user(&user)?;

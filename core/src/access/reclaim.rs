@@ -1,10 +1,8 @@
 //! Taking back what a user holds: when a right ends, and when their last token does.
 
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{LockId, TxnId};
 use crate::lifecycle::{abort, timeouts};
 use crate::locks::heartbeats::Owner;
+use crate::prelude::*;
 use crate::records::{Charge, LOCKS, Quota};
 use crate::txns::{outcomes, replies, uncreated};
 use crate::{compaction, locks};

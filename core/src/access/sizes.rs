@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::db::{Db, Rewrite};
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::{TableId, TxnId};
+use crate::db::Rewrite;
 use crate::limits::DEFINITION_BYTES;
+use crate::prelude::*;
 use crate::records::{
     DEBRIS, HIVE_DATABASES, HIVE_LAYOUTS, HIVE_PARTITIONS, HIVE_TABLES, LOCKS, OPEN_TXNS, Quota, SCHEMAS, SENT_FIGURES,
     STAGED_CUSTOM, STAGED_FILES, STAGED_REPORTS, TABLES, TOUCHES, TXN_TABLES, Tag, WRITES,

@@ -6,8 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::reclaim;
 use crate::api::{Authenticate, CreateToken, RevokeToken};
-use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::prelude::*;
 use crate::records::TOKENS;
 use crate::rights::check_user;
 

@@ -1,12 +1,12 @@
 //! What must hold among the catalog's records.
 
 use super::schemas;
-use crate::db::{Db, Findings};
-use crate::error::Result;
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{DROPPED, Kind, LOCATIONS, NAMES, TABLES, UNREGISTERED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
-    let tables: Vec<_> = TABLES.all(db).to_vec()?.into_iter().map(|(_, table)| table).collect();
+    let tables = TABLES.all(db).value_list()?;
     let named = |is_created: bool| {
         let live =
             tables.iter().filter(move |table| !table.is_dropped && is_created != (table.kind == Kind::Unregistered));

@@ -1,8 +1,6 @@
 //! When each table is due for the cleaner, so that it pays for what is due and not for every table.
 
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::prelude::*;
 use crate::records::{CLEANING_BY_COMMIT, CLEANING_BY_TABLE};
 
 /// For what no snapshot can see.

@@ -1,13 +1,12 @@
 //! No two tables share or nest a directory.
 
 use crate::api::OneTable;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Reason, Result, quoted};
-use crate::ids::TableId;
+use crate::error::Reason;
 use crate::location::join;
 use crate::partitions::escape;
+use crate::prelude::*;
 use crate::records::{DEFAULT_CATALOG, LOCATIONS, TABLES, Table, TableName};
-use crate::{limits, rights};
+use crate::rights;
 
 /// A caller's location in the one form that is stored.
 pub(crate) fn normalize(db: &Db, given: &str, managed: bool) -> Result<String> {

@@ -2,13 +2,10 @@
 
 use super::schemas;
 use crate::api::Tables;
-use crate::db::Db;
-use crate::error::{Error, Result, suggestion};
-use crate::ids::{CommitNumber, TableId};
-use crate::limits;
-use crate::partitions::{Partition, fold_keys};
+use crate::error::suggestion;
+use crate::partitions::fold_keys;
+use crate::prelude::*;
 use crate::records::{Binding, DatabaseName, Kind, NAMES, Object, TABLES, Table, TableName, UNREGISTERED};
-use crate::values::Privilege;
 
 pub(super) fn bindings(db: &Db, name: &TableName) -> Result<Vec<Binding>> {
     Ok(NAMES.get(db, (&name.database.to_string(), &name.name))?.unwrap_or_default())
@@ -123,12 +120,8 @@ pub(crate) fn tables(db: &Db, args: Tables) -> Result<Vec<String>> {
 
 /// The tables of a database, with the names that were never created.
 pub(crate) fn in_database(db: &Db, database: &DatabaseName) -> Result<Vec<Table>> {
-    let database = database.to_string();
-    let created = NAMES
-        .under(db, (&database,))
-        .to_vec()?
-        .into_iter()
-        .filter_map(|(_, bindings)| bound_at(&bindings, db.counters.commit));
-    let others = UNREGISTERED.under(db, (&database,)).to_vec()?.into_iter().map(|(_, id)| id);
-    created.chain(others).map(|id| TABLES.expect(db, id)).collect()
+    let (database, now) = (database.to_string(), db.counters.commit);
+    let created =
+        NAMES.under(db, (&database,)).value_list()?.into_iter().filter_map(|bindings| bound_at(&bindings, now));
+    created.chain(UNREGISTERED.under(db, (&database,)).value_list()?).map(|id| TABLES.expect(db, id)).collect()
 }

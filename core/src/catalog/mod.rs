@@ -7,9 +7,8 @@ pub(crate) mod lookup;
 pub(crate) mod schemas;
 
 use crate::api::TableInfo;
-use crate::db::{Budget, Db};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::db::Budget;
+use crate::prelude::*;
 use crate::records::{Binding, DEBRIS, JOBS_BY_TARGET, KINDS, Kind, NAMES, TABLES, Table, TableName, TableSchema};
 use crate::rights;
 

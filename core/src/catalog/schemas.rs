@@ -1,11 +1,7 @@
 //! A table's schema through time, and how a write's schema merges into it.
 
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::{CommitNumber, TableId};
-use crate::partitions::Partitioning;
+use crate::prelude::*;
 use crate::records::{SCHEMAS, Table, TableSchema};
-use crate::values::{Column, DataType, Schema};
 
 pub(crate) fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<TableSchema> {
     let found = SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).rev().first()?;

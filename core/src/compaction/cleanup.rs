@@ -5,14 +5,11 @@ use std::collections::BTreeSet;
 use super::initiator;
 use crate::api::CleanupRecords;
 use crate::catalog::lookup;
-use crate::db::{Budget, Db};
-use crate::error::{Error, Result};
-use crate::ids::TableId;
-use crate::limits;
-use crate::records::{CANDIDATES, DatabaseName, JOBS, JOBS_BY_TARGET, TOUCHES, TXN_TABLES, Table, TableName, WATCHED};
+use crate::db::Budget;
+use crate::prelude::*;
+use crate::records::{CANDIDATES, DatabaseName, JOBS, JOBS_BY_TARGET, TOUCHES, TXN_TABLES, TableName, WATCHED};
 use crate::statistics::foreign;
 use crate::txns::debris;
-use crate::values::CompactionState;
 
 pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
     let tables = match (args.database.as_deref(), &args.table) {
@@ -36,26 +33,24 @@ pub(crate) fn cleanup_records(db: &mut Db, args: CleanupRecords) -> Result<()> {
             forget_jobs(db, table.id, |partition, state| is_gone(partition) && state != CompactionState::Working)?;
         } else {
             foreign::emptied(db, &table, only.as_ref())?;
-            forget_foreign(db, &table, is_gone)?;
+            forget_foreign(db, table.id, is_gone)?;
         }
     }
     Ok(())
 }
 
-fn forget_foreign(db: &mut Db, table: &Table, is_gone: impl Fn(&str) -> bool) -> Result<()> {
-    forget_jobs(db, table.id, |partition, _| is_gone(partition))?;
-    initiator::withdraw(db, table.id, "", |partition, _| is_gone(partition))?;
-    debris::forget_partitions(db, table.id, |_, _, partition| is_gone(partition))?;
-    for (txn, _) in
-        TXN_TABLES.all(db).keys().collect::<Result<Vec<_>>>()?.into_iter().filter(|(_, written)| *written == table.id)
-    {
-        for ((.., partition), _) in
-            TOUCHES.under(db, (txn, table.id)).to_vec()?.into_iter().filter(|((.., partition), _)| is_gone(partition))
-        {
-            TOUCHES.remove(db, (txn, table.id, &partition));
+fn forget_foreign(db: &mut Db, table: TableId, is_gone: impl Fn(&str) -> bool) -> Result<()> {
+    forget_jobs(db, table, |partition, _| is_gone(partition))?;
+    initiator::withdraw(db, table, "", |partition, _| is_gone(partition))?;
+    debris::forget_partitions(db, table, |_, _, partition| is_gone(partition))?;
+    for (txn, _) in TXN_TABLES.all(db).key_list()?.into_iter().filter(|(_, written)| *written == table) {
+        for (.., partition) in TOUCHES.under(db, (txn, table)).key_list()? {
+            if is_gone(&partition) {
+                TOUCHES.remove(db, (txn, table, &partition));
+            }
         }
-        if TOUCHES.under(db, (txn, table.id)).is_empty()? && TXN_TABLES.expect(db, (txn, table.id))?.is_nothing() {
-            TXN_TABLES.remove(db, (txn, table.id));
+        if TOUCHES.under(db, (txn, table)).is_empty()? && TXN_TABLES.expect(db, (txn, table))?.is_nothing() {
+            TXN_TABLES.remove(db, (txn, table));
         }
     }
     Ok(())

@@ -3,12 +3,10 @@
 use super::NEVER;
 use crate::api::{FailedCompactions, OnePartition};
 use crate::catalog::lookup;
-use crate::db::{Budget, Db, run_to_end};
-use crate::error::Result;
-use crate::ids::TableId;
+use crate::db::{Budget, run_to_end};
+use crate::prelude::*;
 use crate::records::{Cursor, DROPPED, JOBS, JOBS_BY_TARGET, JOBS_TO_TRIM, Job, Sweep, TableName};
 use crate::values::CompactionState::{Attempted, Failed, Succeeded};
-use crate::values::CompactionType;
 
 pub(super) fn has_too_many_failures(db: &Db, table: TableId, partition: &str) -> Result<bool> {
     let jobs = JOBS_BY_TARGET.under(db, (table, partition)).rev().to_vec()?;

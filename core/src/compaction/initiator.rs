@@ -5,13 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{finished, in_line, planning, queue};
 use crate::api::{Candidate, Compact, FindNeededCompactions, FindPotentialCompactions, Settings};
 use crate::catalog::{lookup, schemas};
-use crate::db::{Db, Findings};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId, TxnId};
-use crate::partitions::{Partition, shown};
+use crate::db::Findings;
+use crate::partitions::shown;
+use crate::prelude::*;
 use crate::records::{CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Sweep, TABLES, Table, TableName, WATCHED};
 use crate::segments::{self, live_in};
-use crate::values::{CompactionState, CompactionType};
 
 /// A managed partition is judged by its segments, so its last write is not kept up to date.
 pub(crate) fn nominate_managed(

@@ -4,9 +4,7 @@ use super::initiator;
 use super::planning::OpenWrites;
 use crate::api::{DataFile, Merge, convert_all};
 use crate::catalog::schemas;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
+use crate::prelude::*;
 use crate::records::{
     Debris, DirectoryName, JOBS, JOBS_TO_CLEAN, Job, LIVE, PlannedMerge, Segment, Selection, TABLES, Table, Txn,
 };
@@ -15,7 +13,6 @@ use crate::segments::{self, files, sent_figures};
 use crate::statistics::managed;
 use crate::txns::{debris, history};
 use crate::values::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
-use crate::values::Figures;
 
 /// The merges of a job that is to run in this transaction, as they are stored and as its worker is told them.
 pub(crate) fn plan(db: &Db, job: &Job, txn: TxnId) -> Result<(Vec<PlannedMerge>, Vec<Merge>)> {
@@ -133,9 +130,7 @@ pub(crate) fn abandon(db: &mut Db, id: CompactionId, txn: TxnId) -> Result<()> {
 
 /// Ends the jobs whose inputs have now been deleted.
 pub(crate) fn finish_cleaned(db: &mut Db, table: TableId, through: CommitNumber) -> Result<()> {
-    for (.., id) in
-        JOBS_TO_CLEAN.under(db, (table,)).before((table, through + 1, 0)).keys().collect::<Result<Vec<_>>>()?
-    {
+    for (.., id) in JOBS_TO_CLEAN.under(db, (table,)).before((table, through + 1, 0)).key_list()? {
         JOBS.expect(db, id)?.move_to(db, Succeeded);
     }
     Ok(())

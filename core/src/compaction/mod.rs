@@ -10,15 +10,13 @@ pub(crate) mod queue;
 pub(crate) mod workers;
 
 use crate::api::Compaction;
-use crate::db::{Db, Findings, log};
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
+use crate::db::Findings;
 use crate::partitions::shown;
+use crate::prelude::*;
 use crate::records::{
     Claim, Cursor, DROPPED, JOBS, JOBS_BY_STATE, JOBS_BY_TARGET, JOBS_TO_CLEAN, JOBS_TO_TRIM, Job, PlannedMerge, Sweep,
     TABLES,
 };
-use crate::values::CompactionState;
 
 const NEVER: u64 = u64::MAX;
 
@@ -157,7 +155,7 @@ pub(crate) fn index_jobs(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> 
 }
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
-    let jobs: Vec<_> = JOBS.all(db).to_vec()?.into_iter().map(|(_, job)| job).collect();
+    let jobs = JOBS.all(db).value_list()?;
     let targets = jobs.iter().map(|job| (job.table, job.partition.clone(), job.id));
     findings.compare_index("compactions by partition", JOBS_BY_TARGET.all(db).keys(), targets)?;
     let lines = jobs.iter().filter_map(|job| Some((line(job.state, job.is_managed)?, job.id)));

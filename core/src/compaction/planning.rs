@@ -4,11 +4,8 @@
 use std::ops::Range;
 
 use crate::api::Settings;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{TableId, TxnId, WriteId};
+use crate::prelude::*;
 use crate::records::{DirectoryName, PlannedMerge, STAGED_FILES, Segment, UNSETTLED, Unsettled};
-use crate::values::CompactionType;
 
 impl PlannedMerge {
     pub fn new(partition: &str, run: &[Segment], kind: CompactionType, txn: TxnId) -> Self {

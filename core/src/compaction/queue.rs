@@ -3,14 +3,10 @@
 use super::{initiator, line};
 use crate::api::{Compact, Compaction, Queued};
 use crate::catalog::lookup;
-use crate::db::{Db, log};
-use crate::error::Result;
-use crate::ids::{CompactionId, TableId};
-use crate::partitions::Partition;
+use crate::prelude::*;
 use crate::records::{Charge, JOBS, JOBS_BY_TARGET, Job, Quota, TableName};
+use crate::rights;
 use crate::txns::resolve;
-use crate::values::{CompactionState, CompactionType};
-use crate::{limits, rights};
 
 /// A job that is not yet stored, and has no id.
 pub(crate) fn draft(db: &mut Db, table: &str, partition: Option<&Partition>, kind: CompactionType) -> Result<Job> {

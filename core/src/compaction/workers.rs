@@ -2,12 +2,9 @@
 
 use super::{in_line, initiator, require};
 use crate::api::{Compaction, FindNextToCompact, MarkCompacted, OneCompaction, SetCompactionHighestTxnId, SetRunAs};
-use crate::db::Db;
-use crate::error::{Error, Result, quoted};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Job, TABLES};
 use crate::txns::{debris, pins};
-use crate::values::CompactionState;
 use crate::values::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
 
 pub(crate) fn find_next_to_compact(db: &mut Db, args: FindNextToCompact) -> Result<Option<Compaction>> {

@@ -122,6 +122,15 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
         self.raw().map(move |entry| decode_key(tag, &entry?.0))
     }
 
+    /// All at once, for a caller that goes on to change the records.
+    pub fn key_list(self) -> Result<Vec<K>> {
+        self.keys().collect()
+    }
+
+    pub fn value_list(self) -> Result<Vec<V>> {
+        self.iter().map(|entry| Ok(entry?.1)).collect()
+    }
+
     pub fn first(self) -> Result<Option<(K, V)>> {
         self.iter().next().transpose()
     }

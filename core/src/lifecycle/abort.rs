@@ -2,16 +2,14 @@
 
 use super::close;
 use crate::api::{AbortTxns, OneTxn, describe_client};
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::TxnId;
+use crate::compaction;
 use crate::locks::deadlock;
+use crate::prelude::*;
 use crate::records::{ABORTED, Charge, Debris, OPEN_TXNS, Outcome, Quota, TOUCHES, TXN_TABLES, Txn};
 use crate::segments::staging;
 use crate::statistics::custom;
 use crate::statistics::foreign::reports;
 use crate::txns::{debris, outcomes};
-use crate::{compaction, limits};
 
 /// Ends a transaction as aborted, and gives the error that its owner will get from now on.
 pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use super::{abort, close, publish, writes};
 use crate::api::{Commit, CommitWrites, OneTxn, ReadSet};
 use crate::compaction::initiator;
-use crate::db::{Db, log};
-use crate::error::{Error, Result};
-use crate::ids::CommitNumber;
+use crate::prelude::*;
 use crate::records::{
     Change, CustomUpdate, Effect, OPEN_TXNS, Outcome, Report, Selection, TABLES, TOUCHES, TXN_TABLES, Table,
     TableSchema, Txn, WriteSet, Written,

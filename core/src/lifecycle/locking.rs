@@ -3,14 +3,10 @@
 use super::abort::abort;
 use super::timeouts;
 use crate::api::{AcquireMutex, CheckLock, Lock, LockState, LockStatus, OneLock, lock_timeout_error};
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{LockId, TxnId};
-use crate::limits;
 use crate::locks::listing::blocked_by;
 use crate::locks::{self, deadlock, queue, requests};
+use crate::prelude::*;
 use crate::records::{Component, Holder, LOCKS, LockRequest, OPEN_TXNS, TableName, Target};
-use crate::values::LockType;
 
 /// Queues a request. Fails if that closed a deadlock, and its own transaction is the one that was aborted.
 pub(crate) fn request(db: &mut Db, request: LockRequest) -> Result<LockStatus> {

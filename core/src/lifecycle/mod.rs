@@ -10,10 +10,9 @@ pub(crate) mod reported;
 pub(crate) mod timeouts;
 pub(crate) mod writes;
 
-use crate::db::Db;
-use crate::error::Result;
 use crate::locks;
 use crate::locks::heartbeats::{self, Owner};
+use crate::prelude::*;
 use crate::records::{OPEN_TXNS, Quota, Txn};
 use crate::segments::sent_figures;
 use crate::txns::pins;

@@ -3,11 +3,8 @@
 use super::{locking, timeouts};
 use crate::api::{Begin, Begun, OpenTxns};
 use crate::catalog::{lookup, schemas};
-use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{TableId, TxnId};
-use crate::limits;
 use crate::locks::heartbeats::{self, Owner};
+use crate::prelude::*;
 use crate::records::{Charge, Component, Holder, LockRequest, OPEN_TXNS, Quota, Table, TableName, Txn};
 use crate::txns::{history, outcomes, pins, uncreated};
 

@@ -2,10 +2,7 @@
 
 use crate::catalog::schemas;
 use crate::compaction::initiator;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::CommitNumber;
-use crate::partitions::Partition;
+use crate::prelude::*;
 use crate::records::{Change, Debris, LIVE, Segment, Selection, Table, TableSchema, WriteSet};
 use crate::segments;
 use crate::segments::staging::Staged;

@@ -3,10 +3,7 @@
 use super::abort;
 use crate::api::ReadSet;
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::TxnId;
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Effect, Selection, TABLES, TXN_TABLES, Table, TableName, Txn};
 use crate::txns::write_sets::conflict;
 use crate::txns::{pins, require_open, write_sets};

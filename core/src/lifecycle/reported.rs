@@ -3,9 +3,7 @@
 use super::writes;
 use crate::api::{DataFile, Directory, LocateFiles, ReportedFiles};
 use crate::compaction::merges;
-use crate::db::Db;
-use crate::error::Result;
-use crate::partitions::Partition;
+use crate::prelude::*;
 use crate::records::{DirectoryName, File, OPEN_TXNS, TABLES, TXN_TABLES, Table, TableSchema};
 use crate::segments::{files, staging};
 use crate::txns::{self, resolve};

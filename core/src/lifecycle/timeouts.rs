@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::abort::abort;
-use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Result};
 use crate::locks;
 use crate::locks::heartbeats::Owner;
+use crate::prelude::*;
 use crate::records::{Cursor, HEARTBEATS, OPEN_TXNS};
 
 /// Ends it if it has timed out, its process has died, or its user may no longer keep it.
@@ -38,11 +37,16 @@ pub(crate) fn expire_silent(db: &mut Db, limit: usize) -> Result<usize> {
     expire_each(db, silent)
 }
 
+/// Asks the host once for each process.
+fn has_died(db: &Db, is_alive: &mut BTreeMap<OpenerId, bool>, opener: Option<OpenerId>) -> bool {
+    opener.is_some_and(|opener| !*is_alive.entry(opener).or_insert_with(|| db.host.is_alive(opener)))
+}
+
 /// Ends those whose processes have died, and counts them.
 pub(crate) fn expire_dead(db: &mut Db, cursor: Cursor, ended: &mut u64) -> Result<Option<Cursor>> {
     let (mut is_alive, mut dead) = (BTreeMap::new(), Vec::new());
     let next = HEARTBEATS.walk(db, cursor, |db, key, opener| {
-        if opener.is_some_and(|opener| !*is_alive.entry(opener).or_insert_with(|| db.host.is_alive(opener))) {
+        if has_died(db, &mut is_alive, opener) {
             dead.push(Owner::from_key(key));
         }
         Ok(())
@@ -55,7 +59,7 @@ pub(crate) fn perform_time_outs(db: &mut Db) -> Result<()> {
     let (mut is_alive, mut lapsed) = (BTreeMap::new(), Vec::new());
     for entry in HEARTBEATS.all(db).iter() {
         let (key, opener) = entry?;
-        let is_dead = opener.is_some_and(|opener| !*is_alive.entry(opener).or_insert_with(|| db.host.is_alive(opener)));
+        let is_dead = has_died(db, &mut is_alive, opener);
         if (is_dead || db.is_older(key.0, db.settings.txn_timeout_ms))
             && (lapsed.len() as u64) < db.settings.timeout_batch
         {

@@ -7,10 +7,9 @@ use crate::api::{
     AddFiles, AllocateWriteId, Begin, BeginWrite, DataFile, LockState, LockStatus, WriteBegun, WriteDirectory,
     convert_all,
 };
-use crate::db::{Db, log, vacuum};
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::{LockId, TxnId, WriteId};
-use crate::partitions::Partition;
+use crate::db::vacuum;
+use crate::locks;
+use crate::prelude::*;
 use crate::records::{
     Component, Debris, DirectoryName, Holder, LockRequest, STAGED_FILES, Selection, StagedWrite, TABLES, TXN_TABLES,
     Table, TableName, TableSchema, Txn, WRITES, Written,
@@ -20,8 +19,6 @@ use crate::segments::{self, files, sent_figures, staging};
 use crate::txns::touches::edit_written;
 use crate::txns::write_ids::Reach;
 use crate::txns::{self, debris, require_open, resolve, write_ids};
-use crate::values::{Column, Figures, LockType, Schema};
-use crate::{limits, locks};
 
 pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     let name = TableName::parse(&args.table)?;

@@ -7,9 +7,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::scopes::{self, Place};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{LockId, TxnId};
+use crate::prelude::*;
 use crate::records::{LOCK_QUEUE, LOCKS, LockRequest, TXN_LOCKS};
 
 pub(super) struct Blockers<'a> {

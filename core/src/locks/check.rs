@@ -3,12 +3,12 @@
 use super::blockers::Blockers;
 use super::heartbeats::Owner;
 use super::scopes;
-use crate::db::{Db, Findings};
-use crate::error::Result;
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{HEARTBEATS, LOCK_QUEUE, LOCKS, LockRequest, OPEN_TXNS, PARKED, TXN_LOCKS};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
-    let requests: Vec<_> = LOCKS.all(db).to_vec()?.into_iter().map(|(_, request)| request).collect();
+    let requests = LOCKS.all(db).value_list()?;
     let components = requests.iter().map(LockRequest::listed_components).sum();
     findings.compare_counts("lock components", components, db.counters.lock_components);
     let places = requests.iter().flat_map(|request| {

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::blockers::Blockers;
 use super::heartbeats::Owner;
 use super::queue::waiting_requests;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{LockId, TxnId};
+use crate::prelude::*;
 use crate::records::{DEADLOCKED, LOCKS, LockRequest, TXN_LOCKS};
 
 pub(crate) fn remember_victim(db: &mut Db, txn: TxnId) -> Result<Vec<LockId>> {

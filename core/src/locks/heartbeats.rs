@@ -2,14 +2,10 @@
 
 use super::{object, requests_of, require};
 use crate::api::{Heartbeat, HeartbeatTxnRange, KeepAlive, MissedHeartbeats};
-use crate::db::Db;
-use crate::error::{Error, Result, quoted};
-use crate::ids::{LockId, TxnId};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{ABORTED, HEARTBEATS, Holder, LOCKS, LockRequest, OPEN_TXNS, Object, TABLES, Target, Txn};
 use crate::rights::is_admin;
 use crate::txns::require_open;
-use crate::values::Privilege;
 
 /// Whose heartbeat keeps a lock: its transaction's, or its own if it stands alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,12 +7,9 @@ use super::queue::FIRST_FEW;
 use super::{object, scopes};
 use crate::api::{Blocker, LockInfo, ShowLocks};
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::LockId;
 use crate::partitions::{fold_keys, shown};
+use crate::prelude::*;
 use crate::records::{DatabaseName, Holder, LOCK_QUEUE, LOCKS, LockRequest, Object, TableName, Target};
-use crate::values::Privilege;
 
 pub(crate) fn blocked_by(db: &Db, request: &LockRequest) -> Result<Vec<Blocker>> {
     if request.parked_on.is_none() {

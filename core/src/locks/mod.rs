@@ -12,14 +12,11 @@ mod scopes;
 use self::heartbeats::Owner;
 use crate::api::LockState;
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{LockId, TxnId};
+use crate::prelude::*;
 use crate::records::{
     Component, DEADLOCKED, Holder, LOCKS, LockRequest, Object, Selection, TXN_LOCKS, TableName, Target,
 };
 use crate::txns::outcomes;
-use crate::values::LockType;
 
 impl LockRequest {
     pub fn new(txn: Option<TxnId>, holder: Holder, components: Vec<Component>) -> Self {

@@ -7,9 +7,7 @@ use super::blockers::Blockers;
 use super::heartbeats::Owner;
 use super::{heartbeats, scopes};
 use crate::api::{LockState, LockStatus};
-use crate::db::{Db, log};
-use crate::error::Result;
-use crate::ids::{LockId, TxnId};
+use crate::prelude::*;
 use crate::records::{Charge, LOCK_QUEUE, LOCKS, LockRequest, OPEN_TXNS, PARKED, Quota, TXN_LOCKS, Target};
 use crate::txns::{pins, touches};
 

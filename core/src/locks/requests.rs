@@ -4,10 +4,7 @@ use super::listing::blocked_by;
 use super::{queue, require};
 use crate::api::{Lock, LockComponent, LockDetails, LockState, OneLock};
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::LockId;
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Component, DatabaseName, Holder, LockRequest, TableName, Target, Touch, Txn};
 use crate::txns::{self, resolve};
 

@@ -6,10 +6,9 @@ use super::patterns::Pattern;
 use super::{check_kept, checked_location, table_changes};
 use crate::api::{ChangeHiveDatabase, HiveChange, HiveDatabase, HiveDatabases, Tables};
 use crate::catalog::{locations, lookup};
-use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Reason, Result};
+use crate::error::Reason;
+use crate::prelude::*;
 use crate::records::{CatalogName, DatabaseName, HIVE_DATABASES, Kind, Object, StoredDatabase, TableName};
-use crate::values::Privilege;
 
 const DEFAULT: &str = "default";
 

@@ -9,12 +9,9 @@ use super::tables::VIEW;
 use crate::access::checks;
 use crate::api::{ChangeHiveStatistics, HiveTable, HiveWriter};
 use crate::catalog::schemas;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Accuracy, HIVE_PARTITIONS, Table, UNSETTLED};
 use crate::statistics::stated::{self, Basic, Reader, Statement, Writer};
-use crate::values::ColumnFigures;
 
 const COUNTS: [&str; 3] = ["numRows", "numFiles", "totalSize"];
 const FLAGS: &str = "COLUMN_STATS_ACCURATE";

@@ -5,10 +5,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use super::patterns::Pattern;
-use crate::error::{Error, Result, quoted};
-use crate::limits;
 use crate::partitions::NULL_MARKER;
-use crate::values::{DataType, Value};
+use crate::prelude::*;
 
 /// Spark nests a pair of parentheses for each `or` of a query.
 const DEPTH: usize = 200;

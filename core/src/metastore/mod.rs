@@ -20,9 +20,7 @@ use std::collections::BTreeMap;
 use crate::access::checks;
 use crate::api::HiveColumn;
 use crate::catalog::locations;
-use crate::db::Db;
-use crate::error::{Result, quoted};
-use crate::limits;
+use crate::prelude::*;
 
 type Parameters = BTreeMap<String, String>;
 

@@ -6,10 +6,8 @@ use super::partitions::Partitioned;
 use super::{check_kept, checked_location, figures, stamp};
 use crate::api::{ChangeHivePartitions, HiveChange, HivePartition, HiveWriter};
 use crate::catalog::locations;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::limits;
 use crate::location::join;
+use crate::prelude::*;
 use crate::records::{HIVE_PARTITIONS, StoredPartition};
 use crate::statistics::foreign;
 

@@ -8,14 +8,12 @@ use super::filter::{Filter, Operand};
 use super::{figures, most, tables};
 use crate::api::{HiveColumn, HivePartition, HivePartitions, HiveTable, convert_all};
 use crate::catalog::{lookup, schemas};
-use crate::db::Db;
-use crate::error::{Error, Result, quoted};
 use crate::location::join;
-use crate::partitions::{NULL_MARKER, Partition, Partitioning, escape, split};
+use crate::partitions::{NULL_MARKER, escape, split};
+use crate::prelude::*;
 use crate::records::{HIVE_LAYOUTS, HIVE_PARTITIONS, LIVE, Selection, StoredPartition, Table, TableName};
+use crate::segments;
 use crate::statistics::stated;
-use crate::values::{DataType, Value};
-use crate::{limits, segments};
 
 /// A table, with what is needed to name and to show its partitions.
 pub(super) struct Partitioned {

@@ -1,7 +1,6 @@
 //! Hive's two kinds of pattern. In both, `.*` is any text and `.` any character.
 
-use crate::error::Result;
-use crate::limits;
+use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Piece {

@@ -9,14 +9,12 @@ use crate::api::{
     ChangeHiveTable, CreateTable, DropTable, HiveChange, HiveColumn, HiveTable, RenameTable, convert_all,
 };
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
+use crate::compaction;
 use crate::location::join;
 use crate::partitions::escape;
+use crate::prelude::*;
 use crate::records::{HIVE_TABLES, TABLES, Table, TableDetails, TableName};
 use crate::tables::{alter, create, dropping};
-use crate::values::Privilege;
-use crate::{compaction, limits};
 
 pub(crate) fn change(db: &mut Db, mut args: ChangeHiveTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;

@@ -8,12 +8,10 @@ use super::{figures, most, types};
 use crate::access::checks;
 use crate::api::{HiveTable, HiveTables, Tables, convert_all};
 use crate::catalog::{lookup, schemas};
-use crate::db::Db;
-use crate::error::{Error, Result, quoted};
+use crate::prelude::*;
 use crate::records::{DatabaseName, HIVE_TABLES, StoredColumn, Table, TableDetails, TableName};
+use crate::rights;
 use crate::statistics::stated;
-use crate::values::{Column, DataType, Privilege};
-use crate::{limits, rights};
 
 pub(super) const MANAGED: &str = "MANAGED_TABLE";
 pub(super) const EXTERNAL: &str = "EXTERNAL_TABLE";

@@ -1,9 +1,7 @@
 //! Hive's names for types, to and from the core's.
 
 use crate::api::HiveColumn;
-use crate::error::Result;
-use crate::limits;
-use crate::values::{Column, DataType, Schema, TimeUnit};
+use crate::prelude::*;
 
 const MOST_DIGITS: u8 = 38;
 

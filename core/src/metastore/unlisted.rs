@@ -2,8 +2,7 @@
 
 use crate::api::{OneTxn, UnlistedWrite};
 use crate::catalog::schemas;
-use crate::db::Db;
-use crate::error::Result;
+use crate::prelude::*;
 use crate::records::{TABLES, TOUCHES, TXN_TABLES};
 use crate::segments::staging;
 

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use crate::api::Ownership;
-use crate::error::{Error, ErrorKind};
-use crate::ids::{CommitNumber, WriteId};
+use crate::prelude::*;
 use crate::records::DirectoryName;
 
 /// The directory of a location that holds its marks, as empty files.

@@ -11,16 +11,14 @@ use self::marks::{Mark, name_of};
 use crate::access::checks;
 use crate::api::{ClaimLocation, ClaimedLocation, GetOwnership, Ownership};
 use crate::catalog::locations;
-use crate::db::{Db, identity, log};
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::TxnId;
+use crate::compaction;
+use crate::db::identity;
 use crate::lifecycle::abort;
 use crate::location::Location;
+use crate::prelude::*;
 use crate::records::{LIVE, OPEN_TXNS, Object, RETIRED, SCHEMAS, TABLES, Table, TableName, UNSETTLED};
 use crate::statistics::managed;
 use crate::txns::{debris, resolve, write_ids};
-use crate::values::Privilege;
-use crate::{compaction, limits};
 
 /// The owner of a location that is copied and moved with the records, whichever store holds it.
 const ENCLOSING_STORE: &str = "inside";
@@ -40,7 +38,7 @@ pub(crate) fn get_ownership(db: &Db, args: GetOwnership) -> Result<Vec<Ownership
         },
         _ => {
             checks::store(db, Privilege::Admin)?;
-            TABLES.all(db).to_vec()?.into_iter().map(|(_, table)| table).collect()
+            TABLES.all(db).value_list()?
         }
     };
     let mut found = Vec::new();

@@ -2,12 +2,8 @@
 
 pub(crate) mod quotas;
 
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::ids::{TableId, TxnId};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{GRANTS, Holder, Object, TABLES, Table};
-use crate::values::{LockType, Privilege};
 
 impl Object {
     pub fn of(table: &Table) -> Self {
@@ -109,7 +105,7 @@ pub(crate) fn reads_after(db: &Db, user: &str, table: &Table, has_moved: bool) -
     let mut stamps = Vec::new();
     for object in Object::of(table).and_above() {
         if !(has_moved && matches!(object, Object::Database(_) | Object::Catalog(_))) {
-            stamps.extend(GRANTS.under(db, (&object.key(), user)).to_vec()?.into_iter().map(|(_, grant)| grant.after));
+            stamps.extend(GRANTS.under(db, (&object.key(), user)).value_list()?.into_iter().map(|grant| grant.after));
         }
     }
     Ok(stamps.into_iter().min())

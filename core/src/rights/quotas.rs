@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::is_admin;
-use crate::db::{Db, Findings};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{CHARGE_TOTALS, CHARGES, Charge, Quota};
 
 /// How much more than is needed one sweep frees, so that the next calls need none.

@@ -5,8 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::api::{TxnList, WriteIdList};
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::WriteId;
+use crate::prelude::*;
 use crate::records::DirectoryName;
 
 /// The entries of a partition's directory, as one reader sees them. Those of writes that it

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::allowance::DirectorySize;
 use crate::api::DataFile;
-use crate::error::{Error, Result, quoted};
 use crate::limits::{self, LARGEST_COUNT};
-use crate::partitions::{Partition, Partitioning};
+use crate::prelude::*;
 use crate::records::DirectoryName;
-use crate::values::{ColumnFigures, Schema};
 
 /// Also gives each file the figures of the partition keys, which are in its path and not in it.
 pub(crate) fn normalize(

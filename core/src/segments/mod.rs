@@ -8,10 +8,8 @@ pub(crate) mod staging;
 pub(crate) mod view;
 
 use crate::catalog::cleaning;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
 use crate::partitions::Span;
+use crate::prelude::*;
 use crate::records::{EMPTY_BASES, LIVE, PARTITION_FIGURES, PartitionFigures, RETIRED, Retired, Segment, Selection};
 
 /// The live segments of some partitions, by partition and then write id.
@@ -51,7 +49,7 @@ pub(crate) fn partitions<'a>(
 }
 
 pub(crate) fn live_in(db: &Db, table: TableId, partition: &str) -> Result<Vec<Segment>> {
-    LIVE.under(db, (table, partition)).iter().map(|entry| Ok(entry?.1)).collect()
+    LIVE.under(db, (table, partition)).value_list()
 }
 
 pub(crate) fn add(db: &mut Db, table: TableId, partition: &str, segment: &Segment) -> Result<()> {

@@ -9,12 +9,10 @@ use sha2::{Digest, Sha256};
 
 use crate::allowance::DirectorySize;
 use crate::api::{DataFile, PartitionAnalysis, SendFigures};
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{TableId, WriteId};
 use crate::locks::heartbeats::Owner;
+use crate::prelude::*;
 use crate::records::{OPEN_TXNS, SENT_FIGURES, Sent, TXN_TABLES, Txn};
-use crate::{limits, txns};
+use crate::txns;
 
 /// Where in a request some files are.
 #[derive(Clone, Copy)]

@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
+use crate::prelude::*;
 use crate::records::{Debris, DirectoryName, Effect, File, STAGED_FILES, Selection, StagedWrite, WRITES};
-use crate::values::EditOperation;
 
 impl EditOperation {
     fn name(self) -> &'static str {

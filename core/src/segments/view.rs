@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::staging::{self, Staged};
 use crate::api::{FileListing, ListFiles, TableInTxn};
 use crate::catalog::schemas;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::prelude::*;
 use crate::records::{Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
 use crate::txns::{self, pins, resolve};
 

@@ -3,10 +3,8 @@
 use serde_json::Value as Json;
 
 use crate::api::{Audit, Expected, Statistic, StatisticValue, StatisticValues, Statistics};
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Reason, Result, quoted};
-use crate::ids::CommitNumber;
-use crate::limits;
+use crate::error::Reason;
+use crate::prelude::*;
 use crate::records::{CustomStatistic, StoredAudit, Table};
 use crate::txns::history;
 use crate::txns::write_sets::conflict;

@@ -10,9 +10,8 @@ use crate::api::{
     DropPartitionStatistics, Expected, ListPartitionStatistics, StatisticValue, Statistics, UpdatePartitionStatistics,
 };
 use crate::catalog::lookup;
-use crate::db::{Db, vacuum};
-use crate::error::{Error, Result, quoted};
-use crate::limits;
+use crate::db::vacuum;
+use crate::prelude::*;
 use crate::records::{CustomStatistic, PARTITION_CUSTOM, Table, TableName};
 
 /// Checks the names, and each partition's entry with `check`, which gives its number of statistics.

@@ -9,12 +9,9 @@ use crate::api::{
     Aggregate, AggregatePlan, ColumnStatistics, Expression, GetTableStatistics, InvalidReason, OnePartition,
     TableStatistics,
 };
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Accuracy, Counts, Selection};
 use crate::segments::view::TableView;
-use crate::values::{ColumnFigures, Value};
 
 pub(crate) fn get_table_statistics(db: &Db, args: GetTableStatistics) -> Result<TableStatistics> {
     if args.txn_id.is_some() && args.valid_write_ids.is_some() {

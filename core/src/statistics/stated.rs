@@ -7,13 +7,10 @@ use super::foreign::reports;
 use super::write_id_view::WriteIdView;
 use super::{foreign, readers};
 use crate::api::GetTableStatistics;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::TxnId;
+use crate::prelude::*;
 use crate::records::{Accuracy, Flagged, Report, STAGED_REPORTS, Selection, Table, Version};
 use crate::segments::view::TableView;
 use crate::txns::touches::edit_written;
-use crate::values::{ColumnFigures, StatisticsMode};
 
 /// The counts of rows, files and bytes, and the flags of all figures.
 #[derive(Default)]

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::api::{InvalidReason, WriteIdList};
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{TableId, TxnId, WriteId};
+use crate::prelude::*;
 use crate::records::{TableName, UNSETTLED, Unsettled, Writers};
 
 /// Enough that only a reader that is this many writes behind is judged by a whole range.

@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::api::{DataFile, convert_all};
 use crate::compaction::initiator;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::prelude::*;
 use crate::records::{DirectoryName, LIVE, Segment, Table, TableSchema};
 use crate::segments::sent_figures::Spot;
 use crate::segments::{self, files, sent_figures};
 use crate::statistics::managed;
 use crate::txns::{self, write_sets};
-use crate::values::Figures;
 
 /// Gives the figures of them all.
 pub(crate) fn adopt(

@@ -3,13 +3,11 @@
 use super::{create, dropping, leftovers};
 use crate::api::{CreateTable, RenameTable};
 use crate::catalog::{self, locations, lookup, schemas};
-use crate::db::{Db, log};
-use crate::error::{Error, ErrorKind, Result};
 use crate::lifecycle::locking;
+use crate::prelude::*;
 use crate::records::{GRANTS, Object, TABLES, Table, TableName, TableSchema, UNREGISTERED};
 use crate::rights::has_grants;
 use crate::txns::history;
-use crate::values::Privilege;
 
 pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
     let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);

@@ -3,16 +3,14 @@
 use super::{adoption, alter, leftovers};
 use crate::api::{CreateTable, TableInfo};
 use crate::catalog::{self, locations, lookup, schemas};
-use crate::db::{Db, identity, log};
-use crate::error::{Error, ErrorKind, Reason, Result, quoted};
-use crate::ids::CommitNumber;
+use crate::compaction;
+use crate::db::identity;
+use crate::error::Reason;
 use crate::location::Location;
-use crate::partitions::Partitioning;
+use crate::prelude::*;
 use crate::records::{Change, Kind, SCHEMAS, TABLES, Table, TableName, TableSchema, UNREGISTERED};
 use crate::statistics::foreign;
 use crate::txns::{history, write_ids};
-use crate::values::{Column, DataType, Schema};
-use crate::{compaction, limits};
 
 pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
     let wanted = Wanted::parse(&args)?;

@@ -4,13 +4,11 @@ use super::leftovers;
 use crate::api::DropTable;
 use crate::catalog::{self, locations, lookup};
 use crate::compaction::{self, cleanup};
-use crate::db::{Budget, Db, log, sweeps};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::db::{Budget, sweeps};
 use crate::lifecycle::{abort, locking};
+use crate::prelude::*;
 use crate::records::{DROPPED, Dropped, KINDS, OfTable, Table, TableName, Tag};
 use crate::txns::{debris, history, write_ids};
-use crate::values::CompactionState;
 
 pub(crate) fn drop_table(db: &mut Db, args: DropTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;

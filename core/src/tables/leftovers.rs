@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use crate::api::FindTablesToClean;
 use crate::catalog::cleaning::AT_ONCE;
 use crate::catalog::{cleaning, locations};
-use crate::db::{Db, Findings};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{
     CLEANING_BY_COMMIT, CLEANING_BY_TABLE, Cursor, DEBRIS, DROPPED, EMPTY_BASES, SWEPT, TABLES, Table,
 };

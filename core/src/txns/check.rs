@@ -2,12 +2,12 @@
 
 use super::pins::pinned;
 use super::write_ids;
-use crate::db::{Db, Findings};
-use crate::error::Result;
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{DEBRIS, OPEN_TXNS, PINS, TOUCHES, TXN_DEBRIS, TXN_TABLES, UNSETTLED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
-    let open: Vec<_> = OPEN_TXNS.all(db).to_vec()?.into_iter().map(|(_, txn)| txn).collect();
+    let open = OPEN_TXNS.all(db).value_list()?;
     findings.compare_counts("open transactions", open.len() as u64, db.counters.open_txns);
     for txn in open.iter().filter(|txn| txn.id.0 > db.counters.txn || txn.snapshot > db.counters.commit) {
         findings.add(format_args!("{} is ahead of the store's counters", txn.id));
@@ -22,7 +22,7 @@ pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
             findings.add(format_args!("the writes of {txn} to {table} have outlived it"));
         }
     }
-    for (txn, table, _) in TOUCHES.all(db).keys().collect::<Result<Vec<_>>>()? {
+    for (txn, table, _) in TOUCHES.all(db).key_list()? {
         if !TXN_TABLES.contains(db, (txn, table))? {
             findings.add(format_args!("a partition that {txn} wrote in {table} has outlived it"));
         }

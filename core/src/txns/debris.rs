@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{outcomes, write_ids};
 use crate::catalog::cleaning;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{TableId, TxnId};
+use crate::prelude::*;
 use crate::records::{DEBRIS, Debris, SWEPT, TABLES, TXN_DEBRIS};
 
 pub(crate) fn record(db: &mut Db, table: TableId, txn: TxnId, mut debris: Debris) -> Result<()> {

@@ -3,9 +3,7 @@
 
 use crate::api::{AsOf, History, HistoryEntry};
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId};
+use crate::prelude::*;
 use crate::records::{Change, HISTORY, LAST_CHANGES, LoggedCommit, TableName, Txn};
 
 /// A commit with no changes, such as a compaction's, is in no table's history but still has its time.

@@ -2,9 +2,7 @@
 
 use super::require_open;
 use crate::api::{OneTxn, TxnInfo, TxnList, TxnState};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TxnId};
+use crate::prelude::*;
 use crate::records::{ABORTED, Holder, OPEN_TXNS};
 
 pub(crate) fn get_open_txns(db: &Db) -> Result<TxnList> {

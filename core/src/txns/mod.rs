@@ -13,10 +13,7 @@ pub(crate) mod uncreated;
 pub(crate) mod write_ids;
 pub(crate) mod write_sets;
 
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{TableId, TxnId};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Holder, OPEN_TXNS, TableName, Txn};
 
 /// How long an outcome, or the answer to a `request_id`, can be asked for again.

@@ -1,9 +1,8 @@
 //! How transactions ended, kept for an hour so that asking again gives the same answer.
 
 use super::{REMEMBERED_MS, debris};
-use crate::db::{Db, vacuum};
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::TxnId;
+use crate::db::vacuum;
+use crate::prelude::*;
 use crate::records::{ABORTED, Charge, Cursor, DEADLOCKED, Ended, OUTCOMES, Outcome, Txn};
 
 pub(crate) fn record(db: &mut Db, txn: &Txn, outcome: Outcome) {
@@ -100,7 +99,7 @@ pub(crate) fn delist_cleaned(db: &mut Db, cursor: Cursor) -> Result<Option<Curso
 }
 
 pub(crate) fn clean_empty_aborted_txns(db: &mut Db) -> Result<()> {
-    for id in ABORTED.all(db).keys().collect::<Result<Vec<_>>>()? {
+    for id in ABORTED.all(db).key_list()? {
         forget_if_clean(db, id.0, &Charge::default())?;
     }
     Ok(())

@@ -8,9 +8,7 @@ use std::collections::btree_map::Entry;
 
 use super::touches;
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::prelude::*;
 use crate::records::{DROPPED, OPEN_TXNS, PINS, TABLES, TXN_TABLES, Table, Txn};
 use crate::rights;
 

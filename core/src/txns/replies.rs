@@ -5,9 +5,8 @@ use serde_json::Value as Json;
 
 use super::REMEMBERED_MS;
 use crate::api::{CompactionPlan, Garbage, WriteBegun};
-use crate::db::{Db, vacuum};
-use crate::error::Result;
-use crate::ids::TxnId;
+use crate::db::vacuum;
+use crate::prelude::*;
 use crate::records::{Charge, Cursor, OPEN_TXNS, Quota, REPLIES, REPLIES_BY_AGE, Reply};
 use crate::rights;
 

@@ -3,9 +3,7 @@
 use super::{optional, pins, uncreated};
 use crate::api::{DescribeTable, TableInfo};
 use crate::catalog::{lookup, schemas};
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, TableId};
+use crate::prelude::*;
 use crate::records::{Kind, SCHEMAS, TABLES, TXN_TABLES, Table, TableName, TableSchema, Txn};
 
 /// What a write to this name goes to, which may be a name that was never created.

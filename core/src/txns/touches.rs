@@ -3,10 +3,7 @@
 use super::{require_open, resolve};
 use crate::api::{AddDynamicPartitions, DataOperation};
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::{Error, Result};
-use crate::ids::{TableId, TxnId};
-use crate::limits;
+use crate::prelude::*;
 use crate::records::{Effect, LOCKS, TOUCHES, TXN_LOCKS, TXN_TABLES, TableName, Touch, Written};
 
 impl DataOperation {

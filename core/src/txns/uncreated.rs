@@ -2,9 +2,7 @@
 
 use super::pins;
 use crate::catalog::{self, lookup};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::TableId;
+use crate::prelude::*;
 use crate::records::{Charge, JOBS_BY_TARGET, Kind, Quota, TABLES, Table, TableName, UNREGISTERED};
 use crate::rights;
 

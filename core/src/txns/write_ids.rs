@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use super::touches::edit_written;
 use super::{optional, resolve, write_sets};
 use crate::api::{TableInTxn, WriteIdList};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{TableId, TxnId, WriteId};
+use crate::prelude::*;
 use crate::records::{LAST_WRITE_IDS, Table, TableName, Txn, UNSETTLED, Unsettled, VACATED_LOCATIONS};
 
 pub(crate) fn last(db: &Db, table: TableId) -> Result<WriteId> {

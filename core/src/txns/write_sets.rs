@@ -1,10 +1,9 @@
 //! What each commit wrote, kept while an older snapshot is open. The first committer wins.
 
 use super::pins;
-use crate::db::{Db, run_to_end};
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId, TxnId};
+use crate::db::run_to_end;
 use crate::partitions::shown;
+use crate::prelude::*;
 use crate::records::{Cursor, Effect, Selection, Table, WRITE_SETS, WriteSet};
 
 /// The writer of adopted files.

@@ -4,10 +4,10 @@ use super::erasure::Deleted;
 use super::{erasure, settings};
 use crate::api::SetConf;
 use crate::catalog::locations;
-use crate::db::{Db, identity, run_to_end, sweeps};
-use crate::error::Result;
+use crate::db::{identity, run_to_end, sweeps};
 use crate::lifecycle::abort;
 use crate::locks;
+use crate::prelude::*;
 use crate::records::{LOCKS, OPEN_TXNS, TABLES};
 use crate::statistics::custom;
 use crate::tables::{dropping, leftovers};
@@ -24,10 +24,10 @@ pub struct CopiedTable {
 
 /// Leaves no open transaction, lock or replaced data.
 pub(crate) fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
-    for txn in OPEN_TXNS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
+    for txn in OPEN_TXNS.all(db).rev().key_list()? {
         abort::abort_because(db, txn, "it was open when this backup was made")?;
     }
-    for lock in LOCKS.all(db).rev().keys().collect::<Result<Vec<_>>>()? {
+    for lock in LOCKS.all(db).rev().key_list()? {
         locks::queue::release(db, lock)?;
     }
     identity::forget(db);

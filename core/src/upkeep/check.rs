@@ -1,7 +1,7 @@
 //! Recomputes what the records derive from one another, and reports where they disagree.
 
-use crate::db::{Db, Findings};
-use crate::error::Result;
+use crate::db::Findings;
+use crate::prelude::*;
 use crate::records::{EMPTY_BASES, LIVE, Selection, TABLES, Table, UNSETTLED};
 use crate::rights::quotas;
 use crate::segments::{self, live_in};
@@ -9,7 +9,6 @@ use crate::statistics::managed::folds::{self, Fold};
 use crate::statistics::managed::{self};
 use crate::tables::leftovers;
 use crate::txns::{self, write_ids};
-use crate::values::Figures;
 use crate::{catalog, compaction, locks};
 
 fn check_segments(db: &Db, findings: &mut Findings) -> Result<()> {

@@ -5,15 +5,13 @@ use crate::api::{
 };
 use crate::catalog::schemas;
 use crate::compaction::{self, in_line, merges, workers};
-use crate::db::{Db, log};
-use crate::error::{Error, Result, quoted};
 use crate::lifecycle::abort::abort_because;
 use crate::lifecycle::{self, open, timeouts};
 use crate::locks::heartbeats::Owner;
+use crate::prelude::*;
 use crate::records::{Claim, Cursor, Holder, JOBS, JOBS_BY_STATE, Job, OPEN_TXNS, TABLES, Txn};
+use crate::txns;
 use crate::values::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
-use crate::values::CompactionType;
-use crate::{limits, txns};
 
 pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Option<CompactionPlan>> {
     if let Some(txn) = JOBS.get(db, args.id)?.and_then(|job| job.claim?.txn) {

@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::Garbage;
 use crate::compaction::{cleanup, finished, merges};
-use crate::db::{Db, sweeps, vacuum};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::db::{sweeps, vacuum};
+use crate::prelude::*;
 use crate::records::{Debris, EMPTY_BASES, LIVE, RETIRED, Segment, Table};
 use crate::segments;
 use crate::statistics::managed;

@@ -2,14 +2,13 @@
 
 use super::erasure::{self, Deleted};
 use crate::api::{ForgetGarbage, Garbage, ListGarbage};
-use crate::db::{Budget, Db, vacuum};
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::db::{Budget, vacuum};
+use crate::prelude::*;
 use crate::records::{DEBRIS, DROPPED, Debris, EMPTY_BASES, LIVE, RETIRED, SWEPT, Segment, TABLES, Table};
+use crate::segments;
 use crate::statistics::custom;
 use crate::tables::{dropping, leftovers};
 use crate::txns::{debris, history, pins};
-use crate::{limits, segments};
 
 const TABLES_PER_PAGE: usize = 1000;
 

@@ -4,9 +4,9 @@
 use super::compacting;
 use crate::api::Housekeeping;
 use crate::compaction::{self, initiator};
-use crate::db::{Budget, Db};
-use crate::error::Result;
+use crate::db::Budget;
 use crate::lifecycle::timeouts;
+use crate::prelude::*;
 use crate::records::{Cursor, Sweep};
 use crate::statistics::managed::folds;
 use crate::txns::{history, outcomes, replies, write_sets};

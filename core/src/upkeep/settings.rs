@@ -5,8 +5,7 @@ use serde_json::Value as Json;
 use crate::api::{SetConf, SetTimeout, Settings, Timeouts};
 use crate::catalog::locations;
 use crate::compaction;
-use crate::db::{Db, log};
-use crate::error::Result;
+use crate::prelude::*;
 use crate::records::SETTINGS;
 
 pub(crate) fn set_conf(db: &mut Db, args: SetConf) -> Result<Settings> {

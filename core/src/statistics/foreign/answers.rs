@@ -3,15 +3,11 @@
 use super::reports;
 use crate::api::{AggregatePlan, Expression, Function, InvalidReason, stats_unavailable};
 use crate::catalog::lookup;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::CommitNumber;
-use crate::partitions::Partitions;
+use crate::prelude::*;
 use crate::records::{Counts, Flagged, Kind, Selection, Version};
 use crate::segments::view::TableView;
 use crate::statistics::Judged;
 use crate::statistics::write_id_view::WriteIdView;
-use crate::values::{ColumnFigures, Figures};
 
 /// There are no files to fall back on, so every partition must be valid.
 pub(in crate::statistics) fn plan(

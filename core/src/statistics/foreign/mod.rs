@@ -7,13 +7,10 @@ mod answers;
 pub(crate) mod reports;
 
 pub(super) use self::answers::{counts, judged, misfit, plan};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId, WriteId};
+use crate::prelude::*;
 use crate::records::{
     Accuracy, Counts, FOREIGN_FIGURES, FOREIGN_TOTALS, Flagged, ForeignTotals, Kind, Selection, Table, Version,
 };
-use crate::values::{ColumnFigures, Figures};
 
 impl Flagged {
     pub fn empty() -> Self {

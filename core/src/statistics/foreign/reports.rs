@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Update;
 use crate::api::SetTableStatistics;
 use crate::catalog::{lookup, schemas};
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
-use crate::limits;
-use crate::partitions::Partition;
+use crate::prelude::*;
 use crate::records::{
     Accuracy, Counts, Effect, Flagged, Kind, Report, STAGED_REPORTS, TOUCHES, TXN_TABLES, Table, TableName, Touch, Txn,
 };
@@ -17,7 +13,6 @@ use crate::statistics::write_id_view::WriteIdView;
 use crate::txns::touches::edit_written;
 use crate::txns::write_ids::Reach;
 use crate::txns::{self, resolve, touches, write_ids};
-use crate::values::{ColumnFigures, StatisticsMode};
 
 /// A created table insists on a name that fits its keys, since figures under another would be counted twice.
 pub(in crate::statistics) fn partition_name(db: &Db, table: &Table, partition: Option<&Partition>) -> Result<String> {

@@ -4,12 +4,11 @@
 use super::sketches;
 use crate::api::{RecordAnalysis, convert_all};
 use crate::catalog::schemas;
-use crate::db::Db;
-use crate::error::{Error, Result};
+use crate::prelude::*;
 use crate::segments::sent_figures::Spot;
 use crate::segments::view::TableView;
 use crate::segments::{self, files, sent_figures};
-use crate::{limits, txns};
+use crate::txns;
 
 pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
     limits::check_count("partitions", args.partitions.len(), limits::ITEMS)?;

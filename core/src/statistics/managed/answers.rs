@@ -4,17 +4,13 @@ use std::collections::BTreeMap;
 
 use super::{folds, sketches};
 use crate::api::{AggregatePlan, DataFile, Expression, FileListing, InvalidReason};
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::CommitNumber;
-use crate::partitions::Partitions;
+use crate::prelude::*;
 use crate::records::{Counts, Flagged, Segment, Selection};
 use crate::segments;
 use crate::segments::view::TableView;
 use crate::statistics::Judged;
 use crate::statistics::write_id_view::WriteIdView;
 use crate::txns::write_ids;
-use crate::values::{ColumnFigures, Figures};
 
 pub(in crate::statistics) fn plan(
     db: &Db,

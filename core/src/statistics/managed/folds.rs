@@ -1,13 +1,11 @@
 //! The fold of a partitioned table's figures. Bounds cannot be narrowed again, so an overwrite
 //! starts it afresh. Readers then fold the partitions themselves, until housekeeping has done so.
 
-use crate::db::{Budget, Db};
-use crate::error::Result;
-use crate::ids::TableId;
+use crate::db::Budget;
+use crate::prelude::*;
 use crate::records::{
     Cursor, Folded, MANAGED_TOTALS, ManagedTotals, PARTIAL_FOLDS, PARTITION_FIGURES, TABLE_FIGURES, TABLES,
 };
-use crate::values::Figures;
 
 pub(crate) struct Fold {
     table: TableId,

@@ -8,14 +8,11 @@ pub(crate) mod sketches;
 
 pub(super) use self::answers::{counts, judged, plan};
 use self::folds::Fold;
-use crate::db::Db;
-use crate::error::Result;
-use crate::ids::{CommitNumber, TableId};
+use crate::prelude::*;
 use crate::records::{
     Counts, DirectoryName, File, MANAGED_TOTALS, ManagedTotals, PARTITION_FIGURES, PartitionFigures, Table,
 };
 use crate::segments::live_in;
-use crate::values::Figures;
 
 impl ManagedTotals {
     fn apply(&mut self, figures: &Figures, operation: fn(u64, u64) -> u64) {

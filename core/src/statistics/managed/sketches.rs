@@ -7,13 +7,10 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
 
-use crate::db::Db;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TableId};
+use crate::prelude::*;
 use crate::records::{Cursor, PARTITION_FIGURES, SKETCHES, Selection};
 use crate::segments;
 use crate::segments::view::TableView;
-use crate::values::Value;
 
 /// 2^15 registers: at most 16 KB, and a standard error of 0.6%.
 const LOG_REGISTERS: u8 = 15;
