@@ -6,6 +6,7 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value as Json, json};
+use txnstore_core::location::{Part, join};
 use txnstore_core::storage::Entry;
 use txnstore_core::storage::format::FORMAT_VERSION;
 use txnstore_core::{Error, ErrorKind, Result, quoted};
@@ -22,12 +23,9 @@ pub const FORMAT_HEADER: &str = "txnstore-format";
 const BINARY: &str = "application/octet-stream";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'=');
 
-/// Which bytes of a file to read.
-#[derive(Clone, Debug)]
-pub enum Part {
-    /// At most this many, at its end.
-    Last(u64),
-    Range(std::ops::Range<u64>),
+/// The URL of a path inside a directory that has one.
+pub fn url_in(directory: &str, path: &str) -> String {
+    join(directory, &utf8_percent_encode(path, ESCAPED).to_string())
 }
 
 /// The location that a data-file route stands for.
@@ -126,9 +124,10 @@ impl Remote {
         })
     }
 
-    /// Sends a local file into a directory of an open write. It is durable when this returns.
-    pub fn put_file(&self, url: &str, acting_as: Option<&str>, local: &Path) -> Result<()> {
+    /// Sends a local file, or else an empty one, into a directory of an open write. It is durable when this returns.
+    pub fn put_file(&self, url: &str, acting_as: Option<&str>, local: Option<&Path>) -> Result<()> {
         self.on_file(url, acting_as, |request| {
+            let Some(local) = local else { return request.method("PUT").ask("", acknowledgement) };
             let unreadable = |cause| Failure::Answered(Error::io(format!("open {}", local.display()), &cause));
             request.method("PUT").ask(File::open(local).map_err(unreadable)?, acknowledgement)
         })

@@ -14,11 +14,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use txnstore_core::location::Location;
 use txnstore_core::operations::{Call, CheckLock, Connection, LockState, Request, Response};
 use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
-pub use self::files::{FORMAT_HEADER, Part, decode_path, encode_page};
+pub use self::files::{FORMAT_HEADER, decode_path, encode_page, url_in};
 pub use self::transport::{ECHO, ECHOED, agent_config, cryptography};
 use self::transport::{Exchange, Transport};
 
@@ -37,11 +38,6 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Whether this target is a server's URL, or several with commas between them.
-    pub fn is_target(target: &str) -> bool {
-        target.starts_with("http://") || target.starts_with("https://")
-    }
-
     /// Fails at once if no server answers, or if the token is wrong.
     pub fn open(target: &str, user: Option<String>, token: Option<String>) -> Result<Self> {
         let transport = Arc::new(Transport::new(target, user, token)?);
@@ -130,7 +126,7 @@ impl Connection for Remote {
     }
 
     fn resolve(&self, location: &str) -> String {
-        if location.contains("://") { location.to_owned() } else { self.url_of(location) }
+        if Location::of(location).is_url() { location.to_owned() } else { self.url_of(location) }
     }
 
     fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {

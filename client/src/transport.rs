@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
+use txnstore_core::location::Location;
 use txnstore_core::{Error, ErrorKind, Result, interrupt, quoted};
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, HeaderValue, StatusCode, Uri};
@@ -166,7 +167,7 @@ impl Transport {
     pub fn new(target: &str, user: Option<String>, token: Option<String>) -> Result<Self> {
         let server = |url: &str| match url.trim().trim_end_matches('/') {
             url if url.contains('@') => Err(Error::invalid("a server's URL cannot hold credentials; pass a token")),
-            url if crate::Remote::is_target(url) && url.parse::<Uri>().is_ok_and(|uri| uri.query().is_none()) => {
+            url if Location::of(url).is_http() && url.parse::<Uri>().is_ok_and(|uri| uri.query().is_none()) => {
                 Ok(url.to_owned())
             }
             _ => Err(Error::invalid(format!("{} is not a server's URL, such as http://127.0.0.1:8090", quoted(url)))),

@@ -169,6 +169,13 @@ impl Error {
         self
     }
 
+    /// For an error whose message names this file.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn of_file(self, path: impl Serialize) -> Self {
+        self.with("path", path).because(Reason::NamesFile)
+    }
+
     #[doc(hidden)]
     pub fn is(&self, reason: Reason) -> bool {
         self.0.reasons & (1 << reason as u32) != 0

@@ -1,5 +1,7 @@
 //! The text that says where files are: a path inside the store, a full path, or a URL.
 
+use std::ops::Range;
+
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 
@@ -31,6 +33,24 @@ impl<'a> Location<'a> {
 
     pub fn is_http(self) -> bool {
         matches!(self, Self::Url { scheme: "http" | "https", .. })
+    }
+}
+
+/// Which bytes of a file to read.
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// At most this many, at its end.
+    Last(u64),
+    Range(Range<u64>),
+}
+
+impl Part {
+    /// The bytes that it stands for in a file of this size.
+    pub fn within(self, size: u64) -> Range<u64> {
+        match self {
+            Self::Last(count) => size.saturating_sub(count)..size,
+            Self::Range(range) => range.start.min(range.end).min(size)..range.end.min(size),
+        }
     }
 }
 

@@ -23,4 +23,9 @@ transpiled: component $(JCO)
 
 tools:: $(JCO)
 
+## The warehouse must go on building for WASM, with none of its features.
+lint::
+	tools/scripts/with-wasm-target cargo clippy --locked --quiet -p txnstore --no-default-features \
+		--target wasm32-unknown-unknown -- -D warnings
+
 dist:: component

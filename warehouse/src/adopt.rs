@@ -24,7 +24,7 @@ pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
         definition.partition_keys =
             Partition::keys_in(directory_of(first)).map_err(|error| about(home, first, error))?;
     }
-    let threads = if home.files.disk.is_concurrent() { 2 * parallel::cores(&*home.files.disk) } else { 1 };
+    let threads = if home.files.local.is_concurrent() { 2 * parallel::cores(&*home.files.local) } else { 1 };
     let on_each = |work: &(dyn Fn(&String, ParquetFile) -> Result<Found> + Sync)| {
         parallel::map(&paths, threads, |path| {
             interrupt::check()?;

@@ -53,10 +53,10 @@ pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
 #[doc(hidden)]
 pub use self::read::facts::FileFacts;
 #[doc(hidden)]
+#[cfg(unix)]
 pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
-pub use self::upkeep::backup::Backup;
 pub use self::upkeep::claim::Claim;
-pub use self::upkeep::{MaintainOptions, Maintenance, Progress, Stage};
+pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
 pub use self::write::input::Data;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use txnstore_core::{Error, MARKS, Result};
 
-use crate::files::Home;
+use crate::files::{Home, machine};
 
 /// The directories in which formats keep their records, beside the data.
 const RECORDS: [(&str, &str); 4] = [
@@ -32,7 +32,7 @@ pub(crate) fn refuse_records(name: &str, path: &Path) -> Result<()> {
 
 fn refusal(format: &str, sign: String) -> Error {
     let why = "whose files include some that it does not count; read it with its own library, and append the rows";
-    Error::invalid(format!("{sign} shows that the directory belongs to {format}, {why}")).with("path", sign)
+    Error::invalid(format!("{sign} shows that the directory belongs to {format}, {why}")).of_file(sign)
 }
 
 /// As in Hive and Spark.
@@ -59,7 +59,7 @@ fn format_of(path: &str) -> Option<&'static str> {
 /// For one partition of a table, or Iceberg's `data`. What may not be listed is not seen.
 fn format_above(home: &Home) -> Option<(&'static str, String)> {
     let given = home.resolve("");
-    let real = std::fs::canonicalize(&given).ok().and_then(|real| real.into_os_string().into_string().ok());
+    let real = machine::real_path(&given);
     let mut directory = real.as_deref().unwrap_or(&given).trim_end_matches('/');
     let files_in = |path: &str| home.at(path).and_then(|other| other.walk()).unwrap_or_default();
     while let Some((parent, name)) = directory.rsplit_once('/').filter(|(parent, _)| !parent.ends_with(":/")) {

@@ -6,7 +6,7 @@ use std::thread;
 
 use txnstore_core::{Error, ErrorKind, Result};
 
-use crate::files::Disk;
+use crate::files::Volume;
 
 thread_local! {
     /// Whether this thread is one of several already, so that more would only get in their way.
@@ -14,9 +14,9 @@ thread_local! {
 }
 
 /// How many threads to compute on.
-pub(crate) fn cores(disk: &dyn Disk) -> usize {
+pub(crate) fn cores(volume: &dyn Volume) -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
-    if IS_SHARING.get() || !disk.is_concurrent() {
+    if IS_SHARING.get() || !volume.is_concurrent() || !cfg!(feature = "threads") {
         return 1;
     }
     *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
@@ -39,7 +39,7 @@ pub(crate) fn map<T, R: Send, E: Send>(
 ) -> Result<Vec<R>, E> {
     let items = items.into_iter();
     let threads = threads.min(items.len());
-    if threads <= 1 {
+    if threads <= 1 || !cfg!(feature = "threads") {
         return items.map(work).collect();
     }
     let waiting = Mutex::new(Some(items.enumerate()));
@@ -66,11 +66,11 @@ pub(crate) fn map<T, R: Send, E: Send>(
 /// Runs `consume` on a thread of its own, one item behind `produce`, which stays on the calling thread.
 /// If there is no item, no thread is started.
 pub(crate) fn pipeline<T: Send>(
-    disk: &dyn Disk,
+    volume: &dyn Volume,
     produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()>,
     mut consume: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<()> {
-    if cores(disk) == 1 {
+    if cores(volume) == 1 {
         return produce(&mut consume);
     }
     thread::scope(|scope| {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use txnstore_core::location::Location;
 use txnstore_core::storage::StoreFile;
 use txnstore_core::{Error, ErrorKind, Result, limits, quoted};
 use wasip2::filesystem::preopens;
@@ -53,7 +54,8 @@ pub fn open_file(path: &str) -> Result<Arc<File>> {
 
 /// The deepest preopened directory that holds `path`, and the names that lead from it.
 fn find_preopened(path: &str) -> Result<(Descriptor, Vec<&str>)> {
-    let is_path = (1..=limits::TEXT_BYTES).contains(&path.len()) && !path.contains('\0') && !path.contains("://");
+    let is_path =
+        (1..=limits::TEXT_BYTES).contains(&path.len()) && !path.contains('\0') && !Location::of(path).is_url();
     if !is_path || path.split('/').any(|part| part == "..") {
         let message = format!("{} is not the path of a directory, without \"..\", or :memory:", quoted(path));
         return Err(Error::invalid(message));

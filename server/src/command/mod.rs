@@ -24,6 +24,7 @@ use clap::{CommandFactory, Parser};
 use serde_json::{Map, Value as Json};
 use tracing::level_filters::LevelFilter;
 use txnstore::interrupt::{self, Task};
+use txnstore::location::Location;
 use txnstore::{Error, OpenOptions, Result, Store};
 
 pub use self::args::pause;
@@ -98,7 +99,7 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
 }
 
 fn start_server(store: &Path, options: serve::Options, output: Output) -> Result<()> {
-    if store.to_str().is_some_and(|store| store.starts_with("http://") || store.starts_with("https://")) {
+    if store.to_str().is_some_and(|store| Location::of(store).is_http()) {
         return Err(Error::invalid("that store has a server already; serve takes a directory or a postgresql:// URL"));
     }
     let (exclusive, directory) = (options.exclusive, options.directory.clone());

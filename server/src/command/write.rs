@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use txnstore::location::Location;
 use txnstore::operations::{Commit, CreateTable};
 use txnstore::{
     Error, ErrorKind, Result, Store, Transaction, TransactionOptions, WriteOptions, from_arrow_schema, quoted,
@@ -161,7 +162,7 @@ pub fn delete(Delete { change, condition }: Delete, output: Output) -> Result<()
 
 pub fn adopt(Adopt { of, directory, partition_by }: Adopt, output: Output) -> Result<()> {
     // The library would take a relative location to be inside the store.
-    let location = match directory.contains("://") {
+    let location = match Location::of(&directory).is_url() {
         true => directory,
         false => {
             let found = std::fs::canonicalize(&directory);

@@ -11,11 +11,11 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use http_body_util::channel::{Channel, Sender};
 use serde_json::json;
-use txnstore::files::{Part, ServedPath, Source, bytes_of, decode_path, encode_page};
+use txnstore::files::{Part, ServedPath, Source};
 use txnstore::operations::{Authorize, FileAction, Privilege};
 use txnstore::storage::format::FORMAT_VERSION;
 use txnstore::{Error, ErrorKind, Result, Store};
-use txnstore_client::FORMAT_HEADER;
+use txnstore_client::{FORMAT_HEADER, decode_path, encode_page};
 
 use super::body::Incoming;
 use super::{Caller, Refusal, Shared, json_response};
@@ -73,7 +73,7 @@ pub async fn read(
     let begin = move || {
         let source: Arc<dyn Source> = served(&store, uri.path(), FileAction::Read)?.open()?.into();
         let (size, _) = source.read(Part::Last(0))?;
-        let range = bytes_of(part, size);
+        let range = part.within(size);
         let pieces = Pieces::new(&memory, &account, range.end.saturating_sub(range.start));
         let (_, first) = source.read(pieces.first_of(&range))?;
         Ok((source, size, range, first, Arc::new(pieces)))

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::config::{Config, Host, LoadBalanceHosts, SslNegotiation};
+use txnstore::location::Location;
 use txnstore::{Error, Result, quoted};
 
 use super::tls::{self, Tls};
@@ -33,7 +34,7 @@ pub(super) struct Endpoint {
 }
 
 pub fn is_url(target: &str) -> bool {
-    target.starts_with("postgresql://") || target.starts_with("postgres://")
+    matches!(Location::of(target), Location::Url { scheme: "postgresql" | "postgres", .. })
 }
 
 impl Address {

@@ -8,7 +8,6 @@ use arrow_schema::{ArrowError, DataType as Arrow};
 use txnstore_core::{Column, DataType, Error, Result, Value};
 
 use super::build::no_such_field;
-pub(crate) use super::check::check_values;
 use super::kernels::{self, Stopped};
 use super::misfit::{Fitted, Misfit};
 use super::nested::{Lists, decoded, field_of, into_struct, item_field, masked};

@@ -2,22 +2,17 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, make_array};
+use arrow_array::{Array, ArrayRef};
 use serde::de::IgnoredAny;
-use txnstore_core::{DataType, Error, Result, TimeUnit, quoted};
+use txnstore_core::{DataType, Error, TimeUnit, quoted};
 
 use super::cast;
 use super::misfit::{Fitted, Misfit};
 use super::nested::{Lists, field_of};
 use super::values::{NANOS_PER_DAY, value_at};
 
-/// Fails on a time outside a day, a decimal beyond its precision, text that is not UTF-8, or a `json`
-/// value that is not JSON, at any depth. The error's row is counted from the start of the array.
-pub(crate) fn check_values(array: &dyn Array, data_type: &DataType) -> Result<()> {
-    admit(&make_array(array.to_data()), data_type).map(drop).map_err(|misfit| misfit.counted_from(0))
-}
-
-/// Casts values that are about to be stored, and checks them.
+/// Casts values that are about to be stored. It fails on a time outside a day, a decimal beyond its
+/// precision, text that is not UTF-8, or a `json` value that is not JSON, at any depth.
 pub(crate) fn admit(array: &ArrayRef, data_type: &DataType) -> Fitted<ArrayRef> {
     let array = cast::exact(array, data_type)?;
     check(&array, data_type).map(|()| array)

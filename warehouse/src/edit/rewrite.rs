@@ -45,7 +45,7 @@ pub(super) fn without(
         .iter()
         .flat_map(|directory| directory.files.iter().map(move |file| (directory, file)))
         .collect();
-    let threads = parallel::cores(&*home.files.disk);
+    let threads = parallel::cores(&*home.files.local);
     let fates = parallel::map(&files, threads, |place| fate(matcher, lacking, home, &listing.table, *place))?;
 
     let (mut contents, mut rewrites, mut removed) = (Vec::new(), Vec::new(), 0);
@@ -118,7 +118,7 @@ fn filter(
 ) -> Result<Vec<DataFile>> {
     let (schema, mut read) = (file_schema(table)?, 0);
     let mut writer =
-        DirectoryWriter::new(&home.files.disk, draft, schema.clone(), table.target_file_size).numbered(number);
+        DirectoryWriter::new(&home.files.local, draft, schema.clone(), table.target_file_size).numbered(number);
     for batch in home.open(directory, record)?.read(schema, &KeyValues::new())? {
         let batch = interrupt::check().and(batch)?;
         let staying = stays.slice(read, batch.num_rows());

@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use txnstore_core::{OpenerId, Result, TemporaryDirectory};
+use txnstore_core::{OpenerId, Result};
 
-use super::{Disk, EntryKind, Home, Removed, local};
+use super::machine::{TemporaryDirectory, process_id};
+use super::{EntryKind, Filled, Home, Volume, failed};
 
 const PREFIX: &str = ".staging-";
 
 /// Removes what is left of its directories when dropped.
 pub(crate) struct Drafts {
-    pub disk: Arc<dyn Disk>,
+    pub volume: Arc<dyn Volume>,
     root: PathBuf,
     opener: OpenerId,
     directories: Vec<PathBuf>,
-    temporary: Option<TemporaryDirectory>,
+    _temporary: Option<TemporaryDirectory>,
     /// A forked child must leave them alone.
     pid: u32,
 }
@@ -27,25 +28,23 @@ impl Drafts {
     pub fn new(home: &Home) -> Result<Self> {
         let opener = home.store.ops().connection().opener()?.unwrap_or_default();
         home.note_drafts(opener);
-        let temporary = home.objects.as_ref().map(|_| TemporaryDirectory::create()).transpose()?;
+        let temporary = (!home.volume.is_local()).then(TemporaryDirectory::create).transpose()?;
         Ok(Self {
-            disk: home.files.disk.clone(),
-            root: temporary.as_ref().map_or(&*home.root, TemporaryDirectory::path).to_owned(),
+            volume: home.files.local.clone(),
+            root: temporary.as_ref().map_or(Path::new(&home.root), TemporaryDirectory::path).to_owned(),
             opener,
             directories: Vec::new(),
-            temporary,
-            pid: std::process::id(),
+            _temporary: temporary,
+            pid: process_id(),
         })
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
     }
 
     pub fn new_directory(&mut self) -> Result<PathBuf> {
         static LAST: AtomicU64 = AtomicU64::new(0);
         let directory = self.root.join(format!("{PREFIX}{}-{}", self.opener.0, LAST.fetch_add(1, Relaxed)));
-        local::create_directory(&*self.disk, &directory)?;
+        if let Filled::Taken(_) = self.volume.create_directory(&directory)? {
+            return Err(failed("create", &directory)(std::io::ErrorKind::AlreadyExists.into()));
+        }
         self.directories.push(directory.clone());
         Ok(directory)
     }
@@ -53,12 +52,12 @@ impl Drafts {
 
 impl Drop for Drafts {
     fn drop(&mut self) {
-        if self.pid != std::process::id() {
-            return std::mem::forget(self.temporary.take());
+        if self.pid != process_id() {
+            return;
         }
         for directory in &self.directories {
             // It is gone if it was placed, and the cleaner gets it if it cannot be deleted.
-            let _ = local::remove_tree(&*self.disk, directory, EntryKind::Directory, &mut Removed::default());
+            self.volume.discard(directory, EntryKind::Directory);
         }
     }
 }
@@ -70,7 +69,7 @@ impl Home {
             let (opener, number) = name.strip_prefix(PREFIX)?.split_once('-')?;
             number.parse::<u64>().and(opener.parse().map(OpenerId)).ok()
         };
-        let entries = if self.objects.is_some() { Vec::new() } else { local::list(&*self.files.disk, &self.root)? };
+        let entries = if self.volume.is_local() { self.list("")? } else { Vec::new() };
         let names = entries.into_iter().filter_map(|entry| entry.name.into_string().ok());
         Ok(names
             .filter(|name| opener(name).is_some_and(|opener| !self.store.ops().connection().is_alive(opener)))

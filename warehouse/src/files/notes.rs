@@ -6,11 +6,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use txnstore_core::location::{Location, join};
 use txnstore_core::{ErrorKind, OpenerId, Result};
 
-use super::{Disk, EntryKind, Home, Part, Removed, failed, local};
+use super::{EntryKind, Home, Part, Volume, failed};
 
 /// It has a directory for each opener, with a file for each table that holds the table's location.
 const DIRECTORY: &str = "txnstore.drafts";
@@ -18,7 +19,6 @@ const DIRECTORY: &str = "txnstore.drafts";
 /// The tables in which an opener that has died made drafts.
 pub(crate) struct DeadWriter {
     notes: Home,
-    directory: PathBuf,
     pub locations: Vec<String>,
 }
 
@@ -26,40 +26,47 @@ impl Home {
     /// For before a draft is made here. After an opener's first, this costs one `stat`.
     pub(super) fn note_drafts(&self, opener: OpenerId) {
         let directory = self.store.resolve(DIRECTORY);
-        if self.objects.is_some() || !directory.starts_with('/') {
+        if !self.volume.is_local() || Location::of(&directory) != Location::Absolute {
             return;
         }
         let mut name = DefaultHasher::new();
         self.location.hash(&mut name);
-        let path = PathBuf::from(format!("{directory}/{}/{:x}", opener.0, name.finish()));
-        if let Err(cause) = write_note(&*self.files.disk, &path, &self.location) {
-            tracing::info!(target: "txnstore", "{}", failed("write", &path)(cause));
+        let (directory, name) = (format!("{directory}/{}", opener.0), format!("{:x}", name.finish()));
+        if let Err(error) = write_note(&*self.volume, &directory, &name, &self.location) {
+            tracing::info!(target: "txnstore", "{error}");
         }
     }
 }
 
-fn write_note(disk: &dyn Disk, path: &Path, location: &str) -> io::Result<()> {
-    match disk.kind(path) {
-        Ok(EntryKind::File(size)) if size == location.len() as u64 => return Ok(()),
+fn write_note(volume: &dyn Volume, directory: &str, name: &str, location: &str) -> Result<()> {
+    let path = Path::new(directory).join(name);
+    match volume.find(directory, &[name]).unwrap_or_default().pop().flatten() {
+        Some(EntryKind::File(size)) if size == location.len() as u64 => return Ok(()),
         // An earlier attempt was cut short.
-        Ok(_) => disk.remove_file(path)?,
-        Err(_) => {}
+        Some(kind) => volume.discard(&path, kind),
+        None => {}
     }
-    local::with_parents(disk, path, &|| disk.create_file(path)?.write_all(location.as_bytes()))
+    let note = match volume.create_file(&path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            volume.create_directory(Path::new(directory)).map(|_| volume.create_file(&path))?
+        }
+        note => note,
+    };
+    note.and_then(|mut note| note.write_all(location.as_bytes())).map_err(failed("write", &path))
 }
 
 impl DeadWriter {
     pub fn all(store: &crate::Store) -> Result<Vec<Self>> {
         let (notes, mut dead) = (store.home(DIRECTORY)?, Vec::new());
-        if notes.objects.is_some() {
+        if !notes.volume.is_local() {
             return Ok(dead);
         }
-        for entry in local::list(&*notes.files.disk, &notes.root)? {
-            let opener = entry.name.to_str().and_then(|name| name.parse().ok()).map(OpenerId);
-            if opener.is_some_and(|opener| !store.ops().connection().is_alive(opener)) {
-                let directory = notes.root.join(entry.name);
-                let locations = read_notes(&*notes.files.disk, &directory)?;
-                dead.push(Self { notes: notes.clone(), directory, locations });
+        for entry in notes.list("")? {
+            if let Some(name) = entry.name.to_str()
+                && name.parse().is_ok_and(|opener| !store.ops().connection().is_alive(OpenerId(opener)))
+            {
+                let notes = store.home(&join(DIRECTORY, name))?;
+                dead.push(Self { locations: read_notes(&notes)?, notes });
             }
         }
         Ok(dead)
@@ -67,16 +74,16 @@ impl DeadWriter {
 
     /// For once its drafts are gone. Notes that stay only cost another look.
     pub fn forget(self) {
-        let _ =
-            local::remove_tree(&*self.notes.files.disk, &self.directory, EntryKind::Directory, &mut Removed::default());
+        self.notes.volume.discard(Path::new(&self.notes.root), EntryKind::Directory);
     }
 }
 
-fn read_notes(disk: &dyn Disk, directory: &Path) -> Result<Vec<String>> {
+fn read_notes(notes: &Home) -> Result<Vec<String>> {
     const LONGEST: u64 = txnstore_core::limits::TEXT_BYTES as u64 * 2;
     let mut locations = Vec::new();
-    for entry in local::list(disk, directory)? {
-        match local::open(disk, &directory.join(entry.name)).and_then(|note| note.read(Part::Range(0..LONGEST))) {
+    for entry in notes.list("")? {
+        let note = notes.volume.open(&notes.resolve(&entry.name.to_string_lossy()));
+        match note.and_then(|note| note.read(Part::Range(0..LONGEST))) {
             Ok((_, bytes)) => locations.push(String::from_utf8_lossy(&bytes).into_owned()),
             // Another cleaner was first.
             Err(error) if error.kind() == ErrorKind::NotFound => {}

@@ -1,13 +1,14 @@
 //! A server's side of the data-file routes. The core says which paths a client may touch.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use txnstore_core::location::{Location, join};
 use txnstore_core::operations::{AuthorizeFile, FileAction};
 use txnstore_core::{Error, ErrorKind, Result, quoted};
 
-use super::objects::Nowhere;
-use super::{Drafts, EntryKind, Home, Removed, Source, Syncs, failed, local};
+use super::disk::{Syncs, link_or_copy, with_parents};
+use super::{Disk, Drafts, EntryKind, Home, Nowhere, RealDisk, Removed, Source, failed};
 
 /// A path in a table on this disk, which the store's user may use in one way.
 pub struct ServedPath {
@@ -20,13 +21,14 @@ impl ServedPath {
         let location =
             store.ops().authorize_file(AuthorizeFile { path: path.to_owned(), action, ..Default::default() })?;
         let (home, inside) = (store.home(&location)?, path[location.len() + 1..].to_owned());
-        if home.root.is_relative() && !location.contains("://") && action != FileAction::Delete {
+        if Location::of(&home.root) == Location::Inside && action != FileAction::Delete {
             return Err(Nowhere::refusal());
         }
         // A link could lead out of the table.
         let is_link =
-            |end| home.files.disk.kind(&home.root.join(&inside[..end])).is_ok_and(|kind| kind == EntryKind::Other);
-        if location.contains("://") || inside.match_indices('/').map(|(end, _)| end).chain([inside.len()]).any(is_link)
+            |end| RealDisk.kind(&Path::new(&home.root).join(&inside[..end])).is_ok_and(|kind| kind == EntryKind::Other);
+        if Location::of(&location).is_url()
+            || inside.match_indices('/').map(|(end, _)| end).chain([inside.len()]).any(is_link)
         {
             return Err(Error::new(ErrorKind::NotFound, format!("{} is not a file on this server", quoted(path))));
         }
@@ -34,12 +36,12 @@ impl ServedPath {
     }
 
     fn full(&self) -> PathBuf {
-        self.home.root.join(&self.path)
+        Path::new(&self.home.root).join(&self.path)
     }
 
     pub fn open(&self) -> Result<Box<dyn Source>> {
-        match self.home.files.disk.kind(&self.full()) {
-            Ok(EntryKind::File(_)) => local::open(&*self.home.files.disk, &self.full()),
+        match RealDisk.kind(&self.full()) {
+            Ok(EntryKind::File(_)) => self.home.volume.open(&self.home.resolve(&self.path)),
             _ => Err(Error::new(ErrorKind::NotFound, format!("the table has no file {}", quoted(&self.path)))),
         }
     }
@@ -51,14 +53,14 @@ impl ServedPath {
     /// The file appears, whole, only when the upload is finished.
     pub fn upload(self) -> Result<Upload> {
         let (drafts, draft) = self.draft()?;
-        let file = self.home.files.disk.create_file(&draft).map_err(failed("create", &draft))?;
+        let file = drafts.volume.create_file(&draft).map_err(failed("create", &draft))?;
         Ok(Upload { target: self, file, draft, _drafts: drafts })
     }
 
     pub fn copy_from(self, source: &Self) -> Result<()> {
         source.open()?;
         let (_drafts, draft) = self.draft()?;
-        local::link_or_copy(&*self.home.files.disk, &source.full(), &draft).and_then(|_| self.publish(&draft))
+        link_or_copy(&RealDisk, &source.full(), &draft).and_then(|_| self.publish(&draft))
     }
 
     fn draft(&self) -> Result<(Drafts, PathBuf)> {
@@ -67,14 +69,14 @@ impl ServedPath {
         Ok((drafts, draft))
     }
 
-    fn publish(&self, draft: &std::path::Path) -> Result<()> {
-        let (disk, mut syncs) = (&*self.home.files.disk, Syncs::default());
+    fn publish(&self, draft: &Path) -> Result<()> {
+        let (path, mut syncs) = (self.full(), Syncs::default());
         // First, since a repeat may replace a file that an earlier attempt has made durable.
-        disk.sync(draft).map_err(failed("sync", draft))?;
+        RealDisk.sync(draft).map_err(failed("sync", draft))?;
         self.home.require_owned()?;
-        local::move_to(disk, draft, &self.full())?;
-        syncs.new_file(&self.full(), &self.home.root);
-        syncs.run(disk)
+        with_parents(&RealDisk, &path, &|| RealDisk.rename(draft, &path)).map_err(failed("create", &path))?;
+        syncs.new_file(&path, Path::new(&self.home.root));
+        syncs.run(&RealDisk)
     }
 }
 
@@ -93,7 +95,7 @@ impl Upload {
 
     /// `store` is asked again, since the write may have ended meanwhile.
     pub fn finish(self, store: &crate::Store) -> Result<()> {
-        let path = super::join(&self.target.home.location, &self.target.path);
+        let path = join(&self.target.home.location, &self.target.path);
         store.ops().authorize_file(AuthorizeFile { path, action: FileAction::Write, ..Default::default() })?;
         self.target.publish(&self.draft)
     }

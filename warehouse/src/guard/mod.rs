@@ -7,6 +7,7 @@ mod reported;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
+use txnstore_core::location::Location;
 use txnstore_core::operations::{Call, Connection, Response};
 use txnstore_core::storage::Entry;
 use txnstore_core::{OpenerId, Result, Store, TableId};
@@ -29,6 +30,7 @@ impl Guard {
     }
 
     /// A store in memory has nothing to lose, and lets its owner try the operations with no files, as on any host.
+    #[cfg(unix)]
     pub fn around_memory(inner: Store, files: &Files) -> Store {
         Self::over(inner, files, true)
     }
@@ -43,10 +45,10 @@ impl Guard {
 
     /// A location that this process is the one to look at. A server has its own disk, and its clients the buckets.
     fn in_sight(&self, location: &str, is_for_client: bool) -> Result<Option<Home>> {
-        if is_for_client && location.contains("://") {
+        if is_for_client && Location::of(location).is_url() {
             return Ok(None);
         }
-        Ok(Some(self.files.home(&self.inner, location)?).filter(Home::shows_marks))
+        Ok(Some(Home::new(&self.files, &self.inner, location)?).filter(Home::shows_marks))
     }
 
     fn before(&self, call: &mut Call) -> Result<Option<ownership::Sequel>> {

@@ -87,7 +87,7 @@ impl Guard {
             Request::forget_garbage(forget) => self.watch_for_purge(call, &forget.garbage),
             Request::claim_location(ClaimLocation { location, .. }) => {
                 let Some((home, _)) = self.locations(look_up(call, at(location)))?.pop() else { return Ok(None) };
-                let (marks, directories) = (home.marks()?, home.write_directories()?);
+                let (marks, directories) = (home.marks()?, home.write_directories("")?);
                 let found = Some(FoundInLocation { marks: marks.clone(), directories, ..Default::default() });
                 call.request =
                     Request::claim_location(ClaimLocation { location: location.clone(), found, ..Default::default() });
@@ -121,21 +121,19 @@ impl Guard {
             }
             (Sequel::ReleaseIfGone(watched), _) => {
                 for (home, before) in watched {
-                    if let Err(error) = self.release_if_gone(&home, &before) {
+                    if let Err(error) = release_if_gone(&home, &before) {
                         tracing::warn!(target: "txnstore", "cannot unmark the location of {}: {error}", before.table);
                     }
                 }
             }
             (Sequel::ReplaceMarks(home, marks), Response::claim_location(Some(claimed))) => {
-                let own = claimed.ownership.mark().to_string();
-                home.put_mark(&own, &[])?;
-                home.remove_marks(&marks.into_iter().filter(|name| *name != own).collect::<Vec<_>>())?;
+                home.replace_marks(&marks, &claimed.ownership.mark().to_string())?;
                 // The former owner may have written meanwhile.
                 home.require_owned()?;
             }
             (Sequel::ReportLocations { look_up }, Response::check_records(problems)) => {
                 for (home, ownership) in self.locations(look_up)? {
-                    let refusal = home.survey(ownership).map_or_else(Some, |survey| home.refusal(&survey));
+                    let refusal = home.survey(ownership).map_or_else(Some, |survey| survey.refusal);
                     problems.extend(refusal.map(|refusal| refusal.to_string()));
                 }
             }
@@ -155,20 +153,19 @@ impl Guard {
         }
         Ok(())
     }
+}
 
-    /// A location that was given to a table goes back to its user, with its files. One that the store chose is removed.
-    fn release_if_gone(&self, home: &Home, before: &Ownership) -> Result<()> {
-        if self.inner.ops().get_ownership(at(&before.location))?.is_empty() {
-            let marks = home.marks()?;
-            if before.standing(&marks, &[]) == Standing::Owner {
-                home.release()?;
-            }
-            if before.is_dropped {
-                home.remove_if_empty()?;
-            }
+/// A location that was given to a table goes back to its user, with its files. One that the store chose is removed.
+fn release_if_gone(home: &Home, before: &Ownership) -> Result<()> {
+    if home.ownership()?.is_none() {
+        if before.standing(&home.marks()?, &[]) == Standing::Owner {
+            home.release()?;
         }
-        Ok(())
+        if before.is_dropped {
+            home.remove_if_empty()?;
+        }
     }
+    Ok(())
 }
 
 fn advance(home: &Home, mut survey: Survey, write_id: u64) {

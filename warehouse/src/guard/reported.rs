@@ -4,7 +4,7 @@ use txnstore_core::operations::Privilege::Admin;
 use txnstore_core::operations::{
     AddFiles, Authorize, Call, CreateTable, DataFile, DescribeTable, LocateFiles, Request, Response,
 };
-use txnstore_core::{ErrorKind, Result, TxnId};
+use txnstore_core::{Reason, Result, TxnId};
 
 use super::Guard;
 
@@ -61,7 +61,7 @@ impl Guard {
         self.next().call(call.beside(Request::authorize(Authorize { privilege: Admin, ..Default::default() })))?;
         let describe = DescribeTable { table: table.table.clone(), ..Default::default() };
         match self.next().call(call.beside(Request::table(describe))) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) if error.is(Reason::NoTable) => {}
             // It exists, so nothing will be adopted, and its first files may be long gone.
             found => return found.map(drop),
         }

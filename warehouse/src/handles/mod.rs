@@ -1,5 +1,7 @@
 //! The core's handles, with the methods that read and write Parquet.
 
+#[cfg(unix)]
+mod open;
 mod snapshot;
 mod store;
 mod table;

@@ -2,61 +2,31 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use txnstore_client::Remote;
+use txnstore_core::location::Location;
 use txnstore_core::operations::{AddFiles, AsOf, Authorize, CreateTable, OneTable, Privilege};
-use txnstore_core::{Client, Error, ErrorKind, OpenOptions, Result, TransactionOptions, TxnId};
+use txnstore_core::{Client, Error, Result, TransactionOptions, TxnId};
 
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
-use crate::files::{Disk, Files, Home, Part, RealDisk, s3};
+use crate::files::{Files, Home, Part, Volume};
 use crate::guard::Guard;
-use crate::upkeep::backup::{Backup, backup};
 use crate::upkeep::claim::{Claim, claim};
-use crate::upkeep::{self, MaintainOptions, Maintenance, Reporter};
+use crate::upkeep::{self, Backup, MaintainOptions, Maintenance, Reporter};
 use crate::{Data, adopt};
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]
-pub struct Store(txnstore_core::Store, Files);
+pub struct Store(pub(super) txnstore_core::Store, pub(super) Files);
 
 extends!(Store, 0: txnstore_core::Store);
 
 impl Store {
-    /// Opens the store in a directory; or with `":memory:"` one that keeps nothing; or with a URL,
-    /// or several with commas between them, the one that those servers share.
-    pub fn open(target: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
-        let files = Files::on(Arc::new(RealDisk)).with_s3(s3::Options::new(&options.storage_options)?);
-        let names_s3 = !options.storage_options.is_empty();
-        let store = match target.as_ref().to_str().filter(|target| Remote::is_target(target)) {
-            None if target.as_ref() == Path::new(txnstore_core::MEMORY) => {
-                Self(Guard::around_memory(txnstore_core::Store::open(target, options)?, &files), files)
-            }
-            None => Self::guarded(txnstore_core::Store::open(target, options)?, files),
-            Some(_) if options.exclusive => return Err(Error::invalid("a server's store cannot be opened exclusive")),
-            Some(urls) => {
-                let remote = Arc::new(Remote::open(urls, options.user, options.token)?);
-                Self::guarded(txnstore_core::Store::over(remote.clone()), files.through(remote))
-            }
-        };
-        if names_s3 { store.try_warehouse().map(|()| store) } else { Ok(store) }
-    }
-
-    /// Fails soon if the `warehouse` setting names a bucket that cannot be used from here.
-    #[doc(hidden)]
-    pub fn try_warehouse(&self) -> Result<()> {
-        match self.ops().get_conf() {
-            // Such a user learns of it with the first file.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
-            settings => settings?.warehouse.map_or(Ok(()), |location| self.1.buckets.try_out(&location)),
-        }
-    }
-
     /// For a host that brings its own connection and disk.
     #[doc(hidden)]
-    pub fn on_disk(store: txnstore_core::Store, disk: Arc<dyn Disk>) -> Self {
+    pub fn on_disk(store: txnstore_core::Store, disk: Arc<dyn Volume>) -> Self {
         Self::guarded(store, Files::on(disk))
     }
 
-    fn guarded(store: txnstore_core::Store, files: Files) -> Self {
+    pub(super) fn guarded(store: txnstore_core::Store, files: Files) -> Self {
         Self(Guard::around(store, &files), files)
     }
 
@@ -79,7 +49,7 @@ impl Store {
     }
 
     pub(crate) fn home(&self, location: &str) -> Result<Home> {
-        self.1.home(self, location)
+        Home::new(&self.1, self, location)
     }
 
     /// Makes a table. A managed table's location must be empty, unless it adopts what is there.
@@ -92,7 +62,7 @@ impl Store {
     #[doc(hidden)]
     pub fn is_on_disk(&self, definition: &CreateTable) -> Result<bool> {
         let default = || self.ops().default_location(OneTable { table: definition.table.clone() });
-        Ok(!definition.location.clone().map_or_else(default, Ok)?.contains("://"))
+        Ok(!Location::of(&definition.location.clone().map_or_else(default, Ok)?).is_url())
     }
 
     /// The part of [`Self::create_table`] that needs files. A server does it for those on its own disk.
@@ -102,7 +72,7 @@ impl Store {
             let default = self.ops().default_location(OneTable { table: definition.table.clone() })?;
             // Making a foreign table in a bucket takes no credentials.
             let is_ours =
-                !self.1.is_servers(&default) && (definition.managed != Some(false) || !default.contains("://"));
+                !self.1.is_servers(&default) && (definition.managed != Some(false) || !Location::of(&default).is_url());
             definition.default_location_is_taken |= is_ours && self.home(&default)?.holds_anything()?;
             return Ok(());
         };
@@ -183,7 +153,7 @@ impl Store {
     /// Copies the store, while it is in use, into a new or empty directory of this machine. The
     /// copy holds every managed table's live files, and no open transaction, lock or past snapshot.
     pub fn backup(&self, directory: impl AsRef<Path>, progress: Option<Reporter<'_>>) -> Result<Backup> {
-        backup(self, directory.as_ref(), progress)
+        upkeep::backup::backup(self, directory.as_ref(), progress)
     }
 
     /// One round of time-outs, compaction by Hive's thresholds, cleaning and pruning. Any number

@@ -104,7 +104,7 @@ impl FileBatches {
 }
 
 fn about<'a>(file: &'a ParquetFile, field: &'a Field) -> impl Fn(Error) -> Error + 'a {
-    |error| about_column(field.name())(error).about(&*file.path).with("path", &*file.path)
+    |error| about_column(field.name())(error).about(&*file.path).of_file(&*file.path)
 }
 
 fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

@@ -14,7 +14,7 @@ use super::facts;
 use super::file::{ParquetFile, key_values};
 use super::irregular::irregular_columns;
 use crate::columns::types::to_arrow_schema;
-use crate::files::{Files, RealDisk};
+use crate::files::{Files, machine};
 use crate::{Store, parallel};
 
 /// Files are opened this many at a time, so that their round trips to a server or a bucket overlap.
@@ -42,7 +42,7 @@ impl FileReader {
     pub fn new(table: TableInfo, store: Option<&Store>) -> Result<Self> {
         let files = match store {
             Some(store) => store.home(&table.location)?.files,
-            None => Files::on(Arc::new(RealDisk)),
+            None => Files::on(Arc::new(machine::OwnDisk)),
         };
         Ok(Self { files, table: Arc::new(table) })
     }
@@ -63,7 +63,7 @@ impl FileReader {
     /// For each file, the columns that only this reader is sure to read as the table means them.
     /// A file that cannot be opened gives `None`, and its error is left for whoever reads it.
     pub fn irregular_columns(&self, files: &[ChosenFile]) -> Result<Vec<Option<Vec<String>>>> {
-        parallel::map(files, parallel::cores(&*self.files.disk), |file| {
+        parallel::map(files, parallel::cores(&*self.files.local), |file| {
             interrupt::check()?;
             Ok(self.open(file).ok().and_then(|file| irregular_columns(&file, &self.table.schema)))
         })

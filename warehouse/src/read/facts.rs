@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, StructArray,
 use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::file::statistics::Statistics;
+use txnstore_core::location::join;
 use txnstore_core::operations::{ColumnFigures, DataFile, FileListing, TableInfo};
 use txnstore_core::{Column, DataType, Result, Schema, Store, Value};
 
@@ -16,7 +17,6 @@ use crate::columns::types::{from_arrow_schema, to_arrow_schema, to_field};
 use crate::columns::values::{column_of, value_at};
 use crate::columns::widen::holds_every;
 use crate::columns::{cast, unexpected};
-use crate::files::join;
 
 /// A table's files, for an engine that reads them itself.
 #[non_exhaustive]

@@ -45,7 +45,7 @@ pub(crate) struct ParquetFile {
 }
 
 pub(super) fn damaged(path: &str, how: impl Display) -> Error {
-    Error::new(ErrorKind::Corrupted, format!("the data file {path} {how}")).with("path", path)
+    Error::new(ErrorKind::Corrupted, format!("the data file {path} {how}")).of_file(path)
 }
 
 /// The Parquet reader can panic on a damaged file.
@@ -105,7 +105,7 @@ impl ParquetFile {
     /// Reads the footer of a full path or URL, and makes sure of the size if one was recorded.
     pub fn open(files: &Files, path: &str, recorded_size: Option<u64>) -> Result<Self> {
         let source = reading(path, || files.open(path))?;
-        Self::load(source, path, recorded_size, parallel::cores(&*files.disk))
+        Self::load(source, path, recorded_size, parallel::cores(&*files.local))
     }
 
     pub(super) fn load(

@@ -15,7 +15,7 @@ use super::file::{KeyValues, ParquetFile};
 use super::writers::Writer;
 use super::{int96, pages};
 use crate::columns::cast;
-use crate::columns::check::check;
+use crate::columns::check::{admit, check};
 use crate::columns::figures::Tally;
 use crate::columns::types::{from_arrow_schema, to_field};
 use crate::columns::values::value_at;
@@ -85,7 +85,7 @@ fn claimed(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnF
     let stored = to_field(&column.name, &column.data_type);
     let typed = |bounds: parquet::errors::Result<ArrayRef>| {
         let bounds = cast::lossless(&bounds.ok()?, stored.data_type()).ok()?;
-        cast::check_values(&bounds, &column.data_type).is_ok().then_some(bounds)
+        admit(&bounds, &column.data_type).is_ok().then_some(bounds)
     };
     let (mins, maxes) = (typed(converter.row_group_mins(groups))?, typed(converter.row_group_maxes(groups))?);
 

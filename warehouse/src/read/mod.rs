@@ -11,6 +11,7 @@ pub(crate) mod footer;
 mod groups;
 mod int96;
 mod irregular;
+#[cfg(unix)]
 pub(crate) mod loose;
 mod pages;
 pub(crate) mod scan;

@@ -77,7 +77,7 @@ impl Sequence {
                     0 | 1 => self.ahead.extend(self.unread.pop_front().map(Ahead::Unopened)),
                     count => {
                         let (run, bytes): (Vec<_>, _) = (self.unread.drain(..count).collect(), AtomicUsize::new(0));
-                        let threads = parallel::cores(&*home.files.disk);
+                        let threads = parallel::cores(&*home.files.local);
                         let decoded = parallel::map(run, threads, |place| decode_ahead(place, open, &bytes))?;
                         self.ahead.extend(decoded.into_iter().flatten());
                     }

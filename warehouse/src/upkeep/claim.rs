@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::Result;
+use txnstore_core::location::join;
 use txnstore_core::operations::{ClaimLocation, GetOwnership};
 
 use crate::Store;
-use crate::files::join;
 
 /// What [`Store::claim`] took over.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]

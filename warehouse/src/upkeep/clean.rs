@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, GetOwnership, ListGarbage};
+use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, ListGarbage};
 use txnstore_core::{ErrorKind, MARKS, Result};
 
 use super::{MaintainOptions, Maintenance, Meter, Stage};
@@ -59,23 +59,20 @@ pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &m
 fn delete(store: &Store, garbage: &Garbage) -> Result<Removed> {
     let Some(location) = &garbage.location else { return Ok(Removed::default()) };
     let home = store.home(location)?;
-    let unlisted = listed::directories(store, location, &garbage.unlisted)?;
+    let unlisted = listed::directories(&home, &garbage.unlisted)?;
     let removed =
         home.remove(&[garbage.directories.clone(), garbage.files.clone(), unlisted, home.orphans()?].concat());
+    // The guard would do this too, but only once the table is forgotten, when a crash would leave it undone for good.
     let marks = Vec::from_iter(garbage.dropped.then(|| MARKS.to_owned()));
     match removed.and_then(|removed| home.remove(&marks).map(|_| removed)) {
-        // Nothing of it is this store's to delete.
-        Err(error) if error.kind() == ErrorKind::Unmodifiable && is_dropped(store, location)? => {
+        // Nothing of it is this store's to delete. A large table's garbage says `dropped` only on its last page.
+        Err(error)
+            if error.kind() == ErrorKind::Unmodifiable && home.ownership()?.is_none_or(|table| table.is_dropped) =>
+        {
             tracing::warn!(target: "txnstore", "the files of a dropped table stay: {error}");
             Ok(Removed::default())
         }
         Ok(removed) if garbage.dropped => home.remove_if_empty().map(|()| removed),
         outcome => outcome,
     }
-}
-
-/// A large table's garbage says so only on its last page.
-fn is_dropped(store: &Store, location: &str) -> Result<bool> {
-    let here = GetOwnership { location: Some(location.to_owned()), ..Default::default() };
-    Ok(store.ops().get_ownership(here)?.iter().all(|ownership| ownership.is_dropped))
 }

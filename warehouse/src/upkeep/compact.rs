@@ -1,7 +1,5 @@
 //! The compaction worker: claim a job, write its merges, sync, publish.
 
-use std::time::Duration;
-
 use arrow_array::RecordBatch;
 use txnstore_core::operations::{
     ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
@@ -12,7 +10,7 @@ use txnstore_core::{Error, ErrorKind, Partitions, Result, interrupt};
 use super::{Maintenance, Meter, Reporter, Stage};
 use crate::Store;
 use crate::columns::types::file_schema;
-use crate::files::{Drafts, Home, Placement};
+use crate::files::{Drafts, Home, Placement, machine};
 use crate::parallel;
 use crate::read::sequence::Sequence;
 use crate::write::input::Gathered;
@@ -20,9 +18,6 @@ use crate::write::parquet_files::DirectoryWriter;
 
 /// Small files are encoded this many bytes at a time, which is enough to share among threads.
 const GATHERED_BYTES: usize = 8 << 20;
-
-/// How often a job that another worker holds is looked at.
-const BUSY_PAUSE: Duration = Duration::from_millis(50);
 
 /// Compacts now, waiting out any other worker that is on the same partition.
 pub(crate) fn now(
@@ -37,7 +32,7 @@ pub(crate) fn now(
             interrupt::check()?;
             // The job may be one of this opener's own, whose end could not be recorded.
             store.end_abandoned()?;
-            std::thread::sleep(BUSY_PAUSE);
+            machine::wait_for_other_worker()?;
         }
         meter.step_done(&request.table)?;
     }
@@ -130,7 +125,7 @@ fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -
     let (mut outputs, mut placements, mut done) = (Vec::new(), Vec::new(), 0);
     for merge in &plan.merges {
         let draft = drafts.new_directory()?;
-        let mut writer = DirectoryWriter::new(&drafts.disk, draft.clone(), schema.clone(), table.target_file_size);
+        let mut writer = DirectoryWriter::new(&drafts.volume, draft.clone(), schema.clone(), table.target_file_size);
         let (mut inputs, mut gathered) =
             (Sequence::new(home.clone(), schema.clone(), &merge.inputs), Gathered::new(&schema));
         let gather = |send: &mut dyn FnMut(RecordBatch) -> Result<()>| {
@@ -142,7 +137,7 @@ fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -
             }
             Ok(())
         };
-        parallel::pipeline(&*drafts.disk, gather, |batch| writer.write(&batch))?;
+        parallel::pipeline(&*drafts.volume, gather, |batch| writer.write(&batch))?;
         writer.write(&gathered.take()?)?;
         done += inputs.files_opened();
         meter.within_step(&table.name, done as f64 / total as f64)?;

@@ -1,7 +1,18 @@
 //! Keeping a store in shape: Hive's housekeeper, initiator, worker and cleaner.
 
 pub(crate) mod analyze;
+#[cfg(unix)]
 pub(crate) mod backup;
+#[cfg(not(unix))]
+pub(crate) mod backup {
+    pub fn backup(
+        _: &crate::Store,
+        _: &std::path::Path,
+        _: Option<super::Reporter<'_>>,
+    ) -> crate::Result<super::Backup> {
+        Err(crate::Error::invalid("this host cannot make a backup; close the store, and copy its directory"))
+    }
+}
 pub(crate) mod check;
 pub(crate) mod claim;
 mod clean;
@@ -10,9 +21,10 @@ pub(crate) mod compact;
 use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::FindNeededCompactions;
-use txnstore_core::{ErrorKind, Extensible, Result, TemporaryDirectory};
+use txnstore_core::{ErrorKind, Extensible, Result};
 
 use crate::Store;
+use crate::files::machine;
 
 /// How to run one round of maintenance.
 #[derive(Default)]
@@ -42,6 +54,16 @@ pub struct Maintenance {
     pub bytes_deleted: u64,
     /// What could not be compacted or deleted, and why. The rest was still done.
     pub failures: Vec<String>,
+}
+
+/// What [`Store::backup`] copied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Backup {
+    /// The last commit that it holds.
+    pub commit_number: u64,
+    pub files: u64,
+    pub bytes: u64,
 }
 
 /// How far long work has come.
@@ -95,7 +117,7 @@ impl<'a, 'r> Meter<'a, 'r> {
 
 pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Result<Maintenance> {
     let mut report = Maintenance::default();
-    TemporaryDirectory::remove_orphans(&std::env::temp_dir());
+    machine::remove_orphaned_temporaries();
     housekeep(store, &mut report)?;
     let needed = store.ops().find_needed_compactions(FindNeededCompactions::default())?;
     let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());

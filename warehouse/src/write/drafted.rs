@@ -79,7 +79,7 @@ impl<W> Drafted<W> {
             let directory = draft.clone().unwrap_or_default();
             paths.extend(written.iter().map(|file| (directory.join(&file.name), keys.clone())));
         }
-        let (files, of_batches) = (Files::on(self.drafts.disk.clone()), schema.clone());
+        let (files, of_batches) = (Files::on(self.drafts.volume.clone()), schema.clone());
         let batches = paths.into_iter().flat_map(move |(path, keys)| {
             let file = ParquetFile::open(&files, &path.to_string_lossy(), None);
             let (batches, failure) = match file.and_then(|file| file.read(of_batches.clone(), &keys)) {

@@ -11,7 +11,7 @@ use txnstore_core::{Error, Inspector, Result, Schema, Transaction, WriteDir, int
 
 use super::fit;
 use super::inspect::{columns_with_keys, inspect, refusal};
-use crate::files::{Drafts, Entry, EntryKind, Files, Home, Part, Placement, local};
+use crate::files::{Drafts, Entry, EntryKind, Files, Home, Part, Placement};
 use crate::other_formats;
 use crate::read::file::ParquetFile;
 
@@ -150,7 +150,7 @@ impl HandedOut {
     }
 
     fn hash(&self, name: &str, size: u64) -> Result<u64> {
-        let file = Files::on(self.home.files.disk.clone()).open(&self.path.join(name).to_string_lossy())?;
+        let file = self.home.files.local.open(&self.path.join(name).to_string_lossy())?;
         let mut hasher = DefaultHasher::new();
         for start in (0..size).step_by(HASHED_AT_ONCE as usize) {
             interrupt::check()?;
@@ -188,11 +188,11 @@ impl HandedOut {
     }
 
     fn entries(&self) -> Result<Vec<Entry>> {
-        local::list(&*self.home.files.disk, &self.path)
+        self.home.files.local.list(&self.path.to_string_lossy())
     }
 
     fn open(&self, name: &str) -> Result<ParquetFile> {
-        ParquetFile::open(&Files::on(self.home.files.disk.clone()), &self.path.join(name).to_string_lossy(), None)
+        ParquetFile::open(&Files::on(self.home.files.local.clone()), &self.path.join(name).to_string_lossy(), None)
     }
 
     /// As in Hive, a name that begins with `_` or `.` is no data.

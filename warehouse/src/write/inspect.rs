@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use txnstore_core::operations::{DataFile, TableInfo};
-use txnstore_core::{Column, Error, ErrorKind, Partition, Result, Schema, quoted};
+use txnstore_core::{Column, Error, ErrorKind, Partition, Reason, Result, Schema, quoted};
 
 use super::fit;
 use crate::columns::types::from_arrow_schema;
@@ -14,8 +14,8 @@ use crate::read::footer;
 pub(crate) fn refusal(error: Error, file: &Path) -> Error {
     match error.kind() {
         ErrorKind::Corrupted => error.as_kind(ErrorKind::InvalidArgument),
-        _ if error.context().contains_key("path") => error,
-        _ => error.about(file.display()).with("path", file.to_string_lossy()),
+        _ if error.is(Reason::NamesFile) => error,
+        _ => error.about(file.display()).of_file(file.to_string_lossy()),
     }
 }
 

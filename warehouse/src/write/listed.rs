@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use txnstore_core::location::join;
 use txnstore_core::operations::{AddFiles, CommitWrites, DataFile, OneTxn, UnlistedWrite};
 use txnstore_core::{Error, ErrorKind, Partition, Result, Schema, TxnId, WriteId, quoted};
 
 use super::inspect::{inspect, refusal};
 use crate::Store;
-use crate::files::{Entry, EntryKind, join, local};
+use crate::files::{Entry, EntryKind, Home};
 use crate::read::file::ParquetFile;
 
 impl Store {
@@ -17,25 +18,40 @@ impl Store {
     #[doc(hidden)]
     pub fn commit_listed(&self, txn_id: TxnId) -> Result<()> {
         let unlisted = self.ops().unlisted_writes(OneTxn { txn_id })?;
-        let writes = unlisted.into_iter().map(|write| list(self, txn_id, write)).collect::<Result<_>>();
-        match writes.and_then(|writes| self.ops().commit(CommitWrites { txn_id, writes, ..Default::default() })) {
-            Err(error) if error.context().contains_key("path") && error.kind() == ErrorKind::InvalidArgument => {
+        match unlisted.into_iter().map(|write| list(self, txn_id, write)).collect() {
+            Ok(writes) => self.ops().commit(CommitWrites { txn_id, writes, ..Default::default() }).map(drop),
+            Err(Failure::Unfit(error)) => {
                 self.ops().abort_txn(OneTxn { txn_id })?;
                 Err(error.about(format!("{txn_id} was aborted")).as_kind(ErrorKind::TxnAborted))
             }
-            outcome => outcome.map(drop),
+            Err(Failure::Other(error)) => Err(error),
         }
     }
 }
 
-fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles> {
+enum Failure {
+    /// A file or a directory does not fit its table, so the transaction can never commit.
+    Unfit(Error),
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles, Failure> {
     let UnlistedWrite { mut table, write_id, partitions, .. } = write;
-    let (home, location) = (store.home(&table.location)?, table.location.clone());
+    let home = store.home(&table.location)?;
     home.require_owned()?;
     let (mut files, mut paths) = (BTreeMap::<_, Vec<DataFile>>::new(), Vec::new());
     let (mut schema, may_add_columns) = (None, table.schema.is_empty());
-    for directory in below(store, &location, partitions.unwrap_or_else(|| vec![String::new()]), &[write_id])? {
-        let about = |path: &str, error| refusal(error, Path::new(&home.resolve(path)));
+    for directory in below(&home, &partitions.unwrap_or_else(|| vec![String::new()]), &[write_id])? {
+        let about = |path: &str, error| match refusal(error, Path::new(&home.resolve(path))) {
+            error if error.kind() == ErrorKind::InvalidArgument => Failure::Unfit(error),
+            error => Failure::Other(error),
+        };
         let (partition, name) = directory.rsplit_once('/').unwrap_or(("", &directory));
         let (place, expected) = (Partition::from(partition), format!("delta_{write_id:07}_{write_id:07}_0000"));
         let expected =
@@ -45,11 +61,12 @@ fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles> 
             let why = format!("a writer that names no files {what}, in {}", quoted(&expected));
             return Err(about(&directory, Error::invalid(why)));
         }
-        for (name, is_directory) in entries(store, &join(&location, &directory))? {
+        for Entry { name, kind } in home.list(&directory)? {
+            let name = name.to_string_lossy().into_owned();
             let path = join(&directory, &name);
             if name.starts_with(['_', '.']) {
                 continue;
-            } else if is_directory {
+            } else if kind == EntryKind::Directory {
                 return Err(about(&path, Error::invalid("it is not a plain file")));
             }
             let file = ParquetFile::open(&home.files, &home.resolve(&path), None);
@@ -67,22 +84,16 @@ fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles> 
 }
 
 /// The directories of these write ids in any partition, relative to the table.
-pub(crate) fn directories(store: &Store, location: &str, write_ids: &[WriteId]) -> Result<Vec<String>> {
-    if write_ids.is_empty() { Ok(Vec::new()) } else { below(store, location, vec![String::new()], write_ids) }
+pub(crate) fn directories(home: &Home, write_ids: &[WriteId]) -> Result<Vec<String>> {
+    if write_ids.is_empty() { Ok(Vec::new()) } else { below(home, &[String::new()], write_ids) }
 }
 
-fn below(store: &Store, location: &str, mut partitions: Vec<String>, write_ids: &[WriteId]) -> Result<Vec<String>> {
+fn below(home: &Home, partitions: &[String], write_ids: &[WriteId]) -> Result<Vec<String>> {
     let (wanted, mut found) = (BTreeSet::from_iter(write_ids), Vec::new());
-    while let Some(partition) = partitions.pop() {
-        for (name, _) in
-            entries(store, &join(location, &partition))?.into_iter().filter(|(_, is_directory)| *is_directory)
-        {
-            match writer_of(&name) {
-                Some(id) => found.extend(wanted.contains(&id).then(|| join(&partition, &name))),
-                None => partitions.extend(name.contains('=').then(|| join(&partition, &name))),
-            }
-        }
+    for partition in partitions {
+        found.append(&mut home.write_directories(partition)?);
     }
+    found.retain(|path| path.rsplit('/').next().and_then(writer_of).is_some_and(|id| wanted.contains(&id)));
     Ok(found)
 }
 
@@ -95,17 +106,4 @@ fn writer_of(name: &str) -> Option<WriteId> {
         ("delta", [low, high] | [low, high, _]) if low == high => Some(*low),
         _ => None,
     }
-}
-
-/// What is directly in a directory, and whether each is a directory too.
-fn entries(store: &Store, location: &str) -> Result<BTreeMap<String, bool>> {
-    let home = store.home(location)?;
-    let path = home.resolve("");
-    if path.contains("://") {
-        let top =
-            |(file, _): (String, u64)| (file.split('/').next().unwrap_or_default().to_owned(), file.contains('/'));
-        return Ok(home.walk()?.into_iter().map(top).collect());
-    }
-    let entry = |Entry { name, kind }| (name.to_string_lossy().into_owned(), matches!(kind, EntryKind::Directory));
-    Ok(local::list(&*home.files.disk, Path::new(&path))?.into_iter().map(entry).collect())
 }

@@ -44,7 +44,7 @@ fn draft(
     drafts: &mut Drafts,
     watcher: &mut impl Watcher,
 ) -> Result<Vec<Content>> {
-    let (disk, mut gathered) = (drafts.disk.clone(), Gathered::new(&fit.arrow));
+    let (volume, mut gathered) = (drafts.volume.clone(), Gathered::new(&fit.arrow));
     let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
     let enough = splitter.appetite();
     let gather = |send: &mut dyn FnMut(RecordBatch) -> Result<()>| {
@@ -57,7 +57,7 @@ fn draft(
             if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) }
         })
     };
-    parallel::pipeline(&*disk, gather, |batch| splitter.push(&batch))?;
+    parallel::pipeline(&*volume, gather, |batch| splitter.push(&batch))?;
     splitter.finish(&gathered.take()?)
 }
 

@@ -17,7 +17,7 @@ use txnstore_core::{Error, ErrorKind, Result};
 use super::column_orders::Sink;
 use crate::columns::figures::{Tally, measure};
 use crate::columns::weight;
-use crate::files::{Disk, failed};
+use crate::files::{Volume, failed};
 use crate::parallel;
 
 const ROW_GROUP_ROWS: usize = 1 << 20;
@@ -30,7 +30,7 @@ pub(super) const ROW_GROUP_BYTES: usize = 96 << 20;
 
 /// The files are not synced.
 pub(crate) struct DirectoryWriter {
-    disk: Arc<dyn Disk>,
+    volume: Arc<dyn Volume>,
     directory: PathBuf,
     /// What each file's name begins with.
     stem: String,
@@ -41,9 +41,9 @@ pub(crate) struct DirectoryWriter {
 }
 
 impl DirectoryWriter {
-    pub fn new(disk: &Arc<dyn Disk>, directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
+    pub fn new(volume: &Arc<dyn Volume>, directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
         Self {
-            disk: disk.clone(),
+            volume: volume.clone(),
             directory,
             stem: "part".into(),
             schema,
@@ -66,9 +66,9 @@ impl DirectoryWriter {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let disk = self.disk.clone();
+        let volume = self.volume.clone();
         self.on_file(|open, path, schema| {
-            let file = open.take().map_or_else(|| FileWriter::create(&disk, path, schema), Ok)?;
+            let file = open.take().map_or_else(|| FileWriter::create(&volume, path, schema), Ok)?;
             open.insert(file).write(batch)
         })?;
         if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
@@ -131,7 +131,7 @@ fn io_cause(cause: ParquetError) -> Result<std::io::Error, String> {
 }
 
 struct FileWriter {
-    disk: Arc<dyn Disk>,
+    volume: Arc<dyn Volume>,
     file: SerializedFileWriter<Sink>,
     factory: ArrowRowGroupWriterFactory,
     /// One for each leaf column while a row group is open.
@@ -142,16 +142,16 @@ struct FileWriter {
 }
 
 impl FileWriter {
-    fn create(disk: &Arc<dyn Disk>, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
+    fn create(volume: &Arc<dyn Volume>, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .build();
-        let file = Sink::new(disk.create_file(path)?);
+        let file = Sink::new(volume.create_file(path)?);
         let (file, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer()?;
         Ok(Self {
-            disk: disk.clone(),
+            volume: volume.clone(),
             file,
             factory,
             columns: Vec::new(),
@@ -164,7 +164,7 @@ impl FileWriter {
     /// Starting a thread costs about as much as encoding this many values.
     fn threads_for(&self, rows: usize) -> usize {
         const VALUES_PER_THREAD: usize = 20_000;
-        parallel::cores(&*self.disk).min(rows * self.columns.len() / VALUES_PER_THREAD)
+        parallel::cores(&*self.volume).min(rows * self.columns.len() / VALUES_PER_THREAD)
     }
 
     fn write(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {

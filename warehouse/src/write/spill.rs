@@ -1,62 +1,60 @@
-//! Batches set aside on disk, for the partitions that have no open file.
+//! Batches set aside in a draft, for the partitions that have no open file.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter};
-use std::path::{Path, PathBuf};
+use std::io::{BufWriter, Cursor, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_ipc::reader::FileReader;
-use arrow_ipc::writer::FileWriter;
+use arrow_ipc::reader::StreamReader;
+use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, Schema};
-use txnstore_core::{Error, Result};
+use bytes::Bytes;
+use txnstore_core::Result;
 
 use crate::columns::unexpected;
-use crate::files::failed;
+use crate::files::{Drafts, Part, Source, Volume, failed};
 
-/// The file has no name, so nothing is left of it if the process dies.
+/// The file holds the batches of an Arrow stream, whose schema stays in the decoder.
 pub(super) struct Spill {
-    writer: FileWriter<BufWriter<File>>,
-    count: usize,
-    directory: PathBuf,
+    encoder: StreamWriter<Vec<u8>>,
+    decoder: StreamReader<Cursor<Bytes>>,
+    volume: Arc<dyn Volume>,
+    path: PathBuf,
+    file: BufWriter<Box<dyn Write + Send>>,
+    size: u64,
 }
 
-pub(super) struct Spilled(FileReader<BufReader<File>>, PathBuf);
-
-fn failure(directory: &Path) -> impl Fn(ArrowError) -> Error {
-    move |cause| match cause {
-        ArrowError::IoError(_, cause) => failed("use a temporary file in", directory)(cause),
-        cause => unexpected(cause),
-    }
-}
+pub(super) struct Spilled(StreamReader<Cursor<Bytes>>, Box<dyn Source>);
 
 impl Spill {
-    pub fn new(directory: &Path, schema: &Schema) -> Result<Self> {
-        let file = tempfile::tempfile_in(directory).map_err(ArrowError::from);
-        let writer = file.and_then(|file| FileWriter::try_new_buffered(file, schema)).map_err(failure(directory))?;
-        Ok(Self { writer, count: 0, directory: directory.to_owned() })
+    pub fn new(drafts: &mut Drafts, schema: &Schema) -> Result<Self> {
+        let mut encoder = StreamWriter::try_new(Vec::new(), schema).map_err(unexpected)?;
+        let header = Cursor::new(std::mem::take(encoder.get_mut()).into());
+        let decoder = StreamReader::try_new(header, None).map_err(unexpected)?;
+        let path = drafts.new_directory()?.join("spill");
+        let file = BufWriter::new(drafts.volume.create_file(&path).map_err(failed("create", &path))?);
+        Ok(Self { encoder, decoder, volume: drafts.volume.clone(), path, file, size: 0 })
     }
 
-    /// Gives the number to read it back by.
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<usize> {
-        self.writer.write(batch).map_err(failure(&self.directory))?;
-        self.count += 1;
-        Ok(self.count - 1)
+    /// Gives the place to read it back from.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<Range<u64>> {
+        self.encoder.write(batch).map_err(unexpected)?;
+        let (start, bytes) = (self.size, std::mem::take(self.encoder.get_mut()));
+        self.file.write_all(&bytes).map_err(failed("write", &self.path))?;
+        self.size += bytes.len() as u64;
+        Ok(start..self.size)
     }
 
     pub fn finish(self) -> Result<Spilled> {
-        let file = self
-            .writer
-            .into_inner()
-            .and_then(|buffered| Ok(buffered.into_inner().map_err(|cause| cause.into_error())?));
-        let reader =
-            file.and_then(|file| FileReader::try_new_buffered(file, None)).map_err(failure(&self.directory))?;
-        Ok(Spilled(reader, self.directory))
+        drop(self.file.into_inner().map_err(|cause| failed("write", &self.path)(cause.into_error()))?);
+        Ok(Spilled(self.decoder, self.volume.open(&self.path.to_string_lossy())?))
     }
 }
 
 impl Spilled {
-    pub fn read(&mut self, number: usize) -> Result<RecordBatch> {
-        let missing = || Err(ArrowError::IpcError(format!("batch {number} is missing")));
-        self.0.set_index(number).and_then(|()| self.0.next().unwrap_or_else(missing)).map_err(failure(&self.1))
+    pub fn read(&mut self, place: Range<u64>) -> Result<RecordBatch> {
+        *self.0.get_mut() = Cursor::new(self.1.read(Part::Range(place))?.1);
+        self.0.next().unwrap_or_else(|| Err(ArrowError::IpcError("a batch is missing".into()))).map_err(unexpected)
     }
 }

@@ -4,6 +4,7 @@
 //! rows of the rest are set aside on disk and written at the end, so that each still gets one file.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_row::{RowConverter, SortField};
@@ -32,7 +33,7 @@ const GATHERED_BYTES_UNPARTITIONED: usize = 4 << 20;
 struct Part {
     name: String,
     writer: Option<Box<DirectoryWriter>>,
-    spilled: Vec<usize>,
+    spilled: Vec<Range<u64>>,
     /// Among the rows being split.
     rows: Vec<u32>,
 }
@@ -94,7 +95,7 @@ impl<'a> Splitter<'a> {
             interrupt::check()?;
             let mut writer = part.writer.take().map_or_else(|| self.new_writer(), Ok)?;
             if let Some(spilled) = &mut spilled {
-                part.spilled.iter().try_for_each(|number| writer.write(&spilled.read(*number)?))?;
+                part.spilled.iter().try_for_each(|place| writer.write(&spilled.read(place.clone())?))?;
             }
             part.take_rows(&batch)?.map_or(Ok(()), |rows| writer.write(&rows))?;
             staged.push(Content {
@@ -150,7 +151,7 @@ impl<'a> Splitter<'a> {
         if let Some(writer) = &mut part.writer {
             return writer.write(&rows);
         }
-        let spill = self.spill.take().map_or_else(|| Spill::new(self.drafts.root(), &self.file_schema), Ok)?;
+        let spill = self.spill.take().map_or_else(|| Spill::new(self.drafts, &self.file_schema), Ok)?;
         part.spilled.push(self.spill.insert(spill).write(&rows)?);
         Ok(())
     }
@@ -169,7 +170,7 @@ impl<'a> Splitter<'a> {
 
     fn new_writer(&mut self) -> Result<Box<DirectoryWriter>> {
         Ok(Box::new(DirectoryWriter::new(
-            &self.drafts.disk.clone(),
+            &self.drafts.volume.clone(),
             self.drafts.new_directory()?,
             self.file_schema.clone(),
             self.target_file_size,

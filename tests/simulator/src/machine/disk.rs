@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use txnstore::files::{Disk, Entry, EntryKind, Part, Source, bytes_of};
+use txnstore::files::{Disk, Entry, EntryKind, Part, Source};
 
 use super::file_system::Inode;
 use super::process::Step;
@@ -109,7 +109,7 @@ struct OpenFile(Bytes);
 
 impl Source for OpenFile {
     fn read(&self, part: Part) -> txnstore::Result<(u64, Bytes)> {
-        let range = bytes_of(part, self.0.len() as u64);
+        let range = part.within(self.0.len() as u64);
         Ok((self.0.len() as u64, self.0.slice(range.start as usize..range.end as usize)))
     }
 }

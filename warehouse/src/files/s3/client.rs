@@ -89,7 +89,7 @@ impl Client {
             return interruption;
         }
         let (kind, why) = explain(cause);
-        Error::new(kind, format!("cannot {action} {url}: {}", without(&self.secrets, why))).with("path", url)
+        Error::new(kind, format!("cannot {action} {url}: {}", without(&self.secrets, why))).of_file(url)
     }
 }
 

@@ -17,7 +17,7 @@ use super::answers::error_code;
 use super::client::{Client, despite_cancellation, wait};
 use super::options::Conditions;
 use crate::files::objects::{Origin, Transfer};
-use crate::files::{Part, RealDisk, local};
+use crate::files::{Part, RealDisk, disk};
 use crate::parallel;
 
 /// A larger file is sent in parts of this size.
@@ -90,7 +90,7 @@ impl Creator {
 
     pub fn create(&self, transfer: &Transfer) -> Result<Outcome> {
         match &transfer.from {
-            Origin::Local(path) => self.upload(path, &transfer.to),
+            Origin::Local(path) => self.upload(path.as_deref(), &transfer.to),
             Origin::Url(from) => self.copy(from, &transfer.to),
         }
     }
@@ -101,14 +101,15 @@ impl Creator {
         Ok(NewObject { url, key: self.client.key(url)?, size, origin, stamp })
     }
 
-    fn upload(&self, path: &Path, url: &str) -> Result<Outcome> {
-        let file = local::open(&RealDisk, path)?;
-        let (size, bytes) = file.read(Part::Range(0..PART_BYTES))?;
+    fn upload(&self, path: Option<&Path>, url: &str) -> Result<Outcome> {
+        let file = path.map(|path| disk::open(&RealDisk, path)).transpose()?;
+        let read = |part| file.as_ref().map_or(Ok((0, Bytes::new())), |file| file.read(part));
+        let (size, bytes) = read(Part::Range(0..PART_BYTES))?;
         let mut origin = DefaultHasher::new();
         (self.id, path).hash(&mut origin);
         let object = self.new_object(url, size, origin.finish())?;
         if size > PART_BYTES {
-            return self.upload_parts(&object, |part| file.read(part));
+            return self.upload_parts(&object, read);
         }
         self.publish(&object, Step::Put, &|if_absent| {
             let mode = if if_absent { PutMode::Create } else { PutMode::Overwrite };
@@ -138,7 +139,7 @@ impl Creator {
             Some(copy) => format!("the copy has {} bytes, not {size}", copy.size),
             None => "S3 reported a copy that is not there".to_owned(),
         };
-        Err(Error::new(ErrorKind::Io, format!("cannot copy {from} to {to}: {why}")).with("path", to))
+        Err(Error::new(ErrorKind::Io, format!("cannot copy {from} to {to}: {why}")).of_file(to))
     }
 
     fn copy_whole(&self, source: &Key, object: &NewObject<'_>) -> Result<Outcome> {

@@ -8,14 +8,15 @@ mod create;
 mod options;
 mod transport;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use txnstore_core::Result;
+use txnstore_core::location::Location;
 
 use self::bucket::Bucket;
-pub(crate) use self::options::Options;
-use super::objects::Objects;
+use self::options::Options;
+use super::{Files, Volume};
 
 /// The buckets that an opener has used, by process, since a child must not use its parent's connections.
 #[derive(Default)]
@@ -29,13 +30,15 @@ fn bucket_of(path: &str) -> &str {
     path.split('/').next().unwrap_or_default()
 }
 
-impl Buckets {
-    pub fn new(options: Options) -> Self {
-        Self { options, known: Mutex::default() }
+impl Files {
+    pub fn with_s3(self, options: &BTreeMap<String, String>) -> Result<Self> {
+        Ok(Self { buckets: Buckets { options: Options::new(options)?, known: Mutex::default() }.into(), ..self })
     }
+}
 
+impl Buckets {
     /// `path` is what follows `s3://`.
-    pub(super) fn holding(&self, path: &str) -> Result<Arc<dyn Objects>> {
+    pub(super) fn holding(&self, path: &str) -> Result<Arc<dyn Volume>> {
         let key = (std::process::id(), bucket_of(path).to_owned());
         if let Some(bucket) = self.known.try_lock().ok().and_then(|known| known.get(&key).cloned()) {
             return Ok(bucket);
@@ -49,7 +52,7 @@ impl Buckets {
 
     /// Fails soon if the endpoint, the credentials or the bucket are wrong.
     pub fn try_out(&self, url: &str) -> Result<()> {
-        let Some(path) = url.strip_prefix("s3://") else { return Ok(()) };
+        let Location::Url { scheme: "s3", rest: path } = Location::of(url) else { return Ok(()) };
         let mut impatient = self.options.clone();
         impatient.retries = impatient.retries.min(2);
         Bucket::new(bucket_of(path), &impatient)?.holds_anything(url).map(drop)

@@ -4,25 +4,14 @@ mod target;
 
 use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use txnstore_core::operations::{Authorize, Privilege};
 use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Result};
 
 use self::target::Target;
-use super::{Meter, Reporter, Stage};
+use super::{Backup, Meter, Reporter, Stage};
 use crate::Store;
-use crate::files::{RealDisk, Syncs, failed, local};
-
-/// What [`Store::backup`] copied.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Backup {
-    /// The last commit that it holds.
-    pub commit_number: u64,
-    pub files: u64,
-    pub bytes: u64,
-}
+use crate::files::disk::{self, Syncs};
+use crate::files::{Disk, RealDisk, Volume};
 
 pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
     store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
@@ -33,7 +22,7 @@ pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter
     let tables = store.copy_records(&target.unfinished())?;
     let copy = Store::open(target.unfinished(), OpenOptions { exclusive: true, ..Default::default() })?;
     // A backup at rest needs no room kept for it.
-    let _ = std::fs::remove_file(target.unfinished().join(RESERVE_FILE));
+    let _ = RealDisk.remove_file(&target.unfinished().join(RESERVE_FILE));
     let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
     let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
     for table in &tables {
@@ -57,13 +46,13 @@ fn copy_files(
         meter.within_step(&table.name, done as f64 / listing.directories.len() as f64)?;
         for file in &directory.files {
             let (from, to) = (source.resolve(&directory.path_of(file)), Path::new(&root).join(directory.path_of(file)));
-            to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed("create", &to))?;
-            match source.files.open(&from).and_then(|from| local::copy(&*from, &RealDisk, &to)) {
+            to.parent().map(|parent| RealDisk.create_directory(parent)).transpose()?;
+            match source.files.open(&from).and_then(|from| disk::copy(&*from, &RealDisk, &to)) {
                 Ok(size) if size == file.size => (report.files, report.bytes) = (report.files + 1, report.bytes + size),
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 _ => {
                     let message = format!("the data file {from} is missing or has another size than was committed");
-                    return Err(Error::new(ErrorKind::Corrupted, message).with("path", from));
+                    return Err(Error::new(ErrorKind::Corrupted, message).of_file(from));
                 }
             }
             syncs.new_file(&to, Path::new(&root));

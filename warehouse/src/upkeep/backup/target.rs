@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use txnstore_core::{Error, ErrorKind, RECORDS_FILE, Result, TemporaryDirectory};
 
-use crate::files::{Disk, RealDisk, Syncs, failed};
+use crate::files::disk::Syncs;
+use crate::files::{Disk, RealDisk, failed};
 
 /// A new file system has this at its top.
 const LOST_AND_FOUND: &str = "lost+found";
@@ -40,7 +41,7 @@ impl Target {
             require_empty(&path, Some(&temporary))?;
         }
         let target = Self { path, was_there, temporary };
-        fs::create_dir(target.unfinished()).map_err(failed("create", &target.unfinished()))?;
+        RealDisk.create_dir(&target.unfinished()).map_err(failed("create", &target.unfinished()))?;
         Ok(target)
     }
 
@@ -58,7 +59,7 @@ impl Target {
         }
         RealDisk
             .sync(&unfinished)
-            .and_then(|()| fs::rename(&unfinished, &self.path))
+            .and_then(|()| RealDisk.rename(&unfinished, &self.path))
             .map_err(failed("create", &self.path))?;
         let mut syncs = Syncs::default();
         syncs.new_file(&self.path, self.path.parent().unwrap_or(&self.path));
@@ -68,7 +69,7 @@ impl Target {
     /// The records go last, since a directory without them is no store.
     fn fill(&self) -> io::Result<()> {
         let (unfinished, records) = (self.unfinished(), OsString::from(RECORDS_FILE));
-        let mut others = names_in(&unfinished)?;
+        let mut others = RealDisk.names(&unfinished)?;
         others.retain(|name| *name != records);
         let mut moved = Vec::new();
         let filled = [others, vec![records]].into_iter().try_for_each(|names| {
@@ -82,7 +83,7 @@ impl Target {
         });
         if filled.is_err() {
             for name in moved.iter().rev() {
-                let _ = fs::rename(self.path.join(name), unfinished.join(name));
+                let _ = RealDisk.rename(&self.path.join(name), &unfinished.join(name));
             }
         }
         filled
@@ -91,23 +92,19 @@ impl Target {
 
 fn taken(path: &Path) -> Error {
     let message = format!("{} is already there; a backup needs a new or empty directory", path.display());
-    Error::new(ErrorKind::AlreadyExists, message).with("path", path.to_string_lossy())
-}
-
-fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
-    fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name())).collect()
+    Error::new(ErrorKind::AlreadyExists, message).of_file(path.to_string_lossy())
 }
 
 fn require_empty(directory: &Path, own: Option<&TemporaryDirectory>) -> Result<()> {
     let own = own.and_then(|own| own.path().file_name());
-    let names = names_in(directory).map_err(failed("list", directory))?;
+    let names = RealDisk.names(directory).map_err(failed("list", directory))?;
     let is_empty = names.iter().all(|name| name == LOST_AND_FOUND || Some(name.as_os_str()) == own);
     if is_empty { Ok(()) } else { Err(taken(directory)) }
 }
 
 /// Refuses to replace what someone has put there meanwhile, such as a new store's records.
 fn move_new(from: &Path, to: &Path) -> io::Result<()> {
-    if RealDisk.kind(to).is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
+    if RealDisk.kind(to).is_ok() { Err(io::ErrorKind::AlreadyExists.into()) } else { RealDisk.rename(from, to) }
 }
 
 /// Who can read the store depends on every directory above it, on groups, and perhaps on a server's
@@ -115,7 +112,7 @@ fn move_new(from: &Path, to: &Path) -> io::Result<()> {
 fn make_private(path: &Path) -> io::Result<()> {
     let is_directory = fs::symlink_metadata(path)?.is_dir();
     if is_directory {
-        names_in(path)?.iter().try_for_each(|name| make_private(&path.join(name)))?;
+        RealDisk.names(path)?.iter().try_for_each(|name| make_private(&path.join(name)))?;
     }
     match fs::set_permissions(path, Permissions::from_mode(if is_directory { 0o700 } else { 0o600 })) {
         // These files are ours, so this file system has no modes, as FAT has none.

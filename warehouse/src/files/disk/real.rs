@@ -1,4 +1,4 @@
-//! All that the warehouse asks of a file system, so that a simulator can stand in for one.
+//! This machine's file systems.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -8,50 +8,8 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use super::{Part, Source, bytes_of, failed};
+use crate::files::{Disk, Entry, EntryKind, Part, Source, failed};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EntryKind {
-    /// With its size.
-    File(u64),
-    Directory,
-    /// A link, a device or the like.
-    Other,
-}
-
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub name: OsString,
-    pub kind: EntryKind,
-}
-
-/// Each method is one call of POSIX, and fails as that does. Nothing is durable until it is synced.
-pub trait Disk: Send + Sync {
-    fn create_dir(&self, path: &Path) -> io::Result<()>;
-    /// Fails if it is there already.
-    fn create_file(&self, path: &Path) -> io::Result<Box<dyn Write + Send>>;
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Source>>;
-    /// Does not follow a link.
-    fn kind(&self, path: &Path) -> io::Result<EntryKind>;
-    fn list(&self, directory: &Path) -> io::Result<Vec<Entry>>;
-    /// Unlike [`Self::list`], it cannot miss an entry that is being renamed.
-    fn names(&self, directory: &Path) -> io::Result<Vec<OsString>> {
-        Ok(self.list(directory)?.into_iter().map(|entry| entry.name).collect())
-    }
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
-    fn hard_link(&self, from: &Path, to: &Path) -> io::Result<()>;
-    fn remove_file(&self, path: &Path) -> io::Result<()>;
-    fn remove_dir(&self, path: &Path) -> io::Result<()>;
-    /// Makes a file's bytes, or a directory's entries, durable.
-    fn sync(&self, path: &Path) -> io::Result<()>;
-
-    /// Whether calls may come from several threads at once. If not, their order is always the same.
-    fn is_concurrent(&self) -> bool {
-        true
-    }
-}
-
-/// This machine's file systems.
 pub struct RealDisk;
 
 fn kind_of(metadata: fs::Metadata) -> EntryKind {
@@ -126,7 +84,7 @@ struct OpenFile {
 
 impl Source for OpenFile {
     fn read(&self, part: Part) -> txnstore_core::Result<(u64, Bytes)> {
-        let range = bytes_of(part, self.size);
+        let range = part.within(self.size);
         let mut bytes = vec![0; (range.end - range.start) as usize];
         self.file.read_exact_at(&mut bytes, range.start).map_err(failed("read", &self.path))?;
         Ok((self.size, bytes.into()))

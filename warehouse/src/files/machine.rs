@@ -1,0 +1,64 @@
+//! What the warehouse asks of an operating system besides its volumes, and what stands for that in WASM.
+
+#[cfg(unix)]
+pub(crate) use self::unix::*;
+#[cfg(not(unix))]
+pub(crate) use self::wasm::*;
+
+#[cfg(unix)]
+mod unix {
+    pub use std::process::id as process_id;
+
+    pub use txnstore_core::TemporaryDirectory;
+
+    pub use crate::files::RealDisk as OwnDisk;
+
+    pub fn remove_orphaned_temporaries() {
+        TemporaryDirectory::remove_orphans(&std::env::temp_dir());
+    }
+
+    /// With its links followed, if it is a path that exists.
+    pub fn real_path(path: &str) -> Option<String> {
+        std::fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
+    }
+
+    pub fn wait_for_other_worker() -> txnstore_core::Result<()> {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        Ok(())
+    }
+}
+
+#[cfg(not(unix))]
+mod wasm {
+    use txnstore_core::{Error, ErrorKind, Result};
+
+    pub(crate) use crate::files::Nowhere as OwnDisk;
+
+    pub fn process_id() -> u32 {
+        0
+    }
+
+    /// Only a table that is not on this machine needs one.
+    pub enum TemporaryDirectory {}
+
+    impl TemporaryDirectory {
+        pub fn create() -> Result<Self> {
+            Err(OwnDisk::refusal())
+        }
+
+        pub fn path(&self) -> &std::path::Path {
+            match *self {}
+        }
+    }
+
+    pub fn remove_orphaned_temporaries() {}
+
+    pub fn real_path(_: &str) -> Option<String> {
+        None
+    }
+
+    /// No other can run while this one waits.
+    pub fn wait_for_other_worker() -> Result<()> {
+        Err(Error::new(ErrorKind::Unavailable, "another worker is compacting that partition; try again later"))
+    }
+}
