@@ -1,27 +1,25 @@
 //! Users' text in a form that a terminal or a log shows, and does not obey.
 
-use std::borrow::Cow;
-use std::fmt::Write;
-
 /// Control characters, line separators, and the marks that reorder the text around them.
 fn is_obeyed(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// One line, with such characters written as escapes.
-pub fn text(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_obeyed) {
-        return text.into();
-    }
-    let mut escaped = String::new();
+fn escaped(text: &str, escape: fn(char) -> String) -> String {
+    let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         match is_obeyed(character) {
-            true => escaped.extend(character.escape_default()),
+            true => escaped += &escape(character),
             false => escaped.push(character),
         }
     }
-    escaped.into()
+    escaped
+}
+
+/// One line, with such characters written as escapes.
+pub fn text(text: &str) -> String {
+    escaped(text, |character| character.escape_default().to_string())
 }
 
 /// One line of JSON, in which those that JSON allows bare are escaped too.
@@ -30,12 +28,5 @@ pub fn json(value: &serde_json::Value) -> String {
 }
 
 pub fn line_of_json(line: &str) -> String {
-    let mut escaped = String::new();
-    for character in line.chars() {
-        match is_obeyed(character) {
-            true => drop(write!(escaped, "\\u{:04x}", u32::from(character))),
-            false => escaped.push(character),
-        }
-    }
-    escaped
+    escaped(line, |character| format!("\\u{:04x}", u32::from(character)))
 }

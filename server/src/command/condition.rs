@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 use txnstore::operations::from_json;
 use txnstore::operations::json::{DIGITS, parse_keeping_digits};
-use txnstore::{DataType, Error, Filter, Given, Result, Schema, Value, Wanted, quoted};
+use txnstore::{DataType, Error, Filter, Given, Result, Schema, Value, Wanted, about_column};
 
 /// A value or a list of them for each column, still to meet the table's types.
 pub struct Condition(Map<String, Json>);
@@ -20,9 +20,8 @@ impl Condition {
         let mut columns = Vec::new();
         for (name, json) in self.0 {
             let data_type = schema.column(&name).map_or(&DataType::Null, |column| &column.data_type);
-            let about = |error: Error| error.about(format!("WHERE: column {}", quoted(&name))).with("column", &name);
-            let wanted = Wanted::Given(given(json, data_type).map_err(about)?);
-            columns.push((name, wanted));
+            let given = given(json, data_type).map_err(|error| about_column(&name)(error).about("WHERE"))?;
+            columns.push((name, Wanted::Given(given)));
         }
         Ok(Filter(columns))
     }

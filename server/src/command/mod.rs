@@ -43,7 +43,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(arguments) => arguments,
         Err(usage) => {
             // The message quotes the argument that is wrong.
-            let harmless = arguments.iter().map(|argument| printable::text(&argument.to_string_lossy()).into_owned());
+            let harmless = arguments.iter().map(|argument| printable::text(&argument.to_string_lossy()));
             let usage = Arguments::try_parse_from(harmless).err().unwrap_or(usage);
             let _ = usage.print();
             return if usage.use_stderr() { Exit::Usage } else { Exit::Done } as u8;

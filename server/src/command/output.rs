@@ -19,7 +19,7 @@ impl Output {
     pub fn lines(self, result: &impl Serialize, lines: impl IntoIterator<Item = String>) -> Result<()> {
         let text = match self.as_json {
             true => printable::json(&json!(result)) + "\n",
-            false => lines.into_iter().map(|line| printable::text(&line).into_owned() + "\n").collect(),
+            false => lines.into_iter().map(|line| printable::text(&line) + "\n").collect(),
         };
         write(text.as_bytes())
     }
@@ -52,7 +52,7 @@ pub enum Title {
 
 /// The lines of a table. An empty cell shows as `-`, so that each line has every field.
 pub fn aligned<const N: usize>(titles: [Title; N], rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
-    let shown = |cell: String| if cell.is_empty() { "-".to_owned() } else { printable::text(&cell).into_owned() };
+    let shown = |cell: String| if cell.is_empty() { "-".to_owned() } else { printable::text(&cell) };
     let heading = titles.map(|(Title::Text(title) | Title::Number(title))| title.to_owned());
     let rows: Vec<_> = std::iter::once(heading).chain(rows.map(|row| row.map(shown))).collect();
     let widths: [usize; N] =

@@ -29,7 +29,7 @@ pub fn reporter(output: Output) -> impl FnMut(&Progress<'_>) -> Result<()> {
         let doing = format!("{} {table} {done}/{total}", wire_name(&progress.stage));
         let bar =
             bar.get_or_insert_with(|| start(output, doing.clone(), "{msg} {wide_bar} {percent}%, {eta} left", WHOLE));
-        bar.set_message(printable::text(&doing).into_owned());
+        bar.set_message(printable::text(&doing));
         bar.set_position((progress.fraction * WHOLE as f64) as u64);
         Ok(())
     }
@@ -39,7 +39,7 @@ pub fn reporter(output: Output) -> impl FnMut(&Progress<'_>) -> Result<()> {
 fn start(output: Output, doing: String, template: &str, length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = if output.as_json { ProgressBar::hidden() } else { ProgressBar::new(length) };
-    let bar = bar.with_style(style).with_message(printable::text(&doing).into_owned());
+    let bar = bar.with_style(style).with_message(printable::text(&doing));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }

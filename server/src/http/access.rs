@@ -2,10 +2,9 @@
 
 use std::net::IpAddr;
 
-use axum::extract::{FromRequestParts, Request, State};
+use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, AsHeaderName, HOST, ORIGIN};
-use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::Response;
@@ -18,17 +17,13 @@ use super::connection::Peer;
 use super::observe::UserName;
 use super::{Refusal, Shared};
 use crate::serve::Options;
+use crate::serve::memory::Account;
 
-/// The store with the caller's rights, which labels what it opens with their name and address.
 #[derive(Clone)]
-pub struct Caller(pub Store);
-
-impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
-        parts.extensions.remove().ok_or_else(|| Error::new(ErrorKind::Internal, "this route knows no caller").into())
-    }
+pub struct Caller {
+    /// With the caller's rights. It labels what it opens with their name and address.
+    pub store: Store,
+    pub account: Account,
 }
 
 /// Runs before the body is read, so that a stranger costs no memory.
@@ -52,8 +47,7 @@ pub async fn identify(State(service): Shared, mut request: Request, next: Next) 
     if let Some(other) = encoded_header(headers, "txnstore-acting-as") {
         store = service.run(move || store.acting_as(&other)).await?;
     }
-    request.extensions_mut().insert(Caller(store));
-    request.extensions_mut().insert(account);
+    request.extensions_mut().insert(Caller { store, account });
     let mut response = next.run(request).await;
     response.extensions_mut().insert(UserName(user));
     Ok(response)

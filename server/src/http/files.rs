@@ -18,7 +18,7 @@ use txnstore::{Error, ErrorKind, Result, Store};
 use txnstore_client::{FORMAT_HEADER, decode_path, encode_page};
 
 use super::body::Incoming;
-use super::{Caller, Refusal, Shared, json_response};
+use super::{Caller, Identified, Refusal, Shared, json_response};
 use crate::serve::Service;
 use crate::serve::memory::{Account, Memory, Room};
 
@@ -62,8 +62,7 @@ fn asked_part(headers: &HeaderMap) -> Option<Part> {
 
 pub async fn read(
     State(service): Shared,
-    Caller(store): Caller,
-    Extension(account): Extension<Account>,
+    Extension(Caller { store, account }): Identified,
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
@@ -133,8 +132,7 @@ fn stream(
 
 pub async fn write(
     State(service): Shared,
-    Caller(store): Caller,
-    Extension(account): Extension<Account>,
+    Extension(Caller { store, account }): Identified,
     request: Request,
 ) -> Result<Response, Refusal> {
     let (route, same_store) = (request.uri().path().to_owned(), store.clone());
@@ -163,14 +161,14 @@ pub async fn write(
     Ok(json_response(&json!({})))
 }
 
-pub async fn delete(State(service): Shared, Caller(store): Caller, uri: Uri) -> Result<Response, Refusal> {
-    Ok(json_response(&json!(service.run(move || served(&store, uri.path(), FileAction::Delete)?.remove()).await?)))
+pub async fn delete(State(service): Shared, Extension(caller): Identified, uri: Uri) -> Result<Response, Refusal> {
+    let removed = service.run(move || served(&caller.store, uri.path(), FileAction::Delete)?.remove()).await?;
+    Ok(json_response(&json!(removed)))
 }
 
 pub async fn records(
     State(service): Shared,
-    Caller(store): Caller,
-    Extension(account): Extension<Account>,
+    Extension(Caller { store, account }): Identified,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };

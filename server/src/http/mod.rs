@@ -18,13 +18,13 @@ mod tls;
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
+use axum::{Extension, Router};
 use serde_json::{Value as Json, json};
 use tokio_rustls::TlsAcceptor;
 use txnstore::operations::{Authorize, Privilege};
@@ -35,6 +35,8 @@ use self::refusal::Refusal;
 use crate::serve::{Listener, Options, Service};
 
 type Shared = State<Arc<Service>>;
+/// For the routes behind [`access::identify`].
+type Identified = Extension<Caller>;
 
 pub struct Server {
     listener: Listener,
@@ -93,10 +95,10 @@ async fn health(State(service): Shared) -> Result<Response, Refusal> {
     }
 }
 
-async fn metrics(State(service): Shared, Caller(store): Caller) -> Result<Response, Refusal> {
+async fn metrics(State(service): Shared, Extension(caller): Identified) -> Result<Response, Refusal> {
     let shared = service.clone();
     let render = move || {
-        store.ops().authorize(Authorize { privilege: Privilege::Read, ..Default::default() })?;
+        caller.store.ops().authorize(Authorize { privilege: Privilege::Read, ..Default::default() })?;
         // They count every user's transactions and locks.
         shared.metrics.render(shared.store.ops())
     };

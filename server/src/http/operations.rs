@@ -12,23 +12,22 @@ use txnstore::{Result, Store};
 use super::answer::to_json;
 use super::body::JsonBody;
 use super::observe::RouteName;
-use super::{Caller, Refusal, Shared, openapi};
+use super::{Caller, Identified, Refusal, Shared, openapi};
 use crate::serve::Service;
-use crate::serve::memory::{Account, Answer, Mark};
+use crate::serve::memory::{Answer, Mark};
 
 /// A call that takes no more memory than this may wait in a queue as it is.
 const LIGHT_BYTES: usize = 64 << 10;
 
 pub async fn call(
     State(service): Shared,
-    Caller(store): Caller,
-    Extension(account): Extension<Account>,
+    Extension(caller): Identified,
     request: HttpRequest,
 ) -> Result<Response, Refusal> {
     let name = openapi::operation_named(request.uri().path().trim_start_matches("/v1/"))
         .map_err(|unknown| Refusal::new(StatusCode::NOT_FOUND, unknown))?;
-    let answer = match JsonBody::read(request, &service, &account).await {
-        Ok(body) => answer(&service, store, &account, name, body).await.map_err(Refusal::from),
+    let answer = match JsonBody::read(request, &service, &caller.account).await {
+        Ok(body) => answer(&service, caller, name, body).await.map_err(Refusal::from),
         Err(refusal) => Err(refusal),
     };
     if name == "compact" && answer.is_ok() {
@@ -37,13 +36,8 @@ pub async fn call(
     Ok((Extension(RouteName(name)), answer).into_response())
 }
 
-async fn answer(
-    service: &Service,
-    store: Store,
-    account: &Account,
-    name: &'static str,
-    body: JsonBody,
-) -> Result<Answer> {
+async fn answer(service: &Service, caller: Caller, name: &'static str, body: JsonBody) -> Result<Answer> {
+    let Caller { store, ref account } = caller;
     let length = body.length;
     let call = match parse_if_light(&body, name)? {
         Some(call) => call,

@@ -10,6 +10,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 use txnstore::{Error, Result, quoted};
 
+use super::metrics::count_one;
 use super::{Options, Service};
 
 /// Enough for a thousand clients that all come back after a restart.
@@ -61,7 +62,7 @@ impl Listener {
                 Ok((stream, peer)) => {
                     // These fail only if the peer has already gone, which the first read finds out.
                     let _ = tune(&stream);
-                    let (conversation, counted) = (converse(stream, peer), service.metrics.connections.count_one());
+                    let (conversation, counted) = (converse(stream, peer), count_one(&service.metrics.connections));
                     service.tasks.spawn(async move {
                         conversation.await;
                         drop((counted, place));

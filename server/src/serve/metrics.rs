@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use prometheus_client::encoding::{EncodeLabelSet, text};
+use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -13,23 +13,15 @@ use txnstore::{Error, ErrorKind, Maintenance, Result};
 
 use crate::{now_ms, wire_name};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Route {
-    route: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
-struct Outcome {
-    route: String,
-    outcome: String,
-}
+/// Each a name and its value.
+type Labels<const N: usize> = [(&'static str, String); N];
 
 pub struct Metrics {
     registry: Registry,
-    requests: Family<Outcome, Counter>,
-    durations: Family<Route, Histogram, fn() -> Histogram>,
-    pub connections: Headcount,
-    pub waiters: Headcount,
+    requests: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    pub connections: Gauge,
+    pub waiters: Gauge,
     pub maintenance_failures: Counter,
     maintained_at: Gauge,
     timed_out: Counter,
@@ -46,8 +38,8 @@ impl Metrics {
         Self {
             durations,
             requests: add(&mut registry, "requests", "Requests answered, as ok or by the kind of error"),
-            connections: Headcount(add(&mut registry, "connections", "Open connections")),
-            waiters: Headcount(add(&mut registry, "waiting_clients", "Requests that are waiting for a lock")),
+            connections: add(&mut registry, "connections", "Open connections"),
+            waiters: add(&mut registry, "waiting_clients", "Requests that are waiting for a lock"),
             maintenance_failures: add(&mut registry, "maintenance_failures", "Rounds and jobs that failed"),
             maintained_at: add(&mut registry, "maintenance_timestamp_seconds", "When the last round finished"),
             timed_out: add(&mut registry, "maintenance_timed_out", "Transactions and locks ended by maintenance"),
@@ -60,8 +52,8 @@ impl Metrics {
     /// `route` must come from a fixed set, never from the caller.
     pub fn answered(&self, route: &str, error: Option<ErrorKind>, took: Duration) {
         let outcome = error.map_or("ok".into(), |kind| wire_name(&kind));
-        self.requests.get_or_create(&Outcome { route: route.into(), outcome }).inc();
-        self.durations.get_or_create(&Route { route: route.into() }).observe(took.as_secs_f64());
+        self.requests.get_or_create(&[("route", route.into()), ("outcome", outcome)]).inc();
+        self.durations.get_or_create(&[("route", route.into())]).observe(took.as_secs_f64());
     }
 
     pub fn maintained(&self, done: &Maintenance) {
@@ -107,7 +99,7 @@ fn count_by_state<S: PartialEq + serde::Serialize>(
     all: &[S],
     states: impl Iterator<Item = S> + Clone,
 ) {
-    let counts: Family<[(&str, String); 1], Gauge> = add(registry, name, &format!("The store's {name}, by state"));
+    let counts: Family<Labels<1>, Gauge> = add(registry, name, &format!("The store's {name}, by state"));
     for state in all {
         let count = states.clone().filter(|other| other == state).count();
         counts.get_or_create(&[("state", wire_name(state))]).set(count as i64);
@@ -125,17 +117,12 @@ fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &
     metric
 }
 
-/// A gauge of things that come and go.
-pub struct Headcount(Gauge);
-
-/// One of a [`Headcount`], until it is dropped.
+/// Adds one to a gauge, until it is dropped.
 pub struct Counted(Gauge);
 
-impl Headcount {
-    pub fn count_one(&self) -> Counted {
-        self.0.inc();
-        Counted(self.0.clone())
-    }
+pub fn count_one(gauge: &Gauge) -> Counted {
+    gauge.inc();
+    Counted(gauge.clone())
 }
 
 impl Drop for Counted {

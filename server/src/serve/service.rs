@@ -12,7 +12,7 @@ use txnstore::{Client, Error, ErrorKind, Result, Store};
 use super::Options;
 use super::committer::Committer;
 use super::memory::{Account, Memory};
-use super::metrics::Metrics;
+use super::metrics::{Metrics, count_one};
 
 /// A waiter may lead a batch of others' writes, so it needs room for any rule. Pages that it never touches cost nothing.
 const WAITER_STACK_BYTES: usize = 1 << 20;
@@ -77,7 +77,7 @@ impl Service {
             let message = "too many clients are waiting already; ask again later, or raise --max-waiters";
             Error::new(ErrorKind::Unavailable, message).with("limit", self.options.max_waiters)
         })?;
-        let counted = self.metrics.waiters.count_one();
+        let counted = count_one(&self.metrics.waiters);
         self.run_apart("waiter", WAITER_STACK_BYTES, move || {
             let _until_done = (room, counted);
             work()

@@ -4,7 +4,7 @@ use txnstore::operations::{ColumnFigures, HiveColumn};
 use txnstore::{Decimal, Error, Result, Value};
 
 use super::session::long;
-use super::wire::{Bytes, Decoded, Reader, Wire, read_fields, structs, tag, write_field};
+use super::wire::{Bytes, structs};
 
 const NANOS_IN_SECOND: i128 = 1_000_000_000;
 /// Twice what Hive's 38 digits need.
@@ -40,35 +40,12 @@ structs! {
         8 timestamp: Option<Bounded<(i64,)>>,
     }
 
+    struct Bounded<T> { 1 low: Option<T>, 2 high: Option<T>, 3 nulls: i64, 4 distinct: i64 }
+
     struct Lengths { 1 max: i64, 2 average: f64, 3 nulls: i64, 4 distinct: i64 }
 
     /// Its digits are a big-endian two's-complement integer.
     struct Scaled { 3 scale: i16, 1 unscaled: Bytes }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Bounded<T> {
-    low: Option<T>,
-    high: Option<T>,
-    nulls: i64,
-    distinct: i64,
-}
-
-impl<T: Wire> Wire for Bounded<T> {
-    const TAG: u8 = tag::STRUCT;
-
-    fn read(input: &mut Reader) -> Decoded<Self> {
-        read_fields!(input; 1 low: Option<T>, 2 high: Option<T>, 3 nulls: i64, 4 distinct: i64);
-        Ok(Self { low, high, nulls, distinct })
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        write_field(out, 1, &self.low);
-        write_field(out, 2, &self.high);
-        write_field(out, 3, &self.nulls);
-        write_field(out, 4, &self.distinct);
-        out.push(tag::STOP);
-    }
 }
 
 fn known(count: i64) -> Option<u64> {

@@ -20,8 +20,7 @@ pub use self::errors::{Fault, shape};
 use super::answer::to_json;
 use super::body::JsonBody;
 use super::observe::RouteName;
-use super::{Caller, Refusal, Shared};
-use crate::serve::memory::Account;
+use super::{Caller, Identified, Refusal, Shared};
 
 pub const PREFIX: &str = "/api/";
 
@@ -39,8 +38,7 @@ enum Resource {
 
 pub async fn call(
     State(service): Shared,
-    Caller(store): Caller,
-    Extension(account): Extension<Account>,
+    Extension(Caller { store, account }): Identified,
     request: Request,
 ) -> Result<Response, Refusal> {
     check_version(request.headers())?;

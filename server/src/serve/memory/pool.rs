@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// Whose share a request takes: its user's, or where users are only labels, its address's.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,25 +62,25 @@ impl Pool {
 
 /// A semaphore that tells whether anyone is waiting.
 struct Gate {
-    free: Semaphore,
+    free: Arc<Semaphore>,
     waiting: AtomicUsize,
 }
 
 struct Pass {
     gate: Arc<Gate>,
-    amount: u32,
+    _permit: OwnedSemaphorePermit,
 }
 
 struct Waiting<'a>(&'a AtomicUsize);
 
 impl Gate {
     fn new(amount: usize) -> Arc<Self> {
-        Arc::new(Self { free: Semaphore::new(amount), waiting: AtomicUsize::default() })
+        Arc::new(Self { free: Semaphore::new(amount).into(), waiting: AtomicUsize::default() })
     }
 
     fn try_take(self: &Arc<Self>, amount: u32) -> Option<Pass> {
-        self.free.try_acquire_many(amount).ok()?.forget();
-        Some(Pass { gate: self.clone(), amount })
+        let permit = self.free.clone().try_acquire_many_owned(amount).ok()?;
+        Some(Pass { gate: self.clone(), _permit: permit })
     }
 
     async fn take(self: Arc<Self>, amount: u32) -> Pass {
@@ -89,14 +89,8 @@ impl Gate {
         }
         self.waiting.fetch_add(1, Relaxed);
         let _waiting = Waiting(&self.waiting);
-        self.free.acquire_many(amount).await.expect("it is never closed").forget();
-        Pass { gate: self.clone(), amount }
-    }
-}
-
-impl Drop for Pass {
-    fn drop(&mut self) {
-        self.gate.free.add_permits(self.amount as usize);
+        let permit = self.free.clone().acquire_many_owned(amount).await.expect("it is never closed");
+        Pass { gate: self.clone(), _permit: permit }
     }
 }
 

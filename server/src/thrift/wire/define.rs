@@ -21,14 +21,14 @@ macro_rules! read_fields {
 }
 
 macro_rules! structs {
-    ($($(#[$doc:meta])* struct $name:ident { $($id:literal $field:ident: $type:ty),* $(,)? })*) => {$(
+    ($($(#[$doc:meta])* struct $name:ident $(<$item:ident>)? { $($id:literal $field:ident: $type:ty),* $(,)? })*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default)]
-        pub struct $name {
+        pub struct $name $(<$item>)? {
             $(pub $field: $type,)*
         }
 
-        impl $crate::thrift::wire::Wire for $name {
+        impl $(<$item: $crate::thrift::wire::Wire>)? $crate::thrift::wire::Wire for $name $(<$item>)? {
             const TAG: u8 = $crate::thrift::wire::tag::STRUCT;
 
             fn read(input: &mut $crate::thrift::wire::Reader) -> $crate::thrift::wire::Decoded<Self> {
