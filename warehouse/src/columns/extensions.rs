@@ -6,6 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_schema::{DataType as Arrow, Field, FieldRef};
 use txnstore_core::{Error, Result};
 
+use super::nested::children;
 use super::unexpected;
 
 /// Fails if a part of the field would be stored as a library's own code for its values.
@@ -48,12 +49,4 @@ pub(crate) fn with_booleans(values: &ArrayRef, field: &FieldRef) -> Result<Array
 
 fn is_bool8(field: &Field) -> bool {
     *field.data_type() == Arrow::Int8 && field.extension_type_name() == Some("arrow.bool8")
-}
-
-fn children(data_type: &Arrow) -> &[FieldRef] {
-    match data_type {
-        Arrow::Struct(fields) => fields,
-        Arrow::Map(entry, _) => std::slice::from_ref(entry),
-        other => super::nested::item_field(other).map_or(&[], std::slice::from_ref),
-    }
 }

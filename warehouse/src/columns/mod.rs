@@ -13,7 +13,7 @@ pub(crate) mod given;
 mod infer;
 mod kernels;
 pub(crate) mod misfit;
-mod nested;
+pub(crate) mod nested;
 pub(crate) mod types;
 pub(crate) mod values;
 pub(crate) mod weight;

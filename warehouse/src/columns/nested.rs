@@ -71,10 +71,8 @@ impl Lists {
         let width = size.as_usize();
         for (row, range) in self.rows().enumerate() {
             if let Some(length) = range.map(|range| range.len()).filter(|length| *length != width) {
-                return Err(Misfit::at(
-                    row,
-                    Error::invalid(format!("the list's length is {length}, and must be {size}")),
-                ));
+                let message = format!("the list's length is {length}, and must be {size}");
+                return Err(Misfit::at(row, Error::invalid(message)));
             }
         }
         if self.nulls.as_ref().is_some_and(|nulls| nulls.null_count() > 0) {
@@ -134,6 +132,15 @@ pub(super) fn item_field(list: &Arrow) -> Option<&FieldRef> {
         | Arrow::LargeListView(item)
         | Arrow::FixedSizeList(item, _) => Some(item),
         _ => None,
+    }
+}
+
+/// The fields directly inside a list, a map or a struct.
+pub(crate) fn children(data_type: &Arrow) -> &[FieldRef] {
+    match data_type {
+        Arrow::Struct(fields) => fields,
+        Arrow::Map(entry, _) => std::slice::from_ref(entry),
+        other => item_field(other).map_or(&[], std::slice::from_ref),
     }
 }
 

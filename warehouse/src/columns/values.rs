@@ -14,7 +14,7 @@ use super::figures::nanos_in;
 use super::types::name_of;
 use super::unexpected;
 
-pub(super) const NANOS_PER_DAY: i128 = 86_400_000_000_000;
+pub(crate) const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 /// `None` for NULL, and for what is no single value.
 pub(crate) fn value_at(array: &dyn Array, row: usize) -> Option<Value> {

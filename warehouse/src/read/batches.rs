@@ -9,7 +9,7 @@ use txnstore_core::{Error, Result};
 
 use super::decoding::{Doubts, restore};
 use super::file::{KeyValues, ParquetFile, reading};
-use super::groups::{BATCH_BYTES, BATCH_ROWS, Decoded, Groups};
+use super::groups::{BATCH_BYTES, BATCH_ROWS, Decoded, Groups, ROWS_WORTH_THREADS};
 use super::int96;
 use crate::columns::values::repeated;
 use crate::columns::{about_column, cast, unexpected, weight};
@@ -17,9 +17,6 @@ use crate::parallel;
 
 /// Only rows well above their row group's average are cut into smaller batches.
 const MOST_BYTES: usize = 2 * BATCH_BYTES;
-
-/// So many rows are worth converting on several threads.
-const ROWS_WORTH_THREADS: usize = 1 << 14;
 
 enum Source {
     /// Among the decoded columns.

@@ -12,8 +12,7 @@ use txnstore_core::{Error, Result};
 use super::writers::note;
 use crate::columns::figures::nanos_in;
 use crate::columns::unexpected;
-
-const NANOS_PER_DAY: i128 = 86_400_000_000_000;
+use crate::columns::values::NANOS_PER_DAY;
 
 /// A day from which the two calendars agree.
 #[derive(Clone, Copy)]

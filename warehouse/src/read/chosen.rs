@@ -7,12 +7,13 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use txnstore_core::operations::TableInfo;
-use txnstore_core::{Result, Schema, interrupt};
+use txnstore_core::{Result, interrupt};
 
 use super::batches::FileBatches;
 use super::facts;
 use super::file::{ParquetFile, key_values};
 use super::irregular::irregular_columns;
+use super::scan::select;
 use crate::columns::types::to_arrow_schema;
 use crate::files::{Files, machine};
 use crate::{Store, parallel};
@@ -49,7 +50,7 @@ impl FileReader {
 
     /// These columns of these files, in order. Nothing is opened until the first batch is asked for.
     pub fn read(&self, files: Vec<ChosenFile>, columns: &[String], batch_rows: NonZeroUsize) -> Result<ChosenBatches> {
-        let schema = Arc::new(to_arrow_schema(&self.select(columns)?));
+        let schema = Arc::new(to_arrow_schema(&select(&self.table.schema, columns)?));
         Ok(ChosenBatches {
             reader: self.clone(),
             schema,
@@ -73,12 +74,7 @@ impl FileReader {
     /// files. Each row begins with its file's `path` and its own place, `row_group`.
     pub fn row_group_facts(&self, files: &[ChosenFile], columns: &[String]) -> Result<RecordBatch> {
         let opened = parallel::map(files, OPENED_AT_ONCE, |file| interrupt::check().and_then(|()| self.open(file)))?;
-        facts::of_row_groups(&opened, &self.table.schema, &self.select(columns)?)
-    }
-
-    fn select(&self, columns: &[String]) -> Result<Schema> {
-        let found = columns.iter().map(|name| self.table.schema.require(name).cloned());
-        Schema::new(found.collect::<Result<Vec<_>>>()?)
+        facts::of_row_groups(&opened, &self.table.schema, &select(&self.table.schema, columns)?)
     }
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {

@@ -22,6 +22,7 @@ use super::calendar::{self, Calendar};
 use super::file::ParquetFile;
 use super::int96;
 use super::writers::Writer;
+use crate::columns::nested::children;
 use crate::columns::unexpected;
 
 /// The text of a column chunk is copied at once if it is known to be no larger.
@@ -171,17 +172,6 @@ pub(super) fn map_leaves(data_type: &DataType, change: &mut dyn FnMut(&DataType)
         (DataType::Dictionary(_, values), _) => map_leaves(values, change),
         (leaf, []) => change(leaf),
         (nested, fields) => with_children(nested, fields.iter().map(|field| map_leaves(field.data_type(), change))),
-    }
-}
-
-fn children(data_type: &DataType) -> &[FieldRef] {
-    use DataType::*;
-    match data_type {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
-            std::slice::from_ref(item)
-        }
-        Struct(fields) => fields,
-        _ => &[],
     }
 }
 

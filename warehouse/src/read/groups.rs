@@ -17,7 +17,9 @@ use crate::parallel;
 
 pub(super) const BATCH_BYTES: usize = 16 << 20;
 pub(super) const BATCH_ROWS: usize = 1 << 16;
-const ROWS_WORTH_THREADS: u64 = 1 << 14;
+
+/// So many rows are worth decoding, or converting, on several threads.
+pub(super) const ROWS_WORTH_THREADS: usize = 1 << 14;
 
 /// Enough to keep the threads evenly busy.
 const MOST_DECODERS: usize = 32;
@@ -57,7 +59,7 @@ impl Groups {
     /// `columns` are places in the file's schema, in rising order.
     pub fn new(file: &ParquetFile, columns: &[usize], most_rows: usize) -> Result<Self> {
         let decoding = Decoding::new(file).map_err(|cause| file.unreadable(cause))?;
-        let shares = if file.threads > 1 && file.rows() >= ROWS_WORTH_THREADS { MOST_DECODERS } else { 1 };
+        let shares = if file.threads > 1 && file.rows() >= ROWS_WORTH_THREADS as u64 { MOST_DECODERS } else { 1 };
         let mut decoders = Vec::new();
         for columns in columns.chunks(columns.len().div_ceil(shares).max(1)) {
             let leaves = decoding.leaves(columns);

@@ -29,19 +29,19 @@ pub(super) fn is_leaf(footer: &ParquetMetaData, leaf: usize) -> bool {
     footer.file_metadata().schema_descr().columns()[leaf].physical_type() == Physical::INT96
 }
 
-/// Whether the column at this place in the file has one.
-fn is_in(footer: &ParquetMetaData, column: usize) -> bool {
+/// The places in the file of the columns that have one.
+fn columns_with_one(footer: &ParquetMetaData) -> Vec<usize> {
     let schema = footer.file_metadata().schema_descr();
-    (0..schema.num_columns()).any(|leaf| is_leaf(footer, leaf) && schema.get_column_root_idx(leaf) == column)
+    let leaves = (0..schema.num_columns()).filter(|leaf| is_leaf(footer, *leaf));
+    let mut columns: Vec<_> = leaves.map(|leaf| schema.get_column_root_idx(leaf)).collect();
+    columns.dedup();
+    columns
 }
 
 /// The file's schema with its INT96 leaves in microseconds, but for those that have finer values.
 /// `None` if it has no such leaf, or its writer recorded the units.
 pub(super) fn with_units(file: &ParquetFile) -> Result<Option<SchemaRef>> {
-    let (footer, schema) = (file.footer(), file.footer().file_metadata().schema_descr());
-    let leaves = (0..schema.num_columns()).filter(|leaf| is_leaf(footer, *leaf));
-    let mut columns: Vec<_> = leaves.map(|leaf| schema.get_column_root_idx(leaf)).collect();
-    columns.dedup();
+    let (footer, columns) = (file.footer(), columns_with_one(file.footer()));
     if columns.is_empty() || note(footer, ARROW_SCHEMA_META_KEY).is_some() {
         return Ok(None);
     }
@@ -88,7 +88,7 @@ pub(super) fn with_way_out(error: Error, file: &ParquetFile, column: usize, want
         wants_nanos |= matches!(leaf, DataType::Timestamp(TimeUnit::Nanosecond, _));
         leaf.clone()
     });
-    if !wants_nanos || !is_in(file.footer(), column) {
+    if !wants_nanos || !columns_with_one(file.footer()).contains(&column) {
         return error;
     }
     error.about(

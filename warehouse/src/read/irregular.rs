@@ -78,11 +78,5 @@ fn has_normal_form(field: &Field, column: &Column) -> bool {
 
 /// It fails on a NULL fixed-size list, and on comparing the bounds of an extension type.
 fn trips_arrow_cpp(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::FixedSizeList(..) | DataType::Uuid | DataType::Json => true,
-        DataType::List(item) => trips_arrow_cpp(item),
-        DataType::Map(key, value) => trips_arrow_cpp(key) || trips_arrow_cpp(value),
-        DataType::Struct(fields) => fields.iter().any(|field| trips_arrow_cpp(&field.data_type)),
-        _ => false,
-    }
+    data_type.contains(&|part| matches!(part, DataType::FixedSizeList(..) | DataType::Uuid | DataType::Json))
 }

@@ -36,19 +36,12 @@ pub struct Scan {
 impl Scan {
     pub(crate) fn new(snapshot: &Snapshot, table: &str, options: ScanOptions) -> Result<Self> {
         let listing = snapshot.list_files(table, options.partitions, false)?;
-        let all = &listing.table.schema;
-        let chosen = options
-            .columns
-            .map(|names| Schema::new(names.iter().map(|name| all.require(name).cloned()).collect::<Result<Vec<_>>>()?));
-        let schema = Arc::new(to_arrow_schema(
-            chosen.transpose().map_err(|error| error.about(&listing.table.name))?.as_ref().unwrap_or(all),
-        ));
-        Ok(Self {
-            snapshot: snapshot.clone(),
-            home: snapshot.home(&listing.table.location)?,
-            listing: Arc::new(listing),
-            schema,
-        })
+        let schema = match options.columns {
+            Some(names) => &select(&listing.table.schema, &names).map_err(|error| error.about(&listing.table.name))?,
+            None => &listing.table.schema,
+        };
+        let (schema, home) = (Arc::new(to_arrow_schema(schema)), snapshot.home(&listing.table.location)?);
+        Ok(Self { snapshot: snapshot.clone(), home, listing: Arc::new(listing), schema })
     }
 
     /// The schema of its batches.
@@ -67,6 +60,12 @@ impl Scan {
         let sequence = Sequence::new(self.home.clone(), self.schema(), &self.listing.directories);
         Ok(Batches { scan: self.clone(), sequence, failure: None })
     }
+}
+
+/// These columns, in this order.
+pub(super) fn select(schema: &Schema, columns: &[String]) -> Result<Schema> {
+    let found = columns.iter().map(|name| schema.require(name).cloned());
+    Schema::new(found.collect::<Result<Vec<_>>>()?)
 }
 
 /// One reading of a [`Scan`]. Its errors are [`ArrowError::ExternalError`]s that hold txnstore's.

@@ -42,11 +42,10 @@ pub(crate) struct Sequence {
 
 impl Sequence {
     pub fn new(home: Home, schema: SchemaRef, directories: &[Directory]) -> Self {
-        let places = directories
-            .iter()
-            .enumerate()
-            .flat_map(|(place, directory)| (0..directory.files.len()).map(move |file| (place, file)));
-        let unread: VecDeque<_> = places.collect();
+        let mut unread = VecDeque::new();
+        for (place, directory) in directories.iter().enumerate() {
+            unread.extend((0..directory.files.len()).map(|file| (place, file)));
+        }
         Self { home, schema, total: unread.len(), unread, ahead: VecDeque::new() }
     }
 
