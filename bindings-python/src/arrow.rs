@@ -1,7 +1,7 @@
 //! Schemas, and rows on their way out, across Arrow's C interface, which needs no PyArrow.
 
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use pyo3::prelude::*;
@@ -28,10 +28,15 @@ fn schema_capsule<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py, 
     PyCapsule::new_with_value(py, exported, c"arrow_schema")
 }
 
+/// A stream of the batches that `next` gives, until it gives none.
 pub fn stream_capsule(
     py: Python<'_>,
-    batches: impl RecordBatchReader + Send + 'static,
+    schema: SchemaRef,
+    mut next: impl FnMut() -> txnstore::Result<Option<RecordBatch>> + Send + 'static,
 ) -> PyResult<Bound<'_, PyCapsule>> {
+    // A panic must not unwind into whoever reads the stream.
+    let next = move || catching(&mut next).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose();
+    let batches = RecordBatchIterator::new(std::iter::from_fn(next), schema);
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
 }
 
@@ -71,7 +76,8 @@ impl Rows {
         requested_schema: Option<Object>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
         let _ = requested_schema;
-        stream_capsule(py, RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone()))
+        let mut batches = self.batches.clone().into_iter();
+        stream_capsule(py, self.schema.clone(), move || Ok(batches.next()))
     }
 }
 
@@ -86,11 +92,7 @@ impl Scan {
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         let mut batches = run(py, || self.0.batches())?;
-        // A panic must not unwind into whoever reads the stream.
-        let next = move || {
-            catching(|| batches.next_batch()).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
-        };
-        stream_capsule(py, RecordBatchIterator::new(std::iter::from_fn(next), self.0.schema()))
+        stream_capsule(py, self.0.schema(), move || batches.next_batch())
     }
 
     fn collect(&self, py: Python<'_>) -> PyResult<Rows> {
@@ -115,10 +117,7 @@ impl Scan {
     /// The table's name, and the numbers of columns and of files.
     fn summary(&self) -> (&str, usize, usize) {
         let listing = self.0.listing();
-        (
-            &listing.table.name,
-            self.0.schema().fields().len(),
-            listing.directories.iter().map(|directory| directory.files.len()).sum(),
-        )
+        let files = listing.directories.iter().map(|directory| directory.files.len()).sum();
+        (&listing.table.name, self.0.schema().fields().len(), files)
     }
 }

@@ -2,14 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use arrow_array::RecordBatchIterator;
-use arrow_schema::ArrowError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use txnstore::{ChosenFile, Error};
 
 use crate::arrow::{Rows, stream_capsule};
-use crate::calls::{catching, run};
+use crate::calls::run;
 use crate::store::Store;
 
 /// A path or URL, a size, a count of rows, a partition's name, and the row groups if not all.
@@ -45,11 +43,7 @@ impl FileReader {
         batch_rows: NonZeroUsize,
     ) -> PyResult<Bound<'py, PyCapsule>> {
         let mut batches = run(py, || self.0.read(chosen(files), &columns, batch_rows))?;
-        let schema = batches.schema();
-        let next = move || {
-            catching(|| batches.next_batch()).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose()
-        };
-        stream_capsule(py, RecordBatchIterator::new(std::iter::from_fn(next), schema))
+        stream_capsule(py, batches.schema(), move || batches.next_batch())
     }
 
     fn row_group_facts(&self, py: Python<'_>, files: Vec<File>, columns: Vec<String>) -> PyResult<Rows> {

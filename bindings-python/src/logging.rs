@@ -15,7 +15,7 @@ use tracing::{Event, Level, Metadata, Subscriber, span};
 /// Python's number for a level, and the text.
 type Line = (u8, String);
 
-const LEVELS: [(Level, u8); 3] = [(Level::DEBUG, 10), (Level::INFO, 20), (Level::WARN, 30)];
+const LEVELS: [(Level, u8); 4] = [(Level::DEBUG, 10), (Level::INFO, 20), (Level::WARN, 30), (Level::ERROR, 40)];
 const MOST_UNCLAIMED: usize = 1000;
 
 static LOWEST_LEVEL: AtomicU8 = AtomicU8::new(30);
@@ -63,10 +63,7 @@ pub fn emit(py: Python<'_>, lines: Vec<Line>) -> PyResult<()> {
 struct Bridge;
 
 fn python_level(level: Level) -> u8 {
-    LEVELS
-        .iter()
-        .find(|(known, _)| *known == level)
-        .map_or(if level == Level::ERROR { 40 } else { 0 }, |(_, number)| *number)
+    LEVELS.iter().find(|(known, _)| *known == level).map_or(0, |(_, number)| *number)
 }
 
 impl Subscriber for Bridge {
