@@ -1,6 +1,5 @@
 /** The shared handles, with the methods that read and write Parquet. */
 
-import { resolve } from "node:path";
 import type { Backend } from "../../bindings-js/backend.js";
 import { addDataCalls } from "../../bindings-js/handle_methods.js";
 import { plainCopy } from "../../bindings-js/objects.js";
@@ -24,31 +23,22 @@ export class Transaction extends SharedTransaction {}
 export class Table extends SharedTable {}
 
 export class Store extends SharedStore<Table, Snapshot, Transaction> {
-  readonly #isLocal: boolean;
-
   /** @internal */
-  constructor(store: Backend, isLocal = true) {
+  constructor(store: Backend) {
     super(store, {
-      store: (backend) => new Store(backend, isLocal),
+      store: (backend) => new Store(backend),
       table: (backend, name, ops) => new Table(backend, name, ops),
       snapshot: (backend, context) => new Snapshot(backend, context),
       transaction: (backend, context) => new Transaction(backend, context),
     });
-    this.#isLocal = isLocal;
   }
 
   /** Makes a table named `[catalog.]database.table`. A relative `location` starts at the working directory, unless it is a server's. */
   override async createTable(name: string, options?: CreateTableOptions): Promise<Table> {
-    const { schema, location } = options ?? {};
-    const changes: SharedCreateTableOptions = {};
-    if (isArrowSchema(schema)) {
-      const pairs = await new Native("auto").ask<[string, string][]>("schemaOf", { ipc: await ipcOf(schema) });
-      changes.schema = new Map(pairs);
-    }
-    const isPath = typeof location === "string" && location !== "" && !location.includes("://");
-    if (isPath && this.#isLocal) changes.location = resolve(location);
-    const given = Object.keys(changes).length > 0 ? { ...plainCopy(options ?? {}, "options"), ...changes } : options;
-    return await super.createTable(name, given as SharedCreateTableOptions);
+    const schema = options?.schema;
+    if (!isArrowSchema(schema)) return await super.createTable(name, options as SharedCreateTableOptions);
+    const pairs = await new Native("auto").ask<[string, string][]>("schemaOf", { ipc: await ipcOf(schema) });
+    return await super.createTable(name, { ...plainCopy(options ?? {}, "options"), schema: new Map(pairs) });
   }
 }
 

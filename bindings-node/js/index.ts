@@ -38,7 +38,7 @@ export async function open(target: string | URL, options?: OpenOptions): Promise
   const storageOptions = asText(given.storageOptions);
   const path = pathOf(target);
   const [backend] = await new Native(integersOption(given)).open("open", { ...given, storageOptions, target: path });
-  return new Store(new WithPartitionDates(backend), !path.includes("://"));
+  return new Store(new WithPartitionDates(backend));
 }
 
 export const {

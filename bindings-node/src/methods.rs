@@ -119,7 +119,7 @@ fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
     let given = &mut call.arguments;
     match call.method {
         "call" => store.call(&given.text("operation")?, given.take("arguments")?).map(Outcome::Json),
-        "createTable" => table_handle(store.create_table(given.take("createTable")?)?),
+        "createTable" => table_handle(store.create_table_from_here(given.take("createTable")?)?),
         "table" => table_handle(store.table(&given.text("name")?)?),
         "renameTable" => plain(store.rename_table(&given.text("name")?, &given.text("newName")?)?),
         "dropTable" => plain(store.drop_table(&given.text("name")?)?),

@@ -68,7 +68,7 @@ impl Store {
 
     fn create_table(&self, py: Python<'_>, definition: Object) -> PyResult<Table> {
         let definition = argument("create_table", definition)?;
-        run(py, || self.0.create_table(definition)).map(Table::new)
+        run(py, || self.0.create_table_from_here(definition)).map(Table::new)
     }
 
     fn table(&self, py: Python<'_>, name: Object) -> PyResult<Table> {
@@ -212,16 +212,11 @@ pub fn select_directories<'py>(
     let listing: Vec<String> = argument("listing", listing)?;
     let (write_ids, txns): (String, Option<String>) =
         (argument("valid_write_ids", write_ids)?, argument("valid_txns", txns)?);
-    to_python(
-        py,
-        &run(py, || {
-            txnstore::select_directories(
-                &listing,
-                &write_ids.parse()?,
-                txns.map(|text| text.parse()).transpose()?.as_ref(),
-            )
-        })?,
-    )
+    let selected = run(py, || {
+        let (write_ids, txns) = (write_ids.parse()?, txns.map(|text| text.parse()).transpose()?);
+        txnstore::select_directories(&listing, &write_ids, txns.as_ref())
+    })?;
+    to_python(py, &selected)
 }
 
 #[pyfunction]

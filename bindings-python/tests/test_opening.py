@@ -73,6 +73,16 @@ def test_a_relative_store_survives_a_change_of_directory(tmp_path, monkeypatch):
     assert (tmp_path / "lake/default.db/t").is_dir()
 
 
+def test_a_relative_location_starts_at_the_working_directory(lake, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with txnstore.open(lake) as store:
+        assert store.create_table("t", location="one").location == str(tmp_path / "one")
+        assert store.create_table("u", location=Path("missing/../two")).location == str(tmp_path / "two")
+        assert store.create_table("v", location="hdfs://host/v", managed=False).location == "hdfs://host/v"
+        with pytest.raises(txnstore.InvalidArgumentError, match="holds the store itself"):
+            store.create_table("w", location="")
+
+
 def test_polars_alone_needs_no_pyarrow(lake):
     code = """
         for name in [name for name in sys.modules if name.startswith("pyarrow")]:

@@ -99,6 +99,14 @@ test("an idle store lets the process exit, and its handles end with it", async (
   assert.equal(existsSync(resolve(await run(process.execPath, script(inMemory, "")), "..", "..")), false);
 });
 
+test("a relative location starts at the working directory", async () => {
+  const directory = newDirectory();
+  const code = `process.chdir(directory);
+    const table = await (await open("lake")).createTable("t", { location: "missing/../t" });
+    console.log(await table.location());`;
+  assert.equal((await run(process.execPath, script(code, directory))).trim(), join(directory, "t"));
+});
+
 test("a handle that is collected ends its transaction", async () => {
   const code = `const store = await open(directory);
     await store.read().then(() => {});

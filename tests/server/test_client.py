@@ -30,6 +30,11 @@ def remote(server, store):
         assert remote.check() == store.check() == []
 
 
+def test_a_relative_location_is_inside_the_servers_store(remote, store, lake):
+    remote.create_table("t", location="some/where")
+    assert store.table("t").location == str(lake / "some/where")
+
+
 def test_the_main_job(remote, store, tmp_path):
     table = remote.create_table("app.events", partition_keys=["p"])
     first = table.append(pa.table({"p": [ODD, ODD, None], "n": [1, 2, 3]}))

@@ -113,9 +113,6 @@ class Store(_data_calls.Store):
                 that neither ``schema`` nor a file gives a type are strings.
             exist_ok: Gives the table if it exists and agrees with the other arguments.
         """
-        is_local = "://" not in f"{self._origin.target}{location}"
-        if is_local and isinstance(location, str | os.PathLike) and os.fspath(location):
-            location = os.path.abspath(location)
         if schema is not None and hasattr(schema, "__arrow_c_schema__"):
             schema = _native.schema_types(schema.__arrow_c_schema__())
         definition = {

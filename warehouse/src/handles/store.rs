@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -56,6 +56,17 @@ impl Store {
     pub fn create_table(&self, mut definition: CreateTable) -> Result<Table> {
         self.look_at_location(&mut definition)?;
         Ok(Table(self.0.create_table(definition)?, self.clone()))
+    }
+
+    /// As [`Self::create_table`], where a relative location starts at the working directory, unless it is a server's.
+    #[doc(hidden)]
+    pub fn create_table_from_here(&self, mut definition: CreateTable) -> Result<Table> {
+        if let Some(location) = &mut definition.location
+            && !(location.is_empty() || Location::of(location).is_url() || self.1.is_servers(location))
+        {
+            *location = full_path(location)?;
+        }
+        self.create_table(definition)
     }
 
     /// Whether such a table's files would be on a disk, and not in a bucket.
@@ -172,4 +183,17 @@ impl Store {
     pub fn check(&self) -> Result<Vec<String>> {
         upkeep::check::check(self)
     }
+}
+
+/// From the working directory, and with no `..`. Links are not followed, since it need not exist.
+fn full_path(path: &str) -> Result<String> {
+    let mut full = PathBuf::new();
+    for part in std::path::absolute(path).map_err(|cause| Error::io("find the working directory", &cause))?.components()
+    {
+        match part {
+            Component::ParentDir => drop(full.pop()),
+            part => full.push(part),
+        }
+    }
+    full.into_os_string().into_string().map_err(|_| Error::invalid("the working directory's path is not UTF-8"))
 }
