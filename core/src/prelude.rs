@@ -1,5 +1,6 @@
 //! What nearly every rule needs, so that its other imports show the records and the subjects that it depends on.
 
+pub(crate) use crate::api::*;
 pub(crate) use crate::db::{Db, log};
 pub(crate) use crate::error::{Error, ErrorKind, Result, quoted};
 pub(crate) use crate::ids::*;

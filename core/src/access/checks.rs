@@ -1,6 +1,5 @@
 //! What the table of operations can ask of a user. They run before the rule, and the store's owner passes all.
 
-use crate::api::LockComponent;
 use crate::catalog::lookup;
 use crate::compaction;
 use crate::prelude::*;

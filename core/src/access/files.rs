@@ -1,7 +1,6 @@
 //! Which data files a server may touch for a client: only those of a managed table that it may use.
 
 use super::checks;
-use crate::api::{AuthorizeFile, FileAction};
 use crate::catalog::locations;
 use crate::compaction::merges;
 use crate::prelude::*;

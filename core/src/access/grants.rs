@@ -1,7 +1,6 @@
 //! Giving, taking back and listing grants.
 
 use super::{checks, reclaim};
-use crate::api::{Authorize, Grant, GrantInfo, ShowGrants};
 use crate::prelude::*;
 use crate::records::{GRANTS, Granted, Object, TABLES};
 use crate::rights::check_user;

@@ -5,7 +5,6 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use sha2::{Digest, Sha256};
 
 use super::reclaim;
-use crate::api::{Authenticate, CreateToken, RevokeToken};
 use crate::prelude::*;
 use crate::records::TOKENS;
 use crate::rights::check_user;

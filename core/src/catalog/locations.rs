@@ -1,6 +1,5 @@
 //! No two tables share or nest a directory.
 
-use crate::api::OneTable;
 use crate::error::Reason;
 use crate::location::join;
 use crate::partitions::escape;

@@ -1,7 +1,6 @@
 //! From a name to a table, as of a snapshot.
 
 use super::schemas;
-use crate::api::Tables;
 use crate::error::suggestion;
 use crate::partitions::fold_keys;
 use crate::prelude::*;

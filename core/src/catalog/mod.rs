@@ -6,7 +6,6 @@ pub(crate) mod locations;
 pub(crate) mod lookup;
 pub(crate) mod schemas;
 
-use crate::api::TableInfo;
 use crate::db::Budget;
 use crate::prelude::*;
 use crate::records::{Binding, DEBRIS, JOBS_BY_TARGET, KINDS, Kind, NAMES, TABLES, Table, TableName, TableSchema};

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::initiator;
-use crate::api::CleanupRecords;
 use crate::catalog::lookup;
 use crate::db::Budget;
 use crate::prelude::*;

@@ -1,7 +1,6 @@
 //! Finished jobs: how many are kept, and what a run of failures means.
 
 use super::NEVER;
-use crate::api::{FailedCompactions, OnePartition};
 use crate::catalog::lookup;
 use crate::db::{Budget, run_to_end};
 use crate::prelude::*;

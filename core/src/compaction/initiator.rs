@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{finished, in_line, planning, queue};
-use crate::api::{Candidate, Compact, FindNeededCompactions, FindPotentialCompactions, Settings};
 use crate::catalog::{lookup, schemas};
 use crate::db::Findings;
 use crate::partitions::shown;

@@ -2,7 +2,6 @@
 
 use super::initiator;
 use super::planning::OpenWrites;
-use crate::api::{DataFile, Merge, convert_all};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{

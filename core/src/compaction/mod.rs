@@ -9,7 +9,6 @@ mod planning;
 pub(crate) mod queue;
 pub(crate) mod workers;
 
-use crate::api::Compaction;
 use crate::db::Findings;
 use crate::partitions::shown;
 use crate::prelude::*;

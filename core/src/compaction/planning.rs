@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use crate::api::Settings;
 use crate::prelude::*;
 use crate::records::{DirectoryName, PlannedMerge, STAGED_FILES, Segment, UNSETTLED, Unsettled};
 

@@ -1,7 +1,6 @@
 //! Putting jobs in the queue, and looking at it.
 
 use super::{initiator, line};
-use crate::api::{Compact, Compaction, Queued};
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Charge, JOBS, JOBS_BY_TARGET, Job, Quota, TableName};

@@ -1,7 +1,6 @@
 //! Hive's operations for workers and cleaners. None of them can change a managed table's rows.
 
 use super::{in_line, initiator, require};
-use crate::api::{Compaction, FindNextToCompact, MarkCompacted, OneCompaction, SetCompactionHighestTxnId, SetRunAs};
 use crate::prelude::*;
 use crate::records::{Job, TABLES};
 use crate::txns::{debris, pins};

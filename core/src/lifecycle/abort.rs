@@ -1,7 +1,6 @@
 //! Aborting.
 
 use super::close;
-use crate::api::{AbortTxns, OneTxn, describe_client};
 use crate::compaction;
 use crate::locks::deadlock;
 use crate::prelude::*;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::{abort, close, publish, writes};
-use crate::api::{Commit, CommitWrites, OneTxn, ReadSet};
 use crate::compaction::initiator;
 use crate::prelude::*;
 use crate::records::{

@@ -2,7 +2,6 @@
 
 use super::abort::abort;
 use super::timeouts;
-use crate::api::{AcquireMutex, CheckLock, Lock, LockState, LockStatus, OneLock, lock_timeout_error};
 use crate::locks::listing::blocked_by;
 use crate::locks::{self, deadlock, queue, requests};
 use crate::prelude::*;

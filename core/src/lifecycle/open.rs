@@ -1,7 +1,6 @@
 //! Opening transactions.
 
 use super::{locking, timeouts};
-use crate::api::{Begin, Begun, OpenTxns};
 use crate::catalog::{lookup, schemas};
 use crate::locks::heartbeats::{self, Owner};
 use crate::prelude::*;

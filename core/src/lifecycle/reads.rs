@@ -1,7 +1,6 @@
 //! What a transaction has read decides which rows it may remove, and whether its snapshot may move.
 
 use super::abort;
-use crate::api::ReadSet;
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Effect, Selection, TABLES, TXN_TABLES, Table, TableName, Txn};
@@ -37,7 +36,7 @@ impl ReadSet {
 pub(crate) fn catch_up(db: &mut Db, txn: &mut Txn, name: &TableName, table: &Table) -> Result<()> {
     if table.name != *name {
         let message = format!("the table {name} was renamed to {} after {} began", table.name, txn.id);
-        return Err(Error::no_table(&name, message));
+        return Err(Error::no_table(name, message));
     }
     if txn.snapshot < db.counters.commit {
         if let Err(cause) = require_same_names(db, txn) {

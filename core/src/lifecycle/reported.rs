@@ -1,7 +1,6 @@
 //! Where the files that a caller reports must be, for a host that can look before they count.
 
 use super::writes;
-use crate::api::{DataFile, Directory, LocateFiles, ReportedFiles};
 use crate::compaction::merges;
 use crate::prelude::*;
 use crate::records::{DirectoryName, File, OPEN_TXNS, TABLES, TXN_TABLES, Table, TableSchema};

@@ -3,10 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{locking, open, reads};
-use crate::api::{
-    AddFiles, AllocateWriteId, Begin, BeginWrite, DataFile, LockState, LockStatus, WriteBegun, WriteDirectory,
-    convert_all,
-};
 use crate::db::vacuum;
 use crate::locks;
 use crate::prelude::*;

@@ -1,7 +1,6 @@
 //! The heartbeats that keep transactions and stand-alone locks, and the ways in which they lapse.
 
 use super::{object, requests_of, require};
-use crate::api::{Heartbeat, HeartbeatTxnRange, KeepAlive, MissedHeartbeats};
 use crate::prelude::*;
 use crate::records::{ABORTED, HEARTBEATS, Holder, LOCKS, LockRequest, OPEN_TXNS, Object, TABLES, Target, Txn};
 use crate::rights::is_admin;

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::blockers::Blockers;
 use super::queue::FIRST_FEW;
 use super::{object, scopes};
-use crate::api::{Blocker, LockInfo, ShowLocks};
 use crate::catalog::lookup;
 use crate::partitions::{fold_keys, shown};
 use crate::prelude::*;

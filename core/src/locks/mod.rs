@@ -10,7 +10,6 @@ pub(crate) mod requests;
 mod scopes;
 
 use self::heartbeats::Owner;
-use crate::api::LockState;
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use super::blockers::Blockers;
 use super::heartbeats::Owner;
 use super::{heartbeats, scopes};
-use crate::api::{LockState, LockStatus};
 use crate::prelude::*;
 use crate::records::{Charge, LOCK_QUEUE, LOCKS, LockRequest, OPEN_TXNS, PARKED, Quota, TXN_LOCKS, Target};
 use crate::txns::{pins, touches};

@@ -2,7 +2,6 @@
 
 use super::listing::blocked_by;
 use super::{queue, require};
-use crate::api::{Lock, LockComponent, LockDetails, LockState, OneLock};
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Component, DatabaseName, Holder, LockRequest, TableName, Target, Touch, Txn};

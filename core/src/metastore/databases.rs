@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::patterns::Pattern;
 use super::{check_kept, checked_location, table_changes};
-use crate::api::{ChangeHiveDatabase, HiveChange, HiveDatabase, HiveDatabases, Tables};
 use crate::catalog::{locations, lookup};
 use crate::error::Reason;
 use crate::prelude::*;

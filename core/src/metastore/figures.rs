@@ -7,7 +7,6 @@ use super::Parameters;
 use super::partitions::Partitioned;
 use super::tables::VIEW;
 use crate::access::checks;
-use crate::api::{ChangeHiveStatistics, HiveTable, HiveWriter};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{Accuracy, HIVE_PARTITIONS, Table, UNSETTLED};

@@ -18,7 +18,6 @@ pub(crate) mod unlisted;
 use std::collections::BTreeMap;
 
 use crate::access::checks;
-use crate::api::HiveColumn;
 use crate::catalog::locations;
 use crate::prelude::*;
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::partitions::Partitioned;
 use super::{check_kept, checked_location, figures, stamp};
-use crate::api::{ChangeHivePartitions, HiveChange, HivePartition, HiveWriter};
 use crate::catalog::locations;
 use crate::location::join;
 use crate::prelude::*;

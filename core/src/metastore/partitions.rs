@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::filter::{Filter, Operand};
 use super::{figures, most, tables};
-use crate::api::{HiveColumn, HivePartition, HivePartitions, HiveTable, convert_all};
 use crate::catalog::{lookup, schemas};
 use crate::location::join;
 use crate::partitions::{NULL_MARKER, escape, split};

@@ -5,9 +5,6 @@
 use super::tables::{EXTERNAL, INSERT_ONLY, MANAGED};
 use super::{Parameters, check_kept, checked_location, databases, figures, partitions, stamp, tables, types};
 use crate::access::checks;
-use crate::api::{
-    ChangeHiveTable, CreateTable, DropTable, HiveChange, HiveColumn, HiveTable, RenameTable, convert_all,
-};
 use crate::catalog::lookup;
 use crate::compaction;
 use crate::location::join;

@@ -6,7 +6,6 @@ use super::filter::{Filter, Operand};
 use super::patterns::Pattern;
 use super::{figures, most, types};
 use crate::access::checks;
-use crate::api::{HiveTable, HiveTables, Tables, convert_all};
 use crate::catalog::{lookup, schemas};
 use crate::prelude::*;
 use crate::records::{DatabaseName, HIVE_TABLES, StoredColumn, Table, TableDetails, TableName};

@@ -1,6 +1,5 @@
 //! Hive's names for types, to and from the core's.
 
-use crate::api::HiveColumn;
 use crate::prelude::*;
 
 const MOST_DIGITS: u8 = 38;

@@ -1,6 +1,5 @@
 //! Hive's writers take a write id and commit, and never say which files they wrote.
 
-use crate::api::{OneTxn, UnlistedWrite};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{TABLES, TOUCHES, TXN_TABLES};

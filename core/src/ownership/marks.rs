@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::api::Ownership;
 use crate::prelude::*;
 use crate::records::DirectoryName;
 

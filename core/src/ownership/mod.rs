@@ -9,7 +9,6 @@ use std::collections::BTreeSet;
 
 use self::marks::{Mark, name_of};
 use crate::access::checks;
-use crate::api::{ClaimLocation, ClaimedLocation, GetOwnership, Ownership};
 use crate::catalog::locations;
 use crate::compaction;
 use crate::db::identity;

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::api::{TxnList, WriteIdList};
 use crate::prelude::*;
 use crate::records::DirectoryName;
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::allowance::DirectorySize;
-use crate::api::DataFile;
 use crate::limits::{self, LARGEST_COUNT};
 use crate::prelude::*;
 use crate::records::DirectoryName;

@@ -8,7 +8,6 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use sha2::{Digest, Sha256};
 
 use crate::allowance::DirectorySize;
-use crate::api::{DataFile, PartitionAnalysis, SendFigures};
 use crate::locks::heartbeats::Owner;
 use crate::prelude::*;
 use crate::records::{OPEN_TXNS, SENT_FIGURES, Sent, TXN_TABLES, Txn};

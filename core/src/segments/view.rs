@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::staging::{self, Staged};
-use crate::api::{FileListing, ListFiles, TableInTxn};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
@@ -125,7 +124,7 @@ pub(crate) fn require_reachable(db: &Db, name: &TableName, table: TableId, at: C
         return Ok(());
     }
     let message = format!("the table {name} cannot be read at commit {at}, or did not exist yet");
-    Err(Error::no_table(&name, message))
+    Err(Error::no_table(name, message))
 }
 
 pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {

@@ -6,7 +6,6 @@ use serde_json::Value as Json;
 
 use super::named::is_as_expected;
 use super::{foreign, managed, named};
-use crate::api::{DropStatistics, Expected, RestoreStatistics, Statistics, TableInTxn, UpdateStatistics};
 use crate::catalog::cleaning;
 use crate::db::vacuum;
 use crate::prelude::*;

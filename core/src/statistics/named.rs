@@ -2,7 +2,6 @@
 
 use serde_json::Value as Json;
 
-use crate::api::{Audit, Expected, Statistic, StatisticValue, StatisticValues, Statistics};
 use crate::error::Reason;
 use crate::prelude::*;
 use crate::records::{CustomStatistic, StoredAudit, Table};

@@ -6,9 +6,6 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::{foreign, managed, named};
-use crate::api::{
-    DropPartitionStatistics, Expected, ListPartitionStatistics, StatisticValue, Statistics, UpdatePartitionStatistics,
-};
 use crate::catalog::lookup;
 use crate::db::vacuum;
 use crate::prelude::*;

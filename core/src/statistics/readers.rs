@@ -5,10 +5,6 @@ use indexmap::IndexMap;
 use super::foreign::reports;
 use super::write_id_view::WriteIdView;
 use super::{foreign, managed};
-use crate::api::{
-    Aggregate, AggregatePlan, ColumnStatistics, Expression, GetTableStatistics, InvalidReason, OnePartition,
-    TableStatistics,
-};
 use crate::prelude::*;
 use crate::records::{Accuracy, Counts, Selection};
 use crate::segments::view::TableView;

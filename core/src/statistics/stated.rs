@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::foreign::reports;
 use super::write_id_view::WriteIdView;
 use super::{foreign, readers};
-use crate::api::GetTableStatistics;
 use crate::prelude::*;
 use crate::records::{Accuracy, Flagged, Report, STAGED_REPORTS, Selection, Table, Version};
 use crate::segments::view::TableView;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{InvalidReason, WriteIdList};
 use crate::prelude::*;
 use crate::records::{TableName, UNSETTLED, Unsettled, Writers};
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{DataFile, convert_all};
 use crate::compaction::initiator;
 use crate::prelude::*;
 use crate::records::{DirectoryName, LIVE, Segment, Table, TableSchema};

@@ -1,7 +1,6 @@
 //! Renaming and redefining tables. Older snapshots go on seeing the names they knew.
 
 use super::{create, dropping, leftovers};
-use crate::api::{CreateTable, RenameTable};
 use crate::catalog::{self, locations, lookup, schemas};
 use crate::lifecycle::locking;
 use crate::prelude::*;

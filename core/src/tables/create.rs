@@ -1,7 +1,6 @@
 //! Making a table.
 
 use super::{adoption, alter, leftovers};
-use crate::api::{CreateTable, TableInfo};
 use crate::catalog::{self, locations, lookup, schemas};
 use crate::compaction;
 use crate::db::identity;

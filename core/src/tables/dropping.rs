@@ -1,7 +1,6 @@
 //! Dropping a table, and forgetting it once no snapshot can see it.
 
 use super::leftovers;
-use crate::api::DropTable;
 use crate::catalog::{self, locations, lookup};
 use crate::compaction::{self, cleanup};
 use crate::db::{Budget, sweeps};

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::FindTablesToClean;
 use crate::catalog::cleaning::AT_ONCE;
 use crate::catalog::{cleaning, locations};
 use crate::db::Findings;

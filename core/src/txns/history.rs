@@ -1,7 +1,6 @@
 //! The commits that changed a managed table or the catalog, kept for the retention period, and
 //! the horizon: the oldest of them that a snapshot can still be opened at.
 
-use crate::api::{AsOf, History, HistoryEntry};
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Change, HISTORY, LAST_CHANGES, LoggedCommit, TableName, Txn};

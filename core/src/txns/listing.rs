@@ -1,7 +1,6 @@
 //! Looking at transactions.
 
 use super::require_open;
-use crate::api::{OneTxn, TxnInfo, TxnList, TxnState};
 use crate::prelude::*;
 use crate::records::{ABORTED, Holder, OPEN_TXNS};
 

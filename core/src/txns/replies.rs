@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::REMEMBERED_MS;
-use crate::api::{CompactionPlan, Garbage, WriteBegun};
 use crate::db::vacuum;
 use crate::prelude::*;
 use crate::records::{Charge, Cursor, OPEN_TXNS, Quota, REPLIES, REPLIES_BY_AGE, Reply};

@@ -1,7 +1,6 @@
 //! From a name to a table, as a transaction sees it.
 
 use super::{optional, pins, uncreated};
-use crate::api::{DescribeTable, TableInfo};
 use crate::catalog::{lookup, schemas};
 use crate::prelude::*;
 use crate::records::{Kind, SCHEMAS, TABLES, TXN_TABLES, Table, TableName, TableSchema, Txn};

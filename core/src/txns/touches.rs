@@ -1,7 +1,6 @@
 //! What an open transaction has written, as far as it has said: Hive's "components".
 
 use super::{require_open, resolve};
-use crate::api::{AddDynamicPartitions, DataOperation};
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Effect, LOCKS, TOUCHES, TXN_LOCKS, TXN_TABLES, TableName, Touch, Written};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::touches::edit_written;
 use super::{optional, resolve, write_sets};
-use crate::api::{TableInTxn, WriteIdList};
 use crate::prelude::*;
 use crate::records::{LAST_WRITE_IDS, Table, TableName, Txn, UNSETTLED, Unsettled, VACATED_LOCATIONS};
 

@@ -2,7 +2,6 @@
 
 use super::erasure::Deleted;
 use super::{erasure, settings};
-use crate::api::SetConf;
 use crate::catalog::locations;
 use crate::db::{identity, run_to_end, sweeps};
 use crate::lifecycle::abort;

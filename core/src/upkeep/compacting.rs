@@ -1,8 +1,5 @@
 //! A managed table's job runs in a transaction, which fences its worker. These are the steps that open or end one.
 
-use crate::api::{
-    ClaimCompaction, CompactionPlan, MarkFailed, PublishCompaction, RevokeFromLocalWorkers, RevokeTimedoutWorkers,
-};
 use crate::catalog::schemas;
 use crate::compaction::{self, in_line, merges, workers};
 use crate::lifecycle::abort::abort_because;

@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::api::Garbage;
 use crate::compaction::{cleanup, finished, merges};
 use crate::db::{sweeps, vacuum};
 use crate::prelude::*;

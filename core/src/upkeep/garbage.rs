@@ -1,7 +1,6 @@
 //! What the cleaner may delete: only what is known to be replaced, aborted, dropped or empty.
 
 use super::erasure::{self, Deleted};
-use crate::api::{ForgetGarbage, Garbage, ListGarbage};
 use crate::db::{Budget, vacuum};
 use crate::prelude::*;
 use crate::records::{DEBRIS, DROPPED, Debris, EMPTY_BASES, LIVE, RETIRED, SWEPT, Segment, TABLES, Table};

@@ -2,7 +2,6 @@
 //! not grow, and the rest in `housekeep`.
 
 use super::compacting;
-use crate::api::Housekeeping;
 use crate::compaction::{self, initiator};
 use crate::db::Budget;
 use crate::lifecycle::timeouts;

@@ -2,7 +2,6 @@
 
 use serde_json::Value as Json;
 
-use crate::api::{SetConf, SetTimeout, Settings, Timeouts};
 use crate::catalog::locations;
 use crate::compaction;
 use crate::prelude::*;

@@ -1,7 +1,6 @@
 //! A foreign table's figures and aggregates, as one reader gets them.
 
 use super::reports;
-use crate::api::{AggregatePlan, Expression, Function, InvalidReason, stats_unavailable};
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{Counts, Flagged, Kind, Selection, Version};

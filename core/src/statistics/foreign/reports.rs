@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Update;
-use crate::api::SetTableStatistics;
 use crate::catalog::{lookup, schemas};
 use crate::prelude::*;
 use crate::records::{

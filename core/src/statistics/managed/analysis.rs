@@ -2,7 +2,6 @@
 //! snapshot, whatever was written meanwhile.
 
 use super::sketches;
-use crate::api::{RecordAnalysis, convert_all};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::segments::sent_figures::Spot;

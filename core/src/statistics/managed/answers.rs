@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::{folds, sketches};
-use crate::api::{AggregatePlan, DataFile, Expression, FileListing, InvalidReason};
 use crate::prelude::*;
 use crate::records::{Counts, Flagged, Segment, Selection};
 use crate::segments;
