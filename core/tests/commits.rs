@@ -1,7 +1,10 @@
 //! What no scenario can show of a commit: it needs too much input, or a look at the records.
 
+use std::sync::Arc;
+
 use serde_json::{Map, json};
-use txnstore_core::{OpenOptions, Result, Store, limits};
+use txnstore_core::operations::{BeginWrite, Call, Connection, Request, Response};
+use txnstore_core::{Error, ErrorKind, OpenOptions, Result, Store, limits};
 
 #[test]
 fn a_commit_that_is_refused_for_no_conflict_leaves_its_transaction_open() -> Result<()> {
@@ -55,5 +58,41 @@ fn a_write_set_goes_with_the_next_commit_a_collection_or_its_table() -> Result<(
     let garbage = store.call("list_garbage", json!({"retention_ms": 0}))?;
     store.call("forget_garbage", json!({"garbage": garbage}))?;
     assert_eq!(write_sets(&store)?, 0);
+    Ok(())
+}
+
+/// A store that no abort or overwrite reaches.
+struct Lossy(Store);
+
+impl Connection for Lossy {
+    fn call(&self, call: Call) -> Result<Response> {
+        match call.request {
+            Request::abort_txn(_)
+            | Request::abort_txns(_)
+            | Request::begin_write(BeginWrite { overwrite: true, .. }) => {
+                Err(Error::new(ErrorKind::Unavailable, "no answer"))
+            }
+            _ => self.0.ops().connection().call(call),
+        }
+    }
+
+    fn root(&self) -> &str {
+        self.0.ops().connection().root()
+    }
+
+    fn is_closed(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn a_transaction_whose_abort_was_lost_still_answers() -> Result<()> {
+    let store = Store::over(Arc::new(Lossy(Store::open(":memory:", OpenOptions::default())?)));
+    store.call("create_table", json!({"table": "t"}))?;
+    let txn = store.transaction(Default::default())?;
+    txn.write_dir("t", None, false)?;
+    assert_eq!(txn.write_dir("t", None, true).unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(txn.abort().unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(txn.commit_number()?, 1);
     Ok(())
 }

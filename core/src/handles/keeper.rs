@@ -55,7 +55,6 @@ impl Keeper {
 
     pub fn keep(self: &Arc<Self>, owner: Owner) {
         let had_thread = self.edit(|kept| {
-            debug_assert!(!kept.abandoned.contains(&owner), "what was given up is never kept again");
             kept.alive.insert(owner);
             std::mem::replace(&mut kept.has_thread, true)
         });
