@@ -427,3 +427,16 @@ def test_a_reported_object_must_exist(mock, new_store):
             store.ops.add_files(begun.txn_id, table_id, begun.write_id, files)
         mock.objects[key] = Blob([content])
     store.ops.add_files(begun.txn_id, table_id, begun.write_id, files)
+
+
+def test_a_temporary_directory_whose_name_is_not_text_loses_no_row(new_store, monkeypatch, tmp_path):
+    (temporary := tmp_path / "\udcff").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    store = new_store()
+    table = store.create_table("t", partition_keys=["p"])
+    # More partitions than have an open file, and more bytes than are gathered, so that some rows are set aside.
+    batch = pa.record_batch({"p": range(40), "text": ["x" * (1 << 19)] * 40})
+    table.append(pa.RecordBatchReader.from_batches(batch.schema, [batch] * 3))
+    with store.transaction() as txn, pytest.raises(txnstore.InvalidArgumentError, match="not UTF-8; set TMPDIR"):
+        txn.write_dir("t", {"p": 1}, overwrite=True)
+    assert table.scan(columns=["p"]).to_arrow().num_rows == 120

@@ -40,7 +40,11 @@ impl Home {
     /// A directory of this machine in which another writer can put the files of `directory`.
     pub fn hand_out(&self, directory: &str, drafts: &mut Drafts) -> Result<PathBuf> {
         if !self.volume.is_local() {
-            return drafts.new_directory();
+            // It is passed on and listed by its name as text, which must then be the same directory.
+            return drafts.new_directory().and_then(|path| match path.to_str() {
+                Some(_) => Ok(path),
+                None => Err(Error::invalid(format!("the path {} is not UTF-8; set TMPDIR", path.display()))),
+            });
         }
         let path = Path::new(&self.root).join(directory);
         self.unless_taken(self.volume.create_directory(&path)?).map(|()| path)

@@ -86,7 +86,7 @@ pub trait Volume: Send + Sync {
         Ok(())
     }
 
-    /// Whether it is on this machine. Only such a volume takes drafts, which the next three are for.
+    /// Whether it is on this machine. Only such a volume takes drafts, which the next four are for.
     fn is_local(&self) -> bool {
         false
     }
@@ -99,6 +99,11 @@ pub trait Volume: Send + Sync {
     /// Fails if it is there already. It is not durable until it is placed.
     fn create_file(&self, path: &Path) -> io::Result<Box<dyn Write + Send>> {
         Err(io::Error::other(takes_no_drafts(path)))
+    }
+
+    /// A temporary directory's path need not be text.
+    fn open_draft(&self, path: &Path) -> Result<Box<dyn Source>> {
+        Err(takes_no_drafts(path))
     }
 
     /// Deletes what it can, of something that does no harm if it stays or comes back.

@@ -48,7 +48,7 @@ impl Spill {
 
     pub fn finish(self) -> Result<Spilled> {
         drop(self.file.into_inner().map_err(|cause| failed("write", &self.path)(cause.into_error()))?);
-        Ok(Spilled(self.decoder, self.volume.open(&self.path.to_string_lossy())?))
+        Ok(Spilled(self.decoder, self.volume.open_draft(&self.path)?))
     }
 }
 

@@ -186,6 +186,10 @@ impl<D: Disk> Volume for D {
         Disk::create_file(self, path)
     }
 
+    fn open_draft(&self, path: &Path) -> Result<Box<dyn Source>> {
+        open(self, path)
+    }
+
     fn discard(&self, path: &Path, kind: EntryKind) {
         let _ = remove_tree(self, path, kind, &mut Removed::default());
     }
