@@ -30,13 +30,13 @@ impl Source {
         word(&self.path)
     }
 
-    /// The first name of each path that starts at the crate's root.
-    fn imports(&self) -> Vec<&str> {
+    /// The first name of each path that starts at the crate's root. It is empty where the root itself is imported.
+    fn imports(&self) -> Vec<String> {
         let depth = self.path.trim_end_matches("/mod.rs").split('/').count();
-        let code = self.code.split("#[cfg(test)]\nmod tests").next().unwrap();
-        let paths =
-            self.code.split("crate::").skip(1).chain(code.split(&"super::".repeat(depth)).skip(1)).collect::<Vec<_>>();
-        paths.into_iter().flat_map(first_names).collect()
+        let (code, tests) = self.code.split_once("#[cfg(test)]\nmod tests").unwrap_or((&self.code, ""));
+        let code = code.replace("{super::", "super::").replace(&"super::".repeat(depth), "crate::") + tests;
+        let code = code.replace("crate as ", "crate::*");
+        code.split("crate::").skip(1).flat_map(first_names).map(str::to_owned).collect()
     }
 
     /// The methods that it adds to a type and shows to other modules, with that type.
@@ -78,12 +78,11 @@ fn first_names(path: &str) -> Vec<&str> {
         depth += i32::from(character == '{') - i32::from(character == '}');
         match (depth, character) {
             (0, _) => break,
-            (1, '{' | ',') => names.push(word(path[at + 1..].trim_start())),
+            (1, '{' | ',') => names.push(path[at + 1..].trim_start()),
             _ => {}
         }
     }
-    names.retain(|name| !name.is_empty());
-    names
+    names.into_iter().filter(|rest| !rest.starts_with('}')).map(word).collect()
 }
 
 fn violations(sources: &[Source]) -> Vec<String> {
@@ -94,7 +93,7 @@ fn violations(sources: &[Source]) -> Vec<String> {
     for source in sources {
         for import in source.imports() {
             // A name that is no module's is one of the root's exports, which could hide anything.
-            if heights.get(import).is_none_or(|its| *its > height(source)) {
+            if heights.get(import.as_str()).is_none_or(|its| *its > height(source)) {
                 found.push(format!("{} imports {import}", source.path));
             }
         }
@@ -146,7 +145,10 @@ fn every_way_upward_is_found() {
         ("txns/pins.rs", "use crate::{db::{Db, log}, locks};"),
         ("txns/pins.rs", "fn f() { super::super::locks::f() }"),
         ("txns/mod.rs", "use super::locks;"),
+        ("txns/pins.rs", "use super::{super::locks};"),
         ("txns/pins.rs", "use crate::Store;"),
+        ("txns/pins.rs", "use crate::{*};"),
+        ("txns/pins.rs", "use crate as root;"),
         ("txns/pins.rs", "struct Txn; fn f(txn: Txn) { txn.end() }"),
     ] {
         let found = violations(&[Source::new(path, code), Source::new("locks/mod.rs", upper)]);

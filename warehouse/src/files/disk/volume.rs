@@ -230,8 +230,8 @@ fn list(disk: &dyn Disk, directory: &Path) -> Result<Vec<Entry>> {
 }
 
 /// Into a new file, which is not synced.
-pub(crate) fn copy(source: &dyn Source, disk: &dyn Disk, to: &Path) -> Result<u64> {
-    let (mut file, mut copied) = (disk.create_file(to).map_err(failed("create", to))?, 0);
+pub(crate) fn copy(source: &dyn Source, created: io::Result<Box<dyn Write + Send>>, to: &Path) -> Result<u64> {
+    let (mut file, mut copied) = (created.map_err(failed("create", to))?, 0);
     loop {
         txnstore_core::interrupt::check()?;
         let (size, bytes) = source.read(Part::Range(copied..copied + COPIED_AT_ONCE))?;
@@ -247,7 +247,7 @@ pub(crate) fn copy(source: &dyn Source, disk: &dyn Disk, to: &Path) -> Result<u6
 pub(crate) fn link_or_copy(disk: &dyn Disk, from: &Path, to: &Path) -> Result<bool> {
     match disk.hard_link(from, to) {
         Ok(()) => Ok(false),
-        Err(_) => copy(&*open(disk, from)?, disk, to).map(|_| true),
+        Err(_) => copy(&*open(disk, from)?, disk.create_file(to), to).map(|_| true),
     }
 }
 

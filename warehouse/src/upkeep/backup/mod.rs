@@ -2,7 +2,7 @@
 
 mod target;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use txnstore_core::operations::{Authorize, Privilege};
 use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Result};
@@ -10,8 +10,7 @@ use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Re
 use self::target::Target;
 use super::{Backup, Meter, Reporter, Stage};
 use crate::Store;
-use crate::files::disk::{self, Syncs};
-use crate::files::{Disk, RealDisk, Volume};
+use crate::files::{EntryKind, disk};
 
 pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
     store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
@@ -22,7 +21,7 @@ pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter
     let tables = store.copy_records(&target.unfinished())?;
     let copy = Store::open(target.unfinished(), OpenOptions { exclusive: true, ..Default::default() })?;
     // A backup at rest needs no room kept for it.
-    let _ = RealDisk.remove_file(&target.unfinished().join(RESERVE_FILE));
+    copy.home("")?.files.local.discard(&target.unfinished().join(RESERVE_FILE), EntryKind::File(0));
     let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
     let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
     for table in &tables {
@@ -41,13 +40,15 @@ fn copy_files(
     report: &mut Backup,
 ) -> Result<()> {
     let (listing, source) = (copy.table(&table.name)?.list_files(None, false)?, store.home(&table.source)?);
-    let (root, mut syncs) = (copy.resolve(&listing.table.location), Syncs::default());
+    let (target, mut copied) = (copy.home(&listing.table.location)?, Vec::new());
     for (done, directory) in listing.directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / listing.directories.len() as f64)?;
         for file in &directory.files {
-            let (from, to) = (source.resolve(&directory.path_of(file)), Path::new(&root).join(directory.path_of(file)));
-            to.parent().map(|parent| RealDisk.create_directory(parent)).transpose()?;
-            match source.files.open(&from).and_then(|from| disk::copy(&*from, &RealDisk, &to)) {
+            let path = directory.path_of(file);
+            let (from, to) = (source.resolve(&path), PathBuf::from(target.resolve(&path)));
+            to.parent().map(|parent| target.files.local.create_directory(parent)).transpose()?;
+            match source.files.open(&from).and_then(|from| disk::copy(&*from, target.files.local.create_file(&to), &to))
+            {
                 Ok(size) if size == file.size => (report.files, report.bytes) = (report.files + 1, report.bytes + size),
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 _ => {
@@ -55,8 +56,8 @@ fn copy_files(
                     return Err(Error::new(ErrorKind::Corrupted, message).of_file(from));
                 }
             }
-            syncs.new_file(&to, Path::new(&root));
+            copied.push(path);
         }
     }
-    syncs.run(&RealDisk)
+    target.sync(copied.iter().map(String::as_str))
 }
