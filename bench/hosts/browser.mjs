@@ -1,7 +1,7 @@
 // node bench/hosts/browser.mjs DIRECTORY SECONDS: the medians of a durable cycle and of an aggregate in
 // Chromium, in the tab that owns the store. DIRECTORY becomes the browser's profile, and so holds OPFS.
 
-import { launch, newTab, serve } from "../../tests/javascript/chromium.mjs";
+import { launch, newTab, serve } from "../../tests/javascript/browsers.mjs";
 
 const [directory, seconds] = process.argv.slice(2);
 const [browser, site] = await Promise.all([launch(directory), serve()]);

@@ -19,3 +19,5 @@ for (const entry of ["index", "worker"]) {
 rmSync(glue);
 execFileSync("npx", ["--no", "--", "tsc", "--project", here], { stdio: "inherit" });
 copyFileSync(join(here, "..", "..", "LICENSE"), join(here, "lib", "LICENSE"));
+// The worker's script has this library in it.
+copyFileSync(join(here, "..", "..", "node_modules", "modern-tar", "LICENSE"), join(here, "lib", "LICENSE.modern-tar"));

@@ -1,345 +1,293 @@
-// The browser package in Chromium, on OPFS.
+// The browser package on OPFS.
 
 import assert from "node:assert/strict";
-import { after, describe, test } from "node:test";
-import { launch, newTab, serve } from "./chromium.mjs";
+import { before, describe, test } from "node:test";
+import { launch, newTab, serve } from "./browsers.mjs";
+import { inEachBrowser, openIn } from "./each_browser.mjs";
 import { cases } from "./shared/behaviour.mjs";
-import { newDirectory, scenarios } from "./support.mjs";
+import { newDirectory } from "./support.mjs";
 
-const [browser, site] = await Promise.all([launch(newDirectory()), serve()]);
-const [first, second] = [await newTab(browser, site), await newTab(browser, site)];
-let stores = 0;
-after(async () => {
-  await browser.close();
-  site.close();
-});
-
-/** Opens `store` in a tab, and gives the worker that this starts. */
-async function openIn(tab, name) {
-  const started = tab.waitForEvent("worker");
-  await tab.evaluate(async (name) => {
-    globalThis.store = await txnstore.open(name);
-  }, name);
-  return await started;
+async function runInTab(name, prefix) {
+  const { runCase } = await import("/tests/javascript/shared/behaviour.mjs");
+  let count = 0;
+  const open = (options) => txnstore.open(`${prefix}/${++count}`, options);
+  await runCase(name, { txnstore, open, write: txnstore.writeFile, hasFiles: true });
 }
 
-/** Tabs that share a new store, of which the first is the owner. */
-async function sharing(t, count) {
-  const [name, tabs] = [`store${++stores}`, []];
-  while (tabs.length < count) {
-    const tab = await newTab(browser, site);
-    t.after(() => tab.close());
-    tabs.push(Object.assign(tab, { storeName: name, worker: await openIn(tab, name) }));
-  }
-  return tabs;
-}
+inEachBrowser((host) => {
+  describe("as on every host", () => {
+    let first, second;
+    before(async () => {
+      [first, second] = [await newTab(host.browser, host.site), await newTab(host.browser, host.site)];
+    });
 
-for (const role of ["the owner", "another tab"]) {
-  describe(`in ${role}`, () => {
     for (const name of Object.keys(cases)) {
-      test(name, async () => {
-        const prefix = `store${++stores}`;
-        if (role === "another tab") await openIn(first, `${prefix}/1`);
-        const runInTab = async ([name, prefix]) => {
-          const { runCase } = await import("/tests/javascript/shared/behaviour.mjs");
-          let count = 0;
-          const open = (options) => txnstore.open(`${prefix}/${++count}`, options);
-          await runCase(name, { txnstore, open, write: txnstore.writeFile, hasFiles: true });
-        };
-        await second.evaluate(runInTab, [name, prefix]).finally(() => first.evaluate(() => globalThis.store?.close()));
+      test(`${name}, in the owner`, () => second.evaluate(runInTab, name, host.newStoreName()));
+
+      test(`${name}, in another tab`, async (t) => {
+        const prefix = host.newStoreName();
+        await openIn(first, `${prefix}/1`);
+        t.after(() => first.evaluate(() => store.close()));
+        await second.evaluate(runInTab, name, prefix);
       });
     }
   });
-}
 
-test("a read shows the files in its transaction's own directory, which then cannot change", async (t) => {
-  const [tab] = await sharing(t, 1);
-  const [count, refusal] = await tab.evaluate(async () => {
-    await store.createTable("t");
-    const txn = await store.transaction();
-    const path = `${await txn.writeDir("t")}/part.parquet`;
-    await txnstore.writeFile(path, new Uint8Array(4));
-    const files = await txn.files("t");
-    await txnstore.writeFile(path, new Uint8Array(5));
-    return [files.length, await txn.commit().catch((error) => error.message)];
-  });
-  assert.equal(count, 1);
-  assert.match(refusal, /was changed/);
-});
-
-describe("scenarios", async () => {
-  await first.exposeFunction("setClock", (now) =>
-    owner.evaluate((now) => {
-      Date.now = () => now;
-    }, now),
-  );
-  let owner;
-  for (const [name, text] of scenarios()) {
-    test(name, async () => {
-      owner = await openIn(first, `store${++stores}`);
-      await first.evaluate(async (text) => {
-        const { play } = await import("/tests/javascript/shared/scenario.mjs");
-        let now = Date.now();
-        await setClock(now);
-        await play(text, store, (ms) => {
-          now += ms;
-          return setClock(now);
-        });
-      }, text);
-    });
-  }
-});
-
-test("as owners are closed one after another, every call is applied exactly once", async (t) => {
-  const tabs = await sharing(t, 6);
-  const survivors = tabs.slice(-2);
-  await tabs[0].evaluate(() =>
-    store.createTable("t").then(() => store.ops.setConf({ settings: { max_open_txns: 1e6 } })),
-  );
-  const work = async () => {
-    const [ids, commits] = [[], []];
-    const repeat = async (results, step) => {
-      while (!globalThis.stop_) results.push(await step());
-    };
-    const commit = async () => {
+  test("a read shows the files in its transaction's own directory, which then cannot change", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    const [count, refusal] = await tab.evaluate(async () => {
+      await store.createTable("t");
       const txn = await store.transaction();
-      await txn.writeDir("t");
-      await txn.addFiles("t", [{ name: "f", size: 1, rowCount: 1 }]);
-      return (await txn.commit()).txnId;
-    };
-    globalThis.progress = () => commits.length;
-    await Promise.all([
-      repeat(ids, () => store.ops.openTxns()),
-      repeat(ids, () => store.ops.openTxns()),
-      repeat(commits, commit),
-    ]);
-    return { ids: ids.flat(), commits };
-  };
-  const working = survivors.map((tab) => tab.evaluate(work));
-  const moreIsDone = () =>
-    survivors[1].evaluate(async () => {
-      const before = progress();
-      await until(() => progress() > before + 2);
+      const path = `${await txn.writeDir("t")}/part.parquet`;
+      await txnstore.writeFile(path, new Uint8Array(4));
+      const files = await txn.files("t");
+      await txnstore.writeFile(path, new Uint8Array(5));
+      return [files.length, await txn.commit().catch((error) => error.message)];
     });
-  for (const owner of tabs.slice(0, -2)) {
-    await moreIsDone();
-    await owner.close();
-  }
-  await moreIsDone();
-  await Promise.all(
-    survivors.map((tab) =>
-      tab.evaluate(() => {
-        globalThis.stop_ = true;
-      }),
-    ),
-  );
-  const results = await Promise.all(working);
-  const [ids, commits] = [results.flatMap(({ ids }) => ids), results.flatMap(({ commits }) => commits)];
-  const seen = await survivors[0].evaluate(async () => [
-    await store.ops.getOpenTxns(),
-    await (await store.table("t")).aggregate("count(*)"),
-    await store.ops.checkRecords(),
-  ]);
-  assert.deepEqual(
-    seen[0].open,
-    ids.sort((a, b) => a - b),
-  );
-  assert.deepEqual(
-    [seen[0].highWaterMark, seen[1], seen[2]],
-    [ids.length + commits.length, { "count(*)": commits.length }, []],
-  );
-});
-
-test("a call that was stored but never answered is not applied again", async (t) => {
-  const [owner, other] = await sharing(t, 2);
-  await owner.worker.evaluate(() => {
-    BroadcastChannel.prototype.postMessage = () => {};
+    assert.equal(count, 1);
+    assert.match(refusal, /was changed/);
   });
-  const opening = other.evaluate(() => store.ops.openTxns());
-  await owner.evaluate(() => until(() => store.ops.countOpenTxns()));
-  await owner.close();
-  assert.deepEqual([await opening, await other.evaluate(() => store.ops.countOpenTxns())], [[1], 1]);
-});
 
-for (const [role, holding] of [
-  ["the owner", 0],
-  ["another tab", 1],
-]) {
-  test(`when ${role} is closed, its locks pass on and the others keep theirs`, async (t) => {
-    const tabs = await sharing(t, 3);
-    await tabs[holding].evaluate(async () => {
-      globalThis.held = [await store.locked("t"), await store.read()];
-    });
-    const waiting = tabs[2].evaluate(() =>
-      store.locked("own", () =>
-        store.locked("t", async () => (await store.ops.showLocks()).map((lock) => lock.table).sort()),
+  test("as owners are closed one after another, every call is applied exactly once", async (t) => {
+    const tabs = await host.sharing(t, 6);
+    const survivors = tabs.slice(-2);
+    await tabs[0].evaluate(() =>
+      store.createTable("t").then(() => store.ops.setConf({ settings: { max_open_txns: 1e6 } })),
+    );
+    const work = async () => {
+      const [ids, commits] = [[], []];
+      const repeat = async (results, step) => {
+        while (!globalThis.stop_) results.push(await step());
+      };
+      const commit = async () => {
+        const txn = await store.transaction();
+        await txn.writeDir("t");
+        await txn.addFiles("t", [{ name: "f", size: 1, rowCount: 1 }]);
+        return (await txn.commit()).txnId;
+      };
+      globalThis.progress = () => commits.length;
+      await Promise.all([
+        repeat(ids, () => store.ops.openTxns()),
+        repeat(ids, () => store.ops.openTxns()),
+        repeat(commits, commit),
+      ]);
+      return { ids: ids.flat(), commits };
+    };
+    const working = survivors.map((tab) => tab.evaluate(work));
+    const moreIsDone = () =>
+      survivors[1].evaluate(async () => {
+        const before = progress();
+        await until(() => progress() > before + 2);
+      });
+    for (const owner of tabs.slice(0, -2)) {
+      await moreIsDone();
+      await owner.close();
+    }
+    await moreIsDone();
+    await Promise.all(
+      survivors.map((tab) =>
+        tab.evaluate(() => {
+          globalThis.stop_ = true;
+        }),
       ),
     );
-    await tabs[2].evaluate(() => until(async () => (await store.ops.showLocks()).length === 3));
-    await tabs[holding].close();
-    assert.deepEqual(await waiting, ["default.own", "default.t"]);
-    await tabs[2].evaluate(() => until(async () => (await store.ops.countOpenTxns()) === 0));
-  });
-}
-
-test("an owner that closes its store hands over", async (t) => {
-  const [owner, other] = await sharing(t, 2);
-  await owner.evaluate(() => store.createTable("t").then(() => store.close()));
-  assert.deepEqual(await other.evaluate(() => store.tables()), ["default.t"]);
-});
-
-test("a commit outlasts the browser", async () => {
-  const profile = newDirectory();
-  for (const expected of [[1], [2]]) {
-    const own = await launch(profile);
-    try {
-      const tab = await newTab(own, site);
-      assert.deepEqual(await tab.evaluate(async () => (await txnstore.open("lake")).ops.openTxns()), expected);
-    } finally {
-      await own.close();
-    }
-  }
-});
-
-test("a commit records the files in its directory, and check misses one that is gone", async (t) => {
-  const [tab] = await sharing(t, 1);
-  await tab.evaluate(async () => {
-    const table = await store.createTable("t");
-    await store.transaction(async (txn) =>
-      txnstore.writeFile(`${await txn.writeDir("t")}/a.parquet`, new Blob(["rows"])),
+    const results = await Promise.all(working);
+    const [ids, commits] = [results.flatMap(({ ids }) => ids), results.flatMap(({ commits }) => commits)];
+    const seen = await survivors[0].evaluate(async () => [
+      await store.ops.getOpenTxns(),
+      await (await store.table("t")).aggregate("count(*)"),
+      await store.ops.checkRecords(),
+    ]);
+    assert.deepEqual(
+      seen[0].open,
+      ids.sort((a, b) => a - b),
     );
-    const [path] = await store.read((snapshot) => snapshot.files("t"));
-    same([await (await txnstore.readFile(path)).text(), await store.check()], ["rows", []]);
-    await fails(table.aggregate("count(*)", { fallback: "scan" }), "stats_unavailable", "cannot scan");
-    await txnstore.writeFile(path, new Blob(["r"]));
-    same(await store.check(), [`default.t: ${path} has 1 bytes, not 4`]);
-    await fails(txnstore.readFile(`${path}.gone`), "not_found");
+    assert.deepEqual(
+      [seen[0].highWaterMark, seen[1], seen[2]],
+      [ids.length + commits.length, { "count(*)": commits.length }, []],
+    );
   });
-});
 
-test("a commit flushes its files, and so refuses one that is still being written", async (t) => {
-  const [tab] = await sharing(t, 1);
-  const [refusal, size] = await tab.evaluate(async () => {
-    await store.createTable("t", { schema: { n: "int64" } });
-    const txn = await store.transaction();
-    let directory = await navigator.storage.getDirectory();
-    for (const name of (await txn.writeDir("t")).split("/").slice(1))
-      directory = await directory.getDirectoryHandle(name);
-    const stream = await (await directory.getFileHandle("part", { create: true })).createWritable();
-    await stream.write(new Uint8Array(3));
-    const refusal = await txn.commit().catch((error) => error.message);
-    await stream.close();
-    await txn.commit();
-    return [refusal, (await store.ops.listFiles({ table: "t" })).directories[0].files[0].size];
+  test("a call that was stored but never answered is not applied again", async (t) => {
+    const [owner, other] = await host.sharing(t, 2);
+    await owner.evaluate(() =>
+      inWorker(() => {
+        BroadcastChannel.prototype.postMessage = () => {};
+      }),
+    );
+    const opening = other.evaluate(() => store.ops.openTxns());
+    await owner.evaluate(() => until(() => store.ops.countOpenTxns()));
+    await owner.close();
+    assert.deepEqual([await opening, await other.evaluate(() => store.ops.countOpenTxns())], [[1], 1]);
   });
-  assert.match(refusal, /part is still open/);
-  assert.equal(size, 3);
-});
 
-test("open refuses a wrong name, a missing store and a second exclusive opener", async (t) => {
-  const [tab] = await sharing(t, 1);
-  await tab.evaluate(async (name) => {
-    for (const wrong of ["", "../up", "http://host", 7]) await fails(txnstore.open(wrong), "invalid_argument");
-    await fails(txnstore.open("absent", { create: false }), "not_found");
-    await fails(txnstore.open(name, { exclusive: true }), "unavailable", "exclusive");
-    await store.close();
-    await txnstore.open(name, { exclusive: true, create: false });
-    await fails(txnstore.open(name), "unavailable", "exclusive");
-  }, tab.storeName);
-});
+  for (const [role, holding] of [
+    ["the owner", 0],
+    ["another tab", 1],
+  ]) {
+    test(`when ${role} is closed, its locks pass on and the others keep theirs`, async (t) => {
+      const tabs = await host.sharing(t, 3);
+      await tabs[holding].evaluate(async () => {
+        globalThis.held = [await store.locked("t"), await store.read()];
+      });
+      const waiting = tabs[2].evaluate(() =>
+        store.locked("own", () =>
+          store.locked("t", async () => (await store.ops.showLocks()).map((lock) => lock.table).sort()),
+        ),
+      );
+      await tabs[2].evaluate(() => until(async () => (await store.ops.showLocks()).length === 3));
+      await tabs[holding].close();
+      assert.deepEqual(await waiting, ["default.own", "default.t"]);
+      await tabs[2].evaluate(() => until(async () => (await store.ops.countOpenTxns()) === 0));
+    });
+  }
 
-test("a full quota is an io error that changes nothing, and the store works once there is room", async (t) => {
-  const own = await serve();
-  const tab = await newTab(browser, own);
-  t.after(() => tab.close().then(own.close));
-  const devtools = await browser.newCDPSession(tab);
-  const setQuota = (quotaSize) => devtools.send("Storage.overrideQuotaForOrigin", { origin: own.url, quotaSize });
-  await setQuota(6_000_000);
-  await openIn(tab, "lake");
-  const count = await tab.evaluate(async () => {
-    const properties = { filler: "x".repeat(100_000) };
-    const fill = async () => {
-      for (globalThis.made = 0; ; made++) await store.createTable(`t${made}`, { properties });
-    };
-    await fails(fill(), "io", "quota");
-    same((await store.tables()).length, made);
-    await fails(txnstore.writeFile("/lake/big", new Uint8Array(6_000_000)), "io", "quota");
-    return made;
+  test("an owner that closes its store hands over", async (t) => {
+    const [owner, other] = await host.sharing(t, 2);
+    await owner.evaluate(() => store.createTable("t").then(() => store.close()));
+    assert.deepEqual(await other.evaluate(() => store.tables()), ["default.t"]);
   });
-  assert.ok(count > 0);
-  await setQuota(1e9);
-  await tab.evaluate(async () => {
-    await store.createTable("more", { properties: { filler: "x".repeat(1_000_000) } });
-    same([(await store.tables()).length, await store.check()], [made + 1, []]);
-  });
-});
 
-test("after a fault that unwinds the module, the same handles go on", async (t) => {
-  const [owner, other] = await sharing(t, 2);
-  await other.evaluate(async () => {
-    globalThis.snapshot = await store.createTable("t").then(() => store.read());
-  });
-  await owner.worker.evaluate(() => {
-    crypto.getRandomValues = () => {
-      throw new WebAssembly.RuntimeError("unreachable");
-    };
-  });
-  await other.evaluate(async () => {
-    await fails(store.ops.createToken({ user: "ann" }), "internal", "unreachable");
-    same([await snapshot.files("t"), await store.ops.openTxns(), await store.check()], [[], [2], []]);
-  });
-});
-
-test("a damaged file is corrupted, and the page's other stores go on", async (t) => {
-  const [tab] = await sharing(t, 1);
-  await tab.evaluate(async (name) => {
-    await store.createTable("t");
-    await store.close();
-    const path = `/${name}/txnstore.redb`;
-    const sound = new Uint8Array(await (await txnstore.readFile(path)).arrayBuffer());
-    const other = await txnstore.open(":memory:");
-    for (const damaged of [sound.slice().fill(1, 4096), sound.slice(0, 5000), new Uint8Array(100), new Uint8Array()]) {
-      await txnstore.writeFile(path, damaged);
-      await fails(txnstore.open(name), "corrupted");
+  test("a commit outlasts the browser", async () => {
+    const profile = newDirectory();
+    for (const expected of [[1], [2]]) {
+      const own = await launch(profile, host.name);
+      try {
+        const tab = await newTab(own, host.site);
+        assert.deepEqual(await tab.evaluate(async () => (await txnstore.open("lake")).ops.openTxns()), expected);
+      } finally {
+        await own.close();
+      }
     }
-    await txnstore.writeFile(path, sound);
-    same([await (await txnstore.open(name)).tables(), await other.tables()], [["default.t"], []]);
-  }, tab.storeName);
-});
+  });
 
-test("a worker that cannot load is unavailable", async (t) => {
-  const [owner] = await sharing(t, 1);
-  const tab = await newTab(browser, site);
-  await browser.route("**/worker.js", (route) => route.abort());
-  t.after(() => Promise.all([tab.close(), browser.unrouteAll()]));
-  await tab.evaluate((name) => fails(txnstore.open(name), "unavailable", "worker"), owner.storeName);
-});
+  test("a commit records the files in its directory, and check misses one that is gone", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async () => {
+      const table = await store.createTable("t");
+      await store.transaction(async (txn) =>
+        txnstore.writeFile(`${await txn.writeDir("t")}/a.parquet`, new Blob(["rows"])),
+      );
+      const [path] = await store.read((snapshot) => snapshot.files("t"));
+      same([await (await txnstore.readFile(path)).text(), await store.check()], ["rows", []]);
+      await fails(table.aggregate("count(*)", { fallback: "scan" }), "stats_unavailable", "cannot scan");
+      await txnstore.writeFile(path, new Blob(["r"]));
+      same(await store.check(), [`default.t: ${path} has 1 bytes, not 4`]);
+      await fails(txnstore.readFile(`${path}.gone`), "not_found");
+    });
+  });
 
-test("the package works from another origin, as on a CDN", async (t) => {
-  const other = await serve();
-  t.after(other.close);
-  const opening = async (url) => (await (await import(url)).open("from-afar")).ops.openTxns();
-  assert.deepEqual(await second.evaluate(opening, `${other.url}/bindings-wasm/browser/lib/index.js`), [1]);
-});
+  test("a commit flushes its files, and so refuses one that is still being written", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    const [refusal, size] = await tab.evaluate(async () => {
+      await store.createTable("t", { schema: { n: "int64" } });
+      const txn = await store.transaction();
+      let directory = await navigator.storage.getDirectory();
+      for (const name of (await txn.writeDir("t")).split("/").slice(1))
+        directory = await directory.getDirectoryHandle(name);
+      const stream = await (await directory.getFileHandle("part", { create: true })).createWritable();
+      await stream.write(new Uint8Array(3));
+      const refusal = await txn.commit().catch((error) => error.message);
+      await stream.close();
+      await txn.commit();
+      return [refusal, (await store.ops.listFiles({ table: "t" })).directories[0].files[0].size];
+    });
+    assert.match(refusal, /part is still open/);
+    assert.equal(size, 3);
+  });
 
-test("the example shows one tab's transaction, lock and rows in the other", async (t) => {
-  const [a, b] = [await browser.newPage(), await browser.newPage()];
-  t.after(() => Promise.all([a.close(), b.close()]));
-  const shows = (tab, selector, text) => tab.locator(selector, { hasText: text }).first().waitFor();
-  for (const tab of [a, b]) await tab.goto(`${site.url}/examples/browser/`);
-  await a.click("#append");
-  await shows(b, "#count", /^1,000$/);
-  await a.click("#begin");
-  await shows(b, "#locks tr", "shared_write");
-  await b.click("#replace");
-  await shows(a, "#locks tr", "waiting");
-  await shows(a, "#txns tr", "replace");
-  if (process.env.SCREENSHOT) await a.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
-  await a.click("#commit");
-  await shows(a, "#count", /^10$/);
-  await a.close();
-  await b.click("#append");
-  await shows(b, "#count", /^1,010$/);
-  await b.click("#scan");
-  await shows(b, "#log", "Read 1,010 rows");
+  test("open refuses a wrong name, a missing store and a second exclusive opener", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async (name) => {
+      for (const wrong of ["", "../up", "http://host", 7]) await fails(txnstore.open(wrong), "invalid_argument");
+      await fails(txnstore.open("absent", { create: false }), "not_found");
+      await fails(txnstore.open(name, { exclusive: true }), "unavailable", "exclusive");
+      await store.close();
+      await txnstore.open(name, { exclusive: true, create: false });
+      await fails(txnstore.open(name), "unavailable", "exclusive");
+    }, tab.storeName);
+  });
+
+  test("after a fault that unwinds the module, the same handles go on", async (t) => {
+    const [owner, other] = await host.sharing(t, 2);
+    await other.evaluate(async () => {
+      globalThis.snapshot = await store.createTable("t").then(() => store.read());
+    });
+    await owner.evaluate(() =>
+      inWorker(() => {
+        crypto.getRandomValues = () => {
+          throw new WebAssembly.RuntimeError("unreachable");
+        };
+      }),
+    );
+    await other.evaluate(async () => {
+      await fails(store.ops.createToken({ user: "ann" }), "internal", "unreachable");
+      same([await snapshot.files("t"), await store.ops.openTxns(), await store.check()], [[], [2], []]);
+    });
+  });
+
+  test("a damaged file is corrupted, and the page's other stores go on", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async (name) => {
+      await store.createTable("t");
+      await store.close();
+      const path = `/${name}/txnstore.redb`;
+      const sound = new Uint8Array(await (await txnstore.readFile(path)).arrayBuffer());
+      const other = await txnstore.open(":memory:");
+      for (const damaged of [
+        sound.slice().fill(1, 4096),
+        sound.slice(0, 5000),
+        new Uint8Array(100),
+        new Uint8Array(),
+      ]) {
+        await txnstore.writeFile(path, damaged);
+        await fails(txnstore.open(name), "corrupted");
+      }
+      await txnstore.writeFile(path, sound);
+      same([await (await txnstore.open(name)).tables(), await other.tables()], [["default.t"], []]);
+    }, tab.storeName);
+  });
+
+  test("a worker that cannot load is unavailable", async (t) => {
+    const [owner] = await host.sharing(t, 1);
+    const tab = await host.newTab(t);
+    await tab.evaluate(() => {
+      globalThis.Worker = Worker.bind(null, "/missing.js");
+    });
+    await tab.evaluate((name) => fails(txnstore.open(name), "unavailable", "worker"), owner.storeName);
+  });
+
+  test("the package works from another origin, as on a CDN", async (t) => {
+    const other = await serve();
+    t.after(other.close);
+    const opening = async (url) => (await (await import(url)).open("from-afar")).ops.openTxns();
+    assert.deepEqual(
+      await (await host.newTab(t)).evaluate(opening, `${other.url}/bindings-wasm/browser/lib/index.js`),
+      [1],
+    );
+  });
+
+  test("the example shows one tab's transaction, lock and rows in the other", async (t) => {
+    const [a, b] = [await host.newTab(t), await host.newTab(t)];
+    const isShown = (selector, pattern) =>
+      [...document.querySelectorAll(selector)].some((element) => element.textContent.match(pattern));
+    const shows = (tab, selector, text) => tab.waitForFunction(isShown, { polling: 20 }, selector, text.source ?? text);
+    const click = (tab, selector) => tab.bringToFront().then(() => tab.locator(`${selector}:enabled`).click());
+    for (const tab of [a, b]) await tab.goto(`${host.site.url}/examples/browser/`);
+    await click(a, "#append");
+    await shows(b, "#count", /^1,000$/);
+    await click(a, "#begin");
+    await shows(b, "#locks tr", "shared_write");
+    await click(b, "#replace");
+    await shows(a, "#locks tr", "waiting");
+    await shows(a, "#txns tr", "replace");
+    if (process.env.SCREENSHOT) await a.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
+    await click(a, "#commit");
+    await shows(a, "#count", /^10$/);
+    await a.close();
+    await click(b, "#append");
+    await shows(b, "#count", /^1,010$/);
+    await click(b, "#scan");
+    await shows(b, "#log", "Read 1,010 rows");
+  });
 });

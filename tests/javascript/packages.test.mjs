@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import * as vite from "vite";
-import { launch, serve } from "./chromium.mjs";
+import { launch, serve } from "./browsers.mjs";
 import { examplesOf, newDirectory, ROOT, run } from "./support.mjs";
 
 const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -75,7 +75,10 @@ describe("txnstore-wasm", async () => {
   async function runsIn(url) {
     const tab = await browser.newPage();
     const failure = new Promise((_, reject) => tab.on("pageerror", reject));
-    await Promise.race([failure, tab.goto(url).then(() => tab.waitForFunction(() => document.title === "done"))]);
+    await Promise.race([
+      failure,
+      tab.goto(url).then(() => tab.waitForFunction(() => document.title === "done", { polling: 50 })),
+    ]);
     await tab.close();
   }
 

@@ -9,6 +9,7 @@ BROWSER_PROFILE := --profile browser \
 
 js-packages: node-package browser-package
 	tools/scripts/require chromium >/dev/null
+	tools/scripts/require firefox >/dev/null
 
 node-package: node_modules/.installed
 	node bindings-node/build.mjs --profile $(PROFILE)
@@ -35,6 +36,7 @@ test-javascript: js-tarballs
 
 tools:: node_modules/.installed
 	tools/scripts/require chromium >/dev/null
+	tools/scripts/require firefox >/dev/null
 
 lint:: node_modules/.installed
 	npx --no -- biome ci --error-on-warnings
@@ -43,6 +45,7 @@ lint:: node_modules/.installed
 
 soak:: js-packages
 	node --test tests/javascript/*.soak.mjs
+	TXNSTORE_SOAK=1 node --test tests/javascript/browser_life.test.mjs
 
 dist:: js-tarballs
 

@@ -41,10 +41,15 @@ export class MemoryFile implements SyncFile {
   }
 }
 
+/** The second name is what Firefox gives when a file cannot grow. */
+export function isQuotaFull(error: unknown): boolean {
+  return ["QuotaExceededError", "NS_ERROR_FILE_NO_DEVICE_SPACE"].includes((error as Error).name);
+}
+
 /** A storage error's cause, in the words of a message. */
 export function causeOf(error: unknown): string {
   const { name, message } = error as Error;
-  return name === "QuotaExceededError" ? "the browser's storage quota for this site is full" : `${name}: ${message}`;
+  return isQuotaFull(error) ? "the browser's storage quota for this site is full" : `${name}: ${message}`;
 }
 
 /** A file as the core wants it: each method does all that it is asked, or throws a message. */
@@ -70,7 +75,7 @@ export class Bytes {
 
   write(at: number, bytes: Uint8Array): void {
     this.writes++;
-    this.#attempt(() => requireAll(this.file.write(bytes, { at }), bytes));
+    this.#attempt(() => writeAll(this.file, bytes, at));
   }
 
   flush(): void {
@@ -85,6 +90,11 @@ export class Bytes {
       throw causeOf(error);
     }
   }
+}
+
+export function writeAll(file: SyncFile, bytes: Uint8Array, at: number): void {
+  // That is how Firefox tells of a full quota.
+  if (file.write(bytes, { at }) < bytes.length) throw new DOMException("a write fell short", "QuotaExceededError");
 }
 
 function requireAll(count: number, bytes: Uint8Array): void {

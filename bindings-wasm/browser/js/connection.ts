@@ -6,7 +6,7 @@ import { type ErrorFields, hasKind, invalid, TxnstoreError } from "../../../bind
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
 import { compute } from "./module.js";
-import type { Reply, Sender } from "./protocol.js";
+import type { Caller, Reply } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
@@ -37,7 +37,7 @@ export class Connection {
 
   constructor(
     readonly transport: Transport,
-    private readonly sender: Sender,
+    private readonly sender: Caller,
     readonly integers: Integers,
     /** The one that this is a limited view of, and that has the transport to close. */
     private readonly parent?: Connection,

@@ -1,6 +1,6 @@
 import type { Backend } from "../../../bindings-js/backend.js";
 import { invalid } from "../../../bindings-js/errors.js";
-import { checked, integersOption, type OpenOptions } from "../../../bindings-js/options.js";
+import { checked, integersOption, type OpenOptions as SharedOptions } from "../../../bindings-js/options.js";
 import { WithPartitionDates } from "../../../bindings-js/partition_dates.js";
 import { Snapshot } from "../../../bindings-js/snapshot.js";
 import { Store } from "../../../bindings-js/store.js";
@@ -9,8 +9,14 @@ import { Transaction } from "../../../bindings-js/transaction.js";
 import { StoreBackend } from "./backend.js";
 import { Connection } from "./connection.js";
 import { loadModule } from "./module.js";
+import { damagedArchive } from "./protocol.js";
 import { joinTabs } from "./tab.js";
 import { inMemory } from "./transport.js";
+
+export interface OpenOptions extends SharedOptions {
+  /** A tar of a backup, gzipped or not, to make the store from. There must be none of that name yet. */
+  archive?: Blob | BufferSource;
+}
 
 const MEMORY = ":memory:";
 const OPTION_TYPES = { exclusive: "boolean", create: "boolean", user: "string", token: "string" } as const;
@@ -21,15 +27,20 @@ const OPTION_TYPES = { exclusive: "boolean", create: "boolean", user: "string", 
  * @param target A directory of OPFS, or `":memory:"` for a store that keeps nothing and runs anywhere.
  */
 export async function open(target: string, options?: OpenOptions): Promise<Store> {
-  const given = checked(options, "exclusive", "create", "user", "token", "integers");
+  const given = checked(options, "exclusive", "create", "user", "token", "integers", "archive");
   for (const [name, type] of Object.entries(OPTION_TYPES)) {
     const value = given[name as keyof OpenOptions];
     if (value != null && typeof value !== type) throw invalid(`${name} must be a ${type}`);
   }
   const [integers, module] = [integersOption(given), await loadModule()];
-  const opener = randomOpener();
-  const transport = target === MEMORY ? inMemory(module) : await joinTabs(module, target, opener, given);
-  let connection = new Connection(transport, { opener, user: given.user }, integers);
+  const { exclusive, create, archive } = given;
+  if (archive != null) {
+    if (target === MEMORY || create === false)
+      throw invalid("archive makes a store in OPFS, so it cannot go with :memory: or create: false");
+    await load(module, target, archive);
+  }
+  const transport = target === MEMORY ? inMemory(module) : joinTabs(module, target, { exclusive, create });
+  let connection = new Connection(transport, { user: given.user }, integers);
   try {
     // The first answer shows that there is an owner, and that the store is sound.
     await connection.call("get_timeouts");
@@ -41,9 +52,19 @@ export async function open(target: string, options?: OpenOptions): Promise<Store
   return storeOver(new WithPartitionDates(new StoreBackend(connection)));
 }
 
-function randomOpener(): number {
-  const [bits = 0n] = crypto.getRandomValues(new BigUint64Array(1));
-  return Number(BigInt.asUintN(52, bits));
+/** The store counts only once it has passed its own check. */
+async function load(module: WebAssembly.Module, target: string, archive: Blob | BufferSource): Promise<void> {
+  const isBytes = archive instanceof Blob || archive instanceof ArrayBuffer || ArrayBuffer.isView(archive);
+  if (!isBytes) throw invalid("archive must be a Blob, an ArrayBuffer or a typed array");
+  const tab = joinTabs(module, target, { exclusive: true, archive: new Blob([archive]) });
+  const store = storeOver(new StoreBackend(new Connection(tab, {}, "auto")));
+  try {
+    const [problem] = await store.check();
+    if (problem) throw damagedArchive(problem);
+    await tab.perform({ keepLoaded: true });
+  } finally {
+    await store.close();
+  }
 }
 
 function storeOver(store: Backend): Store {

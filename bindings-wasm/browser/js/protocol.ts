@@ -4,16 +4,22 @@
  * Each opener has a worker, and the workers queue for one Web Lock. Its holder is the owner: it
  * has the file, runs everyone's calls, and announces itself. A page that hears of a new owner
  * sends its unanswered calls again, and their request ids keep them from being applied twice.
+ *
+ * A page that is about to be frozen ends its worker, and joins as a new opener when it runs again.
+ * Each call names the store that it is meant for, since another may have taken that one's place.
  */
 
-import type { ErrorFields, ErrorKind } from "../../../bindings-js/errors.js";
+import { type ErrorFields, type ErrorKind, TxnstoreError } from "../../../bindings-js/errors.js";
 
-export interface Sender {
-  /** Random, and the name of its sign of life. */
-  opener: number;
+export interface Caller {
   user?: string;
   /** The user whose rights limit the call. */
   actingAs?: string;
+}
+
+export interface Sender extends Caller {
+  /** Random, and the name of its sign of life. */
+  opener: number;
 }
 
 export interface Request {
@@ -29,20 +35,49 @@ export interface Request {
 export type Refusal = { error: string };
 export type Reply = { result: string } | Refusal;
 
-export interface Envelope extends Request {
+export interface Call extends Request {
+  caller: Caller;
+  /** None until the opener has had an answer. */
+  storeId?: string;
+}
+
+export interface Envelope extends Omit<Call, "caller"> {
   id: number;
   sender: Sender;
 }
 
-export type ToWorker =
-  | { start: { module: WebAssembly.Module; root: string; opener: number } }
-  | { call: Envelope }
-  | { flush: string; id: number }
-  | { sleep: number; id: number }
-  | { close: true; id: number };
+export interface Start {
+  module: WebAssembly.Module;
+  root: string;
+  opener: number;
+  isExclusive: boolean;
+  /** For an opener that has had an answer, before its page was frozen. */
+  storeId?: string;
+  mustExist?: boolean;
+  /** To be unpacked, and removed again at the close unless `keepLoaded` came first. */
+  archive?: Blob;
+}
 
-/** `from` is the owner, in an answer to another tab. */
-export type Answer = Reply & { id: number; from?: number };
+/** What a worker does for its own page. */
+export type Task =
+  | { start: Start }
+  | { flush: string }
+  | { sleep: number }
+  | { knock: true }
+  | { belongTo: string }
+  | { keepLoaded: true }
+  | { close: true };
+
+export type ToWorker = { call: Envelope } | (Task & { id: number });
+
+export type Answer = Reply & {
+  id: number;
+  /** The owner, in an answer to another tab. */
+  from?: number;
+  storeId?: string;
+  /** Whether the opener's store has gone for good. */
+  isLost?: boolean;
+};
 
 /** On the store's own channel: an announcement, or a request for one. */
 export type Notice = { owner: number } | "who";
@@ -60,7 +95,23 @@ export function namesOf(root: string) {
   };
 }
 
-export function refusal(kind: ErrorKind, message: string): Refusal {
+export function refusal(kind: ErrorKind, message: string, context = {}): Refusal {
   const retryable = kind === "outcome_unknown" || kind === "unavailable";
-  return { error: JSON.stringify({ kind, message, retryable, context: {} } satisfies ErrorFields) };
+  return { error: JSON.stringify({ kind, message, retryable, context } satisfies ErrorFields) };
+}
+
+export function refusalFor({ kind, message, context }: TxnstoreError): Refusal {
+  return refusal(kind, message, context);
+}
+
+export function damagedArchive(cause: string): TxnstoreError {
+  return new TxnstoreError({
+    kind: "corrupted",
+    message: `the archive is damaged, or is no tar of a backup: ${cause}`,
+  });
+}
+
+export function lost(root: string): Refusal {
+  const cause = `${root} was deleted, moved or replaced while in use, as when the site's data is cleared`;
+  return refusal("io", `${cause}; close the store and open it again`, { path: root });
 }

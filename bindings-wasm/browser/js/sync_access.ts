@@ -1,8 +1,8 @@
 /** What only a worker can do in OPFS: hold a file, and make it durable. */
 
+import { invalid } from "../../../bindings-js/errors.js";
 import type { SyncFile } from "./bytes.js";
 import { entriesOf, failureTo, openDirectory } from "./opfs.js";
-import { type Reply, refusal } from "./protocol.js";
 
 /** A writer's hold on a data file can outlast its `close` by a moment. */
 const WRITER_PATIENCE_MS = 1000;
@@ -24,7 +24,7 @@ export async function takeFile(handle: FileSystemFileHandle, patienceMs: number)
 }
 
 /** Closing a file promises nothing about the disk, so a commit flushes its directories' files. */
-export async function flushFilesIn(directory: string): Promise<Reply> {
+export async function flushFilesIn(directory: string): Promise<void> {
   let path = directory;
   try {
     for (const { name, size } of await entriesOf(directory)) {
@@ -37,12 +37,10 @@ export async function flushFilesIn(directory: string): Promise<Reply> {
         file.close();
       }
     }
-    return { result: "null" };
   } catch (error) {
     if ((error as Error).name === "NoModificationAllowedError") {
-      return refusal("invalid_argument", `${path} is still open; close it before the commit`);
+      throw invalid(`${path} is still open; close it before the commit`);
     }
-    const { kind, message } = failureTo("flush", path, error);
-    return refusal(kind, message);
+    throw failureTo("flush", path, error);
   }
 }

@@ -2,13 +2,15 @@
 
 import { MemoryFile } from "./bytes.js";
 import { Engine } from "./engine.js";
-import type { Reply, Request, Sender } from "./protocol.js";
+import type { Caller, Reply, Request } from "./protocol.js";
+
+const ONLY_OPENER = 1;
 
 export interface Transport {
   /** The store's directory in OPFS; none for one in memory. */
   readonly root: string | undefined;
   /** Never rejects. */
-  send(sender: Sender, request: Request): Promise<Reply>;
+  send(caller: Caller, request: Request): Promise<Reply>;
   /** Makes the files in a directory durable. */
   flush(directory: string): Promise<void>;
   /** A pause that keeps no process running, and that a hidden tab does not draw out. It gives an error if it cannot. */
@@ -20,7 +22,7 @@ export function inMemory(module: WebAssembly.Module): Transport {
   const engine = new Engine(module, new MemoryFile(), () => true);
   return {
     root: undefined,
-    send: (sender, request) => engine.call(sender, request),
+    send: (caller, request) => engine.call({ ...caller, opener: ONLY_OPENER }, request),
     flush: async () => {},
     sleep: (ms) => new Promise((resolve) => (setTimeout(() => resolve(undefined), ms) as { unref?(): void }).unref?.()),
     close: async () => engine.close(),

@@ -1,0 +1,100 @@
+// The site's quota is full, and the records' file is vacuumed.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { serve } from "./browsers.mjs";
+import { inEachBrowser } from "./each_browser.mjs";
+
+const QUOTA = 40 << 20;
+/** In KB, for all sites together. One site may take half. */
+const FIREFOX_LIMIT = { "dom.quotaManager.temporaryStorage.fixedLimit": (2 * QUOTA) >> 10 };
+
+/** Gives the tab `fill`, which takes all the room that is left, and `makeRoom`, which gives it back. */
+async function defineBallast() {
+  const root = await navigator.storage.getDirectory();
+  let count = 0;
+  globalThis.fill = async () => {
+    await root.getDirectoryHandle("ballast", { create: true });
+    for (let size = 1 << 25; size >= 1024; ) {
+      await txnstore.writeFile(`ballast/${count++}`, new Uint8Array(size)).catch(async (error) => {
+        await fails(Promise.reject(error), "io", "quota");
+        size /= 2;
+      });
+    }
+  };
+  globalThis.makeRoom = () => root.removeEntry("ballast", { recursive: true });
+}
+
+inEachBrowser((host) => {
+  async function sharingSmallSite(t, count) {
+    const site = await serve();
+    const keeper = await host.newTab(t, site);
+    if (host.name === "chromium") {
+      const devtools = await keeper.createCDPSession();
+      await devtools.send("Storage.overrideQuotaForOrigin", { origin: site.url, quotaSize: QUOTA });
+    }
+    const tabs = await host.sharing(t, count, site);
+    await tabs.at(-1).evaluate(defineBallast);
+    t.after(async () => {
+      // Firefox counts all of a host's ports together.
+      await (await host.newTab(t, site)).evaluate(async () => void (await fetch("/clear-site-data")));
+      site.close();
+    });
+    return tabs;
+  }
+
+  test("a full quota is an io error that changes nothing, and the handles go on once there is room", async (t) => {
+    const [tab] = await sharingSmallSite(t, 1);
+    await tab.evaluate(async () => {
+      await store.createTable("data");
+      const txn = await store.transaction();
+      const path = `${await txn.writeDir("data")}/part`;
+      await fill();
+      await fails(txnstore.writeFile(path, new Uint8Array(100_000)), "io", "quota");
+      await fails(txnstore.readFile(path), "not_found");
+      let made = 0;
+      const properties = { filler: "x".repeat(100_000) };
+      const grow = async () => {
+        for (; ; made++) await store.createTable(`t${made}`, { properties });
+      };
+      await fails(grow(), "io", "quota");
+      same((await store.tables()).length, made + 1);
+      await fails(txnstore.open("another"), "io", "quota");
+      await makeRoom();
+      await store.createTable("more", { properties: { filler: "x".repeat(1_000_000) } });
+      await txnstore.writeFile(path, new Uint8Array(100_000));
+      await txn.commit();
+      same([(await store.tables()).length, await store.check()], [made + 2, []]);
+      same(await (await txnstore.open("another")).tables(), []);
+    });
+  });
+
+  test("cleaning with no retention leaves no replaced value in the records' file, and loses nothing else", async (t) => {
+    const [owner, other] = await host.sharing(t, 2);
+    const isInFile = async (name, text) => {
+      await store.close();
+      const bytes = await (await txnstore.readFile(`${name}/txnstore.redb`)).arrayBuffer();
+      globalThis.store = await txnstore.open(name);
+      return new TextDecoder("latin1").decode(bytes).includes(text);
+    };
+    await other.evaluate(async () => {
+      await store.createTable("t", { schema: { name: "string" } });
+      for (const name of ["to be forgotten", "still wanted"]) {
+        await store.transaction(async (txn) => {
+          await txnstore.writeFile(`${await txn.writeDir("t", null, { overwrite: true })}/f`, new Uint8Array(1));
+          const figures = { min: name, max: name, nullCount: 0, boundsExact: true };
+          await txn.addFiles("t", [{ name: "f", size: 1, rowCount: 1, columns: { name: figures } }]);
+        });
+      }
+    });
+    assert.equal(await owner.evaluate(isInFile, owner.storeName, "to be forgotten"), true);
+    const { failures, filesDeleted } = await owner.evaluate(() => store.maintain({ retentionMs: 0 }));
+    assert.deepEqual([failures, filesDeleted], [[], 1]);
+    assert.equal(await other.evaluate(isInFile, owner.storeName, "to be forgotten"), false);
+    assert.equal(await other.evaluate(isInFile, owner.storeName, "still wanted"), true);
+    assert.deepEqual(await owner.evaluate(async () => [await store.tables(), await store.check()]), [
+      ["default.t"],
+      [],
+    ]);
+  });
+}, FIREFOX_LIMIT);
