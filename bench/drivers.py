@@ -76,9 +76,9 @@ class Driver:
 
 @functools.cache
 def built(name: str) -> Path:
-    """The release build of `txnstore` or of `examples/cycle`."""
+    """The release build of `txnstore` or of one of its package's examples, such as `examples/cycle`."""
     cargo = ["cargo", "build", "--locked", "--quiet", "--release", "-p", "txnstore-server"]
-    subprocess.run([*cargo, "--bin", "txnstore", "--example", "cycle"], cwd=BENCH, check=True)
+    subprocess.run([*cargo, "--bin", "txnstore", "--examples"], cwd=BENCH, check=True)
     return Path(os.environ.get("CARGO_TARGET_DIR", BENCH.parent / "target"), "release", name)
 
 

@@ -1,5 +1,5 @@
 /**
- * Rows and filters as the JSON that `src/rows/given.rs` reads. A caller's keys travel in pairs with their values, and
+ * Rows and filters as the JSON that the warehouse's `sent.rs` reads. A caller's keys travel in pairs with their values, and
  * a JSON object is always a tag. So neither can be taken for the other.
  */
 

@@ -7,9 +7,10 @@ mod arguments;
 pub mod channel;
 mod data_calls;
 mod input;
-mod ipc;
 pub mod limits;
 mod logging;
 mod methods;
 mod pool;
 mod rows;
+
+use txnstore::interchange::ipc;

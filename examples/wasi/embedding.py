@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import wasmtime
-from wasmtime.component import Component, Func, Linker, Record, Variant
+from wasmtime.component import Component, Func, Linker, Record, ResourceAny, Variant
 
-INTERFACE = "txnstore:store/api@0.1.0"
+API, TABLES = "txnstore:store/api@0.1.0", "txnstore:store/tables@0.1.0"
 COMPONENT = Path(__file__).parents[2] / "dist" / "txnstore.wasm"
 
 
@@ -56,7 +56,10 @@ class Runtime:
     """The compiled component, linked to WASI."""
 
     def __init__(self, path: Path = COMPONENT) -> None:
-        self.engine = wasmtime.Engine()
+        config = wasmtime.Config()
+        # Compiling takes many seconds, so wasmtime keeps the machine code in the user's cache.
+        config.cache = True
+        self.engine = wasmtime.Engine(config)
         self.component = Component.from_file(self.engine, path)
         self.linker = Linker(self.engine)
         self.linker.add_wasip2()
@@ -73,12 +76,12 @@ class Instance:
         self.context.set_wasi(wasi)
         self._instance = runtime.linker.instantiate(self.context, runtime.component)
 
-    def function(self, name: str) -> Func:
-        interface = self._instance.get_export_index(self.context, INTERFACE)
-        index = self._instance.get_export_index(self.context, name, interface)
+    def function(self, name: str, interface: str = API) -> Func:
+        exports = self._instance.get_export_index(self.context, interface)
+        index = self._instance.get_export_index(self.context, name, exports)
         function = index and self._instance.get_func(self.context, index)
         if not function:
-            raise AttributeError(f"{INTERFACE} has no function {name}")
+            raise AttributeError(f"{interface} has no function {name}")
         return function
 
     def open(self, path: str) -> Store:
@@ -102,3 +105,82 @@ class Store:
 
         setattr(self, name, method)
         return method
+
+
+def call(instance: Instance, name: str, *given: object, **arguments: object) -> Any:
+    """A function of the interface ``tables``. Keywords are its JSON arguments, and a list of rows is JSON data."""
+    function = instance.function(name.replace("_", "-"), TABLES)
+    lowered = [Variant("json", json.dumps(item)) if isinstance(item, list) else item for item in given]
+    if arguments or len(function.type(instance.context).params) > len(given):
+        lowered.append(json.dumps(arguments))
+    return unwrap(function(instance.context, *lowered))
+
+
+class Handle:
+    """A resource of the interface ``tables``, which is dropped at the end of a ``with`` block."""
+
+    KIND: ClassVar[str]
+
+    def __init__(self, instance: Instance, resource: ResourceAny) -> None:
+        self.instance = instance
+        self.resource = resource
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.resource.drop(self.instance.context)
+
+    @classmethod
+    def open(cls, store: Store, *name: str, **arguments: object) -> Self:
+        return cls(store.instance, call(store.instance, f"[static]{cls.KIND}.open", store.resource, *name, **arguments))
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        def method(*given: object, **arguments: object) -> Any:
+            result = call(self.instance, f"[method]{self.KIND}.{name}", self.resource, *given, **arguments)
+            if isinstance(result, ResourceAny):
+                return Scan(self.instance, result)
+            return json.loads(result) if isinstance(result, str) and name != "name" else result
+
+        return method
+
+
+class Table(Handle):
+    KIND = "table"
+
+    @classmethod
+    def create(cls, store: Store, name: str, **arguments: object) -> Self:
+        return cls(store.instance, call(store.instance, "[static]table.create", store.resource, name, **arguments))
+
+
+class Snapshot(Handle):
+    KIND = "snapshot"
+
+
+class Transaction(Handle):
+    KIND = "transaction"
+
+
+class Scan(Handle):
+    KIND = "scan"
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        while (rows := self.next_json()) is not None:
+            yield from rows
+
+
+class Rows(Handle):
+    KIND = "rows"
+
+    @classmethod
+    def gather(cls, store: Store, pieces: Iterator[str] | Iterator[bytes]) -> Variant:
+        """The data of one write, from pieces of JSON or of Arrow IPC."""
+        rows = cls(store.instance, call(store.instance, "[constructor]rows", store.resource))
+        for piece in pieces:
+            rows.add(piece)
+        return Variant("pieces", rows.resource)
+
+
+def on_store(store: Store, name: str, **arguments: object) -> Any:
+    """``maintain``, ``check`` or ``claim``."""
+    return json.loads(call(store.instance, name, store.resource, **arguments))

@@ -1,4 +1,4 @@
-// An engine's write under jco: lock, write id, figures, commit, and then an answer from statistics.
+// Writes, edits, compacts and reads a table under jco, with no Parquet or Arrow library.
 //
 // Usage: npm run transpile && node main.mjs DIRECTORY
 
@@ -6,29 +6,44 @@ import { resolve } from "node:path";
 
 import { _setPreopens } from "@bytecodealliance/preview2-shim/filesystem";
 
-import { api } from "./transpiled/txnstore.js";
+import { api, tables } from "./transpiled/txnstore.js";
+
+const json = JSON.stringify;
+const rows = (...objects) => ({ tag: "json", val: json(objects) });
 
 // Left alone, the shim preopens the whole file system.
 _setPreopens({ "/data": resolve(process.argv[2]) });
 const store = api.Store.open("/data/lake");
+const schema = { id: "int64", day: "date", status: "string", total: "decimal(9,2)" };
+const orders = tables.Table.create(store, "shop.orders", json({ schema, exist_ok: true }));
 
-const [txnId] = store.openTxns({ user: "jco" });
-const lock = store.lock([{ type: "shared-write", table: "air.flights", operation: "insert" }], { txnId });
-const writeId = store.allocateWriteId(txnId, "air.flights");
-console.log(`transaction ${txnId}: lock ${lock.state}, write id ${writeId}`);
+const first = (JSON.parse(orders.aggregate(json({ expressions: "max(id)" })))["max(id)"] ?? 0) + 1;
+for (let id = first; id < first + 3; id++) {
+  orders.append(rows({ id, day: { date: "2025-03-01" }, status: "open", total: 19.99 }));
+}
 
-// Here the engine writes its files. It then says what they hold.
-const integer = (val) => ({ tag: "integer", val });
-const delays = { nullCount: 0n, min: integer(-43n), max: integer(1301n), boundsExact: true };
-store.setTableStatistics(txnId, "air.flights", "merge", { rowCount: 1000n, columns: [["dep_delay", delays]] });
-store.commitTxn(txnId);
+// Both edits commit, or neither does.
+const txn = tables.Transaction.open(store, json({ label: "jco" }));
+try {
+  const paid = { id: first, day: { date: "2025-03-02" }, status: "paid", total: 5 };
+  txn.upsert("shop.orders", rows(paid), json({ on: "id" }));
+  txn.delete("shop.orders", json({ where: { id: first + 1 } }));
+  txn.commit();
+} finally {
+  txn.close();
+}
 
-for (const [expression, value] of store.aggregate("air.flights", ["count(*)", "max(dep_delay)"])) {
-  console.log(`${expression} = ${value.val}`);
+console.log(`compaction wrote ${JSON.parse(orders.compact()).files_written} file`);
+tables.maintain(store, json({ retention_ms: 0 }));
+
+const [scan, found] = [orders.scan(), []];
+for (let page = scan.nextJson(); page !== undefined; page = scan.nextJson()) found.push(...JSON.parse(page));
+for (const { id, day, status, total } of found.sort((a, b) => a.id - b.id)) {
+  console.log(`${id} ${day.date} ${status} ${total.decimal}`);
 }
 
 try {
-  store.abortTxn(txnId);
+  orders.append(rows({ id: 0, total: 0.001 }));
 } catch ({ payload }) {
   console.log(`${payload.kind}: ${payload.message}`);
 }

@@ -1,4 +1,4 @@
-"""An engine's write under wasmtime: lock, write id, figures, commit, and then an answer from statistics.
+"""Writes, edits, compacts and reads a table under wasmtime, with no Parquet or Arrow library.
 
 Usage: python main.py DIRECTORY
 """
@@ -6,26 +6,30 @@ Usage: python main.py DIRECTORY
 import sys
 from pathlib import Path
 
-from embedding import Failure, Fields, Instance, Runtime
-from wasmtime.component import Variant
+from embedding import Failure, Instance, Runtime, Table, Transaction, on_store
 
 store = Instance(Runtime(), {"/data": Path(sys.argv[1])}).open("/data/lake")
+schema = {"id": "int64", "day": "date", "status": "string", "total": "decimal(9,2)"}
+orders = Table.create(store, "shop.orders", schema=schema, exist_ok=True)
 
-[txn] = store.open_txns(user="wasmtime")
-lock = store.lock([Fields(type="shared-write", table="air.flights", operation="insert")], txn_id=txn)
-write_id = store.allocate_write_id(txn, "air.flights")
-print(f"transaction {txn}: lock {lock['state']}, write id {write_id}")
+first = (orders.aggregate(expressions="max(id)")["max(id)"] or 0) + 1
+for number in range(first, first + 3):
+    orders.append([{"id": number, "day": {"date": "2025-03-01"}, "status": "open", "total": 19.99}])
 
-# Here the engine writes its files. It then says what they hold.
-delays = Fields(null_count=0, min=Variant("integer", -43), max=Variant("integer", 1301), bounds_exact=True)
-store.set_table_statistics(txn, "air.flights", "merge", row_count=1000, columns=[("dep_delay", delays)])
-store.commit_txn(txn)
+# Both edits commit, or neither does.
+with Transaction.open(store, label="wasmtime") as txn:
+    txn.upsert("shop.orders", [{"id": first, "day": {"date": "2025-03-02"}, "status": "paid", "total": 5}], on="id")
+    txn.delete("shop.orders", where={"id": first + 1})
+    txn.commit()
 
-for expression, value in store.aggregate("air.flights", ["count(*)", "max(dep_delay)"]):
-    print(f"{expression} = {value.payload}")
+print(f"compaction wrote {orders.compact()['files_written']} file")
+on_store(store, "maintain", retention_ms=0)
+
+for order in sorted(orders.scan(), key=lambda order: order["id"]):
+    print(order["id"], order["day"]["date"], order["status"], order["total"]["decimal"])
 
 try:
-    store.abort_txn(txn)
+    orders.append([{"id": 0, "total": 0.001}])
 except Failure as failure:
     print(f"{failure.kind}: {failure}")
 store.close()

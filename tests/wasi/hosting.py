@@ -6,6 +6,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from wasi.embedding import Failure, Fields, Instance, Runtime
 from wasmtime import component as wit
@@ -28,6 +29,31 @@ def failure(kind, words):
     with pytest.raises(Failure, match=words) as raised:
         yield raised
     assert raised.value.kind == kind
+
+
+@contextlib.contextmanager
+def as_native_error():
+    try:
+        yield
+    except Failure as failure:
+        error = txnstore.Error(str(failure))
+        error.kind = failure.kind.replace("-", "_")
+        raise error from None
+
+
+def ipc(rows):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    return sink.getvalue().to_pybytes()
+
+
+def arrow_data(rows):
+    return wit.Variant("arrow", ipc(rows))
+
+
+def arrow_of(scan):
+    return pa.ipc.open_stream(b"".join(iter(scan.next_arrow, None))).read_all()
 
 
 class Clock:
@@ -57,12 +83,8 @@ class ByJson:
         self.store = Instance(runtime_and_clock()[0], {}).open(":memory:")
 
     def call(self, operation, arguments):
-        try:
+        with as_native_error():
             return self.send(operation, arguments)
-        except Failure as failure:
-            error = txnstore.Error(str(failure))
-            error.kind = failure.kind.replace("-", "_")
-            raise error from None
 
     def send(self, operation, arguments):
         return json.loads(self.store.call(operation, json.dumps(arguments)))

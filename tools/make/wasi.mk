@@ -7,8 +7,9 @@ COMPONENT_PROFILE := --config 'profile.wasi.inherits="release"' --config 'profil
 	--config 'profile.wasi.strip=true' --profile wasi
 JCO := examples/wasi/node_modules/.package-lock.json
 
-## Builds dist/txnstore.wasm.
+## Builds dist/txnstore.wasm. Zstandard is written in C, which takes clang.
 component:
+	tools/scripts/require clang >/dev/null
 	tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
 		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasi/txnstore_component.wasm" target/' - \
 		build --locked --quiet -p txnstore-component --target wasm32-unknown-unknown $(COMPONENT_PROFILE)
@@ -22,6 +23,7 @@ transpiled: component $(JCO)
 	npm run --silent --prefix examples/wasi transpile
 
 tools:: $(JCO)
+	tools/scripts/require clang >/dev/null
 
 ## The warehouse must go on building for WASM, with none of its features.
 lint::

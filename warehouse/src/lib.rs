@@ -28,6 +28,8 @@ mod edit;
 pub mod files;
 mod guard;
 mod handles;
+#[doc(hidden)]
+pub mod interchange;
 mod other_formats;
 mod parallel;
 mod read;

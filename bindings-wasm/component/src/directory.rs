@@ -5,10 +5,10 @@ use std::sync::Arc;
 use txnstore_core::location::Location;
 use txnstore_core::storage::StoreFile;
 use txnstore_core::{Error, ErrorKind, Result, limits, quoted};
-use wasip2::filesystem::preopens;
 use wasip2::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags};
 use wasip2::random::random;
 
+use crate::disk::Preopened;
 use crate::file::{Backend, File, io_error};
 
 pub const FILE_NAME: &str = "txnstore.redb";
@@ -23,7 +23,8 @@ pub fn parts(path: &str) -> Vec<&str> {
 pub fn open_file(path: &str) -> Result<Arc<File>> {
     let failed =
         |action: &str, code| Error::io(format!("{action} {}", quoted(path)), &io_error(code)).with("path", path);
-    let (preopened, below) = find_preopened(path)?;
+    let directories = Preopened::new();
+    let (preopened, below) = find_preopened(&directories, path)?;
     // Every path starts from the preopened directory, since some hosts let no other be changed.
     let inside = |name| [below.as_slice(), &[name]].concat().join("/");
     let open = |name, flags| {
@@ -35,12 +36,12 @@ pub fn open_file(path: &str) -> Result<Arc<File>> {
         Err(ErrorCode::NoEntry) => {
             let creating = |code| failed("create", code);
             let directories: Vec<_> = (1..=below.len()).map(|depth| below[..depth].join("/")).collect();
-            directories.iter().try_for_each(|directory| make_directory(&preopened, directory)).map_err(creating)?;
+            directories.iter().try_for_each(|directory| make_directory(preopened, directory)).map_err(creating)?;
             let unfinished = open(UNFINISHED_NAME, OpenFlags::CREATE | OpenFlags::TRUNCATE).map_err(creating)?;
             StoreFile::create(Backend(File::claim(unfinished)?), random::get_random_u64())?;
-            preopened.rename_at(&inside(UNFINISHED_NAME), &preopened, &inside(FILE_NAME)).map_err(creating)?;
+            preopened.rename_at(&inside(UNFINISHED_NAME), preopened, &inside(FILE_NAME)).map_err(creating)?;
             let mut changed = directories.iter().map(String::as_str).chain(["."]);
-            changed.try_for_each(|directory| sync_directory(&preopened, directory)).map_err(creating)?;
+            changed.try_for_each(|directory| sync_directory(preopened, directory)).map_err(creating)?;
             open(FILE_NAME, OpenFlags::empty())
         }
         Err(ErrorCode::NotDirectory) => {
@@ -52,21 +53,15 @@ pub fn open_file(path: &str) -> Result<Arc<File>> {
     File::claim(file.map_err(|code| failed("open", code))?)
 }
 
-/// The deepest preopened directory that holds `path`, and the names that lead from it.
-fn find_preopened(path: &str) -> Result<(Descriptor, Vec<&str>)> {
+fn find_preopened<'a>(preopened: &'a Preopened, path: &'a str) -> Result<(&'a Descriptor, Vec<&'a str>)> {
     let is_path =
         (1..=limits::TEXT_BYTES).contains(&path.len()) && !path.contains('\0') && !Location::of(path).is_url();
     if !is_path || path.split('/').any(|part| part == "..") {
         let message = format!("{} is not the path of a directory, without \"..\", or :memory:", quoted(path));
         return Err(Error::invalid(message));
     }
-    let (wanted, preopened) = (parts(path), preopens::get_directories());
-    let names: Vec<_> = preopened.iter().map(|(_, name)| name.clone()).collect();
-    let holding = preopened.into_iter().filter_map(|(directory, name)| {
-        let name = parts(&name);
-        wanted.starts_with(&name).then(|| (directory, wanted[name.len()..].to_vec()))
-    });
-    holding.min_by_key(|(_, below)| below.len()).ok_or_else(|| {
+    preopened.holding(path).ok_or_else(|| {
+        let names = preopened.names();
         let message = format!(
             "{} is in no preopened directory (the host gave {names:?}); preopen one that holds it",
             quoted(path)

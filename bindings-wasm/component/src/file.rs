@@ -104,7 +104,7 @@ impl StorageBackend for Backend {
     }
 }
 
-fn read_exactly(descriptor: &Descriptor, mut offset: u64, mut out: &mut [u8]) -> io::Result<()> {
+pub fn read_exactly(descriptor: &Descriptor, mut offset: u64, mut out: &mut [u8]) -> io::Result<()> {
     while !out.is_empty() {
         let (bytes, _) = descriptor.read(out.len() as u64, offset).map_err(io_error)?;
         let filled = out.split_off_mut(..bytes.len()).filter(|filled| !filled.is_empty());
@@ -114,7 +114,7 @@ fn read_exactly(descriptor: &Descriptor, mut offset: u64, mut out: &mut [u8]) ->
     Ok(())
 }
 
-fn write_all(descriptor: &Descriptor, mut offset: u64, mut data: &[u8]) -> io::Result<()> {
+pub fn write_all(descriptor: &Descriptor, mut offset: u64, mut data: &[u8]) -> io::Result<()> {
     while !data.is_empty() {
         let count = descriptor.write(data, offset).map_err(io_error)?;
         data = data.get(count as usize..).filter(|_| count > 0).ok_or(io::ErrorKind::WriteZero)?;
@@ -124,5 +124,16 @@ fn write_all(descriptor: &Descriptor, mut offset: u64, mut data: &[u8]) -> io::R
 }
 
 pub fn io_error(code: ErrorCode) -> io::Error {
-    io::Error::other(format!("the host answered {}", code.name()))
+    let kind = match code {
+        ErrorCode::NoEntry => io::ErrorKind::NotFound,
+        ErrorCode::Exist => io::ErrorKind::AlreadyExists,
+        ErrorCode::NotEmpty => io::ErrorKind::DirectoryNotEmpty,
+        ErrorCode::NotDirectory => io::ErrorKind::NotADirectory,
+        ErrorCode::Access | ErrorCode::NotPermitted => io::ErrorKind::PermissionDenied,
+        ErrorCode::ReadOnly => io::ErrorKind::ReadOnlyFilesystem,
+        ErrorCode::InsufficientSpace => io::ErrorKind::StorageFull,
+        ErrorCode::Quota => io::ErrorKind::QuotaExceeded,
+        _ => io::ErrorKind::Other,
+    };
+    io::Error::new(kind, format!("the host answered {}", code.name()))
 }

@@ -1,4 +1,4 @@
-//! Generated from the table of operations by `make generate`. Do not edit.
+//! Generated from the tables of operations and of data calls by `make generate`. Do not edit.
 
 types! {
     record AcquireMutexOptions {
@@ -502,4 +502,38 @@ operations! {
     create_token(user: String = "user") with WriteOptions -> String;
     revoke_token() with RevokeTokenOptions -> bool;
     authenticate(token: String = "token") -> String;
+}
+
+data_calls! {
+    store {
+        maintain() -> String;
+        check() -> String;
+        claim() -> String;
+    }
+    table {
+        append(data) -> String;
+        overwrite(data) -> String;
+        delete() -> String;
+        upsert(data) -> String;
+        restore() -> String;
+        scan() -> tables::Scan;
+        aggregate() -> String;
+        compact() -> String;
+        analyze() -> String;
+    }
+    snapshot {
+        scan() -> tables::Scan;
+        aggregate() -> String;
+        files() -> String;
+        partitions() -> String;
+        valid_write_ids() -> String;
+    }
+    transaction {
+        append(data) -> String;
+        overwrite(data) -> String;
+        delete() -> String;
+        upsert(data) -> String;
+        write_dir() -> String;
+        add_files() -> String;
+    }
 }

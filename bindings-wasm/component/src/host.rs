@@ -9,12 +9,25 @@ use crate::directory::parts;
 pub struct Wasi {
     /// The store's directory, unless it is in memory.
     pub root: Option<String>,
+    /// Stands for this opening of the store.
+    pub opener: OpenerId,
+}
+
+impl Wasi {
+    pub fn new(root: Option<&str>) -> Self {
+        // As a native id is: 52 bits suit every host's numbers, and 0 stands for a server's client.
+        Self { root: root.map(str::to_owned), opener: OpenerId((random::get_random_u64() >> 12) + 1) }
+    }
+}
+
+pub fn now_ms() -> u64 {
+    let now = wall_clock::now();
+    now.seconds.saturating_mul(1000).saturating_add(u64::from(now.nanoseconds) / 1_000_000)
 }
 
 impl Host for Wasi {
     fn now_ms(&self) -> u64 {
-        let now = wall_clock::now();
-        now.seconds.saturating_mul(1000).saturating_add(u64::from(now.nanoseconds) / 1_000_000)
+        now_ms()
     }
 
     fn fill_random(&self, bytes: &mut [u8]) -> Result<()> {
@@ -22,9 +35,9 @@ impl Host for Wasi {
         Ok(())
     }
 
-    /// The component is its store's only user, so every native opener has gone.
-    fn is_alive(&self, _: OpenerId) -> bool {
-        false
+    /// The component is its store's only user, so every other opener has gone.
+    fn is_alive(&self, opener: OpenerId) -> bool {
+        opener == self.opener
     }
 
     fn stored_location(&self, location: &str) -> Result<String> {

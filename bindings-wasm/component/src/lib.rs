@@ -7,11 +7,20 @@
 
 #[macro_use]
 mod glue;
+#[macro_use]
+mod handles;
 
+mod data_calls;
 mod directory;
+mod disk;
 mod file;
 mod generated;
+mod heartbeats;
 mod host;
+mod memory;
+mod records;
+mod rows;
+mod scan;
 mod statistics;
 mod store;
 mod values;
@@ -19,7 +28,7 @@ mod wire;
 
 wit_bindgen::generate!({ world: "txnstore" });
 
-use self::exports::txnstore::store::api;
+use self::exports::txnstore::store::{api, tables};
 
 struct Component;
 

@@ -60,6 +60,11 @@ impl Engine {
         Ok(Self { busy_timeout_ms: busy_timeout_ms.into(), ..engine })
     }
 
+    /// For a host whose calls are not all made for one caller.
+    pub fn set_caller(&mut self, caller: Arc<Caller>) {
+        self.caller = caller;
+    }
+
     fn introduce(&self, db: &mut Db, behalf: &Behalf) {
         db.acting_as.clone_from(&behalf.acting_as);
         db.place.clone_from(&self.place);

@@ -94,8 +94,9 @@ impl Keeper {
         Ok(())
     }
 
-    fn beat(&self) -> Result<()> {
-        self.ops.keep_alive(self.edit(|kept| ids(&kept.alive)))
+    pub fn beat(&self) -> Result<()> {
+        let alive = self.edit(|kept| kept.alive.clone());
+        if alive.is_empty() { Ok(()) } else { self.ops.keep_alive(ids(&alive)) }
     }
 
     /// For when the store is being closed.

@@ -193,6 +193,12 @@ impl Store {
         self.keeper.end_abandoned()
     }
 
+    /// Keeps the handles' transactions and locks alive, for a host that has no threads.
+    #[doc(hidden)]
+    pub fn send_heartbeat(&self) -> Result<()> {
+        self.keeper.beat()
+    }
+
     /// Aborts this opener's transactions, releases its locks, and lets go of the store.
     pub fn close(&self) {
         if !self.is_closed.swap(true, Relaxed) {

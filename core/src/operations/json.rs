@@ -120,7 +120,8 @@ fn keep_integers(text: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-fn numbers(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+/// Where each number is in a JSON text.
+pub fn numbers(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     std::iter::successors(next_number(text, 0), |last| next_number(text, last.end))
 }
 

@@ -11,7 +11,7 @@ use txnstore_core::operations::{Description, describe};
 use crate::python::{alternatives, fields, texts};
 
 const TEMPLATE: &str = include_str!("../../../bindings-wasm/component/api.template.wit");
-const NOTICE: &str = "Generated from the table of operations by `make generate`. Do not edit.";
+const NOTICE: &str = "Generated from the tables of operations and of data calls by `make generate`. Do not edit.";
 const WIDTH: usize = 110;
 
 /// From here on the table holds the handles' own steps, which are left to `call`.
@@ -55,11 +55,14 @@ pub fn files() -> Vec<(&'static str, String)> {
         }
     }
     let (types, functions) = (Code::join(interface.types.values()), Code::join(&functions));
+    let (tables, data_calls) = crate::data_calls::wit::interface();
     let wit = TEMPLATE
+        .replace("{tables}", &tables)
         .replace("{types}", &types.wit)
         .replace("{untyped}", &comment(&format!("These have no function of their own: {}.", untyped.join(", ")), 8))
         .replace("{functions}", &functions.wit);
-    let rust = format!("//! {NOTICE}\n\ntypes! {{\n{}}}\n\noperations! {{\n{}}}\n", types.rust, functions.rust);
+    let rust =
+        format!("//! {NOTICE}\n\ntypes! {{\n{}}}\n\noperations! {{\n{}}}\n\n{data_calls}", types.rust, functions.rust);
     vec![
         ("bindings-wasm/component/wit/txnstore.wit", format!("// {NOTICE}\n\n{wit}")),
         ("bindings-wasm/component/src/generated.rs", rust),
@@ -239,7 +242,7 @@ impl Interface<'_> {
     }
 }
 
-fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let name = name.to_kebab_case();
     if WIT_KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("%{name}") } else { name }
 }
@@ -253,7 +256,7 @@ fn description(schema: &Json, indent: usize) -> String {
     comment(schema["description"].as_str().unwrap_or_default(), indent)
 }
 
-fn comment(text: &str, indent: usize) -> String {
+pub fn comment(text: &str, indent: usize) -> String {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
         match lines.last_mut() {

@@ -253,6 +253,7 @@ data_calls! {
         Store -> Claim = |store| store.claim();
     }
 
+    #[native]
     backup(path: PathBuf; progress: Listener) {
         /// Copies the store, while it is in use, into a new or empty directory, which then opens as a store.
         ///

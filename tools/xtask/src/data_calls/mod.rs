@@ -2,6 +2,7 @@
 
 mod python;
 mod typescript;
+pub mod wit;
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value as Json};

@@ -11,13 +11,14 @@ use arrow_ipc::reader::{FileDecoder, StreamDecoder, read_footer_length};
 use arrow_ipc::writer::StreamWriter;
 use arrow_ipc::{Block, convert, root_as_footer};
 use arrow_schema::{ArrowError, SchemaRef};
-use txnstore::{Batches, Error, ErrorKind, Result, interrupt};
+use txnstore_core::{Error, ErrorKind, Result, interrupt};
+
+use super::Stream;
+use crate::Batches;
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 /// A file ends with its footer's length and the magic.
 const TRAILER_BYTES: usize = 10;
-
-pub type Stream<'a> = (SchemaRef, Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>);
 
 pub fn read<'a>(mut chunks: impl Iterator<Item = Result<Vec<u8>>> + 'a) -> Result<Stream<'a>> {
     let mut start = Vec::new();

@@ -1,18 +1,20 @@
-//! JavaScript's values, from the JSON that `js/given.ts` writes.
+//! The values of a host that has few types, which the table's types give their meaning. They come as
+//! [plain JSON](super::json), or as the JSON that JavaScript's `given.ts` writes.
 
 use std::{fmt, iter, mem};
 
 use serde::de::value::{Error as TagError, MapDeserializer};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use txnstore::operations::TableInfo;
-use txnstore::{DataType, Error, Filter, Given, Result, Value, Wanted, about_column};
+use txnstore_core::operations::TableInfo;
+
+use crate::{DataType, Error, Filter, Given, Result, Value, Wanted, about_column};
 
 /// The tags that a caller may write, as in `{ decimal: "1.50" }`.
 const TAGS: [&str; 9] = ["boolean", "integer", "float", "decimal", "binary", "date", "time", "timestamp", "duration"];
 
 /// A value, or why there is no such value. The error waits until its column and row are known.
-pub struct Sent(Result<Given>);
+pub struct Sent(pub(super) Result<Given>);
 
 /// A row, a filter or a record.
 pub type Properties = Vec<(String, Sent)>;
@@ -26,13 +28,14 @@ impl Sent {
     }
 }
 
+/// For JavaScript's JSON.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|cause| Error::invalid(format!("unreadable values: {cause}")))
 }
 
-pub fn filter(text: &str, table: &TableInfo) -> Result<Filter> {
+pub fn filter(properties: Properties, table: &TableInfo) -> Result<Filter> {
     let mut columns = Vec::new();
-    for (name, sent) in parse::<Properties>(text)? {
+    for (name, sent) in properties {
         let declared = table.schema.column(&name).map_or(&DataType::Null, |column| &column.data_type);
         // Nothing in a filter makes a column, so where there is no type to go by an object can only be a tag.
         let declared = if *declared == DataType::Null { &DataType::String } else { declared };
@@ -46,12 +49,28 @@ pub fn filter(text: &str, table: &TableInfo) -> Result<Filter> {
 /// A filter wraps values in further lists, so those are passed through wherever they are.
 fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()> {
     match (&mut *given, declared) {
-        (_, DataType::Null) => {}
+        // The digits of a long number in plain JSON. Where a float is due, they stand for the nearest double.
+        (Given::Value(Value::Decimal(digits)), _) => {
+            let is_float = declared.is_float() || *declared == DataType::Null;
+            let nearest = is_float.then(|| digits.to_string().parse().ok()).flatten();
+            *given = Given::Loose(nearest.map_or_else(|| Value::Decimal(digits.clone()), Value::Float));
+        }
         (Given::List(items), DataType::List(item) | DataType::FixedSizeList(item, _)) => {
             let is_numbers = item.integer_range().is_some();
             for given in items {
                 let is_bytes = matches!(given, Given::Loose(Value::Binary(_)));
                 read_by_type(given, if is_bytes && is_numbers { declared } else { item })?;
+            }
+        }
+        (Given::List(items), DataType::Map(key_type, value_type)) => {
+            for item in items {
+                match item {
+                    Given::List(pair) if is_pair(pair, key_type) => {
+                        read_by_type(&mut pair[0], key_type)?;
+                        read_by_type(&mut pair[1], value_type)?;
+                    }
+                    map => read_by_type(map, declared)?,
+                }
             }
         }
         (Given::List(items), _) => items.iter_mut().try_for_each(|given| read_by_type(given, declared))?,
@@ -76,7 +95,7 @@ fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()> {
         (Given::Record(record), DataType::Map(_, inner)) => {
             record.iter_mut().try_for_each(|(_, value)| read_by_type(value, inner))?;
         }
-        (Given::Record(record), DataType::List(_) | DataType::FixedSizeList(..)) => {
+        (Given::Record(record), DataType::Null | DataType::List(_) | DataType::FixedSizeList(..)) => {
             record.iter_mut().try_for_each(|(_, values)| read_by_type(values, declared))?;
         }
         (Given::Record(record), _) => {
@@ -90,6 +109,11 @@ fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+/// Whether these are a key and its value, and not the two entries of one of a filter's maps.
+fn is_pair(items: &[Given], key_type: &DataType) -> bool {
+    matches!(items, [first, _] if key_type.is_nested() || !matches!(first, Given::List(_)))
 }
 
 fn tagged(tag: String, text: String) -> Result<Given> {

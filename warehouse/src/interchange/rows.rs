@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
-use txnstore::operations::TableInfo;
-use txnstore::{
+use txnstore_core::operations::TableInfo;
+
+use super::Stream;
+use super::sent::Properties;
+use crate::{
     Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, from_arrow_schema,
     to_arrow_schema,
 };
-
-use super::given::{self, Properties};
-use crate::ipc::Stream;
 
 /// How many of a stream's rows are looked at for its columns.
 const SAMPLED_ROWS: u64 = 65_536;
@@ -26,21 +26,21 @@ pub struct RowOptions {
 }
 
 pub fn read<'a>(
-    mut texts: impl Iterator<Item = Result<String>> + 'a,
+    mut chunks: impl Iterator<Item = Result<Vec<Properties>>> + 'a,
     options: RowOptions,
     table: &TableInfo,
 ) -> Result<Stream<'a>> {
     let (mut columns, mut sample) = (Columns::of(table, options)?, Vec::new());
     while (!options.is_stream || columns.rows < SAMPLED_ROWS)
-        && let Some(text) = texts.next()
+        && let Some(rows) = chunks.next()
     {
-        sample.push(columns.convert(&text?)?);
+        sample.push(columns.convert(rows?)?);
     }
     columns.settle_types(&mut sample)?;
     let schema = Arc::new(columns.arrow_schema()?);
     let sample: Vec<_> = sample.iter().map(|chunk| columns.batch(chunk)).collect();
-    let rest = texts.map(move |text| {
-        let chunk = columns.convert(&text?)?;
+    let rest = chunks.map(move |rows| {
+        let chunk = columns.convert(rows?)?;
         columns.batch(&chunk)
     });
     Ok((schema, Box::new(sample.into_iter().chain(rest))))
@@ -103,9 +103,8 @@ impl Columns {
         Ok(ArrowSchema::new(fields))
     }
 
-    fn convert(&mut self, text: &str) -> Result<Chunk> {
-        let (rows, first_row): (Vec<Properties>, _) = (given::parse(text)?, self.rows);
-        let (count, mut values) = (rows.len(), Vec::new());
+    fn convert(&mut self, rows: Vec<Properties>) -> Result<Chunk> {
+        let (first_row, count, mut values) = (self.rows, rows.len(), Vec::new());
         for (row, properties) in rows.into_iter().enumerate() {
             self.add_row(properties, row, &mut values)?;
             self.rows += 1;

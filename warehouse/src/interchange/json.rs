@@ -1,0 +1,150 @@
+//! Rows as plain JSON: a list of objects. A value that JSON lacks is tagged, as it is in the operations.
+
+use std::fmt;
+use std::ops::Range;
+
+use arrow_array::{Array, RecordBatch};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::ser::{Serialize, Serializer};
+use txnstore_core::operations::json::numbers;
+use txnstore_core::{DataType, Error, Result, Schema, Value};
+
+use super::sent::{Properties, Sent};
+use crate::Given;
+
+/// A double holds any number that is written with no more characters than this, and no exponent.
+const SHORT_NUMBER: usize = 16;
+
+pub fn parse_rows(text: &str) -> Result<Vec<Properties>> {
+    let not_rows = || Error::invalid(r#"data: expected a JSON list of objects, such as [{"id": 1}]"#);
+    let Given::List(rows) = parse(text).map_err(|error| error.about("data"))? else { return Err(not_rows()) };
+    rows.into_iter().map(|row| properties(row).ok_or_else(not_rows)).collect()
+}
+
+/// `None` unless it is an object.
+pub fn properties(object: Given) -> Option<Properties> {
+    let Given::Record(fields) = object else { return None };
+    Some(fields.into_iter().map(|(name, value)| (name, Sent(Ok(value)))).collect())
+}
+
+/// Rounds no number, and keeps a key that is repeated.
+pub fn parse(text: &str) -> Result<Given> {
+    let mut input = serde_json::Deserializer::from_str(text);
+    let given = Parser { text, numbers: &mut numbers(text.as_bytes()) }.deserialize(&mut input);
+    let given = given.and_then(|given| input.end().map(|()| given));
+    given.map_err(|cause| Error::invalid(format!("the JSON is not valid: {cause}")))
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// Where the numbers are that it has yet to meet, since `serde_json` does not give their digits.
+    numbers: &'a mut dyn Iterator<Item = Range<usize>>,
+}
+
+impl Parser<'_> {
+    fn number<E: de::Error>(&mut self, double: f64) -> Result<Given, E> {
+        let digits = self.numbers.next().and_then(|place| self.text.get(place)).unwrap_or_default();
+        if let Ok(integer) = digits.parse() {
+            return Ok(Given::Loose(Value::Integer(integer)));
+        }
+        let significand = digits.split(['e', 'E']).next().unwrap_or_default();
+        if double == 0.0 && significand.contains(|digit| ('1'..='9').contains(&digit)) {
+            return Err(E::custom("number out of range"));
+        }
+        if double == 0.0 || (digits.len() <= SHORT_NUMBER && significand == digits) {
+            return Ok(Given::Loose(Value::Float(double)));
+        }
+        Ok(digits.parse().map_or(Given::Loose(Value::Float(double)), |exact| Given::Value(Value::Decimal(exact))))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Parser<'_> {
+    type Value = Given;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Given, D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Parser<'_> {
+    type Value = Given;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Given, E> {
+        Ok(Given::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Given, E> {
+        Ok(Given::Loose(value.into()))
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Given, E> {
+        self.number(value as f64)
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Given, E> {
+        self.number(value as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Given, E> {
+        self.number(value)
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Given, E> {
+        Ok(Given::Loose(value.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Given, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element_seed(&mut *self)? {
+            items.push(item);
+        }
+        Ok(Given::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Given, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(name) = object.next_key()? {
+            fields.push((name, object.next_value_seed(&mut *self)?));
+        }
+        Ok(Given::Record(fields))
+    }
+}
+
+/// Adds one row of a scan to `text`, as an object that writes the same values again.
+pub fn write_row(text: &mut Vec<u8>, schema: &Schema, batch: &RecordBatch, row: usize) -> Result<()> {
+    let cells = batch.columns().iter().map(|column| Given::from_arrow(column as &dyn Array, row));
+    let cells = cells.collect::<Result<Vec<_>>>()?;
+    let fields = schema.columns().zip(&cells).map(|(column, cell)| (&column.name, Typed(cell, &column.data_type)));
+    let written = serde_json::Serializer::new(text).collect_map(fields);
+    written.map_err(|cause| Error::new(txnstore_core::ErrorKind::Internal, format!("cannot write JSON: {cause}")))
+}
+
+struct Typed<'a>(&'a Given, &'a DataType);
+
+impl Serialize for Typed<'_> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        match (self.0, self.1) {
+            (Given::List(items), DataType::List(item) | DataType::FixedSizeList(item, _)) => {
+                output.collect_seq(items.iter().map(|given| Typed(given, item)))
+            }
+            (Given::Record(values), DataType::Struct(fields)) => output.collect_map(
+                values.iter().zip(fields).map(|((name, given), field)| (name, Typed(given, &field.data_type))),
+            ),
+            // As pairs, since a key need not be text.
+            (Given::Map(entries), DataType::Map(keys, values)) => {
+                output.collect_seq(entries.iter().map(|(key, value)| (Typed(key, keys), Typed(value, values))))
+            }
+            (Given::Value(Value::Binary(bytes)), DataType::Uuid) => output.serialize_str(&uuid_text(bytes)),
+            (given, _) => given.single().serialize(output),
+        }
+    }
+}
+
+fn uuid_text(bytes: &[u8]) -> String {
+    let digits = |(place, byte)| format!("{}{byte:02x}", if [4, 6, 8, 10].contains(&place) { "-" } else { "" });
+    bytes.iter().enumerate().map(digits).collect()
+}
