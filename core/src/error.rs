@@ -94,6 +94,8 @@ pub enum Reason {
     /// It is the location that is taken, not the name.
     LocationTaken,
     IllegalStatisticName,
+    /// An abort that someone asked for, as opposed to a conflict, a deadlock or a timeout.
+    Routine,
     /// An adoption has passed every other check, and its files must now be read.
     NeedsFiles,
 }

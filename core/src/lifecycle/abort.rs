@@ -2,6 +2,7 @@
 
 use super::close;
 use crate::compaction;
+use crate::error::Reason;
 use crate::locks::deadlock;
 use crate::prelude::*;
 use crate::records::{ABORTED, Charge, Debris, OPEN_TXNS, Outcome, Quota, TOUCHES, TXN_TABLES, Txn};
@@ -36,8 +37,7 @@ pub(crate) fn abort(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error> {
         compaction::merges::abandon(db, job, txn.id)?;
     }
     close(db, txn)?;
-    // A cause with no facts to it is a plain request, which is routine.
-    let level = if cause.context().is_empty() { tracing::Level::DEBUG } else { tracing::Level::INFO };
+    let level = if cause.is(Reason::Routine) { tracing::Level::DEBUG } else { tracing::Level::INFO };
     db.log(level, format_args!("aborted {}: {cause}", txn.id));
     Ok(reason)
 }
@@ -53,7 +53,7 @@ pub(super) fn if_conflict(db: &mut Db, txn: &Txn, cause: Error) -> Result<Error>
 /// Aborts it if it is open.
 pub(crate) fn abort_because(db: &mut Db, id: TxnId, why: &str) -> Result<bool> {
     let Some(txn) = OPEN_TXNS.get(db, id)? else { return Ok(false) };
-    abort(db, &txn, Error::new(ErrorKind::TxnAborted, why)).map(|_| true)
+    abort(db, &txn, Error::new(ErrorKind::TxnAborted, why).because(Reason::Routine)).map(|_| true)
 }
 
 /// Names the caller, since the transaction's owner may be someone else.
