@@ -1,6 +1,8 @@
 //! Lets a host stop long waits and long work, as Python does on Ctrl-C.
 
 use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -25,11 +27,20 @@ pub fn on_wait(hook: fn(bool)) {
     ON_WAIT.get_or_init(|| hook);
 }
 
-pub(crate) fn waiting<T>(wait: impl FnOnce() -> T) -> T {
-    ON_WAIT.get().inspect(|hook| hook(true));
-    let result = wait();
-    ON_WAIT.get().inspect(|hook| hook(false));
-    result
+/// The calling thread counts as waiting for as long as this lasts.
+pub(crate) struct Waiting(());
+
+impl Waiting {
+    pub fn begin() -> Self {
+        ON_WAIT.get().inspect(|hook| hook(true));
+        Self(())
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        ON_WAIT.get().inspect(|hook| hook(false));
+    }
 }
 
 /// Fails if the host wants the calling thread to give up.
@@ -89,6 +100,12 @@ impl Task {
     }
 }
 
+/// Does `work` as a task of its own, which a cancellation of the caller's does not stop.
+pub(crate) async fn shielded<T>(work: impl Future<Output = T>) -> T {
+    let (task, mut work) = (Task::new(scope()), pin!(work));
+    poll_fn(|context| task.run(|| work.as_mut().poll(context))).await
+}
+
 /// A number that no thread or other scope of this process has.
 pub fn new_scope() -> u64 {
     static LAST: AtomicU64 = AtomicU64::new(0);
@@ -97,6 +114,10 @@ pub fn new_scope() -> u64 {
 
 /// Tells the caller, a [`Task`] or else a thread, from the others of this process.
 pub(crate) fn scope() -> u64 {
+    current(|task| task.scope).unwrap_or_else(scope_of_thread)
+}
+
+pub(crate) fn scope_of_thread() -> u64 {
     thread_local!(static OF_THREAD: u64 = new_scope());
-    current(|task| task.scope).unwrap_or_else(|| OF_THREAD.try_with(|scope| *scope).unwrap_or_default())
+    OF_THREAD.with(|scope| *scope)
 }

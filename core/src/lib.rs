@@ -53,6 +53,8 @@ mod prelude;
 mod records;
 mod rights;
 mod segments;
+#[doc(hidden)]
+pub mod sessions;
 mod statistics;
 #[doc(hidden)]
 pub mod storage;
@@ -64,7 +66,7 @@ mod upkeep;
 mod values;
 
 pub use self::error::{Error, ErrorKind, Result};
-pub use self::handles::{Answers, LockGuard, Snapshot, Store, Table, Transaction, TransactionOptions, WriteDir};
+pub use self::handles::{LockGuard, Snapshot, Store, Table, Transaction};
 pub use self::host::ManualClock;
 pub use self::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
 #[cfg(unix)]
@@ -74,6 +76,8 @@ pub use self::local::{MEMORY, OpenOptions};
 pub use self::local::{RECORDS_FILE, open_records, reserve::RESERVE_FILE, temporary::TemporaryDirectory};
 pub use self::partitions::{OneOrMany, Partition, Partitions, Replace};
 pub use self::segments::directories::{Directories, select_directories};
+#[doc(inline)]
+pub use self::sessions::{Answers, TransactionOptions, WriteDir};
 #[cfg(unix)]
 #[doc(hidden)]
 pub use self::upkeep::backup::CopiedTable;
@@ -84,12 +88,12 @@ pub use self::{
     engine::Engine,
     error::{Reason, quoted, without_panic},
     extensible::Extensible,
-    handles::{Inspector, Turn, Write, WriteSpec},
     host::{Caller, Doorbell, Host},
     moving::{Destination, move_records},
     operations::Client,
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
     partitions::Partitioning,
     records::Accuracy,
+    sessions::{Turn, Write, WriteSpec},
     statistics::managed::sketches::DistinctSketch,
 };

@@ -36,6 +36,8 @@ mod read;
 mod upkeep;
 mod write;
 
+#[doc(inline)]
+pub use txnstore_core::sessions::{Maintenance, Progress, Stage};
 #[doc(no_inline)]
 pub use txnstore_core::*;
 pub use {arrow_array, arrow_schema};
@@ -60,5 +62,5 @@ pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
 pub use self::upkeep::claim::Claim;
-pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
+pub use self::upkeep::{Backup, MaintainOptions};
 pub use self::write::input::Data;

@@ -3,11 +3,11 @@ use std::ops::{Bound, RangeBounds};
 
 use indexmap::IndexMap;
 
-use super::snapshot::aggregate_args;
-use super::{Answers, Store};
+use super::Store;
 use crate::error::Result;
 use crate::operations::*;
 use crate::partitions::Partitions;
+use crate::sessions::{Answers, block_on};
 
 /// Whichever table has a name. Each call sees its latest state, and writes nothing to read it.
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Table {
 
     /// Exact aggregates from statistics, or `stats_unavailable`.
     pub fn aggregate(&self, expressions: &[impl AsRef<str>], partitions: Option<Partitions>) -> Result<Answers> {
-        self.store.ops().plan_aggregate(aggregate_args(&self.name, expressions, partitions, None))?.answers()
+        block_on(self.store.opener().aggregate(&self.name, expressions, partitions))
     }
 
     /// Its commits within the retention, newest first.

@@ -172,6 +172,27 @@ macro_rules! operations {
             })*
         }
 
+        /// The operations, for code that may have to wait for its answers. A host links only those that it uses.
+        #[doc(hidden)]
+        #[expect(async_fn_in_trait, reason = "a future stays on the thread that made it")]
+        pub trait AsyncOps {
+            /// Sends the operation of this name. A host that can block calls its `method`.
+            async fn ask<A: serde::Serialize, R: serde::de::DeserializeOwned>(
+                &self,
+                name: &'static str,
+                arguments: A,
+                method: fn(&Ops, A) -> Result<R>,
+            ) -> Result<R>;
+
+            $(async fn $name(&self $(, $args: $type)?) -> Result<$result> {
+                let method = |ops: &Ops, _given: operations!(@type $($type)?)| {
+                    $(let $args = _given;)?
+                    ops.$name($($args)?)
+                };
+                self.ask(stringify!($name), operations!(@arguments $($args)?), method).await
+            })*
+        }
+
         /// Every operation. The generators collect the types that arguments and results refer to.
         #[doc(hidden)]
         pub fn describe(arguments: &mut SchemaGenerator, results: &mut SchemaGenerator) -> Vec<Description> {

@@ -170,9 +170,8 @@ impl Ops {
     }
 
     fn dispatch(&self, call: Call) -> Result<Response> {
-        match &call.request {
-            Request::check_lock(args) if args.wait_ms > Some(0) => interrupt::waiting(|| self.connection.call(call)),
-            _ => self.connection.call(call),
-        }
+        let waits = matches!(&call.request, Request::check_lock(args) if args.wait_ms > Some(0));
+        let _waiting = waits.then(interrupt::Waiting::begin);
+        self.connection.call(call)
     }
 }

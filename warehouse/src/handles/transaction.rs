@@ -119,13 +119,14 @@ impl Transaction {
     /// partition. For a table that is not on this machine it is a temporary directory, whose files
     /// are then sent.
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<PathBuf> {
-        let _turn = self.txn.turn()?;
-        let directory = self.txn.write_dir(table, partition, overwrite)?;
-        let handed_out = self.home(&directory.write.location).and_then(|home| HandedOut::new(home, &directory));
-        let handed_out = handed_out.inspect_err(|_| self.txn.give_up(&directory))?;
-        let path = handed_out.path.clone();
-        self.made().push(directory.write.clone());
-        self.txn.inspect_with(&directory, Arc::new(handed_out)).map(|()| path)
+        let mut path = PathBuf::new();
+        self.txn.inspected_write_dir(table, partition, overwrite, |directory| {
+            let handed_out = HandedOut::new(self.home(&directory.write.location)?, directory)?;
+            path.clone_from(&handed_out.path);
+            self.made().push(directory.write.clone());
+            Ok(Box::new(handed_out))
+        })?;
+        Ok(path)
     }
 
     /// Syncs and records files in the partition's latest [`Self::write_dir`], with the caller's
@@ -159,14 +160,9 @@ impl Transaction {
     /// belongs to the process that this one was forked from.
     #[doc(hidden)]
     pub fn finish(&self) -> Result<()> {
-        if self.txn.is_inherited() {
-            return Ok(());
-        }
-        let _turn = self.txn.turn().map_err(|error| self.fail(error))?;
-        if self.has_ended() || self.txn_id_if_opened().is_none() {
-            return self.close();
-        }
-        self.commit().map(drop).map_err(|error| self.fail(error))
+        let finished = self.txn.finish();
+        self.discard_if_aborted();
+        finished
     }
 
     pub(super) fn fail(&self, error: Error) -> Error {
