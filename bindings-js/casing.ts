@@ -29,6 +29,12 @@ export function argumentsShape(operation: unknown): Shape {
   return isKnown ? operations[operation as keyof typeof operations][0] : {};
 }
 
+/** The shape of the arguments of a handle's method, of which some hold fields of txnstore's own. */
+export function methodShape({ operation }: { operation?: unknown }): Shape {
+  const [createTable, files] = [operations.create_table[0], operations.add_files[0].files[0]];
+  return { createTable, files, arguments: argumentsShape(operation) };
+}
+
 /** Fails on a name that is not among `known`, since ignoring a misspelt one would change what the call does. */
 export function refuseUnknown(given: object, known: readonly string[], what: string): void {
   const unknown = Object.keys(given).find((name) => !known.includes(name));

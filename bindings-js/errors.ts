@@ -53,6 +53,10 @@ export function invalid(message: string): TxnstoreError {
   return new TxnstoreError({ kind: "invalid_argument", message });
 }
 
+export function closed(): TxnstoreError {
+  return invalid("the store is closed; open it again");
+}
+
 export function hasKind(error: unknown, ...kinds: ErrorKind[]): error is TxnstoreError {
   return error instanceof TxnstoreError && kinds.includes(error.kind);
 }

@@ -5,9 +5,8 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { debuglog } from "node:util";
 import type { Arguments, Backend, Context, Opened } from "../../bindings-js/backend.js";
-import { argumentsShape } from "../../bindings-js/casing.js";
-import { invalid, TxnstoreError } from "../../bindings-js/errors.js";
-import { operations } from "../../bindings-js/generated/shapes.js";
+import { methodShape } from "../../bindings-js/casing.js";
+import { closed, TxnstoreError } from "../../bindings-js/errors.js";
 import { limitListsWith, parse, stringify } from "../../bindings-js/json.js";
 import { newScopeNumber, trackScopesWith } from "../../bindings-js/scopes.js";
 import type { Integers } from "../../bindings-js/values.js";
@@ -126,9 +125,6 @@ class Call {
   }
 }
 
-/** The arguments that hold fields of txnstore's own. */
-const NESTED_SHAPES = { createTable: operations.create_table[0], files: operations.add_files[0].files[0] };
-
 /** The methods that give a store. */
 const OPENING = ["open", "actingAs"];
 
@@ -158,14 +154,14 @@ export class Native implements Backend {
   /** A waiter would otherwise keep a closed store open, and might be granted its lock. */
   async #stopCalls(): Promise<void> {
     const own = [...calls.values()].filter((call) => call.stores.includes(this));
-    for (const call of own) call.stop(invalid("the store is closed; open it again"));
+    for (const call of own) call.stop(closed());
     await Promise.all(own.map((call) => call.outcome));
   }
 
   async #run(method: string, args: Arguments, context: Context): Promise<Event> {
     const { signal } = context;
     signal?.throwIfAborted();
-    const json = stringify(args, { ...NESTED_SHAPES, arguments: argumentsShape(args.operation) });
+    const json = stringify(args, methodShape(args));
     const call = new Call(context, this.integers, method === "close" ? [] : this.stores);
     call.start(this.handle, method, json);
     const cancel = () => call.stop(signal?.reason);

@@ -12,8 +12,8 @@ use napi_derive::napi;
 use serde_json::json;
 use txnstore::interrupt::{self, Task};
 use txnstore::{ErrorKind, Progress};
+use txnstore_js::Arguments;
 
-use crate::arguments::Arguments;
 use crate::input::{Chunk, Input};
 use crate::logging;
 use crate::methods::{self, Call, Outcome, Target};

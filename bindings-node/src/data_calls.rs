@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use txnstore::data_calls::{Callback, DataCall, Handle, Host, Outcome as Returned, Target as On};
 use txnstore::{Data, Filter, Result, Scan};
 
-use crate::methods::{Call, Outcome, Target, handle, plain};
+use crate::methods::{Call, Outcome, Target, handle};
 use crate::rows::RowOptions;
 use crate::{ipc, rows};
 
@@ -19,10 +19,7 @@ pub fn is_write(method: &str) -> bool {
 pub fn run(on: On<'_>, mut call: Call<'_>) -> Result<Outcome> {
     match DataCall::find(&call.method.to_snake_case())?.run(on, &mut call)? {
         Returned::Json(json) => Ok(Outcome::Json(json)),
-        Returned::Answers(answers) => {
-            let typed = answers.into_iter().map(|(expression, answer)| (expression, answer.value, answer.data_type));
-            plain(typed.collect::<Vec<_>>())
-        }
+        Returned::Answers(answers) => Ok(Outcome::Json(txnstore_js::typed_answers(answers))),
         Returned::Scan(scan) if call.arguments.flag("asIpc")? => {
             handle(Target::Ipc(Mutex::new(Some(ipc::Encoder::new(scan.batches()?)?))), ())
         }

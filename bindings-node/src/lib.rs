@@ -3,7 +3,6 @@
 //! JavaScript starts each call through a [`channel::Channel`], by a method's name and JSON. The call
 //! runs on a thread of the [`pool`], and its outcome comes back as an event.
 
-mod arguments;
 pub mod channel;
 mod data_calls;
 mod input;

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::Target as On;
-use txnstore::operations::{TxnList, WriteIdList};
 use txnstore::{
-    Accuracy, Error, ErrorKind, LockGuard, ManualClock, OpenOptions, Progress, Result, Snapshot, Store, Table,
-    Transaction, TransactionOptions, Value, from_arrow_schema,
+    LockGuard, ManualClock, OpenOptions, Progress, Result, Snapshot, Store, Table, Transaction, Value,
+    from_arrow_schema,
 };
+use txnstore_js::{Arguments, unknown_method};
 
-use crate::arguments::Arguments;
 use crate::input::Input;
 use crate::pool::lock;
 use crate::{data_calls, ipc, rows};
@@ -78,10 +77,6 @@ fn lock_handle(guard: LockGuard) -> Result<Outcome> {
     handle(Target::Lock(Mutex::new(Some(guard))), id)
 }
 
-fn unknown(method: &str) -> Result<Outcome> {
-    Err(Error::new(ErrorKind::Internal, format!("the native module has no method {method}; build it again")))
-}
-
 fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outcome> {
     match method {
         "open" => {
@@ -98,20 +93,11 @@ fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outc
         }
         "advanceClock" => given.take("ms").map(|ms| CLOCK.advance(ms)).and_then(plain),
         "schemaOf" => {
-            let Value::Binary(bytes) = given.take("ipc")? else { return unknown(method) };
+            let Value::Binary(bytes) = given.take("ipc")? else { return Err(unknown_method(method)) };
             let schema = from_arrow_schema(&ipc::read(std::iter::once(Ok(bytes)))?.0)?;
             plain(schema.columns().map(|column| (&column.name, &column.data_type)).collect::<Vec<_>>())
         }
-        "parseColumnStatsAccurate" => plain(given.text("text")?.parse::<Accuracy>()?),
-        "formatColumnStatsAccurate" => plain(given.take::<Accuracy>("flags")?.to_string()),
-        "parseValidTxns" => plain(given.text("text")?.parse::<TxnList>()?),
-        "parseValidWriteIds" => plain(given.text("text")?.parse::<WriteIdList>()?),
-        "selectDirectories" => {
-            let (listing, txns): (Vec<String>, Option<String>) = (given.take("listing")?, given.take("validTxns")?);
-            let (write_ids, txns) = (given.text("validWriteIds")?.parse()?, txns.map(|text| text.parse()).transpose()?);
-            plain(txnstore::select_directories(&listing, &write_ids, txns.as_ref())?)
-        }
-        _ => unknown(method),
+        _ => txnstore_js::hive_rule(method, given).map(Outcome::Json),
     }
 }
 
@@ -123,17 +109,7 @@ fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
         "table" => table_handle(store.table(&given.text("name")?)?),
         "renameTable" => plain(store.rename_table(&given.text("name")?, &given.text("newName")?)?),
         "dropTable" => plain(store.drop_table(&given.text("name")?)?),
-        "transaction" => {
-            let options = TransactionOptions {
-                tables: given.take("tables")?,
-                lock: given.take("lock")?,
-                partitions: given.take("partitions")?,
-                timeout: given.timeout()?,
-                label: given.take("label")?,
-                ..Default::default()
-            };
-            handle(Target::Transaction(store.transaction(options)?), ())
-        }
+        "transaction" => handle(Target::Transaction(store.transaction(given.transaction_options()?)?), ()),
         "read" => match (given.take("tables")?, given.take("asOf")?) {
             (tables, Some(as_of)) => handle(Target::Snapshot(store.read_as_of(tables, as_of)?), ()),
             (tables, None) => handle(Target::Snapshot(store.read(tables)?), ()),
@@ -189,6 +165,6 @@ fn of_reader<T>(
     match (call.method, reader.as_mut()) {
         ("next", Some(reader)) => next(reader, call.arguments),
         ("close", _) => plain(reader.take().map(drop)),
-        (method, _) => unknown(method),
+        (method, _) => Err(unknown_method(method)),
     }
 }

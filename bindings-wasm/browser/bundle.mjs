@@ -16,6 +16,8 @@ for (const entry of ["index", "worker"]) {
     output: { file: join(here, "lib", `${entry}.js`), format: "es", comments: false },
   });
 }
+// It is no part of the package, but a test bundles it with the source.
+copyFileSync(glue, join(here, "..", "..", "target", "glue.js"));
 rmSync(glue);
 execFileSync("npx", ["--no", "--", "tsc", "--project", here], { stdio: "inherit" });
 copyFileSync(join(here, "..", "..", "LICENSE"), join(here, "lib", "LICENSE"));

@@ -131,6 +131,7 @@ function pausing(host) {
         await store.createTable("t");
         const [committing, reading] = [await store.transaction(), await store.read()];
         await txnstore.writeFile(`${await committing.writeDir("t")}/f`, new Uint8Array(1));
+        await committing.addFiles("t", [{ name: "f", size: 1 }]);
         await inWorker(() => {
           const post = postMessage;
           globalThis.postMessage = (answer) => answer.storeId || post(answer);

@@ -2,17 +2,16 @@
 
 import type { Arguments } from "../../../bindings-js/backend.js";
 import { argumentsShape } from "../../../bindings-js/casing.js";
-import { type ErrorFields, hasKind, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
+import { closed, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
-import { compute } from "./module.js";
 import type { Caller, Reply } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
 const WATCH_MS = 250;
 
-export interface LockStatus {
+interface LockStatus {
   lock_id: Integer;
   state: "acquired" | "waiting";
 }
@@ -20,15 +19,6 @@ export interface LockStatus {
 interface LockDetails {
   state: LockStatus["state"];
   needs_check: boolean;
-  blocked_by: unknown[];
-}
-
-export interface Wait {
-  /** What a time-out's message calls the lock. */
-  what: string;
-  txnId?: Integer;
-  timeoutMs?: number;
-  signal?: AbortSignal;
 }
 
 export class Connection {
@@ -62,10 +52,6 @@ export class Connection {
     return this.#closing !== undefined || this.parent?.isClosed === true;
   }
 
-  requireOpen(): void {
-    if (this.isClosed) throw invalid("the store is closed; open it again");
-  }
-
   /** The full path of a location as operations give it. */
   resolve(location: string): string {
     const { root } = this.transport;
@@ -75,18 +61,19 @@ export class Connection {
   }
 
   async call<Result>(operation: string, args: unknown = {}, watchMs?: number): Promise<Result> {
-    return parse(await this.callForJson(operation, args, watchMs), this.integers);
+    const reply = await this.send(operation, stringify(args, argumentsShape(operation)), watchMs);
+    if ("error" in reply) throw new TxnstoreError(parse(reply.error, this.integers));
+    return parse(reply.result, this.integers);
   }
 
-  async callForJson(operation: string, args: unknown, watchMs?: number): Promise<string> {
-    this.requireOpen();
-    const json = stringify(args, argumentsShape(operation));
-    const sent = this.transport.send(this.sender, { operation, args: json, watchMs });
+  /** With JSON both ways. */
+  async send(operation: string, args: string, watchMs?: number): Promise<Reply> {
+    if (this.isClosed) throw closed();
+    const sent = this.transport.send(this.sender, { operation, args, watchMs });
     this.#underWay.add(sent);
     const reply = await sent;
     this.#underWay.delete(sent);
-    if ("error" in reply) throw new TxnstoreError(parse(reply.error, this.integers));
-    return reply.result;
+    return reply;
   }
 
   /** The operation, with its `wait_ms`. */
@@ -95,25 +82,6 @@ export class Connection {
     if (status.state === "acquired" || !args.wait_ms) return status;
     const { state } = await this.#watch(status.lock_id, Number(args.wait_ms), signal);
     return { ...status, state };
-  }
-
-  /** Withdraws the request unless it is granted in time. */
-  async waitFor({ lock_id, state }: LockStatus, { what, txnId, timeoutMs, signal }: Wait): Promise<void> {
-    if (state === "acquired") return;
-    try {
-      const waitedMs = timeoutMs ?? (await this.call<{ lock_timeout_ms: Integer }>("get_timeouts")).lock_timeout_ms;
-      const seen = await this.#watch(lock_id, Number(waitedMs), signal);
-      if (seen.state === "acquired") return;
-      const facts = { what, waitedMs, blockedBy: seen.blocked_by };
-      const timeout = await compute<ErrorFields>("lockTimeoutError", facts, this.integers);
-      throw new TxnstoreError({ ...timeout, context: { ...timeout.context, txn_id: txnId ?? null } });
-    } catch (error) {
-      // If it went with its transaction, that one's error says why.
-      if (hasKind(error, "no_such_lock") && txnId) await this.call("get_snapshot", { txn_id: txnId });
-      const refusal = await this.call("unlock", { lock_id }).catch((refusal) => refusal);
-      const wasGrantedAfterAll = hasKind(refusal, "txn_open") && hasKind(error, "lock_timeout");
-      if (!wasGrantedAfterAll) throw error;
-    }
   }
 
   /** Lets the calls that are under way have their answers first. */
@@ -133,7 +101,7 @@ export class Connection {
   }
 }
 
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
     const giveUp = () => reject(signal?.reason);
     if (signal?.aborted) giveUp();

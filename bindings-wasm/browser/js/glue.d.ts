@@ -1,6 +1,7 @@
 /** What `xtask browser` makes of `src/lib.rs`. Errors are thrown as their JSON. */
 
 import type { Bytes } from "./bytes.js";
+import type { Connection } from "./connection.js";
 
 export interface World {
   now(): number;
@@ -14,11 +15,33 @@ export interface Database {
   free(): void;
 }
 
+export interface Handle {
+  start(method: string, args: string, scope: number): Job;
+}
+
+export interface Job {
+  /** Its result, or nothing while it waits. */
+  poll(port: Port, isStopped: boolean): string | undefined;
+  free(): void;
+}
+
+/** What a job calls. `src/job.rs` says why. */
+export interface Port {
+  readonly id: number;
+  request(service: string, name: string, args: string): void;
+  takeReply(): string | undefined;
+  wake(): void;
+  report(progress: string): void;
+  keep(handle: Handle): void;
+  spawn(job: Job): void;
+}
+
 export interface Glue {
   (source: { module_or_path: WebAssembly.Module }): Promise<unknown>;
   Database: new (bytes: Bytes, world: World) => Database;
+  Handle: new (connection: Connection) => Handle;
   compute(name: string, args: string): string;
-  reportPanics(world: World): void;
+  reportPanics(listener: Pick<World, "reportPanic">): void;
 }
 
 export default function createGlue(): Glue;

@@ -17,4 +17,4 @@ export const {
   parseValidTxns,
   parseColumnStatsAccurate,
   formatColumnStatsAccurate,
-} = hiveRules((name, args) => compute(name, args, "auto"));
+} = hiveRules(compute);

@@ -3,7 +3,6 @@
 import type { Arguments } from "../../../bindings-js/backend.js";
 import { TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
-import type { Integers } from "../../../bindings-js/values.js";
 import { instantiate } from "./engine.js";
 import type { Glue } from "./glue.js";
 
@@ -34,15 +33,14 @@ export function loadModule(): Promise<WebAssembly.Module> {
   return compiled;
 }
 
-/** The arguments may be JSON already. */
-export async function compute<Result>(name: string, args: Arguments | string, integers: Integers): Promise<Result> {
-  const json = typeof args === "string" ? args : stringify(args);
+export async function compute<Result>(name: string, args: Arguments): Promise<Result> {
+  const json = stringify(args);
   const module = await loadModule();
   try {
     instance ??= instantiate(module);
-    return parse((await instance).compute(name, json), integers);
+    return parse((await instance).compute(name, json), "auto");
   } catch (thrown) {
-    if (typeof thrown === "string") throw new TxnstoreError(parse(thrown, integers));
+    if (typeof thrown === "string") throw new TxnstoreError(parse(thrown, "auto"));
     instance = undefined;
     throw new TxnstoreError({ kind: "internal", message: `unexpected fault: ${thrown}` });
   }

@@ -45,11 +45,11 @@ export async function open(target: string, options?: OpenOptions): Promise<Store
     // The first answer shows that there is an owner, and that the store is sound.
     await connection.call("get_timeouts");
     if (given.token != null) connection = await connection.authenticated(given.token);
+    return storeOver(new WithPartitionDates(await StoreBackend.over(connection, module)));
   } catch (error) {
     await connection.close();
     throw error;
   }
-  return storeOver(new WithPartitionDates(new StoreBackend(connection)));
 }
 
 /** The store counts only once it has passed its own check. */
@@ -57,7 +57,7 @@ async function load(module: WebAssembly.Module, target: string, archive: Blob | 
   const isBytes = archive instanceof Blob || archive instanceof ArrayBuffer || ArrayBuffer.isView(archive);
   if (!isBytes) throw invalid("archive must be a Blob, an ArrayBuffer or a typed array");
   const tab = joinTabs(module, target, { exclusive: true, archive: new Blob([archive]) });
-  const store = storeOver(new StoreBackend(new Connection(tab, {}, "auto")));
+  const store = storeOver(await StoreBackend.over(new Connection(tab, {}, "auto"), module));
   try {
     const [problem] = await store.check();
     if (problem) throw damagedArchive(problem);

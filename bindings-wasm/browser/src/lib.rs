@@ -1,22 +1,22 @@
-//! The core for browsers. It runs one operation at a time and keeps nothing between them but the
-//! open database, so JavaScript can throw it away after a trap and lose nothing. Waiting,
-//! heartbeats and the hand-over between tabs are JavaScript's.
+//! The core for browsers. One module serves in two roles, each in an instance of its own, so that a
+//! trap in one leaves the other be:
+//!
+//! - A `Database` runs operations on the store's file, in the owner's worker.
+//! - A `Handle` and its `Job`s are the core's sessions, in the page.
 
-mod functions;
+mod database;
+mod files;
 mod host;
+mod job;
+mod methods;
+mod page;
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use redb::StorageBackend;
-use serde::Deserialize;
-use serde_json::{Value as Json, json};
-use txnstore_core::operations::Call;
-use txnstore_core::storage::{Changes, Storage, StoreFile, View};
-use txnstore_core::{Caller, Engine, Error, Host, OpenerId, Result, Store};
+use serde_json::json;
+use txnstore_core::Error;
+use txnstore_js::Arguments;
 use wasm_bindgen::prelude::*;
 
-use self::host::{Bytes, World};
+use self::host::World;
 
 /// Tells `listener` the message of a panic, which is otherwise lost in the trap.
 #[wasm_bindgen(js_name = reportPanics)]
@@ -24,96 +24,18 @@ pub fn report_panics(listener: World) {
     std::panic::set_hook(Box::new(move |panic| listener.report_panic(&panic.to_string())));
 }
 
-/// Results cross as JSON, and so do errors, which are thrown.
-fn reply(result: Result<Json>) -> Result<String, String> {
+/// Runs a function that needs no store.
+#[wasm_bindgen]
+pub fn compute(name: &str, arguments: &str) -> Result<String, String> {
+    let result = Arguments::parse(arguments).and_then(|given| txnstore_js::hive_rule(name, given));
     result.map(|json| json.to_string()).map_err(thrown)
 }
 
+/// Results cross as JSON, and so do errors, which are thrown.
 fn thrown(error: Error) -> String {
     json!(error).to_string()
 }
 
-fn parse(arguments: &str) -> Result<Json> {
-    serde_json::from_str(arguments).map_err(|cause| Error::invalid(format!("unreadable arguments: {cause}")))
-}
-
-/// Runs a function that needs no store.
-#[wasm_bindgen]
-pub fn compute(name: &str, arguments: &str) -> Result<String, String> {
-    reply(parse(arguments).and_then(|arguments| functions::run(name, arguments)))
-}
-
-/// Who sent a call.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Sender {
-    opener: OpenerId,
-    user: Option<String>,
-    acting_as: Option<String>,
-}
-
-#[wasm_bindgen]
-pub struct Database {
-    storage: SharedStorage,
-    world: Arc<World>,
-}
-
-#[wasm_bindgen]
-impl Database {
-    /// The store in these bytes, made if there are none.
-    #[wasm_bindgen(constructor)]
-    pub fn open(bytes: Bytes, world: World) -> Result<Self, String> {
-        if bytes.len().is_ok_and(|size| size == 0) {
-            let mut secret = [0; 8];
-            world.fill_random(&mut secret).map_err(thrown)?;
-            StoreFile::create(bytes.clone(), u64::from_le_bytes(secret)).map_err(thrown)?;
-        }
-        let storage = SharedStorage(Arc::new(StoreFile::verified(|| bytes.clone()).map_err(thrown)?));
-        Ok(Self { storage, world: Arc::new(world) })
-    }
-
-    /// Runs an operation. `request_id` is for one that brings none of its own.
-    pub fn call(
-        &self,
-        sender: &str,
-        operation: &str,
-        arguments: &str,
-        request_id: Option<String>,
-    ) -> Result<String, String> {
-        let run = || {
-            let mut call = Call::from_json(operation, parse(arguments)?)?;
-            call.request_id = call.request_id.or(request_id.filter(|_| call.request.takes_request_id()));
-            self.store_for(sender)?.ops().connection().call(call)?.to_json()
-        };
-        reply(run())
-    }
-
-    fn store_for(&self, sender: &str) -> Result<Store> {
-        let Sender { opener, user, acting_as } = txnstore_core::operations::from_json(parse(sender)?)?;
-        let mut caller = Caller::default();
-        (caller.opener, caller.user) = (Some(opener), user);
-        let store = Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?));
-        match acting_as {
-            Some(user) => store.acting_as(&user),
-            None => Ok(store),
-        }
-    }
-}
-
-/// An engine has one caller, and every tab is another.
-#[derive(Clone)]
-struct SharedStorage(Arc<StoreFile>);
-
-impl Storage for SharedStorage {
-    fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
-        self.0.read(work)
-    }
-
-    fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
-        self.0.write(patience, work)
-    }
-
-    fn vacuum(&self, patience: Duration) -> Result<()> {
-        self.0.vacuum(patience)
-    }
+fn parse(json: &str) -> Result<serde_json::Value, Error> {
+    serde_json::from_str(json).map_err(|cause| Error::invalid(format!("unreadable arguments: {cause}")))
 }

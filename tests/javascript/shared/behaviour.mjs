@@ -424,6 +424,20 @@ export const cases = {
     await isIdle(store);
   },
 
+  async "an exception from a progress callback is the call's error"(host) {
+    const { store } = host;
+    await store.createTable("t");
+    await store.transaction((txn) => addFile(host, txn, "t", { rowCount: 1 }));
+    await store.dropTable("t");
+    const mine = new RangeError("mine");
+    const progress = () => {
+      throw mine;
+    };
+    same((await reasonOf(store.maintain({ retentionMs: 0, progress }))) === mine, true);
+    same((await store.maintain({ retentionMs: 0 })).failures, []);
+    same(await store.ops.listGarbage({ retentionMs: 0 }), []);
+  },
+
   async "a store that acts as a user has that user's rights"(host) {
     const { store } = host;
     await store.createTable("t");

@@ -12,9 +12,9 @@ use wasm_bindgen_cli_support::Bindgen;
 pub fn package(module: &Path, directory: &Path) -> crate::Outcome {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).no_modules(true)?.omit_default_module_path(true);
-    let mut output = bindgen.remove_name_section(true).remove_producers_section(true).generate_output()?;
+    let mut output = bindgen.demangle(false).generate_output()?;
     fs::create_dir_all(directory)?;
     let glue = format!("export default function createGlue() {{\n{}\nreturn wasm_bindgen;\n}}\n", output.js());
     fs::write(directory.join("glue.js"), glue)?;
-    Ok(fs::write(directory.join("txnstore.wasm"), output.wasm_mut().emit_wasm())?)
+    Ok(fs::write(directory.join("txnstore.wasm"), crate::function_order::by_name(&output.wasm_mut().emit_wasm())?)?)
 }

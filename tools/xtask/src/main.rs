@@ -3,6 +3,7 @@
 mod browser;
 mod component;
 mod data_calls;
+mod function_order;
 mod python;
 mod typescript;
 mod wit;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
-use txnstore::operations::from_json;
-use txnstore::{Error, Result};
+use txnstore_core::operations::from_json;
+use txnstore_core::{Error, Result, TransactionOptions};
 
 pub struct Arguments(Map<String, Json>);
 
@@ -33,5 +33,16 @@ impl Arguments {
 
     pub fn timeout(&mut self) -> Result<Option<Duration>> {
         Ok(self.take::<Option<u64>>("timeoutMs")?.map(Duration::from_millis))
+    }
+
+    pub fn transaction_options(&mut self) -> Result<TransactionOptions> {
+        Ok(TransactionOptions {
+            tables: self.take("tables")?,
+            lock: self.take("lock")?,
+            partitions: self.take("partitions")?,
+            timeout: self.timeout()?,
+            label: self.take("label")?,
+            ..Default::default()
+        })
     }
 }

@@ -1,0 +1,90 @@
+//! The store's file. It runs one operation at a time and keeps nothing between them but the open
+//! database, so JavaScript can throw it away after a trap and lose nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use redb::StorageBackend;
+use serde::Deserialize;
+use txnstore_core::operations::Call;
+use txnstore_core::storage::{Changes, Storage, StoreFile, View};
+use txnstore_core::{Caller, Engine, Host, OpenerId, Result, Store};
+use wasm_bindgen::prelude::*;
+
+use crate::host::{Bytes, World};
+use crate::{parse, thrown};
+
+/// Who sent a call.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Sender {
+    opener: OpenerId,
+    user: Option<String>,
+    acting_as: Option<String>,
+}
+
+#[wasm_bindgen]
+pub struct Database {
+    storage: SharedStorage,
+    world: Arc<World>,
+}
+
+#[wasm_bindgen]
+impl Database {
+    /// The store in these bytes, made if there are none.
+    #[wasm_bindgen(constructor)]
+    pub fn open(bytes: Bytes, world: World) -> Result<Self, String> {
+        if bytes.len().is_ok_and(|size| size == 0) {
+            let mut secret = [0; 8];
+            world.fill_random(&mut secret).map_err(thrown)?;
+            StoreFile::create(bytes.clone(), u64::from_le_bytes(secret)).map_err(thrown)?;
+        }
+        let storage = SharedStorage(Arc::new(StoreFile::verified(|| bytes.clone()).map_err(thrown)?));
+        Ok(Self { storage, world: Arc::new(world) })
+    }
+
+    /// Runs an operation. `request_id` is for one that brings none of its own.
+    pub fn call(
+        &self,
+        sender: &str,
+        operation: &str,
+        arguments: &str,
+        request_id: Option<String>,
+    ) -> Result<String, String> {
+        let run = || {
+            let mut call = Call::from_json(operation, parse(arguments)?)?;
+            call.request_id = call.request_id.or(request_id.filter(|_| call.request.takes_request_id()));
+            self.store_for(sender)?.ops().connection().call(call)?.to_json()
+        };
+        run().map(|json| json.to_string()).map_err(thrown)
+    }
+
+    fn store_for(&self, sender: &str) -> Result<Store> {
+        let Sender { opener, user, acting_as } = txnstore_core::operations::from_json(parse(sender)?)?;
+        let mut caller = Caller::default();
+        (caller.opener, caller.user) = (Some(opener), user);
+        let store = Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?));
+        match acting_as {
+            Some(user) => store.acting_as(&user),
+            None => Ok(store),
+        }
+    }
+}
+
+/// An engine has one caller, and every tab is another.
+#[derive(Clone)]
+struct SharedStorage(Arc<StoreFile>);
+
+impl Storage for SharedStorage {
+    fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
+        self.0.read(work)
+    }
+
+    fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
+        self.0.write(patience, work)
+    }
+
+    fn vacuum(&self, patience: Duration) -> Result<()> {
+        self.0.vacuum(patience)
+    }
+}
