@@ -22,9 +22,17 @@ type Names = Vec<String>;
 
 /// What answers an aggregate when the statistics cannot.
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(try_from = "String")]
 enum Fallback {
     Scan,
+}
+
+impl TryFrom<String> for Fallback {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        if word == "scan" { Ok(Self::Scan) } else { Err(r#"a fallback must be "scan", or left out"#) }
+    }
 }
 
 data_calls! {
