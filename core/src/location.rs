@@ -61,7 +61,7 @@ pub fn join(first: &str, second: &str) -> String {
 }
 
 /// The full path or URL of a location, in a store at `root`.
-pub(crate) fn resolve(root: &str, location: &str) -> String {
+pub fn resolve(root: &str, location: &str) -> String {
     join(if Location::of(location) == Location::Inside { root } else { "" }, location)
 }
 

@@ -69,6 +69,38 @@ inEachBrowser((host) => {
     });
   });
 
+  test("on a full quota, reads, aborts, drops and cleaning go on, and make room", async (t) => {
+    const [, other] = await sharingSmallSite(t, 2);
+    await other.evaluate(async (name) => {
+      await Promise.all([store.createTable("big"), store.createTable("t")]);
+      const write = async (txn, table, size) =>
+        txnstore.writeFile(`${await txn.writeDir(table)}/f`, new Uint8Array(size));
+      await store.transaction((txn) => write(txn, "big", 12 << 20));
+      const unfinished = await store.transaction();
+      await write(unfinished, "t", 1);
+      await fill();
+      const grow = async () => {
+        for (let made = 0; ; made++)
+          await store.createTable(`t${made}`, { properties: { filler: "x".repeat(50_000) } });
+      };
+      await fails(grow(), "io", "quota");
+      // These need no room by the core's rule, yet they make the records' file grow.
+      const sizeNow = async () => (await txnstore.readFile(`${name}/txnstore.redb`)).size;
+      for (const before = await sizeNow(); (await sizeNow()) <= before; ) {
+        await store.ops.abortTxns({ txnIds: await store.ops.openTxns({ count: 500 }) });
+      }
+      await fill();
+      await fails(store.createTable("small"), "io", "quota");
+      same((await store.read((snapshot) => snapshot.files("big"))).length, 1);
+      await unfinished.abort();
+      await store.dropTable("big");
+      const { failures, filesDeleted } = await store.maintain({ retentionMs: 0 });
+      same([failures, filesDeleted], [[], 2]);
+      await store.transaction((txn) => write(txn, "t", 1000));
+      same(await store.check(), []);
+    }, other.storeName);
+  });
+
   test("cleaning with no retention leaves no replaced value in the records' file, and loses nothing else", async (t) => {
     const [owner, other] = await host.sharing(t, 2);
     const isInFile = async (name, text) => {

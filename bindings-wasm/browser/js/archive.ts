@@ -8,6 +8,7 @@ import {
   failureTo,
   openDirectory,
   RECORDS_FILE,
+  RESERVE_FILE,
   readFile,
   remove,
   removeIfEmpty,
@@ -63,7 +64,7 @@ export async function undoUnfinishedLoad(root: string): Promise<void> {
   if (!mark) return;
   // What follows the last line's end is nothing, or a name that was cut short.
   for (const name of (await mark.text()).split("\n").slice(0, -1)) await remove(`${root}/${name}`);
-  for (const name of [WITNESS_FILE, LOADING_MARK]) await remove(`${root}/${name}`);
+  for (const name of [RESERVE_FILE, WITNESS_FILE, LOADING_MARK]) await remove(`${root}/${name}`);
   await removeIfEmpty(root);
 }
 

@@ -56,17 +56,21 @@ export function causeOf(error: unknown): string {
 export class Bytes {
   /** Rises with every write. */
   writes = 0;
+  /** As it was last seen. Asking Firefox takes as long as a small call does. */
+  knownSize = 0;
   /** Why the file last failed, after which redb must be opened again. */
   failure: { cause: string; wasGrowing: boolean } | undefined;
 
   constructor(private readonly file: SyncFile) {}
 
   size(): number {
-    return this.#attempt(() => this.file.getSize());
+    this.knownSize = this.#attempt(() => this.file.getSize());
+    return this.knownSize;
   }
 
   resize(size: number): void {
     this.#attempt(() => this.file.truncate(size), size > this.size());
+    this.knownSize = size;
   }
 
   read(at: number, into: Uint8Array): void {

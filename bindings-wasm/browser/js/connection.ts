@@ -52,12 +52,9 @@ export class Connection {
     return this.#closing !== undefined || this.parent?.isClosed === true;
   }
 
-  /** The full path of a location as operations give it. */
-  resolve(location: string): string {
-    const { root } = this.transport;
-    return root === undefined || location.startsWith("/") || location.includes("://")
-      ? location
-      : `${root}/${location}`;
+  /** The directory that relative locations start from, or "" in memory. */
+  get root(): string {
+    return this.transport.root ?? "";
   }
 
   async call<Result>(operation: string, args: unknown = {}, watchMs?: number): Promise<Result> {

@@ -3,6 +3,7 @@
 import { Bytes, type SyncFile } from "./bytes.js";
 import createGlue, { type Database, type Glue, type World } from "./glue.js";
 import { type Refusal, type Reply, type Request, refusal, type Sender } from "./protocol.js";
+import type { Reserve } from "./reserve.js";
 
 /** A time-out announces itself to nobody, so a waiter also looks this often. */
 const LOOK_MS = 50;
@@ -18,19 +19,22 @@ export class Engine {
   readonly #file: SyncFile;
   readonly #bytes: Bytes;
   readonly #world: World;
+  readonly #reserve: Reserve | undefined;
   readonly #watchers = new Set<() => void>();
   #database: Database | undefined;
   #opening: Promise<Refusal | undefined> | undefined;
   #panic: string | undefined;
   #isClosed = false;
 
-  constructor(module: WebAssembly.Module, file: SyncFile, isAlive: World["isAlive"]) {
+  constructor(module: WebAssembly.Module, file: SyncFile, isAlive: World["isAlive"], reserve?: Reserve) {
+    this.#reserve = reserve;
     this.#module = module;
     this.#file = file;
     this.#bytes = new Bytes(file);
     this.#world = {
       now: () => Date.now(),
       isAlive,
+      hasRoom: () => reserve?.isWholeFor(this.#bytes.knownSize) ?? true,
       fillRandom: (bytes) => crypto.getRandomValues(bytes),
       reportPanic: (message) => (this.#panic = message),
     };
@@ -40,12 +44,7 @@ export class Engine {
   async call(sender: Sender, request: Request): Promise<Reply> {
     const deadline = performance.now() + (request.watchMs ?? 0);
     for (;;) {
-      while (!this.#database) {
-        if (this.#isClosed) return refusal("unavailable", "the store is being closed");
-        const failure = await this.open();
-        if (failure) return failure;
-      }
-      const reply = this.#run(this.#database, sender, request);
+      const reply = await this.#runWithReserve(sender, request);
       const remaining = deadline - performance.now();
       if (remaining <= 0 || !isStillWaiting(reply)) return reply;
       await this.#nextWrite(Math.min(remaining, LOOK_MS));
@@ -67,6 +66,26 @@ export class Engine {
     }
     this.#database = undefined;
     this.#file.close();
+  }
+
+  /** A call for which the file could not grow has changed nothing, and is run again in the reserve's room. */
+  async #runWithReserve(sender: Sender, request: Request): Promise<Reply> {
+    const reserve = this.#reserve;
+    const reply = await this.#runOnceOpen(sender, request, reserve);
+    if (!reserve || !("couldNotGrow" in reply)) return reply;
+    const second = await reserve.lendTo(() => this.#runOnceOpen(sender, request));
+    await reserve.refill(this.#bytes.knownSize);
+    return second;
+  }
+
+  async #runOnceOpen(sender: Sender, request: Request, toRefill?: Reserve): Promise<Reply> {
+    for (;;) {
+      if (this.#isClosed) return refusal("unavailable", "the store is being closed");
+      const failure = this.#database ? undefined : await this.open();
+      if (failure) return failure;
+      await toRefill?.refill(this.#bytes.knownSize);
+      if (this.#database) return this.#run(this.#database, sender, request);
+    }
   }
 
   async #openAfresh(): Promise<Refusal | undefined> {
@@ -106,9 +125,10 @@ export class Engine {
   }
 
   /** A commit that could not get room for its pages cannot have landed. */
-  #settled(error: string): Refusal {
+  #settled(error: string): Refusal & { couldNotGrow?: true } {
     const { failure } = this.#bytes;
-    return failure?.wasGrowing ? refusal("io", `cannot grow the store's file: ${failure.cause}`) : { error };
+    if (!failure?.wasGrowing) return { error };
+    return { ...refusal("io", `cannot grow the store's file: ${failure.cause}`), couldNotGrow: true };
   }
 
   #nextWrite(atMostMs: number): Promise<void> {

@@ -6,6 +6,7 @@ import type { Connection } from "./connection.js";
 export interface World {
   now(): number;
   isAlive(opener: number): boolean;
+  hasRoom(): boolean;
   fillRandom(bytes: Uint8Array<ArrayBuffer>): void;
   reportPanic(message: string): void;
 }

@@ -4,6 +4,7 @@ import { invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { causeOf } from "./bytes.js";
 
 export const RECORDS_FILE = "txnstore.redb";
+export const RESERVE_FILE = "txnstore.reserve";
 export const WITNESS_FILE = "txnstore.witness";
 
 function partsOf(path: string): string[] {

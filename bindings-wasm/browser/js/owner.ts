@@ -7,6 +7,7 @@ import { HeldFile, UNFINISHED_MARK } from "./held_file.js";
 import { knock } from "./locks.js";
 import { failureTo, openDirectory, RECORDS_FILE, unlessMissing } from "./opfs.js";
 import { type Answer, type Envelope, lost, type Notice, namesOf, refusal, refusalFor, type Start } from "./protocol.js";
+import { Reserve } from "./reserve.js";
 
 /** Every write looks whether the store is still there. Reads do this often, since a look takes longer than they do. */
 const ROUND_MS = 1000;
@@ -117,8 +118,8 @@ export class Owner {
     if (!file) return this.#giveWay();
     try {
       const isAlive = (opener: number) => opener === this.#opener || this.#others.has(opener);
-      const engine = new Engine(this.#module, file, isAlive);
       const directory = await openDirectory(this.#root);
+      const engine = new Engine(this.#module, file, isAlive, new Reserve(directory));
       if (await unlessMissing(directory.getFileHandle(UNFINISHED_MARK))) {
         file.truncate(0);
         const failure = await engine.open();

@@ -8,7 +8,7 @@ use redb::StorageBackend;
 use serde::Deserialize;
 use txnstore_core::operations::Call;
 use txnstore_core::storage::{Changes, Storage, StoreFile, View};
-use txnstore_core::{Caller, Engine, Host, OpenerId, Result, Store};
+use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Result, Store};
 use wasm_bindgen::prelude::*;
 
 use crate::host::{Bytes, World};
@@ -39,8 +39,8 @@ impl Database {
             world.fill_random(&mut secret).map_err(thrown)?;
             StoreFile::create(bytes.clone(), u64::from_le_bytes(secret)).map_err(thrown)?;
         }
-        let storage = SharedStorage(Arc::new(StoreFile::verified(|| bytes.clone()).map_err(thrown)?));
-        Ok(Self { storage, world: Arc::new(world) })
+        let (file, world) = (StoreFile::verified(|| bytes.clone()).map_err(thrown)?, Arc::new(world));
+        Ok(Self { storage: SharedStorage { file: Arc::new(file), world: world.clone() }, world })
     }
 
     /// Runs an operation. `request_id` is for one that brings none of its own.
@@ -73,18 +73,30 @@ impl Database {
 
 /// An engine has one caller, and every tab is another.
 #[derive(Clone)]
-struct SharedStorage(Arc<StoreFile>);
+struct SharedStorage {
+    file: Arc<StoreFile>,
+    world: Arc<World>,
+}
 
 impl Storage for SharedStorage {
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
-        self.0.read(work)
+        self.file.read(work)
     }
 
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {
-        self.0.write(patience, work)
+        self.file.write(patience, work)
+    }
+
+    fn require_room(&self) -> Result<()> {
+        if self.world.has_room() {
+            return Ok(());
+        }
+        let message = "the browser's storage quota for this site is full, so nothing was written; \
+                       make room, as maintain({ retentionMs: 0 }) may";
+        Err(Error::new(ErrorKind::Io, message))
     }
 
     fn vacuum(&self, patience: Duration) -> Result<()> {
-        self.0.vacuum(patience)
+        self.file.vacuum(patience)
     }
 }

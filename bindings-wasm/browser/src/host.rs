@@ -29,6 +29,8 @@ extern "C" {
     fn now(this: &World) -> f64;
     #[wasm_bindgen(method, js_name = isAlive)]
     fn has_opener(this: &World, opener: f64) -> bool;
+    #[wasm_bindgen(method, js_name = hasRoom)]
+    pub fn has_room(this: &World) -> bool;
     #[wasm_bindgen(method, js_name = fillRandom)]
     fn randomize(this: &World, bytes: &mut [u8]);
     #[wasm_bindgen(method, js_name = reportPanic)]

@@ -19,8 +19,8 @@ extern "C" {
 
     #[wasm_bindgen(method, getter, js_name = isClosed)]
     fn has_closed(this: &Connection) -> bool;
-    #[wasm_bindgen(method, js_name = resolve)]
-    fn full_path(this: &Connection, location: &str) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn root(this: &Connection) -> String;
 
     #[wasm_bindgen(js_namespace = performance, js_name = now)]
     fn milliseconds() -> f64;
@@ -39,7 +39,7 @@ impl AsyncOps for Connection {
 
 impl Platform for Connection {
     fn resolve(&self, location: &str) -> String {
-        self.full_path(location)
+        txnstore_core::location::resolve(&self.root(), location)
     }
 
     fn is_closed(&self) -> bool {
