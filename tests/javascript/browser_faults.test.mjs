@@ -107,9 +107,11 @@ test("what a collected handle held is ended", async () => {
 test("a trap among the sessions fails every call that waits, and closes the store", async () => {
   const store = await open();
   const [txn] = await store.open("transaction", {});
-  store.connection.resolve = () => {
-    throw new WebAssembly.RuntimeError("unreachable");
-  };
+  Object.defineProperty(store.connection, "root", {
+    get() {
+      throw new WebAssembly.RuntimeError("unreachable");
+    },
+  });
   const calls = [txn.ask("writeDir", { table: "t" }), txn.ask("commit")];
   await Promise.all(calls.map((call) => assert.rejects(call, { kind: "internal", message: /unreachable/ })));
   await assert.rejects(store.ask("call", { operation: "tables" }), /closed/);
