@@ -4,10 +4,13 @@ import { answersOf } from "./aggregate.js";
 import type { Context } from "./backend.js";
 import { askInScope } from "./callbacks.js";
 import { fromWire, type Shape, toWire } from "./casing.js";
+import { chunksOf, type Data } from "./data.js";
 import { invalid } from "./errors.js";
 import { operations } from "./generated/shapes.js";
 import type { CallTarget, Request, Sender } from "./handle_methods.js";
+import { Scan } from "./scan.js";
 
+export { filterJson as filter } from "./given.js";
 export { listed as names } from "./options.js";
 
 export function plain(value: unknown): unknown {
@@ -21,6 +24,15 @@ export function fallback(value: unknown): unknown {
 
 export function files(value: unknown): unknown {
   return toWire(value, operations.add_files[0].files[0], "files");
+}
+
+export function rows(data: Data, { args, context }: Request, omitsUndefined = false): void {
+  args.isStream = !Array.isArray(data);
+  context.data = chunksOf(data, { omitsUndefined });
+}
+
+export function keyedRows(data: Data, request: Request): void {
+  rows(data, request, true);
 }
 
 export function progress(callback: Context["progress"], { context }: Request): void {
@@ -51,4 +63,13 @@ export function writing(shape: Shape): Sender {
 export const committing: Sender = async (handle, method, request) => {
   const { args, context } = request();
   return fromWire(await askInScope(handle.backend, method, args, context));
+};
+
+export const scanning: Sender = (handle, method, request) => {
+  return new Scan(async (form) => {
+    const { args, context: own } = request();
+    const context = handle.within?.(own) ?? own;
+    const [reader, facts] = await handle.backend.open(method, { ...args, ...form }, context);
+    return { reader, facts, context };
+  });
 };

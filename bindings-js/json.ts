@@ -41,7 +41,7 @@ export function stringify(args: unknown, shape: Shape = {}): string {
 }
 
 /** Gives the error, as JSON, if a list of this length is too long. */
-type ListLimit = (length: number, isInFilter: boolean) => string | null;
+type ListLimit = (length: number, isInFilter: boolean) => string | null | undefined;
 
 let refusalOfList: ListLimit | undefined;
 

@@ -1,6 +1,7 @@
-import type { Arguments, Backend, Context, Opened } from "./backend.js";
+import type { Arguments, Backend, Opened } from "./backend.js";
 import { askInScope, type Callback, holding, parted } from "./callbacks.js";
 import { toWire } from "./casing.js";
+import { type ArrowSchema, ipcOf, isArrowSchema } from "./data.js";
 import { dataCalls } from "./generated/data_calls.js";
 import type { LockType, Operations, PartitionArgument, PartitionsArgument } from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
@@ -9,14 +10,14 @@ import { Lock } from "./lock.js";
 import { call, operationsOf } from "./ops.js";
 import { type CallOptions, checked, listed, type WaitOptions, wholeMilliseconds } from "./options.js";
 import { asyncDispose } from "./scopes.js";
-import type { Snapshot } from "./snapshot.js";
-import type { Table } from "./table.js";
-import type { Transaction } from "./transaction.js";
+import { Snapshot } from "./snapshot.js";
+import { Table } from "./table.js";
+import { Transaction } from "./transaction.js";
 import type { Integer, Mapping } from "./values.js";
 
 export interface CreateTableOptions extends CallOptions {
-  /** Names and type names, as in `{ id: "int64" }`. With none, the first write sets it. */
-  schema?: Mapping<string>;
+  /** An Arrow schema, or names and type names as in `{ id: "int64" }`. With none, the first write sets it. */
+  schema?: Mapping<string> | ArrowSchema;
   partitionKeys?: readonly string[];
   /** An empty directory; by default `<database>.db/<table>` in the store. */
   location?: string;
@@ -25,7 +26,7 @@ export interface CreateTableOptions extends CallOptions {
   managed?: boolean;
   /** Gives the table if it exists and agrees with the other options. */
   existOk?: boolean;
-  /** Has Node take over the Parquet files at `location`, in place. */
+  /** Takes over the Parquet files at `location`, in place. */
   adopt?: boolean;
 }
 
@@ -60,41 +61,34 @@ type Names = string | readonly string[];
 /** The options, of which the main one may also stand before the rest. */
 type Given<Main, Options> = [] | [Main | Options | undefined] | [Main | undefined, Options | undefined];
 
-/** A host's own kinds of handle. */
-export interface Kinds<T, S, X> {
-  store(backend: Backend): unknown;
-  table(backend: Backend, name: string, ops: Operations): T;
-  snapshot(backend: Backend, context: Context): S;
-  transaction(backend: Backend, context: Context): X;
-}
-
 /** An open store. Without a callback, `transaction`, `read`, `locked` and `mutex` give a handle to end oneself. */
-export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X extends Transaction = Transaction> {
+export class Store {
   /** Every operation, as a typed method. */
   readonly ops: Operations;
   readonly #backend: Backend;
-  readonly #kinds: Kinds<T, S, X>;
 
   /** @internal */
-  constructor(backend: Backend, kinds: Kinds<T, S, X>) {
+  constructor(backend: Backend) {
     this.#backend = backend;
-    this.#kinds = kinds;
     this.ops = operationsOf(backend);
     // So that printing a store does not list every operation.
     Object.defineProperty(this, "ops", { enumerable: false });
   }
 
-  /** Makes a table named `[catalog.]database.table`. */
-  async createTable(name: string, options?: CreateTableOptions): Promise<T> {
+  /** Makes a table named `[catalog.]database.table`. In Node a relative `location` starts at the working directory, unless it is a server's. */
+  async createTable(name: string, options?: CreateTableOptions): Promise<Table> {
     const known = ["schema", "partitionKeys", "location", "properties", "managed", "existOk", "adopt"] as const;
     const { signal, partitionKeys, ...rest } = checked(options, ...known);
+    if (isArrowSchema(rest.schema)) {
+      rest.schema = new Map(await this.#backend.ask<[string, string][]>("schemaOf", { ipc: await ipcOf(rest.schema) }));
+    }
     const definition = { table: name, partitionKeys: listed(partitionKeys ?? []), ...rest };
     const createTable = toWire(definition, operations.create_table[0], "createTable");
     return this.#table(await this.#backend.open("createTable", { createTable }, { signal }));
   }
 
   /** The table of this name. */
-  async table(name: string): Promise<T> {
+  async table(name: string): Promise<Table> {
     return this.#table(await this.#backend.open("table", { name }));
   }
 
@@ -114,10 +108,14 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
   }
 
   /** A transaction over any number of tables. It opens at its first use, or at once with `lock`. */
-  transaction<R>(callback: Callback<X, R>): Promise<R>;
-  transaction<R>(options: TransactionOptions | Names | undefined, callback: Callback<X, R>): Promise<R>;
-  transaction<R>(tables: Names | undefined, options: TransactionOptions, callback: Callback<X, R>): Promise<R>;
-  transaction(...options: Given<Names, TransactionOptions>): Promise<X>;
+  transaction<R>(callback: Callback<Transaction, R>): Promise<R>;
+  transaction<R>(options: TransactionOptions | Names | undefined, callback: Callback<Transaction, R>): Promise<R>;
+  transaction<R>(
+    tables: Names | undefined,
+    options: TransactionOptions,
+    callback: Callback<Transaction, R>,
+  ): Promise<R>;
+  transaction(...options: Given<Names, TransactionOptions>): Promise<Transaction>;
   async transaction(...given: unknown[]): Promise<unknown> {
     const [options, callback] = parted<TransactionOptions>(given, "tables");
     const { signal, tables, timeoutMs, ...rest } = checked(
@@ -131,22 +129,22 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
     const args = { ...rest, tables: listed(tables), timeoutMs: wholeMilliseconds(timeoutMs) };
     const open = async (scope: number) => {
       const [backend] = await this.#backend.open("transaction", args, { signal, scope });
-      return this.#kinds.transaction(backend, { signal, scope });
+      return new Transaction(backend, { signal, scope });
     };
     return await holding(open, callback, (txn) => txn.finish());
   }
 
   /** A snapshot of the present, or of the past. It takes no lock and waits for no transaction. */
-  read<R>(callback: Callback<S, R>): Promise<R>;
-  read<R>(options: ReadOptions | Names | undefined, callback: Callback<S, R>): Promise<R>;
-  read<R>(tables: Names | undefined, options: ReadOptions, callback: Callback<S, R>): Promise<R>;
-  read(...options: Given<Names, ReadOptions>): Promise<S>;
+  read<R>(callback: Callback<Snapshot, R>): Promise<R>;
+  read<R>(options: ReadOptions | Names | undefined, callback: Callback<Snapshot, R>): Promise<R>;
+  read<R>(tables: Names | undefined, options: ReadOptions, callback: Callback<Snapshot, R>): Promise<R>;
+  read(...options: Given<Names, ReadOptions>): Promise<Snapshot>;
   async read(...given: unknown[]): Promise<unknown> {
     const [options, callback] = parted<ReadOptions>(given, "tables");
     const { signal, tables, asOf } = checked(options, "tables", "asOf");
     const open = async (scope: number) => {
       const [backend] = await this.#backend.open("read", { tables: listed(tables), asOf }, { signal, scope });
-      return this.#kinds.snapshot(backend, { signal, scope });
+      return new Snapshot(backend, { signal, scope });
     };
     return await holding(open, callback);
   }
@@ -174,7 +172,7 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
   /** The same store, with only this user's rights. Closing it leaves this one open. */
   async actingAs(user: string): Promise<this> {
     const [backend] = await this.#backend.open("actingAs", { user });
-    return this.#kinds.store(backend) as this;
+    return new (this.constructor as typeof Store)(backend) as this;
   }
 
   /** An operation by name, in the snake_case of the wire. */
@@ -196,8 +194,8 @@ export class Store<T extends Table = Table, S extends Snapshot = Snapshot, X ext
     return this.#backend;
   }
 
-  #table([backend, name]: Opened<string>): T {
-    return this.#kinds.table(backend, name, this.ops);
+  #table([backend, name]: Opened<string>): Table {
+    return new Table(backend, name, this.ops);
   }
 
   #locking(method: string, args: Arguments, { timeoutMs, signal }: WaitOptions): (scope: number) => Promise<Lock> {

@@ -2,10 +2,14 @@
 
 import type { Answers } from "../aggregate.js";
 import * as by from "../conversions.js";
+import type { Data, Where } from "../data.js";
 import type { DataCalls } from "../handle_methods.js";
 import type { CallOptions, ProgressOptions, SelectOptions } from "../options.js";
+import type { Row } from "../rows.js";
+import type { Scan } from "../scan.js";
+import type { AsOf } from "../store.js";
 import type { Integer } from "../values.js";
-import type { DataFileArgument, PartitionArgument } from "./operations.js";
+import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
 
 /** What a round of maintenance, or a compaction, did. */
 export interface Maintenance {
@@ -21,14 +25,44 @@ export interface Maintenance {
   failures: string[];
 }
 
+/** What `analyze` read. */
+export interface Analysis {
+  partitions: Integer;
+  files: Integer;
+  rows: Integer;
+}
+
+export interface AppendOptions extends CallOptions {
+  /** Adds the data's unknown columns to the table, where otherwise they are refused. */
+  addColumns?: boolean;
+}
+
+export interface OverwriteOptions extends AppendOptions {
+  /** A partitioned table must say which: a selection, `"dynamic"` for those in the data, or `"all"`. */
+  partitions?: ReplaceArgument;
+}
+
+export interface UpsertOptions extends CallOptions {
+  /** The key columns. */
+  on: string | readonly string[];
+}
+
 export interface WriteDirOptions extends CallOptions {
   /** The directory's files replace the partition's. */
   overwrite?: boolean;
 }
 
+export interface ScanOptions extends SelectOptions {
+  /** These columns, in this order; by default all. */
+  columns?: readonly string[];
+}
+
 export interface AggregateOptions extends SelectOptions {
-  /** With `"scan"`, Node reads the files and columns whose figures fall short. */
+  /** With `"scan"`, reads the files and columns whose figures fall short. */
   fallback?: "scan";
+}
+
+export interface CompactOptions extends SelectOptions, ProgressOptions {
 }
 
 export interface MaintainOptions extends ProgressOptions {
@@ -38,7 +72,7 @@ export interface MaintainOptions extends ProgressOptions {
 
 declare module "../store.js" {
   interface Store {
-    /** One round of time-outs, compaction (not in a browser), cleaning and pruning. Any number may run at once. */
+    /** One round of time-outs, compaction, cleaning and pruning. Any number may run at once. */
     maintain(options?: MaintainOptions): Promise<Maintenance>;
     /** What is wrong with the records or the live data files; nothing if the store is sound. */
     check(options?: CallOptions): Promise<string[]>;
@@ -47,13 +81,31 @@ declare module "../store.js" {
 
 declare module "../table.js" {
   interface Table {
+    /** Adds rows, as a transaction's `append` does, and commits. Appends never conflict over rows. */
+    append(data: Data, options?: AppendOptions): Promise<Commit>;
+    /** Replaces rows, as a transaction's `overwrite` does, and commits. */
+    overwrite(data: Data, options?: OverwriteOptions): Promise<Commit>;
+    /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
+    delete(where: Where, options?: CallOptions): Promise<Commit>;
+    /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
+    upsert(data: Data, options: UpsertOptions): Promise<Commit>;
+    /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
+    restore(asOf: AsOf, options?: CallOptions): Promise<Commit>;
+    /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
+    scan<R = Row>(options?: ScanOptions): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file and writes nothing. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
+    /** Merges small files now, blocking no reader and no writer. `"minor"` leaves a partition's base as it is. */
+    compact(type?: CompactionType, options?: CompactOptions): Promise<Maintenance>;
+    /** Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody. */
+    analyze(options?: CompactOptions): Promise<Analysis>;
   }
 }
 
 declare module "../snapshot.js" {
   interface Snapshot {
+    /** The table's rows. They can be read for as long as the snapshot is open. */
+    scan<R = Row>(table: string, options?: ScanOptions): Scan<R>;
     /** Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`, `max(c)`, and `sum(c)` of integers and decimals. `"` quotes a name. */
     aggregate<const Expression extends string>(table: string, expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** The full paths of the visible data files. Partition columns are in the paths, not the files. */
@@ -67,6 +119,16 @@ declare module "../snapshot.js" {
 
 declare module "../transaction.js" {
   interface Transaction {
+    /** The table's rows, with this transaction's own. */
+    scan<R = Row>(table: string, options?: ScanOptions): Scan<R>;
+    /** Adds rows. Columns match by name: a missing one is NULL, a lossless cast is made, and anything else is refused. */
+    append(table: string, data: Data, options?: AppendOptions): Promise<void>;
+    /** Replaces rows with those of `data`. */
+    overwrite(table: string, data: Data, options?: OverwriteOptions): Promise<void>;
+    /** Removes the rows that match. Only the files that hold one are written again. */
+    delete(table: string, where: Where, options?: CallOptions): Promise<void>;
+    /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused, as is a row that would erase a value by leaving it out. */
+    upsert(table: string, data: Data, options: UpsertOptions): Promise<void>;
     /** Locks a partition, and makes a new directory in it for any Parquet writer. The commit records its files. */
     writeDir(table: string, partition?: PartitionArgument | null, options?: WriteDirOptions): Promise<string>;
     /** Records files in the partition's latest `writeDir`, with the caller's own figures. That directory's other files are then no part of the table. */
@@ -81,15 +143,29 @@ export const dataCalls = {
     check: { send: by.asking(0), positional: { }, named: { } },
   },
   Table: {
+    append: { send: by.committing, positional: { data: by.rows, }, named: { addColumns: by.plain, } },
+    overwrite: { send: by.committing, positional: { data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, } },
+    delete: { send: by.committing, positional: { where: by.filter, }, named: { } },
+    upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, } },
+    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { } },
+    scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, } },
     aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, fallback: by.fallback, } },
+    compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
+    analyze: { send: by.asking({"partitions":0,"files":0,"rows":0}), positional: { }, named: { partitions: by.plain, progress: by.progress, } },
   },
   Snapshot: {
+    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, } },
     aggregate: { send: by.answering, positional: { table: by.plain, expressions: by.names, }, named: { partitions: by.plain, fallback: by.fallback, } },
     files: { send: by.asking(0), positional: { table: by.plain, }, named: { partitions: by.plain, } },
     partitions: { send: by.asking(0), positional: { table: by.plain, } },
     validWriteIds: { send: by.asking(0), positional: { table: by.plain, } },
   },
   Transaction: {
+    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, } },
+    append: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { addColumns: by.plain, } },
+    overwrite: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, } },
+    delete: { send: by.writing(0), positional: { table: by.plain, where: by.filter, }, named: { } },
+    upsert: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, } },
     writeDir: { send: by.writing(0), positional: { table: by.plain, partition: by.plain, }, named: { overwrite: by.plain, } },
     addFiles: { send: by.writing(0), positional: { table: by.plain, files: by.files, }, named: { partition: by.plain, } },
   },

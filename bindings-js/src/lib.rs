@@ -1,10 +1,12 @@
 //! The Rust side of the TypeScript in this folder: what the Node and browser modules read and answer alike.
 
 mod arguments;
+#[cfg(feature = "rows")]
+pub mod rows;
 
 use serde_json::{Value as Json, json};
 use txnstore_core::operations::{TxnList, WriteIdList};
-use txnstore_core::{Accuracy, Answers, Error, ErrorKind, Result, select_directories};
+use txnstore_core::{Accuracy, Answers, Error, ErrorKind, Result, limits, select_directories};
 
 pub use self::arguments::Arguments;
 
@@ -22,6 +24,16 @@ pub fn hive_rule(name: &str, mut given: Arguments) -> Result<Json> {
         }
         _ => return Err(unknown_method(name)),
     })
+}
+
+/// The error, as JSON, if a list of this length is too long for a filter, or else for any argument.
+pub fn refusal_of_list(length: usize, is_in_filter: bool) -> Option<String> {
+    let checked = if is_in_filter {
+        limits::check_filter_values(length)
+    } else {
+        limits::check_items(length, limits::LONGEST_LIST)
+    };
+    checked.err().map(|error| json!(error).to_string())
 }
 
 /// As `aggregate.ts` reads them.

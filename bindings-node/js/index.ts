@@ -1,5 +1,6 @@
 /** Transactional Parquet tables that many processes share. */
 
+import { loadArrowWith } from "../../bindings-js/data.js";
 import { invalid } from "../../bindings-js/errors.js";
 import { hiveRules } from "../../bindings-js/hive.js";
 import { entriesOf } from "../../bindings-js/objects.js";
@@ -10,16 +11,20 @@ import { Store } from "./handles.js";
 import { Native } from "./native.js";
 
 export * from "../../bindings-js/public.js";
-export type { Data, Where } from "./data.js";
 export type * from "./generated/data_calls.js";
-export type { CreateTableOptions, Snapshot, Store, Table, Transaction } from "./handles.js";
-export type { Row } from "./rows.js";
-export type { Scan } from "./scan.js";
+export type { Store } from "./handles.js";
 
 export interface OpenOptions extends SharedOptions {
   /** How to reach S3, such as `endpoint` or `access_key_id`, in place of the `AWS_` variables. They are never stored. */
   storageOptions?: Record<string, string | number | boolean | undefined>;
 }
+
+// By a name that bundlers do not follow, since it need not be installed.
+const ARROW = "apache-arrow";
+loadArrowWith(
+  async () => await import(ARROW),
+  async () => require(ARROW),
+);
 
 function asText(options: OpenOptions["storageOptions"]): Record<string, string> {
   // The error shows no value, since it may be a secret.

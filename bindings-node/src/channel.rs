@@ -1,6 +1,5 @@
 //! The way between one JavaScript thread and the calls that it has started.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, Weak};
@@ -13,11 +12,11 @@ use serde_json::json;
 use txnstore::interrupt::{self, Task};
 use txnstore::{ErrorKind, Progress};
 use txnstore_js::Arguments;
+use txnstore_js::rows::{Call, Chunk};
 
-use crate::input::{Chunk, Input};
-use crate::logging;
-use crate::methods::{self, Call, Outcome, Target};
+use crate::methods::{self, Outcome, Target};
 use crate::pool::{self, lock};
+use crate::{feed, logging};
 
 /// It is weak: JavaScript keeps its own loop alive while it has calls under way.
 type Listener = ThreadsafeFunction<Event, (), Event, Status, false, true>;
@@ -48,7 +47,7 @@ impl Drop for Handle {
 
 struct Running {
     task: Task,
-    feeder: Option<Sender<Chunk>>,
+    feeder: Option<Sender<Option<Chunk>>>,
 }
 
 struct Shared {
@@ -76,16 +75,15 @@ impl Channel {
         let (task, (feeder, chunks)) = (Task::new(scope as u64), mpsc::channel());
         lock(&shared.running).insert(id, Running { task: task.clone(), feeder: Some(feeder) });
         pool::run(move || {
-            let ask_for_more = || shared.send(Event { id, ..Event::default() });
+            let next_chunk = || feed::next(&chunks, || shared.send(Event { id, ..Event::default() }));
             let report = |progress: &Progress<'_>| {
                 shared.send(Event { id, progress: Some(json!(progress).to_string()), ..Event::default() })
             };
             let work = || {
                 interrupt::check()?;
-                let failure = Cell::new(None);
-                let (arguments, input) = (Arguments::parse(&arguments)?, Input::new(&chunks, &ask_for_more, &failure));
-                methods::dispatch(target.as_deref(), Call { method: &method, arguments, input, report: &report })
-                    .map_err(|error| failure.take().unwrap_or(error))
+                let arguments = Arguments::parse(&arguments)?;
+                let call = Call { method: &method, arguments, next_chunk: &next_chunk, report: &report };
+                methods::dispatch(target.as_deref(), call)
             };
             shared.finish(id, txnstore::without_panic(ErrorKind::Internal, || task.run(work)));
         });
@@ -94,11 +92,10 @@ impl Channel {
     /// Gives a write its next chunk: rows as JSON, IPC bytes, or with none the end.
     #[napi]
     pub fn feed(&self, id: i64, chunk: Option<Either<String, Uint8Array>>) {
-        let chunk = match chunk {
-            Some(Either::A(rows)) => Chunk::Rows(rows),
-            Some(Either::B(bytes)) => Chunk::Ipc(bytes.to_vec()),
-            None => Chunk::End,
-        };
+        let chunk = chunk.map(|chunk| match chunk {
+            Either::A(rows) => Chunk::Rows(rows),
+            Either::B(bytes) => Chunk::Ipc(bytes.to_vec()),
+        });
         if let Some(feeder) = lock(&self.0.running).get(&id).and_then(|running| running.feeder.as_ref()) {
             // It fails only if the write already has, which that reports.
             let _ = feeder.send(chunk);

@@ -4,12 +4,8 @@
 //! runs on a thread of the [`pool`], and its outcome comes back as an event.
 
 pub mod channel;
-mod data_calls;
-mod input;
+mod feed;
 pub mod limits;
 mod logging;
 mod methods;
 mod pool;
-mod rows;
-
-use txnstore::interchange::ipc;

@@ -5,25 +5,19 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::Target as On;
-use txnstore::{
-    LockGuard, ManualClock, OpenOptions, Progress, Result, Snapshot, Store, Table, Transaction, Value,
-    from_arrow_schema,
-};
-use txnstore_js::{Arguments, unknown_method};
+use txnstore::{LockGuard, ManualClock, OpenOptions, Result, Snapshot, Store, Table, Transaction};
+use txnstore_js::rows::{self, Call, Part, Reader};
+use txnstore_js::unknown_method;
 
-use crate::input::Input;
 use crate::pool::lock;
-use crate::{data_calls, ipc, rows};
 
-#[expect(clippy::large_enum_variant, reason = "each is alone in an `Arc`")]
 pub enum Target {
     Store(Store),
     Table(Table),
     Snapshot(Snapshot),
     Transaction(Transaction),
     Lock(Mutex<Option<LockGuard>>),
-    Rows(Mutex<Option<rows::Reader>>),
-    Ipc(Mutex<Option<ipc::Encoder>>),
+    Reader(Mutex<Option<Box<Reader>>>),
 }
 
 pub enum Outcome {
@@ -31,13 +25,6 @@ pub enum Outcome {
     Bytes(Vec<u8>),
     /// With the facts that JavaScript shows without asking.
     Handle(Arc<Target>, Json),
-}
-
-pub struct Call<'a> {
-    pub method: &'a str,
-    pub arguments: Arguments,
-    pub input: Input<'a>,
-    pub report: &'a dyn Fn(&Progress<'_>),
 }
 
 /// Shared by the stores that tests open with `manualClock`.
@@ -49,22 +36,19 @@ pub fn dispatch(target: Option<&Target>, call: Call<'_>) -> Result<Outcome> {
         None => of_module(call),
         Some(Target::Store(store)) => of_store(store, call),
         Some(Target::Table(table)) if call.method == "location" => plain(table.location()?),
-        Some(Target::Table(table)) => data_calls::run(On::Table(table), call),
+        Some(Target::Table(table)) => run_data_call(On::Table(table), call),
         Some(Target::Snapshot(snapshot)) => of_snapshot(snapshot, call),
         Some(Target::Transaction(txn)) => of_transaction(txn, call),
         Some(Target::Lock(guard)) => plain(lock(guard).take().map(LockGuard::release).transpose()?),
-        Some(Target::Rows(reader)) => of_reader(reader, call, |reader, _| reader.next_page().map(Outcome::Json)),
-        Some(Target::Ipc(encoder)) => {
-            of_reader(encoder, call, |encoder, mut given| encoder.next(given.take("atLeast")?).map(Outcome::Bytes))
-        }
+        Some(Target::Reader(reader)) => of_reader(reader, call),
     }
 }
 
-pub fn plain(result: impl Serialize) -> Result<Outcome> {
+fn plain(result: impl Serialize) -> Result<Outcome> {
     Ok(Outcome::Json(json!(result)))
 }
 
-pub fn handle(target: Target, facts: impl Serialize) -> Result<Outcome> {
+fn handle(target: Target, facts: impl Serialize) -> Result<Outcome> {
     Ok(Outcome::Handle(Arc::new(target), json!(facts)))
 }
 
@@ -92,11 +76,6 @@ fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outc
             handle(Target::Store(Store::open(given.text("target")?, options)?), ())
         }
         "advanceClock" => given.take("ms").map(|ms| CLOCK.advance(ms)).and_then(plain),
-        "schemaOf" => {
-            let Value::Binary(bytes) = given.take("ipc")? else { return Err(unknown_method(method)) };
-            let schema = from_arrow_schema(&ipc::read(std::iter::once(Ok(bytes)))?.0)?;
-            plain(schema.columns().map(|column| (&column.name, &column.data_type)).collect::<Vec<_>>())
-        }
         _ => txnstore_js::hive_rule(method, given).map(Outcome::Json),
     }
 }
@@ -119,12 +98,13 @@ fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
             lock_handle(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?)?)
         }
         "mutex" => lock_handle(store.mutex(&given.text("key")?, given.timeout()?)?),
+        "schemaOf" => rows::schema_of(call.arguments).map(Outcome::Json),
         "actingAs" => handle(Target::Store(store.acting_as(&given.text("user")?)?), ()),
         "close" => {
             store.close();
             plain(())
         }
-        _ => data_calls::run(On::Store(store), call),
+        _ => run_data_call(On::Store(store), call),
     }
 }
 
@@ -136,7 +116,7 @@ fn of_snapshot(snapshot: &Snapshot, mut call: Call<'_>) -> Result<Outcome> {
         "close" => plain(snapshot.close()?),
         "schema" => plain(snapshot.schema(&table()?)?),
         "listStatistics" => plain(snapshot.list_statistics(&table()?)?),
-        _ => data_calls::run(On::Snapshot(snapshot, &table()?), call),
+        _ => run_data_call(On::Snapshot(snapshot, &table()?), call),
     }
 }
 
@@ -150,20 +130,26 @@ fn of_transaction(txn: &Transaction, mut call: Call<'_>) -> Result<Outcome> {
         "abort" => plain(txn.abort()?),
         "finish" => plain(txn.finish()?),
         "close" => plain(txn.close()?),
-        method if data_calls::is_write(method) => data_calls::run(On::Transaction(txn, &given.text("table")?), call),
+        method if rows::is_write(method) => run_data_call(On::Transaction(txn, &given.text("table")?), call),
         _ => of_snapshot(txn, call),
     }
 }
 
+fn run_data_call(on: On<'_>, call: Call<'_>) -> Result<Outcome> {
+    match rows::run(on, call)? {
+        rows::Outcome::Json(json) => Ok(Outcome::Json(json)),
+        rows::Outcome::Reader(reader, forms) => handle(Target::Reader(Mutex::new(Some(reader))), forms),
+    }
+}
+
 /// A reader gives its `next` part until it is told to `close`, which lets go of its open file.
-fn of_reader<T>(
-    reader: &Mutex<Option<T>>,
-    call: Call<'_>,
-    next: impl FnOnce(&mut T, Arguments) -> Result<Outcome>,
-) -> Result<Outcome> {
+fn of_reader(reader: &Mutex<Option<Box<Reader>>>, call: Call<'_>) -> Result<Outcome> {
     let mut reader = lock(reader);
     match (call.method, reader.as_mut()) {
-        ("next", Some(reader)) => next(reader, call.arguments),
+        ("next", Some(reader)) => Ok(match reader.next_part(call.arguments)? {
+            Part::Page(page) => Outcome::Json(page),
+            Part::Bytes(bytes) => Outcome::Bytes(bytes),
+        }),
         ("close", _) => plain(reader.take().map(drop)),
         (method, _) => Err(unknown_method(method)),
     }

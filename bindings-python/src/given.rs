@@ -66,8 +66,9 @@ pub fn wanted(object: Object) -> PyResult<Wanted> {
 
 /// A mapping may hold the list of values.
 fn check_lengths(wanted: Object) -> PyResult<()> {
-    let check =
-        |list: Object| Wanted::check_count(length_of(list)).map_err(|error| PyValueError::new_err(error.to_string()));
+    let check = |list: Object| {
+        txnstore::limits::check_filter_values(length_of(list)).map_err(|error| PyValueError::new_err(error.to_string()))
+    };
     check(wanted)?;
     match wanted.cast::<PyDict>() {
         Ok(mapping) => mapping.values().iter().try_for_each(|value| check(&value)),

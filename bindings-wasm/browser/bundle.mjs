@@ -1,5 +1,5 @@
-// Completes `lib`, in which `xtask browser` has left the module and its glue: one script for the
-// page, one for the worker, and the types.
+// Completes `lib`, in which `xtask browser` has left the modules and the glue: one script for the
+// page, one for each worker, and the types.
 
 import { execFileSync } from "node:child_process";
 import { copyFileSync, rmSync } from "node:fs";
@@ -9,11 +9,12 @@ import { build } from "rolldown";
 const here = import.meta.dirname;
 const glue = join(here, "lib", "glue.js");
 
-for (const entry of ["index", "worker"]) {
+for (const [script, entry] of Object.entries({ index: "index", worker: "worker", "rows-worker": "rows/worker" })) {
   await build({
     input: join(here, "js", `${entry}.ts`),
+    external: ["apache-arrow"],
     plugins: [{ name: "glue", resolveId: (id) => (id === "./glue.js" ? glue : null) }],
-    output: { file: join(here, "lib", `${entry}.js`), format: "es", comments: false },
+    output: { file: join(here, "lib", `${script}.js`), format: "es", comments: false },
   });
 }
 // It is no part of the package, but a test bundles it with the source.

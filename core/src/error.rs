@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -98,6 +99,8 @@ pub enum Reason {
     Routine,
     /// An adoption has passed every other check, and its files must now be read.
     NeedsFiles,
+    /// The file is the caller's own, and the store has no way to it.
+    OutOfReach,
 }
 
 /// A kind for programs to match on, a message for people, and the facts behind it.
@@ -127,6 +130,24 @@ impl<'de> Deserialize<'de> for Error {
             }
             _ => error,
         })
+    }
+}
+
+/// An error on its way to another part of the same program, which needs its reasons too.
+#[derive(Serialize, Deserialize)]
+pub struct Carried(Error, u32);
+
+impl From<Error> for Carried {
+    fn from(error: Error) -> Self {
+        let reasons = error.0.reasons;
+        Self(error, reasons)
+    }
+}
+
+impl From<Carried> for Error {
+    fn from(Carried(mut error, reasons): Carried) -> Self {
+        error.0.reasons |= reasons;
+        error
     }
 }
 
@@ -242,13 +263,28 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+/// Runs some work, and gives the message of the panic that ended it, if one did.
+pub type PanicCatcher = fn(&mut dyn FnMut()) -> Option<String>;
+
+static CATCHER: OnceLock<PanicCatcher> = OnceLock::new();
+
+/// For a host where a panic does not unwind, but can be caught from outside. The first one set stays.
+pub fn catch_panics_with(catcher: PanicCatcher) {
+    CATCHER.get_or_init(|| catcher);
+}
+
+fn by_unwinding(work: &mut dyn FnMut()) -> Option<String> {
+    let payload = catch_unwind(AssertUnwindSafe(work)).err()?;
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    Some(text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned())
+}
+
 /// Turns a panic into an error of this kind, so that none crosses a binding.
 pub fn without_panic<T>(kind: ErrorKind, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Err(Error::new(kind, format!("unexpected fault: {}", text.unwrap_or("no message"))))
-    })
+    let (mut work, mut outcome) = (Some(work), None);
+    let catch = CATCHER.get().copied().unwrap_or(by_unwinding);
+    let panic = catch(&mut || outcome = work.take().map(|work| work()));
+    outcome.unwrap_or_else(|| Err(Error::new(kind, format!("unexpected fault: {}", panic.unwrap_or_default()))))
 }
 
 pub(crate) fn is_disk_full(cause: &io::Error) -> bool {

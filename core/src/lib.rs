@@ -86,7 +86,7 @@ pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 #[doc(hidden)]
 pub use self::{
     engine::Engine,
-    error::{Reason, quoted, without_panic},
+    error::{Carried, Reason, catch_panics_with, quoted, without_panic},
     extensible::Extensible,
     host::{Caller, Doorbell, Host},
     moving::{Destination, move_records},
@@ -94,6 +94,6 @@ pub use self::{
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
     partitions::Partitioning,
     records::Accuracy,
-    sessions::{Turn, Write, WriteSpec},
+    sessions::{HeldTurn, Write, WriteSpec},
     statistics::managed::sketches::DistinctSketch,
 };

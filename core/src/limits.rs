@@ -41,6 +41,12 @@ pub(crate) fn check_optional_text(what: &str, text: Option<&str>) -> Result<()> 
     check_text(what, text.unwrap_or_default(), TEXT_BYTES)
 }
 
+/// A host asks before it converts a list.
+pub fn check_filter_values(count: usize) -> Result<()> {
+    const MOST: usize = 10 * ITEMS;
+    if count > MOST { Err(Error::invalid(format!("where may list {MOST} values"))) } else { Ok(()) }
+}
+
 pub(crate) fn check_count(what: &str, count: usize, limit: usize) -> Result<()> {
     if count <= limit {
         return Ok(());

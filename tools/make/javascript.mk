@@ -1,11 +1,14 @@
 # The Node package, `txnstore`, and the browser package, `txnstore-wasm`.
 
 BROWSER_PACKAGE := bindings-wasm/browser
-# For size, in a profile of its own so that no native build is affected.
-BROWSER_PROFILE := --profile browser \
-	$(foreach setting,inherits=\"release\" opt-level=\"z\" lto=true codegen-units=1 panic=\"abort\",--config profile.browser.$(setting))
+# Each module is built for size, in a profile of its own so that no native build is affected.
+wasm_profile = --profile $(1) \
+	$(foreach setting,inherits=\"release\" opt-level=\"$(2)\" lto=true codegen-units=1 panic=\"abort\",--config profile.$(1).$(setting))
+build_module = tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
+		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/$(2)/$(subst -,_,$(1)).wasm" target/' - \
+	build --locked --quiet -p $(1) --target wasm32-unknown-unknown $(call wasm_profile,$(2),$(3))
 
-.PHONY: js-packages node-package browser-package js-tarballs test-javascript browser-example
+.PHONY: js-packages node-package browser-module rows-module browser-package js-tarballs test-javascript browser-example
 
 js-packages: node-package browser-package
 	tools/scripts/require chromium >/dev/null
@@ -14,12 +17,17 @@ js-packages: node-package browser-package
 node-package: node_modules/.installed
 	node bindings-node/build.mjs --profile $(PROFILE)
 
-browser-package: node_modules/.installed
-	tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
-		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/browser/txnstore_browser.wasm" target/' - \
-		build --locked --quiet -p txnstore-browser --target wasm32-unknown-unknown $(BROWSER_PROFILE)
+browser-module:
+	$(call build_module,txnstore-browser,browser,z)
+
+## Zstandard is written in C, which takes clang.
+rows-module:
+	tools/scripts/require clang >/dev/null
+	$(call build_module,txnstore-browser-rows,rows,s)
+
+browser-package: node_modules/.installed browser-module rows-module
 	rm -rf $(BROWSER_PACKAGE)/lib
-	cargo run --locked --quiet -p xtask -- browser target/txnstore_browser.wasm $(BROWSER_PACKAGE)/lib
+	cargo run --locked --quiet -p xtask -- browser target/txnstore_browser.wasm target/txnstore_browser_rows.wasm $(BROWSER_PACKAGE)/lib
 	node $(BROWSER_PACKAGE)/bundle.mjs
 
 js-tarballs: js-packages

@@ -36,8 +36,6 @@ mod read;
 mod upkeep;
 mod write;
 
-#[doc(inline)]
-pub use txnstore_core::sessions::{Maintenance, Progress, Stage};
 #[doc(no_inline)]
 pub use txnstore_core::*;
 pub use {arrow_array, arrow_schema};
@@ -62,5 +60,7 @@ pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
 pub use self::upkeep::claim::Claim;
-pub use self::upkeep::{Backup, MaintainOptions};
+pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
+#[doc(hidden)]
+pub use self::write::handed_out::HandedOut;
 pub use self::write::input::Data;

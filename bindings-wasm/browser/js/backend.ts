@@ -1,28 +1,33 @@
-/** The backend of the shared handles: the core's sessions, in an instance of the module that is the store's own. */
+/** The backend of the shared handles. The page's own instance has the sessions, and runners make the data calls. */
 
 import type { Arguments, Backend, Context, Opened } from "../../../bindings-js/backend.js";
 import { methodShape } from "../../../bindings-js/casing.js";
-import { closed, invalid } from "../../../bindings-js/errors.js";
-import { parse, stringify } from "../../../bindings-js/json.js";
+import { closed, hasKind, invalid } from "../../../bindings-js/errors.js";
+import { dataCalls } from "../../../bindings-js/generated/data_calls.js";
+import { limitListsWith, parse, stringify } from "../../../bindings-js/json.js";
 import { kindOf } from "../../../bindings-js/objects.js";
 import { newScopeNumber } from "../../../bindings-js/scopes.js";
 import type { Integers } from "../../../bindings-js/values.js";
-import { Call, type Outcome, Sessions } from "./call.js";
+import { Call, type Opener, Sessions } from "./call.js";
 import type { Connection } from "./connection.js";
 import { instantiate } from "./engine.js";
 import type { Handle } from "./glue.js";
+import { DataCall } from "./rows/data_call.js";
+import type { Target } from "./rows/protocol.js";
+import { ReaderBackend } from "./rows/reader.js";
 
-/** What a store shares with its tables, transactions and locks. */
-interface Opener {
-  sessions: Sessions;
-  connection: Connection;
-  calls: Set<Call>;
-}
+/** The data calls that the first module can answer, so that a page need not load the second for them. */
+const OF_THE_SESSIONS = ["aggregate", "files", "partitions", "validWriteIds", "writeDir", "addFiles"];
+const FOR_RUNNERS = Object.values(dataCalls)
+  .flatMap((calls) => Object.keys(calls))
+  .filter((method) => !OF_THE_SESSIONS.includes(method))
+  .concat("schemaOf");
 
 class HandleBackend implements Backend {
   constructor(
     protected readonly opener: Opener,
     private readonly handle: Handle,
+    private readonly on: Target,
   ) {}
 
   get integers(): Integers {
@@ -30,26 +35,47 @@ class HandleBackend implements Backend {
   }
 
   async ask<Result>(method: string, args: Arguments = {}, context: Context = {}): Promise<Result> {
-    return parse((await this.run(method, args, context)).result, this.integers);
+    if (FOR_RUNNERS.includes(method)) return await this.askRunner(method, args, context);
+    try {
+      return parse((await this.run(method, args, context)).result, this.integers);
+    } catch (error) {
+      if (!(args.fallback && hasKind(error, "stats_unavailable"))) throw error;
+      return await this.askRunner(method, args, context);
+    }
   }
 
   async open<Facts>(method: string, args: Arguments, context: Context = {}): Promise<Opened<Facts>> {
+    if (FOR_RUNNERS.includes(method)) {
+      const reading = this.#startDataCall(method, args, context, true);
+      const forms = (await reading.output(context.signal)) as string;
+      return [new ReaderBackend(reading, this.integers), parse(forms, this.integers)];
+    }
     const { handle, result } = await this.run(method, args, context);
-    return [new HandleBackend(this.opener, handle as Handle), parse(result, this.integers)];
+    const facts = parse<Facts>(result, this.integers);
+    // Only a table has a name.
+    const on = typeof facts === "string" ? { table: facts } : "session";
+    return [new HandleBackend(this.opener, handle as Handle, on), facts];
   }
 
-  protected async run(method: string, args: Arguments, context: Context): Promise<Outcome> {
-    const { sessions, connection, calls } = this.opener;
+  protected async askRunner<Result>(method: string, args: Arguments, context: Context): Promise<Result> {
+    return parse((await this.#startDataCall(method, args, context).output(context.signal)) as string, this.integers);
+  }
+
+  protected async run(method: string, args: Arguments, context: Context): ReturnType<Call["result"]> {
+    const { sessions, calls } = this.opener;
     context.signal?.throwIfAborted();
     const [json, scope] = [stringify(args, methodShape(args)), context.scope ?? newScopeNumber()];
     const job = sessions.enter(() => this.handle.start(method, json, scope));
-    const call = new Call(sessions, connection, job, context);
+    const call = new Call(this.opener, job, { signal: context.signal });
     calls.add(call);
-    try {
-      return await call.outcome;
-    } finally {
-      calls.delete(call);
-    }
+    return await call.result().finally(() => calls.delete(call));
+  }
+
+  #startDataCall(method: string, given: Arguments, context: Context, isReading = false): DataCall {
+    context.signal?.throwIfAborted();
+    const { on, handle } = this;
+    const [args, session] = [stringify(given, methodShape(given)), on === "session" ? handle : undefined];
+    return new DataCall(this.opener, { on, session, method, args, isReading }, context);
   }
 }
 
@@ -57,11 +83,17 @@ export class StoreBackend extends HandleBackend {
   #closing: Promise<void> | undefined;
 
   static async over(connection: Connection, module: WebAssembly.Module): Promise<StoreBackend> {
-    return new StoreBackend(new Sessions(await instantiate(module), connection), connection);
+    const glue = await instantiate(module);
+    limitListsWith(glue.refusalOfList);
+    return new StoreBackend(new Sessions(glue, connection), connection);
   }
 
   private constructor(sessions: Sessions, connection: Connection) {
-    super({ sessions, connection, calls: new Set() }, sessions.storeOver(connection));
+    const inspect = async (method: string, args: string) => {
+      return (await new DataCall(opener, { on: "directory", method, args }, {}).output(undefined)) as string;
+    };
+    const opener: Opener = { sessions, connection, store: sessions.storeOver(connection), calls: new Set(), inspect };
+    super(opener, opener.store, "store");
   }
 
   override async ask<Result>(method: string, args: Arguments = {}, context: Context = {}): Promise<Result> {
@@ -79,8 +111,9 @@ export class StoreBackend extends HandleBackend {
 
   override async open<Facts>(method: string, args: Arguments, context: Context = {}): Promise<Opened<Facts>> {
     const { sessions, connection } = this.#requireOpen(context);
-    if (method !== "actingAs") return await super.open(method, args, context);
-    return [new StoreBackend(sessions, await connection.actingAs(args.user)), null as Facts];
+    if (method === "actingAs") return [new StoreBackend(sessions, await connection.actingAs(args.user)), null as Facts];
+    if (!(args.createTable as Arguments | undefined)?.adopt) return await super.open(method, args, context);
+    return await super.open("table", { name: await this.askRunner(method, args, context) });
   }
 
   #requireOpen({ signal }: Context): Opener {
@@ -93,7 +126,7 @@ export class StoreBackend extends HandleBackend {
     const { calls, connection } = this.opener;
     // A waiter would otherwise keep a closed store open, and might be granted its lock.
     for (const call of calls) call.stop(closed());
-    await Promise.allSettled([...calls].map((call) => call.outcome));
+    await Promise.all([...calls].map((call) => call.ended));
     // What this fails to end goes with the opener's sign of life.
     await this.run("close", {}, {}).catch(() => {});
     await connection.close();

@@ -1,12 +1,28 @@
 /** Drives the core's sessions, whose calls are futures: each is polled again when what it has asked for has come. */
 
-import type { Context } from "../../../bindings-js/backend.js";
-import { hasKind, TxnstoreError } from "../../../bindings-js/errors.js";
+import { TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse } from "../../../bindings-js/json.js";
+import type { Integers } from "../../../bindings-js/values.js";
 import type { Connection } from "./connection.js";
 import type { Glue, Handle, Job, Port } from "./glue.js";
-import type { Reply } from "./protocol.js";
+import type { Refusal, Reply } from "./protocol.js";
 import { serve } from "./services.js";
+
+export interface Stoppable {
+  /** Never rejects. */
+  readonly ended: Promise<unknown>;
+  stop(reason: unknown): void;
+}
+
+/** What a store shares with its tables, transactions and locks. */
+export interface Opener {
+  sessions: Sessions;
+  connection: Connection;
+  store: Handle;
+  calls: Set<Stoppable>;
+  /** Has the second module look in a directory that was handed out. It takes and gives JSON. */
+  inspect(method: string, args: string): Promise<string>;
+}
 
 /** The instance that holds a store's sessions. */
 export class Sessions {
@@ -32,7 +48,7 @@ export class Sessions {
     try {
       return work();
     } catch (thrown) {
-      if (typeof thrown === "string") throw new TxnstoreError(parse(thrown, this.connection.integers));
+      if (typeof thrown === "string") throw thrown;
       const message = `unexpected fault: ${this.#panic ?? thrown}; open the store again`;
       this.#fault = new TxnstoreError({ kind: "internal", message });
       for (const call of this.sleepers) call.wake();
@@ -42,35 +58,52 @@ export class Sessions {
   }
 }
 
-export interface Outcome {
-  /** JSON. */
-  result: string;
-  handle?: Handle;
+/** A call that was stopped too late has its usual outcome, and one that may have committed must say so. */
+export function errorOf({ error }: Refusal, integers: Integers, stopped: AbortSignal): unknown {
+  const parsed = new TxnstoreError(parse(error, integers));
+  return stopped.aborted && parsed.kind !== "outcome_unknown" ? stopped.reason : parsed;
 }
 
-let lastId = 0;
+export interface CallSettings {
+  signal?: AbortSignal;
+  /** Whoever has a transaction's turn. All the steps of a data call have one. */
+  caller?: number;
+}
+
+let lastCaller = 0;
+
+export function newCaller(): number {
+  return ++lastCaller;
+}
 
 /** The job calls the methods of `Port` in the middle of a poll, so they only take notes. */
-export class Call implements Port {
-  readonly id = ++lastId;
-  readonly outcome: Promise<Outcome>;
+export class Call implements Port, Stoppable {
+  readonly caller: number;
+  /** It rejects only after a trap. */
+  readonly outcome: Promise<Reply & { handle?: Handle }>;
+  readonly ended: Promise<unknown>;
   /** Stops its waits. The reason is then its error. */
   readonly #stopper = new AbortController();
   #request: [service: string, name: string, args: string] | undefined;
   #reply: Reply | undefined;
-  #reports: string[] = [];
   #handle: Handle | undefined;
   #wake: (() => void) | undefined;
-  /** What the user's own callback threw, which is the call's error however far it has come. */
-  #thrown: { error: unknown } | undefined;
 
   constructor(
-    private readonly sessions: Sessions,
-    private readonly connection: Connection,
+    private readonly opener: Opener,
     private readonly job: Job,
-    private readonly context: Context = {},
+    { signal, caller = newCaller() }: CallSettings = {},
   ) {
-    this.outcome = this.#run();
+    this.caller = caller;
+    this.outcome = this.#run(signal);
+    this.ended = this.outcome.catch(() => {});
+  }
+
+  /** Its outcome, with a failure thrown. */
+  async result(): Promise<{ result: string; handle?: Handle }> {
+    const outcome = await this.outcome;
+    if ("error" in outcome) throw errorOf(outcome, this.opener.connection.integers, this.#stopper.signal);
+    return outcome;
   }
 
   stop(reason: unknown): void {
@@ -93,68 +126,51 @@ export class Call implements Port {
     this.#wake?.();
   }
 
-  report(progress: string): void {
-    this.#reports.push(progress);
-  }
-
   keep(handle: Handle): void {
     this.#handle = handle;
   }
 
   spawn(job: Job): void {
-    void runErrand(this.sessions, this.connection, job);
+    void runErrand(this.opener, job);
   }
 
-  async #run(): Promise<Outcome> {
-    const [{ signal }, stopped] = [this.context, this.#stopper.signal];
+  async #run(signal: AbortSignal | undefined): Promise<Reply & { handle?: Handle }> {
+    const { sessions } = this.opener;
     const stop = () => this.stop(signal?.reason);
+    if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     try {
       for (;;) {
-        const result = this.#poll();
-        if (result === undefined) await this.#wait();
-        else if (this.#thrown) throw this.#thrown.error;
-        else return { result, handle: this.#handle };
+        const result = sessions.enter(() => this.job.poll(this, this.#stopper.signal.aborted));
+        if (result !== undefined) return { result, handle: this.#handle };
+        await this.#wait();
       }
-    } catch (error) {
-      // A call that was stopped too late has its usual outcome, and one that may have committed must say so.
-      throw stopped.aborted && !hasKind(error, "outcome_unknown") ? stopped.reason : error;
+    } catch (thrown) {
+      if (typeof thrown === "string") return { error: thrown };
+      throw thrown;
     } finally {
       signal?.removeEventListener("abort", stop);
-      this.sessions.enter(() => this.job.free());
+      sessions.enter(() => this.job.free());
     }
-  }
-
-  #poll(): string | undefined {
-    const result = this.sessions.enter(() => this.job.poll(this, this.#stopper.signal.aborted));
-    try {
-      for (const report of this.#reports.splice(0)) {
-        if (!this.#thrown) this.context.progress?.(parse(report, this.connection.integers));
-      }
-    } catch (error) {
-      this.#thrown = { error };
-      this.stop(error);
-    }
-    return result;
   }
 
   async #wait(): Promise<void> {
-    const request = this.#request;
+    const [request, { sleepers }] = [this.#request, this.opener.sessions];
     this.#request = undefined;
     if (request) {
-      this.#reply = await serve(this.connection, ...request, this.#stopper.signal);
+      this.#reply = await serve(this.opener, ...request, this.#stopper.signal);
     } else {
-      this.sessions.sleepers.add(this);
+      sleepers.add(this);
       await new Promise<void>((resolve) => (this.#wake = resolve));
-      this.sessions.sleepers.delete(this);
+      sleepers.delete(this);
     }
   }
 }
 
 /** Apart from the call that started it, whose handle it would otherwise keep from being collected. */
-async function runErrand(sessions: Sessions, connection: Connection, job: Job): Promise<void> {
+async function runErrand(opener: Opener, job: Job): Promise<void> {
   // Once the poll that made it is over.
   await undefined;
   // It has no error of its own, and the calls of the handles tell of a trap.
-  await new Call(sessions, connection, job).outcome.catch(() => {});
+  await new Call(opener, job).ended;
 }

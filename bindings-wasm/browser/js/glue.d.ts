@@ -18,6 +18,8 @@ export interface Database {
 
 export interface Handle {
   start(method: string, args: string, scope: number): Job;
+  startStep(name: string, args: string, scope: number, opens: boolean): Job;
+  free(): void;
 }
 
 export interface Job {
@@ -28,11 +30,10 @@ export interface Job {
 
 /** What a job calls. `src/job.rs` says why. */
 export interface Port {
-  readonly id: number;
+  readonly caller: number;
   request(service: string, name: string, args: string): void;
   takeReply(): string | undefined;
   wake(): void;
-  report(progress: string): void;
   keep(handle: Handle): void;
   spawn(job: Job): void;
 }
@@ -42,6 +43,7 @@ export interface Glue {
   Database: new (bytes: Bytes, world: World) => Database;
   Handle: new (connection: Connection) => Handle;
   compute(name: string, args: string): string;
+  refusalOfList(length: number, isInFilter: boolean): string | undefined;
   reportPanics(listener: Pick<World, "reportPanic">): void;
 }
 

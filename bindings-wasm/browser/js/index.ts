@@ -1,15 +1,16 @@
-/** Transactions, locks and statistics for data files in a browser, shared by all of a site's tabs. */
+/** Transactional Parquet tables in a browser, shared by all of a site's tabs. */
 
+import { loadArrowWith } from "../../../bindings-js/data.js";
 import { hiveRules } from "../../../bindings-js/hive.js";
 import { compute } from "./module.js";
 
 export * from "../../../bindings-js/public.js";
-export type { Snapshot } from "../../../bindings-js/snapshot.js";
-export type { CreateTableOptions, Store } from "../../../bindings-js/store.js";
-export type { Table } from "../../../bindings-js/table.js";
-export type { Transaction } from "../../../bindings-js/transaction.js";
+export type { Store } from "../../../bindings-js/store.js";
 export { type OpenOptions, open } from "./open.js";
 export { readFile, writeFile } from "./opfs.js";
+
+// With this `catch`, bundlers let it be missing.
+loadArrowWith(() => import("apache-arrow").catch(() => undefined));
 
 export const {
   selectDirectories,

@@ -13,6 +13,7 @@ import {
   type Task,
   type ToWorker,
 } from "./protocol.js";
+import { startWorker } from "./workers.js";
 
 const TICK_MS = 1000;
 /** How long another tab may leave every call unanswered. A process that is stopped cannot be made to give up the file. */
@@ -28,17 +29,6 @@ interface Unanswered {
 /** Nothing, if the link was cut and it is safe to ask again. */
 export type Outcome = Answer | Refusal | undefined;
 
-function startWorker(): Worker {
-  const { protocol, origin } = new URL(import.meta.url);
-  if (protocol.startsWith("http") && origin !== globalThis.origin) {
-    // A worker's script must be of the page's origin, but what it imports may be on a CDN.
-    const script = `import ${JSON.stringify(import.meta.url.replace(/[^/]*$/, "worker.js"))};`;
-    return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
-  }
-  // Bundlers look for exactly this form.
-  return new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-}
-
 export function workerFailure(cause: string | undefined): Refusal {
   return refusal("unavailable", `the store's worker cannot run: ${cause ?? "its script did not load"}`);
 }
@@ -50,7 +40,7 @@ function randomOpener(): number {
 
 export class Link {
   isCut = false;
-  readonly #opener = randomOpener();
+  readonly opener = randomOpener();
   readonly #names: ReturnType<typeof namesOf>;
   readonly #worker = startWorker();
   readonly #notices: BroadcastChannel;
@@ -69,17 +59,17 @@ export class Link {
     private readonly onLoss: () => void,
   ) {
     this.#names = namesOf(start.root);
-    this.#answers = new BroadcastChannel(this.#names.answersTo(this.#opener));
+    this.#answers = new BroadcastChannel(this.#names.answersTo(this.opener));
     this.#answers.onmessage = ({ data }: MessageEvent<Answer>) => this.#hear(data);
     this.#worker.onmessage = ({ data }: MessageEvent<Answer>) => this.#hear(data);
     this.#worker.onerror = ({ message }) => this.fail(workerFailure(message));
     this.#notices = new BroadcastChannel(this.#names.notices);
     this.#notices.onmessage = ({ data }: MessageEvent<Notice>) => data !== "who" && this.#follow(data.owner);
-    void this.#start({ ...start, opener: this.#opener });
+    void this.#start({ ...start, opener: this.opener });
   }
 
   call({ caller, ...call }: Call): Promise<Outcome> {
-    const envelope = { ...call, sender: { ...caller, opener: this.#opener }, id: ++this.#lastId };
+    const envelope = { ...call, sender: { ...caller, opener: this.opener }, id: ++this.#lastId };
     return new Promise((resolve) => {
       const unanswered = { resolve, call: envelope, askedAtTick: this.#tick, wasPosted: false };
       this.#unanswered.set(envelope.id, unanswered);
@@ -132,7 +122,7 @@ export class Link {
     unanswered.wasPosted = true;
     if (this.#owner.calls) {
       // Only a call to another tab is ever sent again.
-      call.requestId ??= `${this.#opener}-${call.id}`;
+      call.requestId ??= `${this.opener}-${call.id}`;
       this.#owner.calls.postMessage(call);
     } else {
       this.#worker.postMessage({ call } satisfies ToWorker);
@@ -140,9 +130,9 @@ export class Link {
   }
 
   #follow(opener: number): void {
-    if (!this.#hasStarted || this.#owner?.opener === opener || this.#owner?.opener === this.#opener) return;
+    if (!this.#hasStarted || this.#owner?.opener === opener || this.#owner?.opener === this.opener) return;
     this.#owner?.calls?.close();
-    const calls = opener === this.#opener ? undefined : new BroadcastChannel(this.#names.callsTo(opener));
+    const calls = opener === this.opener ? undefined : new BroadcastChannel(this.#names.callsTo(opener));
     this.#owner = { opener, calls };
     this.#heardAtTick = this.#tick;
     // That may have been the late word of one that has gone, which the true owner then puts right.
@@ -160,7 +150,7 @@ export class Link {
   }
 
   #isWaitingOnAnother(): boolean {
-    if (this.#owner?.opener === this.#opener) return false;
+    if (this.#owner?.opener === this.opener) return false;
     for (const { call } of this.#unanswered.values()) if (call) return true;
     return false;
   }

@@ -1,11 +1,7 @@
-import type { Backend } from "../../../bindings-js/backend.js";
 import { invalid } from "../../../bindings-js/errors.js";
 import { checked, integersOption, type OpenOptions as SharedOptions } from "../../../bindings-js/options.js";
 import { WithPartitionDates } from "../../../bindings-js/partition_dates.js";
-import { Snapshot } from "../../../bindings-js/snapshot.js";
 import { Store } from "../../../bindings-js/store.js";
-import { Table } from "../../../bindings-js/table.js";
-import { Transaction } from "../../../bindings-js/transaction.js";
 import { StoreBackend } from "./backend.js";
 import { Connection } from "./connection.js";
 import { loadModule } from "./module.js";
@@ -45,7 +41,7 @@ export async function open(target: string, options?: OpenOptions): Promise<Store
     // The first answer shows that there is an owner, and that the store is sound.
     await connection.call("get_timeouts");
     if (given.token != null) connection = await connection.authenticated(given.token);
-    return storeOver(new WithPartitionDates(await StoreBackend.over(connection, module)));
+    return new Store(new WithPartitionDates(await StoreBackend.over(connection, module)));
   } catch (error) {
     await connection.close();
     throw error;
@@ -57,7 +53,7 @@ async function load(module: WebAssembly.Module, target: string, archive: Blob | 
   const isBytes = archive instanceof Blob || archive instanceof ArrayBuffer || ArrayBuffer.isView(archive);
   if (!isBytes) throw invalid("archive must be a Blob, an ArrayBuffer or a typed array");
   const tab = joinTabs(module, target, { exclusive: true, archive: new Blob([archive]) });
-  const store = storeOver(await StoreBackend.over(new Connection(tab, {}, "auto"), module));
+  const store = new Store(await StoreBackend.over(new Connection(tab, {}, "auto"), module));
   try {
     const [problem] = await store.check();
     if (problem) throw damagedArchive(problem);
@@ -65,13 +61,4 @@ async function load(module: WebAssembly.Module, target: string, archive: Blob | 
   } finally {
     await store.close();
   }
-}
-
-function storeOver(store: Backend): Store {
-  return new Store(store, {
-    store: storeOver,
-    table: (backend, name, ops) => new Table(backend, name, ops),
-    snapshot: (backend, context) => new Snapshot(backend, context),
-    transaction: (backend, context) => new Transaction(backend, context),
-  });
 }

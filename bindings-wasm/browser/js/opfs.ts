@@ -7,7 +7,7 @@ export const RECORDS_FILE = "txnstore.redb";
 export const RESERVE_FILE = "txnstore.reserve";
 export const WITNESS_FILE = "txnstore.witness";
 
-function partsOf(path: string): string[] {
+export function partsOf(path: string): string[] {
   const parts = typeof path === "string" ? path.split("/").filter((part) => part !== "" && part !== ".") : [".."];
   if (parts.some((part) => part === ".." || /[\\\0]/.test(part)) || path.includes("://")) {
     throw invalid(`${JSON.stringify(String(path).slice(0, 100))} is not a path in OPFS`);

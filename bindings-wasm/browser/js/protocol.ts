@@ -61,7 +61,6 @@ export interface Start {
 /** What a worker does for its own page. */
 export type Task =
   | { start: Start }
-  | { flush: string }
   | { sleep: number }
   | { knock: true }
   | { belongTo: string }

@@ -4,7 +4,7 @@ import { invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { beforeEachSuspension, resumption } from "./lifecycle.js";
 import { Link, type Outcome, workerFailure } from "./link.js";
 import { normalized } from "./opfs.js";
-import { type Caller, lost, type Refusal, type Reply, type Request, refusal, type Task } from "./protocol.js";
+import { type Caller, lost, namesOf, type Refusal, type Reply, type Request, refusal, type Task } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 interface TabOptions {
@@ -48,8 +48,15 @@ export class Tab implements Transport {
     });
   }
 
-  flush(directory: string): Promise<void> {
-    return this.perform({ flush: directory });
+  async opener(): Promise<number> {
+    const reply = await this.#ask(async (link) => ({ id: 0, result: String(link.opener) }));
+    if ("error" in reply) throw new TxnstoreError(JSON.parse(reply.error));
+    return Number(reply.result);
+  }
+
+  async isAlive(opener: number): Promise<boolean> {
+    const { held = [] } = await navigator.locks.query();
+    return held.some(({ name }) => name === namesOf(this.root).signOfLife(opener));
   }
 
   sleep(ms: number): Promise<Reply> {

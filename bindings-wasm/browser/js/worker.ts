@@ -6,7 +6,6 @@ import { hold, holdUnlessTaken, knock } from "./locks.js";
 import { failureTo } from "./opfs.js";
 import { Owner } from "./owner.js";
 import { type Answer, namesOf, refusalFor, type Start, type Task, type ToWorker } from "./protocol.js";
-import { flushFilesIn } from "./sync_access.js";
 
 interface Opener {
   start: Start;
@@ -54,7 +53,6 @@ async function perform(task: Task): Promise<void> {
   if ("start" in task) joining = join(task.start);
   const opener = await joining;
   if ("sleep" in task) await new Promise((resolve) => setTimeout(resolve, task.sleep));
-  if ("flush" in task) await flushFilesIn(task.flush);
   if ("knock" in task) knock(namesOf(opener.start.root).ownership);
   if ("belongTo" in task) opener.owner.expectedStoreId = task.belongTo;
   if ("keepLoaded" in task) await keepLoaded(opener.start);

@@ -1,73 +1,60 @@
-//! Data files in OPFS, as far as they need no Parquet code. A store in memory has none to look at.
+//! A directory of OPFS that was handed to another writer. The second module looks in it.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use txnstore_core::location::join;
-use txnstore_core::operations::{DataFile, Garbage, TableInfo};
-use txnstore_core::sessions::{Inspector, Maintenance, Platform, Recorded, Sizes, Step};
+use txnstore_core::operations::{DataFile, TableInfo};
+use txnstore_core::sessions::{Inspector, Recorded, Sizes, Step};
 use txnstore_core::{Result, WriteDir};
 
 use crate::job::{Service, request};
-use crate::page::Connection;
 
-async fn ask<R: DeserializeOwned>(name: &str, arguments: Json) -> Result<R> {
-    request(Service::Page, name, arguments).await
+#[derive(Debug)]
+pub struct HandedOut {
+    path: String,
+    /// The arguments that name it.
+    place: Json,
 }
 
-/// A directory that was handed to another writer, whose word is taken for its files.
-#[derive(Debug)]
-pub struct HandedOut(String);
-
 impl HandedOut {
-    pub async fn make(directory: &WriteDir) -> Result<Option<Box<dyn Inspector>>> {
-        ask::<()>("makeDirectory", directory.path().into()).await?;
-        Ok(Some(Box::new(Self(directory.path()))))
+    /// Gives none for a store in memory, whose handed-out files are the caller's own.
+    pub async fn make(given: &WriteDir) -> Result<Option<Box<dyn Inspector>>> {
+        let is_made: bool = request(Service::Page, "makeDirectory", given.path().into()).await?;
+        let place =
+            json!({"location": given.write.location, "directory": given.directory(), "partition": given.partition});
+        Ok(is_made.then(|| Box::new(Self { path: given.path(), place }) as _))
+    }
+
+    fn ask<R: DeserializeOwned + 'static>(&self, name: &'static str, more: &[(&str, Json)]) -> Step<'static, R> {
+        let mut arguments = self.place.clone();
+        for (name, value) in more {
+            arguments[*name] = value.clone();
+        }
+        Box::pin(request(Service::Directory, name, arguments))
     }
 }
 
 impl Inspector for HandedOut {
     fn path(&self) -> String {
-        self.0.clone()
+        self.path.clone()
     }
 
     fn data_files(&self) -> Step<'_, Sizes> {
-        Box::pin(ask("dataFiles", self.path().into()))
+        self.ask("dataFiles", &[])
     }
 
-    fn hash<'a>(&'a self, name: &'a str, _: u64) -> Step<'a, u64> {
-        Box::pin(ask("hash", join(&self.0, name).into()))
+    fn hash<'a>(&'a self, name: &'a str, size: u64) -> Step<'a, u64> {
+        self.ask("hash", &[("name", name.into()), ("size", size.into())])
     }
 
-    fn require_present<'a>(&'a self, _: &'a [DataFile]) -> Step<'a, ()> {
-        Box::pin(async { Ok(()) })
+    fn require_present<'a>(&'a self, files: &'a [DataFile]) -> Step<'a, ()> {
+        self.ask("requirePresent", &[("files", json!(files))])
     }
 
-    fn take_found<'a>(&'a self, _: &'a WriteDir, _: TableInfo, files: &'a Sizes) -> Step<'a, Recorded> {
-        let record = |(name, size): (&String, &u64)| DataFile { name: name.clone(), size: *size, ..Default::default() };
-        Box::pin(async move { Ok((files.iter().map(record).collect(), None)) })
+    fn take_found<'a>(&'a self, table: TableInfo, files: &'a Sizes) -> Step<'a, Recorded> {
+        self.ask("takeFound", &[("table", json!(table)), ("files", json!(files))])
     }
 
-    fn take_named<'a>(&'a self, _: &'a WriteDir, _: TableInfo, files: Vec<DataFile>) -> Step<'a, Recorded> {
-        Box::pin(async { Ok((files, None)) })
+    fn take_named(&self, table: TableInfo, files: Vec<DataFile>) -> Step<'_, Recorded> {
+        self.ask("takeNamed", &[("table", json!(table)), ("files", json!(files))])
     }
-
-    fn sync(&self) -> Step<'_, ()> {
-        Box::pin(ask("flush", self.path().into()))
-    }
-}
-
-pub async fn delete(connection: &Connection, garbage: &Garbage, report: &mut Maintenance) -> Result<()> {
-    let Some(location) = &garbage.location else { return Ok(()) };
-    let Garbage { directories, files, dropped, .. } = garbage;
-    let root = connection.resolve(location);
-    let (files, bytes): (u64, u64) =
-        ask("remove", json!({"root": root, "directories": directories, "files": files, "dropped": dropped})).await?;
-    report.files_deleted += files;
-    report.bytes_deleted += bytes;
-    Ok(())
-}
-
-/// What is wrong with a live file, if anything.
-pub async fn problem_with(path: String, record: &DataFile) -> Result<Option<String>> {
-    ask("problemWith", json!({"path": path, "size": record.size})).await
 }

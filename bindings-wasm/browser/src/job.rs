@@ -7,10 +7,10 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use txnstore_core::Result;
 use txnstore_core::interrupt::{self, Task};
 use txnstore_core::operations::from_json;
-use txnstore_core::sessions::{Progress, Step};
+use txnstore_core::sessions::Step;
+use txnstore_core::{Carried, Result};
 use wasm_bindgen::prelude::*;
 
 use crate::methods::Handle;
@@ -23,7 +23,7 @@ extern "C" {
     pub type Port;
 
     #[wasm_bindgen(method, getter)]
-    pub fn id(this: &Port) -> u32;
+    pub fn caller(this: &Port) -> u32;
     #[wasm_bindgen(method)]
     fn request(this: &Port, service: &str, name: &str, arguments: &str);
     /// Nothing until it has come. An error is thrown.
@@ -31,8 +31,6 @@ extern "C" {
     fn take_reply(this: &Port) -> Result<Option<String>, JsValue>;
     #[wasm_bindgen(method, js_name = wake)]
     fn poll_soon(this: &Port);
-    #[wasm_bindgen(method)]
-    fn report(this: &Port, progress: &str);
     /// Takes the handle that the job has made.
     #[wasm_bindgen(method)]
     pub fn keep(this: &Port, handle: Handle);
@@ -57,11 +55,17 @@ pub fn port() -> Port {
 pub struct Job {
     task: Task,
     work: Step<'static, Json>,
+    /// Whether it is for the second module, which needs the reasons of its error.
+    is_step: bool,
 }
 
 impl Job {
     pub fn new(scope: u64, work: impl Future<Output = Result<Json>> + 'static) -> Self {
-        Self { task: Task::new(scope), work: Box::pin(work) }
+        Self { task: Task::new(scope), work: Box::pin(work), is_step: false }
+    }
+
+    pub fn for_step(self) -> Self {
+        Self { is_step: true, ..self }
     }
 }
 
@@ -78,14 +82,11 @@ impl Job {
         RUNNING.set(None);
         match polled {
             Poll::Pending => Ok(None),
-            Poll::Ready(result) => result.map(|json| Some(json.to_string())).map_err(thrown),
+            Poll::Ready(Ok(json)) => Ok(Some(json.to_string())),
+            Poll::Ready(Err(error)) if self.is_step => Err(json!(Carried::from(error)).to_string()),
+            Poll::Ready(Err(error)) => Err(thrown(error)),
         }
     }
-}
-
-pub fn report(progress: &Progress<'_>) -> Result<()> {
-    port().report(&json!(progress).to_string());
-    Ok(())
 }
 
 /// What answers a request.
@@ -95,6 +96,8 @@ pub enum Service {
     Store,
     /// One of `services.ts`.
     Page,
+    /// A look in a directory that was handed out.
+    Directory,
 }
 
 pub async fn request<R: DeserializeOwned>(service: Service, name: &str, arguments: Json) -> Result<R> {
@@ -105,6 +108,7 @@ async fn exchange(service: Service, name: &str, arguments: Json) -> Result<Json>
     let service = match service {
         Service::Store => "store",
         Service::Page => "page",
+        Service::Directory => "directory",
     };
     let port = port();
     port.request(service, name, &arguments.to_string());

@@ -31,6 +31,11 @@ pub fn compute(name: &str, arguments: &str) -> Result<String, String> {
     result.map(|json| json.to_string()).map_err(thrown)
 }
 
+#[wasm_bindgen(js_name = refusalOfList)]
+pub fn refusal_of_list(length: usize, is_in_filter: bool) -> Option<String> {
+    txnstore_js::refusal_of_list(length, is_in_filter)
+}
+
 /// Results cross as JSON, and so do errors, which are thrown.
 fn thrown(error: Error) -> String {
     json!(error).to_string()

@@ -1,4 +1,4 @@
-//! The handles' methods, by the names that `bindings-js` asks for.
+//! The handles' methods that touch no data file, by the names that `bindings-js` asks for.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value as Json, json};
-use txnstore_core::location::join;
-use txnstore_core::operations::{AsyncOps, CreateTable, DataFile, Directory, FindTablesToClean, TableInfo};
-use txnstore_core::sessions::{Maintenance, Opener, Platform, Reporter, Session};
-use txnstore_core::{Answers, Error, ErrorKind, LockId, Result};
+use txnstore_core::operations::{AsyncOps, TableInfo};
+use txnstore_core::sessions::{Opener, Platform, Session};
+use txnstore_core::{LockId, Result};
 use txnstore_js::{Arguments, typed_answers, unknown_method};
 use wasm_bindgen::prelude::*;
 
-use crate::files::{self, HandedOut};
-use crate::job::{self, Job, port};
+use crate::files::HandedOut;
+use crate::job::{Job, port};
 use crate::page::Connection;
+use crate::parse;
 
 type Store = Arc<Opener<Connection>>;
 
@@ -53,6 +53,23 @@ impl Handle {
         let target = self.0.clone();
         Job::new(scope as u64, async move { dispatch(&target, &method, Arguments::parse(&arguments)?).await })
     }
+
+    /// One that a data call has sent from the second module. If it `opens` a session, its job gives that handle.
+    #[wasm_bindgen(js_name = startStep)]
+    pub fn start_step(&self, name: String, arguments: String, scope: f64, opens: bool) -> Job {
+        let target = self.0.clone();
+        let work = async move {
+            match (&*target, parse(&arguments)?) {
+                (Target::Store(store), given) if opens => {
+                    handle(Target::Session(Box::new(store.open_step(&name, given).await?)), ())
+                }
+                (Target::Store(store), given) => store.step(&name, given).await,
+                (Target::Session(session), given) => session.step(&name, given).await,
+                _ => Err(unknown_method(&name)),
+            }
+        };
+        Job::new(scope as u64, work).for_step()
+    }
 }
 
 async fn dispatch(target: &Target, method: &str, mut given: Arguments) -> Result<Json> {
@@ -63,8 +80,7 @@ async fn dispatch(target: &Target, method: &str, mut given: Arguments) -> Result
             plain(store.ops().resolve(&store.table(name, None).await?.location))
         }
         (Target::Table(store, name), "aggregate") => {
-            let expressions: Vec<String> = given.take("expressions")?;
-            answered(store.aggregate(name, &expressions, given.take("partitions")?).await, given)
+            store.aggregate(name, given.take("expressions")?, given.take("partitions")?).await.map(typed_answers)
         }
         (Target::Lock(store, held), "release") => match held.take() {
             Some(lock) => plain(store.release(lock).await?),
@@ -89,12 +105,7 @@ async fn of_store(store: &Store, method: &str, mut given: Arguments) -> Result<J
     let session = |session| handle(Target::Session(Box::new(session)), ());
     let lock = |id| handle(Target::Lock(store.clone(), Some(id).into()), id);
     match method {
-        "createTable" => match given.take("createTable")? {
-            CreateTable { adopt: true, .. } => {
-                Err(Error::invalid("adopt reads Parquet files, which txnstore-wasm cannot"))
-            }
-            definition => table(store.ops().create_table(definition).await?),
-        },
+        "createTable" => table(store.ops().create_table(given.take("createTable")?).await?),
         "table" => table(store.table(&given.text("name")?, None).await?),
         "renameTable" => plain(store.rename_table(&given.text("name")?, &given.text("newName")?).await?),
         "dropTable" => plain(store.drop_table(&given.text("name")?).await?),
@@ -105,13 +116,6 @@ async fn of_store(store: &Store, method: &str, mut given: Arguments) -> Result<J
             lock(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?).await?)
         }
         "mutex" => lock(store.mutex(&given.text("key")?, given.timeout()?).await?),
-        "maintain" => plain(maintain(store, given.take("retentionMs")?).await?),
-        "check" => {
-            let look = async |table: &TableInfo, directory: &Directory, file: &DataFile| {
-                files::problem_with(store.ops().resolve(&join(&table.location, &directory.path_of(file))), file).await
-            };
-            plain(store.check(look).await?)
-        }
         "close" => plain(store.close().await),
         _ => Err(unknown_method(method)),
     }
@@ -125,6 +129,10 @@ async fn of_session(session: &Session<Connection>, method: &str, mut given: Argu
         "abort" => plain(session.abort().await?),
         "finish" => plain(session.finish().await?),
         "close" => plain(session.close().await?),
+        "letGo" => {
+            session.let_go().await;
+            plain(())
+        }
         _ => of_table_in(session, &given.text("table")?, method, given).await,
     }
 }
@@ -137,8 +145,8 @@ async fn of_table_in(session: &Session<Connection>, table: &str, method: &str, m
         "validWriteIds" => plain(session.valid_write_ids(table).await?),
         "listStatistics" => plain(session.list_statistics(table).await?),
         "aggregate" => {
-            let expressions: Vec<String> = given.take("expressions")?;
-            answered(session.plan_aggregate(table, &expressions, given.take("partitions")?).await?.answers(), given)
+            let plan = session.plan_aggregate(table, given.take("expressions")?, given.take("partitions")?).await?;
+            plan.answers().map(typed_answers)
         }
         "updateStatistics" => {
             plain(session.update_statistics(table, given.take("values")?, given.take("expect")?).await?)
@@ -150,24 +158,4 @@ async fn of_table_in(session: &Session<Connection>, table: &str, method: &str, m
         "addFiles" => plain(session.add_files(table, given.take("files")?, given.take("partition")?).await?),
         _ => Err(unknown_method(method)),
     }
-}
-
-fn answered(answers: Result<Answers>, mut given: Arguments) -> Result<Json> {
-    match answers {
-        Err(error) if error.kind() == ErrorKind::StatsUnavailable && given.remove("fallback").is_some() => {
-            Err(error.about("txnstore-wasm cannot scan Parquet"))
-        }
-        answers => answers.map(typed_answers),
-    }
-}
-
-async fn maintain(store: &Store, retention_ms: Option<u64>) -> Result<Maintenance> {
-    let (mut report, mut reporter) = (Maintenance::default(), job::report);
-    store.housekeep(&mut report).await?;
-    let (wanted, progress) =
-        (FindTablesToClean { retention_ms, ..Default::default() }, &mut Some(&mut reporter as Reporter));
-    store
-        .clean(wanted, progress, &mut report, async |garbage, report| files::delete(store.ops(), garbage, report).await)
-        .await?;
-    store.finish_maintenance(retention_ms, &mut report).await.map(|()| report)
 }

@@ -47,7 +47,7 @@ impl Platform for Connection {
     }
 
     fn caller() -> u64 {
-        port().id().into()
+        port().caller().into()
     }
 
     fn stopwatch() -> impl Fn() -> Duration {

@@ -12,3 +12,7 @@ pub use self::snapshot::Snapshot;
 pub use self::store::Store;
 pub use self::table::Table;
 pub use self::transaction::Transaction;
+
+fn owned(texts: &[impl AsRef<str>]) -> Vec<String> {
+    texts.iter().map(|text| text.as_ref().to_owned()).collect()
+}

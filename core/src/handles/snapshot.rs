@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use super::Store;
+use super::{Store, owned};
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{AggregatePlan, FileListing, Statistics, TableInfo};
 use crate::partitions::Partitions;
-use crate::sessions::{Answers, Blocking, Session, block_on};
+use crate::sessions::{Answers, Kept, KeptSession, block_on};
 use crate::values::Schema;
 
 /// One consistent view of every table. Its files are kept until it is closed or its last clone is dropped.
@@ -13,22 +13,24 @@ use crate::values::Schema;
 pub struct Snapshot(Arc<Shared>);
 
 struct Shared {
-    session: Session<Blocking>,
+    session: KeptSession,
     store: Store,
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        block_on(self.session.let_go());
+        if let Kept::Here(session) = &self.session {
+            block_on(session.let_go());
+        }
     }
 }
 
 impl Snapshot {
-    pub(super) fn new(store: &Store, session: Session<Blocking>) -> Self {
+    pub(super) fn new(store: &Store, session: KeptSession) -> Self {
         Self(Arc::new(Shared { session, store: store.clone() }))
     }
 
-    pub(super) fn session(&self) -> &Session<Blocking> {
+    pub(super) fn session(&self) -> &KeptSession {
         &self.0.session
     }
 
@@ -39,40 +41,40 @@ impl Snapshot {
 
     /// The transaction that holds it. Whoever has that can read any table, so it then counts as having read them all.
     pub fn txn_id(&self) -> Result<TxnId> {
-        block_on(self.session().txn_id())
+        self.session().txn_id()
     }
 
     /// The last commit that it sees.
     pub fn commit_number(&self) -> Result<CommitNumber> {
-        block_on(self.session().commit_number())
+        self.session().commit_number()
     }
 
     /// The transaction, if it has been opened.
     #[doc(hidden)]
     pub fn txn_id_if_opened(&self) -> Option<TxnId> {
-        self.session().txn_id_if_opened()
+        self.session().here().ok()?.txn_id_if_opened()
     }
 
     /// Whether this handle has committed, aborted or closed it.
     pub fn has_ended(&self) -> bool {
-        self.session().has_ended()
+        self.session().here().is_ok_and(|session| session.has_ended())
     }
 
     /// Fails if it has ended in any way, after which its files may be gone.
     #[doc(hidden)]
     pub fn require_open(&self) -> Result<()> {
-        block_on(self.session().require_open())
+        self.session().require_open()
     }
 
     /// The error to report for work on files. Once the transaction is over the cleaner may take them, so its end is the cause.
     #[doc(hidden)]
     pub fn explain(&self, error: Error) -> Error {
-        block_on(self.session().explain(error))
+        self.session().explained(error.clone().into()).map_or(error, Error::from)
     }
 
     /// A table's definition.
     pub fn table_info(&self, table: &str) -> Result<TableInfo> {
-        block_on(self.session().table_info(table))
+        self.session().table_info(table)
     }
 
     /// A table's schema.
@@ -82,22 +84,22 @@ impl Snapshot {
 
     /// The visible data files by directory, with their figures if asked.
     pub fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
-        block_on(self.session().list_files(table, partitions, figures))
+        self.session().list_files(table, partitions, figures)
     }
 
     /// The full paths or URLs of the visible data files.
     pub fn files(&self, table: &str, partitions: Option<Partitions>) -> Result<Vec<String>> {
-        block_on(self.session().files(table, partitions))
+        block_on(self.session().here()?.files(table, partitions))
     }
 
     /// The names of the partitions that hold files, in order.
     pub fn partitions(&self, table: &str) -> Result<Vec<String>> {
-        block_on(self.session().partitions(table))
+        block_on(self.session().here()?.partitions(table))
     }
 
     /// The write ids that it sees of a table, in Hive's text form.
     pub fn valid_write_ids(&self, table: &str) -> Result<String> {
-        block_on(self.session().valid_write_ids(table))
+        block_on(self.session().here()?.valid_write_ids(table))
     }
 
     /// Exact aggregates from statistics, or `stats_unavailable`.
@@ -118,16 +120,16 @@ impl Snapshot {
         expressions: &[impl AsRef<str>],
         partitions: Option<Partitions>,
     ) -> Result<AggregatePlan> {
-        block_on(self.session().plan_aggregate(table, expressions, partitions))
+        self.session().plan_aggregate(table, owned(expressions), partitions)
     }
 
     /// A table's reserved and custom statistics, by name.
     pub fn list_statistics(&self, table: &str) -> Result<Statistics> {
-        block_on(self.session().list_statistics(table))
+        block_on(self.session().here()?.list_statistics(table))
     }
 
     /// Lets go of it, for every clone. A transaction's writes are aborted.
     pub fn close(&self) -> Result<()> {
-        block_on(self.session().close())
+        self.session().close()
     }
 }

@@ -8,23 +8,44 @@ use crate::error::Result;
 use crate::ids::TxnId;
 use crate::operations::{AsOf, Connection, CreateTable, LockType, Ops, TableInfo, Tables};
 use crate::partitions::Partition;
-use crate::sessions::{Blocking, Opener, TransactionOptions, block_on};
+use crate::sessions::{Blocking, Elsewhere, Kept, KeptOpener, Opener, TransactionOptions, block_on};
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]
 pub struct Store {
     opener: Arc<Opener<Blocking>>,
+    /// What keeps its transactions and snapshots: that opener, or one elsewhere.
+    keeper: KeptOpener,
 }
 
 impl Store {
     /// The store at the other end of a connection.
     #[doc(hidden)]
     pub fn over(connection: Arc<dyn Connection>) -> Self {
-        Self { opener: Opener::new(Blocking(Ops::new(connection))) }
+        let opener = Opener::new(Blocking(Ops::new(connection)));
+        Self { keeper: Kept::Here(opener.clone()), opener }
     }
 
+    /// The same store, whose transactions and snapshots are kept by an opener elsewhere.
     #[doc(hidden)]
-    pub fn opener(&self) -> &Arc<Opener<Blocking>> {
+    #[must_use]
+    pub fn kept_by(self, opener: Arc<dyn Elsewhere>) -> Self {
+        Self { keeper: Kept::Elsewhere(opener), ..self }
+    }
+
+    /// A handle for a transaction or a snapshot that is kept elsewhere.
+    #[doc(hidden)]
+    pub fn borrow(&self, session: Arc<dyn Elsewhere>) -> Transaction {
+        Transaction::new(self, Kept::Elsewhere(session))
+    }
+
+    /// As [`Self::table`], for a name that it has given.
+    #[doc(hidden)]
+    pub fn table_named(&self, name: String) -> Table {
+        Table::new(self, name)
+    }
+
+    pub(super) fn opener(&self) -> &Arc<Opener<Blocking>> {
         &self.opener
     }
 
@@ -76,24 +97,24 @@ impl Store {
 
     /// A transaction, which opens at its first use, or at once if it asks for a lock.
     pub fn transaction(&self, options: TransactionOptions) -> Result<Transaction> {
-        Ok(Transaction::new(self, block_on(self.opener.transaction(options))?))
+        Ok(Transaction::new(self, self.keeper.transaction(options)?))
     }
 
     /// A way to write for a transaction that another handle has opened, and will end.
     #[doc(hidden)]
     pub fn join(&self, txn_id: TxnId) -> Result<Transaction> {
-        Ok(Transaction::new(self, block_on(self.opener.join(txn_id))?))
+        Ok(Transaction::new(self, Kept::Here(block_on(self.opener.join(txn_id))?)))
     }
 
     /// A snapshot of the present, of these tables or of all. It takes no lock.
     pub fn read(&self, tables: Option<Vec<String>>) -> Result<Snapshot> {
-        Ok(Snapshot::new(self, block_on(self.opener.read(tables, None))?))
+        Ok(Snapshot::new(self, self.keeper.read(tables, None)?))
     }
 
     /// A snapshot of the past, with the names, schemas and statistics of that moment. One that is
     /// older than the retention is `not_found`.
     pub fn read_as_of(&self, tables: Option<Vec<String>>, as_of: AsOf) -> Result<Snapshot> {
-        Ok(Snapshot::new(self, block_on(self.opener.read(tables, Some(as_of)))?))
+        Ok(Snapshot::new(self, self.keeper.read(tables, Some(as_of))?))
     }
 
     /// Holds a lock on a table or one partition. A thread that would wait for itself gets `deadlock`.
@@ -116,13 +137,21 @@ impl Store {
     /// and leaves it open, it is aborted.
     #[doc(hidden)]
     pub fn keeping_alive<T>(&self, txn: TxnId, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        block_on(self.opener.keeping_alive(txn, async { work() }))
+        self.keeper.keep_txn(txn)?;
+        let outcome = work();
+        self.keeper.stop_keeping(txn, outcome.is_err()).and(outcome)
+    }
+
+    /// Lets others work meanwhile. Fails on a host where none can.
+    #[doc(hidden)]
+    pub fn pause(&self, time: Duration) -> Result<()> {
+        self.keeper.pause(time)
     }
 
     /// Ends the transactions and locks that were given up while the store could not be written.
     #[doc(hidden)]
     pub fn end_abandoned(&self) -> Result<()> {
-        block_on(self.opener.end_abandoned())
+        self.keeper.end_abandoned()
     }
 
     /// Keeps the handles' transactions and locks alive, for a host that has no threads.

@@ -3,7 +3,7 @@ use std::ops::{Bound, RangeBounds};
 
 use indexmap::IndexMap;
 
-use super::Store;
+use super::{Store, owned};
 use crate::error::Result;
 use crate::operations::*;
 use crate::partitions::Partitions;
@@ -53,7 +53,7 @@ impl Table {
 
     /// Exact aggregates from statistics, or `stats_unavailable`.
     pub fn aggregate(&self, expressions: &[impl AsRef<str>], partitions: Option<Partitions>) -> Result<Answers> {
-        block_on(self.store.opener().aggregate(&self.name, expressions, partitions))
+        block_on(self.store.opener().aggregate(&self.name, owned(expressions), partitions))
     }
 
     /// Its commits within the retention, newest first.

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{AddFiles, Commit, DataFile, Expected, FileListing, StatisticValues, TableInfo};
 use crate::partitions::{Partition, Partitions};
-use crate::sessions::{Blocking, Inspector, Session, Turn, Write, WriteDir, WriteSpec, block_on};
+use crate::sessions::{HeldTurn, Inspector, KeptSession, Write, WriteDir, WriteSpec, block_on};
 use crate::values::Schema;
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
@@ -24,28 +24,28 @@ impl Deref for Transaction {
 }
 
 impl Transaction {
-    pub(super) fn new(store: &Store, session: Session<Blocking>) -> Self {
+    pub(super) fn new(store: &Store, session: KeptSession) -> Self {
         Self(Snapshot::new(store, session))
     }
 
     #[doc(hidden)]
-    pub fn turn(&self) -> Result<Turn<'_>> {
-        block_on(self.session().turn())
+    pub fn turn(&self) -> Result<HeldTurn<'_>> {
+        self.session().turn()
     }
 
     #[doc(hidden)]
     pub fn table_for_write(&self, table: &str) -> Result<TableInfo> {
-        block_on(self.session().table_for_write(table))
+        self.session().table_for_write(table)
     }
 
     #[doc(hidden)]
     pub fn table_for_edit(&self, name: &str) -> Result<TableInfo> {
-        block_on(self.session().table_for_edit(name))
+        self.session().table_for_edit(name)
     }
 
     #[doc(hidden)]
     pub fn begin_write(&self, table: &TableInfo, spec: WriteSpec) -> Result<Write> {
-        block_on(self.session().begin_write(table, spec))
+        self.session().begin_write(table, spec)
     }
 
     #[doc(hidden)]
@@ -56,12 +56,12 @@ impl Transaction {
         listed: Option<Partitions>,
         figures: bool,
     ) -> Result<(CommitNumber, FileListing)> {
-        block_on(self.session().begin_edit(table, locked, listed, figures))
+        self.session().begin_edit(table, locked, listed, figures)
     }
 
     #[doc(hidden)]
     pub fn files_at(&self, table: &str, at: CommitNumber) -> Result<FileListing> {
-        block_on(self.session().files_at(table, at))
+        self.session().files_at(table, at)
     }
 
     #[doc(hidden)]
@@ -71,27 +71,27 @@ impl Transaction {
         files: BTreeMap<String, Vec<DataFile>>,
         schema: Option<Schema>,
     ) -> Result<()> {
-        block_on(self.session().finish_write(write, files, schema))
+        self.session().finish_write(write, files, schema)
     }
 
     #[doc(hidden)]
     pub fn id_for_guests(&self) -> Result<TxnId> {
-        block_on(self.session().id_for_guests())
+        block_on(self.session().here()?.id_for_guests())
     }
 
     #[doc(hidden)]
     pub fn unsent_writes(&self) -> Result<Vec<AddFiles>> {
-        self.session().unsent_writes()
+        self.session().here()?.unsent_writes()
     }
 
     #[doc(hidden)]
     pub fn accept(&self, table: &str, writes: Vec<AddFiles>, within: Option<Partitions>) -> Result<()> {
-        block_on(self.session().accept(table, writes, within))
+        block_on(self.session().here()?.accept(table, writes, within))
     }
 
     /// Locks a partition and names a new directory in it, which the caller makes and fills.
     pub fn write_dir(&self, table: &str, partition: Option<Partition>, overwrite: bool) -> Result<WriteDir> {
-        block_on(self.session().write_dir(table, partition, overwrite, async |_| Ok(None)))
+        block_on(self.session().here()?.write_dir(table, partition, overwrite, async |_| Ok(None)))
     }
 
     #[doc(hidden)]
@@ -102,47 +102,49 @@ impl Transaction {
         overwrite: bool,
         make: impl FnOnce(&WriteDir) -> Result<Box<dyn Inspector>>,
     ) -> Result<WriteDir> {
-        block_on(self.session().write_dir(table, partition, overwrite, async |directory| make(directory).map(Some)))
+        block_on(
+            self.session().here()?.write_dir(table, partition, overwrite, async |directory| make(directory).map(Some)),
+        )
     }
 
     /// Records files, already synced, that were put in the partition's latest [`Self::write_dir`].
     pub fn add_files(&self, table: &str, files: Vec<DataFile>, partition: Option<Partition>) -> Result<()> {
-        block_on(self.session().add_files(table, files, partition))
+        block_on(self.session().here()?.add_files(table, files, partition))
     }
 
     /// Sets custom statistics with the commit, which is a write conflict unless those in `expect`
     /// then have those values, or with `None` are absent.
     pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
-        block_on(self.session().update_statistics(table, values, expect))
+        block_on(self.session().here()?.update_statistics(table, values, expect))
     }
 
     #[doc(hidden)]
     pub fn restore_statistics(&self, table: &str, at: CommitNumber) -> Result<()> {
-        block_on(self.session().restore_statistics(table, at))
+        self.session().restore_statistics(table, at)
     }
 
     /// Commits every write, or none. Repeating it tells the outcome.
     pub fn commit(&self) -> Result<Commit> {
-        block_on(self.session().commit())
+        self.session().commit()
     }
 
     #[doc(hidden)]
     pub fn finish(&self) -> Result<()> {
-        block_on(self.session().finish())
+        block_on(self.session().here()?.finish())
     }
 
     /// Undoes every write, and releases the locks.
     pub fn abort(&self) -> Result<()> {
-        block_on(self.session().abort())
+        block_on(self.session().here()?.abort())
     }
 
     #[doc(hidden)]
     pub fn is_aborted(&self) -> bool {
-        self.session().is_aborted()
+        self.session().has_aborted().unwrap_or_default()
     }
 
     #[doc(hidden)]
     pub fn fail(&self, error: Error) -> Error {
-        block_on(self.session().fail(error))
+        self.session().failed(error.clone().into()).map_or(error, Error::from)
     }
 }

@@ -7,7 +7,7 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::{Errand, Platform};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::operations::{AsyncOps, Ops};
 use crate::sync::Deadline;
@@ -39,6 +39,9 @@ impl Platform for Blocking {
     }
 
     async fn sleep(pause: Duration) -> Result<()> {
+        if cfg!(target_family = "wasm") {
+            return Err(Error::new(ErrorKind::Unavailable, "nothing else can run while this instance waits"));
+        }
         thread::sleep(pause);
         Ok(())
     }

@@ -35,15 +35,10 @@ pub trait Inspector: fmt::Debug + Send + Sync {
     fn require_present<'a>(&'a self, files: &'a [DataFile]) -> Step<'a, ()>;
 
     /// Checks files that were found, puts them in place, and takes their records.
-    fn take_found<'a>(&'a self, directory: &'a WriteDir, table: TableInfo, files: &'a Sizes) -> Step<'a, Recorded>;
+    fn take_found<'a>(&'a self, table: TableInfo, files: &'a Sizes) -> Step<'a, Recorded>;
 
     /// Puts files in place whose records the caller gave.
-    fn take_named<'a>(&'a self, directory: &'a WriteDir, table: TableInfo, files: Vec<DataFile>) -> Step<'a, Recorded>;
-
-    /// Comes before each commit, for a host that did not make the files durable as it took them.
-    fn sync(&self) -> Step<'_, ()> {
-        Box::pin(async { Ok(()) })
-    }
+    fn take_named(&self, table: TableInfo, files: Vec<DataFile>) -> Step<'_, Recorded>;
 }
 
 /// A directory that can be looked in, with the files of it that have been recorded.
@@ -127,7 +122,7 @@ impl<P: Platform> Session<P> {
         let new = watched.not_yet_found(directory, present)?;
         if !new.is_empty() {
             let table = self.table_for_write(&directory.table).await?;
-            self.record_files(directory, watched.inspector.take_found(directory, table, &new).await?).await?;
+            self.record_files(directory, watched.inspector.take_found(table, &new).await?).await?;
             lock(&watched.found).extend(new.into_iter().map(|(name, size)| (name, Found { size, hash: None })));
         }
         Ok(has_files)
@@ -146,7 +141,7 @@ impl<P: Platform> Session<P> {
             watched.not_yet_found(directory, files.iter().map(|file| (file.name.clone(), file.size)).collect())?;
         watched.require_same_bytes().await?;
         files.retain(|file| new.contains_key(&file.name));
-        self.record_files(directory, watched.inspector.take_named(directory, table, files).await?).await
+        self.record_files(directory, watched.inspector.take_named(table, files).await?).await
     }
 
     async fn record_files(&self, directory: &WriteDir, (files, schema): Recorded) -> Result<()> {

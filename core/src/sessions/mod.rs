@@ -1,4 +1,4 @@
-//! What a store's handles do between operations: a transaction's life, waiting for locks, heartbeats and upkeep.
+//! What a store's handles do between operations: a transaction's life, waiting for locks, and heartbeats.
 //!
 //! It is written once, as `async fn`s that need no runtime, over a [`Platform`]. The blocking handles drive it with
 //! [`block_on`], and a browser from its event loop. A future must be driven to its end, since nothing here
@@ -10,11 +10,10 @@ mod ending;
 mod inspection;
 mod keeper;
 mod opener;
-mod progress;
 mod reads;
 mod session;
+mod steps;
 mod turns;
-mod upkeep;
 mod waiting;
 mod write;
 mod write_dirs;
@@ -26,10 +25,11 @@ pub use self::blocking::{Blocking, block_on};
 pub use self::chore::Errand;
 pub use self::inspection::{Inspector, Recorded, Sizes, Step};
 pub use self::opener::{Opener, TransactionOptions};
-pub use self::progress::{Maintenance, Meter, Progress, Reporter, Stage};
 pub use self::reads::Answers;
 pub use self::session::Session;
-pub use self::turns::Turn;
+pub use self::steps::{Elsewhere, HeldTurn};
+pub(crate) use self::steps::{Kept, KeptOpener, KeptSession};
+use self::turns::Turn;
 pub use self::write::{Write, WriteSpec};
 pub use self::write_dirs::WriteDir;
 use crate::error::Result;

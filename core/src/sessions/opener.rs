@@ -63,7 +63,7 @@ impl<P: Platform> Opener<P> {
     pub async fn aggregate(
         &self,
         table: &str,
-        expressions: &[impl AsRef<str>],
+        expressions: Vec<String>,
         partitions: Option<Partitions>,
     ) -> Result<Answers> {
         self.ops().plan_aggregate(aggregate_args(table, expressions, partitions, None)).await?.answers()
@@ -119,18 +119,20 @@ impl<P: Platform> Opener<P> {
         session.note_opened(txn_id, snapshot).map(|()| session)
     }
 
-    /// Does `work` while a transaction that an operation opened is kept alive. If `work` fails
-    /// and leaves it open, it is aborted.
-    pub async fn keeping_alive<T>(self: &Arc<Self>, txn: TxnId, work: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Keeps alive a transaction that an operation opened, until [`Self::stop_keeping`].
+    pub(super) async fn keep_txn(self: &Arc<Self>, txn: TxnId) -> Result<()> {
         self.keep(Owner::Txn(txn));
-        let result = work.await;
-        if result.is_ok() || self.ops().abort_txns(AbortTxns { txn_ids: vec![txn], ..Default::default() }).await.is_ok()
-        {
-            self.keeper.forget(Owner::Txn(txn));
-        } else {
+        Ok(())
+    }
+
+    pub(super) async fn stop_keeping(&self, txn: TxnId, aborts: bool) -> Result<()> {
+        let abort = AbortTxns { txn_ids: vec![txn], ..Default::default() };
+        if aborts && self.ops().abort_txns(abort).await.is_err() {
             self.keeper.abandon(Owner::Txn(txn));
+        } else {
+            self.keeper.forget(Owner::Txn(txn));
         }
-        result
+        Ok(())
     }
 
     /// Aborts its transactions and releases its locks. True for the first to call, who then closes the connection.

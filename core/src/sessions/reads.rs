@@ -16,17 +16,11 @@ pub type Answers = IndexMap<String, Answer>;
 
 pub(super) fn aggregate_args(
     table: &str,
-    expressions: &[impl AsRef<str>],
+    expressions: Vec<String>,
     partitions: Option<Partitions>,
     txn_id: Option<TxnId>,
 ) -> Aggregate {
-    Aggregate {
-        table: table.to_owned(),
-        expressions: expressions.iter().map(|text| text.as_ref().to_owned()).collect(),
-        partitions,
-        txn_id,
-        ..Default::default()
-    }
+    Aggregate { table: table.to_owned(), expressions, partitions, txn_id, ..Default::default() }
 }
 
 impl<P: Platform> Session<P> {
@@ -79,7 +73,7 @@ impl<P: Platform> Session<P> {
     pub async fn plan_aggregate(
         &self,
         table: &str,
-        expressions: &[impl AsRef<str>],
+        expressions: Vec<String>,
         partitions: Option<Partitions>,
     ) -> Result<AggregatePlan> {
         let (_turn, TableInTxn { txn_id, .. }) = self.reading(table, partitions.as_ref()).await?;

@@ -28,7 +28,7 @@ pub struct Session<P> {
     pub(super) options: TransactionOptions,
     purpose: Purpose,
     generation: u64,
-    turns: Turns,
+    pub(super) turns: Turns,
     state: Mutex<State>,
 }
 
@@ -106,7 +106,7 @@ impl<P: Platform> Session<P> {
     }
 
     /// Waits for the calls that came before. Reads of a snapshot cannot disturb each other, so they do not wait.
-    pub async fn turn(&self) -> Result<Turn<'_>> {
+    pub(super) async fn turn(&self) -> Result<Turn<'_>> {
         drop(self.state()?);
         match self.purpose {
             Purpose::Read(_) => Ok(Turn::NOT_NEEDED),

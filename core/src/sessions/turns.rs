@@ -20,10 +20,15 @@ struct Place {
 
 /// While it is held, no other call on the transaction runs.
 #[must_use = "the turn ends when this is dropped"]
-pub struct Turn<'a>(Option<(&'a Turns, u64)>);
+pub(super) struct Turn<'a>(Option<(&'a Turns, u64)>);
 
 impl Turn<'_> {
-    pub(super) const NOT_NEEDED: Self = Self(None);
+    pub const NOT_NEEDED: Self = Self(None);
+
+    /// Lets it last until [`Turns::leave`]. False if there is nothing to leave.
+    pub fn keep(mut self) -> bool {
+        self.0.take().is_some()
+    }
 }
 
 impl Turns {
@@ -47,6 +52,14 @@ impl Turns {
         lock(&self.0).front().is_some_and(|first| first.caller == caller)
     }
 
+    pub fn leave(&self, caller: u64) {
+        let mut queue = lock(&self.0);
+        queue.retain(|place| place.caller != caller);
+        if let Some(next) = queue.front_mut().and_then(|first| first.waker.take()) {
+            next.wake();
+        }
+    }
+
     fn is_first_or_waits(&self, caller: u64, context: &Context<'_>) -> bool {
         let mut queue = lock(&self.0);
         let Some(place) = queue.iter_mut().skip(1).find(|place| place.caller == caller) else { return true };
@@ -57,11 +70,8 @@ impl Turns {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let Some((turns, caller)) = self.0 else { return };
-        let mut queue = lock(&turns.0);
-        queue.retain(|place| place.caller != caller);
-        if let Some(next) = queue.front_mut().and_then(|first| first.waker.take()) {
-            next.wake();
+        if let Some((turns, caller)) = self.0 {
+            turns.leave(caller);
         }
     }
 }

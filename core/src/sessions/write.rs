@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::ids::{TableId, TxnId, WriteId};
 use crate::operations::{AddFiles, DataFile, Edit, WriteDirectory};
 use crate::partitions::{Partition, Replace};
 use crate::values::Schema;
 
 /// What a write will touch.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct WriteSpec {
     /// The partitions that get files; `""` in an unpartitioned table.
     pub partitions: Vec<Partition>,
@@ -20,7 +22,7 @@ pub struct WriteSpec {
 }
 
 /// A write that holds its locks. It has no effect until it is finished.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Write {
     pub(super) txn_id: TxnId,

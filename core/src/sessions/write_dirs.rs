@@ -132,10 +132,6 @@ impl<P: Platform> Session<P> {
 
     /// For the commit: records whatever is in each directory.
     pub(super) async fn fill_write_dirs(&self) -> Result<()> {
-        let all: Vec<_> = self.state()?.write_dirs.iter().filter_map(|given| given.watched.clone()).collect();
-        for watched in all {
-            watched.inspector.sync().await?;
-        }
         let mut empty = Vec::new();
         for directory in self.unfilled_write_dirs()? {
             match &directory.watched {

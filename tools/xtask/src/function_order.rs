@@ -16,7 +16,7 @@ pub fn by_name(module: &[u8]) -> crate::Outcome<Vec<u8>> {
     let (mut imported, mut sizes, mut names) = (0, Vec::new(), BTreeMap::new());
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
-            // wasm-bindgen imports nothing but functions.
+            // The modules import nothing but functions.
             Payload::ImportSection(imports) => imported = imports.into_imports().count(),
             Payload::CodeSectionEntry(body) => sizes.push(body.as_bytes().len()),
             Payload::CustomSection(section) => names.extend(function_names(&section)?),

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: xtask generate | check | browser MODULE DIRECTORY | component MODULE FILE";
+const USAGE: &str = "usage: xtask generate | check | browser MODULE ROWS DIRECTORY | component MODULE FILE";
 
 fn main() -> Outcome<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -24,7 +24,9 @@ fn main() -> Outcome<ExitCode> {
                 return Ok(ExitCode::FAILURE);
             }
         }
-        ["browser", module, directory] => browser::package(Path::new(module), Path::new(directory))?,
+        ["browser", module, rows, directory] => {
+            browser::package(Path::new(module), Path::new(rows), Path::new(directory))?
+        }
         ["component", module, file] => component::package(Path::new(module), Path::new(file))?,
         _ => return Err(USAGE.into()),
     }

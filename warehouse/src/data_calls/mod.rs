@@ -105,7 +105,6 @@ data_calls! {
         Table -> Commit = |table| table.restore(as_of);
     }
 
-    #[browser]
     write_dir(
         #[typescript = "PartitionArgument | null"]
         partition: Option<Partition>;
@@ -123,7 +122,6 @@ data_calls! {
         };
     }
 
-    #[browser]
     #[options = "CallOptions & { partition?: PartitionArgument }"]
     add_files(
         /// Each is `{name, size, row_count?, columns?}`. The directory's other files are
@@ -157,7 +155,6 @@ data_calls! {
         Table -> Scan;
     }
 
-    #[browser]
     aggregate(
         /// `count(*)`, `count(c)`, `min(c)`, `max(c)`, and `sum(c)` of
         /// integers and decimals. `"` quotes a name.
@@ -165,7 +162,6 @@ data_calls! {
         expressions: Names;
         partitions: Option<Partitions>,
         /// With `"scan"`, reads the files and columns whose figures fall short.
-        #[javascript = r#"With `"scan"`, Node reads the files and columns whose figures fall short."#]
         fallback: Option<Fallback>
     ) {
         /// Exact aggregates from statistics, by expression, with `None` where SQL gives NULL.
@@ -184,21 +180,18 @@ data_calls! {
         };
     }
 
-    #[browser]
     files(; partitions: Option<Partitions>) {
         /// The absolute paths or URLs of the visible data files. Partition columns are in the paths.
         #[javascript = "The full paths of the visible data files. Partition columns are in the paths, not the files."]
         Snapshot -> Vec<String> = |snapshot, table| snapshot.files(table, partitions);
     }
 
-    #[browser]
     #[options = ""]
     partitions() {
         /// The names of the partitions that hold files, in order.
         Snapshot -> Vec<String> = |snapshot, table| snapshot.partitions(table);
     }
 
-    #[browser]
     #[options = ""]
     valid_write_ids() {
         /// The write ids that it sees of the table, in Hive's text form.
@@ -225,7 +218,6 @@ data_calls! {
         Table -> Analysis = |table| table.analyze(partitions, Some(&mut progress.callback()));
     }
 
-    #[browser]
     maintain(
         ;
         /// How long replaced data is kept; by default the store's setting. With 0,
@@ -239,20 +231,19 @@ data_calls! {
         /// One round of time-outs, compaction by Hive's thresholds, cleaning and pruning.
         ///
         /// Any number of processes may run it at once.
-        #[javascript = "One round of time-outs, compaction (not in a browser), cleaning and pruning. Any number may run
-            at once."]
+        #[javascript = "One round of time-outs, compaction, cleaning and pruning. Any number may run at once."]
         Store -> Maintenance = |store| {
             let mut progress = progress.callback();
             store.maintain(MaintainOptions { retention_ms, progress: Some(&mut progress), ..Default::default() })
         };
     }
 
-    #[browser]
     check() {
         /// What is wrong with the records or the live data files; nothing if the store is sound.
         Store -> Vec<String> = |store| store.check();
     }
 
+    #[not_in_browser]
     #[options = ""]
     claim() {
         /// Takes over the locations that this store can only read. Their former owner can then only read them.

@@ -15,8 +15,6 @@ use crate::columns::types::from_type;
 use crate::columns::values::value_at;
 use crate::columns::{about_column, cast};
 
-const MOST_VALUES: usize = 10 * limits::ITEMS;
-
 /// A mapping with this one key holds a list of values beyond doubt, unless the column's own values are mappings.
 const ANY_OF: &str = "any_of";
 
@@ -75,17 +73,12 @@ impl Filter {
 }
 
 impl Wanted {
-    /// A host asks before it converts a list.
-    pub fn check_count(count: usize) -> Result<()> {
-        if count > MOST_VALUES { Err(Error::invalid(format!("where may list {MOST_VALUES} values"))) } else { Ok(()) }
-    }
-
     fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
         let values = match self {
             Self::Given(given) => one_or_many(given, data_type)?,
             Self::Values(values) => values,
             Self::Column(chunks) => {
-                Self::check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+                limits::check_filter_values(chunks.iter().map(|chunk| chunk.len()).sum())?;
                 let mut values = Vec::new();
                 for chunk in chunks {
                     values.extend(Given::all_from_arrow(chunk)?);
@@ -96,7 +89,7 @@ impl Wanted {
                 };
             }
         };
-        Self::check_count(values.len())?;
+        limits::check_filter_values(values.len())?;
         // In a nested column a struct or a map may look like a tagged value.
         let untagged = |given: &Given| tagged(given).filter(|_| !data_type.is_nested()).map(Given::Value);
         Ok(values.iter().map(|given| untagged(given).unwrap_or_else(|| given.clone())).collect())
@@ -110,7 +103,7 @@ impl Wanted {
             && !may_round
             && !holds_items(chunks, data_type)
         {
-            Self::check_count(chunks.iter().map(|chunk| chunk.len()).sum())?;
+            limits::check_filter_values(chunks.iter().map(|chunk| chunk.len()).sum())?;
             return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
         }
         let mut values = self.values(data_type)?;

@@ -13,6 +13,13 @@ use super::{EntryKind, Filled, Home, Volume, failed};
 
 const PREFIX: &str = ".staging-";
 
+static NEXT: AtomicU64 = AtomicU64::new(0);
+
+/// For an opener that has several instances of this code, each of which needs numbers of its own.
+pub fn number_drafts_from(first: u64) {
+    NEXT.store(first, Relaxed);
+}
+
 /// Removes what is left of its directories when dropped.
 pub(crate) struct Drafts {
     pub volume: Arc<dyn Volume>,
@@ -40,8 +47,7 @@ impl Drafts {
     }
 
     pub fn new_directory(&mut self) -> Result<PathBuf> {
-        static LAST: AtomicU64 = AtomicU64::new(0);
-        let directory = self.root.join(format!("{PREFIX}{}-{}", self.opener.0, LAST.fetch_add(1, Relaxed)));
+        let directory = self.root.join(format!("{PREFIX}{}-{}", self.opener.0, NEXT.fetch_add(1, Relaxed)));
         if let Filled::Taken(_) = self.volume.create_directory(&directory)? {
             return Err(failed("create", &directory)(std::io::ErrorKind::AlreadyExists.into()));
         }

@@ -21,16 +21,11 @@ mod unix {
     pub fn real_path(path: &str) -> Option<String> {
         std::fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
     }
-
-    pub fn wait_for_other_worker() -> txnstore_core::Result<()> {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        Ok(())
-    }
 }
 
 #[cfg(not(unix))]
 mod wasm {
-    use txnstore_core::{Error, ErrorKind, Result};
+    use txnstore_core::Result;
 
     pub(crate) use crate::files::Nowhere as OwnDisk;
 
@@ -55,10 +50,5 @@ mod wasm {
 
     pub fn real_path(_: &str) -> Option<String> {
         None
-    }
-
-    /// No other can run while this one waits.
-    pub fn wait_for_other_worker() -> Result<()> {
-        Err(Error::new(ErrorKind::Unavailable, "another worker is compacting that partition; try again later"))
     }
 }

@@ -31,6 +31,7 @@ pub use self::disk::Disk;
 #[cfg(unix)]
 pub use self::disk::real::RealDisk;
 pub(crate) use self::drafts::Drafts;
+pub use self::drafts::number_drafts_from;
 pub(crate) use self::home::Home;
 pub(crate) use self::marks::Survey;
 pub(crate) use self::notes::DeadWriter;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use txnstore_core::location::Location;
 use txnstore_core::operations::{AddFiles, AsOf, Authorize, CreateTable, OneTable, Privilege};
+use txnstore_core::sessions::Elsewhere;
 use txnstore_core::{Client, Error, Result, TransactionOptions, TxnId};
 
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
@@ -24,6 +25,24 @@ impl Store {
     #[doc(hidden)]
     pub fn on_disk(store: txnstore_core::Store, disk: Arc<dyn Volume>) -> Self {
         Self::guarded(store, Files::on(disk))
+    }
+
+    /// For a browser, whose files no other store can reach and whose page passes no guard.
+    #[doc(hidden)]
+    pub fn unguarded(store: txnstore_core::Store, disk: Arc<dyn Volume>) -> Self {
+        Self(store, Files::on(disk))
+    }
+
+    /// A handle for a transaction or a snapshot that is kept elsewhere.
+    #[doc(hidden)]
+    pub fn borrow(&self, session: Arc<dyn Elsewhere>) -> Transaction {
+        Transaction::new(self.0.borrow(session), self)
+    }
+
+    /// As [`Self::table`], for a name that it has given.
+    #[doc(hidden)]
+    pub fn table_named(&self, name: String) -> Table {
+        Table(self.0.table_named(name), self.clone())
     }
 
     pub(super) fn guarded(store: txnstore_core::Store, files: Files) -> Self {

@@ -2,7 +2,6 @@
 //! claims, so that damaged input cannot ask for more memory than there is.
 
 use std::iter;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -11,7 +10,7 @@ use arrow_ipc::reader::{FileDecoder, StreamDecoder, read_footer_length};
 use arrow_ipc::writer::StreamWriter;
 use arrow_ipc::{Block, convert, root_as_footer};
 use arrow_schema::{ArrowError, SchemaRef};
-use txnstore_core::{Error, ErrorKind, Result, interrupt};
+use txnstore_core::{Error, ErrorKind, Result, interrupt, without_panic};
 
 use super::Stream;
 use crate::Batches;
@@ -79,7 +78,8 @@ fn read_file(file: &Buffer) -> Result<(SchemaRef, Vec<RecordBatch>), ArrowError>
 
 /// The decoders panic on some kinds of damage.
 fn decoding<T>(decode: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(decode)).map_err(|_| malformed("it is damaged"))?.map_err(malformed)
+    let decoded = without_panic(ErrorKind::InvalidArgument, || Ok(decode()));
+    decoded.map_err(|_| malformed("it is damaged"))?.map_err(malformed)
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {

@@ -1,15 +1,16 @@
-//! The cleaner's part in the files: garbage, and the drafts of dead writers.
+//! The cleaner. It deletes first and forgets after, so one that dies halfway loses track of nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
-use txnstore_core::operations::{FindTablesToClean, Garbage};
-use txnstore_core::sessions::block_on;
+use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, ListGarbage};
 use txnstore_core::{ErrorKind, MARKS, Result};
 
-use super::{MaintainOptions, Maintenance};
+use super::{MaintainOptions, Maintenance, Meter, Stage};
 use crate::Store;
 use crate::files::{DeadWriter, Removed};
 use crate::write::listed;
+
+const TABLES_PER_LISTING: usize = 64;
 
 pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &mut Maintenance) -> Result<()> {
     let dead_writers = DeadWriter::all(store).unwrap_or_else(|error| {
@@ -19,13 +20,38 @@ pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &m
     let retention_ms = options.retention_ms;
     let locations: BTreeSet<_> = dead_writers.iter().flat_map(|writer| &writer.locations).cloned().collect();
     let wanted = FindTablesToClean { retention_ms, locations: locations.into_iter().collect(), ..Default::default() };
-    let delete = async |garbage: &Garbage, report: &mut Maintenance| {
-        let removed = delete(store, garbage)?;
-        report.files_deleted += removed.files;
-        report.bytes_deleted += removed.bytes;
-        Ok(())
-    };
-    let unclean = block_on(store.opener().clean(wanted, &mut options.progress, report, delete))?;
+    let mut tables = VecDeque::from(store.ops().find_tables_to_clean(wanted)?);
+    let (mut meter, mut unclean) = (Meter::new(&mut options.progress, Stage::Clean, tables.len()), BTreeSet::new());
+    // At least once, since a listing is what ends the past.
+    loop {
+        let table_ids = Some(tables.drain(..tables.len().min(TABLES_PER_LISTING)).collect());
+        let mut deleted = Vec::new();
+        for garbage in store.ops().list_garbage(ListGarbage { retention_ms, table_ids, ..Default::default() })? {
+            match delete(store, &garbage) {
+                Ok(removed) => {
+                    report.files_deleted += removed.files;
+                    report.bytes_deleted += removed.bytes;
+                }
+                Err(error) => {
+                    report.failures.push(format!("cannot clean {}: {error}", garbage.table));
+                    meter.step_done(&garbage.table)?;
+                    unclean.extend(garbage.location);
+                    continue;
+                }
+            }
+            if garbage.more {
+                tables.push_back(garbage.table_id);
+                meter.within_step(&garbage.table, 0.0)?;
+            } else {
+                meter.step_done(&garbage.table)?;
+            }
+            deleted.push(garbage);
+        }
+        store.ops().forget_garbage(ForgetGarbage { garbage: deleted, ..Default::default() })?;
+        if tables.is_empty() {
+            break;
+        }
+    }
     let is_cleaned = |writer: &DeadWriter| !writer.locations.iter().any(|location| unclean.contains(location));
     dead_writers.into_iter().filter(is_cleaned).for_each(DeadWriter::forget);
     Ok(())

@@ -1,5 +1,7 @@
 //! The compaction worker: claim a job, write its merges, sync, publish.
 
+use std::time::Duration;
+
 use arrow_array::RecordBatch;
 use txnstore_core::operations::{
     ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
@@ -10,7 +12,7 @@ use txnstore_core::{Error, ErrorKind, Partitions, Result, interrupt};
 use super::{Maintenance, Meter, Reporter, Stage};
 use crate::Store;
 use crate::columns::types::file_schema;
-use crate::files::{Drafts, Home, Placement, machine};
+use crate::files::{Drafts, Home, Placement};
 use crate::parallel;
 use crate::read::sequence::Sequence;
 use crate::write::input::Gathered;
@@ -18,6 +20,9 @@ use crate::write::parquet_files::DirectoryWriter;
 
 /// Small files are encoded this many bytes at a time, which is enough to share among threads.
 const GATHERED_BYTES: usize = 8 << 20;
+
+/// Between looks at a partition that another worker has.
+const PAUSE: Duration = Duration::from_millis(50);
 
 /// Compacts now, waiting out any other worker that is on the same partition.
 pub(crate) fn now(
@@ -32,7 +37,7 @@ pub(crate) fn now(
             interrupt::check()?;
             // The job may be one of this opener's own, whose end could not be recorded.
             store.end_abandoned()?;
-            machine::wait_for_other_worker()?;
+            store.pause(PAUSE).map_err(|error| error.about("another worker is compacting that partition"))?;
         }
         meter.step_done(&request.table)?;
     }

@@ -17,14 +17,15 @@ pub(crate) mod check;
 pub(crate) mod claim;
 mod clean;
 pub(crate) mod compact;
+mod progress;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::FindNeededCompactions;
-use txnstore_core::sessions::block_on;
-pub(crate) use txnstore_core::sessions::{Maintenance, Meter, Progress, Stage};
-use txnstore_core::{Extensible, Result};
+use txnstore_core::{ErrorKind, Extensible, Reason, Result};
 
+pub use self::progress::{Maintenance, Progress, Stage};
+pub(crate) use self::progress::{Meter, Reporter};
 use crate::Store;
 use crate::files::machine;
 
@@ -40,9 +41,6 @@ pub struct MaintainOptions<'a> {
     pub _extensible: Extensible,
 }
 
-/// Private, so that the reference shows what it stands for.
-pub(crate) type Reporter<'a> = &'a mut dyn FnMut(&Progress<'_>) -> Result<()>;
-
 /// What [`Store::backup`] copied.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -56,11 +54,12 @@ pub struct Backup {
 pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Result<Maintenance> {
     let mut report = Maintenance::default();
     machine::remove_orphaned_temporaries();
-    block_on(store.opener().housekeep(&mut report))?;
+    housekeep(store, &mut report)?;
     let needed = store.ops().find_needed_compactions(FindNeededCompactions::default())?;
     let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());
     for request in needed {
         match compact::if_free(store, &request, &mut meter, &mut report) {
+            Err(error) if error.is(Reason::OutOfReach) => {}
             Err(error) if compact::is_own_failure(&error) => {
                 report.failures.push(format!("cannot compact {}: {error}", request.table))
             }
@@ -69,5 +68,26 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
         meter.step_done(&request.table)?;
     }
     clean::clean(store, &mut options, &mut report)?;
-    block_on(store.opener().finish_maintenance(options.retention_ms, &mut report)).map(|()| report)
+    // This forgets the aborts and jobs that the cleaner has just finished with.
+    housekeep(store, &mut report)?;
+    if options.retention_ms == Some(0) {
+        match store.ops().vacuum_records() {
+            // It needs room, which a full disk may still lack. The next such round tries again.
+            Err(error) if error.kind() == ErrorKind::Io => {
+                report.failures.push(format!("cannot vacuum the records: {error}"))
+            }
+            outcome => drop(outcome?),
+        }
+    }
+    Ok(report)
+}
+
+fn housekeep(store: &Store, report: &mut Maintenance) -> Result<()> {
+    loop {
+        let round = store.ops().housekeep()?;
+        report.timed_out += round.timed_out;
+        if !round.more {
+            return Ok(());
+        }
+    }
 }

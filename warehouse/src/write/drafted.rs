@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::TableInfo;
-use txnstore_core::{Result, Schema, Transaction, Turn};
+use txnstore_core::{HeldTurn, Result, Schema, Transaction};
 
 use super::fit::Fit;
 use super::input::Data;
@@ -43,7 +43,7 @@ pub(crate) fn draft_and_take_turn<'t, W: Watcher>(
     data: Data<'_>,
     add_columns: bool,
     new_watcher: impl Fn(&Fit) -> Result<W>,
-) -> Result<(Drafted<W>, Turn<'t>)> {
+) -> Result<(Drafted<W>, HeldTurn<'t>)> {
     let draft_as = |fit: Fit, data: Data<'_>| {
         let (mut watcher, mut drafts) = (new_watcher(&fit)?, Drafts::new(home)?);
         let contents = draft(table, &fit, data, &mut drafts, &mut watcher)?;

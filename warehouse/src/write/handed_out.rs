@@ -5,23 +5,28 @@ use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 
-use txnstore_core::operations::{DataFile, TableInfo};
+use txnstore_core::operations::{DataFile, TableInfo, WriteDirectory};
 use txnstore_core::sessions::{Inspector, Recorded, Sizes, Step};
-use txnstore_core::{Error, Result, Schema, WriteDir, interrupt, quoted};
+use txnstore_core::{Error, Partition, Result, Schema, WriteDir, interrupt, quoted};
 
 use super::fit;
-use super::inspect::{columns_with_keys, inspect, refusal};
+use super::inspect::{check_spelling, columns_with_keys, inspect, refusal};
 use crate::files::{Drafts, Entry, EntryKind, Files, Home, Part, Placement};
-use crate::other_formats;
 use crate::read::file::ParquetFile;
+use crate::{Store, other_formats};
 
 const HASHED_AT_ONCE: u64 = 8 << 20;
+const UNFINISHED_IN_CHROMIUM: &str = ".crswap";
+const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 /// Where on this machine the files of a [`WriteDir`] are put.
-pub(crate) struct HandedOut {
+pub struct HandedOut {
     home: Home,
-    pub path: PathBuf,
-    _drafts: Drafts,
+    pub(crate) path: PathBuf,
+    directory: WriteDirectory,
+    /// As the caller gave it.
+    partition: Partition,
+    _drafts: Option<Drafts>,
 }
 
 impl fmt::Debug for HandedOut {
@@ -45,6 +50,7 @@ impl Inspector for HandedOut {
                     (Some(name), _) if name.starts_with(['_', '.']) => {
                         other_formats::refuse_records(name, &self.path.join(name))?
                     }
+                    (Some(name), _) if name.ends_with(UNFINISHED_IN_CHROMIUM) => {}
                     (Some(name), EntryKind::File(size)) => drop(sizes.insert(name.to_owned(), size)),
                     (Some(_), _) => {
                         return refuse(
@@ -87,44 +93,67 @@ impl Inspector for HandedOut {
         })
     }
 
-    fn take_found<'a>(&'a self, directory: &'a WriteDir, mut table: TableInfo, found: &'a Sizes) -> Step<'a, Recorded> {
+    fn take_found<'a>(&'a self, mut table: TableInfo, found: &'a Sizes) -> Step<'a, Recorded> {
         Box::pin(async move {
             let (mut files, mut declared, may_add_columns) = (Vec::new(), None, table.schema.is_empty());
             for name in found.keys() {
                 let inspected = self
                     .open(name)
-                    .and_then(|file| inspect(&file, name.clone(), &mut table, &directory.partition, may_add_columns));
+                    .and_then(|file| inspect(&file, name.clone(), &mut table, &self.partition, may_add_columns));
                 let (file, columns) = inspected.map_err(|error| refusal(error, &self.path.join(name)))?;
                 for column in columns.iter().flat_map(Schema::columns) {
                     declared.get_or_insert_with(Schema::default).set(column.clone())?;
                 }
                 files.push(file);
             }
-            self.place(directory, &files).map(|()| (files, declared))
+            self.place(&files).map(|()| (files, declared))
         })
     }
 
-    fn take_named<'a>(&'a self, directory: &'a WriteDir, table: TableInfo, files: Vec<DataFile>) -> Step<'a, Recorded> {
+    fn take_named(&self, table: TableInfo, files: Vec<DataFile>) -> Step<'_, Recorded> {
         Box::pin(async move {
             // A table with no schema takes that of the first file, if that is Parquet.
             let first = files.first().filter(|_| table.schema.is_empty()).and_then(|file| self.open(&file.name).ok());
             let declared = first
-                .map(|file| fit::merge(&table, &columns_with_keys(&file, &table, &directory.partition)?, true))
+                .map(|file| fit::merge(&table, &columns_with_keys(&file, &table, &self.partition)?, true))
                 .transpose()?;
-            self.place(directory, &files).map(|()| (files, declared.and_then(|(_, declared)| declared)))
+            self.place(&files).map(|()| (files, declared.and_then(|(_, declared)| declared)))
         })
     }
 }
 
 impl HandedOut {
-    pub fn new(home: Home, directory: &WriteDir) -> Result<Self> {
-        let mut drafts = Drafts::new(&home)?;
-        let path = home.hand_out(&directory.directory().path, &mut drafts)?;
-        Ok(Self { path, home, _drafts: drafts })
+    pub(crate) fn new(home: Home, given: &WriteDir) -> Result<Self> {
+        let (mut drafts, directory) = (Drafts::new(&home)?, given.directory().clone());
+        let path = home.hand_out(&directory.path, &mut drafts)?;
+        Ok(Self { path, home, directory, partition: given.partition.clone(), _drafts: Some(drafts) })
     }
 
-    fn place(&self, directory: &WriteDir, files: &[DataFile]) -> Result<()> {
-        let place = directory.directory();
+    /// One that a page has made in the table at this location.
+    pub fn existing(store: &Store, location: &str, directory: WriteDirectory, partition: Partition) -> Result<Self> {
+        let home = store.home(location)?;
+        Ok(Self { path: home.resolve(&directory.path).into(), home, directory, partition, _drafts: None })
+    }
+
+    /// Fails unless the columns of those files that are Parquet fit the table.
+    pub fn require_fitting(&self, mut table: TableInfo, files: &[DataFile]) -> Result<()> {
+        let may_add_columns = table.schema.is_empty();
+        let mut fit = |file: &DataFile, path: &str| {
+            if self.home.files.local.open(path)?.read(Part::Range(0..PARQUET_MAGIC.len() as u64))?.1 == PARQUET_MAGIC {
+                let given = columns_with_keys(&self.open(&file.name)?, &table, &self.partition)?;
+                table.schema = fit::merge(&table, &given, may_add_columns)?.0;
+                check_spelling(&given, &table.schema)?;
+            }
+            Ok(())
+        };
+        files.iter().try_for_each(|file| {
+            let path = self.path.join(&file.name);
+            fit(file, &path.to_string_lossy()).map_err(|error| refusal(error, &path))
+        })
+    }
+
+    fn place(&self, files: &[DataFile]) -> Result<()> {
+        let place = &self.directory;
         self.home.place(&[Placement::of(&place.path, place.is_first, Some(self.path.clone()), files)])
     }
 

@@ -11,23 +11,21 @@ const NOTICE: &str = "// Generated from the table of data calls by `make generat
 const SHARED_IMPORTS: &str = r#"
 import type { Answers } from "../aggregate.js";
 import * as by from "../conversions.js";
+import type { Data, Where } from "../data.js";
 import type { DataCalls } from "../handle_methods.js";
 import type { CallOptions, ProgressOptions, SelectOptions } from "../options.js";
+import type { Row } from "../rows.js";
+import type { Scan } from "../scan.js";
+import type { AsOf } from "../store.js";
 import type { Integer } from "../values.js";
-import type { DataFileArgument, PartitionArgument } from "./operations.js";
+import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
 
 const NODE_IMPORTS: &str = r#"
-import type { Maintenance } from "../../../bindings-js/generated/data_calls.js";
-import type { Commit, CompactionType, ReplaceArgument } from "../../../bindings-js/generated/operations.js";
 import type { DataCalls } from "../../../bindings-js/handle_methods.js";
-import type { CallOptions, ProgressOptions, SelectOptions } from "../../../bindings-js/options.js";
-import type { AsOf } from "../../../bindings-js/store.js";
+import type { ProgressOptions } from "../../../bindings-js/options.js";
 import type { Integer } from "../../../bindings-js/values.js";
 import * as by from "../conversions.js";
-import type { Data, Where } from "../data.js";
-import type { Row } from "../rows.js";
-import type { Scan } from "../scan.js";
 "#;
 
 pub fn files() -> [(&'static str, String); 2] {
@@ -38,10 +36,10 @@ pub fn files() -> [(&'static str, String); 2] {
 }
 
 fn is_shared(call: &DataCall) -> bool {
-    call.notes.get("browser").is_some()
+    call.notes.get("native").or(call.notes.get("not_in_browser")).is_none()
 }
 
-/// For the calls that both packages have, or for those that only Node has.
+/// For the calls that both packages have, or for those that only Node's store has.
 fn module(shared: bool) -> String {
     let is_here = |call: &DataCall| is_shared(call) == shared;
     let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
@@ -51,9 +49,11 @@ fn module(shared: bool) -> String {
     types.extend(DATA_CALLS.iter().filter(|call| is_here(call)).map(|call| options(call).declaration));
 
     let mut recipes = String::new();
-    for handle in HANDLES {
-        // Node's transaction extends the shared one, and so not Node's snapshot.
-        let reads = methods_of(Handle::Snapshot).filter(|_| handle == Handle::Transaction && !shared);
+    for handle in HANDLES.into_iter().filter(|handle| shared || *handle == Handle::Store) {
+        // A transaction has a snapshot's methods, and says again only those whose help differs.
+        let has_own_help = |method: &Method| method.notes.get("javascript_in_transaction").is_some();
+        let reads =
+            methods_of(Handle::Snapshot).filter(|(_, method)| handle == Handle::Transaction && has_own_help(method));
         let file = if shared { format!("{handle:?}").to_lowercase() } else { "handles".to_owned() };
         types += &format!("\ndeclare module \"../{file}.js\" {{\n  interface {handle:?} {{\n");
         recipes += &format!("  {handle:?}: {{\n");

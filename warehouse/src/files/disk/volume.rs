@@ -133,7 +133,7 @@ impl<D: Disk> Volume for D {
     }
 
     fn shows_marks(&self) -> bool {
-        true
+        Disk::shows_marks(self)
     }
 
     fn marks(&self, root: &str) -> Result<Vec<String>> {

@@ -2,11 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use txnstore_core::{Result, interrupt};
 
-use crate::error::Result;
-use crate::interrupt;
-
-pub type Reporter<'a> = &'a mut dyn FnMut(&Progress<'_>) -> Result<()>;
+/// Private, so that the reference shows what it stands for.
+pub(crate) type Reporter<'a> = &'a mut dyn FnMut(&Progress<'_>) -> Result<()>;
 
 /// What a round of maintenance, or a compaction, did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -48,7 +47,7 @@ pub enum Stage {
 }
 
 /// The progress of one stage.
-pub struct Meter<'a, 'r> {
+pub(crate) struct Meter<'a, 'r> {
     reporter: &'a mut Option<Reporter<'r>>,
     stage: Stage,
     done: u64,

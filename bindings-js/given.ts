@@ -3,11 +3,11 @@
  * a JSON object is always a tag. So neither can be taken for the other.
  */
 
-import { types } from "node:util";
-import { hasKind, invalid, TxnstoreError } from "../../bindings-js/errors.js";
-import { checkList, fitsIn64Bits, numberJson, textJson } from "../../bindings-js/json.js";
-import { entriesOf, isList, kindOf, propertiesOf } from "../../bindings-js/objects.js";
-import { taggedTime } from "../../bindings-js/time.js";
+import { hasKind, invalid, TxnstoreError } from "./errors.js";
+import { checkList, fitsIn64Bits, numberJson, textJson } from "./json.js";
+import { entriesOf, isList, kindOf, propertiesOf } from "./objects.js";
+import { taggedTime } from "./time.js";
+import { base64Of } from "./values.js";
 
 /** Above the limit of a column's type. It is also what stops a cyclic value. */
 const DEEPEST = 40;
@@ -53,10 +53,8 @@ class Writer {
         const [tag, text] = taggedTime(value as Date, name);
         return `{"${tag}":"${text}"}`;
       }
-      case "Uint8Array": {
-        const { buffer, byteOffset, byteLength } = value as Uint8Array;
-        return `{"binary":"${Buffer.from(buffer, byteOffset, byteLength).toString("base64")}"}`;
-      }
+      case "Uint8Array":
+        return `{"binary":"${base64Of(value as Uint8Array)}"}`;
     }
     if (!isList(value, kind)) throw invalid(`${name}: a ${kind} cannot be used here`);
     if (this.isFilter) checkList(value, name, true);
@@ -91,8 +89,18 @@ function columnsOf(row: unknown, name: string): [string, unknown][] {
 
 function fieldsOf(object: object, name: string): [string, unknown][] {
   const fields = propertiesOf(object, name);
-  if (fields.length === 0 && types.isProxy(object)) throw invalid(`${name} is a Proxy that lists no keys`);
+  if (fields.length === 0 && isProxy(object)) throw invalid(`${name} is a Proxy that lists no keys`);
   return fields;
+}
+
+/** Of an object with no properties. Only a refusal to copy it tells. */
+function isProxy(empty: object): boolean {
+  try {
+    structuredClone(empty);
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 /** For the rows of one write, in order. */

@@ -1,10 +1,10 @@
-/** The data of a write, as chunks for the native module. */
+/** The data of a write, as chunks for the Rust side. */
 
-import { invalid } from "../../bindings-js/errors.js";
-import { kindOf } from "../../bindings-js/objects.js";
-import type { Mapping } from "../../bindings-js/values.js";
+import { invalid } from "./errors.js";
 import { type RowOptions, RowWriter } from "./given.js";
+import { kindOf } from "./objects.js";
 import { Scan } from "./scan.js";
+import type { Mapping } from "./values.js";
 
 /** Making or copying a chunk of this size holds the event loop for a few milliseconds. */
 const CHUNK_CHARS = 256 << 10;
@@ -33,13 +33,18 @@ interface Arrow {
   tableToIPC(table: unknown): Uint8Array;
 }
 
-/** Its `import` and `require` builds have classes of their own, and each knows only its own. */
+let arrowLoaders: (() => Promise<unknown>)[] = [];
+
+/** Each build of it has classes of its own and knows only those, so a host gives a way to every one. */
+export function loadArrowWith(...loaders: (() => Promise<unknown>)[]): void {
+  arrowLoaders = loaders;
+}
+
 async function arrowOf(value: object): Promise<Arrow> {
-  const name = "apache-arrow";
-  for (const load of [async () => await import(name), async () => require(name)]) {
-    const arrow = await load().catch(() => undefined);
+  for (const load of arrowLoaders) {
+    const arrow = (await load().catch(() => undefined)) as (Arrow & Record<string, { prototype: object }>) | undefined;
     // Its `instanceof` accepts the other build's classes too, whose types it then writes wrongly.
-    const isOwn = (kind: string) => Object.prototype.isPrototypeOf.call(arrow[kind].prototype, value);
+    const isOwn = (kind: string) => Object.prototype.isPrototypeOf.call(arrow?.[kind]?.prototype ?? {}, value);
     if (arrow && ["Table", "RecordBatch", "Schema"].some(isOwn)) return arrow;
   }
   throw invalid("this is not from the apache-arrow package that txnstore can import; pass IPC bytes instead");

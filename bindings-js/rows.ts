@@ -1,9 +1,9 @@
-/** Makes objects of the pages of a scan. `src/rows/outgoing.rs` writes them. */
+/** Makes objects of the pages of a scan. `src/rows/pages.rs` writes them. */
 
-import { invalid } from "../../bindings-js/errors.js";
-import { CalendarDate, timestampOf } from "../../bindings-js/time.js";
-import { bytesOf, type Integer, type Integers, integerOf, uuidOf } from "../../bindings-js/values.js";
+import { invalid } from "./errors.js";
 import { placed } from "./given.js";
+import { CalendarDate, timestampOf } from "./time.js";
+import { bytesOf, type Integer, type Integers, integerOf, uuidOf } from "./values.js";
 
 /** A row as a scan gives it. Lists are arrays, structs are objects, and maps are `Map`s. */
 export type Row = Record<string, unknown>;

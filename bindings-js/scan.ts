@@ -1,5 +1,6 @@
-import type { Arguments, Backend, Context } from "../../bindings-js/backend.js";
+import type { Arguments, Backend, Context } from "./backend.js";
 import { type Page, type Row, rowReader } from "./rows.js";
+import { nextTask } from "./tasks.js";
 
 /** Large enough that a call's cost is lost in it. */
 const IPC_CHUNK_BYTES = 1 << 20;
@@ -39,7 +40,7 @@ export class Scan<R = Row> implements AsyncIterable<R> {
     for (const chunk of chunks) {
       all.set(chunk, filled);
       filled += chunk.length;
-      if (filled < all.length) await new Promise(setImmediate);
+      if (filled < all.length) await nextTask();
     }
     return all;
   }

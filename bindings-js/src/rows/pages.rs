@@ -16,13 +16,13 @@ const PAGE_BYTES: usize = 2 << 20;
 const LARGEST_SAFE: u128 = (1 << 53) - 1;
 
 /// One reading of a scan, a page at a time.
-pub struct Reader {
+pub struct Pages {
     batches: Batches,
     rest: Option<RecordBatch>,
     page_rows: usize,
 }
 
-impl Reader {
+impl Pages {
     pub fn new(batches: Batches) -> Self {
         Self { batches, rest: None, page_rows: 1 }
     }

@@ -1,0 +1,125 @@
+//! The warehouse's data calls, with what JavaScript sent for arguments.
+
+mod input;
+mod pages;
+
+use std::cell::Cell;
+
+use heck::{ToLowerCamelCase, ToSnakeCase};
+use serde_json::{Value as Json, json};
+use txnstore::data_calls::{Callback, DataCall, Handle, Host, Outcome as Returned, Target};
+use txnstore::interchange::rows::RowOptions;
+use txnstore::interchange::{ipc, sent};
+use txnstore::{Data, Error, Filter, Progress, Result, Value, from_arrow_schema};
+
+pub use self::input::{Chunk, NextChunk};
+use self::pages::Pages;
+use crate::{Arguments, typed_answers};
+
+pub struct Call<'a> {
+    pub method: &'a str,
+    pub arguments: Arguments,
+    pub next_chunk: NextChunk<'a>,
+    pub report: &'a dyn Fn(&Progress<'_>),
+}
+
+pub enum Outcome {
+    Json(Json),
+    /// With the forms of its columns, if it gives pages.
+    Reader(Box<Reader>, Json),
+}
+
+/// One reading of a scan.
+pub enum Reader {
+    Pages(Pages),
+    Ipc(ipc::Encoder),
+}
+
+pub enum Part {
+    Page(Json),
+    Bytes(Vec<u8>),
+}
+
+impl Reader {
+    /// After the end, a page is null and there are no bytes.
+    pub fn next_part(&mut self, mut given: Arguments) -> Result<Part> {
+        match self {
+            Self::Pages(pages) => pages.next_page().map(Part::Page),
+            Self::Ipc(encoder) => encoder.next(given.take("atLeast")?).map(Part::Bytes),
+        }
+    }
+}
+
+/// Whether it is a transaction's own, and not one that it has as a snapshot.
+pub fn is_write(method: &str) -> bool {
+    DataCall::find(&method.to_snake_case()).is_ok_and(|call| call.method(Handle::Transaction).is_some())
+}
+
+pub fn run(on: Target<'_>, call: Call<'_>) -> Result<Outcome> {
+    let (declared, failure) = (DataCall::find(&call.method.to_snake_case())?, Cell::new(None));
+    let mut running = Running { call, failure: &failure };
+    Ok(match declared.run(on, &mut running).map_err(|error| failure.take().unwrap_or(error))? {
+        Returned::Json(json) => Outcome::Json(json),
+        Returned::Answers(answers) => Outcome::Json(typed_answers(answers)),
+        Returned::Scan(scan) if running.call.arguments.flag("asIpc")? => {
+            Outcome::Reader(Box::new(Reader::Ipc(ipc::Encoder::new(scan.batches()?)?)), Json::Null)
+        }
+        Returned::Scan(scan) => {
+            let pages = Pages::new(scan.batches()?);
+            let forms = pages.forms()?;
+            Outcome::Reader(Box::new(Reader::Pages(pages)), forms)
+        }
+    })
+}
+
+/// The names and types of the columns of an IPC stream.
+pub fn schema_of(mut given: Arguments) -> Result<Json> {
+    let Value::Binary(bytes) = given.take("ipc")? else { return Err(Error::invalid("ipc must be bytes")) };
+    let schema = from_arrow_schema(&ipc::read(std::iter::once(Ok(bytes)))?.0)?;
+    Ok(schema.columns().map(|column| json!([column.name, column.data_type])).collect())
+}
+
+struct Running<'a> {
+    call: Call<'a>,
+    /// Why the data broke off. Arrow's stream would pass on only the words of that error.
+    failure: &'a Cell<Option<Error>>,
+}
+
+impl<'a> Running<'a> {
+    fn data(&mut self, on: Target<'_>, is_upsert: bool) -> Result<Data<'a>> {
+        let options = RowOptions { is_stream: self.call.arguments.flag("isStream")?, is_upsert };
+        input::read(self.call.next_chunk, self.failure, options, || on.table_for_write())
+    }
+}
+
+impl<'a> Host<'a> for Running<'a> {
+    fn plain(&mut self, name: &str) -> Option<Json> {
+        self.call.arguments.remove(&self.spelling(name))
+    }
+
+    fn spelling(&self, name: &str) -> String {
+        name.to_lower_camel_case()
+    }
+
+    fn rows(&mut self, on: Target<'_>) -> Result<Data<'a>> {
+        self.data(on, false)
+    }
+
+    fn keyed_rows(&mut self, on: Target<'_>) -> Result<Data<'a>> {
+        self.data(on, true)
+    }
+
+    fn filter(&mut self, name: &str, on: Target<'_>) -> Result<Filter> {
+        let text = self.call.arguments.text(&self.spelling(name))?;
+        let table = on.table_for_write()?;
+        sent::filter(sent::parse(&text)?, &table)
+    }
+
+    fn progress(&mut self) -> Callback<'a> {
+        let report = self.call.report;
+        Box::new(move |progress| {
+            report(progress);
+            Ok(())
+        })
+    }
+}
