@@ -1,13 +1,6 @@
 # The Node package, `txnstore`, and the browser package, `txnstore-wasm`.
 
 BROWSER_PACKAGE := bindings-wasm/browser
-# Each module is built for size, in a profile of its own so that no native build is affected.
-wasm_profile = --profile $(1) \
-	$(foreach setting,inherits=\"release\" opt-level=\"$(2)\" lto=true codegen-units=1 panic=\"abort\",--config profile.$(1).$(setting))
-build_module = tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
-		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/$(2)/$(subst -,_,$(1)).wasm" target/' - \
-	build --locked --quiet -p $(1) --target wasm32-unknown-unknown $(call wasm_profile,$(2),$(3))
-
 .PHONY: js-packages node-package browser-module rows-module browser-package js-tarballs test-javascript browser-example
 
 js-packages: node-package browser-package
@@ -18,12 +11,10 @@ node-package: node_modules/.installed
 	node bindings-node/build.mjs --profile $(PROFILE)
 
 browser-module:
-	$(call build_module,txnstore-browser,browser,z)
+	tools/scripts/build-wasm txnstore-browser browser
 
-## Zstandard is written in C, which takes clang.
 rows-module:
-	tools/scripts/require clang >/dev/null
-	$(call build_module,txnstore-browser-rows,rows,s)
+	tools/scripts/build-wasm txnstore-browser-rows rows
 
 browser-package: node_modules/.installed browser-module rows-module
 	rm -rf $(BROWSER_PACKAGE)/lib

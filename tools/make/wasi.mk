@@ -2,17 +2,11 @@
 
 .PHONY: component transpiled
 
-COMPONENT_PROFILE := --config 'profile.wasi.inherits="release"' --config 'profile.wasi.lto=true' \
-	--config 'profile.wasi.codegen-units=1' --config 'profile.wasi.opt-level="s"' \
-	--config 'profile.wasi.strip=true' --profile wasi
 JCO := examples/wasi/node_modules/.package-lock.json
 
-## Builds dist/txnstore.wasm. Zstandard is written in C, which takes clang.
+## Builds dist/txnstore.wasm.
 component:
-	tools/scripts/require clang >/dev/null
-	tools/scripts/with-wasm-target sh -c 'cargo "$$@" && mkdir -p target && \
-		cp "$${CARGO_TARGET_DIR:-target}/wasm32-unknown-unknown/wasi/txnstore_component.wasm" target/' - \
-		build --locked --quiet -p txnstore-component --target wasm32-unknown-unknown $(COMPONENT_PROFILE)
+	tools/scripts/build-wasm txnstore-component wasi
 	cargo run --locked --quiet -p xtask -- component target/txnstore_component.wasm dist/txnstore.wasm
 
 $(JCO): examples/wasi/package-lock.json
