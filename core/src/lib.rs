@@ -26,6 +26,7 @@ pub mod allowance;
 mod api;
 mod catalog;
 mod compaction;
+mod copying;
 mod db;
 mod engine;
 mod error;
@@ -78,13 +79,11 @@ pub use self::partitions::{OneOrMany, Partition, Partitions, Replace};
 pub use self::segments::directories::{Directories, select_directories};
 #[doc(inline)]
 pub use self::sessions::{Answers, TransactionOptions, WriteDir};
-#[cfg(unix)]
-#[doc(hidden)]
-pub use self::upkeep::backup::CopiedTable;
 pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.
 #[doc(hidden)]
 pub use self::{
+    copying::copy_records,
     engine::Engine,
     error::{Carried, Reason, catch_panics_with, quoted, without_panic},
     extensible::Extensible,
@@ -96,4 +95,5 @@ pub use self::{
     records::Accuracy,
     sessions::{HeldTurn, Write, WriteSpec},
     statistics::managed::sketches::DistinctSketch,
+    upkeep::backup::CopiedTable,
 };

@@ -11,7 +11,7 @@ const LAYERS: &[&str] = &[
     "host db prelude",
     "rights catalog txns locks segments statistics compaction",
     "lifecycle tables access ownership metastore upkeep upgrade moving",
-    "operations engine sessions handles local",
+    "operations copying engine sessions handles local",
 ];
 
 /// The code of one file, without its comments.

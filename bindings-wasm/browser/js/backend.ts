@@ -11,6 +11,7 @@ import type { Integers } from "../../../bindings-js/values.js";
 import { Call, type Opener, Sessions } from "./call.js";
 import type { Connection } from "./connection.js";
 import { instantiate } from "./engine.js";
+import { exportArchive } from "./export.js";
 import type { Handle } from "./glue.js";
 import { DataCall } from "./rows/data_call.js";
 import type { Target } from "./rows/protocol.js";
@@ -102,6 +103,7 @@ export class StoreBackend extends HandleBackend {
       return (await this.#closing) as Result;
     }
     const { connection } = this.#requireOpen(context);
+    if (method === "exportArchive") return (await exportArchive(this, this.opener, context)) as Result;
     if (method !== "call") return await super.ask(method, args, context);
     const { operation, arguments: given } = args;
     if (typeof operation !== "string") throw invalid("operation must be text");

@@ -13,6 +13,10 @@ export interface SyncFile {
 export class MemoryFile implements SyncFile {
   #bytes = new Uint8Array();
 
+  get contents(): Uint8Array<ArrayBuffer> {
+    return this.#bytes;
+  }
+
   getSize(): number {
     return this.#bytes.length;
   }

@@ -5,7 +5,7 @@ import { argumentsShape } from "../../../bindings-js/casing.js";
 import { closed, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
-import type { Caller, Reply } from "./protocol.js";
+import type { Caller, Reply, Request, TableFiles } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
@@ -64,13 +64,15 @@ export class Connection {
   }
 
   /** With JSON both ways. */
-  async send(operation: string, args: string, watchMs?: number): Promise<Reply> {
-    if (this.isClosed) throw closed();
-    const sent = this.transport.send(this.sender, { operation, args, watchMs });
-    this.#underWay.add(sent);
-    const reply = await sent;
-    this.#underWay.delete(sent);
-    return reply;
+  send(operation: string, args: string, watchMs?: number): Promise<Reply> {
+    return this.#send({ operation, args, watchMs });
+  }
+
+  /** The records of a backup, and the data files that they name. */
+  async copyRecords(signal: AbortSignal): Promise<{ records: Uint8Array<ArrayBuffer>; tables: TableFiles[] }> {
+    const reply = await unlessAborted(this.#send({ operation: "", args: "", backupOf: this.root }), signal);
+    if ("error" in reply) throw new TxnstoreError(parse(reply.error, this.integers));
+    return { records: reply.records as Uint8Array<ArrayBuffer>, tables: JSON.parse(reply.result) };
   }
 
   /** The operation, with its `wait_ms`. */
@@ -85,6 +87,15 @@ export class Connection {
   close(): Promise<void> {
     this.#closing ??= Promise.all(this.#underWay).then(() => (this.parent ? undefined : this.transport.close()));
     return this.#closing;
+  }
+
+  async #send(request: Request): Promise<Reply> {
+    if (this.isClosed) throw closed();
+    const sent = this.transport.send(this.sender, request);
+    this.#underWay.add(sent);
+    const reply = await sent;
+    this.#underWay.delete(sent);
+    return reply;
   }
 
   async #watch(lock_id: Integer, waitMs: number, signal: AbortSignal | undefined): Promise<LockDetails> {

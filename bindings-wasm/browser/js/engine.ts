@@ -1,6 +1,6 @@
 /** The core on some bytes. After a trap or a failed write it starts afresh from what they hold. */
 
-import { Bytes, type SyncFile } from "./bytes.js";
+import { Bytes, MemoryFile, type SyncFile } from "./bytes.js";
 import createGlue, { type Database, type Glue, type World } from "./glue.js";
 import { type Refusal, type Reply, type Request, refusal, type Sender } from "./protocol.js";
 import type { Reserve } from "./reserve.js";
@@ -106,9 +106,10 @@ export class Engine {
     }
   }
 
-  #run(database: Database, sender: Sender, { operation, args, requestId }: Request): Reply {
+  #run(database: Database, sender: Sender, { operation, args, requestId, backupOf }: Request): Reply {
     const writes = this.#bytes.writes;
     try {
+      if (backupOf !== undefined) return copyRecords(database, sender, backupOf);
       return { result: database.call(JSON.stringify(sender), operation, args, requestId) };
     } catch (thrown) {
       if (typeof thrown === "string") return this.#settled(thrown);
@@ -142,6 +143,12 @@ export class Engine {
       this.#watchers.add(wake);
     });
   }
+}
+
+function copyRecords(database: Database, sender: Sender, root: string): Reply {
+  const copy = new MemoryFile();
+  const result = database.copyRecords(JSON.stringify(sender), root, new Bytes(copy));
+  return { result, records: copy.contents };
 }
 
 function isStillWaiting(reply: Reply): boolean {

@@ -13,6 +13,7 @@ export interface World {
 
 export interface Database {
   call(sender: string, operation: string, args: string, requestId: string | undefined): string;
+  copyRecords(sender: string, root: string, into: Bytes): string;
   free(): void;
 }
 

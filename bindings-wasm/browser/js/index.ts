@@ -5,7 +5,7 @@ import { hiveRules } from "../../../bindings-js/hive.js";
 import { compute } from "./module.js";
 
 export * from "../../../bindings-js/public.js";
-export type { Store } from "../../../bindings-js/store.js";
+export type { Store } from "./handles.js";
 export { type OpenOptions, open } from "./open.js";
 export { readFile, writeFile } from "./opfs.js";
 

@@ -1,9 +1,9 @@
 import { invalid } from "../../../bindings-js/errors.js";
 import { checked, integersOption, type OpenOptions as SharedOptions } from "../../../bindings-js/options.js";
 import { WithPartitionDates } from "../../../bindings-js/partition_dates.js";
-import { Store } from "../../../bindings-js/store.js";
 import { StoreBackend } from "./backend.js";
 import { Connection } from "./connection.js";
+import { Store } from "./handles.js";
 import { loadModule } from "./module.js";
 import { damagedArchive } from "./protocol.js";
 import { joinTabs } from "./tab.js";

@@ -29,11 +29,25 @@ export interface Request {
   /** For `peek_lock`: how long the answer may wait for something to do. */
   watchMs?: number;
   requestId?: string;
+  /** In place of an operation, asks for a backup's records. It is the store's directory, or "" in memory. */
+  backupOf?: string;
 }
 
 /** An error, like a result, is JSON. */
 export type Refusal = { error: string };
-export type Reply = { result: string } | Refusal;
+export type Reply = { result: string; records?: Uint8Array<ArrayBuffer> } | Refusal;
+
+/** What comes with a backup's `records`, for each managed table. `src/backup.rs` makes it. */
+export interface TableFiles {
+  table: string;
+  files: FileToCopy[];
+}
+
+export interface FileToCopy {
+  from: string;
+  to: string;
+  size: number;
+}
 
 export interface Call extends Request {
   caller: Caller;

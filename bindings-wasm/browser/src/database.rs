@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use redb::StorageBackend;
 use serde::Deserialize;
+use serde_json::json;
 use txnstore_core::operations::Call;
 use txnstore_core::storage::{Changes, Storage, StoreFile, View};
-use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Result, Store};
+use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Result, Store, copy_records};
 use wasm_bindgen::prelude::*;
 
 use crate::host::{Bytes, World};
-use crate::{parse, thrown};
+use crate::{backup, parse, thrown};
 
 /// Who sent a call.
 #[derive(Deserialize)]
@@ -34,13 +35,17 @@ impl Database {
     /// The store in these bytes, made if there are none.
     #[wasm_bindgen(constructor)]
     pub fn open(bytes: Bytes, world: World) -> Result<Self, String> {
+        Self::over(&bytes, Arc::new(world)).map_err(thrown)
+    }
+
+    fn over(bytes: &Bytes, world: Arc<World>) -> Result<Self> {
         if bytes.len().is_ok_and(|size| size == 0) {
             let mut secret = [0; 8];
-            world.fill_random(&mut secret).map_err(thrown)?;
-            StoreFile::create(bytes.clone(), u64::from_le_bytes(secret)).map_err(thrown)?;
+            world.fill_random(&mut secret)?;
+            StoreFile::create(bytes.clone(), u64::from_le_bytes(secret))?;
         }
-        let (file, world) = (StoreFile::verified(|| bytes.clone()).map_err(thrown)?, Arc::new(world));
-        Ok(Self { storage: SharedStorage { file: Arc::new(file), world: world.clone() }, world })
+        let file = Arc::new(StoreFile::verified(|| bytes.clone())?);
+        Ok(Self { storage: SharedStorage { file, world: world.clone() }, world })
     }
 
     /// Runs an operation. `request_id` is for one that brings none of its own.
@@ -59,11 +64,30 @@ impl Database {
         run().map(|json| json.to_string()).map_err(thrown)
     }
 
+    /// Writes a backup's records to bytes that are empty, and lists the data files that belong with them.
+    #[wasm_bindgen(js_name = copyRecords)]
+    pub fn copy_records(&self, sender: &str, root: &str, into: Bytes) -> Result<String, String> {
+        let run = || {
+            let (source, copy) = (self.store_for(sender)?, Self::over(&into, self.world.clone())?);
+            let tables = copy_records(source.ops().connection(), &copy.storage, &*self.world)?;
+            let (copy, mut listed) = (copy.store_of(Caller::default())?, Vec::new());
+            for table in tables {
+                listed.push(backup::files_of(&copy, table, root)?);
+            }
+            Ok(json!(listed).to_string())
+        };
+        run().map_err(thrown)
+    }
+
+    fn store_of(&self, caller: Caller) -> Result<Store> {
+        Ok(Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?)))
+    }
+
     fn store_for(&self, sender: &str) -> Result<Store> {
         let Sender { opener, user, acting_as } = txnstore_core::operations::from_json(parse(sender)?)?;
         let mut caller = Caller::default();
         (caller.opener, caller.user) = (Some(opener), user);
-        let store = Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?));
+        let store = self.store_of(caller)?;
         match acting_as {
             Some(user) => store.acting_as(&user),
             None => Ok(store),

@@ -4,6 +4,7 @@
 //! - A `Database` runs operations on the store's file, in the owner's worker.
 //! - A `Handle` and its `Job`s are the core's sessions, in the page.
 
+mod backup;
 mod database;
 mod files;
 mod host;

@@ -54,7 +54,6 @@ pub(crate) fn release(db: &mut Db, table: &Table) -> Result<()> {
 }
 
 /// For a copy of the store: gives a table whose files are elsewhere a directory inside it.
-#[cfg(unix)]
 pub(crate) fn move_inside(db: &mut Db, table: &mut Table) -> Result<()> {
     if !table.is_inside() {
         release(db, table)?;

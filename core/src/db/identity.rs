@@ -86,7 +86,6 @@ pub(crate) fn claim_place(db: &mut Db) -> Result<()> {
 }
 
 /// For a backup, which gets its own when it is first opened.
-#[cfg(unix)]
 pub(crate) fn forget(db: &mut Db) {
     IDENTITY.remove(db, ());
 }

@@ -40,7 +40,6 @@ impl Sweep {
 }
 
 /// Sends the unfinished ones back to their starts, since a cursor may hold a partition's name.
-#[cfg(unix)]
 pub(crate) fn rewind(db: &mut Db) -> Result<()> {
     for number in SWEEPS.all(db).key_list()? {
         SWEEPS.put(db, number, &Cursor::default());

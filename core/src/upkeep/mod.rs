@@ -1,6 +1,5 @@
 //! Looking after a store: compacting, cleaning, erasing, expiring, checking, and its settings.
 
-#[cfg(unix)]
 pub(crate) mod backup;
 pub(crate) mod check;
 pub(crate) mod compacting;
