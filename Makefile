@@ -8,7 +8,7 @@ test lint: PROFILE := dev
 # These need the Node package or the WASI component.
 HOST_TESTS := tests/chaos tests/cluster tests/wasi tests/test_scenarios.py
 
-BENCHMARKS := tables bulk planning edits many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows server_memory
+BENCHMARKS := tables bulk planning edits many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
 BENCH_PATH := examples:examples/wasi:tests/cluster:tests/hive:tests/server:tests/thrift:$(VENV)/peers
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
