@@ -1,97 +1,164 @@
+// Opens the store, wires the controls to it, and follows the other tabs.
+
 import { open } from "txnstore-wasm";
-import { readReadings, SCHEMA, TABLE, writeReadings } from "./readings.js";
+import { element, fill, make, messageOf } from "./dom.js";
+import { openEditor } from "./editor.js";
+import { filesOf } from "./files.js";
+import { loadParquet, makeSample } from "./loading.js";
+import { DATABASE, Sheet } from "./sheet.js";
+import { count, drawFiles, drawHistory, drawRows, size } from "./view.js";
 
-const REFRESH_MS = 200;
+const HISTORY_LENGTH = 8;
 
-const element = (id) => document.getElementById(id);
-const number = (value) => value?.toLocaleString("en") ?? "none";
+const storeName = new URLSearchParams(location.search).get("store") ?? "example";
+const user = `tab ${crypto.randomUUID().slice(0, 4)}`;
+const otherTabs = new BroadcastChannel(storeName);
+const store = await open(storeName, { user }).catch((error) => {
+  report(error);
+  throw error;
+});
 
-function log(text) {
-  element("log").prepend(Object.assign(document.createElement("li"), { textContent: text }));
-}
+/** What the user has asked to see, and the sheet that is shown. */
+let wanted = { name: undefined, page: 0 };
+let sheet;
+let latestRefresh = 0;
 
 function report(error) {
-  log(`${error.kind ?? error.name}: ${error.message}`);
-  throw error;
+  element("status").textContent = "";
+  element("error").textContent = messageOf(error);
 }
 
-const user = `tab ${crypto.randomUUID().slice(0, 4)}`;
-element("tab").textContent = user;
-const store = await open("example", { user }).catch(report);
-const table = await store.createTable(TABLE, { schema: SCHEMA, existOk: true });
-let kept;
-
-function keep(txn) {
-  kept = txn;
-  element("begin").disabled = Boolean(txn);
-  element("commit").disabled = element("abort").disabled = !txn;
+async function refresh() {
+  const mine = ++latestRefresh;
+  const isOvertaken = () => mine !== latestRefresh;
+  try {
+    const names = await store.tables(DATABASE);
+    const name = names.includes(wanted.name) ? wanted.name : names[0];
+    if (isOvertaken()) return;
+    fill(
+      "tables",
+      names.map((value) => make("option", { value, selected: value === name }, value.split(".").at(-1))),
+    );
+    element("welcome").hidden = Boolean(name);
+    if (!name) element("sheet").hidden = true;
+    else await drawSheet(await Sheet.open(store, name), isOvertaken);
+  } catch (error) {
+    if (!isOvertaken()) report(error);
+  }
 }
 
-const actions = {
-  async append() {
-    await store.transaction({ label: "append" }, (txn) => writeReadings(txn, 1000));
-    log("Appended 1,000 rows.");
-  },
-  async begin() {
-    keep(await store.transaction({ label: "append, kept open" }));
-    await writeReadings(kept, 1000);
-    log("Wrote 1,000 rows, which nobody else sees until the commit.");
-  },
-  async commit() {
-    const { rows, commitNumber } = await kept.commit().finally(() => keep(undefined));
-    log(`Committed ${number(rows)} rows as commit ${commitNumber}.`);
-  },
-  async abort() {
-    await kept.abort().finally(() => keep(undefined));
-    log("Aborted.");
-  },
-  async replace() {
-    await store.transaction({ label: "replace" }, (txn) => writeReadings(txn, 10, { overwrite: true }));
-    const { filesDeleted } = await store.maintain({ retentionMs: 0 });
-    log(`Replaced the table, and deleted ${number(filesDeleted)} old files.`);
-  },
-  async scan() {
-    const rows = await store.read(readReadings);
-    log(`Read ${number(rows.length)} rows from the Parquet files.`);
-  },
+async function drawSheet(opened, isOvertaken) {
+  // The history first: were it newer than the rows, a change could be undone unseen.
+  const history = await opened.table.history(HISTORY_LENGTH);
+  const page = await opened.page(wanted.page);
+  if (isOvertaken()) return;
+  sheet = opened;
+  wanted = { name: sheet.name, page: page.page };
+  drawRows(sheet, page, (row, column) => openEditor(opened, { row, column, onSaved: announce }));
+  drawHistory(history, (asOf) => act("Going back…", () => opened.restore(asOf, history[0].commitNumber)));
+  element("sheet").hidden = false;
+  const files = await filesOf(opened);
+  if (!isOvertaken()) drawFiles(files);
+}
+
+function show(choice) {
+  wanted = { ...wanted, ...choice };
+  return refresh();
+}
+
+/** A store does not push its changes, so the tab that makes one tells the others. */
+function announce() {
+  otherTabs.postMessage("changed");
+  return refresh();
+}
+
+/** `work` is given a function that takes its progress, from 0 to 1, and may give a sentence about its result. */
+async function act(doing, work) {
+  const progress = make("progress", { ariaLabel: doing });
+  element("activity").append(progress);
+  element("status").textContent = doing;
+  element("error").textContent = "";
+  try {
+    element("status").textContent = (await work((fraction) => progress.setAttribute("value", fraction))) ?? "";
+  } catch (error) {
+    report(error);
+  }
+  await announce();
+  progress.remove();
+}
+
+function load(file) {
+  return act(`Loading ${file.name}…`, async (onProgress) => {
+    wanted = { name: (await loadParquet(store, file, onProgress)).name, page: 0 };
+    return `Loaded ${file.name}.`;
+  });
+}
+
+function upkeep(doing, work) {
+  return act(doing, async (onProgress) => {
+    const done = await work({ progress: ({ fraction }) => onProgress(fraction) });
+    if (done.failures.length > 0) throw new Error(done.failures.join("\n"));
+    const merged = `Merged ${count(done.filesCompacted, "file")} into ${done.filesWritten}`;
+    return `${merged}, and deleted ${count(done.filesDeleted, "file")} (${size(done.bytesDeleted)}).`;
+  });
+}
+
+function onChoosing(id, use) {
+  element(`choose-${id}`).onclick = () => element(id).click();
+  element(id).onchange = ({ target }) => {
+    for (const file of target.files) use(file);
+    target.value = "";
+  };
+}
+
+onChoosing("parquet", load);
+document.ondragover = (event) => event.preventDefault();
+document.ondrop = (event) => {
+  if (event.dataTransfer.files.length > 0) event.preventDefault();
+  for (const file of event.dataTransfer.files) load(file);
+};
+element("sample").onclick = () =>
+  act("Making rows…", async () => {
+    wanted = { name: (await makeSample(store)).name, page: 0 };
+  });
+
+element("tables").onchange = ({ target }) => show({ name: target.value, page: 0 });
+element("page").onchange = ({ target }) => show({ page: Math.trunc(target.valueAsNumber || 1) - 1 });
+element("previous").onclick = () => show({ page: wanted.page - 1 });
+element("next").onclick = () => show({ page: wanted.page + 1 });
+element("add-row").onclick = () =>
+  openEditor(sheet, {
+    onSaved() {
+      wanted.page = Number.POSITIVE_INFINITY;
+      announce();
+    },
+  });
+element("drop-table").onclick = () => {
+  if (confirm("Remove this table? That cannot be undone here.")) act("Removing…", () => store.dropTable(sheet.name));
 };
 
-function fill(id, rows) {
-  element(id).replaceChildren();
-  for (const cells of rows) {
-    const row = element(id).insertRow();
-    row.classList.toggle("waiting", cells.includes("waiting"));
-    for (const text of cells) row.insertCell().textContent = text;
-  }
-}
+element("compact").onclick = () => upkeep("Compacting…", (options) => sheet.table.compact("major", options));
+element("clean").onclick = () => upkeep("Cleaning…", (options) => store.maintain({ ...options, retentionMs: 0 }));
 
-/** All of this only reads, and opens no data file. */
-async function refresh() {
-  const [answers, statistics, txns, locks] = await Promise.all([
-    table.aggregate(["count(*)", "min(celsius)", "max(celsius)"]),
-    table.listStatistics(),
-    store.ops.getOpenTxnsInfo(),
-    store.ops.showLocks(),
-  ]);
-  const [count, min, max] = Object.values(answers);
-  for (const [id, value] of Object.entries({ count, min, max, files: statistics.file_count.value })) {
-    element(id).textContent = number(value);
-  }
-  const age = (txn) => `${Math.max(0, Math.round((Date.now() - txn.startedMs) / 1000))} s`;
-  const behind = (lock) => lock.blockedBy.map(({ user, txnId }) => `txnid:${txnId} of ${user}`).join(", ");
-  fill(
-    "txns",
-    txns.filter((txn) => txn.state === "open").map((txn) => [`txnid:${txn.id}`, txn.user, txn.label, age(txn)]),
-  );
-  fill(
-    "locks",
-    locks.map((it) => [`lockid:${it.lockId}`, `txnid:${it.txnId}`, it.type, it.table, it.state, behind(it)]),
-  );
-}
+element("download").onclick = () =>
+  act("Packing the store…", async () => {
+    const link = make("a", { href: URL.createObjectURL(await store.exportArchive()), download: `${storeName}.tar` });
+    link.click();
+    // The browser reads it some time after the click.
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  });
+// An archive becomes a store of its own, which the page's address then names.
+onChoosing("archive", (archive) =>
+  act(`Loading ${archive.name}…`, async () => {
+    const name = `example-${crypto.randomUUID().slice(0, 8)}`;
+    await (await open(name, { archive })).close();
+    location.search = `store=${name}`;
+  }),
+);
 
-for (const [id, action] of Object.entries(actions)) element(id).onclick = () => action().catch(report);
-element("actions").disabled = false;
-for (;;) {
-  await refresh().catch(report);
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-}
+otherTabs.onmessage = refresh;
+// For what was missed while this tab was frozen, or was committed by a tab that closed before it could tell.
+document.onvisibilitychange = () => document.hidden || refresh();
+element("user").textContent = user;
+element("sources").disabled = false;
+await refresh();
