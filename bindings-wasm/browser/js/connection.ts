@@ -5,7 +5,7 @@ import { argumentsShape } from "../../../bindings-js/casing.js";
 import { closed, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
-import type { Caller, Reply, Request, TableFiles } from "./protocol.js";
+import { type Caller, MEMORY_ROOT, type Reply, type Request, type TableFiles } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
@@ -70,7 +70,8 @@ export class Connection {
 
   /** The records of a backup, and the data files that they name. */
   async copyRecords(signal: AbortSignal): Promise<{ records: Uint8Array<ArrayBuffer>; tables: TableFiles[] }> {
-    const reply = await unlessAborted(this.#send({ operation: "", args: "", backupOf: this.root }), signal);
+    const backupOf = this.transport.root ?? MEMORY_ROOT;
+    const reply = await unlessAborted(this.#send({ operation: "", args: "", backupOf }), signal);
     if ("error" in reply) throw new TxnstoreError(parse(reply.error, this.integers));
     return { records: reply.records as Uint8Array<ArrayBuffer>, tables: JSON.parse(reply.result) };
   }

@@ -7,7 +7,7 @@ import { newScopeNumber } from "../../../bindings-js/scopes.js";
 import type { Opener } from "./call.js";
 import type { Connection } from "./connection.js";
 import { failureTo, RECORDS_FILE, readFile, unlessMissing } from "./opfs.js";
-import type { FileToCopy, TableFiles } from "./protocol.js";
+import { type FileToCopy, MEMORY_ROOT, type TableFiles } from "./protocol.js";
 import type { Readable } from "./rows/files.js";
 
 const PIECE_BYTES = 1 << 20;
@@ -81,7 +81,10 @@ class Export {
   async #open({ from, size }: FileToCopy): Promise<Readable> {
     const { files } = this.connection.transport;
     const file = await (files ? files.open(from) : openInOpfs(from));
-    if (files && !file) throw invalid(`${from} is your own file, which a store in memory cannot put in an archive`);
+    if (files && !file) {
+      const path = from.replace(`${MEMORY_ROOT}/`, "");
+      throw invalid(`${path} is the caller's own file, which a store in memory cannot put in an archive`);
+    }
     if (file?.size === size) return file;
     const message = `the data file ${from} is missing or has another size than was committed`;
     throw new TxnstoreError({ kind: "corrupted", message, context: { path: from } });

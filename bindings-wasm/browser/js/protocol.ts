@@ -11,6 +11,9 @@
 
 import { type ErrorFields, type ErrorKind, TxnstoreError } from "../../../bindings-js/errors.js";
 
+/** The directory that a store in memory has among its own files. */
+export const MEMORY_ROOT = "/memory";
+
 export interface Caller {
   user?: string;
   /** The user whose rights limit the call. */
@@ -29,7 +32,7 @@ export interface Request {
   /** For `peek_lock`: how long the answer may wait for something to do. */
   watchMs?: number;
   requestId?: string;
-  /** In place of an operation, asks for a backup's records. It is the store's directory, or "" in memory. */
+  /** In place of an operation, asks for a backup's records. It is the store's directory. */
   backupOf?: string;
 }
 

@@ -1,13 +1,12 @@
 /** A runner's instance, and the imports of `browser-rows/src/host.rs`. */
 
-import { refusal } from "../protocol.js";
+import { MEMORY_ROOT, refusal } from "../protocol.js";
 import { FileCalls } from "./files.js";
 import { OpfsFiles } from "./opfs_files.js";
 import type { Ask, Ending, FromRunner, Given, NewRunner, Soon, Wanted } from "./protocol.js";
 
 /** An instance's memory never shrinks, so one that has grown past this is not kept. */
 const LARGEST_KEPT_BYTES = 128 << 20;
-const MEMORY_ROOT = "/memory";
 const KINDS = { text: 0, bytes: 1, error: 2 };
 
 /** How an instance is made to wait: suspended by the browser, or with its thread blocked. */
