@@ -1,10 +1,11 @@
-// A page makes its store from a tar of a backup, which Python wrote and `tar` packed.
+// A page makes its store from a tar of a backup, which Python wrote and `tar` packed, and exports one for Python.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
 import { packTar, unpackTar } from "modern-tar";
+import { open } from "../../bindings-wasm/browser/lib/index.js";
 import { newTab } from "./browsers.mjs";
 import { inEachBrowser } from "./each_browser.mjs";
 import { newDirectory, run } from "./support.mjs";
@@ -14,10 +15,48 @@ const BACKUP = `import sys, pyarrow, txnstore
 with txnstore.open(sys.argv[1] + "/lake") as store:
     table = store.create_table("app.events", schema={"n": "int64", "place": "string"}, partition_keys=["place"])
     table.append(pyarrow.table({"n": [1, 2, 3], "place": ["a", "a", sys.argv[2]]}))
-    store.backup(sys.argv[1] + "/monday")`;
+    store.backup(sys.argv[1] + "/monday")
+    store.backup(sys.argv[1] + "/used")
+with txnstore.open(sys.argv[1] + "/used") as store:
+    store.table("app.events").append(pyarrow.table({"n": [4], "place": ["b"]}))`;
 
+/** Prints each table's rows, and then shows that the store can be written, compacted and cleaned with no claim. */
+const USE = `import json, sys, txnstore
+with txnstore.open(sys.argv[1], create=False) as store:
+    assert store.check() == [], store.check()
+    assert store.call("show_locks") == []
+    found = {}
+    for name in store.tables():
+        table = store.table(name)
+        assert table.location.startswith(sys.argv[1]), table.location
+        rows = table.scan().to_arrow()
+        found[name] = sorted(rows.to_pylist(), key=lambda row: row["n"])
+        if len(rows) > 0:
+            table.append(rows)
+            assert table.compact("major").files_compacted > 0
+            done = store.maintain(retention_ms=0)
+            assert done.failures == [] and done.files_deleted > 0, done
+            assert len(table.scan().to_arrow()) == 2 * len(rows)
+    assert store.check() == [], store.check()
+    print(json.dumps(found))`;
+
+const python = (code, ...args) => run(process.env.PYTHON ?? "python3", ["-c", code, ...args]);
 const directory = newDirectory();
-await run(process.env.PYTHON ?? "python3", ["-c", BACKUP, directory, PLACE]);
+await python(BACKUP, directory, PLACE);
+
+/** Each table's rows, as Python reads them once `tar` has unpacked the archive. */
+async function rowsInPython(archive) {
+  const [path, store] = [join(newDirectory(), "archive"), newDirectory()];
+  writeFileSync(path, archive);
+  await run("tar", ["--extract", "--file", path, "--directory", store]);
+  assert.equal(statSync(join(store, "txnstore.redb")).mode & 0o777, 0o600);
+  return JSON.parse(await python(USE, store));
+}
+
+/** The bytes of a tab's global `archive`. */
+async function download(tab) {
+  return Buffer.from(await tab.evaluate(async () => (await archive.bytes()).toBase64()), "base64");
+}
 
 async function packed(...args) {
   await run("tar", ["--create", "--file", "archive", ...args], { cwd: directory });
@@ -26,6 +65,7 @@ async function packed(...args) {
 
 const plain = await packed("--directory", "monday", ".");
 const gzipped = await packed("--gzip", "--format=pax", "monday");
+const used = await packed("used");
 const entries = await unpackTar(plain);
 const [records, data] = [".redb", ".parquet"].map((end) => entries.find(({ header }) => header.name.endsWith(end)));
 const file = (name, data) => ({ header: { name, size: data.length }, data });
@@ -55,6 +95,26 @@ const REFUSED = {
     "symlink",
   ],
 };
+
+test("a store in memory is exported too, unless it names files that are the caller's own", async () => {
+  const store = await open(":memory:", { integers: "bigint" });
+  await (await store.createTable("app.events")).append([{ n: 1 }, { n: 2 }]);
+  const totals = new Set();
+  const archive = await store.exportArchive({ progress: ({ total }) => totals.add(total) });
+  assert.deepEqual([...totals], [1n]);
+  assert.deepEqual(await rowsInPython(Buffer.from(await archive.arrayBuffer())), {
+    "app.events": [{ n: 1 }, { n: 2 }],
+  });
+  await store.transaction(async (txn) => {
+    await txn.writeDir("app.events");
+    await txn.addFiles("app.events", [{ name: "mine.parquet", size: 100 }]);
+  });
+  await assert.rejects(store.exportArchive(), {
+    kind: "invalid_argument",
+    message: /mine.parquet is the caller's own file/,
+  });
+  await store.close();
+});
 
 inEachBrowser((host) => {
   let tab;
@@ -121,12 +181,12 @@ inEachBrowser((host) => {
     const [doomed, name] = [await host.newTab(t), host.newStoreName()];
     await doomed.evaluate(
       async (name, text) => {
-        await new Promise((isChecked) => {
+        await new Promise((isChecked, hasFailed) => {
           const post = Worker.prototype.postMessage;
-          Worker.prototype.postMessage = function (task) {
-            return task.keepLoaded ? isChecked() : post.call(this, task);
+          Worker.prototype.postMessage = function (task, moved) {
+            return task.keepLoaded ? isChecked() : post.call(this, task, moved);
           };
-          txnstore.open(name, { archive: Uint8Array.fromBase64(text) });
+          txnstore.open(name, { archive: Uint8Array.fromBase64(text) }).catch(hasFailed);
         });
       },
       name,
@@ -138,5 +198,159 @@ inEachBrowser((host) => {
       same(await (await txnstore.open(name)).tables(), []);
       await fails(txnstore.readFile(`${name}/app.db`), "not_found");
     }, name);
+  });
+
+  test("Python's store is read and edited in a page, and goes back to Python without its old marks", async () => {
+    assert.ok(used.includes("/_txnstore/"));
+    await withArchive(
+      used,
+      async (name, given, place) => {
+        const store = await txnstore.open(name, { archive: given });
+        const events = await store.table("app.events");
+        const rows = (await events.scan().toArray()).sort((a, b) => a.n - b.n);
+        same(rows, [
+          { n: 1, place: "a" },
+          { n: 2, place: "a" },
+          { n: 3, place },
+          { n: 4, place: "b" },
+        ]);
+        await events.delete({ n: 1 });
+        await events.upsert([{ n: 4, place: "c" }], { on: "n" });
+        await events.append([{ n: 5, place }]);
+        globalThis.archive = await store.exportArchive();
+        await store.close();
+      },
+      PLACE,
+    );
+    const archive = await download(tab);
+    assert.ok(!archive.includes("/_txnstore/"));
+    assert.deepEqual(await rowsInPython(archive), {
+      "app.events": [
+        { n: 2, place: "a" },
+        { n: 3, place: PLACE },
+        { n: 4, place: "c" },
+        { n: 5, place: PLACE },
+      ],
+    });
+  });
+
+  test("an export from any tab has each table's live rows, wherever they were, and nothing else", async (t) => {
+    const [owner, other] = await host.sharing(t, 2);
+    await owner.evaluate(async (name) => {
+      const events = await store.createTable("app.events");
+      await events.append([
+        { n: 1, word: "kept" },
+        { n: 2, word: "secret, deleted" },
+      ]);
+      await events.delete({ n: 2 });
+      await (await store.createTable("app.dropped")).append([{ word: "secret, dropped" }]);
+      await store.dropTable("app.dropped");
+      await store.createTable("app.empty", { schema: { n: "int64" } });
+      await (await store.createTable("app.outside", { location: `/${name}-outside` })).append([{ n: 3 }]);
+      const [path] = await store.read((snapshot) => snapshot.files("app.outside"));
+      await (await navigator.storage.getDirectory()).getDirectoryHandle(`${name}-found`, { create: true });
+      await txnstore.writeFile(`${name}-found/found.parquet`, await txnstore.readFile(path));
+      await store.createTable("app.adopted", { location: `/${name}-found`, adopt: true });
+      globalThis.held = [await store.mutex("held"), await store.transaction()];
+      await held[1].append("app.events", [{ n: 9, word: "secret, uncommitted" }]);
+    }, owner.storeName);
+    await other.evaluate(async (name) => {
+      globalThis.archive = await store.exportArchive();
+      same(archive.type, "application/x-tar");
+      const copy = await txnstore.open(name, { archive });
+      same(await (await copy.table("app.events")).scan().toArray(), [{ n: 1, word: "kept" }]);
+      same(await (await copy.table("app.adopted")).scan().toArray(), [{ n: 3 }]);
+      await copy.mutex("held", { timeoutMs: 0 }, () => {});
+      await fails(copy.read({ asOf: 2 }), "not_found");
+      await copy.close();
+    }, host.newStoreName());
+    await owner.evaluate(() => held[1].commit());
+    const archive = await download(other);
+    assert.deepEqual([archive.includes("kept"), archive.includes("secret")], [true, false]);
+    assert.deepEqual(await rowsInPython(archive), {
+      "app.adopted": [{ n: 3 }],
+      "app.empty": [],
+      "app.events": [{ n: 1, word: "kept" }],
+      "app.outside": [{ n: 3 }],
+    });
+  });
+
+  test("an export keeps its files from the cleaner while it runs, and needs none of them afterwards", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async (name) => {
+      const events = await store.createTable("app.events");
+      // Several of the pieces that a file is read in.
+      const rows = Array.from({ length: 80_000 }, (_, n) => ({ n, word: crypto.randomUUID() }));
+      await events.append(rows);
+      const [path] = await store.read((snapshot) => snapshot.files("app.events"));
+      same((await txnstore.readFile(path)).size > 2 << 20, true);
+
+      const { getFile } = FileSystemFileHandle.prototype;
+      FileSystemFileHandle.prototype.getFile = async function () {
+        FileSystemFileHandle.prototype.getFile = getFile;
+        await events.overwrite([{ n: -1, word: "later" }]);
+        same((await store.maintain({ retentionMs: 0 })).filesDeleted, 0);
+        return await this.getFile();
+      };
+      const archive = await store.exportArchive();
+      same((await store.maintain({ retentionMs: 0 })).filesDeleted, 1);
+      await fails(txnstore.readFile(path), "not_found");
+      const copy = await txnstore.open(name, { archive });
+      same(JSON.stringify(await (await copy.table("app.events")).scan().toArray()) === JSON.stringify(rows), true);
+      await copy.close();
+    }, host.newStoreName());
+  });
+
+  test("an export tells its progress, and one that is stopped or fails leaves no snapshot open", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async () => {
+      for (const name of ["app.a", "app.a", "app.b"]) {
+        await (await store.createTable(name, { existOk: true })).append([{ n: 1 }]);
+      }
+      const steps = [];
+      await store.exportArchive({ progress: (step) => steps.push(step) });
+      const step = (table, done, fraction) => ({ stage: "backup", table, done, total: 2, fraction });
+      same(steps, [
+        step("app.a", 0, 0),
+        step("app.a", 0, 0.25),
+        step("app.a", 1, 0.5),
+        step("app.b", 1, 0.5),
+        step("app.b", 2, 1),
+      ]);
+
+      const stopper = new AbortController();
+      const { signal } = stopper;
+      same(await reasonOf(store.exportArchive({ signal, progress: () => stopper.abort("enough") })), "enough");
+      same(await reasonOf(store.exportArchive({ signal })), "enough");
+      const progress = () => {
+        throw "mine";
+      };
+      same(await reasonOf(store.exportArchive({ progress })), "mine");
+      await fails(store.exportArchive({ gzip: true }), "invalid_argument", "gzip");
+      await fails((await store.actingAs("guest")).exportArchive(), "permission_denied", "admin");
+
+      const [path] = await store.read((snapshot) => snapshot.files("app.b"));
+      await txnstore.writeFile(path, new Uint8Array(1));
+      await fails(store.exportArchive(), "corrupted", `${path} is missing or has another size`);
+      same(await store.ops.getOpenTxnsInfo(), []);
+      await fails(store.exportArchive({ progress: () => void store.close() }), "invalid_argument", "closed");
+    });
+  });
+
+  test("an export whose snapshot was ended blames that for a file that has gone", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async () => {
+      const events = await store.createTable("app.events");
+      await events.append([{ n: 1 }]);
+      const { getFile } = FileSystemFileHandle.prototype;
+      FileSystemFileHandle.prototype.getFile = async function () {
+        FileSystemFileHandle.prototype.getFile = getFile;
+        for (const { id } of await store.ops.getOpenTxnsInfo()) await store.ops.abortTxn({ txnId: id });
+        await events.overwrite([{ n: 2 }]);
+        await store.maintain({ retentionMs: 0 });
+        return await this.getFile();
+      };
+      await fails(store.exportArchive(), "txn_aborted");
+    });
   });
 });
