@@ -5,6 +5,12 @@ import { parse, textOf } from "./values.js";
 
 const dialog = element("editor");
 
+/** It stays open meanwhile, so that a refusal is seen. */
+function setBusy(isBusy) {
+  element("editor-buttons").disabled = isBusy;
+  dialog.closedBy = isBusy ? "none" : "closerequest";
+}
+
 function fieldFor([name, type], place) {
   const text = make("textarea", { id: `field-${place}`, rows: 1, spellcheck: false });
   const isNull = make("input", { type: "checkbox", ariaLabel: `${name} is NULL` });
@@ -39,7 +45,7 @@ export function openEditor(sheet, { row, column = 0, onSaved }) {
   }
 
   async function attempt(work) {
-    element("editor-buttons").disabled = true;
+    setBusy(true);
     element("editor-error").textContent = "";
     try {
       await work();
@@ -53,10 +59,8 @@ export function openEditor(sheet, { row, column = 0, onSaved }) {
         const theirs = touched().map(({ name }) => ` ${name} is now “${textOf(seen[name])}”.`);
         element("editor-error").append(...theirs, " You can repeat your change on the row as it is now.");
       }
-      // It may have been closed while it waited.
-      if (!dialog.open) dialog.showModal();
     } finally {
-      element("editor-buttons").disabled = false;
+      setBusy(false);
     }
   }
 
@@ -68,7 +72,8 @@ export function openEditor(sheet, { row, column = 0, onSaved }) {
 
   element("editor-form").onsubmit = (event) => {
     event.preventDefault();
-    attempt(save);
+    if (seen && touched().length === 0) dialog.close();
+    else attempt(save);
   };
   element("delete-row").onclick = () => attempt(() => sheet.delete(seen));
   element("delete-row").hidden = !row;

@@ -7,7 +7,7 @@ import { Sheet } from "./sheet.js";
 const INBOX = "scratch.inbox";
 const LONGEST_NAME = 50;
 const SAMPLE_SCHEMA = { station: "string", day: "date", celsius: "float64", rain_mm: "decimal(5,1)", checked: "bool" };
-const STATIONS = ["Bergen", "Cusco", "Dakar", "Hanoi", "Kraków", "Nuuk", "Perth", "東京"];
+const STATIONS = ["Bergen", "Cusco", "Dakar", "Hanoi", "Kraków", "Nuuk", "Perth", "Tromsø"];
 
 /** The file is read within a transaction that never commits, so only its numbered copy stays. */
 export async function loadParquet(store, file, onProgress) {

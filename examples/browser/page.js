@@ -98,8 +98,11 @@ function upkeep(doing, work) {
   return act(doing, async (onProgress) => {
     const done = await work({ progress: ({ fraction }) => onProgress(fraction) });
     if (done.failures.length > 0) throw new Error(done.failures.join("\n"));
-    const merged = `Merged ${count(done.filesCompacted, "file")} into ${done.filesWritten}`;
-    return `${merged}, and deleted ${count(done.filesDeleted, "file")} (${size(done.bytesDeleted)}).`;
+    const merged = done.filesCompacted
+      ? `Merged ${count(done.filesCompacted, "file")} into ${done.filesWritten}. `
+      : "";
+    const deleted = done.filesDeleted ? `Deleted ${count(done.filesDeleted, "file")}, ${size(done.bytesDeleted)}.` : "";
+    return merged + deleted || "There was nothing to do.";
   });
 }
 

@@ -1,4 +1,4 @@
-// A table whose rows can be paged through and edited one by one. This file and loading.js hold all the data logic.
+// A table whose rows can be paged through and edited one by one.
 //
 // A Parquet file has no key, and may repeat a row. So each row gets a number, which is the key of its edits.
 // The table is partitioned by blocks of those numbers, so a page reads, and an edit rewrites, only one block.
@@ -60,8 +60,8 @@ export class Sheet {
   /** `seen` is the row as the user saw it. */
   async edit(seen, changes) {
     await this.#change(`Edited row ${seen[this.key]}`, async (txn) => {
-      await this.#requireUnchanged(txn, seen);
-      await txn.upsert(this.name, [{ ...seen, ...changes }], { on: [this.block, this.key] });
+      const current = await this.#requireUnchanged(txn, seen);
+      await txn.upsert(this.name, [{ ...current, ...changes }], { on: [this.block, this.key] });
     });
   }
 
@@ -88,8 +88,8 @@ export class Sheet {
 
   async #requireUnchanged(txn, seen) {
     const [current] = await this.#rows(txn, seen[this.key], 1);
-    if (current && textOf(current) === textOf(seen)) return;
-    const what = `Row ${seen[this.key]} was ${current ? "changed" : "deleted"} in another tab`;
+    if (current && textOf(current) === textOf(seen)) return current;
+    const what = `Row ${seen[this.key]} has been ${current ? "changed" : "deleted"} meanwhile`;
     throw Object.assign(new Error(`${what}, so your change was not made.`), { current });
   }
 

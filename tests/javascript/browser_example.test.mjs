@@ -150,7 +150,7 @@ inEachBrowser((host) => {
     await b.type(1, "9");
     await a.save();
     await b.click("#save");
-    await b.sees("#editor-error", /Row 1 was changed in another tab/);
+    await b.sees("#editor-error", /Row 1 has been changed meanwhile/);
     await b.save();
     await a.seesRow(1, ["from a", "9", ...SHOWN.slice(2)]);
 
@@ -160,7 +160,7 @@ inEachBrowser((host) => {
     await b.sees("#rows th", ["1", "2"]);
     await b.type(0, "too late");
     await b.click("#save");
-    await b.sees("#editor-error", /Row 3 was deleted in another tab/);
+    await b.sees("#editor-error", /Row 3 has been deleted meanwhile/);
     await b.click("#cancel");
     await b.finishes("#undo");
     await a.seesRow(3, SHOWN);
@@ -183,13 +183,16 @@ inEachBrowser((host) => {
       await a.seesRow(number, [text]);
     }
 
-    // Compacting and cleaning change the files, and no row.
+    // Compacting and cleaning change the files, and no row. What has been cleaned cannot be brought back.
     await b.sees("#file-count", ["4 files"]);
     await b.finishes("#compact");
     await a.sees("#file-count", ["2 files"]);
     await a.sees("#replaced", /^[1-9] replaced files/);
     await b.finishes("#clean");
     await a.sees("#replaced", /^0 replaced files/);
+    await b.click("#undo");
+    await b.sees("#error", /not_found/);
+    await b.sees("progress", []);
     await a.sees("#rows td", ["10025", "10026", "10027", "10028", "10029", "-1", "-2"]);
 
     // The other tab goes on when the store's owner closes.
