@@ -25,6 +25,9 @@ const FOR_RUNNERS = Object.values(dataCalls)
   .concat("schemaOf");
 
 class HandleBackend implements Backend {
+  /** Whether it is a transaction that has asked for a lock, or may have. */
+  #mayHoldLocks = false;
+
   constructor(
     protected readonly opener: Opener,
     private readonly handle: Handle,
@@ -55,7 +58,9 @@ class HandleBackend implements Backend {
     const facts = parse<Facts>(result, this.integers);
     // Only a table has a name.
     const on = typeof facts === "string" ? { table: facts } : "session";
-    return [new HandleBackend(this.opener, handle as Handle, on), facts];
+    const opened = new HandleBackend(this.opener, handle as Handle, on);
+    opened.#mayHoldLocks = args.lock != null;
+    return [opened, facts];
   }
 
   protected async askRunner<Result>(method: string, args: Arguments, context: Context): Promise<Result> {
@@ -65,6 +70,7 @@ class HandleBackend implements Backend {
   protected async run(method: string, args: Arguments, context: Context): ReturnType<Call["result"]> {
     const { sessions, calls } = this.opener;
     context.signal?.throwIfAborted();
+    this.#mayHoldLocks ||= method === "writeDir";
     const [json, scope] = [stringify(args, methodShape(args)), context.scope ?? newScopeNumber()];
     const job = sessions.enter(() => this.handle.start(method, json, scope));
     const call = new Call(this.opener, job, { signal: context.signal });
@@ -76,7 +82,10 @@ class HandleBackend implements Backend {
     context.signal?.throwIfAborted();
     const { on, handle } = this;
     const [args, session] = [stringify(given, methodShape(given)), on === "session" ? handle : undefined];
-    return new DataCall(this.opener, { on, session, method, args, isReading }, context);
+    const table = typeof on === "object" ? on.table : given.table;
+    const line = isReading || this.#mayHoldLocks ? undefined : String(table ?? "");
+    this.#mayHoldLocks ||= on === "session" && !isReading;
+    return new DataCall(this.opener, { on, session, method, args, line }, context);
   }
 }
 

@@ -21,8 +21,8 @@ export interface Request {
   method: string;
   /** JSON. */
   args: string;
-  /** Whether it gives parts, and goes on until it is closed. */
-  isReading?: boolean;
+  /** Where it may queue for a runner, if it holds nothing that another call can be waiting for. */
+  line?: string;
 }
 
 /** JSON, or bytes. */
@@ -85,10 +85,9 @@ export class DataCall implements Stoppable {
     this.#resume?.(STOPPED);
   }
 
-  async #run({ on, method, args, isReading }: Request): Promise<string> {
+  async #run({ on, method, args, line }: Request): Promise<string> {
     const { transport, integers } = this.opener.connection;
-    const holdsNothing = (on === "store" || typeof on === "object") && !isReading;
-    const runner = await borrowRunner(holdsNothing, this.#stopper.signal);
+    const runner = await borrowRunner(line, this.#stopper.signal);
     const { outcome } = await new Promise<Ending>((resolve) => {
       runner.listener = (message: FromRunner) =>
         "outcome" in message ? resolve(message) : this.#reply(runner, message);

@@ -85,7 +85,7 @@ export class OpfsFiles implements Files {
 
   /** OPFS has no way to flush a directory. */
   async flush(path: string): Promise<void> {
-    const entry = await this.#entry(path);
+    const entry = this.#directories.get(path) ?? (await this.#entry(path));
     if (entry.kind === "directory") return;
     const file = await takeFile(entry, PATIENCE_MS);
     try {
@@ -102,7 +102,8 @@ export class OpfsFiles implements Files {
   }
 
   async #entry(path: string): Promise<Entry> {
-    if (this.#directories.has(path)) return await this.#directory(path);
+    // One that is kept may have been removed since, so only the root is taken on trust.
+    if (path === "/") return await this.#directory(path);
     const [parent, name] = await this.#placeOf(path);
     return await parent.getFileHandle(name).catch((error: Error) => {
       if (error.name !== "TypeMismatchError") throw error;

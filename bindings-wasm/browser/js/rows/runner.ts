@@ -15,17 +15,26 @@ function sharedWorker(): Worker {
   if (worker) return worker;
   worker = startRowsWorker();
   worker.onerror = ({ message }) => {
+    // The next runner gets a new one.
+    endSharedWorker();
     for (const runner of runners) runner.fail(message);
+    runners.clear();
   };
   return worker;
+}
+
+function endSharedWorker(): void {
+  worker?.terminate();
+  worker = undefined;
 }
 
 export class Runner {
   /** Since when it has waited for its page, if it does. */
   waitingSince: number | undefined;
   listener: ((message: FromRunner) => void) | undefined;
-  isSpent = false;
   readonly #port: MessagePort;
+  /** Kept for a call that comes to listen only after the runner has failed. */
+  #ending: Ending | undefined;
   #doorbell: Int32Array | undefined;
   #ownWorker: { terminate(): unknown } | undefined;
 
@@ -45,11 +54,16 @@ export class Runner {
     try {
       this.#start({ module, port: port2, number: ++lastNumber });
     } catch (error) {
-      queueMicrotask(() => this.fail((error as Error).message));
+      this.fail((error as Error).message);
     }
   }
 
+  get isSpent(): boolean {
+    return this.#ending !== undefined;
+  }
+
   send(message: ToRunner, moved: ArrayBuffer[] = []): void {
+    if (this.#ending) return void this.listener?.(this.#ending);
     if (!("stop" in message)) this.waitingSince = undefined;
     keepRunning(this.#port, true);
     this.#port.postMessage(message, moved);
@@ -67,9 +81,7 @@ export class Runner {
     this.#port.close();
     this.#ownWorker?.terminate();
     runners.delete(this);
-    if (runners.size > 0) return;
-    worker?.terminate();
-    worker = undefined;
+    if (runners.size === 0) endSharedWorker();
   }
 
   #start(runner: NewRunner): void {
@@ -87,7 +99,7 @@ export class Runner {
   #hear(message: FromRunner): void {
     this.waitingSince = performance.now();
     keepRunning(this.#port, false);
-    if ("isSpent" in message) this.isSpent ||= message.isSpent;
+    if ("isSpent" in message && message.isSpent) this.#ending = message;
     this.listener?.(message);
   }
 }

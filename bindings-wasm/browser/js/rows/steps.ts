@@ -1,17 +1,19 @@
 /** The page's sessions, as the blocking handles of one data call reach them. `core/src/sessions/steps.rs` lists the steps. */
 
-import { Call, type CallSettings, newCaller, type Opener } from "../call.js";
+import { Call, newCaller, type Opener } from "../call.js";
 import type { Handle, Job } from "../glue.js";
 import type { Reply } from "../protocol.js";
 
 const [STORE, TARGET] = [0, 1];
+/** A call that was stopped still takes these, so that it holds nothing once it has ended. */
+const CLEANING_UP = ["letGo", "close", "failed", "end_turn", "stop_keeping", "end_abandoned"];
 
 export class Steps {
   /** By the numbers that the runner knows them by. */
   readonly #handles = new Map<number, Handle>();
   /** The transactions of compactions, which the store keeps alive for the runner. */
   readonly #kept = new Set<number>();
-  readonly #settings: CallSettings;
+  readonly #caller = newCaller();
   #lastNumber = TARGET;
   #hasTurn = false;
 
@@ -19,9 +21,8 @@ export class Steps {
     private readonly opener: Opener,
     session: Handle | undefined,
     private readonly scope: number,
-    signal: AbortSignal,
+    private readonly signal: AbortSignal,
   ) {
-    this.#settings = { signal, caller: newCaller() };
     this.#handles.set(STORE, opener.store);
     if (session) this.#handles.set(TARGET, session);
   }
@@ -30,14 +31,14 @@ export class Steps {
     if (name === "keep_txn") this.#kept.add(JSON.parse(args)[0]);
     if (name === "stop_keeping") this.#kept.delete(JSON.parse(args)[0]);
     if (number === TARGET && name.endsWith("_turn")) this.#hasTurn = name === "hold_turn";
-    const { handle, ...reply } = await this.#run(number, (on) => on.startStep(name, args, this.scope, opens));
+    const { handle, ...reply } = await this.#run(number, name, (on) => on.startStep(name, args, this.scope, opens));
     if (!handle) return reply;
     this.#handles.set(++this.#lastNumber, handle);
     return { result: String(this.#lastNumber) };
   }
 
   async letGo(number: number): Promise<Reply> {
-    const reply = await this.#run(number, (on) => on.start("letGo", "{}", this.scope));
+    const reply = await this.#run(number, "letGo", (on) => on.start("letGo", "{}", this.scope));
     this.opener.sessions.enter(() => this.#handles.get(number)?.free());
     this.#handles.delete(number);
     return reply;
@@ -50,8 +51,9 @@ export class Steps {
     for (const number of this.#handles.keys()) if (number > TARGET) await this.letGo(number);
   }
 
-  #run(number: number, start: (on: Handle) => Job): Call["outcome"] {
+  #run(number: number, name: string, start: (on: Handle) => Job): Call["outcome"] {
     const job = this.opener.sessions.enter(() => start(this.#handles.get(number) as Handle));
-    return new Call(this.opener, job, this.#settings).outcome;
+    const signal = CLEANING_UP.includes(name) ? undefined : this.signal;
+    return new Call(this.opener, job, { signal, caller: this.#caller }).outcome;
   }
 }
