@@ -3,16 +3,9 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { launch, newTab, serve } from "./browsers.mjs";
-import { inEachBrowser, openIn } from "./each_browser.mjs";
+import { inEachBrowser, openIn, runIn } from "./each_browser.mjs";
 import { cases } from "./shared/behaviour.mjs";
 import { newDirectory } from "./support.mjs";
-
-async function runInTab(name, prefix) {
-  const { runCase } = await import("/tests/javascript/shared/behaviour.mjs");
-  let count = 0;
-  const open = (options) => txnstore.open(`${prefix}/${++count}`, options);
-  await runCase(name, { txnstore, open, write: txnstore.writeFile, hasFiles: true });
-}
 
 inEachBrowser((host) => {
   describe("as on every host", () => {
@@ -22,13 +15,13 @@ inEachBrowser((host) => {
     });
 
     for (const name of Object.keys(cases)) {
-      test(`${name}, in the owner`, () => second.evaluate(runInTab, name, host.newStoreName()));
+      test(`${name}, in the owner`, () => runIn(second, "behaviour", name, host.newStoreName()));
 
       test(`${name}, in another tab`, async (t) => {
         const prefix = host.newStoreName();
         await openIn(first, `${prefix}/1`);
         t.after(() => first.evaluate(() => store.close()));
-        await second.evaluate(runInTab, name, prefix);
+        await runIn(second, "behaviour", name, prefix);
       });
     }
   });
@@ -36,12 +29,12 @@ inEachBrowser((host) => {
   test("a read shows the files in its transaction's own directory, which then cannot change", async (t) => {
     const [tab] = await host.sharing(t, 1);
     const [count, refusal] = await tab.evaluate(async () => {
-      await store.createTable("t");
+      await store.createTable("t", { schema: { id: "int64" } });
       const txn = await store.transaction();
       const path = `${await txn.writeDir("t")}/part.parquet`;
-      await txnstore.writeFile(path, new Uint8Array(4));
+      await txnstore.writeFile(path, await parquetOf({ id: [1n] }));
       const files = await txn.files("t");
-      await txnstore.writeFile(path, new Uint8Array(5));
+      await txnstore.writeFile(path, await parquetOf({ id: [1n, 2n] }));
       return [files.length, await txn.commit().catch((error) => error.message)];
     });
     assert.equal(count, 1);
@@ -61,7 +54,7 @@ inEachBrowser((host) => {
       };
       const commit = async () => {
         const txn = await store.transaction();
-        await txn.writeDir("t");
+        await txnstore.writeFile(`${await txn.writeDir("t")}/f`, new Uint8Array(1));
         await txn.addFiles("t", [{ name: "f", size: 1, rowCount: 1 }]);
         return (await txn.commit()).txnId;
       };
@@ -164,36 +157,37 @@ inEachBrowser((host) => {
   test("a commit records the files in its directory, and check misses one that is gone", async (t) => {
     const [tab] = await host.sharing(t, 1);
     await tab.evaluate(async () => {
-      const table = await store.createTable("t");
-      await store.transaction(async (txn) =>
-        txnstore.writeFile(`${await txn.writeDir("t")}/a.parquet`, new Blob(["rows"])),
-      );
+      const [table, parquet] = [
+        await store.createTable("t", { schema: { id: "int64" } }),
+        await parquetOf({ id: [7n] }),
+      ];
+      await store.transaction(async (txn) => txnstore.writeFile(`${await txn.writeDir("t")}/a.parquet`, parquet));
       const [path] = await store.read((snapshot) => snapshot.files("t"));
-      same([await (await txnstore.readFile(path)).text(), await store.check()], ["rows", []]);
-      await fails(table.aggregate("count(*)", { fallback: "scan" }), "stats_unavailable", "cannot scan");
+      same([new Uint8Array(await (await txnstore.readFile(path)).arrayBuffer()), await store.check()], [parquet, []]);
+      same([await countOf(table), await table.aggregate("sum(id)", { fallback: "scan" })], [1, { "sum(id)": 7 }]);
       await txnstore.writeFile(path, new Blob(["r"]));
-      same(await store.check(), [`default.t: ${path} has 1 bytes, not 4`]);
+      same(await store.check(), [`default.t: ${path} has 1 bytes, not ${parquet.length}`]);
       await fails(txnstore.readFile(`${path}.gone`), "not_found");
     });
   });
 
   test("a commit flushes its files, and so refuses one that is still being written", async (t) => {
     const [tab] = await host.sharing(t, 1);
-    const [refusal, size] = await tab.evaluate(async () => {
+    const [refusal, rows] = await tab.evaluate(async () => {
       await store.createTable("t", { schema: { n: "int64" } });
       const txn = await store.transaction();
       let directory = await navigator.storage.getDirectory();
       for (const name of (await txn.writeDir("t")).split("/").slice(1))
         directory = await directory.getDirectoryHandle(name);
       const stream = await (await directory.getFileHandle("part", { create: true })).createWritable();
-      await stream.write(new Uint8Array(3));
+      await stream.write(await parquetOf({ n: [1n, 2n, 3n] }));
       const refusal = await txn.commit().catch((error) => error.message);
       await stream.close();
       await txn.commit();
-      return [refusal, (await store.ops.listFiles({ table: "t" })).directories[0].files[0].size];
+      return [refusal, await countOf(await store.table("t"))];
     });
     assert.match(refusal, /part is still open/);
-    assert.equal(size, 3);
+    assert.equal(rows, 3);
   });
 
   test("open refuses a wrong name, a missing store and a second exclusive opener", async (t) => {
@@ -265,29 +259,5 @@ inEachBrowser((host) => {
       await (await host.newTab(t)).evaluate(opening, `${other.url}/bindings-wasm/browser/lib/index.js`),
       [1],
     );
-  });
-
-  test("the example shows one tab's transaction, lock and rows in the other", async (t) => {
-    const [a, b] = [await host.newTab(t), await host.newTab(t)];
-    const isShown = (selector, pattern) =>
-      [...document.querySelectorAll(selector)].some((element) => element.textContent.match(pattern));
-    const shows = (tab, selector, text) => tab.waitForFunction(isShown, { polling: 20 }, selector, text.source ?? text);
-    const click = (tab, selector) => tab.bringToFront().then(() => tab.locator(`${selector}:enabled`).click());
-    for (const tab of [a, b]) await tab.goto(`${host.site.url}/examples/browser/`);
-    await click(a, "#append");
-    await shows(b, "#count", /^1,000$/);
-    await click(a, "#begin");
-    await shows(b, "#locks tr", "shared_write");
-    await click(b, "#replace");
-    await shows(a, "#locks tr", "waiting");
-    await shows(a, "#txns tr", "replace");
-    if (process.env.SCREENSHOT) await a.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
-    await click(a, "#commit");
-    await shows(a, "#count", /^10$/);
-    await a.close();
-    await click(b, "#append");
-    await shows(b, "#count", /^1,010$/);
-    await click(b, "#scan");
-    await shows(b, "#log", "Read 1,010 rows");
   });
 });

@@ -26,18 +26,38 @@ const PAUSES = {
 
 /** Holds a mutex, and a transaction that has written. */
 async function takeLocks() {
-  await store.createTable("t");
+  await store.createTable("t", { schema: { name: "string" } });
   globalThis.held = await store.mutex("m");
   globalThis.txn = await store.transaction();
-  await txnstore.writeFile(`${await txn.writeDir("t", null, { overwrite: true })}/lost`, new Uint8Array(1));
+  await txn.overwrite("t", [{ name: "lost" }]);
 }
 
 async function needThoseLocks() {
-  await store.mutex("m", () =>
-    store.transaction(async (txn) => {
-      await txnstore.writeFile(`${await txn.writeDir("t", null, { overwrite: true })}/kept`, new Uint8Array(1));
-    }),
-  );
+  await store.mutex("m", () => store.transaction((txn) => txn.overwrite("t", [{ name: "kept" }])));
+}
+
+/** Leaves the tab in the middle of a scan, and of an append that has a draft. */
+async function beginRows() {
+  globalThis.table = await store.createTable("t", { schema: { id: "int64", padding: "string" } });
+  await table.append(numbered(70_000));
+  globalThis.reading = table.scan()[Symbol.asyncIterator]();
+  await reading.next();
+  // More than a write gathers before it begins a file.
+  globalThis.source = stalling(140_000, (id) => ({ id, padding: "x".repeat(80) }));
+  globalThis.appending = reasonOf(table.append(source.rows));
+  await source.stalled;
+  await until(async () => (await straysOf(table)).length > 0);
+}
+
+/** It needs the append's lock, and deletes the scan's file. */
+async function replaceRows() {
+  const table = await store.table("t");
+  await table.overwrite([{ id: -1 }]);
+  await until(async () => {
+    await store.maintain({ retentionMs: 0 });
+    return (await straysOf(table)).length === 0;
+  });
+  same([await idsOf(table), await store.check()], [[-1], []]);
 }
 
 /** Makes a worker's sleeps short, and with them the patience of its tab. */
@@ -74,6 +94,13 @@ function leaving(host) {
       await other.evaluate(needThoseLocks);
     });
   }
+
+  test("a page that is left in the middle of an append and a scan leaves nothing behind", async (t) => {
+    const [left, other] = await host.sharing(t, 2);
+    await left.evaluate(beginRows);
+    await left.goto(`${host.site.url}/blank?elsewhere`);
+    await other.evaluate(replaceRows);
+  });
 
   test("an owner that stops without notice is reported, and the others go on when it does", async (t) => {
     const [owner, other] = await host.sharing(t, 2);
@@ -117,13 +144,28 @@ function pausing(host) {
         await paused.evaluate(async () => {
           await fails(txn.commit(), "txn_aborted");
           await fails(held.release(), "no_such_lock", "the lock was lost");
-          const [path, ...rest] = await store.read((snapshot) => snapshot.files("t"));
-          same([path.split("/").at(-1), rest, await store.check()], ["kept", [], []]);
+          same([await (await store.table("t")).scan().toArray(), await store.check()], [[{ name: "kept" }], []]);
         });
         await other.close();
         await paused.evaluate(needThoseLocks);
       });
     }
+
+    test(`a page that is ${how} in the middle of an append and a scan comes back to their failure`, async (t) => {
+      const [paused, other] = await host.sharing(t, 2);
+      await paused.evaluate(beginRows);
+      const resume = await pause(paused);
+      await other.evaluate(replaceRows);
+      await resume();
+      await paused.evaluate(async () => {
+        source.resume();
+        await fails(Promise.reject(await appending), "txn_aborted");
+        await fails(Array.fromAsync(reading), "txn_aborted");
+        await table.append([{ id: -2 }]);
+        await store.maintain({ retentionMs: 0 });
+        same([await idsOf(table), await straysOf(table)], [[-2, -1], []]);
+      });
+    });
 
     test(`an owner that is ${how} in the middle of its calls learns the outcome of each commit`, async (t) => {
       const [paused, other] = await host.sharing(t, 2);
@@ -219,6 +261,21 @@ function clearing(host) {
     });
   }
 
+  test("an append that site data is cleared under fails, and leaves nothing in a new store's way", async (t) => {
+    const [tab] = await sharingOwnSite(t, 1);
+    await tab.evaluate(beginRows);
+    await tab.evaluate(clear);
+    await tab.evaluate(async (name) => {
+      source.resume();
+      await fails(Promise.reject(await appending), "io");
+      await store.close();
+      globalThis.store = await txnstore.open(name);
+      const table = await store.createTable("t");
+      await table.append([{ id: 1 }]);
+      same([await idsOf(table), await straysOf(table)], [[1], []]);
+    }, tab.storeName);
+  });
+
   test("after site data is cleared, a new opener gets a new store, which the old ones cannot reach", async (t) => {
     const [tab, other] = await sharingOwnSite(t, 2);
     await tab.evaluate(async (name) => {
@@ -249,16 +306,15 @@ function clearing(host) {
   });
 }
 
-/** Commits files until its tab is closed, and tells of each that is acknowledged. It returns after a few. */
+/** Appends rows until its tab is closed, and tells of each that is acknowledged. It returns after a few. */
 async function keepWriting(writer, few) {
   const acknowledged = new BroadcastChannel("acknowledged");
+  const table = await store.table("t");
   let count = 0;
   const write = async (lane) => {
     for (;;) {
       const name = `${writer}-${lane}-${count}`;
-      await store.transaction(async (txn) =>
-        txnstore.writeFile(`${await txn.writeDir("t")}/${name}`, new Blob([name])),
-      );
+      await table.append([{ name }]);
       acknowledged.postMessage(name);
       count++;
     }
@@ -276,7 +332,9 @@ function closing(host) {
   test(`closing tabs in the middle of writes ${CLOSINGS} times loses nothing that was acknowledged`, async (t) => {
     const [judge] = await host.sharing(t, 1);
     await judge.evaluate(async () => {
-      await Promise.all([store.createTable("t"), store.createTable("pad")]).then(() => store.close());
+      await Promise.all([store.createTable("t", { schema: { name: "string" } }), store.createTable("pad")]).then(() =>
+        store.close(),
+      );
       globalThis.acknowledged = [];
       globalThis.channel = new BroadcastChannel("acknowledged");
       channel.onmessage = ({ data }) => acknowledged.push(data);
@@ -294,17 +352,14 @@ function closing(host) {
       await Promise.all(doomed.map((tab) => tab.close()));
       closed += doomed.length;
     }
+    await Promise.all(writers.map((tab) => tab.close()));
     await openIn(judge, judge.storeName);
     const [acknowledged, stored, problems] = await judge.evaluate(async () => {
-      const paths = await store.read((snapshot) => snapshot.files("t"));
-      const texts = [];
-      for (const path of paths) texts.push(await (await txnstore.readFile(path)).text());
-      same(
-        texts,
-        paths.map((path) => path.split("/").at(-1)),
-      );
+      const table = await store.table("t");
       await until(async () => (await store.ops.countOpenTxns()) === 0);
-      return [acknowledged, texts, await store.check()];
+      const { failures } = await store.maintain({ retentionMs: 0 });
+      const names = (await table.scan().toArray()).map(({ name }) => name);
+      return [acknowledged, names, [...failures, ...(await store.check()), ...(await straysOf(table))]];
     });
     t.diagnostic(`${acknowledged.length} commits were acknowledged, and ${stored.length} stored`);
     assert.ok(acknowledged.length >= CLOSINGS);

@@ -62,10 +62,35 @@ inEachBrowser((host) => {
       await fails(txnstore.open("another"), "io", "quota");
       await makeRoom();
       await store.createTable("more", { properties: { filler: "x".repeat(1_000_000) } });
-      await txnstore.writeFile(path, new Uint8Array(100_000));
+      await txnstore.writeFile(path, await parquetOf({ id: numbered(20_000, BigInt) }));
       await txn.commit();
       same([(await store.tables()).length, await store.check()], [made + 2, []]);
       same(await (await txnstore.open("another")).tables(), []);
+    });
+  });
+
+  test("an append or a compaction that fills the quota says so, and leaves only what was there", async (t) => {
+    const [tab] = await sharingSmallSite(t, 1);
+    await tab.evaluate(async () => {
+      const table = await store.createTable("t");
+      const noise = () => numbered(16, (id) => ({ id, bytes: crypto.getRandomValues(new Uint8Array(1 << 16)) }));
+      for (const _ of [1, 2]) await table.append(noise());
+      const txn = await store.transaction();
+      await txn.append("t", [{ id: -1 }]);
+      // Room to begin in, so that each fails in the middle of a file.
+      await txnstore.writeFile("spare", new Uint8Array(300_000));
+      await fill();
+      await txnstore.writeFile("spare", new Uint8Array());
+      await fails(table.append(noise()), "io", "quota");
+      await fails(txn.append("t", noise()), "io", "quota");
+      await fails(table.compact("major"), "io", "quota");
+      same((await table.scan().toArray()).length, 32);
+      await makeRoom();
+      await txn.commit();
+      await table.append(noise());
+      same((await table.compact("major")).filesWritten, 1);
+      await store.maintain({ retentionMs: 0 });
+      same([await countOf(table), await store.check(), await straysOf(table)], [49, [], []]);
     });
   });
 
@@ -73,8 +98,10 @@ inEachBrowser((host) => {
     const [, other] = await sharingSmallSite(t, 2);
     await other.evaluate(async (name) => {
       await Promise.all([store.createTable("big"), store.createTable("t")]);
-      const write = async (txn, table, size) =>
-        txnstore.writeFile(`${await txn.writeDir(table)}/f`, new Uint8Array(size));
+      const write = async (txn, table, size) => {
+        await txnstore.writeFile(`${await txn.writeDir(table)}/f`, new Uint8Array(size));
+        await txn.addFiles(table, [{ name: "f", size }]);
+      };
       await store.transaction((txn) => write(txn, "big", 12 << 20));
       const unfinished = await store.transaction();
       await write(unfinished, "t", 1);
@@ -96,7 +123,7 @@ inEachBrowser((host) => {
       await store.dropTable("big");
       const { failures, filesDeleted } = await store.maintain({ retentionMs: 0 });
       same([failures, filesDeleted], [[], 2]);
-      await store.transaction((txn) => write(txn, "t", 1000));
+      await (await store.table("t")).append([{ id: 1 }]);
       same(await store.check(), []);
     }, other.storeName);
   });

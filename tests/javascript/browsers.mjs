@@ -9,8 +9,18 @@ import puppeteer from "puppeteer-core";
 
 const ROOT = resolve(import.meta.dirname, "..", "..");
 const TYPES = { ".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".mjs": "text/javascript" };
+const IMPORTS = {
+  "txnstore-wasm": "/bindings-wasm/browser/lib/index.js",
+  "apache-arrow": "/node_modules/apache-arrow/Arrow.dom.mjs",
+  flatbuffers: "/node_modules/flatbuffers/mjs/flatbuffers.js",
+  "json-with-bigint": "/node_modules/json-with-bigint/json-with-bigint.js",
+  tslib: "/node_modules/tslib/tslib.es6.mjs",
+  hyparquet: "/node_modules/hyparquet/src/index.js",
+  "hyparquet/": "/node_modules/hyparquet/",
+  "hyparquet-writer": "/node_modules/hyparquet-writer/src/index.js",
+};
 const BLANK = `<!doctype html><link rel="icon" href="data:,">
-<script type="importmap">{ "imports": { "txnstore-wasm": "/bindings-wasm/browser/lib/index.js" } }</script>`;
+<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
 
 /** Puppeteer turns off updates, telemetry and safe browsing. For what is left, no host's name resolves. */
 const SETTINGS = {
@@ -50,17 +60,24 @@ export function launch(profile, name = "chromium", preferences = {}) {
   return puppeteer.launch({ executablePath, userDataDir: profile, ...SETTINGS[name](profile, preferences) });
 }
 
-/** Serves a directory, `/clear-site-data`, and at `/blank` a page that can import the checkout's browser package. */
+/**
+ * Serves a directory, `/clear-site-data`, and at `/blank` a page that can import the checkout's browser package.
+ * It notes the paths that are `requested`, and does not find those in `missing`.
+ */
 export async function serve(directory = ROOT) {
+  const [requested, missing] = [new Set(), new Set()];
   const server = createServer(async (request, response) => {
     const path = new URL(request.url, "http://localhost").pathname.replace(/\/$/, "/index.html");
+    requested.add(path);
+    if (missing.has(path)) return void response.writeHead(404).end();
     if (path === "/clear-site-data") return void response.writeHead(200, { "clear-site-data": '"storage"' }).end();
     const body = path === "/blank" ? BLANK : await readFile(join(directory, path)).catch(() => undefined);
     const type = TYPES[extname(path) || ".html"] ?? "application/octet-stream";
     response.writeHead(body ? 200 : 404, { "content-type": type, "access-control-allow-origin": "*" }).end(body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${server.address().port}`, close: () => server.close().closeAllConnections() };
+  const url = `http://127.0.0.1:${server.address().port}`;
+  return { url, requested, missing, close: () => server.close().closeAllConnections() };
 }
 
 /** A tab with the globals of `shared/tab.mjs`. */

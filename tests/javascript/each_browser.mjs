@@ -14,6 +14,15 @@ export function openIn(tab, name, options) {
   return tab.evaluate(opening, name, options);
 }
 
+/** Runs a case of a module in `shared`, with stores in the directory `prefix`. Some make their cases from what is `given`. */
+export function runIn(tab, module, name, prefix, given) {
+  const running = async (module, name, prefix, given) => {
+    const { cases, casesOf } = await import(`/tests/javascript/shared/${module}.mjs`);
+    await runOnOpfs((cases ?? casesOf(txnstore, given))[name], prefix);
+  };
+  return tab.evaluate(running, module, name, prefix, given);
+}
+
 /** A browser and a site. They are there once the suite has begun. */
 class Host {
   #stores = 0;

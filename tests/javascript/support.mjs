@@ -40,6 +40,18 @@ export function scenarios(folder = "scenarios") {
   return names.sort().map((name) => [name, readFileSync(join(directory, name), "utf8")]);
 }
 
+/** The seeds of the property tests. TXNSTORE_SEED plays another, and TXNSTORE_SOAK=1 many. */
+export const SEEDS = Array.from(
+  { length: process.env.TXNSTORE_SOAK === "1" ? 40 : 1 },
+  (_, place) => Number(process.env.TXNSTORE_SEED ?? 1) + place,
+);
+
+/** The bytes of some Parquet files, by name. */
+export async function filesByPyArrow() {
+  const python = resolve(ROOT, process.env.PYTHON ?? ".venv/bin/python");
+  return JSON.parse(await run(python, ["tests/javascript/pyarrow_files.py"]));
+}
+
 /** A page's JavaScript examples, as one program. */
 export function examplesOf(page) {
   const blocks = readFileSync(join(ROOT, page), "utf8").matchAll(/^```js\n(.*?)^```/gms);

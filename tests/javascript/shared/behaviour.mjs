@@ -1,7 +1,7 @@
-// What both packages must do alike. Each case gets an empty `store`, `reopen` for a store with
-// other options, the package as `txnstore`, and `write(path, bytes)`.
+// What both packages must do alike. `run.mjs` says what a case is given.
 
 import { fails, reasonOf, same, sleep, until } from "./expect.mjs";
+import { hasWaiter, isIdle } from "./tables.mjs";
 import { Random, Types, withGetters } from "./values.mjs";
 
 /** Commits one file with these figures. Nothing reads it. */
@@ -10,12 +10,6 @@ async function addFile({ write }, txn, table, figures, partition, options) {
   await write(`${directory}/part.parquet`, new Uint8Array(4));
   await txn.addFiles(table, [{ name: "part.parquet", size: 4, ...figures }], { partition });
 }
-
-async function isIdle(store) {
-  same([await store.ops.countOpenTxns(), await store.ops.showLocks()], [0, []]);
-}
-
-const hasWaiter = async (store) => (await store.ops.showLocks()).some((lock) => lock.state === "waiting");
 
 export const cases = {
   async "a transaction commits when its callback returns, and aborts when it throws"(host) {
@@ -520,14 +514,3 @@ export const cases = {
     same(await txnstore.parseColumnStatsAccurate(text), { basic: true, columns: ["a"] });
   },
 };
-
-/** `open(options)` gives an empty store each time. */
-export async function runCase(name, { open, ...host }) {
-  const stores = [];
-  const reopen = async (options) => stores[stores.push(await open(options)) - 1];
-  try {
-    await cases[name]({ ...host, store: await reopen(), reopen });
-  } finally {
-    await Promise.all(stores.map((store) => store.close()));
-  }
-}
