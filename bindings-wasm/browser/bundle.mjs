@@ -22,5 +22,5 @@ copyFileSync(glue, join(here, "..", "..", "target", "glue.js"));
 rmSync(glue);
 execFileSync("npx", ["--no", "--", "tsc", "--project", here], { stdio: "inherit" });
 copyFileSync(join(here, "..", "..", "LICENSE"), join(here, "lib", "LICENSE"));
-// The worker's script has this library in it.
+// The page's script and the worker's have this library in them.
 copyFileSync(join(here, "..", "..", "node_modules", "modern-tar", "LICENSE"), join(here, "lib", "LICENSE.modern-tar"));

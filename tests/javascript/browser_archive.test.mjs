@@ -329,6 +329,11 @@ inEachBrowser((host) => {
       await fails(store.exportArchive({ gzip: true }), "invalid_argument", "gzip");
       await fails((await store.actingAs("guest")).exportArchive(), "permission_denied", "admin");
 
+      const { blob } = Response.prototype;
+      Response.prototype.blob = () => Promise.reject(new TypeError("Failed to fetch"));
+      await fails(store.exportArchive(), "io", "cannot keep the archive");
+      Response.prototype.blob = blob;
+
       const [path] = await store.read((snapshot) => snapshot.files("app.b"));
       await txnstore.writeFile(path, new Uint8Array(1));
       await fails(store.exportArchive(), "corrupted", `${path} is missing or has another size`);
