@@ -12,11 +12,11 @@ use arrow_array::{Array, ArrayRef, make_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
-use parquet::basic::{ConvertedType, Type as Physical};
+use parquet::basic::{ConvertedType, Encoding, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, ErrorKind, Result};
 
 use super::calendar::{self, Calendar};
 use super::file::ParquetFile;
@@ -111,13 +111,17 @@ fn as_stored(node: &TypePtr, leaf_types: &mut std::slice::Iter<'_, DataType>) ->
 #[derive(Clone, Copy)]
 pub(super) struct Doubts {
     decimals: bool,
+    text: bool,
     calendar: Calendar,
 }
 
 impl Doubts {
     pub fn about(footer: &ParquetMetaData) -> Self {
+        // In this encoding the decoder checks that a page is UTF-8, but not where its values begin.
+        let mut chunks = footer.row_groups().iter().flat_map(RowGroupMetaData::columns);
+        let text = chunks.any(|chunk| chunk.encodings_mask().is_set(Encoding::DELTA_LENGTH_BYTE_ARRAY));
         // Writing a decimal beyond its precision would wrap it, unless it was stored just as we store it.
-        Self { decimals: !matches!(Writer::of(footer), Writer::ArrowRust(_)), calendar: Calendar::of(footer) }
+        Self { decimals: !matches!(Writer::of(footer), Writer::ArrowRust(_)), text, calendar: Calendar::of(footer) }
     }
 }
 
@@ -148,9 +152,20 @@ pub(super) fn restore(array: &ArrayRef, declared: &DataType, doubts: Doubts) -> 
             array.as_primitive::<Decimal256Type>().validate_decimal_precision(*precision).map_err(outside)?;
             Ok(array.clone())
         }
+        (Utf8 | Utf8View, _) if doubts.text && splits_a_character(array) => {
+            Err(Error::new(ErrorKind::Corrupted, "it holds text that is not UTF-8"))
+        }
         (Map(..), _) if array.as_map().keys().null_count() > 0 => Err(Error::invalid("it holds a map with a NULL key")),
         _ if children(declared).is_empty() => Ok(array.clone()),
         _ => restore_children(array, declared, doubts),
+    }
+}
+
+fn splits_a_character(text: &ArrayRef) -> bool {
+    let is_continuation = |byte: Option<&u8>| matches!(byte, Some(0x80..0xc0));
+    match text.as_string_opt::<i32>() {
+        Some(text) => text.offsets().iter().any(|start| is_continuation(text.value_data().get(*start as usize))),
+        None => text.as_string_view().bytes_iter().any(|value| is_continuation(value.first())),
     }
 }
 

@@ -16,5 +16,6 @@ pub(crate) mod loose;
 mod pages;
 pub(crate) mod scan;
 pub(crate) mod sequence;
+mod soundness;
 mod thrift;
 mod writers;

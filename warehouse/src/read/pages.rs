@@ -16,10 +16,13 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use txnstore_core::Result;
 
 use super::file::{ParquetFile, damaged};
-use super::thrift;
+use super::{soundness, thrift};
 
 /// What the pages of one column may hold that one batch uses up.
 const COLUMN_BYTES_PER_BATCH: usize = 32 << 20;
+
+/// Memory is taken for what a page's header claims. Above this, the footer must bear the claim out.
+const BELIEVED_PAGE_BYTES: i64 = 64 << 20;
 
 /// Stops the decoding of a batch that turns out too large. A footer tells only of the average row.
 #[derive(Default)]
@@ -81,13 +84,24 @@ impl RowGroups for Chunks<'_> {
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
         let missing = || ParquetError::General(format!("column {leaf} was not fetched"));
         let (chunk, bytes) = (self.group.column(leaf), self.by_leaf.get(&leaf).ok_or_else(missing)?);
+        if thrift::largest_page(bytes) > chunk.uncompressed_size().max(BELIEVED_PAGE_BYTES) as u64 {
+            return Err(damaged_page(chunk.column_descr()));
+        }
         let from_zero = ColumnChunkMetaData::builder(chunk.column_descr_ptr())
             .set_compression(chunk.compression())
             .set_total_compressed_size(bytes.len() as i64)
             .build()?;
         let pages = SerializedPageReader::new(Arc::new(bytes.clone()), &from_zero, self.num_rows(), None)?;
         let (column, gauge) = (chunk.column_descr_ptr(), self.gauge.clone());
-        Ok(Box::new(OneChunk(Some(Box::new(Pages { pages, column, gauge, batch: 0, bytes: 0 })))))
+        Ok(Box::new(OneChunk(Some(Box::new(Pages {
+            pages,
+            ahead: None,
+            column,
+            has_dictionary: false,
+            gauge,
+            batch: 0,
+            bytes: 0,
+        })))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -97,6 +111,10 @@ impl RowGroups for Chunks<'_> {
     fn metadata(&self) -> &ParquetMetaData {
         self.file.footer()
     }
+}
+
+fn damaged_page(column: &ColumnDescriptor) -> ParquetError {
+    ParquetError::General(format!("a page of column {} is damaged", column.path()))
 }
 
 struct OneChunk(Option<Box<dyn PageReader>>);
@@ -113,19 +131,37 @@ impl Iterator for OneChunk {
 
 struct Pages {
     pages: SerializedPageReader<Bytes>,
+    /// The next page, if the decoder has asked about it.
+    ahead: Option<Page>,
     column: ColumnDescPtr,
+    has_dictionary: bool,
     gauge: Option<Arc<Gauge>>,
     /// The last batch that took a page, and the size of those that it took.
     batch: usize,
     bytes: usize,
 }
 
+impl Pages {
+    fn take_next(&mut self) -> Result<Option<Page>, ParquetError> {
+        match self.ahead.take() {
+            Some(page) => Ok(Some(page)),
+            None => self.pages.get_next_page(),
+        }
+    }
+}
+
+fn no_skipping() -> ParquetError {
+    ParquetError::NYI("skipping pages".into())
+}
+
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
-        let Some(mut page) = self.pages.get_next_page()? else { return Ok(None) };
+        let Some(mut page) = self.take_next()? else { return Ok(None) };
         if matches!(self.column.physical_type(), Physical::INT96 | Physical::FIXED_LEN_BYTE_ARRAY) {
             trim_padding(&mut page, &self.column);
         }
+        soundness::check(&page, &self.column, self.has_dictionary).ok_or_else(|| damaged_page(&self.column))?;
+        self.has_dictionary |= page.is_dictionary_page();
         let Some(gauge) = self.gauge.as_ref().filter(|_| page.is_data_page()) else { return Ok(Some(page)) };
         let batch = gauge.batch.load(Relaxed);
         if batch != self.batch {
@@ -136,20 +172,23 @@ impl PageReader for Pages {
             gauge.is_exceeded.store(true, Relaxed);
             return Err(ParquetError::General("the batch is too large".into()));
         }
-        self.bytes += page.buffer().len().max(page.num_values() as usize * value_bytes(&self.column));
+        let decoded = (page.num_values() as usize).saturating_mul(value_bytes(&self.column));
+        self.bytes = self.bytes.saturating_add(page.buffer().len().max(decoded));
         Ok(Some(page))
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
-        self.pages.peek_next_page()
+        Err(no_skipping())
     }
 
     fn skip_next_page(&mut self) -> Result<(), ParquetError> {
-        self.pages.skip_next_page()
+        Err(no_skipping())
     }
 
+    /// By the whole of the next page, since the crate's look at its header alone panics on a damaged one.
     fn at_record_boundary(&mut self) -> Result<bool, ParquetError> {
-        self.pages.at_record_boundary()
+        self.ahead = self.take_next()?;
+        Ok(matches!(self.ahead, None | Some(Page::DataPageV2 { .. })))
     }
 }
 

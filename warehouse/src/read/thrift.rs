@@ -9,15 +9,29 @@ const MOST_DEPTH: usize = 32;
 /// A page header begins with three integers. Then comes its checksum, or else a struct.
 pub(super) fn lacks_checksum(page_header: &[u8]) -> bool {
     const NEXT_INTEGER: u8 = 0x15;
-    let mut walk = Walk { bytes: page_header, at: 0, clashes: Vec::new() };
+    let mut walk = Walk::new(page_header);
     (0..3).all(|_| walk.byte() == Some(NEXT_INTEGER) && walk.varint().is_some())
         && walk.byte().is_some_and(|field| field & 0x0f == STRUCT)
+}
+
+/// The most bytes that a page of this column chunk claims to hold, as far as its headers can be followed.
+pub(super) fn largest_page(chunk: &[u8]) -> u64 {
+    let (mut walk, mut path, mut largest) = (Walk::new(chunk), Vec::new(), 0);
+    let mut next_page = || {
+        let mut integer = || walk.byte().and_then(|_| walk.varint()).map(|zigzag| zigzag / 2);
+        let (_kind, uncompressed, compressed) = (integer()?, integer()?, integer()?);
+        largest = largest.max(uncompressed);
+        walk.fields(&mut path)?;
+        walk.take(compressed)
+    };
+    while next_page().is_some() {}
+    largest
 }
 
 /// Dremio keeps a list in a field of a column chunk that Parquet has since given to an integer.
 /// Gives the footer with that field under a number that readers pass over, if it has one.
 pub(super) fn without_dremios_field(footer: &[u8]) -> Option<Vec<u8>> {
-    let mut walk = Walk { bytes: footer, at: 0, clashes: Vec::new() };
+    let mut walk = Walk::new(footer);
     walk.fields(&mut Vec::new())?;
     let mut mended = footer.to_vec();
     for header in &walk.clashes {
@@ -30,21 +44,47 @@ pub(super) fn without_dremios_field(footer: &[u8]) -> Option<Vec<u8>> {
 /// By fields' numbers: `row_groups`, `columns`, `meta_data`, `bloom_filter_length`.
 const CLASHING_FIELD: [u64; 4] = [4, 1, 3, 15];
 
-struct Walk<'a> {
+/// A place in some bytes. Parquet's encodings write numbers as Thrift does, so they are walked with it too.
+pub(super) struct Walk<'a> {
     bytes: &'a [u8],
     at: usize,
     /// Where the headers of Dremio's fields are.
     clashes: Vec<usize>,
 }
 
-impl Walk<'_> {
-    fn byte(&mut self) -> Option<u8> {
+impl<'a> Walk<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, at: 0, clashes: Vec::new() }
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
+    pub fn take_up_to(&mut self, length: u64) -> &'a [u8] {
+        let rest = self.rest();
+        let taken = &rest[..length.min(rest.len() as u64) as usize];
+        self.at += taken.len();
+        taken
+    }
+
+    pub fn take(&mut self, length: u64) -> Option<&'a [u8]> {
+        Some(self.take_up_to(length)).filter(|taken| taken.len() as u64 == length)
+    }
+
+    /// The bytes that follow their length, which takes four.
+    pub fn prefixed(&mut self) -> Option<&'a [u8]> {
+        let length = u32::from_le_bytes(*self.take(4)?.first_chunk()?);
+        self.take(length.into())
+    }
+
+    pub fn byte(&mut self) -> Option<u8> {
         let byte = *self.bytes.get(self.at)?;
         self.at += 1;
         Some(byte)
     }
 
-    fn varint(&mut self) -> Option<u64> {
+    pub fn varint(&mut self) -> Option<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
@@ -92,11 +132,10 @@ impl Walk<'_> {
             1..=3 => 1,
             4..=6 => return self.varint().map(drop),
             7 => 8,
-            8 => usize::try_from(self.varint()?).ok()?,
+            8 => self.varint()?,
             STRUCT => return self.fields(path),
             _ => return None,
         };
-        self.at = self.at.checked_add(length).filter(|end| *end <= self.bytes.len())?;
-        Some(())
+        self.take(length).map(drop)
     }
 }
