@@ -11,6 +11,9 @@ const CLOSINGS = process.env.TXNSTORE_SOAK ? 200 : 4;
 const PAUSES = {
   async "left by a link"(tab) {
     await tab.evaluate(() => addEventListener("pageshow", () => Object.assign(globalThis, { isBack: true })));
+    // Chromium drops a cached page in which a finalizer comes to run.
+    await (await tab.createCDPSession()).send("HeapProfiler.collectGarbage");
+    await tab.evaluate(() => sleep(50));
     await tab.goto(`${tab.url()}?elsewhere`);
     return async () => {
       await tab.goBack();

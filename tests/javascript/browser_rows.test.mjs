@@ -12,7 +12,7 @@ import { BROWSER_STORIES, POSITIONALS } from "./stories.mjs";
 import { filesByPyArrow } from "./support.mjs";
 
 const pyarrow = await filesByPyArrow();
-const MODULES = { data: data.cases, calls: calls.cases, files: files.casesOf(), overlapping: overlapping.cases };
+const GIVEN = { pyarrow, orders: 6 };
 
 async function playInTab(text, storeName, positionals) {
   const { playStory } = await import("/tests/javascript/shared/story.mjs");
@@ -42,8 +42,9 @@ inEachBrowser((host) => {
     for (const [name, text] of BROWSER_STORIES) {
       test(name, () => tab.evaluate(playInTab, text, host.newStoreName(), POSITIONALS));
     }
-    for (const [module, cases] of Object.entries(MODULES)) {
-      for (const name of Object.keys(cases)) test(name, () => runIn(tab, module, name, host.newStoreName(), pyarrow));
+    for (const [module, { cases, casesOf }] of Object.entries({ data, calls, files, overlapping })) {
+      for (const name of Object.keys(cases ?? casesOf(undefined, GIVEN)))
+        test(name, () => runIn(tab, module, name, host.newStoreName(), GIVEN));
     }
   });
 
@@ -61,6 +62,40 @@ inEachBrowser((host) => {
       return [rows, await countOf(table), await store.check(), await straysOf(table)];
     });
     assert.deepEqual(found, [ids.map((id) => ({ id, p: (id + 1) % 3, mark: "second" })), ids.length, [], []]);
+  });
+
+  test("addFiles refuses Parquet with the wrong columns", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async () => {
+      const table = await store.createTable("t", { schema: { id: "int64" } });
+      for (const [name, values] of Object.entries({ id: ["one"], other: [1n] })) {
+        const parquet = await parquetOf({ [name]: values });
+        const adding = store.transaction(async (txn) => {
+          await txnstore.writeFile(`${await txn.writeDir("t")}/f`, parquet);
+          await txn.addFiles("t", [{ name: "f", size: parquet.length, rowCount: 1 }]);
+        });
+        await fails(adding, "invalid_argument", `"${name}"`);
+      }
+      same(await countOf(table), 0);
+    });
+  });
+
+  test("closing a store ends a scan and an append that are under way", async (t) => {
+    const [tab, other] = await host.sharing(t, 2);
+    await tab.evaluate(async () => {
+      const table = await store.createTable("t");
+      await table.append(numbered(70_000));
+      const [rows, source] = [table.scan()[Symbol.asyncIterator](), stalling(70_000)];
+      const appending = fails(table.append(source.rows), "invalid_argument", "closed");
+      await Promise.all([rows.next(), source.stalled]);
+      await Promise.all([store.close(), appending]);
+      await fails(Array.fromAsync(rows), "invalid_argument", "closed");
+    });
+    await other.evaluate(async () => {
+      const table = await store.table("t");
+      same([await countOf(table), await straysOf(table)], [70_000, []]);
+      await isIdle(store);
+    });
   });
 
   test("a file in Brotli is not read, and is not called damaged", async (t) => {

@@ -14,8 +14,8 @@ inEachBrowser((host) => {
   });
 
   for (const seed of SEEDS) {
-    for (const name of Object.keys(casesOf(txnstore, seed))) {
-      test(name, () => runIn(tab, "round_trips", name, host.newStoreName(), seed));
+    for (const name of Object.keys(casesOf(txnstore, { seed }))) {
+      test(name, () => runIn(tab, "round_trips", name, host.newStoreName(), { seed }));
     }
   }
 });

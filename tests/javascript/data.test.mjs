@@ -15,7 +15,7 @@ import { idsOf, numbered } from "./shared/tables.mjs";
 import { filesByPyArrow, newDirectory, newStore } from "./support.mjs";
 
 testCases({ ...data.cases, ...calls.cases });
-testCases(files.casesOf(onDisk.txnstore, await filesByPyArrow()), [onDisk]);
+testCases(files.casesOf(onDisk.txnstore, { pyarrow: await filesByPyArrow() }), [onDisk]);
 
 test("data may be Node's streams, or a table of Arrow's CommonJS build", async (t) => {
   const table = await (await newStore(t)).createTable("t");

@@ -6,4 +6,4 @@ import { SEEDS } from "./support.mjs";
 
 const native = { ...onDisk, open: (options) => onDisk.txnstore.open(":memory:", options) };
 
-for (const host of [native, inMemory]) for (const seed of SEEDS) testCases(casesOf(host.txnstore, seed), [host]);
+for (const host of [native, inMemory]) for (const seed of SEEDS) testCases(casesOf(host.txnstore, { seed }), [host]);

@@ -314,7 +314,9 @@ export const cases = {
     same(arrow.tableFromIPC(await table.scan({ columns: ["name"] }).toIPC()).numCols, 1);
   },
 
-  async "damaged IPC is refused or read, and never ends the process"({ store }) {
+  async "damaged IPC is refused or read, and never ends the process"({ txnstore }) {
+    // Its hundreds of commits would take long on a disk.
+    const store = await txnstore.open(":memory:");
     const table = await store.createTable("t", { schema: { id: "float64", name: "string" } });
     for (const format of ["stream", "file"]) {
       const sound = arrow.tableToIPC(arrow.tableFromJSON([{ id: 1, name: "a" }]), format);
@@ -324,6 +326,7 @@ export const cases = {
       }
     }
     await fails(table.append(new Uint8Array()), "invalid_argument", "IPC");
+    await store.close();
   },
 
   async "a stream of rows is written as it comes, and its failure is the write's"({ store }) {

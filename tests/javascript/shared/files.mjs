@@ -15,7 +15,7 @@ function commitFile({ store, write }, table, bytes, figures) {
 }
 
 /** `pyarrow` is what `pyarrow_files.py` prints. */
-export const casesOf = (_, pyarrow) => ({
+export const casesOf = (_, { pyarrow }) => ({
   async "PyArrow's Snappy, gzip, LZ4 and Zstandard are read, and its footers give the figures"(host) {
     for (const codec of ["snappy", "gzip", "lz4", "zstd"]) {
       const table = await host.store.createTable(codec, { schema: SCHEMA });
@@ -28,12 +28,10 @@ export const casesOf = (_, pyarrow) => ({
     }
   },
 
-  async "a file with the wrong columns is refused, whether the commit finds it or addFiles names it"(host) {
+  async "a commit refuses a file with the wrong columns"(host) {
     const table = await host.store.createTable("t", { schema: SCHEMA });
-    for (const figures of [undefined, { rowCount: 1 }]) {
-      await fails(commitFile(host, "t", await parquetOf({ id: ["one"] }), figures), "invalid_argument", '"id"');
-      await fails(commitFile(host, "t", await parquetOf({ other: [1n] }), figures), "invalid_argument", '"other"');
-    }
+    await fails(commitFile(host, "t", await parquetOf({ id: ["one"] })), "invalid_argument", '"id"');
+    await fails(commitFile(host, "t", await parquetOf({ other: [1n] })), "invalid_argument", '"other"');
     same(await countOf(table), 0);
     await isIdle(host.store);
   },

@@ -41,10 +41,11 @@ function hasSerialOrder(rows, calls, final) {
   });
 }
 
-export const cases = {
+/** `orders` is how many sets of calls to try. */
+export const casesOf = (_, { orders }) => ({
   async "random overlapping calls equal some serial order"({ store }) {
     const table = await store.createTable("t", { partitionKeys: ["day"] });
-    for (let seed = 0; seed < 25; seed++) {
+    for (let seed = 0; seed < orders; seed++) {
       await table.overwrite(FIRST, { partitions: "all" });
       const roll = dice(seed);
       const calls = [1, 2, 3, 4, 5].map((mark) => randomCall(roll, mark));
@@ -67,4 +68,4 @@ export const cases = {
     });
     same([await from.scan().toArray(), await to.scan().toArray()], [[], [{ id: 1 }, { id: 2 }]]);
   },
-};
+});

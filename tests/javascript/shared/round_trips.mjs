@@ -98,7 +98,7 @@ class Trial {
 }
 
 /** The same seed gives the same cases on every host. */
-export function casesOf(txnstore, seed) {
+export function casesOf(txnstore, { seed }) {
   const cases = {};
   const random = new Random(seed);
   const types = new Types(random, txnstore);

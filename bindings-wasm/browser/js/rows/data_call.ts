@@ -1,6 +1,7 @@
 /** One data call, as its page sees it: it borrows a runner, and answers what that asks until it has an outcome. */
 
 import type { Context } from "../../../../bindings-js/backend.js";
+import { TxnstoreError } from "../../../../bindings-js/errors.js";
 import { parse } from "../../../../bindings-js/json.js";
 import { newScopeNumber } from "../../../../bindings-js/scopes.js";
 import { nextTask } from "../../../../bindings-js/tasks.js";
@@ -45,6 +46,9 @@ export class DataCall implements Stoppable {
   #waiter: { resolve(output: Output): void; reject(error: unknown): void } | undefined;
   /** Answers what the runner waits for, if that is the user: the next chunk, or the wish for another part. */
   #resume: ((given: Given) => void) | undefined;
+  /** The reply that the runner is waiting for. Never rejects. */
+  #replying: Promise<Given> | undefined;
+  #mayHaveCommitted = false;
   #hasEnded = false;
 
   constructor(
@@ -88,7 +92,8 @@ export class DataCall implements Stoppable {
   async #run({ on, method, args, line }: Request): Promise<string> {
     const { transport, integers } = this.opener.connection;
     const runner = await borrowRunner(line, this.#stopper.signal);
-    const { outcome } = await new Promise<Ending>((resolve) => {
+    runner.mustOutlastSuspension = transport.root === undefined;
+    const { outcome, hasDied } = await new Promise<Ending>((resolve) => {
       runner.listener = (message: FromRunner) =>
         "outcome" in message ? resolve(message) : this.#reply(runner, message);
       runner.send({ start: { root: transport.root, on, method, args } });
@@ -99,6 +104,7 @@ export class DataCall implements Stoppable {
     });
     this.#runner = undefined;
     returnRunner(runner);
+    if (hasDied && "error" in outcome) await this.#stopWithoutRunner(errorOf(outcome, integers, this.#stopper.signal));
     this.#files?.closeAll();
     // Lets a source that was not read to its end close. The write's own outcome is the one to report.
     this.context.data?.return?.().catch(() => {});
@@ -108,8 +114,18 @@ export class DataCall implements Stoppable {
     return outcome.result;
   }
 
+  /** What a dead runner was waiting for must be over before anything is cleaned up. */
+  async #stopWithoutRunner(cause: unknown): Promise<void> {
+    const message = `the call went unanswered: ${(cause as Error).message}`;
+    this.#fail(this.#mayHaveCommitted ? new TxnstoreError({ kind: "outcome_unknown", message }) : cause);
+    await this.#replying;
+  }
+
   async #reply(runner: Runner, ask: Ask): Promise<void> {
-    const reply = await this.#answer(ask).catch(refusalOf);
+    this.#replying = this.#answer(ask).catch(refusalOf);
+    runner.mustOutlastSuspension ||= this.#mayHaveCommitted;
+    const reply = await this.#replying;
+    this.#replying = undefined;
     const moved = "result" in reply && typeof reply.result !== "string" ? [reply.result.buffer] : [];
     if (this.#runner === runner) runner.send({ reply }, moved);
   }
@@ -123,9 +139,11 @@ export class DataCall implements Stoppable {
     const given = JSON.parse(ask.args);
     switch (ask.name) {
       case "operation":
+        this.#mayHaveCommitted ||= given[0] === "create_table";
         return await connection.send(given[0], given[1]);
       case "step":
       case "openStep":
+        this.#mayHaveCommitted ||= given[1] === "commit";
         return await this.#steps.take(given[0], given[1], given[2], ask.name === "openStep");
       case "letGo":
         return await this.#steps.letGo(given[0]);

@@ -13,7 +13,7 @@ export interface Readable {
 export interface Writable {
   /** Adds to its end. The bytes are only lent. */
   write(bytes: Uint8Array<ArrayBuffer>): void;
-  close(): void;
+  close(): Soon<void>;
 }
 
 /** Each method fails with the `DOMException` that OPFS would. A directory's size is null. */
@@ -83,10 +83,10 @@ export class FileCalls {
     return this.#lastNumber;
   }
 
-  #close(number: number): void {
+  #close(number: number): Soon<void> {
     const file = this.#open.get(number);
     this.#open.delete(number);
-    file?.close?.();
+    return file?.close?.();
   }
 }
 

@@ -43,7 +43,14 @@ export class OpfsFiles implements Files {
         writeAll(file, bytes, size);
         size += bytes.length;
       },
-      close: () => file.close(),
+      async close() {
+        // Once the site's data has been cleared, Chromium never returns from closing a file that was open then.
+        const hasGone = await parent.getFileHandle(name).then(
+          () => false,
+          (error) => error.name === "NotFoundError",
+        );
+        if (!hasGone) file.close();
+      },
     };
   }
 

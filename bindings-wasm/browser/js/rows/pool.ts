@@ -55,6 +55,7 @@ export function returnRunner(runner: Runner): void {
   lent.delete(runner);
   lastChange = performance.now();
   runner.listener = undefined;
+  runner.mustOutlastSuspension = false;
   if (!runner.isSpent) {
     idle.set(runner, setTimeout(retire, LONGEST_IDLE_MS, runner));
     keepRunning(idle.get(runner), false);

@@ -42,6 +42,8 @@ export interface Ending {
   outcome: { result: string } | Refusal;
   /** Whether the instance is not to be used again. */
   isSpent: boolean;
+  /** Whether its worker went, at whatever point the call had reached. */
+  hasDied?: boolean;
 }
 
 export type ToRunner = { start: Wanted } | { reply: Given } | { stop: true };

@@ -1,9 +1,12 @@
 /** A page's end of one runner. */
 
 import { TxnstoreError } from "../../../../bindings-js/errors.js";
+import { beforeEachSuspension } from "../lifecycle.js";
 import { workerFailure } from "../link.js";
 import { loadRowsModule } from "../module.js";
 import { keepRunning, nodeModule } from "../node.js";
+import type { Refusal } from "../protocol.js";
+import { refusalOf } from "../services.js";
 import { startRowsWorker } from "../workers.js";
 import type { Ending, FromRunner, NewRunner, ToRunner } from "./protocol.js";
 
@@ -14,14 +17,23 @@ let lastNumber = 0;
 function sharedWorker(): Worker {
   if (worker) return worker;
   worker = startRowsWorker();
-  worker.onerror = ({ message }) => {
-    // The next runner gets a new one.
-    endSharedWorker();
-    for (const runner of runners) runner.fail(message);
-    runners.clear();
-  };
+  worker.onerror = ({ message }) => failAll(workerFailure(message));
   return worker;
 }
+
+/** The next runner gets a new worker. */
+function failAll(failure: Refusal): void {
+  endSharedWorker();
+  for (const runner of runners) runner.fail(failure);
+  runners.clear();
+}
+
+// A frozen worker would keep its files open, so that no other tab could delete them.
+beforeEachSuspension(() => {
+  if ([...runners].some((runner) => runner.mustOutlastSuspension)) return;
+  const message = "the call was ended, since the page was frozen, or left for another";
+  failAll(refusalOf(new TxnstoreError({ kind: "txn_aborted", message, retryable: true })));
+});
 
 function endSharedWorker(): void {
   worker?.terminate();
@@ -32,6 +44,8 @@ export class Runner {
   /** Since when it has waited for its page, if it does. */
   waitingSince: number | undefined;
   listener: ((message: FromRunner) => void) | undefined;
+  /** Whether its call can still succeed after the page has been frozen. */
+  mustOutlastSuspension = false;
   readonly #port: MessagePort;
   /** Kept for a call that comes to listen only after the runner has failed. */
   #ending: Ending | undefined;
@@ -54,7 +68,7 @@ export class Runner {
     try {
       this.#start({ module, port: port2, number: ++lastNumber });
     } catch (error) {
-      this.fail((error as Error).message);
+      this.fail(workerFailure((error as Error).message));
     }
   }
 
@@ -72,9 +86,9 @@ export class Runner {
     Atomics.notify(this.#doorbell, 0);
   }
 
-  /** Its worker cannot run. */
-  fail(cause: string | undefined): void {
-    this.#hear({ outcome: workerFailure(cause), isSpent: true } satisfies Ending);
+  /** Its worker cannot run, or has been ended. */
+  fail(outcome: Refusal): void {
+    this.#hear({ outcome, isSpent: true, hasDied: true } satisfies Ending);
   }
 
   end(): void {
@@ -91,7 +105,7 @@ export class Runner {
     const script = new URL(import.meta.url.replace(/[^/]*$/, "rows-worker.js"));
     const workerData = { ...runner, doorbell: this.#doorbell };
     const own = new threads.Worker(script, { workerData, transferList: [runner.port], execArgv: [] });
-    own.on("error", ({ message }) => this.fail(message));
+    own.on("error", ({ message }) => this.fail(workerFailure(message)));
     own.unref();
     this.#ownWorker = own;
   }
