@@ -99,7 +99,7 @@ pub enum Reason {
     Routine,
     /// An adoption has passed every other check, and its files must now be read.
     NeedsFiles,
-    /// The file is the caller's own, and the store has no way to it.
+    /// The file may well be sound, but this host has no way to read it.
     OutOfReach,
 }
 

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
-use txnstore_core::Result;
+use txnstore_core::{Error, Reason, Result};
 
 use super::file::{ParquetFile, damaged};
 use super::{soundness, thrift};
@@ -52,10 +52,22 @@ pub(super) struct Chunks<'a> {
 impl<'a> Chunks<'a> {
     pub fn fetch(file: &'a ParquetFile, group: usize, leaves: &[usize], gauge: Option<Arc<Gauge>>) -> Result<Self> {
         let group = file.footer().row_group(group);
+        leaves.iter().try_for_each(|leaf| require_codec(&file.path, group.column(*leaf)))?;
         let ranges: Option<Vec<_>> = leaves.iter().map(|leaf| byte_range(group.column(*leaf))).collect();
         let ranges = ranges.ok_or_else(|| damaged(&file.path, "has a column outside itself"))?;
         Ok(Self { file, group, by_leaf: leaves.iter().copied().zip(file.fetch(&ranges)?).collect(), gauge })
     }
+}
+
+/// A file in a codec that was left out of this build is not damaged.
+fn require_codec(path: &str, chunk: &ColumnChunkMetaData) -> Result<()> {
+    let codec = match chunk.compression() {
+        Compression::BROTLI(_) if !cfg!(feature = "brotli") => "Brotli",
+        Compression::ZSTD(_) if !cfg!(feature = "zstd") => "Zstandard",
+        _ => return Ok(()),
+    };
+    let message = format!("{path} is compressed with {codec}, which this build cannot read; write it in Snappy");
+    Err(Error::invalid(message).of_file(path).because(Reason::OutOfReach))
 }
 
 fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {

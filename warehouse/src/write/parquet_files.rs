@@ -20,7 +20,8 @@ use crate::columns::weight;
 use crate::files::{Volume, failed};
 use crate::parallel;
 
-const ROW_GROUP_ROWS: usize = 1 << 20;
+/// Fewer in WASM, whose memory never shrinks again.
+const ROW_GROUP_ROWS: usize = if cfg!(target_family = "wasm") { 1 << 18 } else { 1 << 20 };
 
 /// However well it compresses, since other readers decode a row group at once.
 const ROW_GROUP_DECODED_BYTES: usize = 512 << 20;
