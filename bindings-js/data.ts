@@ -68,27 +68,8 @@ function* slices(bytes: Uint8Array): Generator<Uint8Array> {
   } while (start < bytes.length);
 }
 
-/** Gathers rows into JSON lists. */
-class Rows {
-  #text = "";
-
-  constructor(private readonly writer: RowWriter) {}
-
-  /** Whether the chunk is now full. */
-  add(row: unknown): boolean {
-    this.#text += `${this.#text && ","}${this.writer.write(row)}`;
-    return this.#text.length >= CHUNK_CHARS;
-  }
-
-  *take(): Generator<string> {
-    const text = this.#text;
-    this.#text = "";
-    if (text) yield `[${text}]`;
-  }
-}
-
 export async function* chunksOf(data: Data, options: RowOptions): AsyncGenerator<string | Uint8Array> {
-  const rows = new Rows(new RowWriter(options));
+  const rows = new RowWriter(options);
   if (kindOf(data) === "ArrayBuffer") {
     yield* slices(new Uint8Array(data as ArrayBuffer));
   } else if (kindOf(data) === "Uint8Array") {
@@ -98,11 +79,11 @@ export async function* chunksOf(data: Data, options: RowOptions): AsyncGenerator
   } else if (isArrowSchema((data as ArrowTable | undefined)?.schema)) {
     yield* slices(await ipcOf(data as ArrowTable));
   } else if (typeof data === "object" && data !== null && Symbol.iterator in data) {
-    for (const row of data) if (rows.add(row)) yield* rows.take();
+    for (const row of data) if (rows.add(row) >= CHUNK_CHARS) yield* rows.take();
   } else if (typeof data === "object" && data !== null && Symbol.asyncIterator in data) {
     for await (const item of data) {
       if (kindOf(item) === "Uint8Array") yield* slices(item as Uint8Array);
-      else if (rows.add(item)) yield* rows.take();
+      else if (rows.add(item) >= CHUNK_CHARS) yield* rows.take();
     }
   } else {
     throw invalid(`data must be an array or a stream of objects, an Arrow table or IPC bytes, not a ${kindOf(data)}`);

@@ -4,7 +4,7 @@
  */
 
 import { hasKind, invalid, TxnstoreError } from "./errors.js";
-import { checkList, fitsIn64Bits, numberJson, textJson } from "./json.js";
+import { checkList, wellFormed } from "./json.js";
 import { entriesOf, isList, kindOf, propertiesOf } from "./objects.js";
 import { taggedTime } from "./time.js";
 import { base64Of } from "./values.js";
@@ -17,62 +17,67 @@ export interface RowOptions {
   omitsUndefined: boolean;
 }
 
+/** What `JSON.stringify` writes as it is. */
+type Sent = null | boolean | number | string | Sent[] | { [tag: string]: Sent };
+
+/** What a number or a bracket is taken to add to a chunk's text. */
+const SMALL_VALUE_CHARS = 8;
+
 class Writer {
+  /** About how long the text of its values is. */
+  chars = 0;
+
   constructor(private readonly isFilter: boolean) {}
 
   /** `name` is what a message calls the value. */
-  write(value: unknown, name: string, depth: number): string {
+  write(value: unknown, name: string, depth: number): Sent {
+    this.chars += SMALL_VALUE_CHARS;
     switch (typeof value) {
       case "undefined":
         // In a filter, `undefined` is more likely a mistake than a wish to match NULL.
         if (this.isFilter) throw invalid(`${name}: a value is undefined; null stands for NULL`);
-        return "null";
+        return null;
       case "boolean":
-        return String(value);
+        return value;
       case "string":
-        return textJson(value, name);
+        this.chars += value.length;
+        return wellFormed(value, name);
       case "number":
-        return Number.isFinite(value) ? numberJson(value) : `{"float":"${value}"}`;
+        if (Object.is(value, -0)) return { float: "-0" };
+        // One that is too large to be an exact integer must not be taken for one.
+        return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : { float: String(value) };
       case "bigint":
-        if (fitsIn64Bits(value)) return String(value);
-        return `{"${BigInt.asIntN(128, value) === value ? "integer" : "decimal"}":"${value}"}`;
+        if (Number.isSafeInteger(Number(value))) return Number(value);
+        return BigInt.asIntN(128, value) === value ? { integer: String(value) } : { decimal: String(value) };
       default:
         if (depth > DEEPEST) throw invalid(`${name}: the value is cyclic, or nested too deep`);
-        return value === null ? "null" : this.#object(value as object, name, depth + 1);
+        return value === null ? null : this.#object(value as object, name, depth + 1);
     }
   }
 
-  #object(value: object, name: string, depth: number): string {
+  #object(value: object, name: string, depth: number): Sent {
     const kind = kindOf(value);
     switch (kind) {
       case "Object":
-        return `{"record":${this.#pairs(fieldsOf(value, name), name, depth)}}`;
+        return { record: this.#pairs(fieldsOf(value, name), name, depth) };
       case "Map":
-        return `{"map":${this.#pairs(value as Map<unknown, unknown>, name, depth)}}`;
+        return { map: this.#pairs(value as Map<unknown, unknown>, name, depth) };
       case "Date": {
         const [tag, text] = taggedTime(value as Date, name);
-        return `{"${tag}":"${text}"}`;
+        return { [tag]: this.write(text, name, depth) };
       }
       case "Uint8Array":
-        return `{"binary":"${base64Of(value as Uint8Array)}"}`;
+        return { binary: this.write(base64Of(value as Uint8Array), name, depth) };
     }
     if (!isList(value, kind)) throw invalid(`${name}: a ${kind} cannot be used here`);
     if (this.isFilter) checkList(value, name, true);
-    let text = "";
-    for (const item of value) text += `${text && ","}${this.write(item, name, depth)}`;
-    return `[${text}]`;
+    return Array.from(value, (item) => this.write(item, name, depth));
   }
 
-  #pairs(pairs: Iterable<[unknown, unknown]>, name: string, depth: number): string {
-    let text = "";
-    for (const [key, value] of pairs) {
-      text += `${text && ","}[${this.write(key, name, depth)},${this.write(value, name, depth)}]`;
-    }
-    return `[${text}]`;
+  #pairs(pairs: Iterable<[unknown, unknown]>, name: string, depth: number): Sent {
+    return Array.from(pairs, ([key, value]) => [this.write(key, name, depth), this.write(value, name, depth)]);
   }
 }
-
-const [ofRows, ofFilters] = [new Writer(false), new Writer(true)];
 
 /** An error of txnstore's own about a value, with the value's place. Rows count from 0. */
 export function placed(error: unknown, row: number, column?: string): unknown {
@@ -103,41 +108,70 @@ function isProxy(empty: object): boolean {
   }
 }
 
-/** For the rows of one write, in order. */
+/** A row's names and values. Most are plain objects, which need none of `columnsOf`'s care. */
+function partsOf(row: unknown): [names: string[], values: unknown[]] {
+  const isPlain = row && Object.getPrototypeOf(row) === Object.prototype && !("toJSON" in (row as object));
+  if (isPlain && Object.getOwnPropertySymbols(row).length === 0) {
+    const [names, values] = [Object.getOwnPropertyNames(row), Object.values(row)];
+    if (names.length > 0 && names.length === values.length) return [names, values];
+  }
+  return unzipped(columnsOf(row, "a row"));
+}
+
+function unzipped(columns: [string, unknown][]): [names: string[], values: unknown[]] {
+  return [columns.map(([name]) => name), columns.map(([, value]) => value)];
+}
+
+/** Gathers the rows of one write into chunks. Those that follow one another with the same names make one run. */
 export class RowWriter {
-  readonly #quotedNames = new Map<string, string>();
+  readonly #writer = new Writer(false);
+  #runs: [names: string[], rows: unknown[][]][] = [];
   #count = 0;
 
   constructor(private readonly options: RowOptions) {}
 
-  write(row: unknown): string {
-    let text = "";
+  /** Gives about how long the chunk now is. */
+  add(row: unknown): number {
     let column: string | undefined;
     try {
-      for (const [name, value] of columnsOf(row, "a row")) {
-        if (value === undefined && this.options.omitsUndefined) continue;
-        column = name;
-        text += `${text && ","}[${this.#quoted(name)},${ofRows.write(value, "its value", 0)}]`;
+      let [names, values] = partsOf(row);
+      if (this.options.omitsUndefined && values.includes(undefined)) {
+        const columns = names.map((name, place): [string, unknown] => [name, values[place]]);
+        [names, values] = unzipped(columns.filter(([, value]) => value !== undefined));
       }
+      let run = this.#runs.at(-1);
+      let isSame = run?.[0].length === names.length;
+      for (let place = 0; place < names.length; place++) {
+        column = names[place] as string;
+        isSame &&= run?.[0][place] === column;
+        if (!isSame) this.#writer.write(column, "its name", 0);
+        values[place] = this.#writer.write(values[place], "its value", 0);
+      }
+      if (!run || !isSame) {
+        run = [names, []];
+        this.#runs.push(run);
+      }
+      run[1].push(values);
     } catch (error) {
       throw placed(error, this.#count, column);
     }
     this.#count++;
-    return `[${text}]`;
+    this.#writer.chars += SMALL_VALUE_CHARS;
+    return this.#writer.chars;
   }
 
-  #quoted(name: string): string {
-    let quoted = this.#quotedNames.get(name);
-    if (quoted === undefined) {
-      quoted = textJson(name, "its name");
-      this.#quotedNames.set(name, quoted);
-    }
-    return quoted;
+  /** The chunk, unless it has no rows. */
+  *take(): Generator<string> {
+    const runs = this.#runs;
+    [this.#runs, this.#writer.chars] = [[], 0];
+    if (runs.length > 0) yield JSON.stringify(runs);
   }
 }
 
 export function filterJson(where: unknown): string {
-  const pair = ([name, value]: [string, unknown]) =>
-    `[${textJson(name, "where")},${ofFilters.write(value, `where: column ${JSON.stringify(name)}`, 0)}]`;
-  return `[${columnsOf(where, "where").map(pair).join()}]`;
+  const writer = new Writer(true);
+  const pair = ([name, value]: [string, unknown]) => {
+    return [wellFormed(name, "where"), writer.write(value, `where: column ${JSON.stringify(name)}`, 0)];
+  };
+  return JSON.stringify(columnsOf(where, "where").map(pair));
 }

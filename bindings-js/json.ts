@@ -59,9 +59,13 @@ export function checkList(list: Iterable<unknown>, name: string, isInFilter: boo
   throw new TxnstoreError({ ...error, message: `${name}: ${error.message}` });
 }
 
-export function textJson(text: string, name: string): string {
+export function wellFormed(text: string, name: string): string {
   if (!text.isWellFormed()) throw invalid(`${name}: text holds a lone surrogate`);
-  return JSON.stringify(text);
+  return text;
+}
+
+export function textJson(text: string, name: string): string {
+  return JSON.stringify(wellFormed(text, name));
 }
 
 /** Of a finite number. With an exponent, one too large to be an exact integer is not taken for one. */

@@ -12,10 +12,10 @@ use wasm_bindgen_cli_support::Bindgen;
 pub fn package(module: &Path, rows: &Path, directory: &Path) -> crate::Outcome {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).no_modules(true)?.omit_default_module_path(true);
-    let mut output = bindgen.demangle(false).generate_output()?;
+    let mut output = bindgen.generate_output()?;
     fs::create_dir_all(directory)?;
     let glue = format!("export default function createGlue() {{\n{}\nreturn wasm_bindgen;\n}}\n", output.js());
     fs::write(directory.join("glue.js"), glue)?;
-    fs::write(directory.join("rows.wasm"), crate::function_order::by_name(&fs::read(rows)?)?)?;
-    Ok(fs::write(directory.join("txnstore.wasm"), crate::function_order::by_name(&output.wasm_mut().emit_wasm())?)?)
+    fs::write(directory.join("rows.wasm"), crate::function_order::by_likeness(&fs::read(rows)?)?)?;
+    Ok(fs::write(directory.join("txnstore.wasm"), crate::function_order::by_likeness(&output.wasm_mut().emit_wasm())?)?)
 }

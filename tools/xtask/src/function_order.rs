@@ -1,33 +1,27 @@
-//! Puts a module's functions in the order of their names. The copies of a generic function then lie side by side,
-//! where gzip finds them, which saves a tenth of the download.
+//! Puts a module's functions that are alike side by side, where gzip finds what they share. That saves an eighth of the download.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
 use wasm_encoder::reencode::{Error, Reencode};
 use wasm_encoder::{CodeSection, FunctionSection, Module};
-use wasmparser::{CodeSectionReader, CustomSectionReader, FunctionSectionReader, KnownCustom, Name, Parser, Payload};
+use wasmparser::{CodeSectionReader, CustomSectionReader, FunctionSectionReader, Parser, Payload};
 
-/// What follows the path in a mangled name: `17h`, sixteen digits and `E`.
-const HASH_LENGTH: usize = 20;
+/// A run of bytes that more functions have than this tells nothing of any.
+const MOST_SHARERS: usize = 200;
 
-/// The same module, without its custom sections. It needs its mangled names.
-pub fn by_name(module: &[u8]) -> crate::Outcome<Vec<u8>> {
-    let (mut imported, mut sizes, mut names) = (0, Vec::new(), BTreeMap::new());
+/// The same module, without its custom sections.
+pub fn by_likeness(module: &[u8]) -> crate::Outcome<Vec<u8>> {
+    let (mut imported, mut samples) = (0, Vec::new());
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             // The modules import nothing but functions.
             Payload::ImportSection(imports) => imported = imports.into_imports().count(),
-            Payload::CodeSectionEntry(body) => sizes.push(body.as_bytes().len()),
-            Payload::CustomSection(section) => names.extend(function_names(&section)?),
+            Payload::CodeSectionEntry(body) => samples.push(sample(body.as_bytes())),
             _ => {}
         }
     }
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    order.sort_by_key(|place| {
-        let name = names.get(&(imported + place)).copied().unwrap_or_default();
-        (name.get(..name.len().saturating_sub(HASH_LENGTH)), sizes[*place])
-    });
+    let order = chain(&samples);
     let mut indexes: Vec<u32> = (0..(imported + order.len()) as u32).collect();
     for (new, old) in order.iter().enumerate() {
         indexes[imported + old] = (imported + new) as u32;
@@ -39,16 +33,37 @@ pub fn by_name(module: &[u8]) -> crate::Outcome<Vec<u8>> {
     Ok(ordered)
 }
 
-fn function_names<'a>(section: &CustomSectionReader<'a>) -> crate::Outcome<Vec<(usize, &'a str)>> {
-    let mut names = Vec::new();
-    let KnownCustom::Name(subsections) = section.as_known() else { return Ok(names) };
-    for subsection in subsections {
-        let Name::Function(functions) = subsection? else { continue };
-        for naming in functions {
-            names.push(naming.map(|naming| (naming.index as usize, naming.name))?);
+/// A quarter of its runs of eight bytes. They are chosen by their content, so every function that has one agrees.
+fn sample(code: &[u8]) -> BTreeSet<u64> {
+    let runs = code.windows(8).filter_map(|run| run.try_into().ok()).map(u64::from_le_bytes);
+    runs.filter(|run| run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 62 == 0).collect()
+}
+
+/// After each function comes the one that has the greatest share in common with the last few.
+fn chain(samples: &[BTreeSet<u64>]) -> Vec<usize> {
+    let mut sharers = HashMap::<u64, Vec<usize>>::new();
+    for (function, sample) in samples.iter().enumerate() {
+        sample.iter().for_each(|run| sharers.entry(*run).or_default().push(function));
+    }
+    sharers.retain(|_, functions| functions.len() <= MOST_SHARERS);
+    let (mut left, mut order) = (BTreeSet::from_iter(0..samples.len()), Vec::new());
+    let mut shared = BTreeMap::<usize, f64>::new();
+    loop {
+        let likeness = |(function, runs): (&usize, &f64)| (*function, runs / (samples[*function].len() as f64).sqrt());
+        let best = shared.iter().map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some(next) = best.map(|(function, _)| function).or(left.first().copied()) else { return order };
+        left.remove(&next);
+        order.push(next);
+        shared.retain(|function, runs| {
+            *runs /= 2.0;
+            *function != next && *runs > 0.3
+        });
+        for run in &samples[next] {
+            let Some(functions) = sharers.get_mut(run) else { continue };
+            functions.retain(|function| *function != next);
+            functions.iter().for_each(|function| *shared.entry(*function).or_default() += 1.0);
         }
     }
-    Ok(names)
 }
 
 struct Reordering {

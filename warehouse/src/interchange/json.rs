@@ -9,16 +9,24 @@ use serde::ser::{Serialize, Serializer};
 use txnstore_core::operations::json::numbers;
 use txnstore_core::{DataType, Error, Result, Schema, Value};
 
-use super::sent::{Properties, Sent};
+use super::sent::{Properties, Run, Sent};
 use crate::Given;
 
 /// A double holds any number that is written with no more characters than this, and no exponent.
 const SHORT_NUMBER: usize = 16;
 
-pub fn parse_rows(text: &str) -> Result<Vec<Properties>> {
+pub fn parse_rows(text: &str) -> Result<Vec<Run>> {
     let not_rows = || Error::invalid(r#"data: expected a JSON list of objects, such as [{"id": 1}]"#);
     let Given::List(rows) = parse(text).map_err(|error| error.about("data"))? else { return Err(not_rows()) };
-    rows.into_iter().map(|row| properties(row).ok_or_else(not_rows)).collect()
+    let mut runs = Vec::new();
+    for row in rows {
+        let (names, values): (Vec<_>, _) = properties(row).ok_or_else(not_rows)?.into_iter().unzip();
+        match runs.last_mut() {
+            Some(Run(same, rows)) if *same == names => rows.push(values),
+            _ => runs.push(Run(names, vec![values])),
+        }
+    }
+    Ok(runs)
 }
 
 /// `None` unless it is an object.

@@ -1,6 +1,6 @@
 //! Chunks of rows as a stream of batches. A stream must say its columns first, so its first chunks wait.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
@@ -8,7 +8,7 @@ use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore_core::operations::TableInfo;
 
 use super::Stream;
-use super::sent::Properties;
+use super::sent::{Run, Sent};
 use crate::{
     Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, from_arrow_schema,
     to_arrow_schema,
@@ -26,7 +26,7 @@ pub struct RowOptions {
 }
 
 pub fn read<'a>(
-    mut chunks: impl Iterator<Item = Result<Vec<Properties>>> + 'a,
+    mut chunks: impl Iterator<Item = Result<Vec<Run>>> + 'a,
     options: RowOptions,
     table: &TableInfo,
 ) -> Result<Stream<'a>> {
@@ -54,11 +54,18 @@ struct Chunk {
     omitted: HashMap<usize, Omitted>,
 }
 
+/// A column, by a name that rows have for it.
+struct Spelt {
+    name: String,
+    place: usize,
+    declared: DataType,
+}
+
 struct Columns {
     /// The table's columns, and then those that only the rows have. A `null` in a type is open.
     schema: Schema,
-    /// For each spelling that the rows have used, its column's place and type.
-    spellings: HashMap<String, (usize, DataType)>,
+    /// By each spelling that the rows have used.
+    spellings: HashMap<String, Arc<Spelt>>,
     /// For an upsert, by the place of the column, how many of the rows that settled the columns have it.
     rows_having: HashMap<usize, u64>,
     is_upsert: bool,
@@ -103,11 +110,18 @@ impl Columns {
         Ok(ArrowSchema::new(fields))
     }
 
-    fn convert(&mut self, rows: Vec<Properties>) -> Result<Chunk> {
-        let (first_row, count, mut values) = (self.rows, rows.len(), Vec::new());
-        for (row, properties) in rows.into_iter().enumerate() {
-            self.add_row(properties, row, &mut values)?;
-            self.rows += 1;
+    fn convert(&mut self, runs: Vec<Run>) -> Result<Chunk> {
+        let (first_row, count, mut values) = (self.rows, runs.iter().map(|run| run.1.len()).sum(), Vec::new());
+        for Run(names, rows) in runs {
+            let named = self.columns_named(&names, rows.len() as u64)?;
+            values.resize_with(self.schema.columns().len(), Vec::new);
+            for column in &named {
+                // Each list ends at the last row that had its column.
+                let values: &mut Vec<_> = &mut values[column.place];
+                values.reserve_exact(count - values.len());
+                values.resize((self.rows - first_row) as usize, Given::Null);
+            }
+            rows.into_iter().try_for_each(|row| self.add_row(&named, row, &mut values))?;
         }
         let (mut arrays, mut omitted) = (HashMap::new(), HashMap::<_, Omitted>::new());
         for (place, (column, mut values)) in self.schema.columns().zip(values).enumerate() {
@@ -122,39 +136,47 @@ impl Columns {
         Ok(Chunk { rows: count, arrays, omitted })
     }
 
-    /// Each of `columns` ends at the last row that had it. `row` counts from the start of the chunk.
-    fn add_row(&mut self, properties: Properties, row: usize, columns: &mut Vec<Vec<Given>>) -> Result<()> {
-        let (number, is_settled, mut places) = (self.rows, self.settled_by.is_some(), Vec::new());
-        for (name, sent) in properties {
-            let fail = |error: Error| about_value(error, &name, number);
-            let (place, declared) = match self.spellings.get(&name) {
-                Some(known) => known,
-                None => self.learn(&name).map_err(fail)?,
-            };
-            let (place, given) = (*place, sent.read(declared).map_err(fail)?);
-            if is_settled && *declared == DataType::Null && given != Given::Null {
+    /// For a run of so many rows.
+    fn columns_named(&mut self, names: &[String], rows: u64) -> Result<Vec<Arc<Spelt>>> {
+        let (mut named, mut places) = (Vec::new(), BTreeSet::new());
+        for name in names {
+            let column = self.column_named(name).map_err(|error| about_value(error, name, self.rows))?;
+            if !places.insert(column.place) {
+                return Err(about_value(
+                    Error::invalid("the row has it twice, since case is ignored"),
+                    name,
+                    self.rows,
+                ));
+            }
+            named.push(column);
+        }
+        match (self.is_upsert, self.settled_by) {
+            (false, _) => {}
+            (true, None) => places.into_iter().for_each(|place| *self.rows_having.entry(place).or_default() += rows),
+            (true, Some(_)) => self.require_settled_columns(&places)?,
+        }
+        Ok(named)
+    }
+
+    fn add_row(&mut self, named: &[Arc<Spelt>], row: Vec<Sent>, columns: &mut [Vec<Given>]) -> Result<()> {
+        debug_assert_eq!(named.len(), row.len());
+        for (column, sent) in named.iter().zip(row) {
+            let fail = |error: Error| about_value(error, &column.name, self.rows);
+            let given = sent.read(&column.declared).map_err(fail)?;
+            if self.settled_by.is_some() && matches!(column.declared, DataType::Null) && !given.is_null() {
                 return Err(fail(too_late()));
             }
-            if columns.len() <= place {
-                columns.resize_with(place + 1, Vec::new);
-            }
-            if columns[place].len() > row {
-                return Err(fail(Error::invalid("the row has it twice, since case is ignored")));
-            }
-            columns[place].resize(row, Given::Null);
-            columns[place].push(given);
-            places.extend(self.is_upsert.then_some(place));
+            columns[column.place].push(given);
         }
-        if is_settled && self.is_upsert {
-            return self.require_settled_columns(places);
-        }
-        places.into_iter().for_each(|place| *self.rows_having.entry(place).or_default() += 1);
+        self.rows += 1;
         Ok(())
     }
 
-    fn learn(&mut self, name: &str) -> Result<&(usize, DataType)> {
-        let known = self.schema.position(name).zip(self.schema.column(name));
-        let place_and_type = match known {
+    fn column_named(&mut self, name: &str) -> Result<Arc<Spelt>> {
+        if let Some(known) = self.spellings.get(name) {
+            return Ok(known.clone());
+        }
+        let (place, declared) = match self.schema.position(name).zip(self.schema.column(name)) {
             Some((place, column)) => (place, column.data_type.clone()),
             None if self.settled_by.is_some() => return Err(too_late()),
             None => {
@@ -162,14 +184,15 @@ impl Columns {
                 (self.schema.columns().len() - 1, DataType::Null)
             }
         };
-        Ok(self.spellings.entry(name.to_owned()).or_insert(place_and_type))
+        let column = Arc::new(Spelt { name: name.to_owned(), place, declared });
+        self.spellings.insert(name.to_owned(), column.clone());
+        Ok(column)
     }
 
     /// By now the upsert has been told which columns its rows have, and which they may leave out.
-    fn require_settled_columns(&self, mut places: Vec<usize>) -> Result<()> {
-        places.sort_unstable();
+    fn require_settled_columns(&self, places: &BTreeSet<usize>) -> Result<()> {
         for (place, column) in self.schema.columns().enumerate() {
-            let how_many = match (self.rows_having.contains_key(&place), places.binary_search(&place).is_ok()) {
+            let how_many = match (self.rows_having.contains_key(&place), places.contains(&place)) {
                 (true, false) if !self.has_gaps(place) => "it is left out, though all",
                 (false, true) => "it is given, though none",
                 _ => continue,

@@ -16,8 +16,12 @@ const TAGS: [&str; 9] = ["boolean", "integer", "float", "decimal", "binary", "da
 /// A value, or why there is no such value. The error waits until its column and row are known.
 pub struct Sent(pub(super) Result<Given>);
 
-/// A row, a filter or a record.
+/// A filter or a record.
 pub type Properties = Vec<(String, Sent)>;
+
+/// Rows that follow one another and have the same properties: those names, and then each row's values.
+#[derive(Deserialize)]
+pub struct Run(pub(super) Vec<String>, pub(super) Vec<Vec<Sent>>);
 
 impl Sent {
     /// The value, for a column of this type.
