@@ -8,8 +8,9 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hosting import ROOT, failure
-from wasi.embedding import Failure, Fields, Instance
+from hosting import ROOT, arrow_of, failure, ipc
+from wasi.embedding import Failure, Fields, Instance, Table
+from wasmtime.component import Variant
 
 import txnstore
 
@@ -47,18 +48,27 @@ def test_a_store_moves_to_the_native_library_and_back(store, instantiate, tmp_pa
         assert (native.ops.count_open_txns(), native.check()) == (0, [])
 
 
-def test_an_engine_can_add_its_own_files_to_a_managed_table(store, tmp_path):
+def add_file(store, tmp_path, table, content, rows):
+    """Commits a Parquet file as an engine would, and gives its path."""
+
     def call(operation, **arguments):
         return json.loads(store.call(operation, json.dumps(arguments)))
 
-    table = store.create_table("app.events", schema=[("n", "int64")])
-    write = call("begin_write", table="app.events", partitions=[""])
+    table_id, write = call("table", table=table)["id"], call("begin_write", table=table, partitions=[""])
     path = tmp_path / "lake" / write["location"] / write["directories"][0]["path"] / "0.parquet"
     path.parent.mkdir(parents=True)
-    pq.write_table(pa.table({"n": [3, 1, 2]}), path)
-    files = {"": [{"name": path.name, "size": path.stat().st_size, "row_count": 3}]}
-    call("add_files", txn_id=write["txn_id"], table_id=table["id"], write_id=write["write_id"], files=files)
-    assert call("commit", txn_id=write["txn_id"])["rows"] == 3
+    path.write_bytes(content)
+    files = {"": [{"name": path.name, "size": len(content), "row_count": rows}]}
+    call("add_files", txn_id=write["txn_id"], table_id=table_id, write_id=write["write_id"], files=files)
+    assert call("commit", txn_id=write["txn_id"])["rows"] == rows
+    return path
+
+
+def test_an_engine_can_add_its_own_files_to_a_managed_table(store, tmp_path):
+    store.create_table("app.events", schema=[("n", "int64")])
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"n": [3, 1, 2]}), sink)
+    add_file(store, tmp_path, "app.events", sink.getvalue().to_pybytes(), rows=3)
     store.close()
     with txnstore.open(tmp_path / "lake") as native:
         assert native.table("app.events").scan().to_arrow()["n"].to_pylist() == [3, 1, 2]
@@ -193,6 +203,77 @@ def test_no_damage_traps_or_changes_an_answer(instantiate, file):
             store.open_txns()
             store.close()
     assert refused > 20
+
+
+NUMBERS = [None if row % 5 == 3 else row * row % 23 for row in range(40)]
+TEXTS = [None if number is None else "é" * (number % 4 + 1) for number in NUMBERS]
+LISTS = [[number] * (row % 3) for row, number in enumerate(NUMBERS)]
+
+
+def damage(sound, end, seed):
+    """A flipped bit, another byte, or a run of zeros or of ones, which begins before `end`."""
+    chance = random.Random(seed)
+    start, length = chance.randrange(end), chance.randrange(1, 17)
+    flipped = sound[start] ^ 1 << chance.randrange(8)
+    new = chance.choice([bytes([flipped]), chance.randbytes(1), bytes(length), b"\xff" * length])
+    return (sound[:start] + new + sound[start + len(new) :])[: len(sound)]
+
+
+def parquet(rows, encoding, version):
+    """A file with two pages of values, and where its pages end."""
+    sink = pa.BufferOutputStream()
+    options = {"use_dictionary": False, "column_encoding": encoding} if encoding else {}
+    pages = {"data_page_version": version, "data_page_size": 1, "write_batch_size": 20}
+    pq.write_table(rows, sink, compression="none", write_statistics=False, **pages, **options)
+    whole = sink.getvalue().to_pybytes()
+    return whole, len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+
+
+# Each of these seeds gives damage that the Parquet library does not check for.
+@pytest.mark.parametrize(
+    ("values", "encoding", "version", "seeds"),
+    [
+        (NUMBERS, "PLAIN", "1.0", [2107]),
+        (NUMBERS, "DELTA_BINARY_PACKED", "2.0", [22, 63]),
+        (NUMBERS, "BYTE_STREAM_SPLIT", "1.0", [98, 236]),
+        (TEXTS, "DELTA_BYTE_ARRAY", "1.0", [4, 146]),
+        (LISTS, None, "2.0", [195]),
+    ],
+)
+def test_a_damaged_data_file_is_refused_and_the_handles_go_on(store, tmp_path, values, encoding, version, seeds):
+    rows = pa.table({"c": values})
+    sound, end_of_pages = parquet(rows, encoding, version)
+    table = Table.create(store, "t")
+    table.append(Variant("arrow", ipc(rows.slice(0, 2))))
+    path = add_file(store, tmp_path, "t", sound, len(rows))
+    for seed in seeds:
+        path.write_bytes(damage(sound, end_of_pages, seed))
+        with failure("corrupted", path.name):
+            arrow_of(table.scan())
+    path.write_bytes(sound)
+    assert arrow_of(table.scan())["c"].to_pylist() == values[:2] + values
+
+
+def test_text_that_is_cut_inside_a_character_is_refused(store, tmp_path):
+    halves = pa.table({"c": pa.array([b"\xc3", b"\xa9"]).view(pa.string())})
+    table = Table.create(store, "t", schema={"c": "string"})
+    add_file(store, tmp_path, "t", parquet(halves, "DELTA_LENGTH_BYTE_ARRAY", "1.0")[0], rows=2)
+    with failure("corrupted", "not UTF-8"):
+        table.scan().next_json()
+
+
+def test_damaged_arrow_is_refused_and_the_handles_go_on(store):
+    rows, sink = pa.table({"c": pa.array([b"ab", None], pa.binary(2))}), pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    file, table = sink.getvalue().to_pybytes(), Table.create(store, "t")
+    union = pa.UnionArray.from_dense(pa.array([0], pa.int8()), pa.array([0], pa.int32()), [pa.array([1])])
+    # These seeds give a block of no length, and offsets that are not aligned.
+    for sound, seed, words in [(file, 135, "cut short"), (ipc(pa.table({"c": union})), 25595, "cannot hold its type")]:
+        with failure("invalid-argument", words):
+            table.append(Variant("arrow", damage(sound, len(sound), seed)))
+    table.append(Variant("arrow", file))
+    assert arrow_of(table.scan())["c"].to_pylist() == [b"ab", None]
 
 
 def test_a_store_recovers_from_a_full_disk(tmp_path):

@@ -106,7 +106,7 @@ fn read_file(file: &Buffer) -> Result<(SchemaRef, Vec<RecordBatch>)> {
     Ok((schema, batches))
 }
 
-/// No table takes a union, or a type of negative size, and the decoders would trust them.
+/// The decoders panic on a union whose offsets are not aligned, and no table takes a union anyway.
 fn check_types(schema: &Schema) -> Result<()> {
     for field in schema.fields() {
         from_type(field.data_type(), 0).map_err(about_column(field.name()))?;
