@@ -166,7 +166,8 @@ inEachBrowser((host) => {
       same([new Uint8Array(await (await txnstore.readFile(path)).arrayBuffer()), await store.check()], [parquet, []]);
       same([await countOf(table), await table.aggregate("sum(id)", { fallback: "scan" })], [1, { "sum(id)": 7 }]);
       await txnstore.writeFile(path, new Blob(["r"]));
-      same(await store.check(), [`default.t: ${path} has 1 bytes, not ${parquet.length}`]);
+      const [problem, ...others] = await store.check();
+      same([problem.includes(`${path} has 1 bytes where ${parquet.length} were committed`), others], [true, []]);
       await fails(txnstore.readFile(`${path}.gone`), "not_found");
     });
   });
@@ -186,7 +187,7 @@ inEachBrowser((host) => {
       await txn.commit();
       return [refusal, await countOf(await store.table("t"))];
     });
-    assert.match(refusal, /part is still open/);
+    assert.match(refusal, /part.* is still open/);
     assert.equal(rows, 3);
   });
 

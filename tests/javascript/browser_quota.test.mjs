@@ -137,14 +137,8 @@ inEachBrowser((host) => {
       return new TextDecoder("latin1").decode(bytes).includes(text);
     };
     await other.evaluate(async () => {
-      await store.createTable("t", { schema: { name: "string" } });
-      for (const name of ["to be forgotten", "still wanted"]) {
-        await store.transaction(async (txn) => {
-          await txnstore.writeFile(`${await txn.writeDir("t", null, { overwrite: true })}/f`, new Uint8Array(1));
-          const figures = { min: name, max: name, nullCount: 0, boundsExact: true };
-          await txn.addFiles("t", [{ name: "f", size: 1, rowCount: 1, columns: { name: figures } }]);
-        });
-      }
+      const table = await store.createTable("t", { schema: { name: "string" } });
+      for (const name of ["to be forgotten", "still wanted"]) await table.overwrite([{ name }]);
     });
     assert.equal(await owner.evaluate(isInFile, owner.storeName, "to be forgotten"), true);
     const { failures, filesDeleted } = await owner.evaluate(() => store.maintain({ retentionMs: 0 }));

@@ -88,6 +88,20 @@ inEachBrowser((host) => {
     });
   });
 
+  test("runners that have been used leave room for more than a browser can have at once", async (t) => {
+    const [tab] = await onOwnSite(t);
+    await tab.evaluate(append);
+    await tab.evaluate(() =>
+      store.read(async (snapshot) => {
+        for (let round = 0; round < 4; round++) {
+          const readings = numbered(50, () => snapshot.scan("t")[Symbol.asyncIterator]());
+          for (const { value } of await Promise.all(readings.map((rows) => rows.next()))) same(value, { id: 1 });
+          await Promise.all(readings.map((rows) => rows.return()));
+        }
+      }),
+    );
+  });
+
   test("once unfinished scans have every runner, a call fails and says so, until one is ended", async (t) => {
     const [tab] = await onOwnSite(t);
     await tab.evaluate(append);

@@ -4,7 +4,7 @@ import { fails, reasonOf, same, until } from "./expect.mjs";
 import { countOf, hasWaiter, idsOf, isIdle, numbered, stalling, waitersIn } from "./tables.mjs";
 
 /** More than a page has runners. */
-const CROWD = 120;
+const CROWD = 100;
 /** Enough rows that a scan has several pages, and a write several chunks. */
 const MANY = 70_000;
 

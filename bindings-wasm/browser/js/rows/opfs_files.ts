@@ -57,6 +57,8 @@ export class OpfsFiles implements Files {
   async open(path: string): Promise<Readable> {
     const [parent, name] = await this.#placeOf(path);
     const file = await (await parent.getFileHandle(name)).getFile();
+    // A file looks empty until its stream is closed. If that is why, this fails and says so.
+    if (file.size === 0) await this.flush(path);
     return { size: file.size, read: async (start, end) => new Uint8Array(await file.slice(start, end).arrayBuffer()) };
   }
 

@@ -47,4 +47,6 @@ export interface Ending {
 }
 
 export type ToRunner = { start: Wanted } | { reply: Given } | { stop: true };
+/** Under Node a runner's thread is ended instead. */
+export type Farewell = { end: true };
 export type FromRunner = Ask | Ending;

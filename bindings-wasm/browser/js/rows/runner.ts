@@ -8,7 +8,7 @@ import { keepRunning, nodeModule } from "../node.js";
 import type { Refusal } from "../protocol.js";
 import { refusalOf } from "../services.js";
 import { startRowsWorker } from "../workers.js";
-import type { Ending, FromRunner, NewRunner, ToRunner } from "./protocol.js";
+import type { Ending, Farewell, FromRunner, NewRunner, ToRunner } from "./protocol.js";
 
 const runners = new Set<Runner>();
 let worker: Worker | undefined;
@@ -92,6 +92,7 @@ export class Runner {
   }
 
   end(): void {
+    if (!this.#doorbell) this.#port.postMessage({ end: true } satisfies Farewell);
     this.#port.close();
     this.#ownWorker?.terminate();
     runners.delete(this);

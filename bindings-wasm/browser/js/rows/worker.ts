@@ -3,7 +3,7 @@
 import { nodeModule } from "../node.js";
 import { refusal } from "../protocol.js";
 import { Instance, type Waiting } from "./instance.js";
-import type { Ending, Given, NewRunner, ToRunner } from "./protocol.js";
+import type { Ending, Farewell, Given, NewRunner, ToRunner } from "./protocol.js";
 
 /** JavaScript Promise Integration. */
 interface Jspi {
@@ -30,11 +30,18 @@ function runSuspending(runner: NewRunner): void {
     reply: () => new Promise((resolve) => (resume = resolve)),
   });
   if (!instance) return;
-  runner.port.onmessage = ({ data }: MessageEvent<ToRunner>) => {
+  runner.port.onmessage = ({ data }: MessageEvent<ToRunner | Farewell>) => {
     if ("start" in data) void instance.run(data.start);
     else if ("reply" in data) resume?.(data.reply);
-    else instance.isStopped = true;
+    else if ("stop" in data) instance.isStopped = true;
+    else release(runner.port);
   };
+}
+
+/** A port that listens keeps its instance from being collected, and a browser has room for only so many. */
+function release(port: MessagePort): void {
+  port.onmessage = null;
+  port.close();
 }
 
 function runBlocking(runner: NewRunner, receive: (port: MessagePort) => { message: ToRunner } | undefined): void {
