@@ -29,6 +29,19 @@ async function append() {
   same(await idsOf(table), [1]);
 }
 
+/** No known file makes the module trap. So in this worker, it does as it takes bytes that begin with `TRAP`. */
+function plantTrap(path) {
+  const script = `import "${origin}${path}";
+    const set = Uint8Array.prototype.set;
+    Uint8Array.prototype.set = function (bytes, at) {
+      if (String.fromCharCode(...bytes.slice(0, 4)) === "TRAP") throw new WebAssembly.RuntimeError("unreachable");
+      set.call(this, bytes, at);
+    };`;
+  globalThis.Worker = Worker.bind(null, URL.createObjectURL(new Blob([script], { type: "text/javascript" })), {
+    type: "module",
+  });
+}
+
 inEachBrowser((host) => {
   async function onOwnSite(t) {
     const site = await serve();
@@ -88,6 +101,36 @@ inEachBrowser((host) => {
     });
   });
 
+  test("a trap in the reading of a file is corrupted, while other calls and the open transaction go on", async (t) => {
+    const [tab] = await onOwnSite(t);
+    await tab.evaluate(plantTrap, WORKER);
+    await tab.evaluate(append);
+    await tab.evaluate(async () => {
+      const [table, other] = [await store.table("t"), await store.createTable("other")];
+      const [path] = await store.read((snapshot) => snapshot.files("t"));
+      const sound = await (await txnstore.readFile(path)).arrayBuffer();
+      await txnstore.writeFile(path, new Blob(["TRAP", sound.slice(4)]));
+      await store.transaction(async (txn) => {
+        await txn.append("other", [{ id: 1 }]);
+        const reads = [table.scan().toArray(), txn.scan("t").toArray(), table.analyze()];
+        await Promise.all([
+          txn.append("other", [{ id: 2 }]),
+          ...reads.map((read) => fails(read, "corrupted", "unexpected fault")),
+        ]);
+        await txnstore.writeFile(path, sound);
+        await txn.upsert("t", [{ id: 2 }], { on: "id" });
+      });
+      same(
+        [await idsOf(table), await idsOf(other)],
+        [
+          [1, 2],
+          [1, 2],
+        ],
+      );
+      await isIdle(store);
+    });
+  });
+
   test("runners that have been used leave room for more than a browser can have at once", async (t) => {
     const [tab] = await onOwnSite(t);
     await tab.evaluate(append);
@@ -108,7 +151,7 @@ inEachBrowser((host) => {
     await tab.evaluate(async () => {
       const table = await store.table("t");
       const readings = await store.read(async (snapshot) => {
-        const readings = numbered(96, () => snapshot.scan("t")[Symbol.asyncIterator]());
+        const readings = numbered(80, () => snapshot.scan("t")[Symbol.asyncIterator]());
         await Promise.all(readings.map((rows) => rows.next()));
         await fails(table.append([{ id: 2 }]), "limit_exceeded", "end their loops");
         await readings.pop().return();

@@ -4,7 +4,7 @@ import { fails, same } from "./expect.mjs";
 import { countOf, idsOf, isIdle, numbered, parquetOf } from "./tables.mjs";
 
 const SCHEMA = { id: "int64", name: "string" };
-/** Where the first page of PyArrow's `split` file has its count of values. At 0, the decoder panics. */
+/** Where the first page of PyArrow's `split` file has its count of values. At 0, it is one that Parquet's decoder would panic at. */
 const COUNT_OF_VALUES = 11;
 
 function commitFile({ store, write }, table, bytes, figures) {
@@ -55,7 +55,7 @@ export const casesOf = (_, { pyarrow }) => ({
     const [path] = await store.read((snapshot) => snapshot.files("t"));
     const txn = await store.transaction();
     const damages = [
-      [sound.with(COUNT_OF_VALUES, 0), "index out of bounds"],
+      [sound.with(COUNT_OF_VALUES, 0), "cannot be read"],
       [sound.slice().fill(255, 4, 100), "cannot be read"],
       [sound.with(-1, 0), "not whole Parquet"],
     ];

@@ -7,10 +7,10 @@ import { Runner } from "./runner.js";
 const MOST_BUSY = 4;
 /** A runner that has waited longer for its page may be waiting for another call. */
 const PROMPT_MS = 50;
-/** Chromium has room for some 120 instances. */
-const MOST_LENT = 96;
+/** Chromium has room for some 120 instances, and Firefox takes seconds over each one past 90. */
+const MOST_LENT = 80;
 /** Calls that hold nothing yet leave the rest to those that others may be waiting for. */
-const MOST_FROM_LINES = 64;
+const MOST_FROM_LINES = 48;
 const LONGEST_LINE = 16;
 /** Beyond either, for a call that the others may be waiting for. */
 const SPARE = 16;
