@@ -1,12 +1,12 @@
 /**
- * Rows and filters as the JSON that the warehouse's `sent.rs` reads. A caller's keys travel in pairs with their values, and
+ * Rows and filters as the JSON that the warehouse's `cells.rs` and `sent.rs` read. A caller's keys travel in pairs with their values, and
  * a JSON object is always a tag. So neither can be taken for the other.
  */
 
 import { hasKind, invalid, TxnstoreError } from "./errors.js";
 import { checkList, wellFormed } from "./json.js";
 import { entriesOf, isList, kindOf, propertiesOf } from "./objects.js";
-import { taggedTime } from "./time.js";
+import { plainInstant, taggedTime } from "./time.js";
 import { base64Of } from "./values.js";
 
 /** Above the limit of a column's type. It is also what stops a cyclic value. */
@@ -63,6 +63,8 @@ class Writer {
       case "Map":
         return { map: this.#pairs(value as Map<unknown, unknown>, name, depth) };
       case "Date": {
+        const instant = plainInstant(value as Date);
+        if (instant !== undefined) return { instant };
         const [tag, text] = taggedTime(value as Date, name);
         return { [tag]: this.write(text, name, depth) };
       }
@@ -122,10 +124,37 @@ function unzipped(columns: [string, unknown][]): [names: string[], values: unkno
   return [columns.map(([name]) => name), columns.map(([, value]) => value)];
 }
 
-/** Gathers the rows of one write into chunks. Those that follow one another with the same names make one run. */
+/** Rows that follow one another with the same names. */
+class Run {
+  count = 0;
+  readonly columns: Sent[][];
+
+  constructor(readonly names: string[]) {
+    this.columns = names.map(() => []);
+  }
+
+  has(names: string[]): boolean {
+    return names.length === this.names.length && names.every((name, place) => name === this.names[place]);
+  }
+
+  toJSON(): Sent {
+    const named = (cells: Sent[], place: number): Sent => [
+      this.names[place] as string,
+      { [kindOfCells(cells)]: cells },
+    ];
+    return [this.count, this.columns.map(named)];
+  }
+}
+
+function kindOfCells(cells: Sent[]): "numbers" | "texts" | "any" {
+  if (cells.every((cell) => typeof cell === "number" || cell === null)) return "numbers";
+  return cells.every((cell) => typeof cell === "string" || cell === null) ? "texts" : "any";
+}
+
+/** Gathers the rows of one write into chunks. */
 export class RowWriter {
   readonly #writer = new Writer(false);
-  #runs: [names: string[], rows: unknown[][]][] = [];
+  #runs: Run[] = [];
   #count = 0;
 
   constructor(private readonly options: RowOptions) {}
@@ -140,18 +169,16 @@ export class RowWriter {
         [names, values] = unzipped(columns.filter(([, value]) => value !== undefined));
       }
       let run = this.#runs.at(-1);
-      let isSame = run?.[0].length === names.length;
-      for (let place = 0; place < names.length; place++) {
-        column = names[place] as string;
-        isSame &&= run?.[0][place] === column;
-        if (!isSame) this.#writer.write(column, "its name", 0);
-        values[place] = this.#writer.write(values[place], "its value", 0);
-      }
-      if (!run || !isSame) {
-        run = [names, []];
+      if (!run?.has(names)) {
+        for (column of names) this.#writer.write(column, "its name", 0);
+        run = new Run(names);
         this.#runs.push(run);
       }
-      run[1].push(values);
+      for (let place = 0; place < names.length; place++) {
+        column = names[place];
+        run.columns[place]?.push(this.#writer.write(values[place], "its value", 0));
+      }
+      run.count++;
     } catch (error) {
       throw placed(error, this.#count, column);
     }

@@ -8,10 +8,7 @@ import { bytesOf, type Integer, type Integers, integerOf, uuidOf } from "./value
 /** A row as a scan gives it. Lists are arrays, structs are objects, and maps are `Map`s. */
 export type Row = Record<string, unknown>;
 
-export interface Page {
-  count: Integer;
-  columns: unknown[][];
-}
+export type Page = [count: number, columns: unknown[][]];
 
 type Form =
   | { kind: "plain" | "integer" | "float" | "binary" | "uuid" | "date" }
@@ -96,8 +93,8 @@ function structReader(
 export function rowReader(fields: Fields, integers: Integers): (page: Page) => Row[] {
   let rowNumber = -1;
   const struct = structReader(fields, integers, (error, name) => placed(error, rowNumber, name));
-  return ({ count, columns }) =>
-    Array.from({ length: Number(count) }, (_, row) => {
+  return ([count, columns]) =>
+    Array.from({ length: count }, (_, row) => {
       rowNumber++;
       return struct((at) => columns[at]?.[row]);
     });

@@ -1,5 +1,5 @@
-import type { Arguments, Backend, Context } from "./backend.js";
-import { type Page, type Row, rowReader } from "./rows.js";
+import type { Backend, Context } from "./backend.js";
+import { type Row, rowReader } from "./rows.js";
 import { nextTask } from "./tasks.js";
 
 /** Large enough that a call's cost is lost in it. */
@@ -47,29 +47,29 @@ export class Scan<R = Row> implements AsyncIterable<R> {
 
   /** The same stream in pieces, for `RecordBatchReader.from` or a pipe, in little memory. */
   ipcChunks(): AsyncGenerator<Uint8Array> {
-    return this.#read({ asIpc: true }, async function* (next) {
-      for (;;) {
-        const chunk = await next<Uint8Array>({ atLeast: IPC_CHUNK_BYTES });
-        if (chunk.length === 0) return;
-        yield chunk;
-      }
-    });
+    return this.#read({ asIpc: true }, () => (chunk) => chunk);
   }
 
   #pages(): AsyncGenerator<R[]> {
-    return this.#read({ asIpc: false }, async function* (next, forms, { integers }) {
-      const rowsOf = rowReader(forms as never, integers);
-      for (let page = await next<Page | null>(); page; page = await next<Page | null>()) yield rowsOf(page) as R[];
+    return this.#read({ asIpc: false }, (forms, { integers }) => {
+      const [rowsOf, decoder] = [rowReader(forms as never, integers), new TextDecoder()];
+      // A page has no integer that a number cannot hold.
+      return (page) => rowsOf(JSON.parse(decoder.decode(page))) as R[];
     });
   }
 
   async *#read<Part>(
     form: Form,
-    parts: (next: <T>(args?: Arguments) => Promise<T>, facts: unknown, reader: Backend) => AsyncGenerator<Part>,
+    decoderFor: (facts: unknown, reader: Backend) => (bytes: Uint8Array) => Part,
   ): AsyncGenerator<Part> {
     const { reader, facts, context } = await this.#source(form);
     try {
-      yield* parts((given) => reader.ask("next", given, context), facts, reader);
+      const decode = decoderFor(facts, reader);
+      for (;;) {
+        const bytes = await reader.ask<Uint8Array>("next", { atLeast: IPC_CHUNK_BYTES }, context);
+        if (bytes.length === 0) return;
+        yield decode(bytes);
+      }
     } finally {
       await reader.ask("close");
     }

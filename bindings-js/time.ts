@@ -50,6 +50,12 @@ export function timestampOf(nanos: bigint, zoned: boolean): Date {
 /** Goes by what a `Date` has, not by its class, since each of the two packages has classes of its own. */
 type AnyDate = Date & Partial<Pick<Timestamp, "epochNanoseconds" | "zoned"> & Pick<CalendarDate, "epochDays">>;
 
+/** The milliseconds of a valid `Date` that is no more than that. */
+export function plainInstant(date: AnyDate): number | undefined {
+  const isPlain = date.epochDays === undefined && date.zoned === undefined && !Number.isNaN(date.getTime());
+  return isPlain ? Date.prototype.getTime.call(date) : undefined;
+}
+
 /** The tag and the text by which the store knows it. `name` is what a message calls it. */
 export function taggedTime(date: AnyDate, name: string): [tag: string, text: string] {
   const { epochDays = Number.NaN, zoned } = date;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::Target as On;
 use txnstore::{LockGuard, ManualClock, OpenOptions, Result, Snapshot, Store, Table, Transaction};
-use txnstore_js::rows::{self, Call, Part, Reader};
+use txnstore_js::rows::{self, Call, Reader};
 use txnstore_js::unknown_method;
 
 use crate::pool::lock;
@@ -146,10 +146,7 @@ fn run_data_call(on: On<'_>, call: Call<'_>) -> Result<Outcome> {
 fn of_reader(reader: &Mutex<Option<Box<Reader>>>, call: Call<'_>) -> Result<Outcome> {
     let mut reader = lock(reader);
     match (call.method, reader.as_mut()) {
-        ("next", Some(reader)) => Ok(match reader.next_part(call.arguments)? {
-            Part::Page(page) => Outcome::Json(page),
-            Part::Bytes(bytes) => Outcome::Bytes(bytes),
-        }),
+        ("next", Some(reader)) => reader.next_part(call.arguments).map(Outcome::Bytes),
         ("close", _) => plain(reader.take().map(drop)),
         (method, _) => Err(unknown_method(method)),
     }

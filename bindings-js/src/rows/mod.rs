@@ -35,17 +35,12 @@ pub enum Reader {
     Ipc(ipc::Encoder),
 }
 
-pub enum Part {
-    Page(Json),
-    Bytes(Vec<u8>),
-}
-
 impl Reader {
-    /// After the end, a page is null and there are no bytes.
-    pub fn next_part(&mut self, mut given: Arguments) -> Result<Part> {
+    /// After the end there are no bytes.
+    pub fn next_part(&mut self, mut given: Arguments) -> Result<Vec<u8>> {
         match self {
-            Self::Pages(pages) => pages.next_page().map(Part::Page),
-            Self::Ipc(encoder) => encoder.next(given.take("atLeast")?).map(Part::Bytes),
+            Self::Pages(pages) => pages.next_page(),
+            Self::Ipc(encoder) => encoder.next(given.take("atLeast")?),
         }
     }
 }

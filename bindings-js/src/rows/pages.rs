@@ -2,10 +2,11 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, RecordBatch, RecordBatchReader};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType as Arrow, TimeUnit};
+use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use txnstore::{Batches, Column, DataType, Error, ErrorKind, Result, Value, from_arrow_schema};
 
@@ -32,23 +33,43 @@ impl Pages {
         Ok(from_arrow_schema(&self.batches.schema())?.columns().map(named_form).collect())
     }
 
-    /// `{count, columns}`, or null after the last page.
-    pub fn next_page(&mut self) -> Result<Json> {
+    /// The JSON of `[count, columns]`, and after the last page nothing.
+    pub fn next_page(&mut self) -> Result<Vec<u8>> {
         let batch = loop {
             if let Some(batch) = self.rest.take().filter(|batch| batch.num_rows() > 0) {
                 break batch;
             }
-            let Some(batch) = self.batches.next_batch()? else { return Ok(Json::Null) };
+            let Some(batch) = self.batches.next_batch()? else { return Ok(Vec::new()) };
             let row_bytes = batch.get_array_memory_size() / batch.num_rows().max(1) + 1;
             self.page_rows = (PAGE_CELLS / batch.num_columns().max(1)).min(PAGE_BYTES / row_bytes).max(1);
             self.rest = Some(batch);
         };
         let count = self.page_rows.min(batch.num_rows());
         self.rest = Some(batch.slice(count, batch.num_rows() - count));
-        let columns = batch.columns().iter().map(|column| cells(&column.slice(0, count)).map(Json::Array));
-        let columns = columns.collect::<Result<Json, _>>();
-        let columns = columns.map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot give rows: {cause}")))?;
-        Ok(Json::from_iter([("count", count.into()), ("columns", columns)]))
+        let columns: Vec<_> = batch.columns().iter().map(|column| Cells(column.slice(0, count))).collect();
+        serde_json::to_vec(&(count, columns))
+            .map_err(|cause| Error::new(ErrorKind::Internal, format!("cannot give rows: {cause}")))
+    }
+}
+
+struct Cells(ArrayRef);
+
+impl Serialize for Cells {
+    /// The commonest kinds go straight into the text.
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let is_safe = |value: i64| u128::from(value.unsigned_abs()) <= LARGEST_SAFE;
+        match self.0.data_type() {
+            Arrow::Utf8 => return out.collect_seq(self.0.as_string::<i32>()),
+            Arrow::Int8 | Arrow::Int16 | Arrow::Int32 | Arrow::Int64 | Arrow::Date32 | Arrow::Timestamp(..) => {
+                let counts = cast(&self.0, &Arrow::Int64).map_err(S::Error::custom)?;
+                let counts = counts.as_primitive::<Int64Type>();
+                if counts.values().iter().copied().all(is_safe) {
+                    return out.collect_seq(counts);
+                }
+            }
+            _ => {}
+        }
+        cells(&self.0).map_err(S::Error::custom)?.serialize(out)
     }
 }
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::Target;
-use txnstore::operations::DataFile;
+use txnstore::operations::{DataFile, TableInfo};
 use txnstore::sessions::{Inspector, block_on};
 use txnstore::{HandedOut, Progress, Result, Store};
-use txnstore_js::rows::{self, Call, Chunk, Outcome, Part, Reader};
+use txnstore_js::rows::{self, Call, Chunk, Outcome, Reader};
 use txnstore_js::{Arguments, unknown_method};
 
 use crate::disk::Files;
-use crate::host::{Reply, ask, ask_with};
+use crate::host::{Reply, ask, ask_with, typed};
 use crate::page::{Kept, Page, STORE, TARGET};
 
 #[derive(Deserialize)]
@@ -75,28 +75,26 @@ fn next_chunk() -> Result<Option<Chunk>> {
 
 /// A reading is one long call. The reply to each part asks for the next, until the page stops it.
 fn read(reader: &mut Reader, forms: Json) -> Result<()> {
-    let mut reply = ask("page", forms)?;
+    let mut reply = ask("forms", forms)?;
     while let Reply::Text(arguments) = &reply {
-        reply = match reader.next_part(Arguments::parse(arguments)?)? {
-            Part::Page(page) => ask("page", page)?,
-            Part::Bytes(bytes) => ask_with("bytes", &Json::Null, &bytes)?,
-        };
+        reply = ask_with("bytes", &Json::Null, &reader.next_part(Arguments::parse(arguments)?)?)?;
     }
     Ok(())
 }
 
 /// The methods of the page's inspector.
 fn inspect(store: &Store, method: &str, mut given: Arguments) -> Result<Json> {
-    let directory =
-        HandedOut::existing(store, &given.text("location")?, given.take("directory")?, given.take("partition")?)?;
+    let mut take = |name| given.remove(name).unwrap_or_default();
+    let location: String = typed(take("location"))?;
+    let directory = HandedOut::existing(store, &location, typed(take("directory"))?, typed(take("partition"))?)?;
     Ok(match method {
         "dataFiles" => json!(block_on(directory.data_files())?),
-        "hash" => json!(block_on(directory.hash(&given.text("name")?, given.take("size")?))?),
-        "requirePresent" => json!(block_on(directory.require_present(&given.take::<Vec<DataFile>>("files")?))?),
-        "takeFound" => json!(block_on(directory.take_found(given.take("table")?, &given.take("files")?))?),
+        "hash" => json!(block_on(directory.hash(&typed::<String>(take("name"))?, typed(take("size"))?))?),
+        "requirePresent" => json!(block_on(directory.require_present(&typed::<Vec<DataFile>>(take("files"))?))?),
+        "takeFound" => json!(block_on(directory.take_found(typed(take("table"))?, &typed(take("files"))?))?),
         "takeNamed" => {
-            let (table, files): (_, Vec<DataFile>) = (given.take("table")?, given.take("files")?);
-            directory.require_fitting(Clone::clone(&table), &files)?;
+            let (table, files): (TableInfo, Vec<DataFile>) = (typed(take("table"))?, typed(take("files"))?);
+            directory.require_fitting(table.clone(), &files)?;
             json!(block_on(directory.take_named(table, files))?)
         }
         _ => return Err(unknown_method(method)),

@@ -6,7 +6,6 @@ use std::cell::RefCell;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
-use txnstore::operations::from_json;
 use txnstore::{Carried, Error, ErrorKind, Result};
 
 #[cfg(target_family = "wasm")]
@@ -53,7 +52,7 @@ pub enum Reply {
 impl Reply {
     pub fn parsed<T: DeserializeOwned>(self) -> Result<T> {
         match self {
-            Self::Text(text) => from_json(parse(text.as_bytes())?),
+            Self::Text(text) => typed(parse(text.as_bytes())?),
             Self::Bytes(_) => Err(misfit("bytes where JSON was due")),
         }
     }
@@ -61,6 +60,11 @@ impl Reply {
 
 pub fn misfit(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Internal, format!("the page and its module do not agree: {cause}"))
+}
+
+/// For what our own code wrote, whose errors need no user's words.
+pub fn typed<T: DeserializeOwned>(json: Json) -> Result<T> {
+    serde_json::from_value(json).map_err(misfit)
 }
 
 fn parse(json: &[u8]) -> Result<Json> {
@@ -91,8 +95,8 @@ pub fn ask_with(name: &str, arguments: &Json, bytes: &[u8]) -> Result<Reply> {
         0 => String::from_utf8(reply).map(Reply::Text).map_err(misfit),
         1 => Ok(Reply::Bytes(reply)),
         _ => Err(match parse(&reply)? {
-            carried @ Json::Array(_) => from_json::<Carried>(carried)?.into(),
-            plain => from_json(plain)?,
+            carried @ Json::Array(_) => typed::<Carried>(carried)?.into(),
+            plain => typed(plain)?,
         }),
     }
 }

@@ -28,7 +28,8 @@ pub trait Elsewhere: Send + Sync {
 }
 
 fn send<R: DeserializeOwned>(to: &dyn Elsewhere, name: &str, arguments: Vec<Json>) -> Result<R> {
-    from_json(to.step(name, arguments.into())?)
+    let unreadable = |cause| Error::new(ErrorKind::Internal, format!("the answer to the step {name}: {cause}"));
+    serde_json::from_value(to.step(name, arguments.into())?).map_err(unreadable)
 }
 
 fn no_such_step(name: &str) -> Error {

@@ -118,7 +118,7 @@ pub(crate) fn to_field(name: &str, data_type: &DataType) -> Field {
     ]))
 }
 
-pub(super) fn to_type(data_type: &DataType) -> Arrow {
+pub(crate) fn to_type(data_type: &DataType) -> Arrow {
     let unit = |unit: &TimeUnit| match unit {
         TimeUnit::Millisecond => ArrowUnit::Millisecond,
         TimeUnit::Microsecond => ArrowUnit::Microsecond,

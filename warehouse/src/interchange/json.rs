@@ -9,7 +9,8 @@ use serde::ser::{Serialize, Serializer};
 use txnstore_core::operations::json::numbers;
 use txnstore_core::{DataType, Error, Result, Schema, Value};
 
-use super::sent::{Properties, Run, Sent};
+use super::cells::{Cells, Run};
+use super::sent::{Properties, Sent};
 use crate::Given;
 
 /// A double holds any number that is written with no more characters than this, and no exponent.
@@ -18,15 +19,20 @@ const SHORT_NUMBER: usize = 16;
 pub fn parse_rows(text: &str) -> Result<Vec<Run>> {
     let not_rows = || Error::invalid(r#"data: expected a JSON list of objects, such as [{"id": 1}]"#);
     let Given::List(rows) = parse(text).map_err(|error| error.about("data"))? else { return Err(not_rows()) };
-    let mut runs = Vec::new();
-    for row in rows {
-        let (names, values): (Vec<_>, _) = properties(row).ok_or_else(not_rows)?.into_iter().unzip();
-        match runs.last_mut() {
-            Some(Run(same, rows)) if *same == names => rows.push(values),
-            _ => runs.push(Run(names, vec![values])),
-        }
+    let rows: Vec<_> = rows.into_iter().map(|row| properties(row).ok_or_else(not_rows)).collect::<Result<_>>()?;
+    let have_same_names =
+        |a: &Properties, b: &Properties| a.iter().map(|cell| &cell.0).eq(b.iter().map(|cell| &cell.0));
+    let counts: Vec<_> = rows.chunk_by(have_same_names).map(<[_]>::len).collect();
+    let mut rows = rows.into_iter();
+    Ok(counts.into_iter().map(|count| run_of(count, &mut rows)).collect())
+}
+
+fn run_of(count: usize, rows: &mut impl Iterator<Item = Properties>) -> Run {
+    let mut columns: Vec<_> = rows.next().into_iter().flatten().map(|(name, value)| (name, vec![value])).collect();
+    for row in rows.take(count - 1) {
+        columns.iter_mut().zip(row).for_each(|((_, values), (_, value))| values.push(value));
     }
-    Ok(runs)
+    Run(count, columns.into_iter().map(|(name, values)| (name, Cells::Any(values))).collect())
 }
 
 /// `None` unless it is an object.

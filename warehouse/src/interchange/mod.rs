@@ -1,5 +1,6 @@
 //! Rows as bytes and as text, for hosts that cannot hand over Arrow's arrays.
 
+pub mod cells;
 pub mod ipc;
 pub mod json;
 pub mod rows;

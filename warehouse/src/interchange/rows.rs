@@ -1,6 +1,6 @@
 //! Chunks of rows as a stream of batches. A stream must say its columns first, so its first chunks wait.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
@@ -8,7 +8,7 @@ use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore_core::operations::TableInfo;
 
 use super::Stream;
-use super::sent::{Run, Sent};
+use super::cells::{Cells, Run};
 use crate::{
     Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, from_arrow_schema,
     to_arrow_schema,
@@ -54,18 +54,9 @@ struct Chunk {
     omitted: HashMap<usize, Omitted>,
 }
 
-/// A column, by a name that rows have for it.
-struct Spelt {
-    name: String,
-    place: usize,
-    declared: DataType,
-}
-
 struct Columns {
     /// The table's columns, and then those that only the rows have. A `null` in a type is open.
     schema: Schema,
-    /// By each spelling that the rows have used.
-    spellings: HashMap<String, Arc<Spelt>>,
     /// For an upsert, by the place of the column, how many of the rows that settled the columns have it.
     rows_having: HashMap<usize, u64>,
     is_upsert: bool,
@@ -80,14 +71,7 @@ impl Columns {
         for name in &table.tentative_columns {
             schema.set(Column::new(name, DataType::Null))?;
         }
-        Ok(Self {
-            schema,
-            spellings: HashMap::new(),
-            rows_having: HashMap::new(),
-            is_upsert,
-            settled_by: None,
-            rows: 0,
-        })
+        Ok(Self { schema, rows_having: HashMap::new(), is_upsert, settled_by: None, rows: 0 })
     }
 
     /// The stream's columns, with their places.
@@ -111,82 +95,66 @@ impl Columns {
     }
 
     fn convert(&mut self, runs: Vec<Run>) -> Result<Chunk> {
-        let (first_row, count, mut values) = (self.rows, runs.iter().map(|run| run.1.len()).sum(), Vec::new());
-        for Run(names, rows) in runs {
-            let named = self.columns_named(&names, rows.len() as u64)?;
-            values.resize_with(self.schema.columns().len(), Vec::new);
-            for column in &named {
-                // Each list ends at the last row that had its column.
-                let values: &mut Vec<_> = &mut values[column.place];
-                values.reserve_exact(count - values.len());
-                values.resize((self.rows - first_row) as usize, Given::Null);
-            }
-            rows.into_iter().try_for_each(|row| self.add_row(&named, row, &mut values))?;
-        }
-        let (mut arrays, mut omitted) = (HashMap::new(), HashMap::<_, Omitted>::new());
-        for (place, (column, mut values)) in self.schema.columns().zip(values).enumerate() {
-            if !values.is_empty() {
-                values.resize(count, Given::Null);
-                if self.is_upsert {
-                    omitted.entry(place).or_default().note(&values, &column.data_type);
+        let (first_row, count) = (self.rows, runs.iter().map(|run| run.0).sum());
+        let mut chunk = Chunk { rows: count, arrays: HashMap::new(), omitted: HashMap::new() };
+        let mut values = BTreeMap::<usize, Vec<Given>>::new();
+        for Run(rows, named) in runs {
+            let (places, start) = (self.places_of(&named, rows as u64)?, (self.rows - first_row) as usize);
+            for (place, (name, cells)) in places.into_iter().zip(named) {
+                let declared = &self.schema.require(&name)?.data_type;
+                let is_too_late = self.settled_by.is_some() && *declared == DataType::Null;
+                if let Some(array) = (rows == count && !is_too_late).then(|| cells.plain_column(declared)).flatten() {
+                    chunk.arrays.insert(place, array);
+                    continue;
                 }
-                arrays.insert(place, column_from_given(&column.name, values, &column.data_type, first_row)?);
+                let values = values.entry(place).or_insert_with(|| Vec::with_capacity(count));
+                values.resize(start, Given::Null);
+                for (row, sent) in (self.rows..).zip(cells.into_values()) {
+                    let given = sent.read(declared).map_err(|error| about_value(error, &name, row))?;
+                    if is_too_late && !given.is_null() {
+                        return Err(about_value(too_late(), &name, row));
+                    }
+                    values.push(given);
+                }
             }
+            self.rows += rows as u64;
         }
-        Ok(Chunk { rows: count, arrays, omitted })
+        for (place, column) in self.schema.columns().enumerate() {
+            let Some(mut values) = values.remove(&place) else { continue };
+            values.resize(count, Given::Null);
+            if self.is_upsert {
+                chunk.omitted.entry(place).or_default().note(&values, &column.data_type);
+            }
+            chunk.arrays.insert(place, column_from_given(&column.name, values, &column.data_type, first_row)?);
+        }
+        Ok(chunk)
     }
 
-    /// For a run of so many rows.
-    fn columns_named(&mut self, names: &[String], rows: u64) -> Result<Vec<Arc<Spelt>>> {
-        let (mut named, mut places) = (Vec::new(), BTreeSet::new());
-        for name in names {
-            let column = self.column_named(name).map_err(|error| about_value(error, name, self.rows))?;
-            if !places.insert(column.place) {
-                return Err(about_value(
-                    Error::invalid("the row has it twice, since case is ignored"),
-                    name,
-                    self.rows,
-                ));
+    /// Those of the columns that a run of so many rows has.
+    fn places_of(&mut self, named: &[(String, Cells)], rows: u64) -> Result<Vec<usize>> {
+        let (mut places, mut distinct) = (Vec::new(), BTreeSet::new());
+        for (name, _) in named {
+            let place = self.place_of(name).map_err(|error| about_value(error, name, self.rows))?;
+            if !distinct.insert(place) {
+                let twice = Error::invalid("the row has it twice, since case is ignored");
+                return Err(about_value(twice, name, self.rows));
             }
-            named.push(column);
+            places.push(place);
         }
         match (self.is_upsert, self.settled_by) {
             (false, _) => {}
-            (true, None) => places.into_iter().for_each(|place| *self.rows_having.entry(place).or_default() += rows),
-            (true, Some(_)) => self.require_settled_columns(&places)?,
+            (true, None) => places.iter().for_each(|place| *self.rows_having.entry(*place).or_default() += rows),
+            (true, Some(_)) => self.require_settled_columns(&distinct)?,
         }
-        Ok(named)
+        Ok(places)
     }
 
-    fn add_row(&mut self, named: &[Arc<Spelt>], row: Vec<Sent>, columns: &mut [Vec<Given>]) -> Result<()> {
-        debug_assert_eq!(named.len(), row.len());
-        for (column, sent) in named.iter().zip(row) {
-            let fail = |error: Error| about_value(error, &column.name, self.rows);
-            let given = sent.read(&column.declared).map_err(fail)?;
-            if self.settled_by.is_some() && matches!(column.declared, DataType::Null) && !given.is_null() {
-                return Err(fail(too_late()));
-            }
-            columns[column.place].push(given);
+    fn place_of(&mut self, name: &str) -> Result<usize> {
+        match self.schema.position(name) {
+            Some(place) => Ok(place),
+            None if self.settled_by.is_some() => Err(too_late()),
+            None => self.schema.set(Column::new(name, DataType::Null)).map(|_| self.schema.columns().len() - 1),
         }
-        self.rows += 1;
-        Ok(())
-    }
-
-    fn column_named(&mut self, name: &str) -> Result<Arc<Spelt>> {
-        if let Some(known) = self.spellings.get(name) {
-            return Ok(known.clone());
-        }
-        let (place, declared) = match self.schema.position(name).zip(self.schema.column(name)) {
-            Some((place, column)) => (place, column.data_type.clone()),
-            None if self.settled_by.is_some() => return Err(too_late()),
-            None => {
-                self.schema.set(Column::new(name, DataType::Null))?;
-                (self.schema.columns().len() - 1, DataType::Null)
-            }
-        };
-        let column = Arc::new(Spelt { name: name.to_owned(), place, declared });
-        self.spellings.insert(name.to_owned(), column.clone());
-        Ok(column)
     }
 
     /// By now the upsert has been told which columns its rows have, and which they may leave out.
@@ -211,7 +179,6 @@ impl Columns {
                 self.schema.set(Column::new(&column.name, settled_type(column, place, sample)?))?;
             }
         }
-        self.spellings.clear();
         self.settled_by = Some(self.rows);
         Ok(())
     }

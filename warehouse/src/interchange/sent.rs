@@ -13,15 +13,13 @@ use crate::{DataType, Error, Filter, Given, Result, Value, Wanted, about_column}
 /// The tags that a caller may write, as in `{ decimal: "1.50" }`.
 const TAGS: [&str; 9] = ["boolean", "integer", "float", "decimal", "binary", "date", "time", "timestamp", "duration"];
 
+const NANOS_PER_MS: i128 = 1_000_000;
+
 /// A value, or why there is no such value. The error waits until its column and row are known.
 pub struct Sent(pub(super) Result<Given>);
 
 /// A filter or a record.
 pub type Properties = Vec<(String, Sent)>;
-
-/// Rows that follow one another and have the same properties: those names, and then each row's values.
-#[derive(Deserialize)]
-pub struct Run(pub(super) Vec<String>, pub(super) Vec<Vec<Sent>>);
 
 impl Sent {
     /// The value, for a column of this type.
@@ -186,6 +184,10 @@ impl<'de> Visitor<'de> for SentVisitor {
             "map" => {
                 let entries = object.next_value::<Vec<(Sent, Sent)>>()?.into_iter();
                 entries.map(|(key, value)| Ok((key.0?, value.0?))).collect::<Result<_>>().map(Given::Map)
+            }
+            "instant" => {
+                let nanos = i128::from(object.next_value::<i64>()?) * NANOS_PER_MS;
+                Ok(Given::Loose(Value::Timestamp { nanos, zoned: true }))
             }
             _ => tagged(tag, object.next_value()?),
         }))

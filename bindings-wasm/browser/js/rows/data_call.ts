@@ -132,8 +132,8 @@ export class DataCall implements Stoppable {
 
   async #answer(ask: Ask): Promise<Given> {
     const { connection } = this.opener;
-    if (ask.name === "page" || ask.name === "bytes") {
-      this.#waiter?.resolve(ask.name === "page" ? ask.args : ask.bytes);
+    if (ask.name === "forms" || ask.name === "bytes") {
+      this.#waiter?.resolve(ask.name === "forms" ? ask.args : ask.bytes);
       return await this.#fromUser();
     }
     const given = JSON.parse(ask.args);

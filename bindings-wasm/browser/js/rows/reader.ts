@@ -1,6 +1,5 @@
 import type { Arguments, Backend, Context } from "../../../../bindings-js/backend.js";
 import { invalid } from "../../../../bindings-js/errors.js";
-import { parse } from "../../../../bindings-js/json.js";
 import type { Integers } from "../../../../bindings-js/values.js";
 import type { DataCall } from "./data_call.js";
 
@@ -22,8 +21,7 @@ export class ReaderBackend implements Backend {
       return (await this.reading.ended) as Result;
     }
     signal?.throwIfAborted();
-    const part = await this.reading.output(signal, JSON.stringify(args));
-    return typeof part === "string" ? parse(part, this.integers) : (part as Result);
+    return (await this.reading.output(signal, JSON.stringify(args))) as Result;
   }
 
   open(): never {
