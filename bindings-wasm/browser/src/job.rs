@@ -112,9 +112,12 @@ async fn exchange(service: Service, name: &str, arguments: Json) -> Result<Json>
     };
     let port = port();
     port.request(service, name, &arguments.to_string());
+    let mut is_sent = false;
     poll_fn(|_| match port.take_reply() {
         Ok(Some(result)) => Poll::Ready(parse(&result)),
-        // It is polled with no reply only if JavaScript has given up a wait.
+        // A job that has been stopped must still be able to clean up.
+        Ok(None) if !std::mem::replace(&mut is_sent, true) => Poll::Pending,
+        // It is polled again with no reply only if JavaScript has given up a wait.
         Ok(None) => interrupt::check().map_or_else(|stopped| Poll::Ready(Err(stopped)), |()| Poll::Pending),
         Err(error) => Poll::Ready(Err(from_json(parse(&error.as_string().unwrap_or_default())?)?)),
     })

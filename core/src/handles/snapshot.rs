@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::{AggregatePlan, FileListing, Statistics, TableInfo};
 use crate::partitions::Partitions;
-use crate::sessions::{Answers, Kept, KeptSession, block_on};
+use crate::sessions::{Answers, KeptSession, block_on};
 use crate::values::Schema;
 
 /// One consistent view of every table. Its files are kept until it is closed or its last clone is dropped.
@@ -19,7 +19,7 @@ struct Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Kept::Here(session) = &self.session {
+        if let Ok(session) = self.session.here() {
             block_on(session.let_go());
         }
     }

@@ -43,6 +43,18 @@ pub(crate) enum Kept<T> {
     Elsewhere(Arc<dyn Elsewhere>),
 }
 
+impl<T> Kept<T> {
+    #[inline(always)]
+    fn place(&self) -> Kept<&T> {
+        match self {
+            // This leaves the sessions' code out of the browser's second module.
+            Self::Here(_) if cfg!(all(target_family = "wasm", feature = "sessions-elsewhere")) => unreachable!(),
+            Self::Here(here) => Kept::Here(here),
+            Self::Elsewhere(there) => Kept::Elsewhere(there.clone()),
+        }
+    }
+}
+
 pub(crate) type KeptSession = Kept<Session<Blocking>>;
 pub(crate) type KeptOpener = Kept<Arc<Opener<Blocking>>>;
 
@@ -52,9 +64,9 @@ macro_rules! steps {
     )*}) => {
         impl $kept {$(
             pub fn $name(&self, $($argument: $(&$borrowed)? $($owned)?),*) -> Result<$result> {
-                match self {
-                    Self::Here(here) => block_on(here.$name($($argument),*)),
-                    Self::Elsewhere(there) => send(&**there, stringify!($name), vec![$(json!($argument)),*]),
+                match self.place() {
+                    Kept::Here(here) => block_on(here.$name($($argument),*)),
+                    Kept::Elsewhere(there) => send(&*there, stringify!($name), vec![$(json!($argument)),*]),
                 }
             }
         )*}
@@ -158,16 +170,16 @@ impl<P: Platform> Opener<P> {
 
 impl KeptOpener {
     pub fn read(&self, tables: Option<Vec<String>>, as_of: Option<AsOf>) -> Result<KeptSession> {
-        match self {
-            Self::Here(here) => block_on(here.read(tables, as_of)).map(Kept::Here),
-            Self::Elsewhere(there) => there.open("read", json!((tables, as_of))).map(Kept::Elsewhere),
+        match self.place() {
+            Kept::Here(here) => block_on(here.read(tables, as_of)).map(Kept::Here),
+            Kept::Elsewhere(there) => there.open("read", json!((tables, as_of))).map(Kept::Elsewhere),
         }
     }
 
     pub fn transaction(&self, options: TransactionOptions) -> Result<KeptSession> {
-        match self {
-            Self::Here(here) => block_on(here.transaction(options)).map(Kept::Here),
-            Self::Elsewhere(there) => {
+        match self.place() {
+            Kept::Here(here) => block_on(here.transaction(options)).map(Kept::Here),
+            Kept::Elsewhere(there) => {
                 let TransactionOptions { tables, lock, partitions, timeout, label, _extensible } = options;
                 there.open("transaction", json!((tables, lock, partitions, timeout, label))).map(Kept::Elsewhere)
             }
@@ -178,9 +190,9 @@ impl KeptOpener {
 impl KeptSession {
     /// For the calls that no data call makes.
     pub fn here(&self) -> Result<&Session<Blocking>> {
-        match self {
-            Self::Here(session) => Ok(session),
-            Self::Elsewhere(_) => Err(no_such_step("that was asked for")),
+        match self.place() {
+            Kept::Here(session) => Ok(session),
+            Kept::Elsewhere(_) => Err(no_such_step("that was asked for")),
         }
     }
 

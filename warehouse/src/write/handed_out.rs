@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 use txnstore_core::operations::{DataFile, TableInfo, WriteDirectory};
 use txnstore_core::sessions::{Inspector, Recorded, Sizes, Step};
-use txnstore_core::{Error, Partition, Result, Schema, WriteDir, interrupt, quoted};
+use txnstore_core::{Error, Partition, Reason, Result, Schema, WriteDir, interrupt, quoted};
 
 use super::fit;
-use super::inspect::{check_spelling, columns_with_keys, inspect, refusal};
+use super::inspect::{columns_with_keys, inspect, refusal};
 use crate::files::{Drafts, Entry, EntryKind, Files, Home, Part, Placement};
 use crate::read::file::ParquetFile;
 use crate::{Store, other_formats};
@@ -135,21 +135,22 @@ impl HandedOut {
         Ok(Self { path: home.resolve(&directory.path).into(), home, directory, partition, _drafts: None })
     }
 
-    /// Fails unless the columns of those files that are Parquet fit the table.
+    /// Fails unless those files that are Parquet fit the table, as the files that are found must.
     pub fn require_fitting(&self, mut table: TableInfo, files: &[DataFile]) -> Result<()> {
         let may_add_columns = table.schema.is_empty();
-        let mut fit = |file: &DataFile, path: &str| {
-            if self.home.files.local.open(path)?.read(Part::Range(0..PARQUET_MAGIC.len() as u64))?.1 == PARQUET_MAGIC {
-                let given = columns_with_keys(&self.open(&file.name)?, &table, &self.partition)?;
-                table.schema = fit::merge(&table, &given, may_add_columns)?.0;
-                check_spelling(&given, &table.schema)?;
+        for DataFile { name, .. } in files {
+            let path = self.path.join(name);
+            let (_, start) = self.home.files.local.open(&path.to_string_lossy())?.read(Part::Range(0..4))?;
+            if start != PARQUET_MAGIC {
+                continue;
             }
-            Ok(())
-        };
-        files.iter().try_for_each(|file| {
-            let path = self.path.join(&file.name);
-            fit(file, &path.to_string_lossy()).map_err(|error| refusal(error, &path))
-        })
+            let fit = |file| inspect(&file, name.clone(), &mut table, &self.partition, may_add_columns);
+            match self.open(name).and_then(fit) {
+                Err(error) if !error.is(Reason::OutOfReach) => return Err(refusal(error, &path)),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn place(&self, files: &[DataFile]) -> Result<()> {
