@@ -29,14 +29,27 @@ async function append() {
   same(await idsOf(table), [1]);
 }
 
-/** No known file makes the module trap. So in this worker, it does as it takes bytes that begin with `TRAP`. */
-function plantTrap(path) {
-  const script = `import "${origin}${path}";
-    const set = Uint8Array.prototype.set;
-    Uint8Array.prototype.set = function (bytes, at) {
-      if (String.fromCharCode(...bytes.slice(0, 4)) === "TRAP") throw new WebAssembly.RuntimeError("unreachable");
-      set.call(this, bytes, at);
-    };`;
+/** No known file makes the module trap. So it does as it takes bytes that begin with `TRAP`. */
+function trapAtMarkedBytes() {
+  const set = Uint8Array.prototype.set;
+  Uint8Array.prototype.set = function (bytes, at) {
+    if (String.fromCharCode(...bytes.slice(0, 4)) === "TRAP") throw new WebAssembly.RuntimeError("unreachable");
+    set.call(this, bytes, at);
+  };
+}
+
+function trapAtThirdWrite() {
+  const post = MessagePort.prototype.postMessage;
+  let writes = 0;
+  MessagePort.prototype.postMessage = function (ask, moved) {
+    if (ask.args?.includes("finish_write") && ++writes === 3) throw new WebAssembly.RuntimeError("unreachable");
+    post.call(this, ask, moved);
+  };
+}
+
+/** Has the worker of the rows run this code first. */
+function plant(path, code) {
+  const script = `import "${origin}${path}"; (${code})();`;
   globalThis.Worker = Worker.bind(null, URL.createObjectURL(new Blob([script], { type: "text/javascript" })), {
     type: "module",
   });
@@ -103,7 +116,7 @@ inEachBrowser((host) => {
 
   test("a trap in the reading of a file is corrupted, while other calls and the open transaction go on", async (t) => {
     const [tab] = await onOwnSite(t);
-    await tab.evaluate(plantTrap, WORKER);
+    await tab.evaluate(plant, WORKER, String(trapAtMarkedBytes));
     await tab.evaluate(append);
     await tab.evaluate(async () => {
       const [table, other] = [await store.table("t"), await store.createTable("other")];
@@ -127,6 +140,19 @@ inEachBrowser((host) => {
           [1, 2],
         ],
       );
+      await isIdle(store);
+    });
+  });
+
+  test("a trap between the removal and the addition of an upsert aborts its transaction", async (t) => {
+    const [tab] = await onOwnSite(t);
+    await tab.evaluate(plant, WORKER, String(trapAtThirdWrite));
+    await tab.evaluate(append);
+    await tab.evaluate(async () => {
+      const txn = await store.transaction();
+      await fails(txn.upsert("t", [{ id: 1 }], { on: "id" }), "internal", "unexpected fault");
+      await fails(txn.commit(), "txn_aborted");
+      same(await idsOf(await store.table("t")), [1]);
       await isIdle(store);
     });
   });

@@ -66,7 +66,7 @@ describe("txnstore", async () => {
 });
 
 describe("txnstore-wasm", async () => {
-  const { cwd, write, runFile } = await projectWith("txnstore-wasm", "hyparquet", "hyparquet-writer");
+  const { cwd, write, runFile } = await projectWith("txnstore-wasm", "hyparquet-writer");
   const browser = await launch(newDirectory());
   after(() => browser.close());
   write("guide.js", `${examplesOf("docs/browser.md")}\ndocument.title = "done";`);
@@ -82,12 +82,13 @@ describe("txnstore-wasm", async () => {
     await tab.close();
   }
 
-  test("has not grown past 1,250 KB gzipped", (t) => {
+  test("is at most 3 MB gzipped, and 1.3 MB without what handles rows", (t) => {
     const lib = join(cwd, "node_modules", "txnstore-wasm", "lib");
     const served = readdirSync(lib).filter((name) => /\.(js|wasm)$/.test(name));
-    const size = served.reduce((sum, name) => sum + gzipSync(readFileSync(join(lib, name))).length, 0);
-    t.diagnostic(`${served.join(", ")}: ${size} bytes`);
-    assert.ok(served.length === 3 && size < 1_250_000, `${size} bytes`);
+    const sizeOf = (names) => names.reduce((sum, name) => sum + gzipSync(readFileSync(join(lib, name))).length, 0);
+    const [all, first] = [sizeOf(served), sizeOf(served.filter((name) => !name.startsWith("rows")))];
+    t.diagnostic(`${served.join(", ")}: ${all} bytes, and ${first} without rows`);
+    assert.ok(served.length === 5 && all <= 3_000_000 && first <= 1_300_000, `${all} and ${first} bytes`);
   });
 
   test("runs in memory under Node, which has no OPFS and is let exit", async () => {

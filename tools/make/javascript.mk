@@ -11,10 +11,10 @@ node-package: node_modules/.installed
 	node bindings-node/build.mjs --profile $(PROFILE)
 
 browser-module:
-	tools/scripts/build-wasm txnstore-browser browser
+	tools/scripts/build-wasm txnstore-browser
 
 rows-module:
-	tools/scripts/build-wasm txnstore-browser-rows rows
+	tools/scripts/build-wasm txnstore-browser-rows
 
 browser-package: node_modules/.installed browser-module rows-module
 	rm -rf $(BROWSER_PACKAGE)/lib
@@ -44,7 +44,7 @@ lint:: node_modules/.installed
 
 soak:: js-packages
 	node --test tests/javascript/*.soak.mjs
-	TXNSTORE_SOAK=1 node --test tests/javascript/browser_life.test.mjs
+	TXNSTORE_SOAK=1 node --test tests/javascript/browser_life.test.mjs tests/javascript/browser_values.test.mjs
 
 dist:: js-tarballs
 

@@ -6,7 +6,7 @@ JCO := examples/wasi/node_modules/.package-lock.json
 
 ## Builds dist/txnstore.wasm.
 component:
-	tools/scripts/build-wasm txnstore-component wasi
+	tools/scripts/build-wasm txnstore-component
 	cargo run --locked --quiet -p xtask -- component target/txnstore_component.wasm dist/txnstore.wasm
 
 $(JCO): examples/wasi/package-lock.json

@@ -108,7 +108,7 @@ export class DataCall implements Stoppable {
     this.#files?.closeAll();
     // Lets a source that was not read to its end close. The write's own outcome is the one to report.
     this.context.data?.return?.().catch(() => {});
-    await this.#steps.endAll();
+    await this.#steps.endAll("error" in outcome);
     if (this.#thrown) throw this.#thrown.error;
     if ("error" in outcome) throw errorOf(outcome, integers, this.#stopper.signal);
     return outcome.result;

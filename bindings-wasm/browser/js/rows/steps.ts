@@ -5,8 +5,6 @@ import type { Handle, Job } from "../glue.js";
 import type { Reply } from "../protocol.js";
 
 const [STORE, TARGET] = [0, 1];
-/** A call that was stopped still takes these, so that it holds nothing once it has ended. */
-const CLEANING_UP = ["letGo", "close", "failed", "end_turn", "stop_keeping", "end_abandoned"];
 
 export class Steps {
   /** By the numbers that the runner knows them by. */
@@ -16,6 +14,7 @@ export class Steps {
   readonly #caller = newCaller();
   #lastNumber = TARGET;
   #hasTurn = false;
+  #hasWritten = false;
 
   constructor(
     private readonly opener: Opener,
@@ -31,29 +30,31 @@ export class Steps {
     if (name === "keep_txn") this.#kept.add(JSON.parse(args)[0]);
     if (name === "stop_keeping") this.#kept.delete(JSON.parse(args)[0]);
     if (number === TARGET && name.endsWith("_turn")) this.#hasTurn = name === "hold_turn";
-    const { handle, ...reply } = await this.#run(number, name, (on) => on.startStep(name, args, this.scope, opens));
+    this.#hasWritten ||= number === TARGET && name === "finish_write";
+    const { handle, ...reply } = await this.#run(number, (on) => on.startStep(name, args, this.scope, opens));
     if (!handle) return reply;
     this.#handles.set(++this.#lastNumber, handle);
     return { result: String(this.#lastNumber) };
   }
 
   async letGo(number: number): Promise<Reply> {
-    const reply = await this.#run(number, "letGo", (on) => on.start("letGo", "{}", this.scope));
+    const reply = await this.#run(number, (on) => on.start("letGo", "{}", this.scope));
     this.opener.sessions.enter(() => this.#handles.get(number)?.free());
     this.#handles.delete(number);
     return reply;
   }
 
   /** A runner that has trapped has dropped nothing. */
-  async endAll(): Promise<void> {
+  async endAll(hasFailed: boolean): Promise<void> {
+    // An upsert is two writes, and its transaction must not be able to commit only the first.
+    if (hasFailed && this.#hasWritten) await this.take(TARGET, "close", "[]");
     if (this.#hasTurn) await this.take(TARGET, "end_turn", "[]");
     for (const txn of this.#kept) await this.take(STORE, "stop_keeping", `[${txn},true]`);
     for (const number of this.#handles.keys()) if (number > TARGET) await this.letGo(number);
   }
 
-  #run(number: number, name: string, start: (on: Handle) => Job): Call["outcome"] {
+  #run(number: number, start: (on: Handle) => Job): Call["outcome"] {
     const job = this.opener.sessions.enter(() => start(this.#handles.get(number) as Handle));
-    const signal = CLEANING_UP.includes(name) ? undefined : this.signal;
-    return new Call(this.opener, job, { signal, caller: this.#caller }).outcome;
+    return new Call(this.opener, job, { signal: this.signal, caller: this.#caller }).outcome;
   }
 }
