@@ -17,7 +17,7 @@ pub enum Target {
     Snapshot(Snapshot),
     Transaction(Transaction),
     Lock(Mutex<Option<LockGuard>>),
-    Reader(Mutex<Option<Box<Reader>>>),
+    Reader(Mutex<Option<Reader>>),
 }
 
 pub enum Outcome {
@@ -143,7 +143,7 @@ fn run_data_call(on: On<'_>, call: Call<'_>) -> Result<Outcome> {
 }
 
 /// A reader gives its `next` part until it is told to `close`, which lets go of its open file.
-fn of_reader(reader: &Mutex<Option<Box<Reader>>>, call: Call<'_>) -> Result<Outcome> {
+fn of_reader(reader: &Mutex<Option<Reader>>, call: Call<'_>) -> Result<Outcome> {
     let mut reader = lock(reader);
     match (call.method, reader.as_mut()) {
         ("next", Some(reader)) => reader.next_part(call.arguments).map(Outcome::Bytes),

@@ -26,13 +26,13 @@ pub struct Call<'a> {
 pub enum Outcome {
     Json(Json),
     /// With the forms of its columns, if it gives pages.
-    Reader(Box<Reader>, Json),
+    Reader(Reader, Json),
 }
 
 /// One reading of a scan.
 pub enum Reader {
-    Pages(Pages),
-    Ipc(ipc::Encoder),
+    Pages(Box<Pages>),
+    Ipc(Box<ipc::Encoder>),
 }
 
 impl Reader {
@@ -57,12 +57,12 @@ pub fn run(on: Target<'_>, call: Call<'_>) -> Result<Outcome> {
         Returned::Json(json) => Outcome::Json(json),
         Returned::Answers(answers) => Outcome::Json(typed_answers(answers)),
         Returned::Scan(scan) if running.call.arguments.flag("asIpc")? => {
-            Outcome::Reader(Box::new(Reader::Ipc(ipc::Encoder::new(scan.batches()?)?)), Json::Null)
+            Outcome::Reader(Reader::Ipc(Box::new(ipc::Encoder::new(scan.batches()?)?)), Json::Null)
         }
         Returned::Scan(scan) => {
             let pages = Pages::new(scan.batches()?);
             let forms = pages.forms()?;
-            Outcome::Reader(Box::new(Reader::Pages(pages)), forms)
+            Outcome::Reader(Reader::Pages(Box::new(pages)), forms)
         }
     })
 }

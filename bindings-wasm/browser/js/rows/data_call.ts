@@ -11,7 +11,7 @@ import { refusal } from "../protocol.js";
 import { refusalOf } from "../services.js";
 import { FileCalls } from "./files.js";
 import { borrowRunner, returnRunner } from "./pool.js";
-import type { Ask, Ending, FromRunner, Given, Target } from "./protocol.js";
+import type { Ask, Ending, FromRunner, Provided, Target } from "./protocol.js";
 import type { Runner } from "./runner.js";
 import { Steps } from "./steps.js";
 
@@ -42,12 +42,12 @@ export class DataCall implements Stoppable {
   #runner: Runner | undefined;
   /** What the user's own data or callback threw, which is then the call's error. */
   #thrown: { error: unknown } | undefined;
-  #nextChunk: Promise<Given> | undefined;
+  #nextChunk: Promise<Provided> | undefined;
   #waiter: { resolve(output: Output): void; reject(error: unknown): void } | undefined;
   /** Answers what the runner waits for, if that is the user: the next chunk, or the wish for another part. */
-  #resume: ((given: Given) => void) | undefined;
+  #resume: ((given: Provided) => void) | undefined;
   /** The reply that the runner is waiting for. Never rejects. */
-  #replying: Promise<Given> | undefined;
+  #replying: Promise<Provided> | undefined;
   #mayHaveCommitted = false;
   #hasEnded = false;
 
@@ -130,7 +130,7 @@ export class DataCall implements Stoppable {
     if (this.#runner === runner) runner.send({ reply }, moved);
   }
 
-  async #answer(ask: Ask): Promise<Given> {
+  async #answer(ask: Ask): Promise<Provided> {
     const { connection } = this.opener;
     if (ask.name === "forms" || ask.name === "bytes") {
       this.#waiter?.resolve(ask.name === "forms" ? ask.args : ask.bytes);
@@ -160,9 +160,9 @@ export class DataCall implements Stoppable {
     }
   }
 
-  async #fromUser(answer?: Promise<Given>): Promise<Given> {
+  async #fromUser(answer?: Promise<Provided>): Promise<Provided> {
     if (this.#stopper.signal.aborted) return STOPPED;
-    const given = await new Promise<Given>((resolve) => {
+    const given = await new Promise<Provided>((resolve) => {
       this.#resume = resolve;
       void answer?.then(resolve);
     });
@@ -170,7 +170,7 @@ export class DataCall implements Stoppable {
     return given;
   }
 
-  async #takeChunk(): Promise<Given> {
+  async #takeChunk(): Promise<Provided> {
     const chunk = await this.#fromUser(this.#nextChunk);
     // In a task of its own, so that this chunk is sent first.
     if ("result" in chunk && chunk.result !== "") this.#nextChunk = nextTask().then(() => this.#readChunk());
@@ -178,7 +178,7 @@ export class DataCall implements Stoppable {
   }
 
   /** Empty text at the end. */
-  async #readChunk(): Promise<Given> {
+  async #readChunk(): Promise<Provided> {
     try {
       const chunk: string | Uint8Array = (await this.context.data?.next())?.value ?? "";
       // A copy, since sending a view would take all that it is a view of.
@@ -188,7 +188,7 @@ export class DataCall implements Stoppable {
     }
   }
 
-  #report(progress: string): Given {
+  #report(progress: string): Provided {
     try {
       if (!this.#thrown) this.context.progress?.(parse(progress, this.opener.connection.integers));
       return { result: "" };
@@ -197,7 +197,7 @@ export class DataCall implements Stoppable {
     }
   }
 
-  #fail(error: unknown): Given {
+  #fail(error: unknown): Provided {
     this.#thrown ??= { error };
     this.stop(error);
     return STOPPED;

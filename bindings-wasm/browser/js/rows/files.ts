@@ -3,7 +3,7 @@
 import { TxnstoreError } from "../../../../bindings-js/errors.js";
 import { causeOf, isQuotaFull } from "../bytes.js";
 import { refusal } from "../protocol.js";
-import type { Ask, Given, Soon } from "./protocol.js";
+import type { Ask, Provided, Soon } from "./protocol.js";
 
 export interface Readable {
   size: number;
@@ -50,7 +50,7 @@ export class FileCalls {
   constructor(private readonly files: Files) {}
 
   /** Nothing, if it is no call for files. */
-  answer({ name, args, bytes }: Ask): Promise<Given> | undefined {
+  answer({ name, args, bytes }: Ask): Promise<Provided> | undefined {
     const method = Object.hasOwn(this.#methods, name) ? this.#methods[name] : undefined;
     return method && attempt(() => method(...(JSON.parse(args) as [never, never, never]), bytes as never));
   }
@@ -90,7 +90,7 @@ export class FileCalls {
   }
 }
 
-async function attempt(call: () => unknown): Promise<Given> {
+async function attempt(call: () => unknown): Promise<Provided> {
   try {
     const result = await call();
     return {

@@ -3,7 +3,7 @@
 import { MEMORY_ROOT, refusal } from "../protocol.js";
 import { FileCalls } from "./files.js";
 import { OpfsFiles } from "./opfs_files.js";
-import type { Ask, Ending, FromRunner, Given, NewRunner, Soon, Wanted } from "./protocol.js";
+import type { Ask, Ending, FromRunner, NewRunner, Provided, Soon, Wanted } from "./protocol.js";
 
 /** An instance's memory never shrinks, so one that has grown past this is not kept. */
 const LARGEST_KEPT_BYTES = 128 << 20;
@@ -16,7 +16,7 @@ export interface Waiting {
   /** For an export that may reach one. */
   calling(exported: Exported): (address: number) => Soon<void>;
   /** The page's next reply. */
-  reply(): Soon<Given>;
+  reply(): Soon<Provided>;
 }
 
 type Exported = (argument: number) => void;
@@ -73,7 +73,7 @@ export class Instance {
     );
   }
 
-  #answer(ask: Ask): Soon<Given> {
+  #answer(ask: Ask): Soon<Provided> {
     const running = this.#running as Running;
     if (ask.name === "call") {
       return { result: JSON.stringify({ ...running.wanted, root: running.wanted.root ?? MEMORY_ROOT }) };
@@ -101,7 +101,7 @@ export class Instance {
     return { name: decoder.decode(part(0)), args: decoder.decode(part(1)), bytes: part(2) };
   }
 
-  #hold(given: Given): number {
+  #hold(given: Provided): number {
     const [kind, reply] = "error" in given ? [KINDS.error, given.error] : [KINDS.text, given.result];
     this.#reply =
       typeof reply === "string" ? { kind, bytes: encoder.encode(reply) } : { kind: KINDS.bytes, bytes: reply };

@@ -36,7 +36,7 @@ export interface Ask {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-export type Given = { result: string | Uint8Array<ArrayBuffer> } | Refusal;
+export type Provided = { result: string | Uint8Array<ArrayBuffer> } | Refusal;
 
 export interface Ending {
   outcome: { result: string } | Refusal;
@@ -46,7 +46,7 @@ export interface Ending {
   hasDied?: boolean;
 }
 
-export type ToRunner = { start: Wanted } | { reply: Given } | { stop: true };
+export type ToRunner = { start: Wanted } | { reply: Provided } | { stop: true };
 /** Under Node a runner's thread is ended instead. */
 export type Farewell = { end: true };
 export type FromRunner = Ask | Ending;

@@ -3,7 +3,7 @@
 import { nodeModule } from "../node.js";
 import { refusal } from "../protocol.js";
 import { Instance, type Waiting } from "./instance.js";
-import type { Ending, Farewell, Given, NewRunner, ToRunner } from "./protocol.js";
+import type { Ending, Farewell, NewRunner, Provided, ToRunner } from "./protocol.js";
 
 /** JavaScript Promise Integration. */
 interface Jspi {
@@ -23,7 +23,7 @@ function start(runner: NewRunner, waiting: Waiting): Instance | undefined {
 
 function runSuspending(runner: NewRunner): void {
   const { Suspending, promising } = WebAssembly as unknown as Jspi;
-  let resume: ((given: Given) => void) | undefined;
+  let resume: ((given: Provided) => void) | undefined;
   const instance = start(runner, {
     importing: (call) => new Suspending(call),
     calling: promising,
@@ -58,7 +58,7 @@ function runBlocking(runner: NewRunner, receive: (port: MessagePort) => { messag
   const instance = start(runner, {
     importing: (call) => call,
     calling: (exported) => exported,
-    reply: () => (next() as { reply: Given }).reply,
+    reply: () => (next() as { reply: Provided }).reply,
   });
   while (instance) instance.run((next() as Extract<ToRunner, { start: unknown }>).start);
 }
