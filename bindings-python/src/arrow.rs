@@ -10,6 +10,7 @@ use txnstore::{DataType, Error, FileFacts, from_arrow_schema, interrupt, to_arro
 
 use crate::calls::{Detached, catching, exception, run};
 use crate::convert::{Object, invalid, to_python};
+use crate::exit::until_exit;
 
 /// An Arrow schema as a mapping of names to type names.
 #[pyfunction]
@@ -35,7 +36,8 @@ pub fn stream_capsule(
     mut next: impl FnMut() -> txnstore::Result<Option<RecordBatch>> + Send + 'static,
 ) -> PyResult<Bound<'_, PyCapsule>> {
     // A panic must not unwind into whoever reads the stream.
-    let next = move || catching(&mut next).map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose();
+    let mut next = until_exit(move || catching(&mut next));
+    let next = move || next().map_err(|error| ArrowError::ExternalError(Box::new(error))).transpose();
     let batches = RecordBatchIterator::new(std::iter::from_fn(next), schema);
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
 }

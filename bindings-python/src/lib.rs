@@ -8,6 +8,7 @@ mod command;
 mod convert;
 mod data_calls;
 mod dataset;
+mod exit;
 mod filter;
 mod given;
 mod incoming;
@@ -42,6 +43,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::calls::install();
+        crate::exit::install(module)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

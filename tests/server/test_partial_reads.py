@@ -63,6 +63,22 @@ def test_python_exits_cleanly(url, ending):
     assert done.returncode == status, done.stderr
 
 
+def test_an_exit_handler_reads_new_streams_whole_and_is_refused_older_ones(url):
+    handler = """
+        import atexit
+
+        @atexit.register
+        def last():
+            print(txnstore.open(sys.argv[1]).table("t").dataset().to_table().num_rows)
+            begun.read_all()
+    """
+    begin = "import pyarrow; begun = pyarrow.RecordBatchReader.from_stream(table.scan())"
+    command = [sys.executable, "-c", textwrap.dedent(handler) + PRELUDE + begin, url]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout == "600000\n", done.stderr
+    assert "Python is exiting" in done.stderr
+
+
 def test_no_thread_of_arrows_runs_python_for_a_query(url, monkeypatch):
     with txnstore.open(url) as store:
         rows = store.table("t").dataset()
