@@ -5,31 +5,37 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-warn-conflicts
 # The tests use Cargo's `dev` profile, so that they and the packages under test share one build.
 PROFILE := release
 test lint: PROFILE := dev
-# These need the Node package or the WASI component.
-HOST_TESTS := tests/chaos tests/cluster tests/wasi tests/test_scenarios.py
+# These need the Node package.
+NODE_TESTS := tests/chaos tests/cluster
+WASI_TESTS := tests/wasi tests/test_scenarios.py
 
 BENCHMARKS := tables bulk planning edits many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
 BENCH_PATH := examples:examples/wasi:tests/cluster:tests/hive:tests/server:tests/thrift:$(VENV)/peers
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-native test-hosts lint bench soak dist generate install tools can-build can-test
+.PHONY: demo test test-native test-cluster test-wasi lint bench soak dist generate install tools can-build can-test
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
 	$(BIN)/python examples/demo.py
 
-## Every test, the Python ones against the installed wheel. Each half keeps about one core busy.
+## Every test, the Python ones against the installed wheel. The parts run side by side, to keep two cores busy.
 test: can-test install tools
-	$(MAKE) --no-print-directory --jobs --output-sync=line PROFILE=$(PROFILE) test-native test-hosts
+	$(MAKE) --no-print-directory --jobs --output-sync=line PROFILE=$(PROFILE) test-cluster test-javascript test-wasi
 
 test-native:
 	cargo test --locked --quiet --workspace --exclude txnstore-python
 	cargo run --locked --quiet --example main_job
-	$(BIN)/python -m pytest $(addprefix --ignore=,$(HOST_TESTS))
+	$(BIN)/python -m pytest $(addprefix --ignore=,$(NODE_TESTS) $(WASI_TESTS))
 
-test-hosts: test-javascript component
-	$(BIN)/python -m pytest $(HOST_TESTS)
+test-cluster: test-native node-package
+	$(BIN)/python -m pytest $(NODE_TESTS)
+
+# After the browser's modules, since their tests take longer.
+test-wasi: browser-package
+	$(MAKE) --no-print-directory component
+	$(BIN)/python -m pytest $(WASI_TESTS)
 
 lint:: install $(VENV)/dev.installed
 	cargo fmt --all --check

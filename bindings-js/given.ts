@@ -13,7 +13,7 @@ import { base64Of } from "./values.js";
 const DEEPEST = 40;
 
 export interface RowOptions {
-  /** A column whose value is `undefined` is then left out, and not NULL. */
+  /** A column or a field whose value is `undefined` is then left out, and not NULL. */
   omitsUndefined: boolean;
 }
 
@@ -23,19 +23,21 @@ type Sent = null | boolean | number | string | Sent[] | { [tag: string]: Sent };
 /** What a number or a bracket is taken to add to a chunk's text. */
 const SMALL_VALUE_CHARS = 8;
 
+/** What `undefined` stands for. In a filter it is more likely a mistake than a wish to match NULL. */
+type Undefined = "null" | "absent" | "mistake";
+
 class Writer {
   /** About how long the text of its values is. */
   chars = 0;
 
-  constructor(private readonly isFilter: boolean) {}
+  constructor(private readonly undefinedIs: Undefined) {}
 
   /** `name` is what a message calls the value. */
   write(value: unknown, name: string, depth: number): Sent {
     this.chars += SMALL_VALUE_CHARS;
     switch (typeof value) {
       case "undefined":
-        // In a filter, `undefined` is more likely a mistake than a wish to match NULL.
-        if (this.isFilter) throw invalid(`${name}: a value is undefined; null stands for NULL`);
+        if (this.undefinedIs === "mistake") throw invalid(`${name}: a value is undefined; null stands for NULL`);
         return null;
       case "boolean":
         return value;
@@ -58,8 +60,10 @@ class Writer {
   #object(value: object, name: string, depth: number): Sent {
     const kind = kindOf(value);
     switch (kind) {
-      case "Object":
-        return { record: this.#pairs(fieldsOf(value, name), name, depth) };
+      case "Object": {
+        const fields = fieldsOf(value, name);
+        return { record: this.#pairs(this.undefinedIs === "absent" ? defined(fields) : fields, name, depth) };
+      }
       case "Map":
         return { map: this.#pairs(value as Map<unknown, unknown>, name, depth) };
       case "Date": {
@@ -72,13 +76,17 @@ class Writer {
         return { binary: this.write(base64Of(value as Uint8Array), name, depth) };
     }
     if (!isList(value, kind)) throw invalid(`${name}: a ${kind} cannot be used here`);
-    if (this.isFilter) checkList(value, name, true);
+    if (this.undefinedIs === "mistake") checkList(value, name, true);
     return Array.from(value, (item) => this.write(item, name, depth));
   }
 
   #pairs(pairs: Iterable<[unknown, unknown]>, name: string, depth: number): Sent {
     return Array.from(pairs, ([key, value]) => [this.write(key, name, depth), this.write(value, name, depth)]);
   }
+}
+
+function defined(fields: [string, unknown][]): [string, unknown][] {
+  return fields.filter(([, value]) => value !== undefined);
 }
 
 /** An error of txnstore's own about a value, with the value's place. Rows count from 0. */
@@ -153,11 +161,13 @@ function kindOfCells(cells: Sent[]): "numbers" | "texts" | "any" {
 
 /** Gathers the rows of one write into chunks. */
 export class RowWriter {
-  readonly #writer = new Writer(false);
+  readonly #writer: Writer;
   #runs: Run[] = [];
   #count = 0;
 
-  constructor(private readonly options: RowOptions) {}
+  constructor(private readonly options: RowOptions) {
+    this.#writer = new Writer(options.omitsUndefined ? "absent" : "null");
+  }
 
   /** Gives about how long the chunk now is. */
   add(row: unknown): number {
@@ -166,7 +176,7 @@ export class RowWriter {
       let [names, values] = partsOf(row);
       if (this.options.omitsUndefined && values.includes(undefined)) {
         const columns = names.map((name, place): [string, unknown] => [name, values[place]]);
-        [names, values] = unzipped(columns.filter(([, value]) => value !== undefined));
+        [names, values] = unzipped(defined(columns));
       }
       let run = this.#runs.at(-1);
       if (!run?.has(names)) {
@@ -196,7 +206,7 @@ export class RowWriter {
 }
 
 export function filterJson(where: unknown): string {
-  const writer = new Writer(true);
+  const writer = new Writer("mistake");
   const pair = ([name, value]: [string, unknown]) => {
     return [wellFormed(name, "where"), writer.write(value, `where: column ${JSON.stringify(name)}`, 0)];
   };

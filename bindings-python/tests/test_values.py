@@ -96,6 +96,7 @@ def test_objects_meet_the_declared_type(store, frame, kind, values, wanted):
         ("time[us]", [dt.time(1), dt.time(1, tzinfo=dt.UTC)]),
         ("duration[ns]", [dt.timedelta(1), np.timedelta64(1, "M")]),
         ("float64", [0.5, 2**53 + 1]),
+        ("float64", [0.5, 10**40]),
         ("binary", [b"a", "b"]),
         ("int64", [1, object()]),
         ("list<int64>", [[1], cyclic()]),

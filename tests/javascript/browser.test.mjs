@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { launch, newTab, serve } from "./browsers.mjs";
-import { inEachBrowser, openIn, runIn } from "./each_browser.mjs";
+import { inChromiumOrSoak, openIn, runIn } from "./each_browser.mjs";
 import { cases } from "./shared/behaviour.mjs";
 import { newDirectory } from "./support.mjs";
 
-inEachBrowser((host) => {
+inChromiumOrSoak((host) => {
   describe("as on every host", () => {
     let first, second;
     before(async () => {

@@ -5,7 +5,7 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CalendarDate, Timestamp } from "txnstore";
-import { inEachBrowser } from "./each_browser.mjs";
+import { inChromiumOrSoak } from "./each_browser.mjs";
 import { newDirectory, newStore } from "./support.mjs";
 
 const MARKUP = "<img src=x>";
@@ -108,7 +108,7 @@ class User {
   }
 }
 
-inEachBrowser((host) => {
+inChromiumOrSoak((host) => {
   test("the example loads, pages, edits, undoes, compacts and moves a store, in two tabs", async (t) => {
     const [a, b, uncaught] = [new User(await host.newTab(t)), new User(await host.newTab(t)), []];
     for (const user of [a, b]) {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { serve } from "./browsers.mjs";
-import { inEachBrowser } from "./each_browser.mjs";
+import { inChromiumOrSoak } from "./each_browser.mjs";
 
 const QUOTA = 40 << 20;
 /** In KB, for all sites together. One site may take half. */
@@ -25,7 +25,7 @@ async function defineBallast() {
   globalThis.makeRoom = () => root.removeEntry("ballast", { recursive: true });
 }
 
-inEachBrowser((host) => {
+inChromiumOrSoak((host) => {
   async function sharingSmallSite(t, count) {
     const site = await serve();
     const keeper = await host.newTab(t, site);

@@ -98,18 +98,15 @@ inEachBrowser((host) => {
     });
   });
 
-  test("a file in Brotli is not read, and is not called damaged", async (t) => {
+  test("a commit refuses a file in Brotli, and does not call it damaged", async (t) => {
     const [tab] = await host.sharing(t, 1);
     await tab.evaluate(async (bytes) => {
       const table = await store.createTable("t", { schema: { id: "int64", name: "string" } });
       const committing = store.transaction(async (txn) =>
         txnstore.writeFile(`${await txn.writeDir("t")}/f`, Uint8Array.from(bytes)),
       );
-      await fails(
-        committing.then(() => table.scan().toArray()),
-        "invalid_argument",
-        "Brotli",
-      );
+      await fails(committing, "invalid_argument", "Brotli");
+      same(await table.scan().toArray(), []);
     }, pyarrow.brotli);
   });
 });

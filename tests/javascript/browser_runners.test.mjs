@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { serve } from "./browsers.mjs";
-import { inEachBrowser } from "./each_browser.mjs";
+import { inChromiumOrSoak } from "./each_browser.mjs";
 import { run } from "./support.mjs";
 
 const [MODULE, WORKER] = ["rows.wasm", "rows-worker.js"].map((name) => `/bindings-wasm/browser/lib/${name}`);
@@ -55,7 +55,7 @@ function plant(path, code) {
   });
 }
 
-inEachBrowser((host) => {
+inChromiumOrSoak((host) => {
   async function onOwnSite(t) {
     const site = await serve();
     t.after(site.close);

@@ -5,6 +5,7 @@ import { launch, newTab, serve } from "./browsers.mjs";
 import { newDirectory } from "./support.mjs";
 
 const NAMES = process.env.TXNSTORE_BROWSERS?.split(",") ?? ["chromium", "firefox"];
+const IS_QUICK = !process.env.TXNSTORE_BROWSERS && !process.env.TXNSTORE_SOAK;
 
 /** Opens the store of this name in a tab, as its global `store`. */
 export function openIn(tab, name, options) {
@@ -54,8 +55,8 @@ class Host {
 }
 
 /** `define` is given a `Host`, and declares its tests. `preferences` are Firefox's. */
-export function inEachBrowser(define, preferences) {
-  for (const name of NAMES) {
+export function inEachBrowser(define, preferences, names = NAMES) {
+  for (const name of names) {
     describe(`in ${name}`, () => {
       const host = new Host(name);
       before(async () => {
@@ -69,4 +70,9 @@ export function inEachBrowser(define, preferences) {
       define(host);
     });
   }
+}
+
+/** For tests that take long in Firefox. They run there in a soak, or when it is chosen. */
+export function inChromiumOrSoak(define, preferences) {
+  inEachBrowser(define, preferences, IS_QUICK ? ["chromium"] : NAMES);
 }

@@ -93,6 +93,9 @@ def test_keys_and_bounds_find_their_rows(store, kind, seed):
         ("uint64", "1.1000000000000001e19", 11000000000000001000),
         ("float64", "0.10000000000000001", 0.1),
         ("float64", "5e-324", 5e-324),
+        ("float64", "-0", -0.0),
+        ("int64", "-0", 0),
+        ("float64", str(2**140), 2.0**140),
         (None, "[0.30000000000000004]", [0.30000000000000004]),
     ],
 )
@@ -110,6 +113,9 @@ def test_a_number_means_its_digits(store, kind, digits, stored):
         ("int64", "1.00000000000000000001"),
         ("int64", "9223372036854775808"),
         ("float64", "9007199254740993"),
+        ("float64", str(10**40)),
+        ("float64", str(10**40 + 1)),
+        ("int64", f"1.{1:0200}"),
         ("float32", "0.1"),
         ("date", '{"date": "2025-02-30"}'),
         ("int64", '1, "X": 2'),
@@ -118,6 +124,22 @@ def test_a_number_means_its_digits(store, kind, digits, stored):
 )
 def test_a_value_that_would_change_is_refused(store, kind, text):
     table = Table.create(store, "t", schema={"x": kind})
-    with failure("invalid-argument", "row 0|out of range"):
+    with failure("invalid-argument", "row 0|out of range|too many digits"):
         table.append(Variant("json", f'[{{"x": {text}}}]'))
     assert list(table.scan()) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "named", "other"),
+    [
+        ("decimal(38,20)", "1.10000000000000000001", "1.1"),
+        ("int64", "9007199254740993.0", "9007199254740992"),
+        ("decimal(38,0)", str(2**64 + 1), str(2**64)),
+    ],
+)
+def test_a_number_in_the_arguments_means_its_digits(store, kind, named, other):
+    table = Table.create(store, "t", schema={"p": kind, "n": "int64"}, partition_keys=["p"])
+    for method, data, arguments in [("overwrite", [[]], "partitions"), ("delete", [], "where")]:
+        table.overwrite(Variant("json", f'[{{"p": {named}, "n": 1}}, {{"p": {other}, "n": 2}}]'))
+        getattr(table, method)(*data, f'{{"{arguments}": {{"p": {named}}}}}')
+        assert [row["n"] for row in table.scan()] == [2]

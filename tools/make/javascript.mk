@@ -31,7 +31,7 @@ node_modules/.installed: package-lock.json
 	touch $@
 
 test-javascript: js-tarballs
-	PYTHON=$(BIN)/python node --test --test-reporter=dot --test-concurrency=2 --test-timeout=300000 tests/javascript/*.test.mjs
+	PYTHON=$(BIN)/python node --test --test-reporter=dot --test-concurrency=2 --test-timeout=600000 tests/javascript/*.test.mjs
 
 tools:: node_modules/.installed
 	tools/scripts/require chromium >/dev/null
@@ -44,7 +44,7 @@ lint:: node_modules/.installed
 
 soak:: js-packages
 	node --test tests/javascript/*.soak.mjs
-	TXNSTORE_SOAK=1 node --test tests/javascript/browser_life.test.mjs tests/javascript/browser_values.test.mjs
+	TXNSTORE_SOAK=1 PYTHON=$(BIN)/python node --test tests/javascript/browser*.test.mjs
 
 dist:: js-tarballs
 

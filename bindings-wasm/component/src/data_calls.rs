@@ -3,29 +3,47 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Target};
-use txnstore::interchange::{json as plain, sent};
-use txnstore::operations::{from_json, json};
+use txnstore::interchange::json::{self as plain, LongNumbers};
+use txnstore::interchange::sent;
+use txnstore::operations::from_json;
 use txnstore::{Data, Error, ErrorKind, Filter, Given, Result, quoted};
 
 use crate::scan::Scan;
 use crate::{rows, tables};
 
+#[derive(Default)]
 pub struct Arguments {
-    text: String,
     values: Map<String, Json>,
+    filter: Option<Given>,
     data: Option<tables::Data>,
 }
 
 impl Arguments {
-    /// Refuses a name that is not among those `known`.
+    /// Refuses a name that is not among those `known`. No value of a column is rounded.
     pub fn parse(text: Option<String>, known: &[&str]) -> Result<Self> {
-        let text = text.unwrap_or_default();
-        let values = json::parse(text.clone().into()).and_then(from_json::<Option<Map<String, Json>>>);
-        let values = values.map_err(|error| error.about("the arguments"))?.unwrap_or_default();
-        match values.keys().find(|name| !known.contains(&name.as_str())) {
-            Some(name) => Err(Error::invalid(format!("there is no argument {}; it takes {known:?}", quoted(name)))),
-            None => Ok(Self { text, values, data: None }),
+        let given = text.filter(|text| !text.is_empty()).map(|text| plain::parse(&text)).transpose();
+        let fields = match given.map_err(|error| error.about("the arguments"))? {
+            None | Some(Given::Null) => Vec::new(),
+            Some(Given::Record(fields)) => fields,
+            Some(_) => return Err(Error::invalid("the arguments: expected a JSON object")),
+        };
+        let mut arguments = Self::default();
+        for (name, value) in fields {
+            let long_numbers = match name.as_str() {
+                _ if !known.contains(&name.as_str()) => {
+                    return Err(Error::invalid(format!("there is no argument {}; it takes {known:?}", quoted(&name))));
+                }
+                "where" => {
+                    arguments.filter = Some(value);
+                    continue;
+                }
+                "partition" | "partitions" => LongNumbers::Tagged,
+                _ => LongNumbers::Doubles,
+            };
+            let value = plain::to_argument(value, long_numbers).map_err(|error| error.about(&name))?;
+            arguments.values.insert(name, value);
         }
+        Ok(arguments)
     }
 
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
@@ -50,15 +68,10 @@ impl Host<'static> for Arguments {
         self.data(target, true)
     }
 
-    /// From the text again, in which no number has been rounded.
     fn filter(&mut self, name: &str, target: Target<'_>) -> Result<Filter> {
-        let given = match self.values.contains_key(name).then(|| plain::parse(&self.text)).transpose()? {
-            Some(Given::Record(arguments)) => arguments.into_iter().rfind(|(key, _)| key == name),
-            _ => None,
-        };
         let wrong =
             || Error::invalid(format!(r#"{name}: expected a JSON object of columns, such as {{"id": [1, 2]}}"#));
-        let columns = given.and_then(|(_, filter)| plain::properties(filter)).ok_or_else(wrong)?;
+        let columns = self.filter.take().and_then(plain::properties).ok_or_else(wrong)?;
         sent::filter(columns, &target.table_for_write()?)
     }
 

@@ -152,7 +152,8 @@ fn keep_integer(literal: &mut [u8]) -> Result<()> {
     let number = String::from_utf8_lossy(literal);
     let is_integer = literal.len() > 1 && literal[1..].iter().all(u8::is_ascii_digit) && literal[0] != b' ';
     if is_integer && number.parse::<i64>().is_err() && number.parse::<u64>().is_err() {
-        return Err(Error::invalid(format!("the integer {number:.40} does not fit in 64 bits")));
+        let rest = if number.len() > 40 { "…" } else { "" };
+        return Err(Error::invalid(format!("the integer {number:.40}{rest} does not fit in 64 bits")));
     }
     Ok(())
 }

@@ -50,5 +50,7 @@ pub(super) fn from_decimal(decimal: &Decimal, of: &DataType) -> Option<f64> {
     let scale = decimal.scale();
     let is_exact =
         || (float * 2f64.powi(scale.into())).fract() == 0.0 && is_decimal(format!("{float:.*}", scale.into()));
-    (is_decimal(shortest) || is_exact()).then_some(float)
+    // Hosts give an integer of over 128 bits as a decimal, and an integer is never rounded.
+    let is_wide_integer = scale == 0 && decimal.to_integer().is_none();
+    ((is_decimal(shortest) && !is_wide_integer) || is_exact()).then_some(float)
 }

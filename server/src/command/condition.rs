@@ -67,13 +67,14 @@ fn part<'a>(data_type: &'a DataType, name: &str) -> &'a DataType {
     }
 }
 
-/// A number is just what its digits say, except that for a float they stand for the nearest double.
+/// A number is just what its digits say, except that for a float a fraction stands for the nearest double.
 fn number(digits: &str, data_type: &DataType) -> Result<Value> {
     if let Ok(integer) = digits.parse() {
         return Ok(Value::Integer(integer));
     }
+    let is_rounded = data_type.is_float() && digits.contains(['.', 'e', 'E']);
     match digits.parse::<f64>() {
-        Ok(double) if data_type.is_float() && double.is_finite() && double != 0.0 => Ok(Value::Float(double)),
+        Ok(double) if is_rounded && double.is_finite() && double != 0.0 => Ok(Value::Float(double)),
         _ => digits.parse().map(Value::Decimal),
     }
 }

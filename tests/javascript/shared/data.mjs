@@ -282,6 +282,17 @@ export const cases = {
     same((await table.aggregate("count(name)"))["count(name)"], 2);
   },
 
+  async "an upsert erases no field by giving it as undefined"({ store }) {
+    const table = await store.createTable("t");
+    const row = { id: 1, s: { x: 1, y: 2 }, list: [{ x: 1, y: 2 }] };
+    await table.append([row]);
+    const part = { x: 9, y: undefined };
+    for (const change of [{ s: part }, { list: [part] }]) {
+      await fails(table.upsert([{ ...row, ...change }], { on: "id" }), "invalid_argument", "y");
+    }
+    same(await table.scan().toArray(), [row]);
+  },
+
   async "a map that a Map cannot hold is refused as an object, and is whole as IPC"({ store }) {
     for (const [place, keys] of [[1, 1], [NaN, NaN], [-0]].entries()) {
       const table = await store.createTable(`t${place}`, { schema: { c: "map<float64,int8>" } });

@@ -6,6 +6,7 @@ use std::ops::Range;
 use arrow_array::{Array, RecordBatch};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
+use serde_json::{Value as Json, json};
 use txnstore_core::operations::json::numbers;
 use txnstore_core::{DataType, Error, Result, Schema, Value};
 
@@ -15,6 +16,9 @@ use crate::Given;
 
 /// A double holds any number that is written with no more characters than this, and no exponent.
 const SHORT_NUMBER: usize = 16;
+
+/// More characters than any program needs to print a double, without its exponent.
+const LONGEST_DOUBLE: usize = 32;
 
 pub fn parse_rows(text: &str) -> Result<Vec<Run>> {
     let not_rows = || Error::invalid(r#"data: expected a JSON list of objects, such as [{"id": 1}]"#);
@@ -49,6 +53,34 @@ pub fn parse(text: &str) -> Result<Given> {
     given.map_err(|cause| Error::invalid(format!("the JSON is not valid: {cause}")))
 }
 
+/// What becomes of a number that JSON's usual readers would round.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LongNumbers {
+    /// They keep their digits, as the values of columns must.
+    Tagged,
+    /// A fraction is the nearest double, and an integer is refused.
+    Doubles,
+}
+
+/// What [`parse`] gave, as an operation's argument.
+pub fn to_argument(given: Given, long: LongNumbers) -> Result<Json> {
+    Ok(match given {
+        Given::List(items) => items.into_iter().map(|item| to_argument(item, long)).collect::<Result<_>>()?,
+        Given::Record(fields) => {
+            fields.into_iter().map(|(name, value)| Ok((name, to_argument(value, long)?))).collect::<Result<_>>()?
+        }
+        Given::Value(Value::Decimal(digits)) if long == LongNumbers::Doubles => {
+            json!(digits.to_string().parse::<f64>().ok())
+        }
+        other => match json!(other.single()) {
+            Json::Object(_) if long == LongNumbers::Doubles => {
+                return Err(Error::invalid("an integer does not fit in 64 bits"));
+            }
+            single => single,
+        },
+    })
+}
+
 struct Parser<'a> {
     text: &'a str,
     /// Where the numbers are that it has yet to meet, since `serde_json` does not give their digits.
@@ -58,8 +90,10 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn number<E: de::Error>(&mut self, double: f64) -> Result<Given, E> {
         let digits = self.numbers.next().and_then(|place| self.text.get(place)).unwrap_or_default();
-        if let Ok(integer) = digits.parse() {
-            return Ok(Given::Loose(Value::Integer(integer)));
+        // Go prints a negative zero as `-0`.
+        if digits != "-0" && !digits.contains(['.', 'e', 'E']) {
+            let integer = digits.parse().map(Value::Integer).or_else(|_| digits.parse().map(Value::Decimal));
+            return integer.map(Given::Loose).map_err(|_| E::custom("a number has too many digits"));
         }
         let significand = digits.split(['e', 'E']).next().unwrap_or_default();
         if double == 0.0 && significand.contains(|digit| ('1'..='9').contains(&digit)) {
@@ -68,7 +102,12 @@ impl Parser<'_> {
         if double == 0.0 || (digits.len() <= SHORT_NUMBER && significand == digits) {
             return Ok(Given::Loose(Value::Float(double)));
         }
-        Ok(digits.parse().map_or(Given::Loose(Value::Float(double)), |exact| Given::Value(Value::Decimal(exact))))
+        match digits.parse() {
+            Ok(exact) => Ok(Given::Value(Value::Decimal(exact))),
+            // It is so large or so small that only a float column takes it.
+            Err(_) if significand.len() <= LONGEST_DOUBLE => Ok(Given::Loose(Value::Float(double))),
+            Err(_) => Err(E::custom("a number has too many digits")),
+        }
     }
 }
 

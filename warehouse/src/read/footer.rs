@@ -52,6 +52,7 @@ fn measure_with<'a>(
 
 /// For every column in the file. Fails on a value that the table cannot hold, or a page that fails its checksum.
 pub(crate) fn figures(file: &ParquetFile, table: &Schema) -> Result<BTreeMap<String, ColumnFigures>> {
+    pages::require_codecs(file)?;
     let writer = if pages::may_have_checksums(file)? { Writer::Other } else { Writer::of(file.footer()) };
     let (mut figures, mut unproven) = (BTreeMap::new(), Vec::new());
     for (field, column) in file.schema().fields().iter().zip(from_arrow_schema(file.schema())?.columns()) {

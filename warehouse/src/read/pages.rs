@@ -59,6 +59,12 @@ impl<'a> Chunks<'a> {
     }
 }
 
+/// Fails unless this build can read all of the file.
+pub(super) fn require_codecs(file: &ParquetFile) -> Result<()> {
+    let mut chunks = file.footer().row_groups().iter().flat_map(RowGroupMetaData::columns);
+    chunks.try_for_each(|chunk| require_codec(&file.path, chunk))
+}
+
 /// A file in a codec that was left out of this build is not damaged.
 fn require_codec(path: &str, chunk: &ColumnChunkMetaData) -> Result<()> {
     let codec = match chunk.compression() {
