@@ -145,7 +145,8 @@ class Run {
     return names.length === this.names.length && names.every((name, place) => name === this.names[place]);
   }
 
-  toJSON(): Sent {
+  /** Not `toJSON`, which would take `JSON.stringify` off its fast path. */
+  toSent(): Sent {
     const named = (cells: Sent[], place: number): Sent => [
       this.names[place] as string,
       { [kindOfCells(cells)]: cells },
@@ -201,7 +202,7 @@ export class RowWriter {
   *take(): Generator<string> {
     const runs = this.#runs;
     [this.#runs, this.#writer.chars] = [[], 0];
-    if (runs.length > 0) yield JSON.stringify(runs);
+    if (runs.length > 0) yield JSON.stringify(runs.map((run) => run.toSent()));
   }
 }
 

@@ -39,6 +39,8 @@ const commands = {
 try {
   await tab.goto(`${site.url}/bench/hosts/rows.html`);
   await inPage("fetchInput", `${inputs.url}/${basename(input)}`);
+  // Or what that left would hide what a load takes.
+  await (await tab.createCDPSession()).send("HeapProfiler.collectGarbage");
   for await (const line of createInterface({ input: process.stdin })) {
     const [name, ...args] = line.split(" ");
     console.log(JSON.stringify((await (commands[name]?.() ?? inPage(name, ...args))) ?? null));

@@ -70,9 +70,13 @@ export async function newTable() {
   return table;
 }
 
+/** They share one buffer, so that the page's own garbage does not count as the load's. */
 async function* piecesOf(file) {
-  for (let start = 0; start < file.size; start += PIECE_BYTES) {
-    yield new Uint8Array(await file.slice(start, start + PIECE_BYTES).arrayBuffer());
+  const reader = file.stream().getReader({ mode: "byob" });
+  for (let buffer = new ArrayBuffer(PIECE_BYTES), left = file.size; left > 0; ) {
+    const { value } = await reader.read(new Uint8Array(buffer), { min: Math.min(left, PIECE_BYTES) });
+    [buffer, left] = [value.buffer, left - value.length];
+    yield value;
   }
 }
 

@@ -112,8 +112,6 @@ export class Instance {
     const { kind, bytes } = this.#reply as { kind: number; bytes: Uint8Array };
     this.#reply = undefined;
     new Uint8Array(this.#exports.memory.buffer).set(bytes, address >>> 0);
-    // Frees them now. The collector would let a hundred megabytes of these pile up first.
-    if (kind === KINDS.bytes) (bytes.buffer as Partial<ArrayBuffer>).transfer?.(0);
     return kind;
   }
 
