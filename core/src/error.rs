@@ -274,9 +274,13 @@ pub fn catch_panics_with(catcher: PanicCatcher) {
 }
 
 fn by_unwinding(work: &mut dyn FnMut()) -> Option<String> {
-    let payload = catch_unwind(AssertUnwindSafe(work)).err()?;
+    catch_unwind(AssertUnwindSafe(work)).err().map(|payload| panic_text(&*payload))
+}
+
+/// The message that a panic carries.
+pub fn panic_text(payload: &(dyn std::any::Any + Send)) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str);
-    Some(text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned())
+    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned()
 }
 
 /// Turns a panic into an error of this kind, so that none crosses a binding.

@@ -112,7 +112,7 @@ thread_local! {
 /// A panic is a trap here, which only JavaScript can catch. So work that may panic is called through it.
 /// What that work held is then leaked, and the instance is thrown away once its call has ended.
 pub fn catch_traps() {
-    std::panic::set_hook(Box::new(|panic| PANIC.set(panic.payload_as_str().map(str::to_owned))));
+    std::panic::set_hook(Box::new(|panic| PANIC.set(Some(txnstore_core::panic_text(panic.payload())))));
     txnstore::catch_panics_with(|mut work| {
         // SAFETY: the pointer is only given back to `attempted`, before this returns.
         let has_returned = unsafe { attempt(std::ptr::from_mut(&mut work).cast()) };
