@@ -140,6 +140,6 @@ def test_a_value_that_would_change_is_refused(store, kind, text):
 def test_a_number_in_the_arguments_means_its_digits(store, kind, named, other):
     table = Table.create(store, "t", schema={"p": kind, "n": "int64"}, partition_keys=["p"])
     for method, data, arguments in [("overwrite", [[]], "partitions"), ("delete", [], "where")]:
-        table.overwrite(Variant("json", f'[{{"p": {named}, "n": 1}}, {{"p": {other}, "n": 2}}]'))
+        table.overwrite(Variant("json", f'[{{"p": {named}, "n": 1}}, {{"p": {other}, "n": 2}}]'), partitions="all")
         getattr(table, method)(*data, f'{{"{arguments}": {{"p": {named}}}}}')
         assert [row["n"] for row in table.scan()] == [2]
