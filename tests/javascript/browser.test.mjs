@@ -41,6 +41,16 @@ inChromiumOrSoak((host) => {
     assert.match(refusal, /was changed/);
   });
 
+  test("calls that overlap while the records' file grows are not told that the quota is full", async (t) => {
+    const [tab] = await host.sharing(t, 1);
+    await tab.evaluate(async () => {
+      const table = await store.createTable("t");
+      const fill = (_, place) => table.updateStatistics({ [`custom-${place}`]: "x".repeat(60_000) });
+      await Promise.all(Array.from({ length: 160 }, fill));
+      same(Object.keys(await table.listStatistics()).filter((name) => name.startsWith("custom-")).length, 160);
+    });
+  });
+
   test("as owners are closed one after another, every call is applied exactly once", async (t) => {
     const tabs = await host.sharing(t, 6);
     const survivors = tabs.slice(-2);

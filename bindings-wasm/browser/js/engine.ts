@@ -34,7 +34,7 @@ export class Engine {
     this.#world = {
       now: () => Date.now(),
       isAlive,
-      hasRoom: () => reserve?.isWholeFor(this.#bytes.knownSize) ?? true,
+      hasRoom: () => reserve?.isWhole ?? true,
       fillRandom: (bytes) => crypto.getRandomValues(bytes),
       reportPanic: (message) => (this.#panic = message),
     };
@@ -74,7 +74,7 @@ export class Engine {
     const reply = await this.#runOnceOpen(sender, request, reserve);
     if (!reserve || !("couldNotGrow" in reply)) return reply;
     const second = await reserve.lendTo(() => this.#runOnceOpen(sender, request));
-    await reserve.refill(this.#bytes.knownSize);
+    await reserve.refill(this.#bytes);
     return second;
   }
 
@@ -83,7 +83,7 @@ export class Engine {
       if (this.#isClosed) return refusal("unavailable", "the store is being closed");
       const failure = this.#database ? undefined : await this.open();
       if (failure) return failure;
-      await toRefill?.refill(this.#bytes.knownSize);
+      await toRefill?.refill(this.#bytes);
       if (this.#database) return this.#run(this.#database, sender, request);
     }
   }

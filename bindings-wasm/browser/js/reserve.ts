@@ -21,22 +21,25 @@ function shareFor(recordsSize: number): number {
 
 export class Reserve {
   #held = 0;
+  /** What the last refill asked for. */
+  #share = SMALLEST_SHARE;
   /** Settles when every refill and loan so far has ended. */
   #turns: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly directory: FileSystemDirectoryHandle) {}
 
-  isWholeFor(recordsSize: number): boolean {
-    return this.#held >= shareFor(recordsSize);
+  /** By the last refill. That the records have grown since says nothing of the quota. */
+  get isWhole(): boolean {
+    return this.#held >= this.#share;
   }
 
   /** Takes as much of its share as there is room for. Never rejects. */
-  refill(recordsSize: number): Promise<void> {
+  refill(records: { knownSize: number }): Promise<void> {
     return this.#inTurn(async () => {
-      const share = shareFor(recordsSize);
-      if (this.#held === share) return;
+      const share = shareFor(records.knownSize);
       let size = share;
-      while (size >= SMALLEST_SHARE && !(await this.#resize(size))) size /= 2;
+      if (this.#held !== share) while (size >= SMALLEST_SHARE && !(await this.#resize(size))) size /= 2;
+      this.#share = share;
     });
   }
 
