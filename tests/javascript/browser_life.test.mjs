@@ -322,10 +322,13 @@ async function keepWriting(writer, few) {
       count++;
     }
   };
-  // Large enough that the journal is often folded.
+  // Large enough that the journal is often folded. Committed, its versions would fill Firefox's quota.
   const pad = async () => {
-    const table = await store.table("pad");
-    for (;;) await table.updateStatistics({ "custom-pad": `${count}`.padEnd(60_000) });
+    for (;;) {
+      const txn = await store.transaction();
+      await txn.updateStatistics("pad", { "custom-pad": `${count}`.padEnd(60_000) });
+      await txn.abort();
+    }
   };
   globalThis.failure = Promise.race([write(1), write(2), pad()]);
   await Promise.race([failure, until(() => count >= few)]);
