@@ -8,7 +8,7 @@ import type { Opener } from "./call.js";
 import type { Connection } from "./connection.js";
 import { failureTo, RECORDS_FILE, readFile, unlessMissing } from "./opfs.js";
 import { type FileToCopy, MEMORY_ROOT, type TableFiles } from "./protocol.js";
-import type { Readable } from "./rows/files.js";
+import { type Readable, readableOf } from "./rows/files.js";
 
 const PIECE_BYTES = 1 << 20;
 /** As in any backup, what is unpacked is private to its user. */
@@ -93,8 +93,7 @@ class Export {
 
 async function openInOpfs(path: string): Promise<Readable | undefined> {
   const file = await unlessMissing(readFile(path));
-  if (!file) return undefined;
-  return { size: file.size, read: async (start, end) => new Uint8Array(await file.slice(start, end).arrayBuffer()) };
+  return file && readableOf(file);
 }
 
 /** Its bytes stream into a Blob, which so depends on no file of the store. A browser keeps a large one on disk. */

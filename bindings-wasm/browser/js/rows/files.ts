@@ -10,6 +10,10 @@ export interface Readable {
   read(start: number, end: number): Soon<Uint8Array<ArrayBuffer>>;
 }
 
+export function readableOf(file: Blob): Readable {
+  return { size: file.size, read: async (start, end) => new Uint8Array(await file.slice(start, end).arrayBuffer()) };
+}
+
 export interface Writable {
   /** Adds to its end. The bytes are only lent. */
   write(bytes: Uint8Array<ArrayBuffer>): void;

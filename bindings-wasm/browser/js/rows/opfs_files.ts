@@ -4,7 +4,7 @@ import { invalid } from "../../../../bindings-js/errors.js";
 import { writeAll } from "../bytes.js";
 import { partsOf, unlessMissing } from "../opfs.js";
 import { onceFree, takeFile } from "../sync_access.js";
-import { type Files, failure, type Readable, type Writable } from "./files.js";
+import { type Files, failure, type Readable, readableOf, type Writable } from "./files.js";
 
 /** A writer's hold on a file can outlast its `close` by a moment, and so can a cleaner's on a directory. */
 const PATIENCE_MS = 1000;
@@ -59,7 +59,7 @@ export class OpfsFiles implements Files {
     const file = await (await parent.getFileHandle(name)).getFile();
     // A file looks empty until its stream is closed. If that is why, this fails and says so.
     if (file.size === 0) await this.flush(path);
-    return { size: file.size, read: async (start, end) => new Uint8Array(await file.slice(start, end).arrayBuffer()) };
+    return readableOf(file);
   }
 
   async sizeOf(path: string): Promise<number | null> {
