@@ -4,14 +4,15 @@ import { answersOf } from "./aggregate.js";
 import type { Context } from "./backend.js";
 import { askInScope } from "./callbacks.js";
 import { fromWire, type Shape, toWire } from "./casing.js";
-import { chunksOf, type Data } from "./data.js";
+import { chunksOf, type Data, isData } from "./data.js";
 import { invalid } from "./errors.js";
 import { operations } from "./generated/shapes.js";
+import { valuesJson } from "./given.js";
 import type { CallTarget, Request, Sender } from "./handle_methods.js";
+import { kindOf } from "./objects.js";
 import { Scan } from "./scan.js";
 
-export { filterJson as filter } from "./given.js";
-export { listed as names } from "./options.js";
+export { listed as names, wholeMilliseconds as milliseconds } from "./options.js";
 
 export function plain(value: unknown): unknown {
   return value;
@@ -33,6 +34,23 @@ export function rows(data: Data, { args, context }: Request, omitsUndefined = fa
 
 export function keyedRows(data: Data, request: Request): void {
   rows(data, request, true);
+}
+
+export function filter(where: unknown): unknown {
+  if (where === undefined || where === null) return undefined;
+  if (typeof where === "string") return { sql: where };
+  if (isData(where) || !["Object", "Map"].includes(kindOf(where))) {
+    throw invalid(`where must be SQL text or an object of columns, not a ${kindOf(where)}`);
+  }
+  return { columns: valuesJson(where, "where") };
+}
+
+export function filterOrKeys(where: unknown, request: Request): unknown {
+  return isData(where) ? keyedRows(where, request) : filter(where);
+}
+
+export function values(given: unknown, _: Request, name: string): unknown {
+  return given === undefined || given === null ? undefined : valuesJson(given, name);
 }
 
 export function progress(callback: Context["progress"], { context }: Request): void {

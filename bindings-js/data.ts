@@ -24,8 +24,20 @@ export interface ArrowTable {
 /** Rows as objects, an Arrow table, a scan, or the bytes of an Arrow IPC stream or file, whole or in pieces. */
 export type Data = Iterable<object> | AsyncIterable<object> | ArrowTable | Uint8Array | ArrayBuffer;
 
-/** For each column a value as in a row, or a list of values, all of which must match. `null` matches NULL. */
-export type Where = Mapping<unknown>;
+/**
+ * SQL text; or for each column a value as in a row, or a list of values, all of which must match. There `null` matches NULL.
+ */
+export type Where = string | Mapping<unknown>;
+
+/** Values as in a row, by name. */
+export type Values = Mapping<unknown>;
+
+/** Whether it is rows, and not a mapping. */
+export function isData(value: unknown): value is Data {
+  if (typeof value !== "object" || value === null || kindOf(value) === "Map") return false;
+  const isArrow = isArrowSchema((value as ArrowTable).schema) && typeof (value as ArrowTable).numRows === "number";
+  return isArrow || kindOf(value) === "ArrayBuffer" || Symbol.iterator in value || Symbol.asyncIterator in value;
+}
 
 /** What is used of `apache-arrow`, which txnstore does not depend on. */
 interface Arrow {

@@ -206,10 +206,12 @@ export class RowWriter {
   }
 }
 
-export function filterJson(where: unknown): string {
+/** For a mapping of columns, or for parameters. `what` is what a message calls it. */
+export function valuesJson(values: unknown, what: string): string {
   const writer = new Writer("mistake");
   const pair = ([name, value]: [string, unknown]) => {
-    return [wellFormed(name, "where"), writer.write(value, `where: column ${JSON.stringify(name)}`, 0)];
+    const subject = `${what}: ${what === "params" ? "" : "column "}${JSON.stringify(name)}`;
+    return [wellFormed(name, what), writer.write(value, subject, 0)];
   };
-  return JSON.stringify(columnsOf(where, "where").map(pair));
+  return JSON.stringify(columnsOf(values, what).map(pair));
 }

@@ -18,7 +18,7 @@ export interface Request {
 }
 
 /** Gives an argument as the backend takes it. What travels beside the arguments it puts in the request. */
-export type Conversion = (value: never, request: Request) => unknown;
+export type Conversion = (value: never, request: Request, name: string) => unknown;
 
 /** Makes the call, and gives the method's result. `request` is a function, since a scan checks nothing until read. */
 export type Sender = (handle: CallTarget, method: string, request: () => Request) => unknown;
@@ -48,11 +48,11 @@ function requestOf({ positional, named }: DataCall, given: unknown[]): Request {
   const options = checked(last, ...Object.keys(named ?? {}));
   const request: Request = { args: {}, context: { signal: options.signal } };
   for (const [place, [name, convert]] of byPlace.entries()) {
-    request.args[name] = convert(given[place] as never, request);
+    request.args[name] = convert(given[place] as never, request, name);
   }
   for (const [name, convert] of Object.entries(named ?? {})) {
     // An option that is null is one that was left out.
-    request.args[name] = convert((options[name] ?? undefined) as never, request);
+    request.args[name] = convert((options[name] ?? undefined) as never, request, name);
   }
   return request;
 }

@@ -16,6 +16,12 @@ export interface WaitOptions extends CallOptions {
   timeoutMs?: number;
 }
 
+/** For a table's write, which is a transaction of its own. */
+export interface CommitOptions extends WaitOptions {
+  /** Shown with its locks, and kept with its commit. */
+  label?: string;
+}
+
 export interface SelectOptions extends CallOptions {
   /** A list of partitions, or a value or a list of values for any of the keys; by default all. */
   partitions?: PartitionsArgument;

@@ -1,13 +1,13 @@
 /** The names that both packages export. */
 
 export type { Answers } from "./aggregate.js";
-export type { Data, Where } from "./data.js";
+export type { Data, Values, Where } from "./data.js";
 export { type ErrorKind, TxnstoreError } from "./errors.js";
 export type * from "./generated/data_calls.js";
 export type * from "./generated/operations.js";
 export type { Accuracy, Directories } from "./hive.js";
 export type { Lock } from "./lock.js";
-export type { CallOptions, Progress, SelectOptions, WaitOptions } from "./options.js";
+export type { CallOptions, CommitOptions, Progress, SelectOptions, WaitOptions } from "./options.js";
 export type { Row } from "./rows.js";
 export type { Scan } from "./scan.js";
 export type { Snapshot } from "./snapshot.js";

@@ -10,6 +10,7 @@ import type {
 import { addDataCalls } from "./handle_methods.js";
 import { plainCopy } from "./objects.js";
 import { listed } from "./options.js";
+import type { Row } from "./rows.js";
 import type { Integer, Mapping } from "./values.js";
 
 export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
@@ -53,6 +54,16 @@ export class Table {
   /** The names of the partitions that hold files, in order. */
   async partitions(): Promise<string[]> {
     return await this.#ops.partitions({ table: this.name });
+  }
+
+  /** All its rows. */
+  toArray<R = Row>(): Promise<R[]> {
+    return this.scan<R>().toArray();
+  }
+
+  /** All its rows, as an Arrow IPC stream. */
+  toIPC(): Promise<Uint8Array> {
+    return this.scan().toIPC();
   }
 
   /** Its commits within the retention, newest first. */

@@ -2,13 +2,13 @@
 
 import type { Answers } from "../aggregate.js";
 import * as by from "../conversions.js";
-import type { Data, Where } from "../data.js";
+import type { Data, Values, Where } from "../data.js";
 import type { DataCalls } from "../handle_methods.js";
-import type { CallOptions, ProgressOptions, SelectOptions } from "../options.js";
+import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from "../options.js";
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Integer } from "../values.js";
+import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
 
 /** What a round of maintenance, or a compaction, did. */
@@ -42,9 +42,44 @@ export interface OverwriteOptions extends AppendOptions {
   partitions?: ReplaceArgument;
 }
 
+export interface DeleteOptions extends CallOptions {
+  /** The values of each `$name` in the SQL. */
+  params?: Values;
+}
+
+export interface UpdateOptions extends CallOptions {
+  /** SQL over the old row, by column. Its result must fit the column exactly. */
+  expressions?: Mapping<string>;
+  /** SQL text, or values for some columns. `"true"` is every row. */
+  where: Where;
+  /** The values of each `$name` in any of the SQL. */
+  params?: Values;
+}
+
 export interface UpsertOptions extends CallOptions {
   /** The key columns. */
   on: string | readonly string[];
+  /** Adds the data's unknown columns to the table. */
+  addColumns?: boolean;
+}
+
+export interface MergeOptions extends CallOptions {
+  /** The key columns. */
+  on: string | readonly string[];
+  /** What a match gets: the data's columns, nothing, some of those columns, or a mapping of columns to SQL. */
+  update?: boolean | readonly string[] | Mapping<string>;
+  /** Whether a row with no match is added. */
+  insert?: boolean;
+  /** SQL: a match is updated only if this holds. */
+  updateIf?: string;
+  /** SQL: a row for which this holds deletes its match, and is never inserted. */
+  deleteIf?: string;
+  /** Of the rows with one key, the one with the greatest value in this column counts. If the table has the column, a row that is no newer than its match changes nothing. */
+  latestBy?: string;
+  /** Adds the data's unknown columns to the table, but for those that only these arguments read. */
+  addColumns?: boolean;
+  /** The values of each `$name` in any of the SQL. */
+  params?: Values;
 }
 
 export interface WriteDirOptions extends CallOptions {
@@ -55,9 +90,19 @@ export interface WriteDirOptions extends CallOptions {
 export interface ScanOptions extends SelectOptions {
   /** These columns, in this order; by default all. */
   columns?: readonly string[];
+  /** Only the rows that match: SQL text, or values for some columns. */
+  where?: Where;
+  /** The values of each `$name` in the SQL. */
+  params?: Values;
+  /** Only the first so many rows. */
+  limit?: Integer;
 }
 
 export interface AggregateOptions extends SelectOptions {
+  /** Only the rows that match. Statistics answer for the files that match wholly or not at all. */
+  where?: Where;
+  /** The values of each `$name` in the SQL. */
+  params?: Values;
   /** With `"scan"`, reads the files and columns whose figures fall short. */
   fallback?: "scan";
 }
@@ -82,18 +127,24 @@ declare module "../store.js" {
 declare module "../table.js" {
   interface Table {
     /** Adds rows, as a transaction's `append` does, and commits. Appends never conflict over rows. */
-    append(data: Data, options?: AppendOptions): Promise<Commit>;
+    append(data: Data, options?: AppendOptions & CommitOptions): Promise<Commit>;
     /** Replaces rows, as a transaction's `overwrite` does, and commits. */
-    overwrite(data: Data, options?: OverwriteOptions): Promise<Commit>;
+    overwrite(data: Data, options?: OverwriteOptions & CommitOptions): Promise<Commit>;
     /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
-    delete(where: Where, options?: CallOptions): Promise<Commit>;
+    delete(where: Where | Data, options?: DeleteOptions & CommitOptions): Promise<Commit>;
+    /** Changes rows, as a transaction's `update` does, and commits. */
+    update(values?: Values | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
     /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
-    upsert(data: Data, options: UpsertOptions): Promise<Commit>;
+    upsert(data: Data, options: UpsertOptions & CommitOptions): Promise<Commit>;
+    /** Applies the data by key, as a transaction's `merge` does, and commits. */
+    merge(data: Data, options: MergeOptions & CommitOptions): Promise<Commit>;
     /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
-    restore(asOf: AsOf, options?: CallOptions): Promise<Commit>;
+    restore(asOf: AsOf, options?: CommitOptions): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = Row>(options?: ScanOptions): Scan<R>;
-    /** As a snapshot's. An answer from statistics reads no file and writes nothing. */
+    /** A scan of its first rows. */
+    head<R = Row>(n?: Integer): Scan<R>;
+    /** As a snapshot's. An answer from statistics reads no file. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** Merges small files now, blocking no reader and no writer. `"minor"` leaves a partition's base as it is. */
     compact(type?: CompactionType, options?: CompactOptions): Promise<Maintenance>;
@@ -106,6 +157,8 @@ declare module "../snapshot.js" {
   interface Snapshot {
     /** The table's rows. They can be read for as long as the snapshot is open. */
     scan<R = Row>(table: string, options?: ScanOptions): Scan<R>;
+    /** A scan of the first rows. */
+    head<R = Row>(table: string, n?: Integer): Scan<R>;
     /** Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`, `max(c)`, and `sum(c)` of integers and decimals. `"` quotes a name. */
     aggregate<const Expression extends string>(table: string, expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** The full paths of the visible data files. Partition columns are in the paths, not the files. */
@@ -125,10 +178,14 @@ declare module "../transaction.js" {
     append(table: string, data: Data, options?: AppendOptions): Promise<void>;
     /** Replaces rows with those of `data`. */
     overwrite(table: string, data: Data, options?: OverwriteOptions): Promise<void>;
-    /** Removes the rows that match. Only the files that hold one are written again. */
-    delete(table: string, where: Where, options?: CallOptions): Promise<void>;
+    /** Removes the rows that match. Only the row groups that hold one are encoded again. */
+    delete(table: string, where: Where | Data, options?: DeleteOptions): Promise<void>;
+    /** Sets some columns of the rows that match. A row moves to the partition that its new values call for. */
+    update(table: string, values?: Values | null, options: UpdateOptions): Promise<void>;
     /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused, as is a row that would erase a value by leaving it out. */
     upsert(table: string, data: Data, options: UpsertOptions): Promise<void>;
+    /** Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows. A match keeps the columns that the data lacks. SQL calls the data's columns `source.c`, and the table's `target.c`. The data may be larger than memory. */
+    merge(table: string, data: Data, options: MergeOptions): Promise<void>;
     /** Locks a partition, and makes a new directory in it for any Parquet writer. The commit records its files. */
     writeDir(table: string, partition?: PartitionArgument | null, options?: WriteDirOptions): Promise<string>;
     /** Records files in the partition's latest `writeDir`, with the caller's own figures. That directory's other files are then no part of the table. */
@@ -143,29 +200,35 @@ export const dataCalls = {
     check: { send: by.asking(0), positional: { }, named: { } },
   },
   Table: {
-    append: { send: by.committing, positional: { data: by.rows, }, named: { addColumns: by.plain, } },
-    overwrite: { send: by.committing, positional: { data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, } },
-    delete: { send: by.committing, positional: { where: by.filter, }, named: { } },
-    upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, } },
-    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { } },
-    scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, } },
-    aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, fallback: by.fallback, } },
+    append: { send: by.committing, positional: { data: by.rows, }, named: { addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    overwrite: { send: by.committing, positional: { data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    delete: { send: by.committing, positional: { where: by.filterOrKeys, }, named: { params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
+    update: { send: by.committing, positional: { values: by.values, }, named: { expressions: by.plain, where: by.filter, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
+    upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    merge: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
+    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { label: by.plain, timeoutMs: by.milliseconds, } },
+    scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
+    head: { send: by.scanning, positional: { n: by.plain, } },
+    aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
     compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
     analyze: { send: by.asking({"partitions":0,"files":0,"rows":0}), positional: { }, named: { partitions: by.plain, progress: by.progress, } },
   },
   Snapshot: {
-    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, } },
-    aggregate: { send: by.answering, positional: { table: by.plain, expressions: by.names, }, named: { partitions: by.plain, fallback: by.fallback, } },
+    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
+    head: { send: by.scanning, positional: { table: by.plain, n: by.plain, } },
+    aggregate: { send: by.answering, positional: { table: by.plain, expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
     files: { send: by.asking(0), positional: { table: by.plain, }, named: { partitions: by.plain, } },
     partitions: { send: by.asking(0), positional: { table: by.plain, } },
     validWriteIds: { send: by.asking(0), positional: { table: by.plain, } },
   },
   Transaction: {
-    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, } },
+    scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
     append: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { addColumns: by.plain, } },
     overwrite: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, } },
-    delete: { send: by.writing(0), positional: { table: by.plain, where: by.filter, }, named: { } },
-    upsert: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, } },
+    delete: { send: by.writing(0), positional: { table: by.plain, where: by.filterOrKeys, }, named: { params: by.values, } },
+    update: { send: by.writing(0), positional: { table: by.plain, values: by.values, }, named: { expressions: by.plain, where: by.filter, params: by.values, } },
+    upsert: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, } },
+    merge: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, params: by.values, } },
     writeDir: { send: by.writing(0), positional: { table: by.plain, partition: by.plain, }, named: { overwrite: by.plain, } },
     addFiles: { send: by.writing(0), positional: { table: by.plain, files: by.files, }, named: { partition: by.plain, } },
   },

@@ -142,7 +142,7 @@ export interface BeginWriteArguments {
   read?: ReadSetArgument | null;
   /** Takes the locks and no write id, for an edit that must first read. */
   lockOnly?: boolean;
-  /** Says that it is part of a delete, an upsert or a restore. */
+  /** Says that it is part of an edit or a restore. */
   edit?: EditArgument | null;
   /** The lock that the same call had to wait for. */
   lockId?: LockIdArgument | null;
@@ -326,8 +326,14 @@ export interface Commit {
   txnId: TxnId;
   /** Its place among the store's commits. If it wrote nothing, that of the latest one. */
   commitNumber: Integer;
-  /** The rows that it wrote, and those that a delete removed. */
+  /** The rows that it wrote, and those that an edit deleted. */
   rows: Integer;
+  /** The rows that it added. */
+  inserted: Integer;
+  /** The rows that an update, an upsert or a merge replaced. */
+  updated: Integer;
+  /** The rows that it removed, with those that it overwrote. */
+  deleted: Integer;
 }
 
 export interface CommitArguments {
@@ -488,11 +494,14 @@ export interface EditArgument {
   operation: EditOperation;
   /** The rows that the commit and the history count for it. */
   rows: Integer;
-  /** The commit that it read. A later write conflicts with it: for a delete in the partitions that it replaces, and otherwise anywhere in the table. */
+  /** The commit that it read. A later write conflicts with it: for a delete or an update in the partitions that it replaces, and otherwise anywhere in the table. */
   readAt: Integer;
+  inserted?: Integer;
+  updated?: Integer;
+  deleted?: Integer;
 }
 
-export type EditOperation = "delete" | "upsert" | "restore";
+export type EditOperation = "delete" | "upsert" | "restore" | "update" | "merge";
 
 /** An aggregate, checked against a table. */
 export interface Expression {
@@ -705,10 +714,14 @@ export interface HistoryEntry {
   timeMs: Integer;
   user: string | null;
   label: string | null;
-  /** `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`. A commit with several kinds of write has them in order, as in `delete+append`. */
+  /** `append`, `overwrite`, `delete`, `update`, `upsert`, `merge`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`. A commit with several kinds of write has them in order, as in `delete+append`. */
   operation: string;
-  /** The rows that it wrote, and those that a delete removed. */
+  /** The rows that it wrote, and those that an edit deleted. */
   rows: Integer;
+  /** As in a commit. These three are none where version 0.1.0 did not count them. */
+  inserted: Integer | null;
+  updated: Integer | null;
+  deleted: Integer | null;
 }
 
 /** What to do to a database, a table or partitions. */

@@ -14,6 +14,10 @@ impl Arguments {
         serde_json::from_str(text).map(Self).map_err(|cause| Error::invalid(format!("unreadable arguments: {cause}")))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub fn remove(&mut self, name: &str) -> Option<Json> {
         self.0.swap_remove(name)
     }

@@ -6,10 +6,10 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use txnstore::{DataType, Error, FileFacts, from_arrow_schema, interrupt, to_arrow_schema};
+use txnstore::{Column, DataType, Error, Given, from_arrow_schema, interrupt, to_arrow_schema};
 
 use crate::calls::{Detached, catching, exception, run};
-use crate::convert::{Object, invalid, to_python};
+use crate::convert::{Object, argument, invalid, to_python};
 use crate::exit::until_exit;
 
 /// An Arrow schema as a mapping of names to type names.
@@ -51,22 +51,50 @@ pub struct Rows {
 
 impl Rows {
     pub fn of_schema(schema: &txnstore::Schema) -> Self {
-        Self { schema: to_arrow_schema(schema).into(), batches: Vec::new() }
+        Self::none_of(to_arrow_schema(schema).into())
     }
 
     pub fn of_batch(batch: RecordBatch) -> Self {
         Self { schema: batch.schema(), batches: vec![batch] }
     }
 
-    /// The schema, the table's definition as JSON, and the row for each file.
-    pub fn of_facts(facts: FileFacts) -> (Self, String, Self) {
-        let files = Self::of_batch(facts.files);
-        (Self { schema: facts.schema, batches: Vec::new() }, serde_json::json!(facts.table).to_string(), files)
+    pub fn none_of(schema: SchemaRef) -> Self {
+        Self { schema, batches: Vec::new() }
     }
 }
 
 #[pymethods]
 impl Rows {
+    /// No rows, of some columns by their names and the names of their types.
+    #[new]
+    fn new(columns: Object) -> PyResult<Self> {
+        Ok(Self::of_schema(&argument("columns", columns)?))
+    }
+
+    /// Each column's values, as people are shown them, with `None` for NULL.
+    fn shown(&self, py: Python<'_>) -> PyResult<Vec<Vec<Option<String>>>> {
+        run(py, || {
+            let mut columns = Vec::new();
+            for (place, Column { data_type, .. }) in from_arrow_schema(&self.schema)?.columns().enumerate() {
+                let cells = self
+                    .batches
+                    .iter()
+                    .flat_map(|batch| (0..batch.num_rows()).map(|row| Given::from_arrow(batch.column(place), row)));
+                let text = |given: Given| (given != Given::Null).then(|| txnstore::shown(&given, data_type));
+                columns.push(cells.map(|cell| cell.map(text)).collect::<Result<_, _>>()?);
+            }
+            Ok(columns)
+        })
+    }
+
+    /// The columns that hold decimals of more than 128 bits, at any depth.
+    fn wide_decimal_columns(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        let schema = from_arrow_schema(&self.schema).map_err(|error| exception(py, &error))?;
+        let is_wide = |part: &DataType| matches!(part, DataType::Decimal { precision: 39.., .. });
+        let columns = schema.columns().filter(|column| column.data_type.contains(&is_wide));
+        Ok(columns.map(|column| column.name.clone()).collect())
+    }
+
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
         schema_capsule(py, &self.schema)
     }
@@ -108,12 +136,8 @@ impl Scan {
         })
     }
 
-    /// The columns that hold decimals of more than 128 bits, at any depth.
-    fn wide_decimal_columns(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        let schema = from_arrow_schema(&self.0.schema()).map_err(|error| exception(py, &error))?;
-        let is_wide = |part: &DataType| matches!(part, DataType::Decimal { precision: 39.., .. });
-        let columns = schema.columns().filter(|column| column.data_type.contains(&is_wide));
-        Ok(columns.map(|column| column.name.clone()).collect())
+    fn names(&self) -> Vec<String> {
+        self.0.schema().fields().iter().map(|field| field.name().clone()).collect()
     }
 
     /// The table's name, and the numbers of columns and of files.

@@ -1,18 +1,22 @@
 //! The warehouse's data calls, with Python's objects for arguments.
 
+use std::time::Duration;
+
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use serde_json::Value as Json;
 use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Target};
-use txnstore::{Data, Error, ErrorKind, Filter, Result};
+use txnstore::interchange::rows::LeftOut;
+use txnstore::{Data, Error, ErrorKind, Filter, Result, Values};
 
 use crate::arrow::Scan;
 use crate::calls::{Detached, exception, hold_back, run};
-use crate::convert::{answers, json_to_python, plain, to_python};
-use crate::filter::filter;
+use crate::convert::{answers, json_to_python, plain, seconds, to_python};
+use crate::filter::{filter, values};
 use crate::source::{Prepared, Source};
 
-/// One object for each of a call's parameters, in their order.
+/// One object for each of a call's parameters, in their order; and then for a table's write its label and its timeout.
 pub type Objects<'py> = Vec<Bound<'py, PyAny>>;
 
 /// They are converted beforehand, since taking the GIL back for each could mean a wait for each.
@@ -21,6 +25,8 @@ struct Arguments<'a> {
     plain: Vec<(&'static str, Json)>,
     rows: Option<Prepared>,
     filter: Option<Filter>,
+    values: Vec<(&'static str, Values)>,
+    timeout: Option<Duration>,
     progress: Option<&'a Py<PyAny>>,
 }
 
@@ -30,10 +36,19 @@ pub fn data_call<'py>(py: Python<'py>, target: Target, name: &str, given: Object
     for (parameter, object) in call.parameters().zip(&given) {
         match parameter.kind {
             Kind::Plain => arguments.plain.push((parameter.name(), plain(parameter.name(), object)?)),
-            Kind::Rows => arguments.rows = Some(object.extract::<Source>()?.prepare(|| target.table_for_write())?),
-            Kind::Filter => arguments.filter = Some(filter(object)?),
+            // A `Source` is a tuple.
+            Kind::Rows | Kind::FilterOrRows if object.is_instance_of::<PyTuple>() => {
+                arguments.rows = Some(object.extract::<Source>()?.prepare(|| target.table_for_write())?);
+            }
+            Kind::Rows => return Err(exception(py, &missing())),
+            Kind::Filter | Kind::FilterOrRows => arguments.filter = filter(object)?,
+            Kind::Values => arguments.values.push((parameter.name(), values(parameter.name(), object)?)),
             Kind::Progress => arguments.progress = (!object.is_none()).then(|| object.as_unbound()),
         }
+    }
+    if let Some([label, timeout]) = given.get(call.parameters().count()..) {
+        arguments.plain.push(("label", plain("label", label)?));
+        arguments.timeout = seconds(timeout)?;
     }
     match run(py, move || call.run(target, &mut arguments))? {
         Outcome::Json(json) => json_to_python(py, &json),
@@ -47,12 +62,24 @@ impl<'a> Host<'a> for Arguments<'a> {
         self.plain.iter_mut().find(|(given, _)| *given == name).map(|(_, json)| json.take())
     }
 
-    fn rows(&mut self, _: Target<'_>) -> Result<Data<'a>> {
+    fn rows(&mut self, _: Target<'_>, _: LeftOut) -> Result<Data<'a>> {
         self.rows.take().ok_or_else(missing)?.into_data()
     }
 
-    fn filter(&mut self, _: &str, _: Target<'_>) -> Result<Filter> {
-        self.filter.take().ok_or_else(missing)
+    fn filter(&mut self, _: &str) -> Result<Option<Filter>> {
+        Ok(self.filter.take())
+    }
+
+    fn has_rows(&self) -> bool {
+        self.rows.is_some()
+    }
+
+    fn values(&mut self, name: &str) -> Result<Values> {
+        self.values.iter().find(|(given, _)| *given == name).map(|(_, values)| values.clone()).ok_or_else(missing)
+    }
+
+    fn timeout(&mut self) -> Result<Option<Duration>> {
+        Ok(self.timeout)
     }
 
     fn progress(&mut self) -> Callback<'a> {

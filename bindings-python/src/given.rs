@@ -58,7 +58,7 @@ pub fn wanted(object: Object) -> PyResult<Wanted> {
             Unpacked::Objects(objects, nan) => return items_of(&objects, nan, depth).map(Wanted::Values),
             Unpacked::Narrow(floats) => return Ok(Wanted::Given(given(&floats, Nan::Number)?.narrow())),
             Unpacked::Column(arrays) => return Ok(Wanted::Column(arrays)),
-            Unpacked::Scalar(arrays) => return rows_of(&arrays).map(Wanted::Values),
+            Unpacked::Scalar(arrays) => return Ok(Wanted::One(rows_of(&arrays)?.pop().unwrap_or_default())),
         }
         depth += 1;
     }

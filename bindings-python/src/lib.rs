@@ -30,7 +30,7 @@ mod _native {
     #[pymodule_export]
     use crate::command::run_command;
     #[pymodule_export]
-    use crate::dataset::FileReader;
+    use crate::dataset::{Batches, Facts, FileReader};
     #[pymodule_export]
     use crate::snapshot::{Snapshot, Transaction};
     #[pymodule_export]

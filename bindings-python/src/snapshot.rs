@@ -5,6 +5,8 @@ use crate::arrow::Rows;
 use crate::calls::{Detached, run};
 use crate::convert::{Object, argument, statistics, to_python};
 use crate::data_calls::{Objects, data_call};
+use crate::dataset::Facts;
+use crate::filter::filter_with_params;
 
 fn name(table: Object) -> PyResult<String> {
     argument("table", table)
@@ -48,9 +50,17 @@ impl Snapshot {
         to_python(py, &run(py, || self.0.list_statistics(&table))?)
     }
 
-    fn file_facts(&self, py: Python<'_>, table: Object, partitions: Object) -> PyResult<(Rows, String, Rows)> {
-        let (table, partitions) = (name(table)?, argument("partitions", partitions)?);
-        run(py, || self.0.file_facts(&table, partitions)).map(Rows::of_facts)
+    fn file_facts(
+        &self,
+        py: Python<'_>,
+        table: Object,
+        partitions: Object,
+        filter: Object,
+        params: Object,
+    ) -> PyResult<Facts> {
+        let (table, partitions, filter) =
+            (name(table)?, argument("partitions", partitions)?, filter_with_params(filter, params)?);
+        run(py, || self.0.file_facts(&table, partitions, filter.as_ref())).map(Facts)
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {

@@ -5,6 +5,8 @@ use crate::arrow::Rows;
 use crate::calls::{Detached, run};
 use crate::convert::{Object, argument};
 use crate::data_calls::{Objects, data_call};
+use crate::dataset::Facts;
+use crate::filter::filter_with_params;
 
 #[pyclass(frozen, module = "txnstore._native")]
 pub struct Table(Detached<txnstore::Table>);
@@ -33,8 +35,8 @@ impl Table {
         data_call(py, Target::Table(&self.0), call, given)
     }
 
-    fn file_facts(&self, py: Python<'_>, partitions: Object) -> PyResult<(Rows, String, Rows)> {
-        let partitions = argument("partitions", partitions)?;
-        run(py, || self.0.file_facts(partitions)).map(Rows::of_facts)
+    fn file_facts(&self, py: Python<'_>, partitions: Object, filter: Object, params: Object) -> PyResult<Facts> {
+        let (partitions, filter) = (argument("partitions", partitions)?, filter_with_params(filter, params)?);
+        run(py, || self.0.file_facts(partitions, filter.as_ref())).map(Facts)
     }
 }

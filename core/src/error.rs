@@ -304,7 +304,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// "; did you mean …?" for the known name that is nearest to a wrong one, if any is near.
-pub(crate) fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let wrong: String = wrong.chars().take(200).collect::<String>().to_lowercase();
     known
         .into_iter()

@@ -85,7 +85,7 @@ pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 pub use self::{
     copying::copy_records,
     engine::Engine,
-    error::{Carried, Reason, catch_panics_with, panic_text, quoted, without_panic},
+    error::{Carried, Reason, catch_panics_with, panic_text, quoted, suggestion, without_panic},
     extensible::Extensible,
     host::{Caller, Doorbell, Host},
     moving::{Destination, move_records},

@@ -25,6 +25,10 @@ pub const DEPTH: usize = 32;
 pub const ITEMS: usize = 100_000;
 /// Items in the longest list or mapping that any call takes, which is a statistic's value of one byte an item.
 pub const LONGEST_LIST: usize = LONG_TEXT_BYTES;
+/// Bytes in one SQL text.
+pub const SQL_BYTES: usize = 1 << 20;
+/// Levels of nesting in one SQL expression. A run of `and`s, or of `or`s, is one level.
+pub const SQL_DEPTH: usize = 100;
 /// Rows or bytes in one file or one report of figures, which keeps their sums within 64 bits.
 pub const LARGEST_COUNT: u64 = 1 << 50;
 /// Bytes in a string or binary bound that is stored. A longer one is unknown.

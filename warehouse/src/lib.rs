@@ -24,8 +24,10 @@ mod columns;
 #[doc(hidden)]
 pub mod data_calls;
 mod edit;
+mod expression;
 #[doc(hidden)]
 pub mod files;
+mod filter;
 mod guard;
 mod handles;
 #[doc(hidden)]
@@ -33,6 +35,7 @@ pub mod interchange;
 mod other_formats;
 mod parallel;
 mod read;
+mod sql;
 mod upkeep;
 mod write;
 
@@ -42,18 +45,22 @@ pub use {arrow_array, arrow_schema};
 
 pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
 #[doc(hidden)]
-pub use self::columns::{about_column, build::column_from_given, given::Given};
-pub use self::edit::Where;
-#[doc(hidden)]
-pub use self::edit::{
-    filter::{Filter, Wanted},
-    gaps::Omitted,
+pub use self::columns::{
+    about_column, build::column_from_given, given::Given, layouts, shown::shown, values::value_at,
 };
+#[doc(hidden)]
+pub use self::edit::gaps::Omitted;
+pub use self::edit::merge::{MergeOptions, MergeUpdate};
+pub use self::edit::update::Update;
+#[doc(hidden)]
+pub use self::filter::Wanted;
+pub use self::filter::{Filter, Values, Where};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
+pub use self::read::aggregates::AggregateOptions;
 #[doc(hidden)]
 pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
 #[doc(hidden)]
-pub use self::read::facts::FileFacts;
+pub use self::read::file_facts::FileFacts;
 #[doc(hidden)]
 #[cfg(unix)]
 pub use self::read::loose::LooseFile;

@@ -69,6 +69,10 @@ fn damage(sound: &[u8], end: usize, dice: &mut SmallRng) -> Vec<u8> {
     bytes
 }
 
+fn values_of(rows: &RecordBatch) -> Vec<txnstore::Given> {
+    (0..rows.num_rows()).map(|row| txnstore::Given::from_arrow(rows.column(0), row).unwrap()).collect()
+}
+
 #[test]
 fn no_damage_to_parquet_is_a_panic() {
     let (file, mut dice, mut refused) = (NamedTempFile::new().unwrap(), SmallRng::seed_from_u64(1), 0);
@@ -85,7 +89,7 @@ fn no_damage_to_parquet_is_a_panic() {
                 }
                 let sound = parquet(&rows, properties);
                 let read = read_parquet(&file, &sound).unwrap();
-                assert_eq!(&arrow_cast::cast(read[0].column(0), rows.column(0).data_type()).unwrap(), rows.column(0));
+                assert_eq!(values_of(&read[0]), values_of(&rows));
 
                 let footer_bytes = u32::from_le_bytes(*sound[sound.len() - 8..].first_chunk().unwrap());
                 let end_of_pages = sound.len() - 8 - footer_bytes as usize;

@@ -4,13 +4,15 @@ mod input;
 mod pages;
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use heck::{ToLowerCamelCase, ToSnakeCase};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::{Callback, DataCall, Handle, Host, Outcome as Returned, Target};
-use txnstore::interchange::rows::RowOptions;
+use txnstore::interchange::rows::{LeftOut, RowOptions};
 use txnstore::interchange::{ipc, sent};
-use txnstore::{Data, Error, Filter, Progress, Result, Value, from_arrow_schema};
+use txnstore::{Data, Error, Filter, Progress, Result, Value, Values, from_arrow_schema};
 
 pub use self::input::{Chunk, NextChunk};
 use self::pages::Pages;
@@ -74,17 +76,19 @@ pub fn schema_of(mut given: Arguments) -> Result<Json> {
     Ok(schema.columns().map(|column| json!([column.name, column.data_type])).collect())
 }
 
+/// As `conversions.ts` sends it.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SentFilter {
+    Sql(String),
+    /// JSON.
+    Columns(String),
+}
+
 struct Running<'a> {
     call: Call<'a>,
     /// Why the data broke off. Arrow's stream would pass on only the words of that error.
     failure: &'a Cell<Option<Error>>,
-}
-
-impl<'a> Running<'a> {
-    fn data(&mut self, on: Target<'_>, is_upsert: bool) -> Result<Data<'a>> {
-        let options = RowOptions { is_stream: self.call.arguments.flag("isStream")?, is_upsert };
-        input::read(self.call.next_chunk, self.failure, options, || on.table_for_write())
-    }
 }
 
 impl<'a> Host<'a> for Running<'a> {
@@ -96,18 +100,30 @@ impl<'a> Host<'a> for Running<'a> {
         name.to_lower_camel_case()
     }
 
-    fn rows(&mut self, on: Target<'_>) -> Result<Data<'a>> {
-        self.data(on, false)
+    fn rows(&mut self, on: Target<'_>, left_out: LeftOut) -> Result<Data<'a>> {
+        let options = RowOptions { is_stream: self.call.arguments.flag("isStream")?, left_out };
+        input::read(self.call.next_chunk, self.failure, options, || on.table_for_write())
     }
 
-    fn keyed_rows(&mut self, on: Target<'_>) -> Result<Data<'a>> {
-        self.data(on, true)
+    fn filter(&mut self, name: &str) -> Result<Option<Filter>> {
+        match self.call.arguments.take(name)? {
+            Some(SentFilter::Sql(text)) => Ok(Some(text.as_str().into())),
+            Some(SentFilter::Columns(json)) => Ok(Some(Filter::of_columns(sent::values(sent::parse(&json)?)?))),
+            None => Ok(None),
+        }
     }
 
-    fn filter(&mut self, name: &str, on: Target<'_>) -> Result<Filter> {
-        let text = self.call.arguments.text(&self.spelling(name))?;
-        let table = on.table_for_write()?;
-        sent::filter(sent::parse(&text)?, &table)
+    fn has_rows(&self) -> bool {
+        self.call.arguments.has("isStream")
+    }
+
+    fn values(&mut self, name: &str) -> Result<Values> {
+        let json: Option<String> = self.call.arguments.take(name)?;
+        json.map_or(Ok(Values::default()), |json| sent::values(sent::parse(&json)?))
+    }
+
+    fn timeout(&mut self) -> Result<Option<Duration>> {
+        self.call.arguments.timeout()
     }
 
     fn progress(&mut self) -> Callback<'a> {

@@ -1,14 +1,13 @@
 //! A scan's rows as JSON columns, with the forms that tell JavaScript how to read them.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
+use arrow_array::types::UInt64Type;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_cast::cast;
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType as Arrow, TimeUnit};
-use serde::ser::{Error as _, Serialize, Serializer};
+use arrow_schema::DataType as Arrow;
+use serde::ser::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
-use txnstore::{Batches, Column, DataType, Error, ErrorKind, Result, Value, from_arrow_schema};
+use txnstore::layouts::{counts, doubles};
+use txnstore::{Batches, Column, DataType, Error, ErrorKind, Result, Value, from_arrow_schema, value_at};
 
 /// A page is about this large, so that making objects of it holds the event loop only briefly.
 const PAGE_CELLS: usize = 32_768;
@@ -61,15 +60,14 @@ impl Serialize for Cells {
         match self.0.data_type() {
             Arrow::Utf8 => return out.collect_seq(self.0.as_string::<i32>()),
             Arrow::Int8 | Arrow::Int16 | Arrow::Int32 | Arrow::Int64 | Arrow::Date32 | Arrow::Timestamp(..) => {
-                let counts = cast(&self.0, &Arrow::Int64).map_err(S::Error::custom)?;
-                let counts = counts.as_primitive::<Int64Type>();
+                let counts = counts(&self.0);
                 if counts.values().iter().copied().all(is_safe) {
-                    return out.collect_seq(counts);
+                    return out.collect_seq(&counts);
                 }
             }
             _ => {}
         }
-        cells(&self.0).map_err(S::Error::custom)?.serialize(out)
+        cells(&self.0).serialize(out)
     }
 }
 
@@ -101,42 +99,31 @@ fn float(value: f64) -> Json {
     if value.is_finite() { value.into() } else { Value::Float(value).to_string().into() }
 }
 
-fn cells(array: &dyn Array) -> Result<Vec<Json>, ArrowError> {
+fn cells(array: &dyn Array) -> Vec<Json> {
     let nulls = array.logical_nulls();
-    let each = |cell: &mut dyn FnMut(usize) -> Result<Json, ArrowError>| {
+    let each = |cell: &mut dyn FnMut(usize) -> Json| {
         let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
-        (0..array.len()).map(|row| if is_null(row) { Ok(Json::Null) } else { cell(row) }).collect()
+        (0..array.len()).map(|row| if is_null(row) { Json::Null } else { cell(row) }).collect()
     };
-    let bytes = |bytes: &[u8]| Ok(Value::Binary(bytes.to_vec()).to_string().into());
     match array.data_type() {
-        Arrow::Boolean => each(&mut |row| Ok(array.as_boolean().value(row).into())),
-        Arrow::Utf8 => each(&mut |row| Ok(array.as_string::<i32>().value(row).into())),
-        Arrow::Binary => each(&mut |row| bytes(array.as_binary::<i32>().value(row))),
-        Arrow::FixedSizeBinary(_) => each(&mut |row| bytes(array.as_fixed_size_binary().value(row))),
-        Arrow::UInt64 => each(&mut |row| Ok(integer(array.as_primitive::<UInt64Type>().value(row).into()))),
-        Arrow::List(_) => each(&mut |row| cells(&array.as_list::<i32>().value(row)).map(Json::Array)),
-        Arrow::FixedSizeList(..) => each(&mut |row| cells(&array.as_fixed_size_list().value(row)).map(Json::Array)),
-        Arrow::Map(..) => each(&mut |row| cells(&array.as_map().value(row)).map(Json::Array)),
+        Arrow::Boolean => each(&mut |row| array.as_boolean().value(row).into()),
+        Arrow::Utf8 => each(&mut |row| array.as_string::<i32>().value(row).into()),
+        Arrow::UInt64 => each(&mut |row| integer(array.as_primitive::<UInt64Type>().value(row).into())),
+        Arrow::List(_) => each(&mut |row| cells(&array.as_list::<i32>().value(row)).into()),
+        Arrow::FixedSizeList(..) => each(&mut |row| cells(&array.as_fixed_size_list().value(row)).into()),
+        Arrow::Map(..) => each(&mut |row| cells(&array.as_map().value(row)).into()),
         Arrow::Struct(_) => {
-            let mut fields =
-                array.as_struct().columns().iter().map(|field| cells(field)).collect::<Result<Vec<_>, _>>()?;
-            each(&mut |row| Ok(fields.iter_mut().map(|field| field[row].take()).collect()))
-        }
-        Arrow::Time32(_) | Arrow::Time64(_) => {
-            let nanos = cast(&cast(array, &Arrow::Time64(TimeUnit::Nanosecond))?, &Arrow::Int64)?;
-            each(&mut |row| Ok(Value::Time(nanos.as_primitive::<Int64Type>().value(row).into()).to_string().into()))
+            let mut fields: Vec<_> = array.as_struct().columns().iter().map(|field| cells(field)).collect();
+            each(&mut |row| fields.iter_mut().map(|field| field[row].take()).collect())
         }
         floats if floats.is_floating() => {
-            let floats = cast(array, &Arrow::Float64)?;
-            each(&mut |row| Ok(float(floats.as_primitive::<Float64Type>().value(row))))
+            let floats = doubles(array);
+            each(&mut |row| float(floats.value(row)))
         }
-        counts if counts.is_integer() || counts.is_temporal() => {
-            let counts = cast(array, &Arrow::Int64)?;
-            each(&mut |row| Ok(integer(counts.as_primitive::<Int64Type>().value(row).into())))
+        whole if whole.is_integer() || matches!(whole, Arrow::Date32 | Arrow::Timestamp(..) | Arrow::Duration(_)) => {
+            let counts = counts(array);
+            each(&mut |row| integer(counts.value(row).into()))
         }
-        _ => {
-            let decimals = ArrayFormatter::try_new(array, &FormatOptions::default())?;
-            each(&mut |row| decimals.value(row).try_to_string().map(Json::String))
-        }
+        _ => each(&mut |row| value_at(array, row).map(|value| value.to_string()).into()),
     }
 }

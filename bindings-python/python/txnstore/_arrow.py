@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
@@ -52,6 +52,14 @@ def source_of(data: Data) -> Source:
         f"the data must be a pandas, Polars, PyArrow or DuckDB table, or another Arrow stream, "
         f"not a {type(data).__name__}{advice}"
     )
+
+
+def filter_or_source(where: Any) -> Any:
+    """Rows, if it is a frame. Anything else is for the native side to take as a filter, or to refuse."""
+    is_frame = hasattr(where, "__arrow_c_stream__") or type(where).__name__ in ("LazyFrame", "DataFrame")
+    if isinstance(where, tuple):
+        return list(where)
+    return source_of(where) if is_frame and not isinstance(where, Mapping) else where
 
 
 def _read(data: Any) -> Source | None:

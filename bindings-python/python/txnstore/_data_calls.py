@@ -5,14 +5,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native as native
-from ._arrow import source_of
+from ._arrow import filter_or_source, source_of
 from ._results import Commit, Progress, Record, reporter
 from ._scan import Scan
-from ._types import AsOf, Data, Partition, Partitions, Replace, checked_fallback, listed
+from ._types import AsOf, Data, Partition, Partitions, Replace, Where, checked_fallback, listed
 
 
 class Maintenance(Record):
@@ -97,36 +97,82 @@ class Store:
 class Table:
     _native: native.Table
 
-    def append(self, data: Data, *, add_columns: bool = False) -> Commit:
-        """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows."""
-        return Commit(**self._native.data_call("append", [source_of(data), add_columns]))
+    def append(self, data: Data, *, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows.
 
-    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False) -> Commit:
-        """Replaces rows, as :meth:`Transaction.overwrite` does, and commits."""
-        return Commit(**self._native.data_call("overwrite", [source_of(data), partitions, add_columns]))
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("append", [source_of(data), add_columns, label, timeout]))
 
-    def delete(self, where: Mapping[str, Any]) -> Commit:
-        """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed."""
-        return Commit(**self._native.data_call("delete", [where]))
+    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Replaces rows, as :meth:`Transaction.overwrite` does, and commits.
 
-    def upsert(self, data: Data, *, on: Iterable[str]) -> Commit:
-        """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits."""
-        return Commit(**self._native.data_call("upsert", [source_of(data), listed(on)]))
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("overwrite", [source_of(data), partitions, add_columns, label, timeout]))
 
-    def restore(self, as_of: AsOf) -> Commit:
+    def delete(self, where: Where | Data, *, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed.
+
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("delete", [filter_or_source(where), params, label, timeout]))
+
+    def update(self, values: Mapping[str, Any] | None = None, *, expressions: Mapping[str, str] | None = None, where: Where, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Changes rows, as :meth:`Transaction.update` does, and commits.
+
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("update", [values, expressions, where, params, label, timeout]))
+
+    def upsert(self, data: Data, on: Iterable[str], *, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits.
+
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("upsert", [source_of(data), listed(on), add_columns, label, timeout]))
+
+    def merge(self, data: Data, on: Iterable[str], *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Applies the data by key, as :meth:`Transaction.merge` does, and commits.
+
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("merge", [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, params, label, timeout]))
+
+    def restore(self, as_of: AsOf, *, label: str | None = None, timeout: float | None = None) -> Commit:
         """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
 
         The custom statistics that were committed with rows go back with them.
+
+        Args:
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("restore", [as_of]))
+        return Commit(**self._native.data_call("restore", [as_of, label, timeout]))
 
-    def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
+    def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, limit: int | None = None) -> Scan:
         """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""
-        return Scan(self._native.data_call("scan", [listed(columns), partitions]))
+        return Scan(self._native.data_call("scan", [listed(columns), partitions, where, params, limit]))
 
-    def aggregate(self, expressions: Iterable[str], *, partitions: Partitions | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
-        """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file and writes nothing."""
-        return dict(self._native.data_call("aggregate", [listed(expressions), partitions, checked_fallback(fallback)]))
+    def head(self, n: int = 10) -> Scan:
+        """A scan of its first rows."""
+        return Scan(self._native.data_call("head", [n]))
+
+    def aggregate(self, expressions: Iterable[str], *, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
+        """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file."""
+        return dict(self._native.data_call("aggregate", [listed(expressions), partitions, where, params, checked_fallback(fallback)]))
 
     def compact(self, type: Literal["major", "minor"] = "major", *, partitions: Partitions | None = None, progress: Callable[[Progress], object] | None = None) -> Maintenance:
         """Merges small files now, blocking no reader and no writer. :meth:`Store.maintain` deletes the old ones.
@@ -146,22 +192,34 @@ class Table:
 class Snapshot:
     _native: native.Snapshot
 
-    def scan(self, table: str, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None) -> Scan:
-        """The table's rows as a lazy Arrow stream, which needs no PyArrow."""
-        return Scan(self._native.data_call("scan", table, [listed(columns), partitions]))
+    def scan(self, table: str, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, limit: int | None = None) -> Scan:
+        """The table's rows as a lazy Arrow stream, which needs no PyArrow.
 
-    def aggregate(self, table: str, expressions: Iterable[str], *, partitions: Partitions | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
+        Args:
+            where: Only the rows that match: SQL text, or values for some columns.
+            params: The values of each ``$name`` in the SQL.
+            limit: Only the first so many rows.
+        """
+        return Scan(self._native.data_call("scan", table, [listed(columns), partitions, where, params, limit]))
+
+    def head(self, table: str, n: int = 10) -> Scan:
+        """A scan of the first rows."""
+        return Scan(self._native.data_call("head", table, [n]))
+
+    def aggregate(self, table: str, expressions: Iterable[str], *, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
         """Exact aggregates from statistics, by expression, with ``None`` where SQL gives NULL.
 
         Args:
             expressions: ``count(*)``, ``count(c)``, ``min(c)``, ``max(c)``, and ``sum(c)`` of
                 integers and decimals. ``"`` quotes a name.
+            where: Only the rows that match. Statistics answer for the files that match wholly or not at all.
+            params: The values of each ``$name`` in the SQL.
             fallback: With ``"scan"``, reads the files and columns whose figures fall short.
 
         Raises:
             StatsUnavailableError: The statistics cannot answer exactly.
         """
-        return dict(self._native.data_call("aggregate", table, [listed(expressions), partitions, checked_fallback(fallback)]))
+        return dict(self._native.data_call("aggregate", table, [listed(expressions), partitions, where, params, checked_fallback(fallback)]))
 
     def files(self, table: str, *, partitions: Partitions | None = None) -> list[str]:
         """The absolute paths or URLs of the visible data files. Partition columns are in the paths."""
@@ -203,21 +261,56 @@ class Transaction:
         """
         self._txn.data_call("overwrite", table, [source_of(data), partitions, add_columns])
 
-    def delete(self, table: str, where: Mapping[str, Any]) -> None:
-        """Removes the rows that match. Only the files that hold one are written again.
+    def delete(self, table: str, where: Where | Data, *, params: Mapping[str, Any] | None = None) -> None:
+        """Removes the rows that match. Only the row groups that hold one are encoded again.
 
         Args:
-            where: For each column a value, or a list or a column of values, all of which must match.
-                ``None`` matches NULL.
+            where: SQL text; or for each column a value, or a list or a column of values, all of which must
+                match, where ``None`` matches NULL; or a frame whose rows are the keys to delete.
+            params: The values of each ``$name`` in the SQL.
         """
-        self._txn.data_call("delete", table, [where])
+        self._txn.data_call("delete", table, [filter_or_source(where), params])
 
-    def upsert(self, table: str, data: Data, *, on: Iterable[str]) -> None:
+    def update(self, table: str, values: Mapping[str, Any] | None = None, *, expressions: Mapping[str, str] | None = None, where: Where, params: Mapping[str, Any] | None = None) -> None:
+        """Sets some columns of the rows that match. A row moves to the partition that its new values call for.
+
+        Args:
+            values: Plain values, by column. ``"a.b"`` is a field of a struct.
+            expressions: SQL over the old row, by column. Its result must fit the column exactly.
+            where: SQL text, or values for some columns. ``"true"`` is every row.
+            params: The values of each ``$name`` in any of the SQL.
+        """
+        self._txn.data_call("update", table, [values, expressions, where, params])
+
+    def upsert(self, table: str, data: Data, on: Iterable[str], *, add_columns: bool = False) -> None:
         """Adds rows, and removes those, in any partition, that have the same values in the ``on`` columns.
 
         Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
+
+        Args:
+            add_columns: Adds the data's unknown columns to the table.
         """
-        self._txn.data_call("upsert", table, [source_of(data), listed(on)])
+        self._txn.data_call("upsert", table, [source_of(data), listed(on), add_columns])
+
+    def merge(self, table: str, data: Data, on: Iterable[str], *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, params: Mapping[str, Any] | None = None) -> None:
+        """Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows.
+
+        A match keeps the columns that the data lacks. SQL calls the data's columns ``source.c``, and the
+        table's ``target.c``. The data may be larger than memory.
+
+        Args:
+            on: The key columns.
+            update: What a match gets: the data's columns, nothing, some of those columns, or a
+                mapping of columns to SQL.
+            insert: Whether a row with no match is added.
+            update_if: SQL: a match is updated only if this holds.
+            delete_if: SQL: a row for which this holds deletes its match, and is never inserted.
+            latest_by: Of the rows with one key, the one with the greatest value in this column counts.
+                If the table has the column, a row that is no newer than its match changes nothing.
+            add_columns: Adds the data's unknown columns to the table, but for those that only these arguments read.
+            params: The values of each ``$name`` in any of the SQL.
+        """
+        self._txn.data_call("merge", table, [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, params])
 
     def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
         """A new directory for any Parquet writer.

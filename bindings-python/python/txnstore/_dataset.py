@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._arrow import require_pyarrow
+from ._file_reader import Listing, only_batch
 
 if TYPE_CHECKING:
     import pyarrow.dataset
 
 
-def to_dataset(
-    facts: tuple[_native.Rows, str, _native.Rows], store: _native.Store
-) -> pyarrow.dataset.FileSystemDataset:
+def to_dataset(listing: Listing, store: _native.Store, chosen: list[int] | None = None) -> pyarrow.dataset.FileSystemDataset:
+    """Of the files at these places; by default of all."""
     pa = require_pyarrow("a dataset")
     from ._table_dataset import TableDataset
 
-    schema, definition, files = facts
-    return TableDataset(pa.schema(schema), definition, pa.RecordBatchReader.from_stream(files).read_next_batch(), store)
+    files, bounds = listing.files, only_batch(listing.facts.bounds())
+    if chosen is not None:
+        files, bounds = [files[place] for place in chosen], bounds.take(pa.array(chosen, pa.int64()))
+    return TableDataset(pa.schema(listing.facts.schema()), listing.definition, files, bounds, store)

@@ -26,16 +26,16 @@ def split_objects(data: polars.DataFrame | polars.LazyFrame) -> tuple[Any, dict[
     return frame, objects
 
 
-def to_frame(scan: _native.Scan) -> polars.DataFrame:
+def to_frame(rows: _native.Rows) -> polars.DataFrame:
     # Polars panics on these, so they are looked for first.
-    for name in scan.wide_decimal_columns():
+    for name in rows.wide_decimal_columns():
         message = (
             f"Polars cannot hold column {name!r}, whose decimals have more than 38 digits; "
             "use to_arrow, or leave it out with columns"
         )
         raise InvalidArgumentError(message, context={"column": name})
     try:
-        return polars.DataFrame(scan.collect())
+        return polars.DataFrame(rows)
     except polars.exceptions.PolarsError as error:
         message = f"Polars cannot hold a column ({error}); use to_arrow, or leave it out with columns"
         raise InvalidArgumentError(message) from error

@@ -31,12 +31,18 @@ class Commit:
 
     Attributes:
         commit_number: Its place among the store's commits.
-        rows: The rows that it wrote, and those that a delete removed.
+        rows: The rows that it wrote, and those that an edit deleted.
+        inserted: The rows that it added.
+        updated: The rows that an update, an upsert or a merge replaced.
+        deleted: The rows that it removed, with those that it overwrote.
     """
 
     txn_id: int
     commit_number: int
     rows: int
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 class Scan:
     """A table's rows at one snapshot: a lazy Arrow stream that can be read more than once.
 
-    DuckDB reads it by its variable's name, and Polars with ``polars.DataFrame(scan)``. It keeps its
-    snapshot from being collected, and fails once that snapshot has been closed.
+    It keeps its snapshot from being collected, and fails once that snapshot has been closed.
     """
 
     def __init__(self, native: _native.Scan) -> None:
@@ -59,7 +58,7 @@ class Scan:
         """
         from . import _polars
 
-        return _polars.to_frame(self._native)
+        return _polars.to_frame(self._native.collect())
 
     def __repr__(self) -> str:
         table, columns, files = self._native.summary()

@@ -1,15 +1,21 @@
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _data_calls, _native
 from ._arrow import to_schema
 from ._dataset import to_dataset
+from ._engine_files import EngineFiles
+from ._file_reader import Listing
 from ._results import Statistic, to_statistics
-from ._types import Partitions
+from ._types import Partitions, Where
 
 if TYPE_CHECKING:
+    import duckdb
+    import pandas
+    import polars
     import pyarrow
     import pyarrow.dataset
 
@@ -38,12 +44,71 @@ class Snapshot(_data_calls.Snapshot):
         """The last commit that it sees."""
         return self._native.commit_number()
 
-    def dataset(self, table: str, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:
-        """The table as a PyArrow dataset, which DuckDB and Polars prune by partition and by each file's bounds.
+    def scan_duckdb(
+        self,
+        table: str,
+        connection: duckdb.DuckDBPyConnection | None = None,
+        *,
+        columns: Iterable[str] | None = None,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> duckdb.DuckDBPyRelation:
+        """The table as a relation of this connection, or of DuckDB's default one.
+
+        DuckDB reads the files itself where it can. The relation, and any made from it, keep the snapshot from
+        being collected. ``where`` also skips the files that DuckDB would have to open.
+        """
+        from . import _duckdb
+
+        return _duckdb.to_relation(EngineFiles.choose(self, table, columns, partitions, where, params), connection)
+
+    def scan_polars(
+        self,
+        table: str,
+        *,
+        columns: Iterable[str] | None = None,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> polars.LazyFrame:
+        """The table as a Polars ``LazyFrame``, which is to Polars as :meth:`scan_duckdb` is to DuckDB."""
+        from . import _polars_scan
+
+        return _polars_scan.to_lazy_frame(EngineFiles.choose(self, table, columns, partitions, where, params))
+
+    def sql(self, query: str, *, params: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyRelation:
+        """A DuckDB relation for one ``SELECT``, in which this snapshot's tables go by their names."""
+        from . import _duckdb_queries
+
+        return _duckdb_queries.run(self, query, params)
+
+    def to_arrow(self, table: str) -> pyarrow.Table:
+        """All the table's rows, as a PyArrow table."""
+        return self.scan(table).to_arrow()
+
+    def to_pandas(self, table: str) -> pandas.DataFrame:
+        """All the table's rows, as :meth:`Scan.to_pandas` gives them."""
+        return self.scan(table).to_pandas()
+
+    def to_polars(self, table: str) -> polars.DataFrame:
+        """All the table's rows, as a Polars frame."""
+        return self.scan(table).to_polars()
+
+    def dataset(
+        self,
+        table: str,
+        *,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> pyarrow.dataset.FileSystemDataset:
+        """The table as a PyArrow dataset, which PyArrow prunes by partition and by each file's bounds.
 
         Use it while the snapshot is open: it pins nothing itself.
         """
-        return to_dataset(self._native.file_facts(table, partitions), self._store._native)
+        facts = self._native.file_facts(table, partitions, where, params)
+        return to_dataset(Listing.of(facts, where, params), self._store._native)
 
     def schema(self, table: str) -> pyarrow.Schema:
         """The table's columns, partition keys included."""

@@ -6,15 +6,19 @@ import functools
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _data_calls, _native
 from ._errors import Error, InvalidArgumentError
+from ._file_reader import Doubts
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
 from ._types import ArrowSchema, AsOf, Partition, Partitions, listed
 from .operations import LockType, Operations
+
+if TYPE_CHECKING:
+    import duckdb
 
 _MEMORY = ":memory:"
 _open_stores: weakref.WeakSet[_native.Store] = weakref.WeakSet()
@@ -88,6 +92,7 @@ class Store(_data_calls.Store):
         self._native = native
         self._origin = origin
         self.ops = Operations(native.call)
+        self._doubts: dict[Any, Doubts] = {}
         _open_stores.add(native)
 
     def create_table(
@@ -178,6 +183,10 @@ class Store(_data_calls.Store):
             NotFoundError: ``as_of`` is past the retention.
         """
         return Snapshot(self._native.read(listed(tables), as_of), self)
+
+    def sql(self, query: str, *, params: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyRelation:
+        """As :meth:`Snapshot.sql`, with a snapshot that lasts as long as the relation."""
+        return self.read().sql(query, params=params)
 
     def locked(
         self,

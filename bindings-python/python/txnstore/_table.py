@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 from . import _data_calls, _native
 from ._arrow import to_schema
 from ._dataset import to_dataset
+from ._file_reader import Listing
+from ._preview import Preview
 from ._results import Statistic, to_statistics
-from ._types import Partitions, listed
+from ._types import Partitions, Where, listed
 from .operations import HistoryEntry
 
 if TYPE_CHECKING:
+    import duckdb
+    import pandas
+    import polars
     import pyarrow
     import pyarrow.dataset
 
+    from ._snapshot import Snapshot
     from ._store import Store
 
 
@@ -53,9 +59,54 @@ class Table(_data_calls.Table):
         """Its commits within the retention, newest first."""
         return self._store.ops.history(self.name, limit=limit)
 
-    def dataset(self, *, partitions: Partitions | None = None) -> pyarrow.dataset.FileSystemDataset:
+    def scan_duckdb(
+        self,
+        connection: duckdb.DuckDBPyConnection | None = None,
+        *,
+        columns: Iterable[str] | None = None,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> duckdb.DuckDBPyRelation:
+        """As :meth:`Snapshot.scan_duckdb`, with a snapshot that lasts as long as the relation."""
+        return self._snapshot().scan_duckdb(self.name, connection, columns=columns, partitions=partitions, where=where, params=params)
+
+    def scan_polars(
+        self,
+        *,
+        columns: Iterable[str] | None = None,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> polars.LazyFrame:
+        """As :meth:`Snapshot.scan_polars`, with a snapshot that lasts as long as the frame."""
+        return self._snapshot().scan_polars(self.name, columns=columns, partitions=partitions, where=where, params=params)
+
+    def to_arrow(self) -> pyarrow.Table:
+        """All its rows, as a PyArrow table."""
+        return self.scan().to_arrow()
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """All its rows, as :meth:`Scan.to_pandas` gives them."""
+        return self.scan().to_pandas()
+
+    def to_polars(self) -> polars.DataFrame:
+        """All its rows, as a Polars frame."""
+        return self.scan().to_polars()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.scan().__arrow_c_stream__(requested_schema)
+
+    def dataset(
+        self,
+        *,
+        partitions: Partitions | None = None,
+        where: Where | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> pyarrow.dataset.FileSystemDataset:
         """As :meth:`Snapshot.dataset`. It stays readable for the retention period."""
-        return to_dataset(self._native.file_facts(partitions), self._store._native)
+        facts = self._native.file_facts(partitions, where, params)
+        return to_dataset(Listing.of(facts, where, params), self._store._native)
 
     def partitions(self) -> list[str]:
         """The names of the partitions that hold files, in order."""
@@ -100,6 +151,9 @@ class Table(_data_calls.Table):
             names = {partition: listed(its) or () for partition, its in names.items()}
         return bool(self._call("drop_partition_statistics", names=names))
 
+    def _snapshot(self) -> Snapshot:
+        return self._store.read([self.name])
+
     def _call(self, operation: str, **arguments: Any) -> Any:
         return self._store.call(operation, {"table": self.name, **arguments})
 
@@ -107,4 +161,10 @@ class Table(_data_calls.Table):
         return type(self._store).table, (self._store, self.name)
 
     def __repr__(self) -> str:
+        return Preview.of(self).text()
+
+    def _repr_html_(self) -> str:
+        return Preview.of(self).html()
+
+    def _title(self) -> str:
         return f"<txnstore.Table {self.name} in {self._store._origin.target!r}>"

@@ -6,7 +6,6 @@ files are on this machine and it is sure to read them rightly. Otherwise it is t
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from pyarrow import dataset, fs
 
 from . import _native
 from ._file_copies import file_system_of_copies
-from ._file_reader import BATCH_ROWS, FileReader, files_in
+from ._file_reader import BATCH_ROWS, Definition, File, FileReader
 from ._pruning import Pruner, mentioned, narrowed
 
 _PARQUET = dataset.ParquetFileFormat()
@@ -29,11 +28,11 @@ _POSITIONAL_OPTIONS = ["batch_size", "batch_readahead", "fragment_readahead", "f
 class TableDataset(dataset.FileSystemDataset):
     _scan_options: dict[str, Any]
 
-    def __init__(self, schema: pa.Schema, definition: str, facts: Any, store: _native.Store | None) -> None:
-        self._facts, self._files = facts, files_in(facts)
+    def __init__(self, schema: pa.Schema, definition: Definition, files: list[File], facts: Any, store: _native.Store | None) -> None:
+        self._facts, self._files = facts, files
         self._is_local = all(file.path.startswith("/") for file in self._files)
         self._reader = FileReader(definition, None if self._is_local else store)
-        self._pruner = Pruner(schema, json.loads(definition)["partition_keys"], facts)
+        self._pruner = Pruner(schema, definition.partition_keys, facts)
         self._copies = file_system_of_copies(self._reader, self._files, schema)
         self._system = fs.LocalFileSystem() if self._is_local else self._copies
         self._is_vetted = not self._is_local
@@ -88,7 +87,7 @@ class TableDataset(dataset.FileSystemDataset):
         return super()._with_filter_attached()  # type: ignore[misc]
 
     def __reduce__(self) -> Any:
-        return _unpickle, (self.schema, self._reader, self._facts, self._with_own_filter(None))
+        return _unpickle, (self.schema, self._reader, self._files, self._facts, self._with_own_filter(None))
 
     def _with_own_filter(self, wanted: Any) -> Any:
         return super()._scanner_options({"filter": wanted})["filter"]  # type: ignore[misc]
@@ -125,6 +124,6 @@ def _needed(names: list[str], columns: Any, wanted: Any) -> list[str]:
     return [name for name in names if name in used]
 
 
-def _unpickle(schema: pa.Schema, reader: FileReader, facts: Any, wanted: Any) -> Any:
-    whole = TableDataset(schema, reader.definition, facts, None)
+def _unpickle(schema: pa.Schema, reader: FileReader, files: list[File], facts: Any, wanted: Any) -> Any:
+    whole = TableDataset(schema, reader.definition, files, facts, None)
     return whole if wanted is None else whole.filter(wanted)

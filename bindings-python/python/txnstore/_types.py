@@ -28,6 +28,9 @@ Partition: TypeAlias = str | Mapping[str, Any]
 Partitions: TypeAlias = Sequence[Partition] | Mapping[str, Any]
 """A list of partitions, or a value or a list of values for any of the keys."""
 
+Where: TypeAlias = str | Mapping[str, Any]
+"""SQL text, or for each column a value or a list of values."""
+
 AsOf: TypeAlias = int | datetime.datetime
 """A commit number, or a time with its zone."""
 

@@ -13,7 +13,7 @@ from ._results import Record
 CompactionState: TypeAlias = Literal["initiated", "working", "ready for cleaning", "succeeded", "failed", "attempted"]
 CompactionType: TypeAlias = Literal["minor", "major"]
 DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_txn"]
-EditOperation: TypeAlias = Literal["delete", "upsert", "restore"]
+EditOperation: TypeAlias = Literal["delete", "upsert", "restore", "update", "merge"]
 FileAction: TypeAlias = Literal["read", "write", "delete"]
 Function: TypeAlias = Literal["count", "min", "max", "sum"]
 HiveChange: TypeAlias = Literal["create", "drop", "alter"]
@@ -87,8 +87,11 @@ class EditArgument(TypedDict, total=False):
     rows: int
     """The rows that the commit and the history count for it."""
     read_at: int
-    """The commit that it read. A later write conflicts with it: for a delete in the partitions that it replaces,
-    and otherwise anywhere in the table."""
+    """The commit that it read. A later write conflicts with it: for a delete or an update in the partitions that it
+    replaces, and otherwise anywhere in the table."""
+    inserted: int
+    updated: int
+    deleted: int
 
 
 class AddFilesArgument(TypedDict, total=False):
@@ -434,10 +437,15 @@ class HistoryEntry(Record):
     user: str | None
     label: str | None
     operation: str
-    """``append``, ``overwrite``, ``delete``, ``upsert``, ``restore``, ``adopt``, ``rename``, ``update_statistics``
-    or ``drop_statistics``. A commit with several kinds of write has them in order, as in ``delete+append``."""
+    """``append``, ``overwrite``, ``delete``, ``update``, ``upsert``, ``merge``, ``restore``, ``adopt``, ``rename``,
+    ``update_statistics`` or ``drop_statistics``. A commit with several kinds of write has them in order, as in
+    ``delete+append``."""
     rows: int
-    """The rows that it wrote, and those that a delete removed."""
+    """The rows that it wrote, and those that an edit deleted."""
+    inserted: int | None
+    """As in a commit. These three are none where version 0.1.0 did not count them."""
+    updated: int | None
+    deleted: int | None
 
 
 class TableStatistics(Record):
@@ -583,7 +591,13 @@ class Commit(Record):
     commit_number: int
     """Its place among the store's commits. If it wrote nothing, that of the latest one."""
     rows: int
-    """The rows that it wrote, and those that a delete removed."""
+    """The rows that it wrote, and those that an edit deleted."""
+    inserted: int
+    """The rows that it added."""
+    updated: int
+    """The rows that an update, an upsert or a merge replaced."""
+    deleted: int
+    """The rows that it removed, with those that it overwrote."""
 
 
 class ReportedFiles(Record):
@@ -2066,7 +2080,7 @@ class Operations:
             read: What the transaction has read. If nothing, an overwrite moves its snapshot up to its lock. With
                 it, ``lock_only`` is a conflict if those partitions have changed since the snapshot.
             lock_only: Takes the locks and no write id, for an edit that must first read.
-            edit: Says that it is part of a delete, an upsert or a restore.
+            edit: Says that it is part of an edit or a restore.
             lock_id: The lock that the same call had to wait for.
             scope: Ends a new transaction when the calling process dies. The number tells its threads apart.
         """

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -17,10 +17,10 @@ from pyspark.sql.types import StructField, StructType
 
 from ._arrow import source_of
 from ._errors import InvalidArgumentError
-from ._file_reader import FileReader, files_in
+from ._file_reader import FileReader, Listing
 from ._snapshot import Snapshot
 from ._transaction import Transaction
-from ._types import Partitions, Replace, listed
+from ._types import Partitions, Replace, Where, listed
 
 __all__ = ["append", "overwrite", "read"]
 
@@ -43,14 +43,15 @@ def read(
     *,
     columns: Iterable[str] | None = None,
     partitions: Partitions | None = None,
+    where: Where | None = None,
+    params: Mapping[str, Any] | None = None,
 ) -> DataFrame:
     """A table's rows at a snapshot. They can be read while it is open, and for the retention period after.
 
-    Spark pushes no filter down to it, so ``columns`` and ``partitions`` are the way to read less.
+    Spark pushes no filter down to it, so ``columns``, ``partitions`` and ``where`` are the way to read less.
     """
     origin = snapshot._store._shareable_origin()
-    _, definition, facts = snapshot._native.file_facts(table, partitions)
-    files = files_in(pa.RecordBatchReader.from_stream(facts).read_next_batch())
+    _, definition, files = Listing.of(snapshot._native.file_facts(table, partitions, where, params), where, params)
     chosen = snapshot.scan(table, columns=listed(columns), partitions=[]).to_arrow().schema
     shown = StructType([_spark_field(field) for field in chosen])
     sent = to_arrow_schema(shown)

@@ -36,6 +36,11 @@ fn kind_of(size: Option<u64>) -> EntryKind {
 }
 
 impl Disk for Files {
+    /// Chromium keeps what a stream has written in such a file, until the stream is closed.
+    fn is_unfinished(&self, name: &str) -> bool {
+        name.ends_with(".crswap")
+    }
+
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         call("createDirectory", &[path])
     }

@@ -18,6 +18,7 @@ use self::host::{Reply, ask};
 #[unsafe(no_mangle)]
 extern "C" fn prepare(number: u32) {
     files::number_drafts_from(u64::from(number) << 32);
+    files::tell_time_with(|| ask("now", json!([])).and_then(Reply::parsed).unwrap_or_default());
     interrupt::install(host::is_stopped);
     host::catch_traps();
 }

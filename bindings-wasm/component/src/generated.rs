@@ -514,15 +514,19 @@ data_calls! {
         append(data) -> String;
         overwrite(data) -> String;
         delete() -> String;
+        update() -> String;
         upsert(data) -> String;
+        merge(data) -> String;
         restore() -> String;
         scan() -> tables::Scan;
+        head() -> tables::Scan;
         aggregate() -> String;
         compact() -> String;
         analyze() -> String;
     }
     snapshot {
         scan() -> tables::Scan;
+        head() -> tables::Scan;
         aggregate() -> String;
         files() -> String;
         partitions() -> String;
@@ -532,7 +536,9 @@ data_calls! {
         append(data) -> String;
         overwrite(data) -> String;
         delete() -> String;
+        update() -> String;
         upsert(data) -> String;
+        merge(data) -> String;
         write_dir() -> String;
         add_files() -> String;
     }

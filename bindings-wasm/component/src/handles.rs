@@ -20,7 +20,7 @@ pub fn create_table(store: &txnstore::Store, name: String, arguments: Option<Str
 }
 
 pub fn snapshot(store: &txnstore::Store, arguments: Option<String>) -> Result<Snapshot> {
-    let mut given = Arguments::parse(arguments, &["tables", "as_of"])?;
+    let mut given = Arguments::parse(arguments, &["tables", "as_of"], &[])?;
     match (given.take("tables")?, given.take("as_of")?) {
         (tables, Some(as_of)) => store.read_as_of(tables, as_of),
         (tables, None) => store.read(tables),
@@ -28,7 +28,7 @@ pub fn snapshot(store: &txnstore::Store, arguments: Option<String>) -> Result<Sn
 }
 
 pub fn transaction(store: &txnstore::Store, arguments: Option<String>) -> Result<Transaction> {
-    let mut given = Arguments::parse(arguments, &["tables", "lock", "partitions", "label"])?;
+    let mut given = Arguments::parse(arguments, &["tables", "lock", "partitions", "label"], &["partitions"])?;
     store.transaction(TransactionOptions {
         tables: given.take("tables")?,
         lock: given.take("lock")?,
@@ -39,7 +39,7 @@ pub fn transaction(store: &txnstore::Store, arguments: Option<String>) -> Result
 }
 
 pub fn update_statistics(txn: &Transaction, table: &str, arguments: Option<String>) -> Result<()> {
-    let mut given = Arguments::parse(arguments, &["values", "expect"])?;
+    let mut given = Arguments::parse(arguments, &["values", "expect"], &[])?;
     txn.update_statistics(table, given.take("values")?, given.take("expect")?)
 }
 

@@ -22,6 +22,7 @@ pub struct Store {
 
 impl Store {
     pub fn open(path: &str) -> Result<Self> {
+        txnstore::files::tell_time_with(crate::host::now_ms);
         let directory = (path != MEMORY).then_some(path);
         let records = Arc::new(Records::open(directory)?);
         let volume: Arc<dyn Volume> = match directory {

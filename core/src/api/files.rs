@@ -60,7 +60,7 @@ arguments!(
         /// Takes the locks and no write id, for an edit that must first read.
         #[serde(default)]
         pub lock_only: bool,
-        /// Says that it is part of a delete, an upsert or a restore.
+        /// Says that it is part of an edit or a restore.
         pub edit: Option<Edit>,
         /// The lock that the same call had to wait for.
         pub lock_id: Option<LockId>,
@@ -73,9 +73,15 @@ arguments!(
         pub operation: EditOperation,
         /// The rows that the commit and the history count for it.
         pub rows: u64,
-        /// The commit that it read. A later write conflicts with it: for a delete in the partitions that
-        /// it replaces, and otherwise anywhere in the table.
+        /// The commit that it read. A later write conflicts with it: for a delete or an update in the
+        /// partitions that it replaces, and otherwise anywhere in the table.
         pub read_at: CommitNumber,
+        #[serde(default)]
+        pub inserted: u64,
+        #[serde(default)]
+        pub updated: u64,
+        #[serde(default)]
+        pub deleted: u64,
     }
 
     pub struct AddFiles {

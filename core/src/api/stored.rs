@@ -22,9 +22,9 @@ macro_rules! alike {
 }
 
 alike!(Audit, StoredAudit: creator, created_ms, last_modifier, last_modified_ms);
-alike!(Commit, Committed: txn_id, commit_number, rows);
+alike!(Commit, Committed: txn_id, commit_number, rows, inserted, updated, deleted);
 alike!(DataFile { _extensible }, File: name, size, row_count, columns, all_columns);
-alike!(Edit { _extensible }, StagedEdit: operation, rows, read_at);
+alike!(Edit { _extensible }, StagedEdit: operation, rows, read_at, inserted, updated, deleted);
 alike!(HiveColumn { _extensible }, StoredColumn: name, r#type, comment);
 
 pub(crate) fn convert_all<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> Vec<U> {

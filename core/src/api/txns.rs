@@ -122,8 +122,17 @@ results!(
         pub txn_id: TxnId,
         /// Its place among the store's commits. If it wrote nothing, that of the latest one.
         pub commit_number: CommitNumber,
-        /// The rows that it wrote, and those that a delete removed.
+        /// The rows that it wrote, and those that an edit deleted.
         pub rows: u64,
+        /// The rows that it added.
+        #[serde(default)]
+        pub inserted: u64,
+        /// The rows that an update, an upsert or a merge replaced.
+        #[serde(default)]
+        pub updated: u64,
+        /// The rows that it removed, with those that it overwrote.
+        #[serde(default)]
+        pub deleted: u64,
     }
 
     /// A transaction that is open or aborted.
@@ -162,11 +171,15 @@ results!(
         pub time_ms: u64,
         pub user: Option<String>,
         pub label: Option<String>,
-        /// `append`, `overwrite`, `delete`, `upsert`, `restore`, `adopt`, `rename`, `update_statistics` or `drop_statistics`.
-        /// A commit with several kinds of write has them in order, as in `delete+append`.
+        /// `append`, `overwrite`, `delete`, `update`, `upsert`, `merge`, `restore`, `adopt`, `rename`, `update_statistics`
+        /// or `drop_statistics`. A commit with several kinds of write has them in order, as in `delete+append`.
         pub operation: String,
-        /// The rows that it wrote, and those that a delete removed.
+        /// The rows that it wrote, and those that an edit deleted.
         pub rows: u64,
+        /// As in a commit. These three are none where version 0.1.0 did not count them.
+        pub inserted: Option<u64>,
+        pub updated: Option<u64>,
+        pub deleted: Option<u64>,
     }
 );
 

@@ -94,7 +94,7 @@ impl Snapshot {
 
     /// The names of the partitions that hold files, in order.
     pub fn partitions(&self, table: &str) -> Result<Vec<String>> {
-        block_on(self.session().here()?.partitions(table))
+        self.session().partitions(table)
     }
 
     /// The write ids that it sees of a table, in Hive's text form.

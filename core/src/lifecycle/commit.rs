@@ -1,12 +1,13 @@
 //! Committing: look for conflicts in every table, then apply to every table.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
 use super::{abort, close, publish, writes};
 use crate::compaction::initiator;
 use crate::prelude::*;
 use crate::records::{
-    Change, CustomUpdate, Effect, OPEN_TXNS, Outcome, Report, Selection, TABLES, TOUCHES, TXN_TABLES, Table,
+    Change, CustomUpdate, Effect, OPEN_TXNS, Outcome, Report, RowCounts, Selection, TABLES, TOUCHES, TXN_TABLES, Table,
     TableSchema, Txn, WriteSet, Written,
 };
 use crate::segments::staging::{self, Staged};
@@ -98,11 +99,10 @@ fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
     for table in tables {
         changes.extend(apply_to_table(db, txn, commit_number, table)?);
     }
-    let commit = Commit {
-        txn_id: txn.id,
-        commit_number,
-        rows: changes.iter().map(|change| change.rows).fold(0, u64::saturating_add),
-    };
+    let rows = changes.iter().map(|change| change.rows).fold(0, u64::saturating_add);
+    let RowCounts { inserted, updated, deleted } =
+        changes.iter().filter_map(|change| change.counts).fold(RowCounts::default(), Add::add);
+    let commit = Commit { txn_id: txn.id, commit_number, rows, inserted, updated, deleted };
     if !changes.is_empty() {
         history::record(db, commit_number, Some(txn), changes)?;
     }
@@ -132,7 +132,7 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     if let Some(update) = custom {
         custom::unstage(db, txn.id, table.id);
         update.apply(db, table.id, txn.holder.author(), commit)?;
-        change.get_or_insert_with(|| Change { table: table.id, operation: "update_statistics".into(), rows: 0 });
+        change.get_or_insert_with(|| Change::of_no_rows(table.id, "update_statistics"));
     }
     write_sets::record(db, table.id, commit, &write_set)?;
     Ok(change)

@@ -3,7 +3,7 @@
 use crate::catalog::schemas;
 use crate::compaction::initiator;
 use crate::prelude::*;
-use crate::records::{Change, Debris, LIVE, Segment, Selection, Table, TableSchema, WriteSet};
+use crate::records::{Change, Debris, LIVE, RowCounts, Segment, Selection, Table, TableSchema, WriteSet};
 use crate::segments;
 use crate::segments::staging::Staged;
 use crate::statistics::managed;
@@ -80,18 +80,24 @@ pub(super) fn publish(
         return Ok(None);
     }
     let mut figures = managed::Update::begin(db, table, commit)?;
+    let mut counts = RowCounts::default();
     for (partition, name, _) in staged.finished() {
+        let mut deleted = 0;
         if name.is_base() {
             for replaced in segments::live_in(db, table.id, partition)? {
+                deleted = replaced.rows().saturating_add(deleted);
                 segments::retire(db, table.id, partition, replaced, commit)?;
             }
         }
         let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
         segments::add(db, table.id, partition, &segment)?;
         figures.written(db, partition, name, &segment.files)?;
+        if !staged.counts_its_own_rows(name.high) {
+            counts = counts + RowCounts { inserted: segment.rows(), updated: 0, deleted };
+        }
     }
     staged.remove(db);
     figures.finish(db);
     let (operation, rows) = staged.summary();
-    Ok(Some(Change { table: table.id, operation, rows }))
+    Ok(Some(Change { table: table.id, operation, rows, counts: staged.edited_rows().map(|edited| edited + counts) }))
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::Deserializer;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::{Value as Json, json};
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::Value as Json;
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -91,23 +91,6 @@ impl<'de> Visitor<'de> for &mut Check {
             None => Ok(false),
         })
     }
-}
-
-/// Holds the digits of a number in what [`parse_keeping_digits`] gives.
-pub const DIGITS: &str = "\0digits";
-
-/// As [`parse`], with each number as an object that has its text under [`DIGITS`], so that none is rounded.
-pub fn parse_keeping_digits(text: &str) -> Result<Json> {
-    // For the place of a syntax error in the user's own text.
-    serde_json::from_str::<IgnoredAny>(text)
-        .map_err(|cause| Error::invalid(format!("the JSON is not valid: {cause}")))?;
-    let (mut marked, mut copied) = (String::new(), 0);
-    for number in numbers(text.as_bytes()) {
-        marked += &text[copied..number.start];
-        copied = number.end;
-        marked += &json!({DIGITS: &text[number]}).to_string();
-    }
-    parse((marked + &text[copied..]).into())
 }
 
 /// serde_json would make a float of `-0`, and of an integer that is too wide.

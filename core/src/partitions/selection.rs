@@ -61,6 +61,11 @@ impl Partitioning {
         }
     }
 
+    /// Gives a test of whether a partition, by its name, is among these.
+    pub fn selects(&self, partitions: &Partitions) -> Result<impl Fn(&str) -> bool + use<>> {
+        self.select(Some(partitions)).map(|selection| move |partition: &str| selection.matches(partition))
+    }
+
     fn select_matching(&self, wanted: &BTreeMap<String, OneOrMany>) -> Result<Selection> {
         if wanted.is_empty() {
             return Err(Error::invalid("an empty mapping selects no key; name one, or leave partitions out"));

@@ -43,6 +43,12 @@ pub(crate) struct StagedEdit {
     pub operation: EditOperation,
     pub rows: u64,
     pub read_at: CommitNumber,
+    #[serde(default)]
+    pub inserted: u64,
+    #[serde(default)]
+    pub updated: u64,
+    #[serde(default)]
+    pub deleted: u64,
 }
 
 /// What was sent ahead of its request.
@@ -55,6 +61,11 @@ pub(crate) enum Sent {
 impl Segment {
     pub fn size(&self) -> u64 {
         self.files.iter().fold(0, |size, file| size.saturating_add(file.size))
+    }
+
+    /// Of the files whose rows were counted.
+    pub fn rows(&self) -> u64 {
+        self.files.iter().filter_map(|file| file.row_count).fold(0, u64::saturating_add)
     }
 
     /// Whether it belongs in [`EMPTY_BASES`]. A table with no partitions keeps its base, whose name holds no value.

@@ -139,6 +139,12 @@ pub(crate) struct Committed {
     pub txn_id: TxnId,
     pub commit_number: CommitNumber,
     pub rows: u64,
+    #[serde(default)]
+    pub inserted: u64,
+    #[serde(default)]
+    pub updated: u64,
+    #[serde(default)]
+    pub deleted: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -166,6 +172,34 @@ pub(crate) struct Change {
     pub table: TableId,
     pub operation: String,
     pub rows: u64,
+    /// None if the writer did not count them.
+    #[serde(default)]
+    pub counts: Option<RowCounts>,
+}
+
+impl Change {
+    pub fn of_no_rows(table: TableId, operation: &str) -> Self {
+        Self { table, operation: operation.to_owned(), rows: 0, counts: Some(RowCounts::default()) }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RowCounts {
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+}
+
+impl std::ops::Add for RowCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            inserted: self.inserted.saturating_add(other.inserted),
+            updated: self.updated.saturating_add(other.updated),
+            deleted: self.deleted.saturating_add(other.deleted),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

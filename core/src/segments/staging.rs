@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use crate::prelude::*;
-use crate::records::{Debris, DirectoryName, Effect, File, STAGED_FILES, Selection, StagedWrite, WRITES};
+use crate::records::{
+    Debris, DirectoryName, Effect, File, RowCounts, STAGED_FILES, Selection, StagedEdit, StagedWrite, WRITES,
+};
 
 impl EditOperation {
     fn name(self) -> &'static str {
@@ -13,6 +15,8 @@ impl EditOperation {
             Self::Delete => "delete",
             Self::Upsert => "upsert",
             Self::Restore => "restore",
+            Self::Update => "update",
+            Self::Merge => "merge",
         }
     }
 }
@@ -94,8 +98,30 @@ impl Staged {
 
     /// The commits that were read by the edits which depend on the whole table.
     pub fn whole_table_reads(&self) -> impl Iterator<Item = CommitNumber> {
-        let edits = self.writes.values().filter(|write| write.is_finished).filter_map(|write| write.edit.as_ref());
-        edits.filter(|edit| edit.operation != EditOperation::Delete).map(|edit| edit.read_at)
+        let goes_row_by_row =
+            |edit: &StagedEdit| matches!(edit.operation, EditOperation::Delete | EditOperation::Update);
+        self.edits().filter(move |edit| !goes_row_by_row(edit)).map(|edit| edit.read_at)
+    }
+
+    fn edits(&self) -> impl Iterator<Item = &StagedEdit> {
+        self.writes.values().filter(|write| write.is_finished).filter_map(|write| write.edit.as_ref())
+    }
+
+    /// The files of an edit also hold rows that it left as they were. A restore counts as an overwrite does.
+    pub fn counts_its_own_rows(&self, id: WriteId) -> bool {
+        let edit = self.writes.get(&id).and_then(|write| write.edit.as_ref());
+        edit.is_some_and(|edit| edit.operation != EditOperation::Restore)
+    }
+
+    /// What those writes counted. None if one changed rows, and did not say how.
+    pub fn edited_rows(&self) -> Option<RowCounts> {
+        self.edits().filter(|edit| edit.operation != EditOperation::Restore).try_fold(
+            RowCounts::default(),
+            |all, edit| {
+                let own = RowCounts { inserted: edit.inserted, updated: edit.updated, deleted: edit.deleted };
+                (edit.rows == 0 || own != RowCounts::default()).then_some(all + own)
+            },
+        )
     }
 
     /// What the history calls these writes, and their rows. One that did nothing is named only if all did nothing.

@@ -52,7 +52,8 @@ impl<P: Platform> Session<P> {
                 // The store keeps no outcome of a commit that wrote nothing.
                 ErrorKind::NoSuchTxn if state.unknown.is_some() && !state.has_written => {
                     let (_, commit_number) = state.opened.unwrap_or_default();
-                    return self.end_locked(state, Ok(Commit { txn_id, commit_number, rows: 0 }));
+                    let nothing = Commit { txn_id, commit_number, rows: 0, inserted: 0, updated: 0, deleted: 0 };
+                    return self.end_locked(state, Ok(nothing));
                 }
                 ErrorKind::OutcomeUnknown => state.unknown = Some(error.with("txn_id", txn_id)),
                 _ => return Err(state.unknown.clone().unwrap_or(error)),

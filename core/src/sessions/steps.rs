@@ -95,6 +95,7 @@ steps!(KeptSession, Session as &Self {
     commit_number() -> CommitNumber;
     require_open() -> ();
     list_files(table: &str, partitions: Option<Partitions>, figures: bool) -> FileListing;
+    partitions(table: &str) -> Vec<String>;
     plan_aggregate(table: &str, expressions: Vec<String>, partitions: Option<Partitions>) -> AggregatePlan;
     table_info(table: &str) -> TableInfo;
     table_for_write(table: &str) -> TableInfo;

@@ -17,7 +17,7 @@ pub struct WriteSpec {
     pub overwrite: bool,
     /// What an overwrite replaces. A partitioned table must say.
     pub replace: Option<Replace>,
-    /// Says that it is part of a delete, an upsert or a restore.
+    /// Says that it is part of an edit or a restore.
     pub edit: Option<Edit>,
 }
 

@@ -7,7 +7,7 @@ use crate::db::identity;
 use crate::error::Reason;
 use crate::location::Location;
 use crate::prelude::*;
-use crate::records::{Change, Kind, SCHEMAS, TABLES, Table, TableName, TableSchema, UNREGISTERED};
+use crate::records::{Change, Kind, RowCounts, SCHEMAS, TABLES, Table, TableName, TableSchema, UNREGISTERED};
 use crate::statistics::foreign;
 use crate::txns::{history, write_ids};
 
@@ -42,7 +42,9 @@ fn create_managed(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<
                 .because(Reason::NeedsFiles)
         };
         let all = adoption::adopt(db, &table, schema, commit, args.adopted.ok_or_else(unread)?, args.figures_txn)?;
-        changes.push(Change { table: table.id, operation: "adopt".into(), rows: all.row_count.unwrap_or_default() });
+        let rows = all.row_count.unwrap_or_default();
+        let counts = Some(RowCounts { inserted: rows, ..RowCounts::default() });
+        changes.push(Change { table: table.id, operation: "adopt".into(), rows, counts });
     }
     history::record(db, commit, None, changes)?;
     write_ids::inherit(db, &table)?;

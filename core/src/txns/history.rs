@@ -30,7 +30,7 @@ pub(crate) fn record(db: &mut Db, commit: CommitNumber, txn: Option<&Txn>, chang
 /// Makes a commit of a change that needs no transaction.
 pub(crate) fn record_catalog_change(db: &mut Db, table: TableId, operation: &str) -> Result<CommitNumber> {
     let commit = db.next_commit();
-    record(db, commit, None, vec![Change { table, operation: operation.to_owned(), rows: 0 }]).map(|()| commit)
+    record(db, commit, None, vec![Change::of_no_rows(table, operation)]).map(|()| commit)
 }
 
 /// Who made a commit and when, if that is still known.
@@ -49,10 +49,21 @@ pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
     let (mut commit_number, mut listed) = (LAST_CHANGES.get(db, table)?.unwrap_or_default(), Vec::new());
     while args.limit.is_none_or(|limit| (listed.len() as u64) < limit)
         && let Some(LoggedCommit { time_ms, txn: txn_id, user, label, changes, .. }) = HISTORY.get(db, commit_number)?
-        && let Some((Change { operation, rows, .. }, previous)) =
+        && let Some((Change { operation, rows, counts, .. }, previous)) =
             changes.into_iter().find(|(change, _)| change.table == table)
     {
-        listed.push(HistoryEntry { commit_number, txn_id, time_ms, user, label, operation, rows });
+        listed.push(HistoryEntry {
+            commit_number,
+            txn_id,
+            time_ms,
+            user,
+            label,
+            operation,
+            rows,
+            inserted: counts.map(|counts| counts.inserted),
+            updated: counts.map(|counts| counts.updated),
+            deleted: counts.map(|counts| counts.deleted),
+        });
         commit_number = previous;
     }
     Ok(listed)

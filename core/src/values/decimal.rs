@@ -52,6 +52,10 @@ impl Decimal {
         self.unscaled.bits() <= MAX_BITS && self.scale <= MAX_SCALE
     }
 
+    pub(super) fn negated(&self) -> Self {
+        Self { unscaled: -&self.unscaled, scale: self.scale }
+    }
+
     pub(super) fn times(&self, count: u64) -> Self {
         Self { unscaled: &self.unscaled * count, scale: self.scale }
     }

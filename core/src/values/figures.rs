@@ -111,6 +111,33 @@ impl ColumnFigures {
         self.null_count = null_count;
     }
 
+    /// What is left of these figures, of `rows` rows, once the `gone` rows are removed. `gone` were measured, and so
+    /// were `seen`, which are some of those that stay. None if only a look at the others can tell.
+    #[doc(hidden)]
+    pub fn without(&self, rows: u64, gone: &Self, gone_rows: u64, seen: &Self) -> Option<Self> {
+        let (values, gone_values) = (rows.checked_sub(self.null_count?)?, gone_rows.checked_sub(gone.null_count?)?);
+        let (null_count, values_left) =
+            (self.null_count?.checked_sub(gone.null_count?)?, values.checked_sub(gone_values)?);
+        if values_left == 0 {
+            return Some(Self::nulls(Some(null_count)));
+        }
+        let mut left = Self { null_count: Some(null_count), distinct_count: None, ..self.clone() };
+        let extremes_stay = stays(&self.min, &gone.min, &seen.min)
+            && stays(&self.max, &gone.max, &seen.max)
+            && stays(&self.max_length, &gone.max_length, &seen.max_length);
+        if let Some(sum) = &gone.sum {
+            left.sum = Some(self.sum.as_ref()?.checked_add(&sum.negated()?)?);
+        }
+        if let Some(count) = gone.true_count {
+            left.true_count = Some(self.true_count?.checked_sub(count)?);
+        }
+        if let Some(length) = gone.avg_length {
+            let total = (self.avg_length? * values as f64).round() - (length * gone_values as f64).round();
+            left.avg_length = Some(total.max(0.0) / values_left as f64);
+        }
+        (self.bounds_exact && extremes_stay).then_some(left)
+    }
+
     /// A caller's figures under the table's spellings, with values of the columns' types.
     pub(crate) fn normalize_all(
         given: BTreeMap<String, Self>,
@@ -181,6 +208,11 @@ impl ColumnFigures {
             bound.take_if(|bound| bound.byte_length() > limits::BOUND_BYTES);
         }
     }
+}
+
+/// Whether an extreme of all the rows is sure to be one of those that stay.
+fn stays<T: PartialEq>(of_all: &Option<T>, gone: &Option<T>, seen: &Option<T>) -> bool {
+    gone.is_none() || (of_all.is_some() && (gone != of_all || seen == of_all))
 }
 
 fn widen(bound: &mut Option<Value>, other: Option<&Value>, outwards: std::cmp::Ordering) {

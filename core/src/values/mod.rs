@@ -65,6 +65,16 @@ impl Value {
         }
     }
 
+    /// Of an integer or a decimal.
+    #[doc(hidden)]
+    pub fn negated(&self) -> Option<Self> {
+        match self {
+            Self::Integer(value) => value.checked_neg().map(Self::Integer),
+            Self::Decimal(value) => Some(Self::Decimal(value.negated())),
+            _ => None,
+        }
+    }
+
     /// The sum of `count` copies of an integer or a decimal.
     pub(crate) fn checked_times(&self, count: u64) -> Option<Self> {
         match self {

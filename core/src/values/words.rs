@@ -54,6 +54,8 @@ words!(
         Delete,
         Upsert,
         Restore,
+        Update,
+        Merge,
     }
 
     /// What reported figures are of.

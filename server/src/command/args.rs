@@ -78,7 +78,10 @@ pub enum Command {
     #[command(after_help = examples!["txnstore upsert lake air.flights corrections.parquet --on id"])]
     Upsert(Upsert),
     /// Delete the rows that match
-    #[command(after_help = examples![r#"txnstore delete lake air.flights '{"carrier": "UA", "month": [1, 2]}'"#])]
+    #[command(after_help = examples![
+        r#"txnstore delete lake air.flights "carrier = 'UA' and month <= 2""#,
+        r#"txnstore delete lake air.flights '{"carrier": "UA", "month": [1, 2]}'"#,
+    ])]
     Delete(Delete),
     /// Bring back a table's rows as they were, in a new commit
     #[command(after_help = examples!["txnstore restore lake air.flights 2", "txnstore restore lake air.flights 2025-03-01T08:00:00Z"])]

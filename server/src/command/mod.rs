@@ -2,7 +2,6 @@
 
 mod access;
 mod args;
-mod condition;
 mod exit;
 mod history;
 mod mend;

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use txnstore::interchange::json;
 use txnstore::location::Location;
 use txnstore::operations::{Commit, CreateTable};
 use txnstore::{
     Error, ErrorKind, Result, Store, Transaction, TransactionOptions, WriteOptions, from_arrow_schema, quoted,
 };
 
-use super::condition::Condition;
 use super::parquet_files::{self, Input};
 use super::target::OneTable;
 use super::words::count;
@@ -46,7 +46,7 @@ pub struct Upsert {
 pub struct Delete {
     #[command(flatten)]
     change: Change,
-    /// A JSON object of columns, each with a value or a list of them; a row must match them all
+    /// SQL; or a JSON object of columns, each with a value or a list of them, all of which must match
     #[arg(value_name = "WHERE")]
     condition: String,
 }
@@ -151,11 +151,16 @@ pub fn upsert(Upsert { change, files, on }: Upsert, output: Output) -> Result<()
 }
 
 pub fn delete(Delete { change, condition }: Delete, output: Output) -> Result<()> {
-    let (condition, table) = (Condition::parse(&condition)?, &change.of.table);
-    let store = change.of.target.open()?;
-    let filter = condition.into_filter(&store.table(table)?.info()?.schema)?;
-    let commit = change.commit(&store, |txn| {
-        progress::spinning(output, format!("delete {table}"), || txn.delete_matching(table, &filter))
+    // No SQL begins with a brace.
+    let filter = match condition.trim_start().starts_with('{') {
+        true => json::parse(&condition)
+            .map_err(|error| error.about("WHERE"))
+            .and_then(|given| json::filter(given, "WHERE"))?,
+        false => condition.as_str().into(),
+    };
+    let table = &change.of.table;
+    let commit = change.commit(&*change.of.target.open()?, |txn| {
+        progress::spinning(output, format!("delete {table}"), || txn.delete_where(table, filter))
     })?;
     report(&commit, format!("Deleted {} from {table}", count(commit.rows, "row")), output)
 }

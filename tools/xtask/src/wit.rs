@@ -20,7 +20,10 @@ const FIRST_STEP: &str = "begin";
 const LATER_OPTIONS: [(&str, &str); 3] =
     [("update_partition_statistics", "expect"), ("drop_statistics", "expect"), ("drop_partition_statistics", "expect")];
 /// Likewise the fields that came after their record was released.
-const LATER_FIELDS: [(&str, &str); 6] = [
+const LATER_FIELDS: [(&str, &str); 9] = [
+    ("HistoryEntry", "inserted"),
+    ("HistoryEntry", "updated"),
+    ("HistoryEntry", "deleted"),
     ("Settings", "max_user_txns"),
     ("Settings", "max_user_txn_ms"),
     ("Settings", "max_user_locks"),

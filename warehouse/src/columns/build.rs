@@ -16,7 +16,11 @@ use super::values::column_of;
 /// A column of these values. `declared` is the table's type, in which `null`, at any depth, leaves
 /// the values to decide. Errors name the column, and `first_row` plus the row.
 pub fn column_from_given(name: &str, values: Vec<Given>, declared: &DataType, first_row: u64) -> Result<ArrayRef> {
-    Builder::new(Value::cast).build(values, declared).map_err(|misfit| misfit.in_column(name, first_row))
+    exact_column(values, declared).map_err(|misfit| misfit.in_column(name, first_row))
+}
+
+pub(crate) fn exact_column(values: Vec<Given>, declared: &DataType) -> Fitted<ArrayRef> {
+    Builder::new(Value::cast).build(values, declared)
 }
 
 /// As [`column_from_given`], for the values that a filter looks for.

@@ -76,7 +76,7 @@ fn singles(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Fitted<ArrayRef> 
             }
             Err(error) => Misfit::at(row, error),
         },
-        Stopped::Arrow(cause) => refusal(cause.to_string()).into(),
+        Stopped::Failed(cause) => refusal(cause.to_string()).into(),
     })
 }
 
@@ -118,7 +118,7 @@ fn value_by_value(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Fitted<Arr
 }
 
 /// The same bytes under another type.
-pub(super) fn relabel(array: &dyn Array, as_type: &Arrow) -> Result<ArrayRef, ArrowError> {
+pub(crate) fn relabel(array: &dyn Array, as_type: &Arrow) -> Result<ArrayRef, ArrowError> {
     array.to_data().into_builder().data_type(as_type.clone()).build().map(make_array)
 }
 

@@ -3,6 +3,7 @@
 //! At any depth, all NaNs are one value, and so are the two zeros; NULL equals NULL, whatever lies
 //! under it; and a map's entries are in no order.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -12,20 +13,33 @@ use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType as Arrow, Field};
 use txnstore_core::Result;
 
+use super::layouts::doubles;
 use super::nested::{Lists, field_of, into_struct};
 use super::unexpected;
 
-/// Encodes columns of one type, which is in its normal form. The bytes of single values sort as the values do.
+/// Encodes rows of some columns, which are in their normal forms. The bytes of single values sort as the values do.
 pub(crate) struct Encoder(RowConverter);
 
 impl Encoder {
-    pub fn new(data_type: &Arrow) -> Result<Self> {
-        let compared_as = canonical(&new_empty_array(data_type))?.data_type().clone();
-        RowConverter::new(vec![SortField::new(compared_as)]).map(Self).map_err(unexpected)
+    pub fn new<'a>(types: impl IntoIterator<Item = &'a Arrow>) -> Result<Self> {
+        let field = |data_type| Ok(SortField::new(canonical(&new_empty_array(data_type))?.data_type().clone()));
+        RowConverter::new(types.into_iter().map(field).collect::<Result<_>>()?).map(Self).map_err(unexpected)
     }
 
-    pub fn encode(&self, array: &ArrayRef) -> Result<Rows> {
-        self.0.convert_columns(&[canonical(array)?]).map_err(unexpected)
+    pub fn encode(&self, columns: &[ArrayRef]) -> Result<Rows> {
+        self.0.convert_columns(&columns.iter().map(canonical).collect::<Result<Vec<_>>>()?).map_err(unexpected)
+    }
+}
+
+/// A quick hash for those bytes, which is the same in every run.
+#[derive(Clone, Default)]
+pub(crate) struct Hashing;
+
+impl BuildHasher for Hashing {
+    type Hasher = ahash::AHasher;
+
+    fn build_hasher(&self) -> Self::Hasher {
+        ahash::RandomState::with_seeds(1, 2, 3, 4).build_hasher()
     }
 }
 
@@ -36,9 +50,8 @@ fn canonical(array: &ArrayRef) -> Result<ArrayRef> {
         // It takes no bytes in the row format, where a list of them would have no length.
         Arrow::Null => Ok(new_null_array(&Arrow::Boolean, array.len())),
         float if float.is_floating() => {
-            let doubles = arrow_cast::cast(array, &Arrow::Float64).map_err(unexpected)?;
             let canonical = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 };
-            Ok(Arc::new(doubles.as_primitive::<Float64Type>().unary::<_, Float64Type>(canonical)))
+            Ok(Arc::new(doubles(array).unary::<_, Float64Type>(canonical)))
         }
         Arrow::List(_) | Arrow::FixedSizeList(..) => {
             let (lists, items) = Lists::split(array)?;

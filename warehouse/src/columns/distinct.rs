@@ -2,14 +2,13 @@
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
 use arrow_schema::DataType;
-use txnstore_core::{DistinctSketch, Result};
+use txnstore_core::DistinctSketch;
 
-use super::unexpected;
+use super::layouts::doubles;
 
 /// The array is in its normal form, and not nested.
-pub(crate) fn add_to(sketch: &mut DistinctSketch, array: &dyn Array) -> Result<()> {
+pub(crate) fn add_to(sketch: &mut DistinctSketch, array: &dyn Array) {
     match (array.data_type(), array.data_type().primitive_width()) {
         (DataType::Utf8, _) => add_runs(sketch, array.as_string::<i32>().iter().flatten().map(str::as_bytes)),
         (DataType::Binary, _) => add_runs(sketch, array.as_binary::<i32>().iter().flatten()),
@@ -18,8 +17,7 @@ pub(crate) fn add_to(sketch: &mut DistinctSketch, array: &dyn Array) -> Result<(
         (float, _) if float.is_floating() => {
             // Every NaN is one value, and so are the two zeros.
             let canonical = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes();
-            let doubles = arrow_cast::cast(array, &DataType::Float64).map_err(unexpected)?;
-            add_runs(sketch, doubles.as_primitive::<Float64Type>().iter().flatten().map(canonical));
+            add_runs(sketch, doubles(array).iter().flatten().map(canonical));
         }
         (_, Some(width)) => {
             let data = array.to_data();
@@ -28,7 +26,6 @@ pub(crate) fn add_to(sketch: &mut DistinctSketch, array: &dyn Array) -> Result<(
         }
         _ => {}
     }
-    Ok(())
 }
 
 fn add_runs<T: AsRef<[u8]> + PartialEq>(sketch: &mut DistinctSketch, values: impl Iterator<Item = T>) {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int8Type;
+use arrow_array::{ArrayRef, BooleanArray, make_array};
 use arrow_schema::{DataType as Arrow, Field, FieldRef};
 use txnstore_core::{Error, Result};
 
@@ -44,7 +46,19 @@ pub(crate) fn without_bool8(field: &FieldRef) -> FieldRef {
 
 /// The field's values, in the type that [`without_bool8`] gives it.
 pub(crate) fn with_booleans(values: &ArrayRef, field: &FieldRef) -> Result<ArrayRef> {
-    arrow_cast::cast(values, without_bool8(field).data_type()).map_err(unexpected)
+    if is_bool8(field) {
+        return Ok(Arc::new(BooleanArray::from_unary(values.as_primitive::<Int8Type>(), |byte| byte != 0)));
+    }
+    let (data, mut changed) = (values.to_data(), Vec::new());
+    for (child, field) in data.child_data().iter().zip(children(field.data_type())) {
+        changed.push(if has_bool8(field) {
+            with_booleans(&make_array(child.clone()), field)?.to_data()
+        } else {
+            child.clone()
+        });
+    }
+    let data_type = without_bool8(field).data_type().clone();
+    data.into_builder().data_type(data_type).child_data(changed).build().map(make_array).map_err(unexpected)
 }
 
 fn is_bool8(field: &Field) -> bool {

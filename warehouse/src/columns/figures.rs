@@ -10,6 +10,8 @@ use arrow_schema::{DataType, TimeUnit};
 use txnstore_core::operations::ColumnFigures;
 use txnstore_core::{Decimal, Value};
 
+use super::layouts::counts;
+
 /// The figures of the batches seen so far.
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -169,6 +171,5 @@ fn byte_strings<'a, T: AsRef<[u8]> + Ord + ?Sized + 'a>(
 }
 
 fn times(array: &dyn Array, unit: &TimeUnit, value: impl Fn(i128) -> Value) -> ColumnFigures {
-    let counts = arrow_cast::cast(array, &DataType::Int64).ok();
-    bounds(counts.and_then(|counts| extremes::<Int64Type>(&counts)), |count| value(i128::from(count) * nanos_in(unit)))
+    bounds(extremes::<Int64Type>(&counts(array)), |count| value(i128::from(count) * nanos_in(unit)))
 }

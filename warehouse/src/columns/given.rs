@@ -99,7 +99,7 @@ impl Given {
     }
 
     /// The error for a value whose shape is not that of type `to`.
-    pub(super) fn misfit(&self, to: &DataType) -> Error {
+    pub(crate) fn misfit(&self, to: &DataType) -> Error {
         let what = match self {
             Self::Value(value) | Self::Loose(value) | Self::Narrow(value) => return value.misfit(to),
             Self::Null => "null",
@@ -119,7 +119,7 @@ impl From<Option<Value>> for Given {
 
 /// What a loose value means in a column of this type. It undoes the forms in which a scan gives
 /// such a host the types that it lacks.
-pub(super) fn settle(loose: Value, declared: &DataType) -> Result<Value> {
+pub(crate) fn settle(loose: Value, declared: &DataType) -> Result<Value> {
     Ok(match (loose, declared) {
         (Value::String(text), DataType::Decimal { .. } | DataType::Time(_)) => Value::parse(&text, declared)?,
         (Value::Integer(nanos), DataType::Duration(_)) => Value::Duration(nanos),

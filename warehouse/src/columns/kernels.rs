@@ -1,21 +1,21 @@
-//! The exact cast's inner loops. Arrow's own casts round and wrap, so they are used only where the
-//! result can be checked, and decimals and times are rescaled here.
+//! The exact cast's inner loops.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, Decimal256Array, PrimitiveArray};
+use arrow_array::{Array, ArrayRef, Decimal256Array, FixedSizeBinaryArray, Float64Array, PrimitiveArray, StringArray};
 use arrow_buffer::i256;
-use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType as Arrow, TimeUnit};
-use txnstore_core::{DataType, Value};
+use txnstore_core::{DataType, Error, Value};
 
 use super::cast::relabel;
 use super::figures::nanos_in;
 use super::given::Given;
-use super::values::{NANOS_PER_DAY, decimal, unscaled, value_at};
+use super::layouts::{byte_strings, counts, doubles, first_lost, from_counts, from_doubles};
+use super::values::{NANOS_PER_DAY, decimal, unscaled};
 
 /// A decimal with no more digits than this is the shortest that prints as its nearest double.
 const FIFTEEN_DIGITS: f64 = 1e15;
@@ -26,12 +26,18 @@ const MOST_EXACT_PLACES: u8 = 22;
 pub(super) enum Stopped {
     /// The first whose value would change.
     AtRow(usize),
-    Arrow(ArrowError),
+    Failed(Error),
+}
+
+impl From<Error> for Stopped {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
 }
 
 impl From<ArrowError> for Stopped {
     fn from(cause: ArrowError) -> Self {
-        Self::Arrow(cause)
+        Self::Failed(Error::invalid(cause.to_string()))
     }
 }
 
@@ -47,10 +53,7 @@ fn each<I: ArrowPrimitiveType, O: ArrowPrimitiveType>(
 }
 
 fn keeps_every_value(array: &dyn Array, converted: &dyn Array) -> Cast<()> {
-    if converted.null_count() == array.null_count() {
-        return Ok(());
-    }
-    stop_at((0..array.len()).find(|row| array.is_valid(*row) && converted.is_null(*row)))
+    stop_at(first_lost(array, converted))
 }
 
 fn stop_at(row: Option<usize>) -> Cast<()> {
@@ -59,37 +62,42 @@ fn stop_at(row: Option<usize>) -> Cast<()> {
 
 /// Text to text, or bytes to bytes.
 pub(super) fn bytes(array: &ArrayRef, to: &Arrow) -> Cast {
-    if !matches!(to, Arrow::FixedSizeBinary(_)) {
-        return Ok(cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?);
-    }
-    let sized = cast(&cast(array, &Arrow::LargeBinary)?, to)?;
-    keeps_every_value(array, &sized).map(|()| sized)
+    let bytes = byte_strings(array)?;
+    Ok(match to {
+        Arrow::FixedSizeBinary(size) => {
+            stop_at(bytes.iter().position(|value| value.is_some_and(|value| value.len() != *size as usize)))?;
+            Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes.iter(), *size)?)
+        }
+        Arrow::Utf8 => {
+            let (offsets, values, nulls) = bytes.into_parts();
+            // SAFETY: each value has the bytes that it had in an array of text.
+            Arc::new(unsafe { StringArray::new_unchecked(offsets, values, nulls) })
+        }
+        _ => Arc::new(bytes),
+    })
 }
 
 /// Dates, times or durations to another unit. A zone only says how an instant is shown, so it plays no part.
 pub(super) fn times(array: &ArrayRef, to: &Arrow) -> Cast {
-    let counts = cast(&relabel(array, &count_type(array.data_type()))?, &Arrow::Int64)?;
+    let counts = counts(array);
     if *array.data_type() == Arrow::Date64 {
         let day = nanos_per_count(&Arrow::Date32) / nanos_per_count(&Arrow::Date64);
         each::<Int64Type, Int64Type>(&counts, |count| (count % day == 0).then_some(count))?;
     }
     let (own, wanted) = (nanos_per_count(array.data_type()), nanos_per_count(to));
     let (multiplier, divisor) = (own / wanted, wanted / own);
-    let counts: ArrayRef = match own.cmp(&wanted) {
+    let counts = match own.cmp(&wanted) {
         Ordering::Equal => counts,
-        Ordering::Greater => Arc::new(each::<Int64Type, Int64Type>(&counts, |count| count.checked_mul(multiplier))?),
+        Ordering::Greater => each::<Int64Type, Int64Type>(&counts, |count| count.checked_mul(multiplier))?,
         Ordering::Less => {
-            Arc::new(each::<Int64Type, Int64Type>(&counts, |count| (count % divisor == 0).then_some(count / divisor))?)
+            each::<Int64Type, Int64Type>(&counts, |count| (count % divisor == 0).then_some(count / divisor))?
         }
     };
-    Ok(relabel(&there_and_back(&counts, &count_type(to))?, to)?)
+    let converted = from_counts(&counts, to)?;
+    keeps_every_value(array, &converted).map(|()| converted)
 }
 
-fn count_type(time: &Arrow) -> Arrow {
-    if matches!(time, Arrow::Date32 | Arrow::Time32(_)) { Arrow::Int32 } else { Arrow::Int64 }
-}
-
-fn nanos_per_count(time: &Arrow) -> i64 {
+pub(crate) fn nanos_per_count(time: &Arrow) -> i64 {
     let nanos = match time {
         Arrow::Time32(unit) | Arrow::Time64(unit) | Arrow::Timestamp(unit, _) | Arrow::Duration(unit) => nanos_in(unit),
         Arrow::Date64 => nanos_in(&TimeUnit::Millisecond),
@@ -113,8 +121,8 @@ pub(super) fn numbers(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Cast {
                 _ => relabel(&each::<Decimal256Type, Decimal256Type>(&wide, fitting)?, stored)?,
             })
         }
-        _ if from.is_integer() || from.is_floating() => there_and_back(array, stored),
-        _ if to.is_float() => there_and_back(&decimals_as_doubles(array, to)?, stored),
+        _ if from.is_integer() || from.is_floating() => plain_numbers(array, stored),
+        _ if to.is_float() => plain_numbers(&decimals_as_doubles(array, to)?, stored),
         DataType::UInt64 => {
             let narrow = |value: i256| value.to_i128()?.try_into().ok();
             Ok(Arc::new(each::<Decimal256Type, UInt64Type>(&rescaled(array, 0)?, narrow)?))
@@ -122,50 +130,78 @@ pub(super) fn numbers(array: &ArrayRef, to: &DataType, stored: &Arrow) -> Cast {
         _ => {
             let narrow = |value: i256| value.to_i128()?.try_into().ok();
             let integers: ArrayRef = Arc::new(each::<Decimal256Type, Int64Type>(&rescaled(array, 0)?, narrow)?);
-            there_and_back(&integers, stored)
+            plain_numbers(&integers, stored)
         }
     }
 }
 
-/// Among integers and floats. Arrow makes NULL of what is out of range, and the way back shows what it rounded.
-fn there_and_back(array: &ArrayRef, to: &Arrow) -> Cast {
-    if array.data_type() == to {
-        return Ok(array.clone());
+/// Among integers and floats.
+fn plain_numbers(array: &ArrayRef, to: &Arrow) -> Cast {
+    match array.data_type() {
+        from if from == to => Ok(array.clone()),
+        from if from.is_floating() => from_floats(&doubles(array), to),
+        Arrow::UInt64 if to.is_floating() => {
+            from_floats(&each::<UInt64Type, _>(array, |value| exact_double(value.into()))?, to)
+        }
+        _ if to.is_floating() => {
+            from_floats(&each::<Int64Type, _>(&counts(array), |value| exact_double(value.into()))?, to)
+        }
+        _ => {
+            let converted = from_counts(&counts(array), to)?;
+            keeps_every_value(array, &converted).map(|()| converted)
+        }
     }
-    let there = cast(array, to)?;
-    let back = cast(&there, array.data_type())?;
-    if **array == *back {
-        return Ok(there);
+}
+
+fn exact_double(integer: i128) -> Option<f64> {
+    const LEAST_THAT_MAY_ROUND: u128 = 1 << 53;
+    if integer.unsigned_abs() < LEAST_THAT_MAY_ROUND {
+        return Some(integer as i64 as f64);
     }
-    // The bits differ, but the two zeros are equal, and so are all NaNs.
-    if array.data_type().is_floating() {
-        let (own, back) = (cast(array, &Arrow::Float64)?, cast(&back, &Arrow::Float64)?);
-        let mut pairs = own.as_primitive::<Float64Type>().iter().zip(back.as_primitive::<Float64Type>());
-        stop_at(pairs.position(|(own, back)| own.map(Value::Float) != back.map(Value::Float)))?;
-    } else {
-        stop_at((0..array.len()).find(|row| value_at(array, *row) != value_at(&back, *row)))?;
-    }
-    Ok(there)
+    Some(integer as f64).filter(|double| *double as i128 == integer)
+}
+
+fn from_floats(own: &Float64Array, to: &Arrow) -> Cast {
+    const PAST_INT64: f64 = (1u64 << 63) as f64;
+    let is_whole = |double: f64, range: Range<f64>| double.trunc() == double && range.contains(&double);
+    let converted = match to {
+        Arrow::Float16 | Arrow::Float32 => {
+            let narrow = from_doubles(own, to);
+            let back = doubles(&narrow);
+            let differs = |(own, back): (Option<f64>, _)| own != back && !own.is_some_and(f64::is_nan);
+            stop_at(own.iter().zip(&back).position(differs))?;
+            narrow
+        }
+        Arrow::Float64 => from_doubles(own, to),
+        Arrow::UInt64 => Arc::new(
+            own.unary_opt::<_, UInt64Type>(|double| is_whole(double, 0.0..2.0 * PAST_INT64).then_some(double as u64)),
+        ),
+        _ => from_counts(
+            &own.unary_opt(|double| is_whole(double, -PAST_INT64..PAST_INT64).then_some(double as i64)),
+            to,
+        )?,
+    };
+    keeps_every_value(own, &converted).map(|()| converted)
 }
 
 /// The digits of integers or decimals, and their scale.
-fn digits(array: &ArrayRef) -> Cast<(Decimal256Array, i8)> {
+pub(crate) fn digits(array: &dyn Array) -> (Decimal256Array, i8) {
     fn widened<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array) -> Decimal256Array {
         array.as_primitive::<T>().unary(|value| i256::from_i128(value.into()))
     }
-    Ok(match *array.data_type() {
+    match *array.data_type() {
         Arrow::Decimal32(_, scale) => (widened::<Decimal32Type>(array), scale),
         Arrow::Decimal64(_, scale) => (widened::<Decimal64Type>(array), scale),
         Arrow::Decimal128(_, scale) => (widened::<Decimal128Type>(array), scale),
         Arrow::Decimal256(_, scale) => (array.as_primitive().clone(), scale),
         Arrow::UInt64 => (widened::<UInt64Type>(array), 0),
-        _ => (widened::<Int64Type>(&cast(array, &Arrow::Int64)?), 0),
-    })
+        _ => (widened::<Int64Type>(&counts(array)), 0),
+    }
 }
 
 /// The digits that integers or decimals have at this scale.
 fn rescaled(array: &ArrayRef, scale: u8) -> Cast<Decimal256Array> {
-    let (digits, own_scale) = digits(array)?;
+    let (digits, own_scale) = digits(array);
     let shift = i32::from(scale) - i32::from(own_scale);
     match power_of_ten(shift.unsigned_abs()) {
         _ if shift == 0 => Ok(digits),
@@ -177,19 +213,13 @@ fn rescaled(array: &ArrayRef, scale: u8) -> Cast<Decimal256Array> {
     }
 }
 
-fn power_of_ten(exponent: u32) -> Option<i256> {
+pub(crate) fn power_of_ten(exponent: u32) -> Option<i256> {
     i256::from_i128(10).checked_pow(exponent)
 }
 
 /// The digits, at the scale of `to`, of the shortest decimal that prints as each float.
 fn floats_as_decimals(array: &ArrayRef, to: &DataType, scale: u8) -> Cast<Decimal256Array> {
-    let doubles: ArrayRef = match array.data_type() {
-        Arrow::Float64 => array.clone(),
-        _ => {
-            let floats = cast(array, &Arrow::Float32)?;
-            Arc::new(floats.as_primitive::<Float32Type>().unary::<_, Float64Type>(Given::printed))
-        }
-    };
+    let doubles = printed_doubles(array);
     let factors: Vec<_> = (0..=scale).map(|places| power_of_ten((scale - places).into())).collect();
     each::<Float64Type, _>(&doubles, |double| match short_decimal(double, scale) {
         Some((digits, places)) => i256::from_i128(digits.into()).checked_mul(factors[usize::from(places)]?),
@@ -198,6 +228,14 @@ fn floats_as_decimals(array: &ArrayRef, to: &DataType, scale: u8) -> Cast<Decima
             _ => None,
         },
     })
+}
+
+/// The doubles that print as these floats do.
+pub(crate) fn printed_doubles(floats: &dyn Array) -> Float64Array {
+    match floats.data_type() {
+        Arrow::Float64 => doubles(floats),
+        _ => doubles(floats).unary(|narrow| Given::printed(narrow as f32)),
+    }
 }
 
 /// The digits of a double and how many are after the point, if they are few enough to find without printing it.
@@ -215,7 +253,7 @@ fn short_decimal(double: f64, most_places: u8) -> Option<(i64, u8)> {
 
 /// The doubles that decimals are in a column of the float type `to`.
 fn decimals_as_doubles(array: &ArrayRef, to: &DataType) -> Cast {
-    let (digits, scale) = digits(array)?;
+    let (digits, scale) = digits(array);
     let places = u8::try_from(scale).ok().filter(|places| *places <= MOST_EXACT_PLACES && *to == DataType::Float64);
     let power = places.map(|places| (0..places).fold(1.0, |power, _| power * 10.0));
     let doubles = each::<Decimal256Type, Float64Type>(&digits, |digits| {

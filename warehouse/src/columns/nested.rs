@@ -7,19 +7,20 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, FixedSizeListArray, ListArray, MapArray, StructArray, UInt64Array, make_array,
+    Array, ArrayRef, BooleanArray, FixedSizeListArray, ListArray, MapArray, StructArray, UInt64Array,
+    downcast_run_array, make_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as Arrow, Field, FieldRef};
 use arrow_select::nullif::nullif;
-use arrow_select::take::take;
+use arrow_select::take::{TakeOptions, take};
 use txnstore_core::{Error, Result};
 
 use super::misfit::Misfit;
 use super::unexpected;
 
 /// Which items belong to each row of a column of lists or maps. A NULL row has none.
-pub(super) struct Lists {
+pub(crate) struct Lists {
     offsets: OffsetBuffer<i32>,
     nulls: Option<NullBuffer>,
 }
@@ -55,6 +56,10 @@ impl Lists {
             let is_valid = self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
             is_valid.then(|| ends[0].as_usize()..ends[1].as_usize())
         })
+    }
+
+    pub fn items_of(&self, row: usize) -> Range<usize> {
+        self.offsets[row].as_usize()..self.offsets[row + 1].as_usize()
     }
 
     /// Makes the fault of an item that of its row.
@@ -146,28 +151,33 @@ pub(crate) fn children(data_type: &Arrow) -> &[FieldRef] {
 
 /// The values that a dictionary or a run-end encoding stands for. Any other array is itself.
 pub(super) fn decoded(array: &dyn Array) -> Result<ArrayRef> {
-    let values = match array.data_type() {
-        Arrow::Dictionary(_, values) => values,
-        Arrow::RunEndEncoded(_, values) => values.data_type(),
-        _ => return Ok(make_array(array.to_data())),
+    let values = match array.as_any_dictionary_opt() {
+        Some(dictionary) => take(dictionary.values(), dictionary.keys(), Some(TakeOptions { check_bounds: true })),
+        None => downcast_run_array! {
+            array => {
+                let runs = (0..array.len()).map(|row| array.get_physical_index(row) as u64);
+                take(array.values(), &UInt64Array::from_iter_values(runs), None)
+            },
+            _ => return Ok(make_array(array.to_data())),
+        },
     };
-    decoded(&arrow_cast::cast(array, values).map_err(|cause| Error::invalid(cause.to_string()))?)
+    decoded(&values.map_err(|cause| Error::invalid(cause.to_string()))?)
 }
 
 /// A field of a struct, which is NULL wherever the struct is.
-pub(super) fn field_of(array: &StructArray, place: usize) -> Result<ArrayRef> {
+pub(crate) fn field_of(array: &StructArray, place: usize) -> Result<ArrayRef> {
     masked(array.column(place), array.nulls())
 }
 
 /// The array with these NULLs beside its own.
-pub(super) fn masked(array: &ArrayRef, nulls: Option<&NullBuffer>) -> Result<ArrayRef> {
+pub(crate) fn masked(array: &ArrayRef, nulls: Option<&NullBuffer>) -> Result<ArrayRef> {
     match nulls.filter(|nulls| nulls.null_count() > 0 && array.logical_null_count() < array.len()) {
         Some(nulls) => nullif(&decoded(array)?, &BooleanArray::new(!nulls.inner(), None)).map_err(unexpected),
         None => Ok(array.clone()),
     }
 }
 
-pub(super) fn into_struct(fields: Vec<(Field, ArrayRef)>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+pub(crate) fn into_struct(fields: Vec<(Field, ArrayRef)>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     let (fields, children): (Vec<_>, Vec<_>) =
         fields.into_iter().map(|(field, child)| (holding(&field, &child), child)).unzip();
     Ok(Arc::new(StructArray::try_new(fields.into(), children, nulls).map_err(unexpected)?))

@@ -11,13 +11,14 @@ use txnstore_core::{Decimal, Error, Result, Value};
 
 use super::cast::relabel;
 use super::figures::nanos_in;
+use super::layouts::from_doubles;
 use super::types::name_of;
 use super::unexpected;
 
 pub(crate) const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 /// `None` for NULL, and for what is no single value.
-pub(crate) fn value_at(array: &dyn Array, row: usize) -> Option<Value> {
+pub fn value_at(array: &dyn Array, row: usize) -> Option<Value> {
     read(array, row).ok().flatten()
 }
 
@@ -74,7 +75,7 @@ pub(super) fn read(array: &dyn Array, row: usize) -> Result<Option<Value>> {
     }))
 }
 
-pub(super) fn decimal(unscaled: &[u8], scale: i8) -> Result<Value> {
+pub(crate) fn decimal(unscaled: &[u8], scale: i8) -> Result<Value> {
     Ok(Value::Decimal(match u8::try_from(scale) {
         Ok(scale) => Decimal::from_le_bytes(unscaled, scale),
         Err(_) => format!("{}e{}", Decimal::from_le_bytes(unscaled, 0), scale.unsigned_abs()).parse()?,
@@ -128,7 +129,7 @@ pub(crate) fn column_of<'a>(values: impl Iterator<Item = Option<&'a Value>>, dat
         DataType::UInt64 => integers!(UInt64Array),
         DataType::Float16 | DataType::Float32 | DataType::Float64 => {
             let doubles: ArrayRef = collect!(Float64Array, Value::Float(value) => Some(*value));
-            return arrow_cast::cast(&doubles, data_type).map_err(unexpected);
+            return Ok(from_doubles(doubles.as_primitive(), data_type));
         }
         DataType::Decimal128(..) => {
             collect!(Decimal128Array, Value::Decimal(value) => unscaled(value).and_then(i256::to_i128))
@@ -141,10 +142,12 @@ pub(crate) fn column_of<'a>(values: impl Iterator<Item = Option<&'a Value>>, dat
         }
         DataType::Utf8 => collect!(StringArray, Value::String(text) => Some(text.as_str())),
         DataType::Binary => collect!(BinaryArray, Value::Binary(bytes) => Some(bytes.as_slice())),
-        DataType::FixedSizeBinary(_) => {
-            let bytes: ArrayRef = collect!(LargeBinaryArray, Value::Binary(bytes) => Some(bytes.as_slice()));
-            let options = arrow_cast::CastOptions { safe: false, ..Default::default() };
-            return arrow_cast::cast_with_options(&bytes, data_type, &options).map_err(unexpected);
+        DataType::FixedSizeBinary(size) => {
+            let bytes =
+                natives(&values, data_type, |value| if let Value::Binary(bytes) = value { Some(bytes) } else { None })?;
+            Arc::new(
+                FixedSizeBinaryArray::try_from_sparse_iter_with_size(bytes.into_iter(), *size).map_err(unexpected)?,
+            )
         }
         DataType::Date32 => collect!(Date32Array, Value::Date(days) => Some(*days)),
         DataType::Time32(unit) => collect!(Int32Array, Value::Time(nanos) => (nanos / nanos_in(unit)).try_into().ok()),
@@ -166,6 +169,6 @@ fn natives<'a, T>(
     values.iter().map(|value| value.map(|value| native(value).ok_or_else(|| misfit(value))).transpose()).collect()
 }
 
-pub(super) fn unscaled(value: &Decimal) -> Option<i256> {
+pub(crate) fn unscaled(value: &Decimal) -> Option<i256> {
     value.to_le_bytes(32).try_into().ok().map(i256::from_le_bytes)
 }

@@ -18,6 +18,10 @@ pub(crate) fn of(batch: &RecordBatch) -> usize {
     together(batch.columns())(0..batch.num_rows())
 }
 
+pub(crate) fn of_column(column: &dyn Array) -> usize {
+    scale(column)(0..column.len())
+}
+
 /// Slices in order, each of at most `limit` bytes or else of one row.
 pub(crate) fn cut(batch: &RecordBatch, limit: usize) -> Vec<RecordBatch> {
     let (weigh, mut pieces, mut uncut) = (together(batch.columns()), Vec::new(), Vec::new());

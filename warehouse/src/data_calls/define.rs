@@ -5,10 +5,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use txnstore_core::operations::from_json;
-use txnstore_core::{Answers, Result};
+use txnstore_core::{Answers, Error, Result};
 
 use super::{Callback, Host, Outcome, Target};
-use crate::{Data, Filter, Scan};
+use crate::interchange::rows::LeftOut;
+use crate::{Data, Filter, Scan, Values};
 
 pub struct DataCall {
     pub name: &'static str,
@@ -33,6 +34,15 @@ impl DataCall {
         self.positional().iter().chain(self.named())
     }
 
+    /// Those of its arguments that a host with only JSON takes by name.
+    pub fn names_in_json(&self, handle: Handle) -> Vec<&'static str> {
+        let in_json = self.parameters().filter(|parameter| !matches!(parameter.kind, Kind::Rows | Kind::Progress));
+        in_json
+            .map(Parameter::name)
+            .chain(self.method(handle).filter(|method| method.commits()).map(|_| "label"))
+            .collect()
+    }
+
     pub fn method(&self, handle: Handle) -> Option<&'static Method> {
         self.methods.iter().find(|method| method.handle == handle)
     }
@@ -48,6 +58,13 @@ pub struct Method {
     pub result: &'static str,
     /// `None` if the result is not JSON.
     pub schema: fn(&mut SchemaGenerator) -> Option<Schema>,
+}
+
+impl Method {
+    /// Whether it is a write in a transaction of its own, and so also takes a `label` and a timeout.
+    pub fn commits(&self) -> bool {
+        self.result == "Commit"
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,6 +89,11 @@ impl Parameter {
     pub fn name(&self) -> &'static str {
         self.identifier.trim_start_matches("r#")
     }
+
+    /// Whether it is plain, and yet may hold the values of partition keys.
+    pub fn holds_column_values(&self) -> bool {
+        ["Partition", "Replace"].iter().any(|name| self.type_name.contains(name))
+    }
 }
 
 /// Which of a [`Host`]'s methods supplies an argument.
@@ -80,6 +102,9 @@ pub enum Kind {
     Plain,
     Rows,
     Filter,
+    /// A filter, or the rows that are to match.
+    FilterOrRows,
+    Values,
     Progress,
 }
 
@@ -118,7 +143,7 @@ impl<'a> Argument<'a> for Data<'a> {
     const KIND: Kind = Kind::Rows;
 
     fn take(host: &mut dyn Host<'a>, _: &Parameter, target: Target<'_>) -> Result<Self> {
-        host.rows(target)
+        host.rows(target, LeftOut::Null)
     }
 }
 
@@ -129,15 +154,73 @@ impl<'a> Argument<'a> for KeyedData<'a> {
     const KIND: Kind = Kind::Rows;
 
     fn take(host: &mut dyn Host<'a>, _: &Parameter, target: Target<'_>) -> Result<Self> {
-        host.keyed_rows(target).map(Self)
+        host.rows(target, LeftOut::NullIfHarmless).map(Self)
+    }
+}
+
+/// Rows that change others, which keep the values that they leave out.
+pub(super) struct Changes<'a>(pub Data<'a>);
+
+impl<'a> Argument<'a> for Changes<'a> {
+    const KIND: Kind = Kind::Rows;
+
+    fn take(host: &mut dyn Host<'a>, _: &Parameter, target: Target<'_>) -> Result<Self> {
+        host.rows(target, LeftOut::Kept).map(Self)
+    }
+}
+
+/// A filter that may be left out.
+pub(super) struct AnyFilter(pub Option<Filter>);
+
+impl AnyFilter {
+    pub fn with(self, params: Values) -> Option<Filter> {
+        self.0.map(|filter| filter.params(params))
+    }
+}
+
+impl<'a> Argument<'a> for AnyFilter {
+    const KIND: Kind = Kind::Filter;
+
+    fn take(host: &mut dyn Host<'a>, parameter: &Parameter, _: Target<'_>) -> Result<Self> {
+        host.filter(parameter.name()).map(Self)
     }
 }
 
 impl<'a> Argument<'a> for Filter {
     const KIND: Kind = Kind::Filter;
 
+    fn take(host: &mut dyn Host<'a>, parameter: &Parameter, _: Target<'_>) -> Result<Self> {
+        let missing = || {
+            Error::invalid(format!(
+                r#"{} must be SQL text or a mapping of columns to values; for every row, write "true""#,
+                parameter.name()
+            ))
+        };
+        host.filter(parameter.name())?.ok_or_else(missing)
+    }
+}
+
+pub(super) enum FilterOrKeys<'a> {
+    Filter(Filter),
+    Keys(Data<'a>),
+}
+
+impl<'a> Argument<'a> for FilterOrKeys<'a> {
+    const KIND: Kind = Kind::FilterOrRows;
+
     fn take(host: &mut dyn Host<'a>, parameter: &Parameter, target: Target<'_>) -> Result<Self> {
-        host.filter(parameter.name(), target)
+        match host.has_rows() {
+            true => host.rows(target, LeftOut::Kept).map(Self::Keys),
+            false => Filter::take(host, parameter, target).map(Self::Filter),
+        }
+    }
+}
+
+impl<'a> Argument<'a> for Values {
+    const KIND: Kind = Kind::Values;
+
+    fn take(host: &mut dyn Host<'a>, parameter: &Parameter, _: Target<'_>) -> Result<Self> {
+        host.values(parameter.name())
     }
 }
 

@@ -1,11 +1,14 @@
 //! The one way in for a host: a call by its name, on a handle, with arguments that the host supplies.
 
+use std::time::Duration;
+
 use serde_json::{Value as Json, json};
-use txnstore_core::operations::TableInfo;
+use txnstore_core::operations::{TableInfo, from_json};
 use txnstore_core::{Answers, Error, ErrorKind, Result};
 
 use super::{DATA_CALLS, DataCall, Handle};
-use crate::{Data, Filter, Progress, Scan, Snapshot, Store, Table, Transaction};
+use crate::interchange::rows::LeftOut;
+use crate::{Data, Filter, Progress, Scan, Snapshot, Store, Table, Transaction, Values};
 
 /// What a call is made on. A snapshot and a transaction come with the name of a table.
 #[derive(Clone, Copy)]
@@ -28,14 +31,18 @@ pub trait Host<'a> {
         name.to_owned()
     }
 
-    fn rows(&mut self, target: Target<'_>) -> Result<Data<'a>>;
+    fn rows(&mut self, target: Target<'_>, left_out: LeftOut) -> Result<Data<'a>>;
 
-    /// As [`Self::rows`], where a value that a row leaves out must not be taken for NULL.
-    fn keyed_rows(&mut self, target: Target<'_>) -> Result<Data<'a>> {
-        self.rows(target)
-    }
+    /// `None` if it was left out.
+    fn filter(&mut self, name: &str) -> Result<Option<Filter>>;
 
-    fn filter(&mut self, name: &str, target: Target<'_>) -> Result<Filter>;
+    /// Whether a filter was given as rows, which [`Self::rows`] then gives.
+    fn has_rows(&self) -> bool;
+
+    fn values(&mut self, name: &str) -> Result<Values>;
+
+    /// For a write of a table.
+    fn timeout(&mut self) -> Result<Option<Duration>>;
 
     fn progress(&mut self) -> Callback<'a>;
 }
@@ -53,20 +60,34 @@ impl DataCall {
     }
 
     pub fn run(&self, target: Target<'_>, host: &mut dyn Host<'_>) -> Result<Outcome> {
-        let is_borrowed = self.method(Handle::Table).is_some_and(|method| !method.has_body);
-        let is_write = self.method(Handle::Transaction).is_some();
-        match target {
-            Target::Table(table) if is_borrowed && is_write => {
-                let commit = table.transact(|txn| self.run(Target::Transaction(txn, table.name()), host).map(drop))?;
-                Ok(Outcome::Json(json!(commit)))
-            }
-            Target::Table(table) if is_borrowed => self.run(Target::Snapshot(&table.snapshot()?, table.name()), host),
-            _ => (self.body)(target, host),
+        let Target::Table(table) = target else { return (self.body)(target, host) };
+        let Some(method) = self.method(Handle::Table) else { return Err(target.lacks(self.name)) };
+        if !method.commits() {
+            return match method.has_body {
+                true => (self.body)(target, host),
+                false => self.run(Target::Snapshot(&table.snapshot()?, table.name()), host),
+            };
         }
+        let label = from_json(host.plain("label").unwrap_or_default()).map_err(|error| error.about("label"))?;
+        let table = table.clone().with_label(label).with_timeout(host.timeout()?);
+        if method.has_body {
+            return (self.body)(Target::Table(&table), host);
+        }
+        let commit = table.transact(|txn| self.run(Target::Transaction(txn, table.name()), host).map(drop))?;
+        Ok(Outcome::Json(json!(commit)))
     }
 }
 
 impl Target<'_> {
+    pub fn handle(self) -> Handle {
+        match self {
+            Self::Store(_) => Handle::Store,
+            Self::Table(_) => Handle::Table,
+            Self::Snapshot(..) => Handle::Snapshot,
+            Self::Transaction(..) => Handle::Transaction,
+        }
+    }
+
     /// The definition that a write has to fit, whose types tell what a host's values mean.
     pub fn table_for_write(self) -> Result<TableInfo> {
         match self {

@@ -6,16 +6,20 @@
 mod define;
 mod dispatch;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use txnstore_core::operations::{AsOf, Commit, CompactionType, DataFile};
 use txnstore_core::{Partition, Partitions, Replace};
 
-use self::define::{Aggregates, Argument, KeyedData, Listener, Returned, data_calls};
+use self::define::{Aggregates, AnyFilter, Argument, Changes, FilterOrKeys, KeyedData, Listener, Returned, data_calls};
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
 pub use self::dispatch::{Callback, Host, Outcome, Target};
-use crate::{Analysis, Backup, Claim, Data, Filter, MaintainOptions, Maintenance, Scan, ScanOptions, WriteOptions};
+use crate::{
+    AggregateOptions, Analysis, Backup, Claim, Data, Filter, MaintainOptions, Maintenance, MergeOptions, MergeUpdate,
+    Scan, ScanOptions, Update, Values, WriteOptions,
+};
 
 /// A host lets one name stand for a list of it.
 type Names = Vec<String>;
@@ -33,6 +37,34 @@ impl TryFrom<String> for Fallback {
     fn try_from(word: String) -> Result<Self, Self::Error> {
         if word == "scan" { Ok(Self::Scan) } else { Err(r#"a fallback must be "scan", or left out"#) }
     }
+}
+
+/// SQL, by the column that it sets.
+type Expressions = BTreeMap<String, String>;
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a boolean, a list of columns, or a mapping of columns to SQL text")]
+enum ColumnsToUpdate {
+    AllOrNone(bool),
+    One(String),
+    Columns(Names),
+    Expressions(Expressions),
+}
+
+impl From<ColumnsToUpdate> for MergeUpdate {
+    fn from(update: ColumnsToUpdate) -> Self {
+        match update {
+            ColumnsToUpdate::AllOrNone(true) => Self::All,
+            ColumnsToUpdate::AllOrNone(false) => Self::None,
+            ColumnsToUpdate::One(name) => Self::Columns(vec![name]),
+            ColumnsToUpdate::Columns(names) => Self::Columns(names),
+            ColumnsToUpdate::Expressions(texts) => Self::Expressions(texts),
+        }
+    }
+}
+
+fn aggregating(partitions: Option<Partitions>, filter: Option<Filter>, fallback: Option<Fallback>) -> AggregateOptions {
+    AggregateOptions { partitions, filter, may_scan: fallback.is_some(), ..Default::default() }
 }
 
 data_calls! {
@@ -75,24 +107,94 @@ data_calls! {
     }
 
     delete(
-        /// For each column a value, or a list or a column of values, all of which must match.
-        /// `None` matches NULL.
-        r#where: Filter
+        /// SQL text; or for each column a value, or a list or a column of values, all of which must
+        /// match, where `None` matches NULL; or a frame whose rows are the keys to delete.
+        r#where: FilterOrKeys;
+        /// The values of each `$name` in the SQL.
+        params: Values
     ) {
-        /// Removes the rows that match. Only the files that hold one are written again.
-        Transaction -> () = |txn, table| txn.delete_matching(table, &r#where);
+        /// Removes the rows that match. Only the row groups that hold one are encoded again.
+        Transaction -> () = |txn, table| match r#where {
+            FilterOrKeys::Filter(filter) => txn.delete_where(table, filter.params(params)),
+            FilterOrKeys::Keys(keys) => txn.delete_keys(table, keys),
+        };
         /// Removes rows, as [`Transaction::delete`] does, and commits. `rows` counts those removed.
         Table -> Commit;
     }
 
-    upsert(data: KeyedData; #[javascript = "The key columns."] on: Names) {
+    update(
+        /// Plain values, by column. `"a.b"` is a field of a struct.
+        #[typescript = "Values | null"]
+        values: Values;
+        /// SQL over the old row, by column. Its result must fit the column exactly.
+        expressions: Option<Expressions>,
+        /// SQL text, or values for some columns. `"true"` is every row.
+        r#where: Filter,
+        /// The values of each `$name` in any of the SQL.
+        params: Values
+    ) {
+        /// Sets some columns of the rows that match. A row moves to the partition that its new values call for.
+        Transaction -> () = |txn, table| {
+            let expressions = expressions.unwrap_or_default();
+            let update = Update { values, expressions, params: params.clone(), ..Default::default() };
+            txn.update(table, update, r#where.params(params))
+        };
+        /// Changes rows, as [`Transaction::update`] does, and commits.
+        Table -> Commit;
+    }
+
+    upsert(
+        data: KeyedData;
+        #[javascript = "The key columns."]
+        #[python = "by place"]
+        on: Names,
+        /// Adds the data's unknown columns to the table.
+        add_columns: bool = false
+    ) {
         /// Adds rows, and removes those, in any partition, that have the same values in the `on` columns.
         ///
         /// Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
         #[javascript = "Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is
             refused, as is a row that would erase a value by leaving it out."]
-        Transaction -> () = |txn, table| txn.upsert(table, data.0, &on);
+        Transaction -> () = |txn, table| {
+            txn.upsert_with(table, data.0, &on, WriteOptions { add_columns, ..Default::default() })
+        };
         /// Replaces and adds rows by key, as [`Transaction::upsert`] does, and commits.
+        Table -> Commit;
+    }
+
+    merge(
+        data: Changes;
+        /// The key columns.
+        #[python = "by place"]
+        on: Names,
+        /// What a match gets: the data's columns, nothing, some of those columns, or a
+        /// mapping of columns to SQL.
+        update: ColumnsToUpdate = true,
+        /// Whether a row with no match is added.
+        insert: bool = true,
+        /// SQL: a match is updated only if this holds.
+        update_if: Option<String>,
+        /// SQL: a row for which this holds deletes its match, and is never inserted.
+        delete_if: Option<String>,
+        /// Of the rows with one key, the one with the greatest value in this column counts.
+        /// If the table has the column, a row that is no newer than its match changes nothing.
+        latest_by: Option<String>,
+        /// Adds the data's unknown columns to the table, but for those that only these arguments read.
+        add_columns: bool = false,
+        /// The values of each `$name` in any of the SQL.
+        params: Values
+    ) {
+        /// Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows.
+        ///
+        /// A match keeps the columns that the data lacks. SQL calls the data's columns `source.c`, and the
+        /// table's `target.c`. The data may be larger than memory.
+        Transaction -> () = |txn, table| {
+            let (update, rest) = (update.into(), MergeOptions::default());
+            let options = MergeOptions { update, insert, update_if, delete_if, latest_by, add_columns, params, ..rest };
+            txn.merge(table, data.0, &on, options)
+        };
+        /// Applies the data by key, as [`Transaction::merge`] does, and commits.
         Table -> Commit;
     }
 
@@ -142,16 +244,30 @@ data_calls! {
         #[javascript = "These columns, in this order; by default all."]
         #[typescript = "readonly string[]"]
         columns: Option<Names>,
-        partitions: Option<Partitions>
+        partitions: Option<Partitions>,
+        /// Only the rows that match: SQL text, or values for some columns.
+        r#where: AnyFilter,
+        /// The values of each `$name` in the SQL.
+        params: Values,
+        /// Only the first so many rows.
+        limit: Option<u64>
     ) {
         /// The table's rows as a lazy Arrow stream, which needs no PyArrow.
         #[javascript = "The table's rows. They can be read for as long as the snapshot is open."]
         #[javascript_in_transaction = "The table's rows, with this transaction's own."]
         Snapshot -> Scan = |snapshot, table| {
-            snapshot.scan(table, ScanOptions { columns, partitions, ..Default::default() })
+            snapshot.scan(table, ScanOptions { columns, partitions, filter: r#where.with(params), limit, ..Default::default() })
         };
         /// As [`Snapshot::scan`], with a snapshot that lasts as long as the scan.
         #[javascript = "Its rows. Each reading has a snapshot of its own, taken as it starts."]
+        Table -> Scan;
+    }
+
+    #[options = ""]
+    head(n: u64 = 10) {
+        /// A scan of the first rows.
+        Snapshot -> Scan = |snapshot, table| snapshot.scan(table, ScanOptions { limit: Some(n), ..Default::default() });
+        /// A scan of its first rows.
         Table -> Scan;
     }
 
@@ -161,6 +277,10 @@ data_calls! {
         #[typescript = "Expression | readonly Expression[]"]
         expressions: Names;
         partitions: Option<Partitions>,
+        /// Only the rows that match. Statistics answer for the files that match wholly or not at all.
+        r#where: AnyFilter,
+        /// The values of each `$name` in the SQL.
+        params: Values,
         /// With `"scan"`, reads the files and columns whose figures fall short.
         fallback: Option<Fallback>
     ) {
@@ -168,15 +288,14 @@ data_calls! {
         #[raises = "StatsUnavailableError: The statistics cannot answer exactly."]
         #[javascript = r#"Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`,
             `max(c)`, and `sum(c)` of integers and decimals. `"` quotes a name."#]
-        Snapshot -> Aggregates = |snapshot, table| match fallback {
-            Some(Fallback::Scan) => snapshot.aggregate_or_scan(table, &expressions, partitions).map(Aggregates),
-            None => snapshot.aggregate(table, &expressions, partitions).map(Aggregates),
+        Snapshot -> Aggregates = |snapshot, table| {
+            let options = aggregating(partitions, r#where.with(params), fallback);
+            snapshot.aggregate_with(table, &expressions, options).map(Aggregates)
         };
-        /// As [`Snapshot::aggregate`]. An answer from statistics reads no file and writes nothing.
-        #[javascript = "As a snapshot's. An answer from statistics reads no file and writes nothing."]
-        Table -> Aggregates = |table| match fallback {
-            Some(Fallback::Scan) => table.aggregate_or_scan(&expressions, partitions).map(Aggregates),
-            None => table.aggregate(&expressions, partitions).map(Aggregates),
+        /// As [`Snapshot::aggregate`]. An answer from statistics reads no file.
+        #[javascript = "As a snapshot's. An answer from statistics reads no file."]
+        Table -> Aggregates = |table| {
+            table.aggregate_with(&expressions, aggregating(partitions, r#where.with(params), fallback)).map(Aggregates)
         };
     }
 

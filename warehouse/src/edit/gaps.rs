@@ -1,17 +1,18 @@
-//! What some rows of an upsert left out. A host's objects need not all have the same columns, or the same
+//! What some rows of an upsert or a merge left out. A host's objects need not all have the same columns, or the same
 //! fields of a struct. Arrow has NULL in those gaps, so the host tells of them in the column's metadata.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::Field;
-use txnstore_core::{DataType, Error, Result, quoted};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema};
+use txnstore_core::{Column, DataType, Error, Result, quoted};
 
 use super::lacking::{Path, has_value};
-use crate::columns::about_column;
 use crate::columns::given::Given;
+use crate::columns::{about_column, unexpected};
 
 const METADATA_KEY: &str = "txnstore:omitted";
+const MASK_KEY: &str = "txnstore:omitted_rows";
 
 /// The parts of one column that some of its rows left out.
 #[derive(Clone, Debug, Default)]
@@ -68,20 +69,70 @@ impl Omitted {
         field
     }
 
-    pub(super) fn paths_in(field: &Field) -> Vec<Path> {
-        field.metadata().get(METADATA_KEY).and_then(|paths| serde_json::from_str(paths).ok()).unwrap_or_default()
+    /// Each with its column's name, from the schema of some data or of a batch of it.
+    pub(super) fn paths_in(schema: &ArrowSchema) -> impl Iterator<Item = (&String, Path)> {
+        schema.fields().iter().flat_map(|field| {
+            let paths =
+                field.metadata().get(METADATA_KEY).and_then(|paths| serde_json::from_str::<Vec<Path>>(paths).ok());
+            paths.into_iter().flatten().map(|path| (field.name(), path))
+        })
+    }
+
+    /// After its own columns, a merge's data may have one of these for each, which tells the rows that left it out.
+    pub(crate) fn mask() -> Field {
+        Field::new("", Arrow::Boolean, false).with_metadata(HashMap::from([(MASK_KEY.to_owned(), String::new())]))
+    }
+
+    pub(super) fn is_mask(field: &Field) -> bool {
+        *field == Self::mask()
     }
 }
 
 /// One part of a column that some rows left out. The rows that they replace must have NULL there.
 pub(super) struct Gaps {
-    pub field: Field,
+    pub column: Column,
     pub path: Path,
-    /// The numbers of the rows with no value there, by their keys.
-    pub rows: HashMap<Box<[u8]>, u64>,
+    /// The numbers of the rows with no value there.
+    rows: HashSet<usize>,
 }
 
 impl Gaps {
+    pub fn new(column: Column, path: Path) -> Self {
+        Self { column, path, rows: HashSet::new() }
+    }
+
+    /// Notes the gaps in some of an upsert's rows. In a key, a field that is left out is NULL, as in a filter.
+    pub fn add(&mut self, values: &ArrayRef, first_row: usize, is_key: bool) -> Result<()> {
+        for row in 0..values.len() {
+            match self.may_be_in(values, row)? {
+                true if is_key && self.path.is_empty() => {
+                    return Err(Self::lacking_key(&self.column.name, (first_row + row) as u64));
+                }
+                true => drop(self.rows.insert(first_row + row)),
+                false => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if one of these stored rows has a value that the row which replaces it, by its number, left out.
+    pub fn require_null(&self, replaced: &RecordBatch, numbers: &[usize]) -> Result<()> {
+        let values = replaced.column(replaced.schema_ref().index_of(&self.column.name).map_err(unexpected)?);
+        for (row, number) in numbers.iter().enumerate() {
+            if self.rows.contains(number) && self.has_value(values, row)? {
+                let why = "some rows lack it, and an upsert replaces whole rows, so this one would erase a value; \
+                           give it in every row, as NULL if that is meant";
+                return Err(self.refusal(*number as u64, why));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn lacking_key(column: &str, row: u64) -> Error {
+        Self::new(Column::new(column, DataType::Null), Path::new())
+            .refusal(row, "it is a key, and some rows lack it; give it in every row")
+    }
+
     /// Whether this row of the data may have left it out. A struct that is NULL has left out no field.
     pub fn may_be_in(&self, column: &ArrayRef, row: usize) -> Result<bool> {
         Ok((self.path.is_empty() || column.is_valid(row)) && !self.has_value(column, row)?)
@@ -93,6 +144,6 @@ impl Gaps {
 
     pub fn refusal(&self, row: u64, why: &str) -> Error {
         let fields = String::from_iter(self.path.iter().map(|name| format!("field {}: ", quoted(name))));
-        about_column(self.field.name())(Error::invalid(format!("row {row}: {fields}{why}")).with("row", row))
+        about_column(&self.column.name)(Error::invalid(format!("row {row}: {fields}{why}")).with("row", row))
     }
 }

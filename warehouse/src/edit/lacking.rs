@@ -1,20 +1,14 @@
 //! The columns, and fields of structs, that an upsert's data lacks. It replaces whole rows, so it must find NULL there.
 
-use std::sync::Arc;
-
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, UInt64Array};
-use arrow_buffer::BooleanBuffer;
-use arrow_schema::{DataType as Arrow, Schema as ArrowSchema};
+use arrow_array::{Array, ArrayRef, RecordBatch, UInt64Array};
+use arrow_schema::DataType as Arrow;
 use arrow_select::take::take;
-use txnstore_core::operations::{DataFile, TableInfo};
-use txnstore_core::{Column, DataType, Error, Result, Schema, interrupt, quoted};
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Column, DataType, Error, Result, Schema, quoted};
 
-use crate::columns::types::to_field;
 use crate::columns::unexpected;
-use crate::read::file::{KeyValues, ParquetFile};
 
-#[derive(Default)]
 pub(super) struct Lacking(Vec<(Column, Vec<Path>)>);
 
 /// The names of the fields that lead from a column to a part of it, through any lists and maps. Empty for all of it.
@@ -32,30 +26,17 @@ impl Lacking {
         Self(lacking)
     }
 
-    /// Fails if one of the `replaced` rows of a file has a value there.
-    pub fn require_null(
-        &self,
-        file: &ParquetFile,
-        record: &DataFile,
-        keys: &KeyValues,
-        replaced: &BooleanBuffer,
-    ) -> Result<()> {
-        let has_values = |(column, _): &&(Column, _)| !record.column(&column.name).is_all_null(record.row_count);
-        let columns: Vec<_> = self.0.iter().filter(has_values).collect();
-        if columns.is_empty() {
-            return Ok(());
-        }
-        let fields: Vec<_> = columns.iter().map(|(column, _)| to_field(&column.name, &column.data_type)).collect();
-        let mut read = 0;
-        for batch in file.read(Arc::new(ArrowSchema::new(fields)), keys)? {
-            let batch = interrupt::check().and(batch)?;
-            let replaced = replaced.slice(read, batch.num_rows());
-            read += batch.num_rows();
-            for ((column, paths), array) in columns.iter().zip(batch.columns()) {
-                for path in paths {
-                    if has_value(array, replaced.set_indices(), path)? {
-                        return Err(refusal(&column.name, path));
-                    }
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.0.iter().map(|(column, _)| column)
+    }
+
+    /// Fails if one of these rows has a value there.
+    pub fn require_null(&self, replaced: &RecordBatch) -> Result<()> {
+        for (Column { name, .. }, paths) in &self.0 {
+            let values = replaced.column(replaced.schema_ref().index_of(name).map_err(unexpected)?);
+            for path in paths {
+                if has_value(values, 0..values.len(), path)? {
+                    return Err(refusal(name, path));
                 }
             }
         }
@@ -63,7 +44,7 @@ impl Lacking {
     }
 }
 
-fn paths(wanted: &DataType, given: Option<&DataType>) -> Vec<Path> {
+pub(super) fn paths(wanted: &DataType, given: Option<&DataType>) -> Vec<Path> {
     use DataType::*;
     match (wanted, given) {
         (_, None) => vec![Path::new()],

@@ -1,133 +1,132 @@
-//! Removing the matching rows from a listing's files. Only a file that holds one is written again.
+//! Writing a file again without some of its rows. Only the row groups that lose one are encoded afresh.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use arrow_array::BooleanArray;
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
-use arrow_select::filter::filter_record_batch;
-use txnstore_core::operations::{DataFile, Directory, FileListing, TableInfo};
+use arrow_array::RecordBatch;
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::{Schema as ArrowSchema, SchemaRef};
+use txnstore_core::operations::{DataFile, Directory, TableInfo};
 use txnstore_core::{Result, interrupt};
 
-use super::lacking::Lacking;
-use super::matcher::Matcher;
+use crate::columns::figures::Tally;
 use crate::columns::types::file_schema;
-use crate::columns::unexpected;
-use crate::files::{Drafts, Home};
-use crate::parallel;
-use crate::read::file::{KeyValues, key_values};
-use crate::write::Content;
+use crate::files::Home;
+use crate::read::file::{KeyValues, ParquetFile};
+use crate::read::footer;
+use crate::read::matching::filtered;
 use crate::write::parquet_files::DirectoryWriter;
 
 /// So few runs of rows are written as they lie.
 const RUNS_WORTH_NO_COPY: usize = 3;
 
-type Place<'a> = (&'a Directory, &'a DataFile);
-
-/// What an edit does to one file.
-enum Fate {
-    Kept,
-    /// With its rows.
-    Dropped(u64),
-    /// With the rows that stay.
-    Filtered(BooleanBuffer),
+pub(super) struct Rewrite<'a> {
+    pub directory: &'a Directory,
+    pub record: &'a DataFile,
+    /// A bit for each row. Some are set, and some are not.
+    pub removed: &'a BooleanBuffer,
+    pub draft: PathBuf,
+    /// Tells it from the others of its draft.
+    pub number: usize,
 }
 
-/// The new contents of each partition that loses a row, and how many rows are lost.
-pub(super) fn without(
-    matcher: &Matcher,
-    lacking: &Lacking,
-    home: &Home,
-    listing: &FileListing,
-    drafts: &mut Drafts,
-) -> Result<(Vec<Content>, u64)> {
-    let files: Vec<Place<'_>> = listing
-        .directories
-        .iter()
-        .flat_map(|directory| directory.files.iter().map(move |file| (directory, file)))
-        .collect();
-    let threads = parallel::cores(&*home.files.local);
-    let fates = parallel::map(&files, threads, |place| fate(matcher, lacking, home, &listing.table, *place))?;
-
-    let (mut contents, mut rewrites, mut removed) = (Vec::new(), Vec::new(), 0);
-    let judged: Vec<_> = files.into_iter().zip(fates).collect();
-    for partition in judged.chunk_by(|((a, _), _), ((b, _), _)| a.partition == b.partition) {
-        if partition.iter().all(|(_, fate)| matches!(fate, Fate::Kept)) {
-            continue;
+impl Rewrite<'_> {
+    pub fn run(&self, home: &Home, table: &TableInfo) -> Result<Vec<DataFile>> {
+        let (file, schema) = (home.open(self.directory, self.record)?, file_schema(table)?);
+        let new_writer = |schema: &SchemaRef, most_bytes| {
+            DirectoryWriter::new(&home.files.local, self.draft.clone(), schema.clone(), most_bytes)
+                .numbered(self.number)
+        };
+        // It need not gain the columns that came after it.
+        let held = schema.fields().iter().filter(|field| file.schema().index_of(field.name()).is_ok());
+        let held = Arc::new(ArrowSchema::new(Vec::from_iter(held.cloned())));
+        let copier = new_writer(&held, u64::MAX);
+        if self.groups(&file).any(|(_, removed)| removed.count_set_bits() == 0) && copier.can_copy_from(&file) {
+            return self.splice(&file, table, &held, copier);
         }
-        let mut content = Content { partition: partition[0].0.0.partition.clone(), ..Content::default() };
-        for (number, (place @ (directory, file), fate)) in partition.iter().enumerate() {
-            match fate {
-                // It would keep an emptied partition, and so its name.
-                Fate::Kept if file.row_count == Some(0) => {}
-                Fate::Kept => content.carried.push((directory.path_of(file), (*file).clone())),
-                Fate::Dropped(rows) => removed += rows,
-                Fate::Filtered(stays) => {
-                    removed += (stays.len() - stays.count_set_bits()) as u64;
-                    let draft = content.draft.take().map_or_else(|| drafts.new_directory(), Ok)?;
-                    rewrites.push((contents.len(), *place, stays, content.draft.insert(draft).clone(), number));
-                }
+        let mut writer = new_writer(&schema, table.target_file_size);
+        encode(&file, &schema, self.removed, &mut writer, &mut |_, _| Ok(()))?;
+        writer.finish()
+    }
+
+    /// Each row group's place, with the rows that it loses.
+    fn groups(&self, file: &ParquetFile) -> impl Iterator<Item = (usize, BooleanBuffer)> {
+        (0..file.footer().num_row_groups()).scan(0, |start, group| {
+            let removed = self.removed.slice(*start, file.rows_in_group(group));
+            *start += removed.len();
+            Some((group, removed))
+        })
+    }
+
+    fn splice(
+        &self,
+        file: &ParquetFile,
+        table: &TableInfo,
+        schema: &SchemaRef,
+        mut writer: DirectoryWriter,
+    ) -> Result<Vec<DataFile>> {
+        let (mut gone, mut copied) = (Tally::default(), Vec::new());
+        for (group, removed) in self.groups(file) {
+            interrupt::check()?;
+            if removed.count_set_bits() == 0 {
+                writer.copy_row_group(file, group)?;
+                copied.push(group);
+            } else {
+                let mut count = |batch: &RecordBatch, removed| filtered(batch, removed).map(|rows| gone.add(&rows));
+                encode(&file.clone().only(&[group])?, schema, &removed, &mut writer, &mut count)?;
             }
         }
-        contents.push(content);
+        let mut written = writer.finish()?;
+        for record in &mut written {
+            self.complete_figures(record, table, &gone, &file.clone().only(&copied)?)?;
+        }
+        Ok(written)
     }
-    let written = parallel::map(&rewrites, threads, |(_, place, stays, draft, number)| {
-        filter(home, &listing.table, *place, stays, draft.clone(), *number)
-    })?;
-    rewrites.iter().zip(written).for_each(|((content, ..), files)| contents[*content].written.extend(files));
-    Ok((contents, removed))
+
+    /// `record` comes with the figures of the rows that were encoded. Most of the others' follow from the old file's.
+    fn complete_figures(
+        &self,
+        record: &mut DataFile,
+        table: &TableInfo,
+        gone: &Tally,
+        copied: &ParquetFile,
+    ) -> Result<()> {
+        let (encoded_rows, mut unknown) = (record.row_count, Vec::new());
+        for (name, removed) in &gone.columns {
+            let encoded = record.columns.entry(name.clone()).or_default();
+            match self.record.column(name).without(self.removed.len() as u64, removed, gone.rows, encoded) {
+                Some(left) => *encoded = left,
+                None => unknown.extend(table.schema.column(name)),
+            }
+        }
+        for (name, measured) in footer::measure(copied, unknown.into_iter(), &KeyValues::new())? {
+            record.columns.entry(name).or_default().add(encoded_rows, &measured, Some(copied.rows()));
+        }
+        record.row_count = Some(self.removed.len() as u64 - gone.rows);
+        Ok(())
+    }
 }
 
-fn fate(
-    matcher: &Matcher,
-    lacking: &Lacking,
-    home: &Home,
-    table: &TableInfo,
-    (directory, record): Place<'_>,
-) -> Result<Fate> {
-    // First, so that a partition whose files have no rows goes too.
-    if matcher.matches_every_row() {
-        return record
-            .row_count
-            .map_or_else(|| home.open(directory, record).map(|file| file.rows()), Ok)
-            .map(Fate::Dropped);
-    }
-    if !matcher.may_match(record) {
-        return Ok(Fate::Kept);
-    }
-    let (file, keys) = (home.open(directory, record)?, key_values(table, &directory.partition)?);
-    let mut matches = BooleanBufferBuilder::new(0);
-    for batch in file.read(matcher.schema(), &keys)? {
-        matches.append_buffer(matcher.matches(&interrupt::check().and(batch)?)?.values());
-    }
-    let matches = matches.finish();
-    let count = matches.count_set_bits();
-    if count == 0 {
-        return Ok(Fate::Kept);
-    }
-    lacking.require_null(&file, record, &keys, &matches)?;
-    Ok(if count == matches.len() { Fate::Dropped(count as u64) } else { Fate::Filtered(!&matches) })
-}
-
-fn filter(
-    home: &Home,
-    table: &TableInfo,
-    (directory, record): Place<'_>,
-    stays: &BooleanBuffer,
-    draft: PathBuf,
-    number: usize,
-) -> Result<Vec<DataFile>> {
-    let (schema, mut read) = (file_schema(table)?, 0);
-    let mut writer =
-        DirectoryWriter::new(&home.files.local, draft, schema.clone(), table.target_file_size).numbered(number);
-    for batch in home.open(directory, record)?.read(schema, &KeyValues::new())? {
+/// Writes the rows that stay, and shows `look` each batch with those that do not.
+fn encode(
+    file: &ParquetFile,
+    schema: &SchemaRef,
+    removed: &BooleanBuffer,
+    writer: &mut DirectoryWriter,
+    look: &mut dyn FnMut(&RecordBatch, BooleanBuffer) -> Result<()>,
+) -> Result<()> {
+    let mut read = 0;
+    for batch in file.read(schema.clone(), &KeyValues::new())? {
         let batch = interrupt::check().and(batch)?;
-        let staying = stays.slice(read, batch.num_rows());
+        let removed = removed.slice(read, batch.num_rows());
+        let staying = !&removed;
         read += batch.num_rows();
         if staying.set_slices().nth(RUNS_WORTH_NO_COPY).is_none() {
             staying.set_slices().try_for_each(|(start, end)| writer.write(&batch.slice(start, end - start)))?;
         } else {
-            writer.write(&filter_record_batch(&batch, &BooleanArray::new(staying, None)).map_err(unexpected)?)?;
+            writer.write(&filtered(&batch, staying)?)?;
         }
+        look(&batch, removed)?;
     }
-    writer.finish()
+    Ok(())
 }

@@ -33,6 +33,7 @@ pub use self::disk::real::RealDisk;
 pub(crate) use self::drafts::Drafts;
 pub use self::drafts::number_drafts_from;
 pub(crate) use self::home::Home;
+pub use self::machine::tell_time_with;
 pub(crate) use self::marks::Survey;
 pub(crate) use self::notes::DeadWriter;
 #[cfg(unix)]

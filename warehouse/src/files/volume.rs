@@ -109,6 +109,11 @@ pub trait Volume: Send + Sync {
     /// Deletes what it can, of something that does no harm if it stays or comes back.
     fn discard(&self, _path: &Path, _kind: EntryKind) {}
 
+    /// Whether a file of this name is the host's own, for a write that has not ended.
+    fn is_unfinished(&self, _name: &str) -> bool {
+        false
+    }
+
     /// Whether calls may come from several threads at once. If not, their order is always the same.
     fn is_concurrent(&self) -> bool {
         true

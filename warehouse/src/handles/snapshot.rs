@@ -2,8 +2,9 @@ use txnstore_core::{Answers, Partitions, Result};
 
 use super::{Store, extends};
 use crate::files::Home;
-use crate::read::facts::FileFacts;
-use crate::read::fallback;
+use crate::filter::Filter;
+use crate::read::aggregates::{AggregateOptions, aggregate};
+use crate::read::file_facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 
 /// One consistent view of every table. Its files are kept until it is closed or its last clone is dropped.
@@ -24,8 +25,23 @@ impl Snapshot {
 
     /// A table's files with their bounds, for an engine that reads them itself.
     #[doc(hidden)]
-    pub fn file_facts(&self, table: &str, partitions: Option<Partitions>) -> Result<FileFacts> {
-        FileFacts::new(self.store(), &self.list_files(table, partitions, true)?)
+    pub fn file_facts(
+        &self,
+        table: &str,
+        partitions: Option<Partitions>,
+        filter: Option<&Filter>,
+    ) -> Result<FileFacts> {
+        FileFacts::at(self, table, partitions, filter)
+    }
+
+    /// As `aggregate`, of the rows that match a filter.
+    pub fn aggregate_with(
+        &self,
+        table: &str,
+        expressions: &[impl AsRef<str>],
+        options: AggregateOptions,
+    ) -> Result<Answers> {
+        aggregate(self, table, expressions, options)
     }
 
     /// As `aggregate`, and reads the files and columns whose figures fall short.
@@ -35,6 +51,6 @@ impl Snapshot {
         expressions: &[impl AsRef<str>],
         partitions: Option<Partitions>,
     ) -> Result<Answers> {
-        fallback::finish(self, self.plan_aggregate(table, expressions, partitions)?)
+        self.aggregate_with(table, expressions, AggregateOptions { partitions, may_scan: true, ..Default::default() })
     }
 }

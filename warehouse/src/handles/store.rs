@@ -42,7 +42,7 @@ impl Store {
     /// As [`Self::table`], for a name that it has given.
     #[doc(hidden)]
     pub fn table_named(&self, name: String) -> Table {
-        Table(self.0.table_named(name), self.clone())
+        Table::new(self.0.table_named(name), self)
     }
 
     pub(super) fn guarded(store: txnstore_core::Store, files: Files) -> Self {
@@ -74,7 +74,7 @@ impl Store {
     /// Makes a table. A managed table's location must be empty, unless it adopts what is there.
     pub fn create_table(&self, mut definition: CreateTable) -> Result<Table> {
         self.look_at_location(&mut definition)?;
-        Ok(Table(self.0.create_table(definition)?, self.clone()))
+        Ok(Table::new(self.0.create_table(definition)?, self))
     }
 
     /// As [`Self::create_table`], where a relative location starts at the working directory, unless it is a server's.
@@ -140,7 +140,7 @@ impl Store {
 
     /// The table of this name.
     pub fn table(&self, name: &str) -> Result<Table> {
-        Ok(Table(self.0.table(name)?, self.clone()))
+        Ok(Table::new(self.0.table(name)?, self))
     }
 
     /// A transaction, which opens at its first use, or at once if it asks for a lock.

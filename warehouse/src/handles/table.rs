@@ -1,9 +1,14 @@
+use std::time::Duration;
+
 use txnstore_core::operations::{AsOf, Commit, CompactionType, FindNeededCompactions};
 use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, TransactionOptions};
 
 use super::{Snapshot, Store, Transaction, WriteOptions, extends};
-use crate::edit::Where;
-use crate::read::facts::FileFacts;
+use crate::edit::merge::MergeOptions;
+use crate::edit::update::Update;
+use crate::filter::{Filter, Where};
+use crate::read::aggregates::AggregateOptions;
+use crate::read::file_facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 use crate::upkeep::analyze::{Analysis, analyze};
 use crate::upkeep::{Maintenance, Reporter, compact};
@@ -11,11 +16,32 @@ use crate::write::input::Data;
 
 /// Whichever table has a name. Each call is a transaction or a snapshot of its own.
 #[derive(Clone)]
-pub struct Table(pub(super) txnstore_core::Table, pub(super) Store);
+pub struct Table {
+    table: txnstore_core::Table,
+    store: Store,
+    /// For the transaction of each write.
+    options: TransactionOptions,
+}
 
-extends!(Table, 0: txnstore_core::Table);
+extends!(Table, table: txnstore_core::Table);
 
 impl Table {
+    pub(super) fn new(table: txnstore_core::Table, store: &Store) -> Self {
+        Self { table, store: store.clone(), options: TransactionOptions::default() }
+    }
+
+    /// The same table, whose writes show this label with their locks, and keep it with their commits.
+    pub fn with_label(mut self, label: Option<String>) -> Self {
+        self.options.label = label;
+        self
+    }
+
+    /// The same table, whose writes wait so long for each lock; by default the store's `lock_timeout_ms`.
+    pub fn with_timeout(mut self, timeout: Option<Duration>) -> Self {
+        self.options.timeout = timeout;
+        self
+    }
+
     /// Adds rows, as [`Transaction::append`] does, and commits.
     pub fn append<'a>(&self, data: impl Into<Data<'a>>, options: WriteOptions) -> Result<Commit> {
         self.transact(|txn| txn.append(self.name(), data, options))
@@ -41,6 +67,31 @@ impl Table {
         self.transact(|txn| txn.upsert(self.name(), data, on))
     }
 
+    /// As [`Self::upsert`], with options.
+    pub fn upsert_with<'a>(&self, data: impl Into<Data<'a>>, on: &[String], options: WriteOptions) -> Result<Commit> {
+        self.transact(|txn| txn.upsert_with(self.name(), data, on, options))
+    }
+
+    /// Removes rows, as [`Transaction::delete_where`] does, and commits.
+    pub fn delete_where(&self, filter: impl Into<Filter>) -> Result<Commit> {
+        self.transact(|txn| txn.delete_where(self.name(), filter))
+    }
+
+    /// Removes rows, as [`Transaction::delete_keys`] does, and commits.
+    pub fn delete_keys<'a>(&self, keys: impl Into<Data<'a>>) -> Result<Commit> {
+        self.transact(|txn| txn.delete_keys(self.name(), keys))
+    }
+
+    /// Changes rows, as [`Transaction::update`] does, and commits.
+    pub fn update(&self, update: Update, filter: impl Into<Filter>) -> Result<Commit> {
+        self.transact(|txn| txn.update(self.name(), update, filter))
+    }
+
+    /// Applies the data by key, as [`Transaction::merge`] does, and commits.
+    pub fn merge<'a>(&self, data: impl Into<Data<'a>>, on: &[String], options: MergeOptions) -> Result<Commit> {
+        self.transact(|txn| txn.merge(self.name(), data, on, options))
+    }
+
     /// Brings back the rows that it had at a point within the retention. That is a commit like any
     /// other, so it can be undone too. No data is copied where files can be linked.
     pub fn restore(&self, as_of: AsOf) -> Result<Commit> {
@@ -55,8 +106,22 @@ impl Table {
     /// Its files with their bounds, for an engine that reads them itself. Nothing pins them, so
     /// once replaced they stay only for the retention period.
     #[doc(hidden)]
-    pub fn file_facts(&self, partitions: Option<Partitions>) -> Result<FileFacts> {
-        FileFacts::new(self.store(), &self.list_files(partitions, true)?)
+    pub fn file_facts(&self, partitions: Option<Partitions>, filter: Option<&Filter>) -> Result<FileFacts> {
+        match filter {
+            None => FileFacts::new(self.store(), &self.list_files(partitions, true)?, &[], 0),
+            Some(_) => self.snapshot()?.file_facts(self.name(), partitions, filter),
+        }
+    }
+
+    /// As `aggregate`, of the rows that match a filter.
+    pub fn aggregate_with(&self, expressions: &[impl AsRef<str>], options: AggregateOptions) -> Result<Answers> {
+        if options.filter.is_none() {
+            match self.aggregate(expressions, options.partitions.clone()) {
+                Err(error) if options.may_scan && error.kind() == ErrorKind::StatsUnavailable => {}
+                answered => return answered,
+            }
+        }
+        self.snapshot()?.aggregate_with(self.name(), expressions, options)
     }
 
     /// As `aggregate`, and reads the files and columns whose figures fall short.
@@ -65,12 +130,7 @@ impl Table {
         expressions: &[impl AsRef<str>],
         partitions: Option<Partitions>,
     ) -> Result<Answers> {
-        match self.aggregate(expressions, partitions.clone()) {
-            Err(error) if error.kind() == ErrorKind::StatsUnavailable => {
-                self.snapshot()?.aggregate_or_scan(self.name(), expressions, partitions)
-            }
-            answered => answered,
-        }
+        self.aggregate_with(expressions, AggregateOptions { partitions, may_scan: true, ..Default::default() })
     }
 
     /// Merges small files now, whatever the thresholds say. It blocks no reader and no writer.
@@ -81,7 +141,7 @@ impl Table {
         progress: Option<Reporter<'_>>,
     ) -> Result<Maintenance> {
         compact::now(
-            &self.1,
+            &self.store,
             FindNeededCompactions {
                 table: Some(self.name().to_owned()),
                 partitions,
@@ -103,11 +163,11 @@ impl Table {
     }
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
-        self.1.read(self.only_this())
+        self.store.read(self.only_this())
     }
 
     pub(crate) fn transact(&self, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
-        let txn = self.1.transaction(TransactionOptions { tables: self.only_this(), ..Default::default() })?;
+        let txn = self.store.transaction(TransactionOptions { tables: self.only_this(), ..self.options.clone() })?;
         write(&txn).and_then(|()| txn.commit()).map_err(|error| txn.fail(error))
     }
 }

@@ -6,9 +6,11 @@ use txnstore_core::operations::{AddFiles, AsOf, Commit, DataFile, Expected, Stat
 use txnstore_core::{Error, Partition, Partitions, Replace, Result, TxnId, Write};
 
 use super::{Snapshot, Store, extends};
-use crate::edit::filter::Filter;
-use crate::edit::{self, Where};
+use crate::edit::merge::{self, MergeOptions};
+use crate::edit::update::{self, Update};
+use crate::edit::{self, restore, upsert};
 use crate::files::Home;
+use crate::filter::{Filter, Where};
 use crate::write::handed_out::HandedOut;
 use crate::write::input::Data;
 use crate::write::{self, Mode};
@@ -62,23 +64,53 @@ impl Transaction {
         })
     }
 
-    /// Removes the rows that match. Only the files that hold one are written again.
+    /// As [`Self::delete_where`], for the rows that have these values.
     pub fn delete(&self, table: &str, r#where: &Where) -> Result<()> {
-        self.delete_matching(table, &r#where.into())
+        self.delete_where(table, r#where)
     }
 
-    /// As [`Self::delete`], with a host's own values.
-    #[doc(hidden)]
-    pub fn delete_matching(&self, table: &str, filter: &Filter) -> Result<()> {
-        self.change(self.txn.table_for_edit(table)?, |home, table| edit::delete(&self.txn, home, table, filter))
+    /// Removes the rows that match. Only the row groups that hold one are encoded again.
+    pub fn delete_where(&self, table: &str, filter: impl Into<Filter>) -> Result<()> {
+        self.edit(table, |home, table| edit::delete(&self.txn, home, table, &filter.into()))
+    }
+
+    /// Removes the rows that equal one of these in all its columns.
+    pub fn delete_keys<'a>(&self, table: &str, keys: impl Into<Data<'a>>) -> Result<()> {
+        self.edit(table, |home, table| merge::delete_keys(&self.txn, home, table, keys.into()))
+    }
+
+    /// Sets some columns of the rows that match. A row moves to the partition that its new values call for.
+    pub fn update(&self, table: &str, update: Update, filter: impl Into<Filter>) -> Result<()> {
+        self.edit(table, |home, table| update::update(&self.txn, home, table, &update, &filter.into()))
+    }
+
+    /// Updates or deletes the rows that have the same values in the `on` columns as a row of the data, and
+    /// inserts the data's other rows. The data may be larger than memory.
+    pub fn merge<'a>(
+        &self,
+        table: &str,
+        data: impl Into<Data<'a>>,
+        on: &[String],
+        options: MergeOptions,
+    ) -> Result<()> {
+        self.edit(table, |home, table| merge::merge(&self.txn, home, table, data.into(), on, &options))
     }
 
     /// Adds rows, and removes those, in any partition, that have the same values in the `on`
     /// columns. Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
     pub fn upsert<'a>(&self, table: &str, data: impl Into<Data<'a>>, on: &[String]) -> Result<()> {
-        self.change(self.txn.table_for_edit(table)?, |home, table| {
-            edit::upsert(&self.txn, home, table, data.into(), on)
-        })
+        self.upsert_with(table, data, on, WriteOptions::default())
+    }
+
+    /// As [`Self::upsert`], with options.
+    pub fn upsert_with<'a>(
+        &self,
+        table: &str,
+        data: impl Into<Data<'a>>,
+        on: &[String],
+        options: WriteOptions,
+    ) -> Result<()> {
+        self.edit(table, |home, table| upsert::upsert(&self.txn, home, table, data.into(), on, options.add_columns))
     }
 
     /// The definition that a write has to fit. Asking opens no transaction, and is no read of the table.
@@ -100,7 +132,11 @@ impl Transaction {
     }
 
     pub(super) fn restore(&self, table: &str, as_of: AsOf) -> Result<()> {
-        self.change(self.txn.table_for_edit(table)?, |home, table| edit::restore(&self.txn, home, table, as_of))
+        self.edit(table, |home, table| restore::restore(&self.txn, home, table, as_of))
+    }
+
+    fn edit(&self, table: &str, edit: impl FnOnce(&Home, &TableInfo) -> Result<Vec<Write>>) -> Result<()> {
+        self.change(self.txn.table_for_edit(table)?, edit)
     }
 
     fn change<W: IntoIterator<Item = Write>>(

@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
 use serde::Deserialize;
 
 use super::sent::Sent;
+use crate::columns::layouts::{first_lost, from_counts};
 use crate::columns::types::to_type;
 use crate::{DataType, Given, Value};
 
@@ -59,6 +60,5 @@ fn column_of_numbers(numbers: &[Option<f64>], declared: &DataType) -> Option<Arr
     integer_type.integer_range().filter(|_| are_whole)?;
     let integers = Int64Array::from_iter(numbers.iter().map(|cell| cell.map(|number| number as i64)));
     // One that is out of range is left to the exact cast, which names it.
-    let strictly = arrow_cast::CastOptions { safe: false, ..Default::default() };
-    arrow_cast::cast_with_options(&integers, &to_type(integer_type), &strictly).ok()
+    from_counts(&integers, &to_type(integer_type)).ok().filter(|narrow| first_lost(&integers, narrow).is_none())
 }

@@ -8,11 +8,12 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use txnstore_core::operations::json::numbers;
-use txnstore_core::{DataType, Error, Result, Schema, Value};
+use txnstore_core::{DataType, Error, Result, Schema, Value, limits};
 
 use super::cells::{Cells, Run};
 use super::sent::{Properties, Sent};
-use crate::Given;
+use crate::columns::shown::uuid_text;
+use crate::{Filter, Given, Values};
 
 /// A double holds any number that is written with no more characters than this, and no exponent.
 const SHORT_NUMBER: usize = 16;
@@ -21,8 +22,12 @@ const SHORT_NUMBER: usize = 16;
 const LONGEST_DOUBLE: usize = 32;
 
 pub fn parse_rows(text: &str) -> Result<Vec<Run>> {
+    rows_of(parse_within(text, usize::MAX).map_err(|error| error.about("data"))?)
+}
+
+pub fn rows_of(list: Given) -> Result<Vec<Run>> {
     let not_rows = || Error::invalid(r#"data: expected a JSON list of objects, such as [{"id": 1}]"#);
-    let Given::List(rows) = parse(text).map_err(|error| error.about("data"))? else { return Err(not_rows()) };
+    let Given::List(rows) = list else { return Err(not_rows()) };
     let rows: Vec<_> = rows.into_iter().map(|row| properties(row).ok_or_else(not_rows)).collect::<Result<_>>()?;
     let have_same_names =
         |a: &Properties, b: &Properties| a.iter().map(|cell| &cell.0).eq(b.iter().map(|cell| &cell.0));
@@ -39,18 +44,39 @@ fn run_of(count: usize, rows: &mut impl Iterator<Item = Properties>) -> Run {
     Run(count, columns.into_iter().map(|(name, values)| (name, Cells::Any(values))).collect())
 }
 
+/// SQL text, or an object of columns. `name` is what an error calls it.
+pub fn filter(given: Given, name: &str) -> Result<Filter> {
+    match given {
+        Given::Loose(Value::String(sql)) => Ok(sql.as_str().into()),
+        columns @ Given::Record(_) => values(columns, name).map(Filter::of_columns),
+        _ => Err(Error::invalid(format!(
+            r#"{name}: expected SQL text, or a JSON object of columns, such as {{"id": [1, 2]}}"#
+        ))),
+    }
+}
+
+/// An object of columns, or of parameters. `name` is what an error calls it.
+pub fn values(object: Given, name: &str) -> Result<Values> {
+    let wrong = || Error::invalid(format!(r#"{name}: expected a JSON object, such as {{"id": 1}}"#));
+    super::sent::values(properties(object).ok_or_else(wrong)?)
+}
+
 /// `None` unless it is an object.
-pub fn properties(object: Given) -> Option<Properties> {
+fn properties(object: Given) -> Option<Properties> {
     let Given::Record(fields) = object else { return None };
     Some(fields.into_iter().map(|(name, value)| (name, Sent(Ok(value)))).collect())
 }
 
-/// Rounds no number, and keeps a key that is repeated.
+/// For a call's arguments. It rounds no number, and keeps a key that is repeated.
 pub fn parse(text: &str) -> Result<Given> {
+    parse_within(text, limits::LONGEST_LIST)
+}
+
+fn parse_within(text: &str, most_items: usize) -> Result<Given> {
     let mut input = serde_json::Deserializer::from_str(text);
-    let given = Parser { text, numbers: &mut numbers(text.as_bytes()) }.deserialize(&mut input);
-    let given = given.and_then(|given| input.end().map(|()| given));
-    given.map_err(|cause| Error::invalid(format!("the JSON is not valid: {cause}")))
+    let mut parser = Parser { text, numbers: &mut numbers(text.as_bytes()), most_items, refusal: None };
+    let given = (&mut parser).deserialize(&mut input).and_then(|given| input.end().map(|()| given));
+    given.map_err(|cause| parser.refusal.unwrap_or_else(|| Error::invalid(format!("the JSON is not valid: {cause}"))))
 }
 
 /// What becomes of a number that JSON's usual readers would round.
@@ -85,9 +111,16 @@ struct Parser<'a> {
     text: &'a str,
     /// Where the numbers are that it has yet to meet, since `serde_json` does not give their digits.
     numbers: &'a mut dyn Iterator<Item = Range<usize>>,
+    most_items: usize,
+    refusal: Option<Error>,
 }
 
 impl Parser<'_> {
+    fn count<E: de::Error>(&mut self, items: usize) -> Result<(), E> {
+        self.refusal = limits::check_items(items, self.most_items).err();
+        self.refusal.as_ref().map_or(Ok(()), |refusal| Err(E::custom(refusal)))
+    }
+
     fn number<E: de::Error>(&mut self, double: f64) -> Result<Given, E> {
         let digits = self.numbers.next().and_then(|place| self.text.get(place)).unwrap_or_default();
         // Go prints a negative zero as `-0`.
@@ -154,6 +187,7 @@ impl<'de> Visitor<'de> for &mut Parser<'_> {
         let mut items = Vec::new();
         while let Some(item) = list.next_element_seed(&mut *self)? {
             items.push(item);
+            self.count(items.len())?;
         }
         Ok(Given::List(items))
     }
@@ -162,6 +196,7 @@ impl<'de> Visitor<'de> for &mut Parser<'_> {
         let mut fields = Vec::new();
         while let Some(name) = object.next_key()? {
             fields.push((name, object.next_value_seed(&mut *self)?));
+            self.count(fields.len())?;
         }
         Ok(Given::Record(fields))
     }
@@ -195,9 +230,4 @@ impl Serialize for Typed<'_> {
             (given, _) => given.single().serialize(output),
         }
     }
-}
-
-fn uuid_text(bytes: &[u8]) -> String {
-    let digits = |(place, byte)| format!("{}{byte:02x}", if [4, 6, 8, 10].contains(&place) { "-" } else { "" });
-    bytes.iter().enumerate().map(digits).collect()
 }

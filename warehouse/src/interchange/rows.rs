@@ -1,9 +1,10 @@
 //! Chunks of rows as a stream of batches. A stream must say its columns first, so its first chunks wait.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, NullArray, RecordBatch};
+use arrow_array::{Array, ArrayRef, BooleanArray, NullArray, RecordBatch};
 use arrow_schema::{Field, Schema as ArrowSchema};
 use txnstore_core::operations::TableInfo;
 
@@ -21,8 +22,17 @@ const SAMPLED_ROWS: u64 = 65_536;
 pub struct RowOptions {
     /// The rows may never fit in memory, so their first ones alone give the columns.
     pub is_stream: bool,
-    /// A column that a row leaves out is then not taken for NULL, which would erase a value.
-    pub is_upsert: bool,
+    pub left_out: LeftOut,
+}
+
+/// What it means that a row leaves a column out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeftOut {
+    Null,
+    /// For an upsert: NULL, unless that would erase a value.
+    NullIfHarmless,
+    /// For a merge: a match keeps what it has.
+    Kept,
 }
 
 pub fn read<'a>(
@@ -36,6 +46,7 @@ pub fn read<'a>(
     {
         sample.push(columns.convert(rows?)?);
     }
+    columns.may_go_on = options.is_stream && columns.rows >= SAMPLED_ROWS;
     columns.settle_types(&mut sample)?;
     let schema = Arc::new(columns.arrow_schema()?);
     let sample: Vec<_> = sample.iter().map(|chunk| columns.batch(chunk)).collect();
@@ -50,33 +61,38 @@ struct Chunk {
     rows: usize,
     /// By the place of the column.
     arrays: HashMap<usize, ArrayRef>,
-    /// For an upsert, the fields of structs that its rows left out.
+    /// For an upsert or a merge, the fields of structs that its rows left out.
     omitted: HashMap<usize, Omitted>,
+    /// For a merge, the rows that have each column.
+    having: HashMap<usize, Vec<Range<usize>>>,
 }
 
 struct Columns {
     /// The table's columns, and then those that only the rows have. A `null` in a type is open.
     schema: Schema,
-    /// For an upsert, by the place of the column, how many of the rows that settled the columns have it.
+    /// For an upsert or a merge, by the place of the column, how many of the rows that settled the columns have it.
     rows_having: HashMap<usize, u64>,
-    is_upsert: bool,
+    left_out: LeftOut,
     /// How many rows settled the columns, once they have.
     settled_by: Option<u64>,
+    /// Whether more rows may follow those.
+    may_go_on: bool,
     rows: u64,
 }
 
 impl Columns {
-    fn of(table: &TableInfo, RowOptions { is_upsert, .. }: RowOptions) -> Result<Self> {
+    fn of(table: &TableInfo, RowOptions { left_out, .. }: RowOptions) -> Result<Self> {
         let mut schema = table.schema.clone();
         for name in &table.tentative_columns {
             schema.set(Column::new(name, DataType::Null))?;
         }
-        Ok(Self { schema, rows_having: HashMap::new(), is_upsert, settled_by: None, rows: 0 })
+        Ok(Self { schema, rows_having: HashMap::new(), left_out, settled_by: None, may_go_on: false, rows: 0 })
     }
 
     /// The stream's columns, with their places.
     fn written(&self) -> impl Iterator<Item = (usize, &Column)> {
-        let is_written = |place: &usize| !self.is_upsert || self.rows == 0 || self.rows_having.contains_key(place);
+        let is_written =
+            |place: &usize| self.left_out == LeftOut::Null || self.rows == 0 || self.rows_having.contains_key(place);
         self.schema.columns().enumerate().filter(move |(place, _)| is_written(place))
     }
 
@@ -91,16 +107,26 @@ impl Columns {
             let omitted = if self.has_gaps(place) { Omitted::whole_column() } else { Omitted::default() };
             fields.push(omitted.mark(Field::clone(field)));
         }
+        fields.extend(self.masked().map(|_| Omitted::mask()));
         Ok(ArrowSchema::new(fields))
+    }
+
+    /// The places of the columns for which a merge is told which rows left them out: all, if any row does or yet may.
+    fn masked(&self) -> impl Iterator<Item = usize> {
+        let is_uneven = self.may_go_on || self.rows_having.keys().any(|place| self.has_gaps(*place));
+        self.written().map(|(place, _)| place).filter(move |_| is_uneven && self.left_out == LeftOut::Kept)
     }
 
     fn convert(&mut self, runs: Vec<Run>) -> Result<Chunk> {
         let (first_row, count) = (self.rows, runs.iter().map(|run| run.0).sum());
-        let mut chunk = Chunk { rows: count, arrays: HashMap::new(), omitted: HashMap::new() };
+        let mut chunk = Chunk { rows: count, arrays: HashMap::new(), omitted: HashMap::new(), having: HashMap::new() };
         let mut values = BTreeMap::<usize, Vec<Given>>::new();
         for Run(rows, named) in runs {
             let (places, start) = (self.places_of(&named, rows as u64)?, (self.rows - first_row) as usize);
             for (place, (name, cells)) in places.into_iter().zip(named) {
+                if self.left_out == LeftOut::Kept {
+                    chunk.having.entry(place).or_default().push(start..start + rows);
+                }
                 let declared = &self.schema.require(&name)?.data_type;
                 let is_too_late = self.settled_by.is_some() && *declared == DataType::Null;
                 if let Some(array) = (rows == count && !is_too_late).then(|| cells.plain_column(declared)).flatten() {
@@ -122,7 +148,7 @@ impl Columns {
         for (place, column) in self.schema.columns().enumerate() {
             let Some(mut values) = values.remove(&place) else { continue };
             values.resize(count, Given::Null);
-            if self.is_upsert {
+            if self.left_out != LeftOut::Null {
                 chunk.omitted.entry(place).or_default().note(&values, &column.data_type);
             }
             chunk.arrays.insert(place, column_from_given(&column.name, values, &column.data_type, first_row)?);
@@ -141,10 +167,10 @@ impl Columns {
             }
             places.push(place);
         }
-        match (self.is_upsert, self.settled_by) {
-            (false, _) => {}
-            (true, None) => places.iter().for_each(|place| *self.rows_having.entry(*place).or_default() += rows),
-            (true, Some(_)) => self.require_settled_columns(&distinct)?,
+        match (self.left_out, self.settled_by) {
+            (LeftOut::Null, _) => {}
+            (_, None) => places.iter().for_each(|place| *self.rows_having.entry(*place).or_default() += rows),
+            (_, Some(_)) => self.require_settled_columns(&distinct)?,
         }
         Ok(places)
     }
@@ -157,11 +183,13 @@ impl Columns {
         }
     }
 
-    /// By now the upsert has been told which columns its rows have, and which they may leave out.
+    /// By now the edit has been told which columns its rows have, and which they may leave out.
     fn require_settled_columns(&self, places: &BTreeSet<usize>) -> Result<()> {
         for (place, column) in self.schema.columns().enumerate() {
             let how_many = match (self.rows_having.contains_key(&place), places.contains(&place)) {
-                (true, false) if !self.has_gaps(place) => "it is left out, though all",
+                (true, false) if !self.has_gaps(place) && self.left_out != LeftOut::Kept => {
+                    "it is left out, though all"
+                }
                 (false, true) => "it is given, though none",
                 _ => continue,
             };
@@ -189,6 +217,12 @@ impl Columns {
             let (array, omitted) = (chunk.array(place), chunk.omitted.get(&place).cloned().unwrap_or_default());
             fields.push(omitted.mark(Field::new(&column.name, array.data_type().clone(), true)));
             arrays.push(array);
+        }
+        for place in self.masked() {
+            let mut is_left_out = vec![true; chunk.rows];
+            chunk.having.get(&place).into_iter().flatten().for_each(|rows| is_left_out[rows.clone()].fill(false));
+            fields.push(Omitted::mask());
+            arrays.push(Arc::new(BooleanArray::from(is_left_out)));
         }
         RecordBatch::try_new(ArrowSchema::new(fields).into(), arrays)
             .map_err(|_| Error::invalid("the data has no columns"))

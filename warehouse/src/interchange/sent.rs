@@ -6,9 +6,8 @@ use std::{fmt, iter, mem};
 use serde::de::value::{Error as TagError, MapDeserializer};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use txnstore_core::operations::TableInfo;
 
-use crate::{DataType, Error, Filter, Given, Result, Value, Wanted, about_column};
+use crate::{DataType, Error, Given, Result, Value, Values, Wanted, about_column};
 
 /// The tags that a caller may write, as in `{ decimal: "1.50" }`.
 const TAGS: [&str; 9] = ["boolean", "integer", "float", "decimal", "binary", "date", "time", "timestamp", "duration"];
@@ -35,21 +34,17 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|cause| Error::invalid(format!("unreadable values: {cause}")))
 }
 
-pub fn filter(properties: Properties, table: &TableInfo) -> Result<Filter> {
-    let mut columns = Vec::new();
-    for (name, sent) in properties {
-        let declared = table.schema.column(&name).map_or(&DataType::Null, |column| &column.data_type);
-        // Nothing in a filter makes a column, so where there is no type to go by an object can only be a tag.
-        let declared = if *declared == DataType::Null { &DataType::String } else { declared };
-        let given = sent.read(declared).map_err(about_column(&name))?;
-        columns.push((name, Wanted::Given(given)));
-    }
-    Ok(Filter(columns))
+/// For a mapping of columns, or parameters. They are read once they meet a type.
+pub fn values(properties: Properties) -> Result<Values> {
+    properties.into_iter().try_fold(Values::default(), |all, (name, Sent(given))| {
+        let given = given.map_err(about_column(&name))?;
+        Ok(all.with_wanted(name, Wanted::Sent(given)))
+    })
 }
 
 /// Only a type tells a tagged value from a struct, and a `Uint8Array` of bytes from one of numbers.
 /// A filter wraps values in further lists, so those are passed through wherever they are.
-fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()> {
+pub(crate) fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()> {
     match (&mut *given, declared) {
         // The digits of a long number in plain JSON. Where a float is due, they stand for the nearest double.
         (Given::Value(Value::Decimal(digits)), _) => {

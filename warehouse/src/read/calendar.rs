@@ -3,15 +3,13 @@
 //! Only Java's own table of zones could convert its values, so those that would be misread are refused.
 
 use arrow_array::ArrayRef;
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
 use arrow_schema::DataType;
 use parquet::file::metadata::ParquetMetaData;
 use txnstore_core::{Error, Result};
 
 use super::writers::note;
 use crate::columns::figures::nanos_in;
-use crate::columns::unexpected;
+use crate::columns::layouts::counts;
 use crate::columns::values::NANOS_PER_DAY;
 
 /// A day from which the two calendars agree.
@@ -63,8 +61,7 @@ impl Calendar {
 pub(super) fn checked(values: ArrayRef, agreement: Option<Agreement>) -> Result<ArrayRef> {
     let Some(Agreement { day, text }) = agreement else { return Ok(values) };
     let unit = if let DataType::Timestamp(unit, _) = values.data_type() { nanos_in(unit) } else { NANOS_PER_DAY };
-    let counts = arrow_cast::cast(&values, &DataType::Int64).map_err(unexpected)?;
-    if counts.as_primitive::<Int64Type>().iter().flatten().any(|count| i128::from(count) * unit < day * NANOS_PER_DAY) {
+    if counts(&values).iter().flatten().any(|count| i128::from(count) * unit < day * NANOS_PER_DAY) {
         return Err(Error::invalid(format!(
             "it holds a value before {text} in Spark's legacy calendar, which only Spark reads rightly; write it \
              again with Spark, with datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED"

@@ -1,4 +1,4 @@
-//! Some of a table's files, chosen by an engine from their [`FileFacts`](super::facts::FileFacts).
+//! Some of a table's files, chosen by an engine from their [`FileFacts`](super::file_facts::FileFacts).
 
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -9,24 +9,27 @@ use arrow_schema::SchemaRef;
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Result, interrupt};
 
-use super::batches::FileBatches;
-use super::facts;
 use super::file::{ParquetFile, key_values};
-use super::irregular::irregular_columns;
+use super::file_facts;
+use super::irregular::{Doubts, irregular_columns};
+use super::matching::{Batches, TableFile};
 use super::scan::select;
 use crate::columns::types::to_arrow_schema;
 use crate::files::{Files, machine};
+use crate::filter::{Filter, Predicate};
 use crate::{Store, parallel};
 
 /// Files are opened this many at a time, so that their round trips to a server or a bucket overlap.
 const OPENED_AT_ONCE: usize = 8;
 
-/// A row of `FileFacts`.
+#[derive(Clone)]
 pub struct ChosenFile {
     pub path: String,
     pub size: u64,
     pub rows: Option<u64>,
     pub partition: String,
+    /// Whether only the rows that match the reader's filter count.
+    pub is_partial: bool,
     /// By their places; by default all.
     pub row_groups: Option<Vec<usize>>,
 }
@@ -36,6 +39,7 @@ pub struct ChosenFile {
 pub struct FileReader {
     files: Files,
     table: Arc<TableInfo>,
+    predicate: Option<Arc<Predicate>>,
 }
 
 impl FileReader {
@@ -45,7 +49,12 @@ impl FileReader {
             Some(store) => store.home(&table.location)?.files,
             None => Files::on(Arc::new(machine::OwnDisk)),
         };
-        Ok(Self { files, table: Arc::new(table) })
+        Ok(Self { files, table: Arc::new(table), predicate: None })
+    }
+
+    /// With the filter, and the time, that the files' facts were taken for.
+    pub fn filtered(self, filter: &Filter, now_ms: u64) -> Result<Self> {
+        Ok(Self { predicate: Some(Arc::new(Predicate::new(filter, &self.table, now_ms)?)), ..self })
     }
 
     /// These columns of these files, in order. Nothing is opened until the first batch is asked for.
@@ -63,10 +72,10 @@ impl FileReader {
 
     /// For each file, the columns that only this reader is sure to read as the table means them.
     /// A file that cannot be opened gives `None`, and its error is left for whoever reads it.
-    pub fn irregular_columns(&self, files: &[ChosenFile]) -> Result<Vec<Option<Vec<String>>>> {
+    pub fn irregular_columns(&self, files: &[ChosenFile]) -> Result<Vec<Option<Doubts>>> {
         parallel::map(files, parallel::cores(&*self.files.local), |file| {
             interrupt::check()?;
-            Ok(self.open(file).ok().and_then(|file| irregular_columns(&file, &self.table.schema)))
+            Ok(self.open(file).ok().and_then(|file| irregular_columns(&file, &self.table)))
         })
     }
 
@@ -74,7 +83,7 @@ impl FileReader {
     /// files. Each row begins with its file's `path` and its own place, `row_group`.
     pub fn row_group_facts(&self, files: &[ChosenFile], columns: &[String]) -> Result<RecordBatch> {
         let opened = parallel::map(files, OPENED_AT_ONCE, |file| interrupt::check().and_then(|()| self.open(file)))?;
-        facts::of_row_groups(&opened, &self.table.schema, &select(&self.table.schema, columns)?)
+        file_facts::of_row_groups(&opened, &self.table.schema, &select(&self.table.schema, columns)?)
     }
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
@@ -92,7 +101,7 @@ pub struct ChosenBatches {
     schema: SchemaRef,
     batch_rows: usize,
     unopened: VecDeque<ChosenFile>,
-    opened: VecDeque<FileBatches>,
+    opened: VecDeque<Batches>,
     /// What is left of a batch that was longer than `batch_rows`.
     rest: Option<RecordBatch>,
 }
@@ -129,7 +138,10 @@ impl ChosenBatches {
             let (reader, schema) = (&self.reader, &self.schema);
             let opened = parallel::map(&files, OPENED_AT_ONCE, |file| reader.open(file))?;
             for (file, opened) in files.iter().zip(opened) {
-                self.opened.push_back(opened.read(schema.clone(), &key_values(&reader.table, &file.partition)?)?);
+                let opened =
+                    TableFile { file: opened, keys: key_values(&reader.table, &file.partition)?, record: None };
+                self.opened
+                    .push_back(opened.read(schema.clone(), reader.predicate.as_ref().filter(|_| file.is_partial))?);
             }
         }
     }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Decimal256Type};
 use arrow_array::{Array, ArrayRef, make_array};
-use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{ConvertedType, Encoding, Type as Physical};
@@ -22,8 +21,10 @@ use super::calendar::{self, Calendar};
 use super::file::ParquetFile;
 use super::int96;
 use super::writers::Writer;
+use crate::columns::layouts::{counts, first_lost, from_counts};
 use crate::columns::nested::children;
 use crate::columns::unexpected;
+use crate::columns::values::value_at;
 
 /// The text of a column chunk is copied at once if it is known to be no larger.
 const COPIED_BYTES: i64 = 64 << 20;
@@ -129,7 +130,7 @@ impl Doubts {
 pub(super) fn restore(array: &ArrayRef, declared: &DataType, doubts: Doubts) -> Result<ArrayRef> {
     use DataType::*;
     let outside = |cause: ArrowError| {
-        let (ArrowError::CastError(words) | ArrowError::InvalidArgumentError(words)) = cause else {
+        let ArrowError::InvalidArgumentError(words) = cause else {
             return unexpected(cause);
         };
         Error::invalid(format!("it holds a value outside its type: {words}"))
@@ -142,7 +143,13 @@ pub(super) fn restore(array: &ArrayRef, declared: &DataType, doubts: Doubts) -> 
         (Timestamp(_, Some(_)), _) => calendar::checked(array.clone(), doubts.calendar.instants),
         (Date32, _) => calendar::checked(array.clone(), doubts.calendar.dates),
         (Int32, Int8 | Int16 | UInt8 | UInt16) => {
-            cast_with_options(array, declared, &CastOptions { safe: false, ..Default::default() }).map_err(outside)
+            let narrow = from_counts(&counts(array), declared)?;
+            match first_lost(array, &narrow).and_then(|row| value_at(array, row)) {
+                Some(value) => {
+                    Err(Error::invalid(format!("it holds a value outside its type: {value} is no {declared}")))
+                }
+                None => Ok(narrow),
+            }
         }
         (Decimal128(precision, _), _) if doubts.decimals => {
             array.as_primitive::<Decimal128Type>().validate_decimal_precision(*precision).map_err(outside)?;

@@ -1,98 +1,60 @@
-//! What is certain about each data file, in the form that a query engine prunes by.
+//! What is certain about a column in a file or in a row group.
 
-use std::sync::Arc;
-
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, StringArray, StructArray, UInt64Array};
-use arrow_schema::{Field, Schema as ArrowSchema, SchemaRef};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::Schema as ArrowSchema;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::file::statistics::Statistics;
-use txnstore_core::location::join;
-use txnstore_core::operations::{ColumnFigures, DataFile, FileListing, TableInfo};
-use txnstore_core::{Column, DataType, Result, Schema, Store, Value};
+use txnstore_core::operations::{ColumnFigures, DataFile};
+use txnstore_core::{Column, DataType, Result, Value};
 
-use super::file::{KeyValues, ParquetFile, key_values};
+use super::file::{KeyValues, ParquetFile};
 use super::irregular::{is_arrows, is_misleading};
 use super::writers::Writer;
-use crate::columns::types::{from_arrow_schema, to_arrow_schema, to_field};
+use crate::columns::cast;
+use crate::columns::types::{from_arrow_schema, to_field, to_type};
 use crate::columns::values::{column_of, value_at};
 use crate::columns::widen::holds_every;
-use crate::columns::{cast, unexpected};
+use crate::expression::bounds::{Bounds, Verdict};
+use crate::filter::Predicate;
 
-/// A table's files, for an engine that reads them itself.
-#[non_exhaustive]
-pub struct FileFacts {
-    /// The table's schema, partition keys included.
-    pub schema: SchemaRef,
-    pub table: TableInfo,
-    /// A row for each file: `path` (or URL), `size`, `rows`, `partition`, and then for each column of the table a
-    /// struct of `min`, `max`, `has_nulls` and `has_values`. NULL in any of those is "not known". A
-    /// partition key's `min` is its value.
-    pub files: RecordBatch,
+/// `facts` gives those of a column in each of `count` files or row groups.
+pub(super) fn judge(
+    predicate: &Predicate,
+    count: usize,
+    facts: impl Fn(&Column) -> Vec<Facts>,
+) -> Result<Vec<Verdict>> {
+    let bounds = predicate.columns.iter().map(|column| bounds_of(&facts(column), &column.data_type));
+    predicate.judge(&bounds.collect::<Result<Vec<_>>>()?, count)
 }
 
-impl FileFacts {
-    /// From a listing with figures.
-    pub(crate) fn new(store: &Store, listing: &FileListing) -> Result<Self> {
-        let table = &listing.table;
-        let keys = listing
-            .directories
-            .iter()
-            .map(|directory| key_values(table, &directory.partition))
-            .collect::<Result<Vec<_>>>()?;
-        let directories = listing.directories.iter().zip(&keys);
-        let files: Vec<_> = directories
-            .flat_map(|(directory, keys)| directory.files.iter().map(move |file| (directory, file, keys)))
-            .collect();
-
-        let paths = StringArray::from_iter_values(
-            files.iter().map(|(directory, file, _)| store.resolve(&join(&table.location, &directory.path_of(file)))),
-        );
-        let sizes = UInt64Array::from_iter_values(files.iter().map(|(_, file, _)| file.size));
-        let rows: UInt64Array = files.iter().map(|(_, file, _)| file.row_count).collect();
-        let partitions = StringArray::from_iter_values(files.iter().map(|(directory, ..)| &directory.partition));
-        let mut columns: Vec<(String, ArrayRef)> = vec![
-            ("path".into(), Arc::new(paths)),
-            ("size".into(), Arc::new(sizes)),
-            ("rows".into(), Arc::new(rows)),
-            ("partition".into(), Arc::new(partitions)),
-        ];
-        for (place, column) in table.schema.columns().enumerate() {
-            let facts: Vec<_> = files.iter().map(|(_, file, keys)| Facts::of(file, keys, &column.name)).collect();
-            columns.push((place.to_string(), to_struct(&facts, &column.data_type)?));
-        }
-        let files = RecordBatch::try_from_iter(columns).map_err(unexpected)?;
-        Ok(Self { schema: to_arrow_schema(&table.schema).into(), table: table.clone(), files })
-    }
+fn bounds_of(all: &[Facts], data_type: &DataType) -> Result<Bounds> {
+    let bound = |pick: fn(&Facts) -> &Option<Value>| {
+        // A caller's bound for bytes of a fixed size may have been cut short.
+        let typed =
+            |facts: &Facts| pick(facts).as_ref().filter(|_| facts.has_values != Some(false))?.coerce(data_type).ok();
+        column_of(Vec::from_iter(all.iter().map(typed)).iter().map(Option::as_ref), &to_type(data_type))
+    };
+    let may =
+        |pick: fn(&Facts) -> Option<bool>| BooleanBuffer::from_iter(all.iter().map(|facts| pick(facts) != Some(false)));
+    Ok(Bounds {
+        low: bound(|facts| &facts.min)?,
+        high: bound(|facts| &facts.max)?,
+        may_be_null: may(|facts| facts.has_nulls),
+        may_have_value: may(|facts| facts.has_values),
+    })
 }
 
-/// A row for each row group, with a struct for each of the `chosen` columns, named by its place in `table`.
-pub(super) fn of_row_groups(files: &[ParquetFile], table: &Schema, chosen: &Schema) -> Result<RecordBatch> {
-    let groups = || files.iter().flat_map(|file| (0..file.footer().num_row_groups()).map(move |place| (file, place)));
-    let paths: StringArray = groups().map(|(file, _)| Some(&*file.path)).collect();
-    let places: UInt64Array = groups().map(|(_, place)| Some(place as u64)).collect();
-    let mut columns: Vec<(String, ArrayRef)> =
-        vec![("path".into(), Arc::new(paths)), ("row_group".into(), Arc::new(places))];
-    for (place, column) in table.columns().enumerate().filter(|(_, column)| chosen.column(&column.name).is_some()) {
-        let mut facts = Vec::new();
-        for file in files {
-            let unknown = || vec![Facts::default(); file.footer().num_row_groups()];
-            facts.extend(Facts::of_row_groups(file, column).unwrap_or_else(unknown));
-        }
-        columns.push((place.to_string(), to_struct(&facts, &column.data_type)?));
-    }
-    RecordBatch::try_from_iter(columns).map_err(unexpected)
-}
-
+/// In SQL's order, where NaN is above every number. Each may be unknown.
 #[derive(Clone, Default)]
-struct Facts {
-    min: Option<Value>,
-    max: Option<Value>,
-    has_nulls: Option<bool>,
-    has_values: Option<bool>,
+pub(super) struct Facts {
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    pub has_nulls: Option<bool>,
+    pub has_values: Option<bool>,
 }
 
 impl Facts {
-    fn of(file: &DataFile, keys: &KeyValues, column: &str) -> Self {
+    pub fn of(file: Option<&DataFile>, keys: &KeyValues, column: &str) -> Self {
         if let Some(value) = keys.get(column) {
             return Self {
                 min: value.clone(),
@@ -101,11 +63,9 @@ impl Facts {
                 has_values: Some(value.is_some()),
             };
         }
+        let Some(file) = file else { return Self::default() };
         let ColumnFigures { null_count, min, max, bounds_exact, .. } = &*file.column(column);
-        // Engines disagree on where NaN sorts, so a file that may hold one has no bounds.
-        let may_hold_nan = matches!((min, max), (Some(Value::Float(_)), None))
-            || matches!(max, Some(Value::Float(max)) if max.is_nan());
-        let bound = |bound: &Option<Value>| bound.clone().filter(|_| *bounds_exact && !may_hold_nan);
+        let bound = |bound: &Option<Value>| bound.clone().filter(|_| *bounds_exact);
         Self {
             min: bound(min),
             max: bound(max),
@@ -115,8 +75,25 @@ impl Facts {
         }
     }
 
+    /// Those of a row group, with what is known only of its whole file.
+    pub fn within(self, file: &Self) -> Self {
+        Self {
+            min: self.min.or_else(|| file.min.clone()),
+            max: self.max.or_else(|| file.max.clone()),
+            has_nulls: self.has_nulls.or(file.has_nulls.filter(|has| !has)),
+            has_values: self.has_values.or(file.has_values.filter(|has| !has)),
+        }
+    }
+
+    /// Engines disagree on where NaN sorts, so to them a file that may hold one has no bounds.
+    pub fn for_any_engine(self) -> Self {
+        let may_hold_nan = matches!((&self.min, &self.max), (Some(Value::Float(_)), None))
+            || matches!(self.max, Some(Value::Float(max)) if max.is_nan());
+        if may_hold_nan { Self { min: None, max: None, ..self } } else { self }
+    }
+
     /// `None` if the footer is not believed about the column.
-    fn of_row_groups(file: &ParquetFile, column: &Column) -> Option<Vec<Self>> {
+    pub fn of_row_groups(file: &ParquetFile, column: &Column) -> Option<Vec<Self>> {
         let (footer, groups) = (file.footer(), file.footer().row_groups());
         let converter =
             StatisticsConverter::try_new(&column.name, file.schema(), footer.file_metadata().schema_descr()).ok()?;
@@ -145,22 +122,4 @@ impl Facts {
         }
         Some(facts)
     }
-}
-
-fn to_struct(facts: &[Facts], data_type: &DataType) -> Result<ArrayRef> {
-    let bound_type = if data_type.is_nested() { &DataType::Null } else { data_type };
-    let bounds = |name, pick: fn(&Facts) -> Option<&Value>| {
-        let field = to_field(name, bound_type);
-        column_of(facts.iter().map(pick), field.data_type()).map(|values| (Arc::new(field), values))
-    };
-    let flags = |name, pick: fn(&Facts) -> Option<bool>| {
-        let values: ArrayRef = Arc::new(facts.iter().map(pick).collect::<BooleanArray>());
-        (Arc::new(Field::new(name, values.data_type().clone(), true)), values)
-    };
-    Ok(Arc::new(StructArray::from(vec![
-        bounds("min", |facts| facts.min.as_ref())?,
-        bounds("max", |facts| facts.max.as_ref())?,
-        flags("has_nulls", |facts| facts.has_nulls),
-        flags("has_values", |facts| facts.has_values),
-    ])))
 }

@@ -15,7 +15,8 @@ use txnstore_core::operations::{DataFile, Directory, TableInfo};
 use txnstore_core::{Error, ErrorKind, Partition, Result, Value};
 
 use super::batches::FileBatches;
-use super::{int96, thrift};
+use super::writers::Writer;
+use super::{int96, pages, thrift};
 use crate::files::{Files, Home, Part, Source};
 use crate::parallel;
 
@@ -174,6 +175,21 @@ impl ParquetFile {
 
     pub fn rows(&self) -> u64 {
         self.rows
+    }
+
+    pub fn rows_in_group(&self, group: usize) -> usize {
+        self.footer.row_group(group).num_rows() as usize
+    }
+
+    /// The bytes of each column chunk of a row group.
+    pub fn chunks_of(&self, group: usize) -> Result<Vec<Bytes>> {
+        let ranges: Option<Vec<_>> = self.footer.row_group(group).columns().iter().map(pages::byte_range).collect();
+        reading(&self.path, || self.fetch(&ranges.ok_or_else(|| damaged(&self.path, "has a column outside itself"))?))
+    }
+
+    /// Whether it is from the writer that we use, so that its row groups may be copied into files of our own.
+    pub fn is_written_as_ours(&self) -> bool {
+        matches!(Writer::of(&self.footer), Writer::ArrowRust(60..))
     }
 
     pub fn schema(&self) -> &Schema {

@@ -1,35 +1,67 @@
-//! The columns of a file that Arrow's C++ reader might not read as the table means them.
+//! The columns of a file that another engine's reader might not read as the table means them.
 
 use std::collections::HashSet;
 
 use arrow_schema::{DataType as ArrowType, Field};
 use parquet::basic::{LogicalType, Type as Physical};
 use parquet::file::metadata::ColumnChunkMetaData;
-use txnstore_core::{Column, DataType, Schema};
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Column, DataType};
 
 use super::file::ParquetFile;
 use super::pages;
 use super::writers::Writer;
 use crate::columns::types::{from_arrow_schema, to_field};
 
-/// Their names; `None` if the whole file is in doubt.
-pub(super) fn irregular_columns(file: &ParquetFile, table: &Schema) -> Option<Vec<String>> {
-    // That reader counts rows by the footer's total, and verifies no checksum.
+/// Why a column is in doubt. Not every engine minds each.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Irregular {
+    /// It is not stored in the table's type, or under the table's spelling.
+    Stored,
+    /// The bounds of its floats may leave NaN out, or hide the sign of a zero.
+    FloatBounds,
+    /// It is of a type that Arrow's C++ reader fails on.
+    TripsArrow,
+    /// The file lacks it, so it is NULL.
+    Missing,
+    /// It is a partition key, which the file holds too.
+    Key,
+}
+
+/// By the names of their columns.
+pub type Doubts = Vec<(String, Irregular)>;
+
+/// `None` if the whole file is in doubt.
+pub(super) fn irregular_columns(
+    file: &ParquetFile,
+    TableInfo { schema: table, partition_keys, .. }: &TableInfo,
+) -> Option<Doubts> {
+    // Arrow's C++ reader counts rows by the footer's total, and verifies no checksum.
     let total = u64::try_from(file.footer().file_metadata().num_rows()).ok()?;
     if total != file.rows() || !is_arrows(file) || has_recent_type(file) || pages::may_have_checksums(file).ok()? {
         return None;
     }
-    let (stored, misleading) = (from_arrow_schema(file.schema()).ok()?, with_misleading_chunks(file));
+    let (stored, misleading) = (from_arrow_schema(file.schema()).ok()?, with_chunks(file, is_misleading));
+    let in_int96 = with_chunks(file, |chunk| chunk.column_type() == Physical::INT96);
     let mut irregular = Vec::new();
     for (place, (field, column)) in file.schema().fields().iter().zip(stored.columns()).enumerate() {
         if !has_normal_form(field, column) {
             return None;
         }
         let Some(known) = table.column(&column.name) else { continue };
-        if column != known || trips_arrow_cpp(&known.data_type) || misleading.contains(&place) {
-            irregular.push(known.name.clone());
-        }
+        let doubts = [
+            (column != known || in_int96.contains(&place), Irregular::Stored),
+            (misleading.contains(&place), Irregular::FloatBounds),
+            (trips_arrow_cpp(&known.data_type), Irregular::TripsArrow),
+            (partition_keys.contains(&known.name), Irregular::Key),
+        ];
+        irregular.extend(doubts.into_iter().filter(|(applies, _)| *applies).map(|(_, why)| (known.name.clone(), why)));
     }
+    let missing = table
+        .columns()
+        .filter(|column| stored.column(&column.name).is_none() && !partition_keys.contains(&column.name));
+    irregular.extend(missing.map(|column| (column.name.clone(), Irregular::Missing)));
     Some(irregular)
 }
 
@@ -46,11 +78,11 @@ fn has_recent_type(file: &ParquetFile) -> bool {
     types.any(|found| matches!(found, Geometry(_) | Geography(_) | _Unknown { .. }))
 }
 
-/// By their places in the file.
-fn with_misleading_chunks(file: &ParquetFile) -> HashSet<usize> {
+/// The columns that have such a chunk, by their places in the file.
+fn with_chunks(file: &ParquetFile, is_such: fn(&ColumnChunkMetaData) -> bool) -> HashSet<usize> {
     let schema = file.footer().file_metadata().schema_descr();
     let chunks = file.footer().row_groups().iter().flat_map(|group| group.columns().iter().enumerate());
-    chunks.filter(|(_, chunk)| is_misleading(chunk)).map(|(leaf, _)| schema.get_column_root_idx(leaf)).collect()
+    chunks.filter(|(_, chunk)| is_such(chunk)).map(|(leaf, _)| schema.get_column_root_idx(leaf)).collect()
 }
 
 /// Spark's timestamps wrap outside the years that nanoseconds reach. A float's bounds may leave NaN out,

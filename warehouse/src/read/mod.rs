@@ -1,20 +1,23 @@
 //! Reading data files.
 
-mod batches;
+pub(crate) mod aggregates;
+pub(crate) mod batches;
 mod calendar;
 pub(crate) mod chosen;
 mod decoding;
-pub(crate) mod facts;
-pub(crate) mod fallback;
+mod facts;
 pub(crate) mod file;
+pub(crate) mod file_facts;
 pub(crate) mod footer;
 mod groups;
 mod int96;
 mod irregular;
 #[cfg(unix)]
 pub(crate) mod loose;
+pub(crate) mod matching;
 mod pages;
 pub(crate) mod scan;
+pub(crate) mod search;
 pub(crate) mod sequence;
 mod soundness;
 mod thrift;

@@ -76,7 +76,7 @@ fn require_codec(path: &str, chunk: &ColumnChunkMetaData) -> Result<()> {
     Err(Error::invalid(message).of_file(path).because(Reason::OutOfReach))
 }
 
-fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
+pub(super) fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
     // Some writers say 0 where there is no dictionary.
     let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0).unwrap_or(chunk.data_page_offset());
     let (start, length) = (u64::try_from(start).ok()?, u64::try_from(chunk.compressed_size()).ok()?);

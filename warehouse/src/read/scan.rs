@@ -8,10 +8,13 @@ use txnstore_core::Extensible;
 use txnstore_core::operations::FileListing;
 use txnstore_core::{Error, Partitions, Result, Schema};
 
+use super::search::{Reach, Search};
 use super::sequence::Sequence;
 use crate::Snapshot;
 use crate::columns::types::to_arrow_schema;
-use crate::files::Home;
+use crate::expression::bounds::Verdict;
+use crate::files::{Home, machine};
+use crate::filter::{Filter, Predicate};
 
 /// What a scan reads.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +23,10 @@ pub struct ScanOptions {
     pub columns: Option<Vec<String>>,
     /// These partitions; by default all.
     pub partitions: Option<Partitions>,
+    /// Only the rows that match.
+    pub filter: Option<Filter>,
+    /// Only the first so many.
+    pub limit: Option<u64>,
     #[doc(hidden)]
     pub _extensible: Extensible,
 }
@@ -31,17 +38,38 @@ pub struct Scan {
     home: Home,
     listing: Arc<FileListing>,
     schema: SchemaRef,
+    predicate: Option<Arc<Predicate>>,
+    limit: u64,
 }
 
 impl Scan {
     pub(crate) fn new(snapshot: &Snapshot, table: &str, options: ScanOptions) -> Result<Self> {
-        let listing = snapshot.list_files(table, options.partitions, false)?;
-        let schema = match options.columns {
+        let ScanOptions { columns, partitions, filter, limit, .. } = options;
+        let (mut listing, predicate) = match filter {
+            None => (snapshot.list_files(table, partitions, false)?, None),
+            Some(filter) => {
+                let (reach, now_ms) = (Reach { partitions, needs_figures: false }, machine::now_ms());
+                let search =
+                    Search::new(snapshot, table, reach, |table| Predicate::new(&filter, table, now_ms))?.narrowed();
+                (search.listing, search.verdicts.contains(&Verdict::Some).then_some(search.predicate))
+            }
+        };
+        if let Some(limit) = limit.filter(|_| predicate.is_none()) {
+            keep_first_rows(&mut listing, limit);
+        }
+        let schema = match columns {
             Some(names) => &select(&listing.table.schema, &names).map_err(|error| error.about(&listing.table.name))?,
             None => &listing.table.schema,
         };
         let (schema, home) = (Arc::new(to_arrow_schema(schema)), snapshot.home(&listing.table.location)?);
-        Ok(Self { snapshot: snapshot.clone(), home, listing: Arc::new(listing), schema })
+        Ok(Self {
+            snapshot: snapshot.clone(),
+            home,
+            listing: Arc::new(listing),
+            schema,
+            predicate,
+            limit: limit.unwrap_or(u64::MAX),
+        })
     }
 
     /// The schema of its batches.
@@ -57,9 +85,23 @@ impl Scan {
     /// Reads it from the start, by partition and then in the order of writing. Fails if the snapshot has ended.
     pub fn batches(&self) -> Result<Batches> {
         self.snapshot.require_open()?;
-        let sequence = Sequence::new(self.home.clone(), self.schema(), &self.listing.directories);
-        Ok(Batches { scan: self.clone(), sequence, failure: None })
+        let sequence =
+            Sequence::new(self.home.clone(), self.schema(), &self.listing.directories).filtered(self.predicate.clone());
+        Ok(Batches { scan: self.clone(), sequence, rows_left: self.limit, failure: None })
     }
+}
+
+/// Leaves out the files that come after so many rows.
+fn keep_first_rows(listing: &mut FileListing, limit: u64) {
+    let mut rows = 0u64;
+    for directory in &mut listing.directories {
+        directory.files.retain(|file| {
+            let is_needed = rows < limit;
+            rows = rows.saturating_add(file.row_count.unwrap_or_default());
+            is_needed
+        });
+    }
+    listing.directories.retain(|directory| !directory.files.is_empty());
 }
 
 /// These columns, in this order.
@@ -72,6 +114,7 @@ pub(super) fn select(schema: &Schema, columns: &[String]) -> Result<Schema> {
 pub struct Batches {
     scan: Scan,
     sequence: Sequence,
+    rows_left: u64,
     /// Going on after it would skip rows.
     failure: Option<Error>,
 }
@@ -80,13 +123,19 @@ impl Batches {
     /// The next batch, with txnstore's own error.
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        if self.rows_left == 0 {
+            return Ok(None);
+        }
         let (Scan { snapshot, listing, .. }, opened) = (&self.scan, self.sequence.files_opened());
         let mut next = self.sequence.next(&listing.table, &listing.directories);
         // Afterwards, so that a file that went with the snapshot is not called missing.
         if next.is_err() || self.sequence.files_opened() > opened {
             next = snapshot.require_open().and(next);
         }
-        next.inspect_err(|error| self.failure = Some(error.clone()))
+        let Some(batch) = next.inspect_err(|error| self.failure = Some(error.clone()))? else { return Ok(None) };
+        let rows = self.rows_left.min(batch.num_rows() as u64);
+        self.rows_left -= rows;
+        Ok(Some(batch.slice(0, rows as usize)))
     }
 }
 

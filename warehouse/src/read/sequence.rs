@@ -2,6 +2,7 @@
 //! column by column at once, so that all cores work in bounded memory.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::RecordBatch;
@@ -9,10 +10,10 @@ use arrow_schema::SchemaRef;
 use txnstore_core::Result;
 use txnstore_core::operations::{Directory, TableInfo};
 
-use super::batches::FileBatches;
-use super::file::key_values;
+use super::matching::{Batches, TableFile};
 use crate::columns::weight;
 use crate::files::Home;
+use crate::filter::Predicate;
 use crate::parallel;
 
 /// What the small files that are decoded together may hold.
@@ -28,13 +29,14 @@ type Place = (usize, usize);
 /// Rows whose turn is near.
 enum Ahead {
     Decoded(RecordBatch),
-    Opened(Box<FileBatches>),
+    Opened(Batches),
     Unopened(Place),
 }
 
 pub(crate) struct Sequence {
     home: Home,
     schema: SchemaRef,
+    predicate: Option<Arc<Predicate>>,
     unread: VecDeque<Place>,
     total: usize,
     ahead: VecDeque<Ahead>,
@@ -46,7 +48,12 @@ impl Sequence {
         for (place, directory) in directories.iter().enumerate() {
             unread.extend((0..directory.files.len()).map(|file| (place, file)));
         }
-        Self { home, schema, total: unread.len(), unread, ahead: VecDeque::new() }
+        Self { home, schema, predicate: None, total: unread.len(), unread, ahead: VecDeque::new() }
+    }
+
+    /// Only the rows that match.
+    pub fn filtered(self, predicate: Option<Arc<Predicate>>) -> Self {
+        Self { predicate, ..self }
     }
 
     pub fn files_opened(&self) -> usize {
@@ -55,11 +62,10 @@ impl Sequence {
 
     /// `directories` are those that it was made with.
     pub fn next(&mut self, table: &TableInfo, directories: &[Directory]) -> Result<Option<RecordBatch>> {
-        let (home, schema) = (&self.home, &self.schema);
+        let (home, schema, predicate) = (&self.home, &self.schema, self.predicate.as_ref());
         let open = |(directory, file): Place| {
             let directory = &directories[directory];
-            let keys = key_values(table, &directory.partition)?;
-            home.open(directory, &directory.files[file])?.read(schema.clone(), &keys).map(Box::new)
+            TableFile::open(home, table, directory, &directory.files[file])?.read(schema.clone(), predicate)
         };
         loop {
             match self.ahead.pop_front() {
@@ -98,11 +104,7 @@ fn count_small(unread: &VecDeque<Place>, directories: &[Directory]) -> usize {
 }
 
 /// As much of a file as there is room for. `bytes` counts what all threads have decoded.
-fn decode_ahead(
-    place: Place,
-    open: impl Fn(Place) -> Result<Box<FileBatches>>,
-    bytes: &AtomicUsize,
-) -> Result<Vec<Ahead>> {
+fn decode_ahead(place: Place, open: impl Fn(Place) -> Result<Batches>, bytes: &AtomicUsize) -> Result<Vec<Ahead>> {
     let has_room = || bytes.load(Relaxed) < DECODED_BYTES_AT_ONCE;
     if !has_room() {
         return Ok(vec![Ahead::Unopened(place)]);

@@ -80,9 +80,7 @@ fn read_partition(
             for batch in file.read(schema.clone(), &keys)? {
                 let batch = interrupt::check().and(batch)?;
                 tally.add(&batch);
-                sketches
-                    .iter_mut()
-                    .try_for_each(|(place, _, sketch)| distinct::add_to(sketch, batch.column(*place)))?;
+                sketches.iter_mut().for_each(|(place, _, sketch)| distinct::add_to(sketch, batch.column(*place)));
             }
             // A column that the table does not know yet may still come to be one of its own.
             let all_columns = file.schema().fields().iter().all(|field| table.schema.column(field.name()).is_some());

@@ -46,7 +46,13 @@ pub(crate) fn draft_and_take_turn<'t, W: Watcher>(
 ) -> Result<(Drafted<W>, HeldTurn<'t>)> {
     let draft_as = |fit: Fit, data: Data<'_>| {
         let (mut watcher, mut drafts) = (new_watcher(&fit)?, Drafts::new(home)?);
-        let contents = draft(table, &fit, data, &mut drafts, &mut watcher)?;
+        let contents = draft(table, &fit, &mut drafts, |send| {
+            data.for_each_chunk(|chunk, first_row| {
+                let batch = fit.conform(&chunk, first_row)?;
+                watcher.watch(&chunk, &batch)?;
+                send(batch)
+            })
+        })?;
         Ok::<_, txnstore_core::Error>(Drafted { fit, contents, drafts, watcher })
     };
     let given = data.schema().clone();

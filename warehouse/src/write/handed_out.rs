@@ -16,7 +16,6 @@ use crate::read::file::ParquetFile;
 use crate::{Store, other_formats};
 
 const HASHED_AT_ONCE: u64 = 8 << 20;
-const UNFINISHED_IN_CHROMIUM: &str = ".crswap";
 const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 /// Where on this machine the files of a [`WriteDir`] are put.
@@ -50,7 +49,7 @@ impl Inspector for HandedOut {
                     (Some(name), _) if name.starts_with(['_', '.']) => {
                         other_formats::refuse_records(name, &self.path.join(name))?
                     }
-                    (Some(name), _) if name.ends_with(UNFINISHED_IN_CHROMIUM) => {}
+                    (Some(name), _) if self.home.files.local.is_unfinished(name) => {}
                     (Some(name), EntryKind::File(size)) => drop(sizes.insert(name.to_owned(), size)),
                     (Some(_), _) => {
                         return refuse(

@@ -6,7 +6,7 @@ use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader, UInt32Arr
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
 use arrow_select::take::take_record_batch;
-use txnstore_core::{Error, ErrorKind, Result};
+use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
 use crate::columns::{unexpected, weight};
 
@@ -29,11 +29,13 @@ impl<'a> Data<'a> {
         Self { schema: batches.schema(), batches: Box::new(batches) }
     }
 
-    pub(crate) fn schema(&self) -> &Schema {
+    pub(crate) fn schema(&self) -> &SchemaRef {
         &self.schema
     }
 
-    pub(super) fn for_each_chunk(self, mut take: impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+    /// `take` is also given the number of the chunk's first row.
+    pub(crate) fn for_each_chunk(self, mut take: impl FnMut(RecordBatch, u64) -> Result<()>) -> Result<()> {
+        let mut first_row = 0;
         for batch in self.batches {
             let batch = batch.map_err(stream_failure)?;
             let names = |schema: &Schema| schema.fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>();
@@ -47,7 +49,9 @@ impl<'a> Data<'a> {
             for start in (0..batch.num_rows()).step_by(CHUNK_ROWS) {
                 let rows = batch.slice(start, CHUNK_ROWS.min(batch.num_rows() - start));
                 for chunk in weight::cut(&rows, CHUNK_BYTES) {
-                    take(if is_huge { copied(&chunk)? } else { chunk })?;
+                    interrupt::check()?;
+                    take(if is_huge { copied(&chunk)? } else { chunk.clone() }, first_row)?;
+                    first_row += chunk.num_rows() as u64;
                 }
             }
         }

@@ -8,7 +8,7 @@ pub(crate) mod input;
 pub(crate) mod inspect;
 pub(crate) mod listed;
 pub(crate) mod parquet_files;
-mod spill;
+pub(crate) mod spill;
 mod splitter;
 
 use std::collections::BTreeMap;
@@ -16,9 +16,9 @@ use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
 use txnstore_core::operations::{DataFile, Edit, TableInfo};
-use txnstore_core::{Partition, Replace, Result, Schema, Transaction, Write, WriteSpec, interrupt};
+use txnstore_core::{Partition, Partitions, Replace, Result, Schema, Transaction, Write, WriteSpec};
 
-use self::drafted::{Drafted, Watcher, draft_and_take_turn};
+use self::drafted::{Drafted, draft_and_take_turn};
 use self::fit::Fit;
 use self::input::{Data, Gathered};
 use self::splitter::Splitter;
@@ -36,26 +36,21 @@ pub(crate) struct Content {
     pub carried: Vec<(String, DataFile)>,
 }
 
-/// Writes the rows to drafts.
-fn draft(
+/// Takes rows that have the table's columns.
+pub(crate) type Sender<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
+
+/// Writes to drafts the rows that `produce` sends.
+pub(crate) fn draft(
     table: &TableInfo,
     fit: &Fit,
-    data: Data<'_>,
     drafts: &mut Drafts,
-    watcher: &mut impl Watcher,
+    produce: impl FnOnce(Sender<'_>) -> Result<()>,
 ) -> Result<Vec<Content>> {
     let (volume, mut gathered) = (drafts.volume.clone(), Gathered::new(&fit.arrow));
     let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
     let enough = splitter.appetite();
-    let gather = |send: &mut dyn FnMut(RecordBatch) -> Result<()>| {
-        let mut rows_read = 0;
-        data.for_each_chunk(|chunk| {
-            interrupt::check()?;
-            let batch = fit.conform(&chunk, rows_read)?;
-            rows_read += batch.num_rows() as u64;
-            watcher.watch(&chunk, &batch)?;
-            if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) }
-        })
+    let gather = |send: Sender<'_>| {
+        produce(&mut |batch| if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) })
     };
     parallel::pipeline(&*volume, gather, |batch| splitter.push(&batch))?;
     splitter.finish(&gathered.take()?)
@@ -64,6 +59,14 @@ fn draft(
 pub(crate) enum Mode {
     Append,
     Overwrite(Option<Replace>),
+}
+
+impl Mode {
+    /// An overwrite of just these partitions.
+    pub fn replacing(contents: &[Content]) -> Self {
+        let names = contents.iter().map(|content| Partition::Name(content.partition.clone()));
+        Self::Overwrite(Some(Replace::Only(Partitions::List(names.collect()))))
+    }
 }
 
 /// A write whose files are durable, and that its transaction has not been told to count. Dropping it discards them.

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use bytes::Bytes;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use txnstore_core::operations::DataFile;
@@ -19,9 +22,10 @@ use crate::columns::figures::{Tally, measure};
 use crate::columns::weight;
 use crate::files::{Volume, failed};
 use crate::parallel;
+use crate::read::file::ParquetFile;
 
-/// Fewer in WASM, whose memory never shrinks again.
-const ROW_GROUP_ROWS: usize = if cfg!(target_family = "wasm") { 1 << 18 } else { 1 << 20 };
+/// An edit encodes a whole row group again, and a look-up decodes one. Fewer rows would make files larger and scans slower.
+const ROW_GROUP_ROWS: usize = 1 << 16;
 
 /// However well it compresses, since other readers decode a row group at once.
 const ROW_GROUP_DECODED_BYTES: usize = 512 << 20;
@@ -67,16 +71,35 @@ impl DirectoryWriter {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let volume = self.volume.clone();
-        self.on_file(|open, path, schema| {
-            let file = open.take().map_or_else(|| FileWriter::create(&volume, path, schema), Ok)?;
-            open.insert(file).write(batch)
-        })?;
+        self.on_open_file(|file| file.write(batch))?;
         if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
             self.end_file()
         } else {
             Ok(())
         }
+    }
+
+    /// Whether [`Self::copy_row_group`] can take those of this file.
+    pub fn can_copy_from(&self, file: &ParquetFile) -> bool {
+        let (stored, own) =
+            (file.footer().file_metadata().schema_descr(), ArrowSchemaConverter::new().convert(&self.schema));
+        file.is_written_as_ours()
+            && file.schema().fields() == self.schema.fields()
+            && own.is_ok_and(|own| own.columns() == stored.columns())
+    }
+
+    /// Adds a row group as its bytes. Its rows are in none of the file's figures, which its caller must see to.
+    pub fn copy_row_group(&mut self, from: &ParquetFile, group: usize) -> Result<()> {
+        let chunks = from.chunks_of(group)?;
+        self.on_open_file(|file| file.copy_row_group(from.footer().row_group(group), chunks))
+    }
+
+    fn on_open_file(&mut self, work: impl FnOnce(&mut FileWriter) -> Result<(), ParquetError>) -> Result<()> {
+        let volume = self.volume.clone();
+        self.on_file(|open, path, schema| {
+            let file = open.take().map_or_else(|| FileWriter::create(&volume, path, schema), Ok)?;
+            work(open.insert(file))
+        })
     }
 
     pub fn memory_size(&self) -> usize {
@@ -169,6 +192,16 @@ impl FileWriter {
     }
 
     fn write(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let rows = (ROW_GROUP_ROWS - self.rows_in_group).min(batch.num_rows() - start);
+            self.write_in_group(&batch.slice(start, rows))?;
+            start += rows;
+        }
+        Ok(())
+    }
+
+    fn write_in_group(&mut self, batch: &RecordBatch) -> Result<(), ParquetError> {
         if self.columns.is_empty() {
             self.columns = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
         }
@@ -207,11 +240,42 @@ impl FileWriter {
             return Ok(());
         }
         let threads = self.threads_for(self.rows_in_group);
-        let chunks =
-            parallel::map(std::mem::take(&mut self.columns), threads, |writer| without_bounds_if_nan(writer.close()?))?;
+        let chunks = parallel::map(std::mem::take(&mut self.columns), threads, |writer| {
+            let mut chunk = writer.close()?;
+            drop_bounds_if_nan(&mut chunk.close_mut().metadata).map(|()| chunk)
+        })?;
         let mut group = self.file.next_row_group()?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
         (self.rows_in_group, self.decoded_bytes_in_group) = (0, 0);
+        group.close().map(drop)
+    }
+
+    fn copy_row_group(&mut self, from: &RowGroupMetaData, chunks: Vec<Bytes>) -> Result<(), ParquetError> {
+        self.end_row_group()?;
+        let mut group = self.file.next_row_group()?;
+        for (stored, bytes) in from.columns().iter().zip(chunks) {
+            let dictionary = stored.dictionary_page_offset().filter(|offset| *offset > 0);
+            let data = dictionary.map_or(0, |start| stored.data_page_offset().saturating_sub(start));
+            let mut metadata = stored
+                .clone()
+                .into_builder()
+                .set_dictionary_page_offset(dictionary.map(|_| 0))
+                .set_data_page_offset(data)
+                .build()?;
+            drop_bounds_if_nan(&mut metadata)?;
+            let (bytes_written, rows_written) = (bytes.len() as u64, from.num_rows() as u64);
+            group.append_column(
+                &bytes,
+                ColumnCloseResult {
+                    bytes_written,
+                    rows_written,
+                    metadata,
+                    bloom_filter: None,
+                    column_index: None,
+                    offset_index: None,
+                },
+            )?;
+        }
         group.close().map(drop)
     }
 
@@ -225,10 +289,9 @@ impl FileWriter {
 }
 
 /// Parquet's bounds leave NaN out, so a reader's filter would skip a chunk that has a match.
-fn without_bounds_if_nan(mut chunk: ArrowColumnChunk) -> Result<ArrowColumnChunk, ParquetError> {
-    let metadata = &mut chunk.close_mut().metadata;
-    if metadata.statistics().and_then(|statistics| statistics.nan_count_opt()).is_some_and(|count| count > 0) {
-        *metadata = metadata.clone().into_builder().clear_statistics().build()?;
+fn drop_bounds_if_nan(chunk: &mut ColumnChunkMetaData) -> Result<(), ParquetError> {
+    if chunk.statistics().and_then(|statistics| statistics.nan_count_opt()).is_some_and(|count| count > 0) {
+        *chunk = chunk.clone().into_builder().clear_statistics().build()?;
     }
-    Ok(chunk)
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Batches set aside in a draft, for the partitions that have no open file.
+//! Batches set aside in a draft, when memory has no room for them.
 
 use std::io::{BufWriter, Cursor, Write};
 use std::ops::Range;
@@ -16,7 +16,7 @@ use crate::columns::unexpected;
 use crate::files::{Drafts, Part, Source, Volume, failed};
 
 /// The file holds the batches of an Arrow stream, whose schema stays in the decoder.
-pub(super) struct Spill {
+pub(crate) struct Spill {
     encoder: StreamWriter<Vec<u8>>,
     decoder: StreamReader<Cursor<Bytes>>,
     volume: Arc<dyn Volume>,
@@ -25,7 +25,7 @@ pub(super) struct Spill {
     size: u64,
 }
 
-pub(super) struct Spilled(StreamReader<Cursor<Bytes>>, Box<dyn Source>);
+pub(crate) struct Spilled(StreamReader<Cursor<Bytes>>, Box<dyn Source>);
 
 impl Spill {
     pub fn new(drafts: &mut Drafts, schema: &Schema) -> Result<Self> {

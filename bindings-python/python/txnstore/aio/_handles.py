@@ -29,6 +29,12 @@ class Snapshot(Scope[blocking.Snapshot], Pinning[blocking.Snapshot], _data_calls
         """The last commit that it sees."""
         return run(lambda: self._blocking.commit_number)
 
+    scan_duckdb = awaited(blocking.Snapshot.scan_duckdb)
+    scan_polars = awaited(blocking.Snapshot.scan_polars)
+    sql = awaited(blocking.Snapshot.sql)
+    to_arrow = awaited(blocking.Snapshot.to_arrow)
+    to_pandas = awaited(blocking.Snapshot.to_pandas)
+    to_polars = awaited(blocking.Snapshot.to_polars)
     dataset = awaited(blocking.Snapshot.dataset)
     schema = awaited(blocking.Snapshot.schema)
     list_statistics = awaited(blocking.Snapshot.list_statistics)
@@ -72,7 +78,20 @@ class Table(Handle[blocking.Table], _data_calls.Table):
         """The properties that it was created with."""
         return run(lambda: self._blocking.properties)
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """An engine that reads it blocks its own thread."""
+        return self._blocking.__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        """Without its rows, which the event loop would have to wait for."""
+        return self._blocking._title().replace("<txnstore.", "<txnstore.aio.", 1)
+
     history = awaited(blocking.Table.history)
+    scan_duckdb = awaited(blocking.Table.scan_duckdb)
+    scan_polars = awaited(blocking.Table.scan_polars)
+    to_arrow = awaited(blocking.Table.to_arrow)
+    to_pandas = awaited(blocking.Table.to_pandas)
+    to_polars = awaited(blocking.Table.to_polars)
     dataset = awaited(blocking.Table.dataset)
     partitions = awaited(blocking.Table.partitions)
     list_statistics = awaited(blocking.Table.list_statistics)
@@ -130,6 +149,7 @@ class Store(Scope[blocking.Store], _data_calls.Store):
     drop_table = awaited(blocking.Store.drop_table)
     transaction = opening(Transaction, blocking.Store.transaction)
     read = opening(Snapshot, blocking.Store.read)
+    sql = awaited(blocking.Store.sql)
     call = awaited(blocking.Store.call)
     close = awaited(blocking.Store.close)
 

@@ -78,6 +78,7 @@ export class Instance {
     if (ask.name === "call") {
       return { result: JSON.stringify({ ...running.wanted, root: running.wanted.root ?? MEMORY_ROOT }) };
     }
+    if (ask.name === "now") return { result: String(Date.now()) };
     if (ask.name === "succeed" || ask.name === "fail") {
       running.outcome = ask.name === "succeed" ? { result: ask.args } : { error: ask.args };
       return { result: "" };

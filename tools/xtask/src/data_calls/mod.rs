@@ -31,9 +31,16 @@ fn spellings(parameter: &Parameter) -> [Spelling; 2] {
         "Partitions" => [plain("Partitions"), plain("PartitionsArgument")],
         "Replace" => [plain("Replace"), plain("ReplaceArgument")],
         "Data" => [converted("Data", "source_of"), converted("Data", "rows")],
-        "KeyedData" => [converted("Data", "source_of"), converted("Data", "keyedRows")],
+        "KeyedData" | "Changes" => [converted("Data", "source_of"), converted("Data", "keyedRows")],
         "Fallback" => [converted(r#"Literal["scan"]"#, "checked_fallback"), converted(r#""scan""#, "fallback")],
-        "Filter" => [plain("Mapping[str, Any]"), converted("Where", "filter")],
+        "Filter" | "AnyFilter" => [plain("Where"), converted("Where", "filter")],
+        "FilterOrKeys" => [converted("Where | Data", "filter_or_source"), converted("Where | Data", "filterOrKeys")],
+        "Values" => [plain("Mapping[str, Any]"), converted("Values", "values")],
+        "Expressions" => [plain("Mapping[str, str]"), plain("Mapping<string>")],
+        "ColumnsToUpdate" => {
+            [plain("bool | Sequence[str] | Mapping[str, str]"), plain("boolean | readonly string[] | Mapping<string>")]
+        }
+        "String" => [plain("str"), plain("string")],
         "Listener" => [converted("Callable[[Progress], object]", "reporter"), converted("never", "progress")],
         "Names" => [converted("Iterable[str]", "listed"), converted("string | readonly string[]", "names")],
         "PathBuf" => [plain("str | os.PathLike[str]"), converted("string | URL", "path")],
@@ -47,7 +54,7 @@ pub fn files() -> Vec<(&'static str, String)> {
 }
 
 fn is_nullable(parameter: &Parameter) -> bool {
-    parameter.type_name.starts_with("Option<") || parameter.type_name == "Listener"
+    parameter.type_name.starts_with("Option<") || ["Listener", "AnyFilter", "Values"].contains(&parameter.type_name)
 }
 
 fn takes_table(handle: Handle) -> bool {

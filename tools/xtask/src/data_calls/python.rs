@@ -14,14 +14,14 @@ const IMPORTS: &str = "
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native as native
-from ._arrow import source_of
+from ._arrow import filter_or_source, source_of
 from ._results import Commit, Progress, Record, reporter
 from ._scan import Scan
-from ._types import AsOf, Data, Partition, Partitions, Replace, checked_fallback, listed
+from ._types import AsOf, Data, Partition, Partitions, Replace, Where, checked_fallback, listed
 ";
 
 const AWAITED_IMPORTS: &str = "
@@ -38,7 +38,7 @@ pub fn files() -> [(&'static str, String); 2] {
         blocking += &format!("\n\nclass {handle:?}:\n    {}: native.{handle:?}\n", native_attribute(handle));
         awaited += &format!("\n\nclass {handle:?}:\n");
         for (call, method) in methods_of(handle) {
-            let (signature, doc) = (signature(call, handle), docstring(call, method));
+            let (signature, doc) = (signature(call, method), docstring(call, method));
             let (returns, body) = body(call, method, &results);
             blocking += &format!("\n    def {}({signature}) -> {returns}:\n{doc}        {body}\n", call.name);
             let wrapper = match (handle, method.result) {
@@ -60,12 +60,15 @@ fn native_attribute(handle: Handle) -> &'static str {
     if handle == Handle::Transaction { "_txn" } else { "_native" }
 }
 
-fn signature(call: &DataCall, handle: Handle) -> String {
-    let mut parts = vec![if takes_table(handle) { "self, table: str" } else { "self" }.to_owned()];
-    parts.extend(call.positional().iter().map(declaration));
-    parts.extend(call.named().first().map(|_| "*".to_owned()));
-    parts.extend(call.named().iter().map(declaration));
-    parts.join(", ")
+fn signature(call: &DataCall, method: &Method) -> String {
+    let mut parts = vec![if takes_table(method.handle) { "self, table: str" } else { "self" }.to_owned()];
+    let (by_place, by_name): (Vec<_>, Vec<_>) =
+        call.named().iter().partition(|its| its.notes.get("python") == Some("by place"));
+    parts.extend(call.positional().iter().chain(by_place).map(declaration));
+    let mut named = Vec::from_iter(by_name.into_iter().map(declaration));
+    named.extend(method.commits().then(|| "label: str | None = None, timeout: float | None = None".to_owned()));
+    parts.extend(named.first().map(|_| "*".to_owned()));
+    [parts, named].concat().join(", ")
 }
 
 fn declaration(parameter: &Parameter) -> String {
@@ -88,6 +91,10 @@ fn docstring(call: &DataCall, method: &Method) -> String {
             arguments += &format!("\n    {}: {}", parameter.name(), parameter.notes.doc().replace('\n', "\n        "));
         }
     }
+    if method.commits() {
+        arguments += "\n    label: Shown with its locks, and kept with its commit.";
+        arguments += "\n    timeout: Seconds to wait for each lock; by default the store's `lock_timeout_ms`.";
+    }
     let mut text = method.notes.doc();
     if !arguments.is_empty() {
         text += &format!("\n\nArgs:{arguments}");
@@ -106,7 +113,12 @@ fn body(call: &DataCall, method: &Method, results: &Types) -> (String, String) {
         Some(function) => format!("{function}({})", parameter.name()),
         None => parameter.name().to_owned(),
     };
-    let given = call.parameters().map(prepared).collect::<Vec<_>>().join(", ");
+    let given = call
+        .parameters()
+        .map(prepared)
+        .chain(method.commits().then(|| "label, timeout".to_owned()))
+        .collect::<Vec<_>>()
+        .join(", ");
     let (native, table) = (native_attribute(method.handle), if takes_table(method.handle) { "table, " } else { "" });
     let run = format!("self.{native}.data_call(\"{}\", {table}[{given}])", call.name);
     match method.result {

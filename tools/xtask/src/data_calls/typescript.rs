@@ -11,13 +11,13 @@ const NOTICE: &str = "// Generated from the table of data calls by `make generat
 const SHARED_IMPORTS: &str = r#"
 import type { Answers } from "../aggregate.js";
 import * as by from "../conversions.js";
-import type { Data, Where } from "../data.js";
+import type { Data, Values, Where } from "../data.js";
 import type { DataCalls } from "../handle_methods.js";
-import type { CallOptions, ProgressOptions, SelectOptions } from "../options.js";
+import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from "../options.js";
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Integer } from "../values.js";
+import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
 
@@ -120,6 +120,7 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
     let mut parts: Vec<_> = takes_table(method.handle).then(|| "table: string".to_owned()).into_iter().collect();
     parts.extend(call.positional().iter().map(declaration));
     let Options { name, .. } = options(call);
+    let name = if method.commits() { format!("{name} & CommitOptions").replace("CallOptions & ", "") } else { name };
     if !name.is_empty() {
         parts.push(format!("options{}: {name}", if call.named().iter().all(is_optional) { "?" } else { "" }));
     }
@@ -141,7 +142,8 @@ fn recipe(call: &DataCall, method: &Method, results: &Types) -> String {
     };
     let table = if takes_table(method.handle) { " table: by.plain," } else { "" };
     let positional: String = call.positional().iter().map(conversion).collect();
-    let named: String = call.named().iter().map(conversion).collect();
+    let mut named: String = call.named().iter().map(conversion).collect();
+    named += if method.commits() { " label: by.plain, timeoutMs: by.milliseconds," } else { "" };
     let named = if options(call).name.is_empty() { String::new() } else { format!(", named: {{{named} }}") };
     let shape = results.shape(&result_schema(method));
     let send = match (method.handle, method.result) {

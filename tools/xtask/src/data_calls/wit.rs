@@ -33,8 +33,7 @@ fn function(call: &DataCall, method: &Method) -> String {
     let indent = if method.handle == Handle::Store { 4 } else { 8 };
     let help = method.notes.get("javascript").map_or_else(|| method.notes.doc(), str::to_owned);
     let mut doc = comment(&help.replace("[`", "`").replace("`]", "`"), indent);
-    let in_json = call.parameters().filter(|parameter| matches!(parameter.kind, Kind::Plain | Kind::Filter));
-    let names: Vec<_> = in_json.map(|parameter| format!("`{}`", parameter.name())).collect();
+    let names: Vec<_> = call.names_in_json(method.handle).into_iter().map(|name| format!("`{name}`")).collect();
     if !names.is_empty() {
         doc += &format!("{:indent$}///\n{}", "", comment(&format!("Arguments: {}.", names.join(", ")), indent));
     }

@@ -42,6 +42,11 @@ pub trait Disk: Send + Sync {
         true
     }
 
+    /// See [`super::Volume::is_unfinished`].
+    fn is_unfinished(&self, _name: &str) -> bool {
+        false
+    }
+
     /// See [`super::Volume::is_concurrent`].
     fn is_concurrent(&self) -> bool {
         true

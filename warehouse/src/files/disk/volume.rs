@@ -194,6 +194,10 @@ impl<D: Disk> Volume for D {
         let _ = remove_tree(self, path, kind, &mut Removed::default());
     }
 
+    fn is_unfinished(&self, name: &str) -> bool {
+        Disk::is_unfinished(self, name)
+    }
+
     fn is_concurrent(&self) -> bool {
         Disk::is_concurrent(self)
     }

@@ -1,101 +1,71 @@
-//! What a caller's filter asks for, in the table's own types.
+//! A value that a caller gave by name, which may be a list of values, in the table's own types.
 
-use std::collections::{BTreeMap, HashSet};
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::mem::discriminant;
 
 use arrow_array::{Array, ArrayRef};
-use txnstore_core::operations::TableInfo;
-use txnstore_core::{Column, DataType, Error, OneOrMany, Partitions, Result, Value, limits, quoted};
+use txnstore_core::{DataType, Error, Result, Value, limits};
 
-use super::Where;
 use crate::columns::build::column_for_filter;
+use crate::columns::cast;
 use crate::columns::given::Given;
 use crate::columns::misfit::Misfit;
 use crate::columns::types::from_type;
 use crate::columns::values::value_at;
-use crate::columns::{about_column, cast};
+use crate::interchange::sent::read_by_type;
 
 /// A mapping with this one key holds a list of values beyond doubt, unless the column's own values are mappings.
 const ANY_OF: &str = "any_of";
 
-/// Some rows: those in which each of these columns has a wanted value.
-#[derive(Clone, Debug)]
-pub struct Filter(pub Vec<(String, Wanted)>);
-
-/// What a column may hold.
+/// What a column may hold, or the value of a parameter.
 #[derive(Clone, Debug)]
 pub enum Wanted {
     /// One value, or a list of them.
     Given(Given),
+    /// The same from a host with few types, whose objects need a type to be read.
+    Sent(Given),
+    /// One value, even if it is a list.
+    One(Given),
     /// Each of these, even if together they have the shape of one value.
     Values(Vec<Given>),
     /// The values in these chunks, which are of any type that casts to the column's, or the items of one list.
     Column(Vec<ArrayRef>),
 }
 
-impl From<&Where> for Filter {
-    fn from(mapping: &Where) -> Self {
-        let given = |values: &OneOrMany| match values {
-            OneOrMany::One(value) => value.clone().into(),
-            OneOrMany::Many(values) => Given::List(values.iter().cloned().map(Given::from).collect()),
-        };
-        Self(mapping.iter().map(|(name, values)| (name.clone(), Wanted::Given(given(values)))).collect())
-    }
-}
-
-impl Filter {
-    /// The partitions that its values for partition keys select.
-    pub(crate) fn selection(&self, table: &TableInfo) -> Result<Option<Partitions>> {
-        let (partitioning, mut matching) = (table.partitioning(), BTreeMap::new());
-        for (name, wanted) in &self.0 {
-            let Some(place) = partitioning.position(name) else { continue };
-            let values = wanted.key_values(&partitioning.keys()[place].data_type).map_err(about_column(name))?;
-            if matching.insert(name.clone(), OneOrMany::Many(values)).is_some() {
-                return Err(Error::invalid(format!("the partition key {} is given twice", quoted(name))));
-            }
-        }
-        Ok((!matching.is_empty()).then_some(Partitions::Matching(matching)))
-    }
-
-    /// Each column that is no partition key, with chunks of its wanted values.
-    pub(super) fn on_columns<'a>(&self, table: &'a TableInfo) -> Result<Vec<(&'a Column, Vec<ArrayRef>)>> {
-        let (partitioning, mut columns) = (table.partitioning(), Vec::new());
-        for (name, wanted) in self.0.iter().filter(|(name, _)| partitioning.position(name).is_none()) {
-            let column = table.schema.require(name).map_err(|error| error.about(&table.name))?;
-            let chunks = match table.tentative_columns.contains(&column.name) {
-                true => wanted.only_nulls(&column.data_type),
-                false => wanted.chunks(&column.data_type),
-            };
-            columns.push((column, chunks.map_err(about_column(name))?));
-        }
-        Ok(columns)
-    }
-}
-
 impl Wanted {
-    fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
+    /// All of it as one value, for a column of this type.
+    pub(crate) fn one(&self, data_type: &DataType) -> Result<Given> {
+        let given = match self {
+            Self::Given(given) | Self::One(given) => given.clone(),
+            Self::Sent(sent) => typed(sent, data_type)?,
+            Self::Values(values) => Given::List(values.clone()),
+            Self::Column(chunks) => Given::List(rows_of(chunks)?),
+        };
+        Ok(untagged(&given, data_type))
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self, Self::Given(given) | Self::Sent(given) | Self::One(given) if matches!(given.single(), Some(Value::String(_))))
+    }
+
+    /// Each value that it offers a column of this type.
+    pub(crate) fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
         let values = match self {
-            Self::Given(given) => one_or_many(given, data_type)?,
-            Self::Values(values) => values,
-            Self::Column(chunks) => {
-                limits::check_filter_values(chunks.iter().map(|chunk| chunk.len()).sum())?;
-                let mut values = Vec::new();
-                for chunk in chunks {
-                    values.extend(Given::all_from_arrow(chunk)?);
-                }
-                return match holds_items(chunks, data_type) {
-                    true => one_or_many(&Given::List(values), data_type).map(<[Given]>::to_vec),
-                    false => Ok(values),
-                };
+            Self::Given(given) => Cow::Borrowed(one_or_many(given, data_type)?),
+            Self::Sent(sent) => return Self::Given(typed(sent, data_type)?).values(data_type),
+            Self::One(given) => Cow::Borrowed(std::slice::from_ref(given)),
+            Self::Values(values) => Cow::Borrowed(values.as_slice()),
+            Self::Column(chunks) if holds_items(chunks, data_type) => {
+                Cow::Owned(one_or_many(&Given::List(rows_of(chunks)?), data_type)?.to_vec())
             }
+            Self::Column(chunks) => Cow::Owned(rows_of(chunks)?),
         };
         limits::check_filter_values(values.len())?;
-        // In a nested column a struct or a map may look like a tagged value.
-        let untagged = |given: &Given| tagged(given).filter(|_| !data_type.is_nested()).map(Given::Value);
-        Ok(values.iter().map(|given| untagged(given).unwrap_or_else(|| given.clone())).collect())
+        Ok(values.iter().map(|given| untagged(given, data_type)).collect())
     }
 
-    fn chunks(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
+    pub(super) fn chunks(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
         let is_open = data_type.contains(&|part| *part == DataType::Null);
         let may_round = data_type.contains(&|part| matches!(part, DataType::Float16 | DataType::Float32));
         if let Self::Column(chunks) = self
@@ -114,14 +84,14 @@ impl Wanted {
     }
 
     /// For a column that has held nothing but NULL, and whose type may yet change.
-    fn only_nulls(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
+    pub(super) fn only_nulls(&self, data_type: &DataType) -> Result<Vec<ArrayRef>> {
         let mut values = self.values(data_type)?;
         values.retain(Given::is_null);
         Ok(vec![column_for_filter(values, data_type).map_err(Misfit::without_row)?])
     }
 
     /// The distinct values for a partition key. Text is read as in any selection of partitions.
-    fn key_values(&self, data_type: &DataType) -> Result<Vec<Option<Value>>> {
+    pub(super) fn key_values(&self, data_type: &DataType) -> Result<Vec<Option<Value>>> {
         let is_text = |chunk: &ArrayRef| matches!(from_type(chunk.data_type(), 0), Ok(DataType::String));
         let mut values = Vec::new();
         match self {
@@ -142,6 +112,17 @@ impl Wanted {
     }
 }
 
+fn rows_of(chunks: &[ArrayRef]) -> Result<Vec<Given>> {
+    limits::check_filter_values(chunks.iter().map(|chunk| chunk.len()).sum())?;
+    Ok(chunks.iter().map(|chunk| Given::all_from_arrow(chunk)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn typed(sent: &Given, data_type: &DataType) -> Result<Given> {
+    let mut given = sent.clone();
+    // Where there is no type to go by, an object that looks like a tagged value is one.
+    read_by_type(&mut given, if *data_type == DataType::Null { &DataType::String } else { data_type }).map(|()| given)
+}
+
 fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
     match (given, data_type) {
         (Given::Null, _) => Ok(None),
@@ -154,13 +135,17 @@ fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
     }
 }
 
-/// A value in the form that operations give it, such as `{"date": "2013-01-01"}`.
-fn tagged(given: &Given) -> Option<Value> {
-    let Given::Record(fields) = given else { return None };
-    let [(tag, Given::Value(Value::String(text)) | Given::Loose(Value::String(text)))] = fields.as_slice() else {
-        return None;
-    };
-    Value::from_tagged(tag, text).ok()
+/// Reads a value in the form that operations give it, such as `{"date": "2013-01-01"}`. In a nested column a struct
+/// or a map may look like one.
+fn untagged(given: &Given, data_type: &DataType) -> Given {
+    if let Given::Record(fields) = given
+        && let [(tag, Given::Value(Value::String(text)) | Given::Loose(Value::String(text)))] = fields.as_slice()
+        && !data_type.is_nested()
+        && let Ok(value) = Value::from_tagged(tag, text)
+    {
+        return Given::Value(value);
+    }
+    given.clone()
 }
 
 /// Whether the chunks are too shallow to be a column of this type. Polars gives one list as a series of its items.

@@ -1,0 +1,133 @@
+//! The rows that an edit is about, by their files and their places there.
+
+use arrow_array::RecordBatch;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_schema::SchemaRef;
+use txnstore_core::operations::{DataFile, Directory, TableInfo};
+use txnstore_core::{CommitNumber, Partitions, Result, Transaction, interrupt};
+
+use crate::expression::bounds::Verdict;
+use crate::files::Home;
+use crate::filter::Predicate;
+use crate::parallel;
+use crate::read::matching::TableFile;
+use crate::read::search::{Reach, Search};
+
+/// Some rows of one file.
+pub(super) enum Chosen {
+    None,
+    /// With how many they are.
+    All(u64),
+    /// Neither none nor all.
+    Some(BooleanBuffer),
+}
+
+impl Chosen {
+    fn of(rows: BooleanBuffer) -> Self {
+        match rows.count_set_bits() {
+            0 => Self::None,
+            all if all == rows.len() => Self::All(all as u64),
+            _ => Self::Some(rows),
+        }
+    }
+
+    fn count(&self) -> u64 {
+        match self {
+            Self::None => 0,
+            Self::All(rows) => *rows,
+            Self::Some(rows) => rows.count_set_bits() as u64,
+        }
+    }
+}
+
+pub(super) struct Found<'a> {
+    pub home: &'a Home,
+    /// The commit whose rows they are.
+    pub read_at: CommitNumber,
+    search: Search,
+    /// For each of the search's files.
+    chosen: Vec<Chosen>,
+}
+
+impl<'a> Found<'a> {
+    /// Locks the partitions that the edit may replace, by default all, and finds the rows. The caller has the turn.
+    pub fn under_lock(
+        txn: &Transaction,
+        home: &'a Home,
+        table: &TableInfo,
+        locked: Option<Partitions>,
+        predicate: impl Fn(&TableInfo) -> Result<Predicate>,
+    ) -> Result<Self> {
+        let (read_at, seen) = txn.begin_edit(table, locked, Some(Partitions::List(Vec::new())), false)?;
+        let search = Search::from_table(
+            txn,
+            &table.name,
+            seen.table,
+            Reach { partitions: None, needs_figures: true },
+            predicate,
+        )?;
+        let (table, predicate) = (&search.listing.table, &search.predicate);
+        let is_by_partition = predicate.reads_only_keys(table);
+        let choose = |(directory, record, verdict): (&Directory, &DataFile, Verdict)| match (verdict, record.row_count)
+        {
+            (Verdict::None, _) => Ok(Chosen::None),
+            (Verdict::All, Some(rows)) if is_by_partition => Ok(Chosen::All(rows)),
+            (Verdict::All, None) if is_by_partition => Ok(Chosen::All(home.open(directory, record)?.rows())),
+            (_, Some(0)) => Ok(Chosen::None),
+            _ => TableFile::open(home, table, directory, record)?.find(predicate).map(Chosen::of),
+        };
+        // Threads are started only for the files that must be read.
+        let to_read = search.verdicts.iter().filter(|verdict| **verdict != Verdict::None).count();
+        let threads = parallel::cores(&*home.files.local).min(to_read);
+        let chosen = parallel::map(Vec::from_iter(search.files()), threads, choose)?;
+        Ok(Self { home, read_at, search, chosen })
+    }
+
+    /// As it was read. Columns may have come since the edit began.
+    pub fn table(&self) -> &TableInfo {
+        &self.search.listing.table
+    }
+
+    pub fn count(&self) -> u64 {
+        self.chosen.iter().map(Chosen::count).fold(0, u64::saturating_add)
+    }
+
+    /// Every file of each partition that holds one of the rows, and perhaps of others.
+    pub fn files(&self) -> impl Iterator<Item = (&Directory, &DataFile, &Chosen)> {
+        self.search.files().zip(&self.chosen).map(|((directory, record, _), chosen)| (directory, record, chosen))
+    }
+
+    /// Gives `take` these columns of the rows, in order.
+    pub fn for_each_batch(&self, schema: &SchemaRef, take: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        for (directory, record, chosen) in self.files() {
+            let open = || TableFile::open(self.home, self.table(), directory, record);
+            match chosen {
+                Chosen::None => {}
+                Chosen::All(_) => {
+                    open()?.read(schema.clone(), None)?.try_for_each(|batch| take(interrupt::check().and(batch)?))?
+                }
+                Chosen::Some(rows) => open()?.for_each_chosen(rows, schema, take)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps some of the rows. `kept` has a bit for each, in their order.
+    pub fn retain(&mut self, kept: &BooleanBuffer) {
+        debug_assert_eq!(kept.len() as u64, self.count());
+        let mut start = 0;
+        for chosen in &mut self.chosen {
+            let own = kept.slice(start, chosen.count() as usize);
+            start += own.len();
+            *chosen = Chosen::of(match chosen {
+                Chosen::Some(rows) => {
+                    let mut narrowed = BooleanBufferBuilder::new(rows.len());
+                    narrowed.append_n(rows.len(), false);
+                    rows.set_indices().zip(&own).for_each(|(row, is_kept)| narrowed.set_bit(row, is_kept));
+                    narrowed.finish()
+                }
+                Chosen::None | Chosen::All(_) => own,
+            });
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The keys of an upsert or a merge, and where in a table they may be. NULL equals NULL in a key.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow_buffer::BooleanBuffer;
+use arrow_row::Rows;
+use arrow_schema::SchemaRef;
+use arrow_select::take::take;
+use txnstore_core::operations::TableInfo;
+use txnstore_core::{Column, Error, Result, Schema, quoted};
+
+use crate::columns::comparable::Encoder;
+use crate::columns::figures::Tally;
+use crate::columns::given::Given;
+use crate::columns::shown::shown;
+use crate::columns::types::to_arrow_schema;
+use crate::columns::{about_column, unexpected};
+use crate::expression::{Comparison, Expr};
+use crate::filter::{Predicate, one_of};
+use crate::read::batches::batch_of;
+
+/// Up to so many keys, each can rule out a file or a row group. Past that only their range can.
+const MOST_LISTED: u64 = if cfg!(test) { 50 } else { 100_000 };
+
+/// The columns of a key.
+#[derive(Clone)]
+pub(super) struct Key {
+    pub columns: Vec<Column>,
+    pub schema: SchemaRef,
+    encoder: Arc<Encoder>,
+}
+
+impl Key {
+    /// `table` is the schema that it will have, and `given` that of the data.
+    pub fn new(table: &Schema, given: &Schema, on: &[String]) -> Result<Self> {
+        let mut key = Schema::default();
+        for name in on {
+            key.set(table.require(name).map_err(|error| error.about("on"))?.clone())?;
+            if given.column(name).is_none() {
+                return Err(about_column(name)(Error::invalid("it is a key, and the data lacks it")));
+            }
+        }
+        if key.is_empty() {
+            return Err(Error::invalid("on names no key column"));
+        }
+        let schema = Arc::new(to_arrow_schema(&key));
+        let encoder = Arc::new(Encoder::new(schema.fields().iter().map(|field| field.data_type()))?);
+        Ok(Self { columns: key.columns().cloned().collect(), schema, encoder })
+    }
+
+    pub fn has_column(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column.name == name)
+    }
+
+    /// Its own, from a batch that has them among others.
+    pub fn columns_in(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        let column = |Column { name, .. }: &Column| {
+            Ok(batch.column(batch.schema_ref().index_of(name).map_err(unexpected)?).clone())
+        };
+        self.columns.iter().map(column).collect()
+    }
+
+    pub fn encode(&self, batch: &RecordBatch) -> Result<Rows> {
+        self.encoder.encode(&self.columns_in(batch)?)
+    }
+
+    /// The error for a row of a batch, which is the row `number` of the data.
+    pub fn repeated(&self, batch: &RecordBatch, row: usize, number: u64, remedy: &str) -> Error {
+        let show = |(column, values): (&Column, ArrayRef)| match Given::from_arrow(&values, row).unwrap_or_default() {
+            Given::Null => format!("{} = NULL", quoted(&column.name)),
+            value => format!("{} = {}", quoted(&column.name), quoted(&shown(&value, &column.data_type))),
+        };
+        let key = Vec::from_iter(self.columns.iter().zip(self.columns_in(batch).unwrap_or_default()).map(show));
+        Error::invalid(format!("row {number}: the data repeats the key {}; {remedy}", key.join(", ")))
+            .with("row", number)
+    }
+}
+
+/// Where the keys that it has been shown lie.
+pub(super) struct Extent {
+    key: Key,
+    tally: Tally,
+    /// The values of each column, while they are few.
+    listed: Vec<Vec<ArrayRef>>,
+}
+
+impl Extent {
+    pub fn new(key: &Key) -> Self {
+        Self { key: key.clone(), tally: Tally::default(), listed: vec![Vec::new(); key.columns.len()] }
+    }
+
+    pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        let columns = self.key.columns_in(batch)?;
+        self.tally.add(&batch_of(self.key.schema.clone(), columns.clone(), batch.num_rows())?);
+        if self.tally.rows > MOST_LISTED {
+            self.listed.clear();
+        }
+        for (listed, values) in self.listed.iter_mut().zip(&columns) {
+            // A copy, since they may share a buffer with the batch's other columns.
+            listed
+                .push(take(values, &UInt64Array::from_iter_values(0..values.len() as u64), None).map_err(unexpected)?);
+        }
+        Ok(())
+    }
+
+    /// For the rows whose encoded keys pass a test, which none outside the extent does.
+    pub fn predicate(
+        &self,
+        table: &TableInfo,
+        is_wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Result<Predicate> {
+        let mut parts = Vec::new();
+        for (place, column) in self.key.columns.iter().enumerate() {
+            let input = Expr::input(place, column.data_type.clone());
+            parts.push(match self.listed.get(place) {
+                Some(values) => one_of(input, values)?,
+                None => self.within_range(input, column)?,
+            });
+        }
+        let encoder = self.key.encoder.clone();
+        let test = move |columns: &[ArrayRef]| {
+            let keys = encoder.encode(columns)?;
+            Ok(BooleanBuffer::collect_bool(keys.num_rows(), |row| is_wanted(keys.row(row).data())))
+        };
+        Ok(Predicate::of_test(table, self.key.columns.clone(), Expr::and(parts)?, test))
+    }
+
+    fn within_range(&self, input: Expr, column: &Column) -> Result<Expr> {
+        let (figures, mut within) = (self.tally.columns.get(&column.name).cloned().unwrap_or_default(), Vec::new());
+        for (comparison, bound) in [(Comparison::AT_LEAST, figures.min), (Comparison::AT_MOST, figures.max)] {
+            if let Some(bound) = bound {
+                within.push(Expr::compare(
+                    comparison,
+                    input.clone(),
+                    Expr::of_value(&bound, column.data_type.clone())?,
+                )?);
+            }
+        }
+        let is_null = if figures.null_count == Some(0) { Expr::boolean(false) } else { input.null_test()? };
+        Expr::or(vec![Expr::and(within)?, is_null])
+    }
+}
