@@ -80,9 +80,9 @@ def best_of_three(work: Callable[[], T]) -> tuple[T, float]:
 
 
 def compare(snapshot: txnstore.Snapshot, expected: tuple[object, ...]) -> None:
-    files = duckdb.read_parquet(snapshot.files(TABLE))
+    rows = snapshot.scan_duckdb(TABLE)
     from_statistics = best_of_three(lambda: tuple(snapshot.aggregate(TABLE, AGGREGATES).values()))
-    from_scan = best_of_three(lambda: files.aggregate(", ".join(AGGREGATES)).fetchall()[0])
+    from_scan = best_of_three(lambda: rows.aggregate(", ".join(AGGREGATES)).fetchall()[0])
     print(f"  {'':<14}{AGGREGATES[0]:>10}{AGGREGATES[1]:>16}{'time':>13}")
     for source, (figures, ms) in [("statistics", from_statistics), ("DuckDB's scan", from_scan)]:
         print(f"  {source:<14}{figures[0]:>10,}{figures[1]:>16,}{ms:>10.3f} ms")
