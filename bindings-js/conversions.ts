@@ -27,13 +27,17 @@ export function files(value: unknown): unknown {
   return toWire(value, operations.add_files[0].files[0], "files");
 }
 
-export function rows(data: Data, { args, context }: Request, omitsUndefined = false): void {
+export function rows(data: Data, request: Request): void {
+  sendRows(data, request, false);
+}
+
+function sendRows(data: Data, { args, context }: Request, omitsUndefined: boolean): void {
   args.isStream = !Array.isArray(data);
   context.data = chunksOf(data, { omitsUndefined });
 }
 
 export function keyedRows(data: Data, request: Request): void {
-  rows(data, request, true);
+  sendRows(data, request, true);
 }
 
 export function filter(where: unknown): unknown {

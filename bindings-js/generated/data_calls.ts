@@ -133,7 +133,7 @@ declare module "../table.js" {
     /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
     delete(where: Where | Data, options?: DeleteOptions & CommitOptions): Promise<Commit>;
     /** Changes rows, as a transaction's `update` does, and commits. */
-    update(values?: Values | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
+    update(values: Values | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
     /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
     upsert(data: Data, options: UpsertOptions & CommitOptions): Promise<Commit>;
     /** Applies the data by key, as a transaction's `merge` does, and commits. */
@@ -181,7 +181,7 @@ declare module "../transaction.js" {
     /** Removes the rows that match. Only the row groups that hold one are encoded again. */
     delete(table: string, where: Where | Data, options?: DeleteOptions): Promise<void>;
     /** Sets some columns of the rows that match. A row moves to the partition that its new values call for. */
-    update(table: string, values?: Values | null, options: UpdateOptions): Promise<void>;
+    update(table: string, values: Values | null, options: UpdateOptions): Promise<void>;
     /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused, as is a row that would erase a value by leaving it out. */
     upsert(table: string, data: Data, options: UpsertOptions): Promise<void>;
     /** Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows. A match keeps the columns that the data lacks. SQL calls the data's columns `source.c`, and the table's `target.c`. The data may be larger than memory. */

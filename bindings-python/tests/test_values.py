@@ -361,7 +361,8 @@ def test_a_column_of_text_selects_partitions_whatever_its_first_row(store):
         ({"x": np.datetime64(1, "ps")}, "finer than a nanosecond"),
         ({"x": cyclic()}, "cyclic"),
         ({1: "a"}, "must be text"),
-        ("x", "mapping"),
+        ("x", "expected a condition"),
+        (5, "mapping"),
     ],
 )
 def test_a_filter_that_is_no_value_is_refused(store, where, cause):

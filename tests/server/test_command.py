@@ -67,8 +67,8 @@ def test_loading_and_looking(lake, parquet):
 def test_editing_and_going_back(lake, parquet):
     first = value("append", lake, "t", parquet(id=[1, 2, 3], n=[10, 20, 30]), "--label", "first load")
     assert text("upsert", lake, "t", parquet(id=[3, 4], n=[300, 400]), "--on", "id").startswith("Upserted 2 rows")
-    assert text("delete", lake, "t", '{"id": [1, 9]}').startswith("Deleted 1 row from t")
-    for wrong in ["{}", "", "id = 1", '{"other": 1}']:
+    assert text("delete", lake, "t", "id < 2 or id = 9").startswith("Deleted 1 row from t")
+    for wrong in ["{}", "", "id = ", '{"other": 1}']:
         assert failure("delete", lake, "t", wrong)[0] == 2
     assert failure("upsert", lake, "t", parquet(id=[1], n=[1]), parquet("other", id=[2]), "--on", "id")[0] == 2
     assert value("stats", lake, "t", "sum(n)") == {"sum(n)": 720}

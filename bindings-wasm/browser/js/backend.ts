@@ -39,7 +39,8 @@ class HandleBackend implements Backend {
   }
 
   async ask<Result>(method: string, args: Arguments = {}, context: Context = {}): Promise<Result> {
-    if (FOR_RUNNERS.includes(method)) return await this.askRunner(method, args, context);
+    // Only the second module can read a filter.
+    if (FOR_RUNNERS.includes(method) || args.where !== undefined) return await this.askRunner(method, args, context);
     try {
       return parse((await this.run(method, args, context)).result, this.integers);
     } catch (error) {

@@ -36,8 +36,18 @@ fn as_of(text: &str) -> Result<AsOf, &'static str> {
 
 pub fn history(History { of, limit }: History, output: Output) -> Result<()> {
     let commits = of.target.open()?.table(&of.table)?.history(limit)?;
-    let titles =
-        [Number("COMMIT"), Number("TXN"), Text("TIME"), Text("OPERATION"), Number("ROWS"), Text("USER"), Text("LABEL")];
+    let titles = [
+        Number("COMMIT"),
+        Number("TXN"),
+        Text("TIME"),
+        Text("OPERATION"),
+        Number("ROWS"),
+        Number("INSERTED"),
+        Number("UPDATED"),
+        Number("DELETED"),
+        Text("USER"),
+        Text("LABEL"),
+    ];
     output.table(&commits, "No commits within the retention period.", titles, |commit| {
         [
             commit.commit_number.to_string(),
@@ -45,6 +55,9 @@ pub fn history(History { of, limit }: History, output: Output) -> Result<()> {
             time(commit.time_ms),
             commit.operation.clone(),
             number(commit.rows),
+            optional(commit.inserted.map(number)),
+            optional(commit.updated.map(number)),
+            optional(commit.deleted.map(number)),
             optional(commit.user.as_ref()),
             optional(commit.label.as_ref()),
         ]

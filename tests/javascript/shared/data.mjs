@@ -397,6 +397,31 @@ export const cases = {
     same(await ids(table), ["0a", "1a", "2a", "3a"]);
   },
 
+  async "SQL takes any value as a parameter, and a merge keeps what a row leaves out"({
+    store,
+    txnstore: { CalendarDate },
+  }) {
+    const table = await store.createTable("t");
+    const row = (id) => ({ id, big: 2n ** 60n + BigInt(id), day: new CalendarDate(id), at: new Date(id), v: "a" });
+    await table.append(numbered(4, row));
+    const where = "big = $big and day = $day and at = $at and id in $ids";
+    const { big, day, at } = row(1);
+    const updated = await table.update({ v: "b" }, { where, params: { big, day, at, ids: [1, 2] }, label: "mend" });
+    same([updated.updated, (await table.history())[0].label], [1, "mend"]);
+    await table.update(null, { expressions: { v: "upper(v)" }, where: { id: 2 } });
+    same((await table.delete([{ id: 3, v: "a" }, { id: 0, v: "z" }])).deleted, 1);
+    await table.merge([{ id: 0, v: "c" }], { on: "id" });
+    same(await table.scan({ where: "id = 0" }).toArray(), [{ ...row(0), v: "c" }]);
+    // To take the second row's missing `v` for NULL would erase a value.
+    await fails(table.merge([{ id: 0, v: "d" }, { id: 1 }], { on: "id" }), "invalid_argument", '"v"');
+    same((await table.toArray()).map(({ id, v }) => `${id}${v}`).sort(), ["0c", "1b", "2A"]);
+    same((await table.head(2).toArray()).length, 2);
+    await fails(table.delete(undefined), "invalid_argument", "where");
+    await fails(table.update({ v: "e" }, {}), "invalid_argument", "where");
+    await fails(table.scan({ where: "(".repeat(100_000) }).toArray(), "limit_exceeded", "100 deep");
+    same((await table.delete(`${"(".repeat(98)}id + 1 = 1${")".repeat(98)}`)).deleted, 1);
+  },
+
   async "a transaction scans its own rows, and another writer's files if the store can reach them"({
     store,
     write,

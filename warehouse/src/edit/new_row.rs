@@ -15,7 +15,7 @@ use crate::expression::rows::Rows;
 use crate::expression::{Expr, Place};
 use crate::filter::Wanted;
 use crate::read::batches::batch_of;
-use crate::sql::{Binder, Syntax, field_place, parse, with_field};
+use crate::sql::{Binder, Syntax, as_written, field_place, parse, with_field};
 use crate::write::Sender;
 use crate::write::fit::Fit;
 
@@ -65,7 +65,8 @@ impl Assignment {
     pub fn of_value(name: &str, value: &Wanted, table: &TableInfo) -> Result<Self> {
         let target = Self::target(name, &table.schema, table)?;
         let fitted = || {
-            let value = exact_column(vec![value.one(&target.to)?], &target.to).map_err(Misfit::without_row)?;
+            let value = exact_column(vec![as_written(value.one(&target.to)?, &target.to)], &target.to)
+                .map_err(Misfit::without_row)?;
             let is_as_declared = *value.data_type() == to_type(&target.to);
             let data_type = if is_as_declared { target.to.clone() } else { from_type(value.data_type(), 0)? };
             Ok(Expr::constant(admit(&value, &data_type).map_err(Misfit::without_row)?, data_type))

@@ -8,7 +8,7 @@ use txnstore_core::operations::{ColumnFigures, DataFile};
 use txnstore_core::{Column, DataType, Result, Value};
 
 use super::file::{KeyValues, ParquetFile};
-use super::irregular::{is_arrows, is_misleading};
+use super::irregular::is_misleading;
 use super::writers::Writer;
 use crate::columns::cast;
 use crate::columns::types::{from_arrow_schema, to_field, to_type};
@@ -100,7 +100,7 @@ impl Facts {
         let leaf = converter.parquet_column_index().filter(|_| !column.data_type.is_nested())?;
         let stored = from_arrow_schema(&ArrowSchema::new(vec![converter.arrow_field().clone()])).ok()?;
         let stored = &stored.column(&column.name)?.data_type;
-        let is_believed = is_arrows(file) || Writer::of(footer).is_believed_about(stored);
+        let is_believed = file.is_written_as_ours() || Writer::of(footer).is_believed_about(stored);
         if !is_believed || !holds_every(&column.data_type, stored) {
             return None;
         }

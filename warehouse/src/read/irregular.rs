@@ -66,7 +66,7 @@ pub(super) fn irregular_columns(
 }
 
 /// Arrow's own writers, of which ours is one, give bounds that hold every value but NaN.
-pub(super) fn is_arrows(file: &ParquetFile) -> bool {
+fn is_arrows(file: &ParquetFile) -> bool {
     matches!(Writer::of(file.footer()), Writer::ArrowCpp(16..) | Writer::ArrowRust(60..))
 }
 

@@ -36,15 +36,17 @@ pub(crate) struct Binder<'a> {
     pub inputs: Vec<Input>,
     /// Of those, by scope and name.
     places: BTreeMap<(usize, String), usize>,
+    /// The value is for an integer or a decimal, so no number may lose digits by meeting a float on its way.
+    keeps_digits: bool,
 }
 
 impl<'a> Binder<'a> {
     pub fn new(scopes: Vec<Scope<'a>>, context: Context<'a>) -> Self {
-        Self { scopes, context, inputs: Vec::new(), places: BTreeMap::new() }
+        Self { scopes, context, inputs: Vec::new(), places: BTreeMap::new(), keeps_digits: false }
     }
 
     pub fn condition(&mut self, syntax: &Syntax) -> Result<Expr> {
-        let condition = self.value(syntax, &DataType::Null)?;
+        let condition = self.whole(syntax, &DataType::Null)?;
         match condition.data_type {
             DataType::Boolean => Ok(condition),
             DataType::Null => Ok(Expr::null(DataType::Boolean)),
@@ -54,12 +56,25 @@ impl<'a> Binder<'a> {
 
     /// For a column of this type. Whether each value fits it is known only when it is computed.
     pub fn value_to_store(&mut self, syntax: &Syntax, to: &DataType) -> Result<Expr> {
-        let value = self.value(syntax, to)?;
+        let value = self.whole(syntax, to)?;
         match (Family::of(&value.data_type), Family::of(to)) {
             (Family::Null, _) | (_, Family::Null) => Ok(value),
             (own, wanted) if own == wanted || (own == Family::Text && *to == DataType::Uuid) => Ok(value),
             _ => Err(syntax.place.error(format!("it is {} where the table has {to}; cast it", value.data_type))),
         }
+    }
+
+    /// A condition, or all that is stored.
+    fn whole(&mut self, syntax: &Syntax, to: &DataType) -> Result<Expr> {
+        let outer = std::mem::replace(&mut self.keeps_digits, to.has_exact_sum());
+        let value = self.value(syntax, to);
+        self.keeps_digits = outer;
+        value
+    }
+
+    /// A number that is about to become a float, though no cast asks for that.
+    fn floating(&self, place: &Place, value: Expr) -> Result<Expr> {
+        if self.keeps_digits { casts::to_double_exactly(place, value) } else { Ok(value) }
     }
 
     /// `meets` is the type that a constant takes if it can.
@@ -152,7 +167,7 @@ impl<'a> Binder<'a> {
             |scope: &Scope<'_>| names.len() > 1 && scope.name.is_some_and(|name| name.eq_ignore_ascii_case(&names[0]));
         let (scope, names) = match self.scopes.iter().position(is_named) {
             Some(scope) => (scope, &names[1..]),
-            None => (self.scope_of(&names[0])?, names),
+            None => (self.scope_of(&names[0], names.len() == 1)?, names),
         };
         let Scope { schema, name: its_name, .. } = self.scopes[scope];
         let column = schema.require(&names[0]).map_err(|error| its_name.into_iter().fold(error, Error::about))?;
@@ -160,7 +175,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The one scope that has a column of this name.
-    fn scope_of(&self, name: &str) -> Result<usize> {
+    fn scope_of(&self, name: &str, may_be_text: bool) -> Result<usize> {
         let mut having = (0..self.scopes.len()).filter(|scope| self.scopes[*scope].schema.column(name).is_some());
         match (having.next(), having.next()) {
             (Some(scope), None) => Ok(scope),
@@ -172,7 +187,8 @@ impl<'a> Binder<'a> {
                 let known =
                     self.scopes.iter().flat_map(|scope| scope.schema.columns().map(|column| column.name.as_str()));
                 let nearest = Some(txnstore_core::suggestion(name, known)).filter(|nearest| !nearest.is_empty());
-                let advice = nearest.as_deref().unwrap_or("; text goes in single quotes");
+                let advice =
+                    nearest.as_deref().unwrap_or(if may_be_text { "; text goes in single quotes" } else { "" });
                 Err(Error::invalid(format!("there is no column {}{advice}", quoted(name))).with("column", name))
             }
         }
@@ -203,6 +219,9 @@ impl<'a> Binder<'a> {
             values[part] = self.value(parts[part], if is_first { meets } else { &common })?;
             common = common_type(&common, &values[part].data_type).map_err(|error| parts[part].place.locate(error))?;
         }
+        if common == DataType::Float64 {
+            values = values.into_iter().map(|value| self.floating(place, value)).collect::<Result<_>>()?;
+        }
         values.into_iter().map(|value| casts::cast(place, value, &common, false)).collect()
     }
 
@@ -217,17 +236,21 @@ impl<'a> Binder<'a> {
     }
 
     fn arithmetic(&mut self, place: &Place, operator: Operator, left: &Syntax, right: &Syntax) -> Result<Expr> {
-        let has_months = |syntax: &Syntax| matches!(syntax.form, Form::Interval(interval) if interval.months != 0);
-        let (left, right) = if operator == Operator::Add && has_months(left) { (right, left) } else { (left, right) };
+        let is_of_calendar = |syntax: &Syntax| matches!(syntax.form, Form::Interval(its) if its.is_of_calendar);
+        let (left, right) =
+            if operator == Operator::Add && is_of_calendar(left) { (right, left) } else { (left, right) };
         let left = self.own_value(left)?;
-        if let (Form::Interval(interval), Operator::Add | Operator::Subtract, true) =
-            (&right.form, operator, has_months(right))
-        {
-            return time::add_interval(
-                place,
-                left,
-                if operator == Operator::Add { *interval } else { interval.negated() },
-            );
+        if let (Form::Interval(interval), Operator::Add | Operator::Subtract) = (&right.form, operator) {
+            if interval.is_of_calendar {
+                time::require_even_days(&left.data_type)?;
+            }
+            if interval.months != 0 {
+                return time::add_interval(
+                    place,
+                    left,
+                    if operator == Operator::Add { *interval } else { interval.negated() },
+                );
+            }
         }
         // From a moment, text or a host's own date can only be another moment.
         let is_span = operator == Operator::Subtract && Family::of(&left.data_type).is_moment();
@@ -235,6 +258,9 @@ impl<'a> Binder<'a> {
         match (Family::of(&left.data_type), Family::of(&right.data_type)) {
             (Family::Null, _) | (_, Family::Null) => Ok(Expr::null(DataType::Null)),
             _ if right.is_always_null() && is_span => Ok(Expr::null(DataType::Null)),
+            (Family::Number, Family::Number) if numbers::gives_float(operator, &left, &right) => {
+                numbers::arithmetic(place, operator, self.floating(place, left)?, self.floating(place, right)?)
+            }
             (Family::Number, Family::Number) => numbers::arithmetic(place, operator, left, right),
             _ => time::arithmetic(place, operator, left, right),
         }

@@ -48,6 +48,26 @@ pub(super) fn cast(place: &Place, value: Expr, to: &DataType, is_try: bool) -> R
     Expr::call(function, vec![value], to.clone())
 }
 
+/// An integer or a decimal as a double, which fails rather than lose a digit. Anything else stays as it is.
+pub(super) fn to_double_exactly(place: &Place, value: Expr) -> Result<Expr> {
+    const PAST_EVERY_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    if !value.data_type.has_exact_sum() {
+        return Ok(value);
+    }
+    let scale = i32::from(scale_of(&value.data_type));
+    let kernel = move |call: &Call<'_>| {
+        let (digits, double) = (call.digits(0), call.double(0));
+        call.floats(|row| match double(row) {
+            near if near.abs() < PAST_EVERY_INTEGER && rounded_digits(near, scale) == Some(digits(row)) => Ok(near),
+            _ => Err(Error::invalid(format!(
+                "{} would lose digits as a float; multiply by a decimal, such as 0.5, or cast it to double",
+                self::value(call, row)?.abridged()
+            ))),
+        })
+    };
+    Expr::call(Function::new(place, kernel), vec![value], DataType::Float64)
+}
+
 fn refusal(from: &DataType, to: &DataType) -> Error {
     let advice = if (Family::of(from), Family::of(to)) == (Family::Local, Family::Instant) {
         "; give it a zone with at time zone"

@@ -22,6 +22,7 @@ pub(super) fn constant(given: Given, meets: &DataType, purpose: Use) -> Result<E
     if given.is_null() {
         return Ok(Expr::null(meets.clone()));
     }
+    let given = as_written(given, meets);
     if let Some(value) = single(&given, meets)? {
         return match fitted(&value, meets, purpose) {
             Some(fitted) => Expr::of_value(&fitted, meets.clone()),
@@ -33,6 +34,18 @@ pub(super) fn constant(given: Given, meets: &DataType, purpose: Use) -> Result<E
     let value = build(vec![given], declared).map_err(Misfit::without_row)?;
     let data_type = from_type(value.data_type(), 0)?;
     Ok(Expr::constant(value, data_type))
+}
+
+/// A host's 0.1 is a double. Beside a float32 it means the one that prints the same, if there is one.
+pub(crate) fn as_written(given: Given, meets: &DataType) -> Given {
+    match given {
+        Given::Value(Value::Float(double))
+            if *meets == DataType::Float32 && Given::printed(double as f32) == double =>
+        {
+            Given::Value(Value::Float((double as f32).into()))
+        }
+        other => other,
+    }
 }
 
 /// What it means beside this type, unless it is NULL or nested.
@@ -97,7 +110,7 @@ pub(super) fn read_text(given: &str, to: &DataType) -> Result<Value> {
         Family::Number => text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Decimal)).ok(),
         Family::Time => Value::from_tagged("time", text).ok().filter(|_| !text.starts_with('-')),
         Family::Duration => {
-            let Interval { months, nanos } = text.parse()?;
+            let Interval { months, nanos, .. } = text.parse()?;
             (months == 0).then_some(Value::Duration(nanos))
         }
         Family::Local | Family::Instant => return read_moment(text, to),

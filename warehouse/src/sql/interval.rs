@@ -9,17 +9,17 @@ use crate::columns::values::NANOS_PER_DAY;
 pub(super) const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 const UNITS: [(&str, Interval); 11] = [
-    ("year", Interval { months: 12, nanos: 0 }),
-    ("quarter", Interval { months: 3, nanos: 0 }),
-    ("month", Interval { months: 1, nanos: 0 }),
-    ("week", Interval { months: 0, nanos: 7 * NANOS_PER_DAY }),
-    ("day", Interval { months: 0, nanos: NANOS_PER_DAY }),
-    ("hour", Interval { months: 0, nanos: 3600 * NANOS_PER_SECOND }),
-    ("minute", Interval { months: 0, nanos: 60 * NANOS_PER_SECOND }),
-    ("second", Interval { months: 0, nanos: NANOS_PER_SECOND }),
-    ("millisecond", Interval { months: 0, nanos: 1_000_000 }),
-    ("microsecond", Interval { months: 0, nanos: 1000 }),
-    ("nanosecond", Interval { months: 0, nanos: 1 }),
+    ("year", Interval::of_unit(12, 0)),
+    ("quarter", Interval::of_unit(3, 0)),
+    ("month", Interval::of_unit(1, 0)),
+    ("week", Interval::of_unit(0, 7 * NANOS_PER_DAY)),
+    ("day", Interval::of_unit(0, NANOS_PER_DAY)),
+    ("hour", Interval::of_unit(0, 3600 * NANOS_PER_SECOND)),
+    ("minute", Interval::of_unit(0, 60 * NANOS_PER_SECOND)),
+    ("second", Interval::of_unit(0, NANOS_PER_SECOND)),
+    ("millisecond", Interval::of_unit(0, 1_000_000)),
+    ("microsecond", Interval::of_unit(0, 1000)),
+    ("nanosecond", Interval::of_unit(0, 1)),
 ];
 
 /// Months differ in length, so they are counted apart. A day has 24 hours.
@@ -27,9 +27,15 @@ const UNITS: [(&str, Interval); 11] = [
 pub(super) struct Interval {
     pub months: i64,
     pub nanos: i128,
+    /// It names days or longer units, whose lengths depend on the zone.
+    pub is_of_calendar: bool,
 }
 
 impl Interval {
+    const fn of_unit(months: i64, nanos: i128) -> Self {
+        Self { months, nanos, is_of_calendar: nanos % NANOS_PER_DAY == 0 }
+    }
+
     /// One of a unit, whose name may be a plural.
     pub fn unit(name: &str) -> Option<Self> {
         let name = name.strip_suffix(['s', 'S']).unwrap_or(name);
@@ -41,7 +47,7 @@ impl Interval {
     }
 
     pub fn negated(self) -> Self {
-        Self { months: -self.months, nanos: -self.nanos }
+        Self { months: -self.months, nanos: -self.nanos, ..self }
     }
 
     /// Adds so many of a unit, if that comes to whole months and nanoseconds within reach.
@@ -51,7 +57,11 @@ impl Interval {
             billionths.checked_mul(each).filter(|all| all % NANOS_PER_SECOND == 0).map(|all| all / NANOS_PER_SECOND)
         };
         let months = i32::try_from(times(unit.months.into())?).ok()?;
-        Some(Self { months: self.months + i64::from(months), nanos: self.nanos + times(unit.nanos)? })
+        Some(Self {
+            months: self.months + i64::from(months),
+            nanos: self.nanos + times(unit.nanos)?,
+            is_of_calendar: self.is_of_calendar || unit.is_of_calendar,
+        })
     }
 }
 

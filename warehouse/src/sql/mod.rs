@@ -21,6 +21,7 @@ mod tokens;
 mod type_names;
 
 pub(crate) use self::bind::{Binder, Input, Scope};
+pub(crate) use self::constants::as_written;
 pub(crate) use self::nested::{field_place, with_field};
 pub(crate) use self::parser::parse;
 pub(crate) use self::syntax::Syntax;

@@ -26,9 +26,15 @@ pub(super) const FUNCTIONS: &[Definition] = &[
     }),
 ];
 
+pub(super) fn gives_float(operator: Operator, left: &Expr, right: &Expr) -> bool {
+    left.data_type.is_float() || right.data_type.is_float() || operator == Operator::Divide
+}
+
 pub(super) fn arithmetic(place: &Place, operator: Operator, left: Expr, right: Expr) -> Result<Expr> {
+    // Bounds pass through a function's first argument.
+    let (left, right) = if operator == Operator::Add && left.is_constant() { (right, left) } else { (left, right) };
     let (own, other) = (left.data_type.clone(), right.data_type.clone());
-    if own.is_float() || other.is_float() || operator == Operator::Divide {
+    if gives_float(operator, &left, &right) {
         let is_narrow = (own.is_float() || other.is_float()) && own != DataType::Float64 && other != DataType::Float64;
         let to = if is_narrow { DataType::Float32 } else { DataType::Float64 };
         return Expr::call(Function::new(place, move |call| of_floats(call, operator)), vec![left, right], to);

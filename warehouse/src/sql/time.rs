@@ -119,7 +119,18 @@ fn truncate(place: &Place, name: &str, moment: Expr) -> Result<Expr> {
     })
 }
 
-pub(super) fn add_interval(place: &Place, moment: Expr, Interval { months, nanos }: Interval) -> Result<Expr> {
+/// Where clocks change, a day may have 23 hours or 25.
+pub(super) fn require_even_days(of: &DataType) -> Result<()> {
+    match of {
+        DataType::Timestamp(_, Some(zone)) if offset_of(zone).is_err() => Err(Error::invalid(format!(
+            "days and months in the zone {} have no fixed length; write the interval in hours",
+            quoted(zone)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn add_interval(place: &Place, moment: Expr, Interval { months, nanos, .. }: Interval) -> Result<Expr> {
     // It is not rising: late on the 30th and early on the 31st can change places.
     let moved = on_local_clock(place, moment, false, move |days, nanos| {
         Day::new(days).plus_months(months).nanos() + i128::from(nanos)

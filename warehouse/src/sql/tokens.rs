@@ -90,7 +90,8 @@ fn advice_on(character: char) -> &'static str {
     match character {
         '?' | ':' | '@' => "; a parameter is written $name",
         '`' => "; put a name in double quotes",
-        '&' | '|' | '!' | '~' => "; write and, or, not",
+        '&' | '|' | '!' => "; write and, or, not",
+        '~' => "; write not, or for a pattern like",
         '‘' | '’' | '“' | '”' => "; use straight quotes",
         ';' => "; give one expression, and no statement",
         _ => "",

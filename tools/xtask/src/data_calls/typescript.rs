@@ -118,11 +118,14 @@ fn options(call: &DataCall) -> Options {
 
 fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
     let mut parts: Vec<_> = takes_table(method.handle).then(|| "table: string".to_owned()).into_iter().collect();
-    parts.extend(call.positional().iter().map(declaration));
+    let needs_options = !call.named().iter().all(is_optional);
+    // No optional parameter can come before one that is needed.
+    let by_place = |parameter| declaration(parameter).replacen("?:", if needs_options { ":" } else { "?:" }, 1);
+    parts.extend(call.positional().iter().map(by_place));
     let Options { name, .. } = options(call);
     let name = if method.commits() { format!("{name} & CommitOptions").replace("CallOptions & ", "") } else { name };
     if !name.is_empty() {
-        parts.push(format!("options{}: {name}", if call.named().iter().all(is_optional) { "?" } else { "" }));
+        parts.push(format!("options{}: {name}", if needs_options { "" } else { "?" }));
     }
     let (generics, returns) = match method.result {
         "Scan" => ("<R = Row>", "Scan<R>".to_owned()),

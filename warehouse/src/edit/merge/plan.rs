@@ -106,9 +106,10 @@ impl<'a> Request<'a> {
         }
         let [read, stored] =
             [read, stored].map(|names| BTreeSet::from_iter(names.into_iter().map(|name| name.to_lowercase())));
+        let takes_whole_rows = self.options.insert || matches!(self.options.update, MergeUpdate::All);
         let is_written = |field: &&FieldRef| {
             let name = field.name().to_lowercase();
-            table.column(&name).is_some() || stored.contains(&name) || !read.contains(&name)
+            table.column(&name).is_some() || stored.contains(&name) || (takes_whole_rows && !read.contains(&name))
         };
         own_fields(&self.data).iter().filter(is_written).cloned().collect()
     }
@@ -180,7 +181,16 @@ impl Plan {
             .update_if
             .as_ref()
             .map_or(Ok(Expr::boolean(request.updates())), |syntax| binding.binder.condition(syntax))?;
-        let copied = binding.copied_columns(&options.update)?;
+        let mut copied = binding.copied_columns(&options.update)?;
+        // A match must remember how new it is, or an older row would change it next time.
+        let is_set = |name: &str| {
+            let mut set =
+                copied.iter().map(|column| &column.name).chain(request.expressions.iter().map(|(name, _)| name));
+            set.any(|its| its.to_lowercase() == name.to_lowercase())
+        };
+        copied.extend(
+            latest_by.filter(|Column { name, .. }| request.updates() && target.column(name).is_some() && !is_set(name)),
+        );
         let guards = binding.guards(&copied, &from_arrow_schema(&own)?, &request.omitted);
         let mut assignments = copied.iter().map(|column| binding.copy(column)).collect::<Result<Vec<_>>>()?;
         for (name, syntax) in &request.expressions {
