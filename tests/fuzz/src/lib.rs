@@ -1,10 +1,13 @@
 //! What must hold for any input to each parser. A body panics if it does not.
 
+mod every_type;
+
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
+use txnstore::{AggregateOptions, Filter, ScanOptions, Snapshot, Update, Values};
 use txnstore_core::operations::{TxnList, WriteIdList};
 use txnstore_core::storage::{Changes, Redb, Storage};
 use txnstore_core::{
@@ -104,6 +107,56 @@ pub fn expressions(input: &[u8]) {
     let expression = text(input);
     if let Some(answers) = try_call(&STORE, "aggregate", json!({"table": "db.t", "expressions": [expression]})) {
         assert!([json!(7), json!(1), json!(5)].contains(&answers[&expression]), "{answers}");
+    }
+}
+
+/// SQL, as a filter and as the new value of a column: `flag`, unless it starts with `column := `.
+pub fn sql(input: &[u8]) {
+    let _ = try_sql(&text(input));
+}
+
+/// A scan, an aggregate and an update agree on which rows match. Gives the update's refusal, if there is one.
+pub fn try_sql(text: &str) -> Result<()> {
+    let (column, sql) = text.split_once(" := ").unwrap_or(("flag", text));
+    let params = Values::default()
+        .with("number", Some(Value::Integer(2)))
+        .with("text", Some(Value::String("a%".into())))
+        .with_list("list", [Some(Value::Integer(1)), None]);
+    let filter = Filter::from(sql).params(params.clone());
+    let txn = every_type::store().transaction(Default::default()).unwrap();
+    let (scanned, aggregated) = (count_by_scan(&txn, filter.clone()), count_by_aggregate(&txn, filter));
+    let update = Update { expressions: [(column.into(), sql.into())].into(), params, ..Default::default() };
+    let updated = txn.update(every_type::TABLE, update, "true");
+
+    for error in [scanned.as_ref().err(), aggregated.as_ref().err(), updated.as_ref().err()].into_iter().flatten() {
+        assert!(matches!(error.kind(), ErrorKind::InvalidArgument | ErrorKind::LimitExceeded), "{error:?}");
+    }
+    // Each call has a time of its own.
+    if ["now", "current_"].iter().any(|clock| sql.to_lowercase().contains(clock)) {
+        return updated;
+    }
+    assert_eq!(scanned.as_ref().ok(), aggregated.as_ref().ok(), "by scan {scanned:?}, by aggregate {aggregated:?}");
+    if let (Ok(scanned), Ok(()), "flag") = (scanned, &updated, column) {
+        // The update had no help from statistics.
+        assert_eq!(scanned, count_by_scan(&txn, "flag".into()).unwrap(), "by scan, and by update");
+    }
+    updated
+}
+
+fn count_by_scan(snapshot: &Snapshot, filter: Filter) -> Result<i128> {
+    let options = ScanOptions { columns: Some(vec!["i8".into()]), filter: Some(filter), ..Default::default() };
+    let (mut batches, mut count) = (snapshot.scan(every_type::TABLE, options)?.batches()?, 0);
+    while let Some(batch) = batches.next_batch()? {
+        count += batch.num_rows() as i128;
+    }
+    Ok(count)
+}
+
+fn count_by_aggregate(snapshot: &Snapshot, filter: Filter) -> Result<i128> {
+    let options = AggregateOptions { filter: Some(filter), may_scan: true, ..Default::default() };
+    match &snapshot.aggregate_with(every_type::TABLE, &["count(*)"], options)?["count(*)"].value {
+        Some(Value::Integer(count)) => Ok(*count),
+        other => panic!("{other:?} is no count"),
     }
 }
 

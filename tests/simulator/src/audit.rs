@@ -56,7 +56,7 @@ pub(crate) fn tables(machine: &Arc<Machine>) -> Verdict {
         ensure!(commit == latest, "the last commit is {commit}, not {latest}");
         for name in &names {
             let expected = lock(&machine.model).table(name, latest).cloned().unwrap_or_default();
-            rows::check_rows(name, &must(rows::scan(&snapshot, name, &None))?, &expected, &None)?;
+            rows::check_rows(name, &must(rows::scan(&snapshot, name, Default::default()))?, &expected, &None)?;
             let answers = must(snapshot.aggregate_or_scan(name, &rows::expressions(&expected), None))?;
             rows::check_answers(name, &answers, &expected, &None)?;
         }

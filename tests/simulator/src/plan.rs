@@ -50,6 +50,8 @@ pub(crate) struct Plan {
 impl Plan {
     pub fn new(dice: &mut Dice) -> Self {
         use Fault::*;
+        // First, so that a new action or fault does not change which seeds have it.
+        let on_redb = dice.one_in(5);
         let mut faults =
             vec![Crash, PowerCut, IoError, FullDisk, LostMessage, Repeat, ClockJump, Stall, Delay, Interrupt];
         faults.retain(|_| dice.one_in(2));
@@ -70,7 +72,7 @@ impl Plan {
             retention_ms: dice.pick(&[0, 1_000, 3_600_000]),
             ids: dice.pick(&[12, 12, 200]),
             has_links: !dice.one_in(4),
-            on_redb: dice.one_in(5),
+            on_redb,
         }
     }
 

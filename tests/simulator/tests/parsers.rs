@@ -63,7 +63,30 @@ macro_rules! hold {
     )+};
 }
 
-hold!(names: 100, partitions: 3000, types: 10_000, expressions: 2000, snapshot_texts: 3000, settings: 100, records: 100);
+hold!(names: 100, partitions: 3000, types: 10_000, expressions: 2000, snapshot_texts: 3000, settings: 100, records: 100, sql: 100);
+
+/// Few changes of bytes leave SQL that parses. A word for a word mostly does, and so tries the types.
+#[test]
+fn sql_with_other_words() {
+    let seeds = fs::read_to_string(in_repository("tests/fuzz/seeds/sql.txt")).unwrap();
+    let seeds = Vec::from_iter(seeds.lines());
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let words = Vec::from_iter(
+        seeds.iter().flat_map(|seed| seed.split(|letter| !is_in_word(letter))).filter(|word| !word.is_empty()),
+    );
+    let mut dice = Dice::new(1);
+    for seed in &seeds {
+        bodies::try_sql(seed).unwrap_or_else(|refusal| panic!("the seed {seed} is refused: {refusal}"));
+        for _ in 0..2 {
+            let starts = seed
+                .char_indices()
+                .filter(|(place, letter)| is_in_word(*letter) && !seed[..*place].ends_with(is_in_word));
+            let (before, rest) = seed.split_at(dice.pick(&Vec::from_iter(starts)).0);
+            let input = [before, dice.pick(&words), rest.trim_start_matches(is_in_word)].concat();
+            assert!(std::panic::catch_unwind(|| bodies::sql(input.as_bytes())).is_ok(), "on {input}");
+        }
+    }
+}
 
 #[test]
 fn requests() {

@@ -12,7 +12,7 @@ fn the_first_seeds_break_no_promise_and_try_everything() {
     }
     let faults = events.iter().filter(|event| event.starts_with("fault ")).count();
     let actions = events.iter().filter(|event| event.ends_with(" ok")).count();
-    assert_eq!((faults, actions), (10, 16), "{events:?}");
+    assert_eq!((faults, actions), (10, 18), "{events:?}");
     assert!(events.contains("writes overlapped") && events.contains("a table was renamed in a transaction"));
 }
 

@@ -1,6 +1,8 @@
 //! What the store should hold: a full copy of every table at every commit. It shares no code with
 //! the product, and knows nothing of files' contents, write ids or compaction.
 
+mod conditions;
+mod edits;
 pub(crate) mod locks;
 mod replies;
 mod tables;
@@ -10,7 +12,9 @@ use std::path::{Path, PathBuf};
 
 use txnstore::{CommitNumber, TableId, TxnId};
 
-use self::tables::Change;
+pub(crate) use self::conditions::{Condition, Test};
+pub(crate) use self::edits::{Assignment, Merge, OnMatch, PARTITIONS, Update};
+use self::tables::{Change, Counts};
 pub(crate) use self::tables::{Intent, Row, Selection, Table};
 use crate::machine::Time;
 use crate::{Verdict, ensure};
@@ -46,6 +50,8 @@ pub(crate) struct Work {
     /// While it waits for that lock, the last commit at which it was seen to. Its snapshot can be no older.
     waited_through: Option<CommitNumber>,
     pub committed_as: Option<CommitNumber>,
+    /// As that commit first gave them.
+    counts: Counts,
 }
 
 impl Work {
@@ -117,7 +123,9 @@ impl Model {
     fn view(&self, client: usize, id: TableId, commit: CommitNumber) -> Table {
         let mut table = self.at(commit).tables.get(&id).cloned().unwrap_or_default();
         let own = self.work[&client].changes.iter().filter(|(changed, ..)| *changed == id);
-        own.for_each(|(_, change, _)| table.apply(change));
+        for (_, change, _) in own {
+            table.apply(change);
+        }
         table
     }
 
@@ -132,7 +140,7 @@ impl Model {
     pub fn wrote(&mut self, client: usize, intent: Intent) -> Verdict {
         let (latest, work) = (self.latest(), self.work(client));
         let Some((_, id)) = work.target else { return Ok(()) };
-        let is_edit = matches!(intent, Intent::Delete(..) | Intent::Upsert(_)) && work.single.is_none();
+        let is_edit = intent.is_edit() && work.single.is_none();
         if is_edit {
             work.has_read = true;
             work.tables_read.insert(id);

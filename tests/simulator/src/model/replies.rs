@@ -3,7 +3,7 @@
 use txnstore::operations::{AsOf, Begin, Commit, LockState, Request, Response};
 use txnstore::{CommitNumber, Error, ErrorKind, Result, TxnId};
 
-use super::{Model, Table, Version};
+use super::{Counts, Intent, Model, Table, Version};
 use crate::machine::Time;
 use crate::plan::TXN_TIMEOUT_MS;
 use crate::{Verdict, ensure};
@@ -105,8 +105,12 @@ impl Model {
         }
         if let Some(first) = self.work(client).committed_as.replace(commit_number) {
             ensure!(commit_number == first, "{txn_id} committed as {first}, and again as {commit_number}");
+            let (first, again) = (self.work(client).counts, Counts::of(commit));
+            ensure!(again == first, "{txn_id} counted {first:?}, and then {again:?}");
             return Ok(());
         }
+        self.work(client).counts = Counts::of(commit);
+        let is_restore = matches!(self.work(client).single, Some(Intent::Restore(_)));
         self.work(client).single.clone().map_or(Ok(()), |intent| self.wrote(client, intent))?;
         let (latest, work) = (self.latest(), self.work(client));
         let (mut changes, _) = (std::mem::take(&mut work.changes), work.single.take());
@@ -127,8 +131,17 @@ impl Model {
             );
             ensure!(self.at(latest).names.values().any(|named| named == id), "{txn_id} wrote to a dropped table");
         }
-        let version = self.next_version(now);
-        changes.iter().for_each(|(id, change, _)| version.tables.entry(*id).or_default().apply(change));
+        let (version, told, mut expected) = (self.next_version(now), Counts::of(commit), Counts::default());
+        for (id, change, _) in &changes {
+            expected.add(version.tables.entry(*id).or_default().apply(change));
+        }
+        if is_restore {
+            // It leaves alone the partitions whose files are the same, and the model does not know which those are.
+            let untouched = expected.inserted.saturating_sub(told.inserted).min(expected.deleted);
+            expected.inserted -= untouched;
+            expected.deleted -= untouched;
+        }
+        ensure!(told == expected, "{txn_id} counted {told:?}, not {expected:?}");
         Ok(())
     }
 

@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use txnstore::CommitNumber;
+use txnstore::operations::Commit;
 
+use super::edits::Fate;
+use super::{Condition, Merge, PARTITIONS, Update};
 use crate::{Verdict, ensure};
 
-/// `id` is what edits go by, `p` the partition, and `v` tells a row from every other ever made.
+/// `id` is what edits go by, `p` the partition, and `v` tells a row from others, and from what it was before an edit.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Row {
     pub v: i64,
@@ -14,6 +17,17 @@ pub(crate) struct Row {
     pub p: i64,
     /// Its values, other than NULL, in the columns that were added.
     pub added: BTreeMap<String, i64>,
+}
+
+impl Row {
+    pub fn value(&self, column: &str) -> Option<i64> {
+        match column {
+            "v" => Some(self.v),
+            "id" => Some(self.id),
+            "p" => Some(self.p),
+            added => self.added.get(added).copied(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,8 +50,38 @@ pub(crate) enum Intent {
     Append(Vec<Row>),
     Overwrite(Selection, Vec<Row>),
     Delete(Selection, BTreeSet<i64>),
+    DeleteWhere(Condition),
+    DeleteKeys(BTreeSet<i64>),
+    Update(Update),
     Upsert(Vec<Row>),
+    Merge(Merge),
     Restore(CommitNumber),
+}
+
+impl Intent {
+    /// Whether it reads the rows at its transaction's snapshot.
+    pub(super) fn is_edit(&self) -> bool {
+        !matches!(self, Self::Append(_) | Self::Overwrite(..) | Self::Restore(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Counts {
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+}
+
+impl Counts {
+    pub fn of(commit: &Commit) -> Self {
+        Self { inserted: commit.inserted, updated: commit.updated, deleted: commit.deleted }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.inserted += other.inserted;
+        self.updated += other.updated;
+        self.deleted += other.deleted;
+    }
 }
 
 /// A write, as worked out from the rows that its transaction saw.
@@ -47,6 +91,10 @@ pub(super) struct Change {
     pub adds: Vec<Row>,
     /// Where no row may have changed since it looked.
     pub relies_on: Selection,
+    /// Those that it adds even if it writes no value there.
+    pub columns: BTreeSet<String>,
+    /// Of an edit. Any other write inserts all that it adds, and deletes all that it replaces.
+    pub counts: Option<Counts>,
 }
 
 impl Table {
@@ -58,36 +106,91 @@ impl Table {
 
     /// `past` gives the rows that this table had at a commit.
     pub(super) fn work_out(&self, intent: Intent, past: impl FnOnce(CommitNumber) -> Vec<Row>) -> Verdict<Change> {
-        let replacing = |replaces: Selection, adds| Change { relies_on: replaces.clone(), replaces, adds };
+        let replacing = |replaces: Selection, adds| Change {
+            relies_on: replaces.clone(),
+            replaces,
+            adds,
+            columns: BTreeSet::new(),
+            counts: None,
+        };
+        let deleted_if = |matches| if matches { Fate::Deleted } else { Fate::Kept };
         Ok(match intent {
             Intent::Append(rows) => replacing(Some(BTreeSet::new()), rows),
             Intent::Overwrite(selection, rows) => replacing(selection, rows),
             Intent::Restore(commit) => replacing(None, past(commit)),
             Intent::Delete(selection, ids) => {
-                let kept = self.without(|row| selects(&selection, row) && ids.contains(&row.id));
-                Change { relies_on: selection, ..kept }
+                let fate = |row: &Row| deleted_if(selects(&selection, row) && ids.contains(&row.id));
+                self.edit(selection.clone(), fate, Vec::new())
             }
-            Intent::Upsert(rows) => {
-                for (old, new) in self.rows.iter().flat_map(|old| rows.iter().map(move |new| (old, new))) {
-                    let erases = old.id == new.id && old.added.keys().any(|column| !new.added.contains_key(column));
-                    ensure!(!erases, "an upsert put {new:?} in the place of {old:?}");
-                }
-                let kept = self.without(|row| rows.iter().any(|new| new.id == row.id));
-                Change { adds: [kept.adds, rows].concat(), relies_on: None, ..kept }
+            Intent::DeleteWhere(condition) => {
+                self.edit(self.reach(&condition), |row| deleted_if(condition.matches(row)), Vec::new())
             }
+            Intent::DeleteKeys(ids) => self.edit(None, |row| deleted_if(ids.contains(&row.id)), Vec::new()),
+            Intent::Update(update) => {
+                let fate = |row: &Row| {
+                    if update.condition.matches(row) { Fate::Updated(update.new_row(row)) } else { Fate::Kept }
+                };
+                self.edit(self.reach(&update.condition), fate, Vec::new())
+            }
+            Intent::Upsert(rows) => self.upsert(rows)?,
+            Intent::Merge(merge) => Change {
+                columns: merge.columns(),
+                ..self.edit(None, |row| merge.fate(row), merge.inserted(&self.rows))
+            },
         })
     }
 
-    fn without(&self, matches: impl Fn(&Row) -> bool) -> Change {
-        let hit: BTreeSet<_> = self.rows.iter().filter(|row| matches(row)).map(|row| row.p).collect();
-        let replaces = (self.is_partitioned || hit.is_empty()).then_some(hit);
-        let adds = self.selected(&replaces).into_iter().filter(|row| !matches(row)).collect();
-        Change { relies_on: replaces.clone(), replaces, adds }
+    /// The partitions in which a row could match.
+    fn reach(&self, condition: &Condition) -> Selection {
+        self.is_partitioned.then(|| (0..PARTITIONS as i64).filter(|p| condition.may_match_in(*p)).collect())
     }
 
-    pub(super) fn apply(&mut self, change: &Change) {
+    /// Of the rows that have one key, the first is updated and the others are deleted.
+    fn upsert(&self, rows: Vec<Row>) -> Verdict<Change> {
+        for (old, new) in self.rows.iter().flat_map(|old| rows.iter().map(move |new| (old, new))) {
+            let erases = old.id == new.id && old.added.keys().any(|column| !new.added.contains_key(column));
+            ensure!(!erases, "an upsert put {new:?} in the place of {old:?}");
+        }
+        let (mut matched, inserted): (Vec<_>, Vec<_>) =
+            rows.iter().cloned().partition(|new| self.rows.iter().any(|old| old.id == new.id));
+        let fate = |old: &Row| match matched.iter().position(|new| new.id == old.id) {
+            Some(place) => Fate::Updated(matched.remove(place)),
+            None if rows.iter().any(|new| new.id == old.id) => Fate::Deleted,
+            None => Fate::Kept,
+        };
+        Ok(self.edit(None, fate, inserted))
+    }
+
+    fn edit(&self, relies_on: Selection, mut fate: impl FnMut(&Row) -> Fate, inserted: Vec<Row>) -> Change {
+        let mut counts = Counts { inserted: inserted.len() as u64, ..Counts::default() };
+        let (mut adds, mut kept, mut hit) = (inserted, Vec::new(), BTreeSet::new());
+        for row in &self.rows {
+            match fate(row) {
+                Fate::Kept => {
+                    kept.push(row.clone());
+                    continue;
+                }
+                Fate::Updated(new) => {
+                    adds.push(new);
+                    counts.updated += 1;
+                }
+                Fate::Deleted => counts.deleted += 1,
+            }
+            hit.insert(row.p);
+        }
+        let replaces = (self.is_partitioned || hit.is_empty()).then_some(hit);
+        adds.extend(kept.into_iter().filter(|row| selects(&replaces, row)));
+        Change { replaces, adds, relies_on, columns: BTreeSet::new(), counts: Some(counts) }
+    }
+
+    /// Gives what its commit must count for it.
+    pub(super) fn apply(&mut self, change: &Change) -> Counts {
+        let before = self.rows.len();
         self.rows.retain(|row| !selects(&change.replaces, row));
+        let deleted = (before - self.rows.len()) as u64;
         self.rows.extend(change.adds.iter().cloned());
         self.added_columns.extend(change.adds.iter().flat_map(|row| row.added.keys().cloned()));
+        self.added_columns.extend(change.columns.iter().cloned());
+        change.counts.unwrap_or(Counts { inserted: change.adds.len() as u64, updated: 0, deleted })
     }
 }

@@ -3,6 +3,7 @@
 mod catalog;
 mod reads;
 pub(crate) mod rows;
+mod sql;
 mod transactions;
 mod writes;
 
@@ -14,15 +15,18 @@ use txnstore::{Error, ErrorKind, MaintainOptions, Result, Store};
 
 use crate::dice::Dice;
 use crate::machine::{Machine, Process, lock};
-use crate::model::{Model, Selection, Work};
+use crate::model::{Model, PARTITIONS, Selection, Work};
 use crate::{Verdict, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Append,
     Overwrite,
+    /// By a mapping, by SQL or by keys.
     Delete,
+    Update,
     Upsert,
+    Merge,
     Restore,
     /// Another writer fills a directory that it was handed.
     WriteDir,
@@ -42,14 +46,12 @@ pub(crate) enum Action {
 
 impl Action {
     #[rustfmt::skip]
-    pub const ALL: [Self; 16] = [
-        Self::Append, Self::Overwrite, Self::Delete, Self::Upsert, Self::Restore, Self::WriteDir, Self::Transaction,
-        Self::Read, Self::ReadPast, Self::Aggregate, Self::Analyze, Self::Compact, Self::Maintain, Self::Lock,
-        Self::Rename, Self::Recreate,
+    pub const ALL: [Self; 18] = [
+        Self::Append, Self::Overwrite, Self::Delete, Self::Update, Self::Upsert, Self::Merge, Self::Restore,
+        Self::WriteDir, Self::Transaction, Self::Read, Self::ReadPast, Self::Aggregate, Self::Analyze, Self::Compact,
+        Self::Maintain, Self::Lock, Self::Rename, Self::Recreate,
     ];
 }
-
-const PARTITIONS: u64 = 3;
 
 pub(crate) struct Client {
     machine: Arc<Machine>,
@@ -122,9 +124,13 @@ impl Client {
 
     fn dispatch(&mut self, action: Action, name: &str) -> Result<()> {
         match action {
-            Action::Append | Action::Overwrite | Action::Delete | Action::Upsert | Action::Restore => {
-                self.write_once(action, name)
-            }
+            Action::Append
+            | Action::Overwrite
+            | Action::Delete
+            | Action::Update
+            | Action::Upsert
+            | Action::Merge
+            | Action::Restore => self.write_once(action, name),
             Action::WriteDir => {
                 let txn = self.store.transaction(Default::default())?;
                 self.write_dir_in(&txn, name).and_then(|()| self.commit(&txn))

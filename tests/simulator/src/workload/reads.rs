@@ -1,9 +1,9 @@
 //! Reading, with every answer compared with the model's.
 
 use txnstore::operations::AsOf;
-use txnstore::{CommitNumber, ErrorKind, Result, Snapshot};
+use txnstore::{AggregateOptions, CommitNumber, ErrorKind, Result, ScanOptions, Snapshot};
 
-use super::{Client, rows};
+use super::{Client, rows, sql};
 use crate::model::Table;
 
 impl Client {
@@ -53,11 +53,23 @@ impl Client {
     /// Passes over a table that is newer than the snapshot.
     pub(super) fn read(&mut self, snapshot: &Snapshot, name: &str) -> Result<()> {
         let (commit, selection) = (snapshot.commit_number()?, self.selection(name));
-        let Some(expected) = self.expected(name, commit) else { return Ok(()) };
+        let Some(mut expected) = self.expected(name, commit) else { return Ok(()) };
+        let condition = self.dice.one_in(2).then(|| self.condition(&expected));
+        if let Some(condition) = &condition {
+            self.machine.trace(format!("client {}: {name} where {condition:?}", self.number));
+            expected.rows.retain(|row| condition.matches(row));
+        }
+        let (partitions, filter) = (rows::partitions(&selection), condition.as_ref().map(sql::filter));
         let verdict = if self.dice.one_in(2) {
-            rows::scan(snapshot, name, &selection).map(|found| rows::check_rows(name, &found, &expected, &selection))
+            let limit = self.dice.one_in(6).then(|| self.dice.below(4));
+            let found = rows::scan(snapshot, name, ScanOptions { partitions, filter, limit, ..Default::default() });
+            found.map(|found| match limit {
+                None => rows::check_rows(name, &found, &expected, &selection),
+                Some(limit) => rows::check_first_rows(name, &found, &expected, &selection, limit),
+            })
         } else {
-            let answers = snapshot.aggregate_or_scan(name, &rows::expressions(&expected), rows::partitions(&selection));
+            let options = AggregateOptions { partitions, filter, may_scan: true, ..Default::default() };
+            let answers = snapshot.aggregate_with(name, &rows::expressions(&expected), options);
             answers.map(|answers| rows::check_answers(name, &answers, &expected, &selection))
         };
         self.machine.judge(match verdict {

@@ -24,6 +24,11 @@ pub(super) fn batch(rows: &[Row], has_p: bool) -> RecordBatch {
     RecordBatch::try_from_iter(columns).expect("the columns are of one length")
 }
 
+pub(super) fn keys(ids: &BTreeSet<i64>) -> RecordBatch {
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(ids.iter().copied()));
+    RecordBatch::try_from_iter([("id", ids)]).expect("there is one column")
+}
+
 pub(super) fn one_of(values: &BTreeSet<i64>) -> OneOrMany {
     OneOrMany::Many(values.iter().map(|value| Some(Value::Integer((*value).into()))).collect())
 }
@@ -33,8 +38,8 @@ pub(super) fn partitions(selection: &Selection) -> Option<Partitions> {
 }
 
 /// What a scan gave, as a table.
-pub(crate) fn scan(snapshot: &Snapshot, name: &str, selection: &Selection) -> Result<Table> {
-    let scan = snapshot.scan(name, ScanOptions { partitions: partitions(selection), ..Default::default() })?;
+pub(crate) fn scan(snapshot: &Snapshot, name: &str, options: ScanOptions) -> Result<Table> {
+    let scan = snapshot.scan(name, options)?;
     let names: Vec<_> = scan.schema().fields().iter().map(|field| field.name().clone()).collect();
     let added_columns: BTreeSet<_> = names.into_iter().filter(|name| !COLUMNS.contains(&name.as_str())).collect();
     let (mut batches, mut rows) = (scan.batches()?, Vec::new());
@@ -66,6 +71,24 @@ pub(crate) fn check_rows(name: &str, found: &Table, expected: &Table, selection:
     Ok(())
 }
 
+/// Any of the rows may come first.
+pub(super) fn check_first_rows(
+    name: &str,
+    found: &Table,
+    expected: &Table,
+    selection: &Selection,
+    limit: u64,
+) -> Verdict {
+    let mut rest = expected.selected(selection);
+    let (count, expected_count) = (found.rows.len(), rest.len().min(limit as usize));
+    ensure!(count == expected_count, "{name} gave {count} rows for {expected_count}, with a limit of {limit}");
+    for row in &found.rows {
+        let place = rest.iter().position(|other| other == row).ok_or(format!("{name} gave the unexpected {row:?}"))?;
+        rest.remove(place);
+    }
+    Ok(())
+}
+
 pub(crate) fn expressions(table: &Table) -> Vec<String> {
     let columns = COLUMNS.into_iter().chain(table.added_columns.iter().map(String::as_str));
     let of = |column| ["count", "min", "max", "sum"].map(|function| format!("{function}({column})"));
@@ -76,12 +99,7 @@ pub(crate) fn check_answers(name: &str, answers: &Answers, expected: &Table, sel
     let rows = expected.selected(selection);
     for (expression, answer) in answers {
         let (function, column) = expression.trim_end_matches(')').split_once('(').unwrap_or_default();
-        let values = rows.iter().filter_map(|row| match column {
-            "v" | "*" => Some(row.v),
-            "id" => Some(row.id),
-            "p" => Some(row.p),
-            added => row.added.get(added).copied(),
-        });
+        let values = rows.iter().filter_map(|row| row.value(if column == "*" { "v" } else { column }));
         let expected = match function {
             "count" => Some(values.count() as i64),
             "min" => values.min(),

@@ -3,7 +3,7 @@
 use txnstore::operations::LockType;
 use txnstore::{ErrorKind, Result, Transaction, TransactionOptions};
 
-use super::writes::{is_refused_upsert, write};
+use super::writes::{is_refused_for_a_column, write};
 use super::{Action, Client, PARTITIONS, catalog, is_partitioned, rows};
 use crate::machine::overlap;
 use crate::model::Intent;
@@ -18,7 +18,8 @@ enum Call {
     WriteUnderNewName,
 }
 
-const WRITES: [Action; 4] = [Action::Append, Action::Overwrite, Action::Delete, Action::Upsert];
+const WRITES: [Action; 6] =
+    [Action::Append, Action::Overwrite, Action::Delete, Action::Update, Action::Upsert, Action::Merge];
 
 impl Client {
     pub(super) fn transact(&mut self) -> Result<()> {
@@ -65,7 +66,7 @@ impl Client {
             }
             Err(error)
                 if matches!(error.kind(), ErrorKind::Io | ErrorKind::OutcomeUnknown | ErrorKind::LockTimeout) => {}
-            Err(error) if is_refused_upsert(&intent, &error) => {}
+            Err(error) if is_refused_for_a_column(&intent, &error) => {}
             Err(error) => return Err(error),
         }
         Ok(())
@@ -87,7 +88,7 @@ impl Client {
     fn write_and_scan_at_once(&mut self, txn: &Transaction, name: &str) -> Result<()> {
         let (commit, intent) = (txn.commit_number()?, self.any_intent(name));
         let Some(before) = self.expected(name, commit) else { return Ok(()) };
-        let (written, found) = overlap(|| write(txn, name, &intent), || rows::scan(txn, name, &None));
+        let (written, found) = overlap(|| write(txn, name, &intent), || rows::scan(txn, name, Default::default()));
         self.note(intent, written)?;
         let (found, after) = (found?, self.expected(name, commit).unwrap_or_default());
         let verdict = rows::check_rows(name, &found, &before, &None);

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use txnstore::arrow_array::RecordBatch;
 use txnstore::files::Disk;
 use txnstore::operations::{AsOf, Commit};
 use txnstore::{Error, ErrorKind, Replace, Result, Transaction, Where, WriteOptions};
 
-use super::rows::{batch, one_of, partitions};
-use super::{Action, Client, PARTITIONS, is_partitioned};
+use super::rows::{batch, keys, one_of, partitions};
+use super::{Action, Client, PARTITIONS, is_partitioned, sql};
 use crate::model::{Intent, Row, Selection};
 
 fn adding_columns() -> WriteOptions {
@@ -33,16 +36,30 @@ pub(super) fn write(txn: &Transaction, name: &str, intent: &Intent) -> Result<()
             txn.overwrite(name, batch(rows, true), replace(selection, rows), adding_columns())
         }
         Intent::Delete(selection, ids) => txn.delete(name, &filter(selection, ids)),
+        Intent::DeleteWhere(condition) => txn.delete_where(name, sql::filter(condition)),
+        Intent::DeleteKeys(ids) => txn.delete_keys(name, keys(ids)),
+        Intent::Update(update) => txn.update(name, sql::assignments(update), sql::filter(&update.condition)),
+        Intent::Merge(merge) => {
+            txn.merge(name, sql::merge_data(merge), &sql::merge_key(merge), sql::merge_options(merge))
+        }
         Intent::Upsert(rows) => txn.upsert(name, batch(rows, true), &["id".to_owned()]),
         Intent::Restore(_) => unreachable!("a restore is a transaction of its own"),
     }
 }
 
-/// Its rows lack one of the added columns, or have one that this table lacks.
-pub(super) fn is_refused_upsert(intent: &Intent, error: &Error) -> bool {
-    let is_about_added =
-        error.context().get("column").and_then(|name| name.as_str()).is_some_and(|name| name.starts_with('c'));
-    matches!(intent, Intent::Upsert(_)) && error.kind() == ErrorKind::InvalidArgument && is_about_added
+/// An upsert's rows lack one of the added columns, or an edit names one that this table lacks.
+pub(super) fn is_refused_for_a_column(intent: &Intent, error: &Error) -> bool {
+    let column = error.context().get("column").and_then(|name| name.as_str()).unwrap_or_default();
+    if error.kind() != ErrorKind::InvalidArgument || !column.starts_with('c') {
+        return false;
+    }
+    let is_unknown = error.message().contains("no column");
+    match intent {
+        Intent::Upsert(_) => true,
+        Intent::DeleteWhere(condition) => is_unknown && condition.names(column),
+        Intent::Update(update) => is_unknown && update.names(column),
+        _ => false,
+    }
 }
 
 impl Client {
@@ -74,7 +91,13 @@ impl Client {
         let intent = match action {
             Action::Overwrite if self.dice.one_in(5) => Intent::Overwrite(selection, Vec::new()),
             Action::Overwrite => Intent::Overwrite(selection.clone(), self.new_rows(&selection, true)),
-            Action::Delete => Intent::Delete(selection, self.some_numbers(self.machine.plan.ids)),
+            Action::Delete => match self.dice.below(5) {
+                0 | 1 => Intent::Delete(selection, self.some_numbers(self.machine.plan.ids)),
+                2 | 3 => Intent::DeleteWhere(self.condition_for_edit(name)),
+                _ => Intent::DeleteKeys(self.some_numbers(self.machine.plan.ids)),
+            },
+            Action::Update => Intent::Update(self.any_update(name)),
+            Action::Merge => Intent::Merge(self.any_merge()),
             Action::Upsert => Intent::Upsert(self.whole_rows(name)),
             Action::Restore => Intent::Restore(self.recent_commit()),
             _ => Intent::Append(self.new_rows(&selection, true)),
@@ -92,11 +115,17 @@ impl Client {
                 table.overwrite(batch(rows, true), replace(selection, rows), adding_columns())
             }
             Intent::Delete(selection, ids) => table.delete(&filter(selection, ids)),
+            Intent::DeleteWhere(condition) => table.delete_where(sql::filter(condition)),
+            Intent::DeleteKeys(ids) => table.delete_keys(keys(ids)),
+            Intent::Update(update) => table.update(sql::assignments(update), sql::filter(&update.condition)),
+            Intent::Merge(merge) => {
+                table.merge(sql::merge_data(merge), &sql::merge_key(merge), sql::merge_options(merge))
+            }
             Intent::Upsert(rows) => table.upsert(batch(rows, true), &["id".to_owned()]),
             Intent::Restore(commit) => table.restore(AsOf::Commit(*commit)),
         };
         match outcome {
-            Err(error) if is_refused_upsert(&intent, &error) => Ok(()),
+            Err(error) if is_refused_for_a_column(&intent, &error) => Ok(()),
             outcome => outcome.map(|commit| self.acknowledged(commit)),
         }
     }
@@ -109,10 +138,21 @@ impl Client {
         }
     }
 
-    /// As another program would, with no sync.
+    /// As another program would, with no sync. It makes two row groups, so that a filter may skip one and an edit copy one.
     pub(super) fn write_parquet(&self, directory: &Path, rows: &[Row], table: &str) -> Result<()> {
-        let (batch, mut bytes) = (batch(rows, !is_partitioned(table)), Vec::new());
-        let mut writer = ArrowWriter::try_new(&mut bytes, batch.schema(), None).expect("Parquet has these types");
+        let (mut batch, mut bytes) = (batch(rows, !is_partitioned(table)), Vec::new());
+        if rows[0].v % 4 != 0 {
+            // An edit copies row groups only from a file whose columns are nullable, as the store's own are.
+            let fields = batch.schema_ref().fields().iter().zip(batch.columns());
+            let columns = fields.map(|(field, values)| (field.name(), values.clone(), true));
+            batch = RecordBatch::try_from_iter_with_nullable(columns).expect("the columns are of one length");
+        }
+        let properties = WriterProperties::builder()
+            .set_max_row_group_row_count(Some(rows.len().div_ceil(2)))
+            .set_compression(Compression::SNAPPY)
+            .build();
+        let mut writer =
+            ArrowWriter::try_new(&mut bytes, batch.schema(), Some(properties)).expect("Parquet has these types");
         writer.write(&batch).and_then(|()| writer.close()).expect("memory can be written");
         let file = self.process.create_file(&directory.join("theirs.parquet"));
         file.and_then(|mut file| file.write_all(&bytes)).map_err(|cause| Error::io("write a file", &cause))
