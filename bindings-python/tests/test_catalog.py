@@ -181,7 +181,7 @@ def test_stores_tables_and_errors_pickle(store, events):
 
 def test_handles_say_what_they_are(store, events, lake):
     assert repr(store) == f"<txnstore.Store '{lake}'>"
-    assert repr(events) == f"<txnstore.Table app.events in '{lake}'>"
+    assert repr(events).splitlines()[0] == f"<txnstore.Table app.events in '{lake}'>"
     assert repr(events.scan()) == "<txnstore.Scan of app.events: 2 columns in 2 files>"
     assert repr(store.transaction()) == "<txnstore.Transaction, not yet used>"
     with store.read() as snapshot:

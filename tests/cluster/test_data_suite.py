@@ -13,12 +13,22 @@ QUICK = ["test_edits", "test_history", "test_isolation", "test_maintenance", "te
 SLOW = [
     "test_aggregates",
     "test_catalog",
+    "test_engine_scans",
     "test_engines",
     "test_overlapping",
+    "test_preview",
     "test_statistics",
+    "test_store_sql",
     "test_write_dir",
     "test_writes",
 ]
+# Of the slow modules, these run every time, since engines read remote files by a route of their own.
+QUICK_TESTS = {
+    "test_a_query_sees_every_table_at_one_snapshot",
+    "test_a_transaction_shows_engines_its_own_writes",
+    "test_an_engines_filter_has_its_own_meaning_for_nan_and_for_zones",
+    "test_repr_shows_the_size_the_schema_and_the_first_rows",
+}
 # They reach past the store: to its directory, its process or the files of its tables.
 NEED_A_DISK = {
     "test_a_chunk_with_nan_has_no_bounds_for_a_filter_to_skip_it_by",
@@ -52,10 +62,11 @@ def flights():
     return flights_data.load()
 
 
-for module in map(importlib.import_module, QUICK + SLOW * support.SOAK):
+for module in map(importlib.import_module, QUICK + SLOW):
     for name, value in vars(module).items():
         if name.startswith("test_"):
-            if "lake" not in inspect.signature(value).parameters and name not in NEED_A_DISK:
+            is_due = support.SOAK or module.__name__ in QUICK or name in QUICK_TESTS
+            if is_due and "lake" not in inspect.signature(value).parameters and name not in NEED_A_DISK:
                 globals()[name] = value
         elif type(value) is type(store) and name not in ("store", "events", "flights"):
             globals()[name] = value

@@ -81,6 +81,15 @@ def test_a_task_that_fails_after_writing_adds_no_row_twice(spark, store, seaweed
         assert sorted(map(tuple, frame.collect())) == [(n, n % 2) for n in range(600)]
 
 
+def test_a_read_has_only_the_rows_that_match(spark, store):
+    table = store.create_table("filtered", partition_keys=["day"])
+    table.append(rows(n=range(9), day=[0, 0, 0, 1, 1, 1, 2, 2, 2]))
+    with store.read() as snapshot:
+        frame = txnstore.spark.read(spark, snapshot, "filtered", columns=["day"], where="n > $n", params={"n": 4})
+        assert sorted(row.day for row in frame.collect()) == [1, 2, 2, 2]
+        assert txnstore.spark.read(spark, snapshot, "filtered", where={"n": 99}).count() == 0
+
+
 def test_an_overwrite_replaces_what_it_names_or_aborts(spark, store):
     table = store.create_table("replaced", partition_keys=["day"])
     table.append(rows(n=[100, 101, 102], day=[0, 1, 2]))

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     import pyarrow.dataset
 
 
-def to_dataset(listing: Listing, store: _native.Store, chosen: list[int] | None = None) -> pyarrow.dataset.FileSystemDataset:
+def to_dataset(
+    listing: Listing, store: _native.Store, chosen: list[int] | None = None
+) -> pyarrow.dataset.FileSystemDataset:
     """Of the files at these places; by default of all."""
     pa = require_pyarrow("a dataset")
     from ._table_dataset import TableDataset

@@ -9,10 +9,15 @@ from typing import Any
 import duckdb
 
 from . import _native
-from ._engine_files import NULL_MARKER, EngineFiles, Kind
+from ._engine_files import EngineFiles, Kind
 
 _WIDE_DECIMAL = re.compile(r"\bdecimal\((39|[4-7]\d),")
 _NESTED = ("list<", "fixed_size_list<", "struct<", "map<")
+
+IS_DUCKDB_1 = duckdb.__version__.startswith("1.")
+
+# DuckDB lacks the first, and reads the second from Parquet as microseconds.
+_WIDENED = {"float16": "float32", "timestamp[ms]": "timestamp[us]"}
 
 
 def name(text: str) -> str:
@@ -30,7 +35,10 @@ def to_relation(files: EngineFiles, connection: duckdb.DuckDBPyConnection | None
     rows = connection.from_arrow(table.rest())
     if not files.direct:
         return rows.project(table.columns_of_rest())
-    rows = rows.project(table.columns_of_rest()) if files.rest else rows.filter("false").project(", ".join(["null"] * len(files.types)))
+    if files.rest:
+        rows = rows.project(table.columns_of_rest())
+    else:
+        rows = rows.filter("false").project(", ".join(["null"] * len(files.types)))
     return connection.sql(table.query_of_direct()).union(rows)
 
 
@@ -40,9 +48,10 @@ class Table:
     def __init__(self, files: EngineFiles) -> None:
         self._files = files
         #: The columns that DuckDB can hold, each with the type that it is given in.
-        self._held = {column: "float32" if own == "float16" else own for column, own in files.types.items() if not _is_beyond_duckdb(own)}
-        # Parquet has no durations, so DuckDB sees integers.
-        if any(type_name.startswith(_NESTED) and "duration[" in type_name for type_name in self._held.values()):
+        self._held = {
+            column: _WIDENED.get(own, own) for column, own in files.types.items() if not _is_beyond_duckdb(own)
+        }
+        if any(map(_is_misread_from_parquet, self._held.values())):
             files.read_none_directly()
 
     def rest(self) -> object:
@@ -50,42 +59,52 @@ class Table:
             return _NoRows(self._held if self._held and not self._files.direct else {"nothing": "bool"}, self._files)
         from ._duckdb_dataset import DatasetForDuckDB
 
-        return DatasetForDuckDB(self._files, list(self._held))
+        given = {column: "int64" if _is_too_fine(own) else own for column, own in self._held.items()}
+        return DatasetForDuckDB(self._files, given)
 
     def columns_of_rest(self) -> str:
-        def value(column: str, type_name: str) -> str:
-            # DuckDB has PyArrow apply its filters on a bare column, and the two disagree on NaN and the like.
-            is_plain = re.fullmatch(r"bool|u?int\d+|decimal\(.*|string|date|timestamp\[[mu]s.*", type_name)
-            return name(column) if is_plain else f"case when {name(column)} is not null then {name(column)} end"
+        return self._select_list({column: self._value_in_rest(column) for column in self._held})
 
-        return self._select_list({column: value(column, type_name) for column, type_name in self._held.items()})
+    def _value_in_rest(self, column: str) -> str:
+        type_name, value = self._held[column], name(column)
+        if _is_too_fine(type_name) and self._files.rest:
+            return _from_nanoseconds(column, type_name)
+        # DuckDB has PyArrow apply its filters on a bare column, and the two disagree on NaN and the like.
+        # DuckDB 1 also fails on filters that it cannot translate, such as those that it derives from a join.
+        is_plain = re.fullmatch(r"bool|u?int\d+|decimal\(.*|string|date|timestamp\[[mu]s.*", type_name)
+        if is_plain and not IS_DUCKDB_1:
+            return value
+        # DuckDB 1 has no `case` for arrays.
+        return f"[{value}][1]" if "fixed_size_list<" in type_name else f"case when {value} is not null then {value} end"
 
     def query_of_direct(self) -> str:
         return " union all ".join(self._scan(kind, paths) for kind, paths in self._files.direct.items())
 
     def _scan(self, kind: Kind, paths: list[str]) -> str:
         values = {column: self._value_in_files(column, kind) for column in self._held}
-        options = f"hive_partitioning = {bool(self._files.keys)}, hive_types_autocast = false, can_have_nan = {kind.has_bad_bounds}"
-        return f"select {self._select_list(values)} from read_parquet([{', '.join(map(literal, paths))}], {options})"
+        source = (
+            f"read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = {bool(self._files.keys)}, "
+            f"hive_types_autocast = false, can_have_nan = {kind.has_bad_bounds})"
+        )
+        return f"select {self._select_list(values)} from {source}"
 
     def _value_in_files(self, column: str, kind: Kind) -> str:
         type_name, value = self._held[column], name(column)
         if type_name == "null":
             return "null"
-        if column in kind.missing:
+        if column in kind.all_null:
             return f"cast(null as {self._types[column]})"
         if column in self._files.keys:
-            text = f"nullif({value}, '{NULL_MARKER}')"
             is_zoned = type_name.startswith("timestamp") and "," in type_name
-            return f"cast({text}{' || ' + literal('+00') if is_zoned else ''} as {self._types[column]})"
+            text = f"{value} || '+00'" if is_zoned else value
+            return f"cast({text} as {self._types[column]})"
         match type_name:
             case "duration[ms]":
                 return f"to_microseconds({value} * 1000)"
             case "duration[us]":
                 return f"to_microseconds({value})"
             case "duration[ns]":
-                refusal = f"error({literal(f'column {column!r} has nanoseconds, which an interval cannot hold')})"
-                return f"to_microseconds(case when {value} % 1000 <> 0 then {refusal} else {value} // 1000 end)"
+                return _from_nanoseconds(column, type_name)
         return f"cast({value} as {self._types[column]})" if "fixed_size_list<" in type_name else value
 
     def _select_list(self, values: dict[str, str]) -> str:
@@ -110,9 +129,28 @@ def _duckdb_types(type_names: tuple[str, ...]) -> list[str]:
         return [str(found) for found in connection.from_arrow(rows).types]
 
 
+def _is_too_fine(type_name: str) -> bool:
+    """Whether it counts nanoseconds where DuckDB's type counts microseconds."""
+    return type_name == "duration[ns]" or (IS_DUCKDB_1 and type_name.startswith("timestamp[ns,"))
+
+
+def _from_nanoseconds(column: str, type_name: str) -> str:
+    """Most such columns hold whole microseconds, so only a value that would be rounded fails."""
+    refusal = f"error({literal(f'DuckDB cannot hold the nanoseconds in column {column!r}; leave it out')})"
+    convert = "to_microseconds" if type_name == "duration[ns]" else "make_timestamptz"
+    return f"{convert}(case when {name(column)} % 1000 <> 0 then {refusal} else {name(column)} // 1000 end)"
+
+
 def _is_beyond_duckdb(type_name: str) -> bool:
-    is_nested = type_name.startswith(_NESTED)
-    return bool(_WIDE_DECIMAL.search(type_name) or (is_nested and re.search(r"[<:,](float16\b|duration\[ns)", type_name)))
+    inner = re.findall(r"[<:,](float16\b|duration\[ns\]|timestamp\[ns,)", type_name)
+    return bool(_WIDE_DECIMAL.search(type_name)) or any(part == "float16" or _is_too_fine(part) for part in inner)
+
+
+def _is_misread_from_parquet(type_name: str) -> bool:
+    if IS_DUCKDB_1 and ("time[ns]" in type_name or "timestamp[ns," in type_name):
+        return True
+    # Parquet has no durations, so DuckDB sees integers.
+    return type_name.startswith(_NESTED) and "duration[" in type_name
 
 
 class _NoRows:

@@ -25,13 +25,14 @@ _WILDCARDS = re.compile(r"[*?\[\]{}\\]")
 _ODD_TEXT = re.compile(r"(?i)null|")
 _USUAL_DATE = re.compile(r"(?!0000)\d{4}-\d\d-\d\d( .*)?")
 
-NULL_MARKER = "__HIVE_DEFAULT_PARTITION__"
+_NULL_MARKER = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Kind(NamedTuple):
     """What some files have in common, so that an engine reads them in one scan."""
 
-    missing: frozenset[str]
+    #: The columns that they lack, and the partition keys that are NULL.
+    all_null: frozenset[str]
     #: Whether their bounds for floats must be ignored.
     has_bad_bounds: bool
 
@@ -61,16 +62,24 @@ class EngineFiles:
         store = snapshot._store
         listing = Listing.of(snapshot._native.file_facts(table, partitions, where, params), where, params)
         reader, all_types = FileReader(listing.definition, store._native, store._doubts), listing.definition.types
-        names = all_types if columns is None else snapshot.scan(table, columns=listed(columns), partitions=[])._native.names()
+        names = (
+            all_types
+            if columns is None
+            else snapshot.scan(table, columns=listed(columns), partitions=[])._native.names()
+        )
         if not names:
-            raise InvalidArgumentError(f"an engine needs a column to read, and {table} has none yet, or none was chosen")
-        chosen = cls(snapshot, listing, reader, {name: all_types[name] for name in names}, listing.definition.partition_keys)
+            raise InvalidArgumentError(
+                f"an engine needs a column to read, and {table} has none yet, or none was chosen"
+            )
+        chosen = cls(
+            snapshot, listing, reader, {name: all_types[name] for name in names}, listing.definition.partition_keys
+        )
 
         key_types = [all_types[key] for key in chosen.keys]
         plain = [place for place, file in enumerate(listing.files) if _has_plain_path(file, chosen.keys, key_types)]
         doubts = dict(zip(plain, reader.doubts([listing.files[place] for place in plain]), strict=True))
         for place, file in enumerate(listing.files):
-            kind = chosen._kind_of(doubts.get(place))
+            kind = chosen._kind_of(file, doubts.get(place))
             if kind is None:
                 chosen.rest.append(place)
             else:
@@ -80,11 +89,13 @@ class EngineFiles:
     def read_none_directly(self) -> None:
         self.direct, self.rest = {}, list(range(len(self.listing.files)))
 
-    def _kind_of(self, doubts: Doubts) -> Kind | None:
+    def _kind_of(self, file: File, doubts: Doubts) -> Kind | None:
         if doubts is None or any(why in ("stored", "key") for _, why in doubts):
             return None
-        missing = frozenset(name for name, why in doubts if why == "missing")
-        return Kind(missing, any(why == "float_bounds" for _, why in doubts))
+        missing = [name for name, why in doubts if why == "missing"]
+        # Polars 1 lets a NULL key that it has parsed itself pass any comparison.
+        null_keys = [key for key in self.keys if f"{key}={_NULL_MARKER}" in file.partition.split("/")]
+        return Kind(frozenset(missing + null_keys), any(why == "float_bounds" for _, why in doubts))
 
 
 def _has_plain_path(file: File, keys: list[str], key_types: list[str]) -> bool:
@@ -103,5 +114,5 @@ def _is_plain_segment(segment: str, key: str, type_name: str) -> bool:
     if name != key or type_name == "null":
         return False
     if type_name.startswith(("date", "timestamp")):
-        return value == NULL_MARKER or bool(_USUAL_DATE.fullmatch(value))
+        return value == _NULL_MARKER or bool(_USUAL_DATE.fullmatch(value))
     return not _ODD_TEXT.fullmatch(value)

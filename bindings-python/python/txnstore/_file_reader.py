@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -61,19 +62,31 @@ class Listing(NamedTuple):
 
     @classmethod
     def of(cls, facts: _native.Facts, where: Where | None, params: Mapping[str, Any] | None) -> Listing:
-        return cls(facts, Definition(facts.definition(), where, params, facts.now_ms()), list(map(File._make, facts.files())))
+        definition = Definition(facts.definition(), _copied(where), _copied(params), facts.now_ms())
+        return cls(facts, definition, list(map(File._make, facts.files())))
+
+
+def _copied(argument: Any) -> Any:
+    """The filter is parsed again after pickling, by when the caller may have changed its values."""
+    return copy.deepcopy(dict(argument)) if isinstance(argument, Mapping) else argument
 
 
 class FileReader:
     """It needs the store only for files that are behind a server or in a bucket. Without one it can be pickled."""
 
-    def __init__(self, definition: Definition, store: _native.Store | None, doubts: dict[Any, Doubts] | None = None) -> None:
+    def __init__(
+        self, definition: Definition, store: _native.Store | None, doubts: dict[Any, Doubts] | None = None
+    ) -> None:
         """Readers of one store may share `doubts`, since a file never changes."""
         self.definition, self.store = definition, store
-        self._native = _native.FileReader(definition.table, store, definition.where, definition.params, definition.now_ms)
+        self._native = _native.FileReader(
+            definition.table, store, definition.where, definition.params, definition.now_ms
+        )
         self._doubts = {} if doubts is None else doubts
 
-    def read(self, files: Sequence[File], columns: list[str], batch_rows: int = BATCH_ROWS) -> pyarrow.RecordBatchReader:
+    def read(
+        self, files: Sequence[File], columns: list[str], batch_rows: int = BATCH_ROWS
+    ) -> pyarrow.RecordBatchReader:
         return _reader_of(_Stream(self._native.stream(files, columns, batch_rows)))
 
     def batches(self, files: Sequence[File], columns: list[str]) -> Iterator[_native.Rows]:

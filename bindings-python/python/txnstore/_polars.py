@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import importlib.util
 from typing import Any
 
 import polars
 
 from . import _native
 from ._errors import InvalidArgumentError
+
+_LOSES_NULL_MAPS = polars.__version__.startswith("1.")
 
 
 def split_objects(data: polars.DataFrame | polars.LazyFrame) -> tuple[Any, dict[int, list[Any]]]:
@@ -35,7 +38,27 @@ def to_frame(rows: _native.Rows) -> polars.DataFrame:
         )
         raise InvalidArgumentError(message, context={"column": name})
     try:
-        return polars.DataFrame(rows)
-    except polars.exceptions.PolarsError as error:
+        return polars.DataFrame(_with_maps_as_lists(rows) if _LOSES_NULL_MAPS else rows)
+    except (polars.exceptions.PolarsError, polars.exceptions.PanicException) as error:
         message = f"Polars cannot hold a column ({error}); use to_arrow, or leave it out with columns"
         raise InvalidArgumentError(message) from error
+
+
+def _with_maps_as_lists(rows: _native.Rows) -> Any:
+    """Polars 1 holds a map as a list of its entries, but makes a NULL one empty when it does the conversion itself."""
+    if importlib.util.find_spec("pyarrow") is None:
+        return rows
+    import pyarrow as pa
+
+    def converted(kind: Any) -> Any:
+        if pa.types.is_map(kind):
+            return pa.list_(pa.struct({"key": converted(kind.key_type), "value": converted(kind.item_type)}))
+        if pa.types.is_struct(kind):
+            return pa.struct({field.name: converted(field.type) for field in kind})
+        if pa.types.is_fixed_size_list(kind):
+            return pa.list_(converted(kind.value_type), kind.list_size)
+        return pa.list_(converted(kind.value_type)) if pa.types.is_list(kind) else kind
+
+    stream = pa.RecordBatchReader.from_stream(rows)
+    schema = pa.schema(field.with_type(converted(field.type)) for field in stream.schema)
+    return rows if schema == stream.schema else stream.cast(schema)

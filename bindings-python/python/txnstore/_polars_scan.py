@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,14 +11,36 @@ from polars.io.plugins import register_io_source
 
 from . import _native
 from ._engine_files import EngineFiles, Kind
+from ._errors import InvalidArgumentError
 from ._polars import to_frame
 
 
 def to_lazy_frame(files: EngineFiles) -> polars.LazyFrame:
+    for column, type_name in files.listing.definition.types.items():
+        if zone := _unknown_zone(type_name):
+            if column in files.types:
+                message = f"Polars cannot hold column {column!r}, in the zone {zone}; leave it out with columns"
+                raise InvalidArgumentError(message, context={"column": column})
+            files.read_none_directly()
+    # Polars panics when it fills in a column that has an extension type within it.
+    lacking = {column for kind in files.direct for column in kind.all_null if column in files.types}
+    if any(re.search(r"[<:,](json|uuid)\b", files.types[column]) for column in lacking):
+        files.read_none_directly()
     schema = to_frame(_native.Rows(files.types)).schema
     direct = [_scan(files, schema, kind, paths) for kind, paths in files.direct.items()]
     # Even with no files of its own, since the plan keeps this source, and the source the snapshot.
     return polars.concat([*direct, _rest(files, schema)])
+
+
+def _unknown_zone(type_name: str) -> str | None:
+    """Polars panics on an offset that it has no name for, such as +05:30, even in a column that it is not to read."""
+    zones: list[str] = re.findall(r"timestamp\[\w+,([^\]]+)\]", type_name)
+    for zone in zones:
+        try:
+            polars.Series([0], dtype=polars.Datetime).dt.replace_time_zone(zone)
+        except polars.exceptions.PolarsError:
+            return zone
+    return None
 
 
 def _scan(files: EngineFiles, schema: polars.Schema, kind: Kind, paths: list[str]) -> polars.LazyFrame:
@@ -33,8 +56,17 @@ def _scan(files: EngineFiles, schema: polars.Schema, kind: Kind, paths: list[str
         extra_columns="ignore",
         use_statistics=not kind.has_bad_bounds,
     )
-    columns = {column: polars.selectors.by_name(column).as_expr() for column in schema}
-    return rows.select(value if is_parsed.get(column, True) else _from_text(value, schema[column]) for column, value in columns.items())
+
+    def value(column: str) -> polars.Expr:
+        if column in kind.all_null and column in files.keys:
+            return polars.lit(None, schema[column]).alias(column)
+        # `col` would take some names for patterns.
+        stored = polars.nth(places[column])
+        return stored if is_parsed.get(column, True) else _from_text(stored, schema[column])
+
+    places = {column: place for place, column in enumerate(rows.collect_schema())}
+    # A select of nothing but literals would give one row.
+    return rows.with_columns(map(value, schema)).select(polars.nth([places[column] for column in schema]))
 
 
 def _polars_parses(dtype: Any) -> bool:
@@ -51,15 +83,26 @@ def _from_text(text: polars.Expr, dtype: Any) -> polars.Expr:
 
 
 def _rest(files: EngineFiles, schema: polars.Schema) -> polars.LazyFrame:
-    def read(columns: list[str] | None, predicate: polars.Expr | None, limit: int | None, _: int | None) -> Iterator[polars.DataFrame]:
-        wanted = schema.names() if columns is None else columns
-        # A frame with no columns has no length.
-        needed = list(dict.fromkeys([*wanted, *([] if predicate is None else predicate.meta.root_names())])) or schema.names()[:1]
-        for batch in files.reader.batches([files.listing.files[place] for place in files.rest], needed):
-            rows = polars.DataFrame(batch).slice(0, limit)
+    def read(
+        columns: list[str] | None, predicate: polars.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[polars.DataFrame]:
+        assert predicate is None
+        # A batch with no columns loses its length on the way.
+        wanted = (schema.names() if columns is None else columns) or schema.names()[:1]
+        for batch in files.reader.batches([files.listing.files[place] for place in files.rest], wanted):
+            rows = to_frame(batch).slice(0, limit)
+            yield polars.DataFrame(height=rows.height) if columns == [] else rows
             limit = None if limit is None else limit - rows.height
-            yield (rows if predicate is None else rows.filter(predicate)).select(wanted or needed)
             if limit == 0:
                 return
 
-    return register_io_source(read, schema=schema)
+    # Polars keeps its filters. To hand one over it would need cloudpickle for a function of the user's,
+    # and Polars 1 panics on those that it derives from a sort with a limit.
+    return register_io_source(read, schema=schema).map_batches(
+        lambda rows: rows,
+        predicate_pushdown=False,
+        projection_pushdown=True,
+        slice_pushdown=True,
+        validate_output_schema=False,
+        streamable=True,
+    )

@@ -14,6 +14,7 @@ _ROWS = 5
 _MOST_COLUMNS = 30
 _CELL_CHARS = 32
 _LINE_CHARS = 120
+_ERROR_CHARS = 400
 
 
 class _Column(NamedTuple):
@@ -35,18 +36,25 @@ class Preview(NamedTuple):
         try:
             return cls(table._title(), *_read(table))
         except Error as error:
-            return cls(table._title(), f"It cannot be shown: {error}", [])
+            return cls(table._title(), _cut(f"It cannot be shown: {error}", _ERROR_CHARS), [])
 
     def text(self) -> str:
         """A line for each column, which fits a terminal however wide the table is."""
         name_width = max((len(column.name) for column in self.columns), default=0)
         type_width = max((len(column.type_name) for column in self.columns), default=0)
-        lines = [f"  {name:{name_width}}  {type_name:{type_width}}  {', '.join(values)}" for name, type_name, values in self.columns]
-        return "\n".join([self.title, self.summary, *(_cut(line, _LINE_CHARS).rstrip() for line in lines), *self._more()])
+        lines = [
+            f"  {name:{name_width}}  {type_name:{type_width}}  {', '.join(values)}"
+            for name, type_name, values in self.columns
+        ]
+        return "\n".join(
+            [self.title, self.summary, *(_cut(line, _LINE_CHARS).rstrip() for line in lines), *self._more()]
+        )
 
     def html(self) -> str:
         escape = html.escape
-        head = "".join(f"<th>{escape(name)}<br><small>{escape(type_name)}</small></th>" for name, type_name, _ in self.columns)
+        head = "".join(
+            f"<th>{escape(name)}<br><small>{escape(type_name)}</small></th>" for name, type_name, _ in self.columns
+        )
         rows = zip(*(column.values for column in self.columns), strict=True)
         body = "".join(f"<tr>{''.join(f'<td>{escape(value)}</td>' for value in row)}</tr>" for row in rows)
         about = "<br>".join([f"<code>{escape(self.title)}</code>", escape(self.summary), *self._more()])
@@ -61,13 +69,23 @@ def _read(table: Table) -> tuple[str, list[_Column], int]:
         info = table._store.ops.table(table.name, txn_id=snapshot.txn_id)
         names, figures = list(info.schema)[:_MOST_COLUMNS], snapshot.list_statistics(table.name)
         # A foreign table's files are not ours to read.
-        cells = snapshot.scan(table.name, columns=names, limit=_ROWS)._native.collect().shown() if info.managed else [[]] * len(names)
+        cells = (
+            snapshot.scan(table.name, columns=names, limit=_ROWS)._native.collect().shown()
+            if info.managed
+            else [[]] * len(names)
+        )
     columns = [
-        _Column(_cut(name, _CELL_CHARS), _cut(info.schema[name], _CELL_CHARS), [_cell(value, info.schema[name]) for value in values])
+        _Column(
+            _cut(name, _CELL_CHARS),
+            _cut(info.schema[name], _CELL_CHARS),
+            [_cell(value, info.schema[name]) for value in values],
+        )
         for name, values in zip(names, cells, strict=True)
     ]
     known = {name: statistic.value for name, statistic in figures.items() if statistic.value is not None}
-    facts = [_count(known[name], unit) for name, unit in [("row_count", "row"), ("file_count", "file")] if name in known]
+    facts = [
+        _count(known[name], unit) for name, unit in [("row_count", "row"), ("file_count", "file")] if name in known
+    ]
     facts += [_size(known["total_size"])] if "total_size" in known else []
     facts += [_count(len(info.schema), "column")]
     facts += [f"partitioned by {_cut(', '.join(info.partition_keys), _LINE_CHARS)}"] if info.partition_keys else []

@@ -57,7 +57,8 @@ class Snapshot(_data_calls.Snapshot):
         """The table as a relation of this connection, or of DuckDB's default one.
 
         DuckDB reads the files itself where it can. The relation, and any made from it, keep the snapshot from
-        being collected. ``where`` also skips the files that DuckDB would have to open.
+        being collected; an Arrow stream from it does not. ``where`` also skips the files that DuckDB would have to
+        open. The rows come in no particular order.
         """
         from . import _duckdb
 

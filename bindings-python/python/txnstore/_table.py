@@ -69,7 +69,9 @@ class Table(_data_calls.Table):
         params: Mapping[str, Any] | None = None,
     ) -> duckdb.DuckDBPyRelation:
         """As :meth:`Snapshot.scan_duckdb`, with a snapshot that lasts as long as the relation."""
-        return self._snapshot().scan_duckdb(self.name, connection, columns=columns, partitions=partitions, where=where, params=params)
+        return self._snapshot().scan_duckdb(
+            self.name, connection, columns=columns, partitions=partitions, where=where, params=params
+        )
 
     def scan_polars(
         self,
@@ -80,7 +82,9 @@ class Table(_data_calls.Table):
         params: Mapping[str, Any] | None = None,
     ) -> polars.LazyFrame:
         """As :meth:`Snapshot.scan_polars`, with a snapshot that lasts as long as the frame."""
-        return self._snapshot().scan_polars(self.name, columns=columns, partitions=partitions, where=where, params=params)
+        return self._snapshot().scan_polars(
+            self.name, columns=columns, partitions=partitions, where=where, params=params
+        )
 
     def to_arrow(self) -> pyarrow.Table:
         """All its rows, as a PyArrow table."""

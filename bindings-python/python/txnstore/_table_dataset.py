@@ -28,7 +28,9 @@ _POSITIONAL_OPTIONS = ["batch_size", "batch_readahead", "fragment_readahead", "f
 class TableDataset(dataset.FileSystemDataset):
     _scan_options: dict[str, Any]
 
-    def __init__(self, schema: pa.Schema, definition: Definition, files: list[File], facts: Any, store: _native.Store | None) -> None:
+    def __init__(
+        self, schema: pa.Schema, definition: Definition, files: list[File], facts: Any, store: _native.Store | None
+    ) -> None:
         self._facts, self._files = facts, files
         self._is_local = all(file.path.startswith("/") for file in self._files)
         self._reader = FileReader(definition, None if self._is_local else store)
