@@ -27,7 +27,6 @@ QUICK_TESTS = {
     "test_a_query_sees_every_table_at_one_snapshot",
     "test_a_transaction_shows_engines_its_own_writes",
     "test_an_engines_filter_has_its_own_meaning_for_nan_and_for_zones",
-    "test_repr_shows_the_size_the_schema_and_the_first_rows",
 }
 # They reach past the store: to its directory, its process or the files of its tables.
 NEED_A_DISK = {
