@@ -7,6 +7,8 @@ PROFILE := release
 test lint: PROFILE := dev
 # These need the Node package.
 NODE_TESTS := tests/chaos tests/cluster
+# `make soak` also runs these on DuckDB 1.5 and Polars 1.
+ENGINE_TESTS := bindings-python/tests/test_engine_scans.py bindings-python/tests/test_store_sql.py
 WASI_TESTS := tests/wasi tests/test_scenarios.py
 
 BENCHMARKS := tables bulk planning edits queries many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
@@ -50,8 +52,9 @@ lint:: install $(VENV)/dev.installed
 bench: install transpiled js-packages $(VENV)/dev.installed $(VENV)/peers
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=$(BENCH_PATH) $(BIN)/python bench/$$script.py; done
 
-soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers
+soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers $(VENV)/peers
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
+	PYTHONPATH=$(VENV)/peers:$(VENV)/old-readers $(BIN)/python -m pytest $(ENGINE_TESTS)
 	PYTHONPATH=tests/cluster $(BIN)/python tests/hive/differential.py
 	$(BIN)/python tests/chaos/level_off.py
 

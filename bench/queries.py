@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy
 import pyarrow as pa
 from duckdb_extensions import import_extension
 
@@ -97,7 +98,7 @@ def changes(rows: pa.Table, ours: Txnstore, delta: Delta, lake: DuckLake) -> Non
 def numbered(count: int, step: int) -> pa.RecordBatchReader:
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, count, BATCH):
-            ids = pa.arange(start * step, (start + BATCH) * step, step)
+            ids = pa.array(numpy.arange(start, start + BATCH) * step)
             yield pa.record_batch({"id": ids, "note": ids.cast(pa.string()), "step": pa.repeat(step, BATCH)})
 
     return pa.RecordBatchReader.from_batches(next(batches()).schema, batches())
@@ -115,7 +116,7 @@ def main(scratch: Path) -> None:
     for extension in ["ducklake", "sqlite_scanner"]:
         import_extension(extension)
     rows = pa.concat_tables([flights.load()] * COPIES)
-    rows = rows.append_column("id", pa.arange(0, len(rows)))
+    rows = rows.append_column("id", pa.array(range(len(rows))))
     ours, delta, lake = (
         Txnstore(scratch / "ours", rows.schema, None),
         Delta(scratch / "delta", rows.schema, None),

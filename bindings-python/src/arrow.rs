@@ -89,10 +89,11 @@ impl Rows {
 
     /// The columns that hold decimals of more than 128 bits, at any depth.
     fn wide_decimal_columns(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        let schema = from_arrow_schema(&self.schema).map_err(|error| exception(py, &error))?;
-        let is_wide = |part: &DataType| matches!(part, DataType::Decimal { precision: 39.., .. });
-        let columns = schema.columns().filter(|column| column.data_type.contains(&is_wide));
-        Ok(columns.map(|column| column.name.clone()).collect())
+        columns_with(py, &self.schema, |part| matches!(part, DataType::Decimal { precision: 39.., .. }))
+    }
+
+    fn map_columns(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        columns_with(py, &self.schema, |part| matches!(part, DataType::Map(..)))
     }
 
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
@@ -146,4 +147,13 @@ impl Scan {
         let files = listing.directories.iter().map(|directory| directory.files.len()).sum();
         (&listing.table.name, self.0.schema().fields().len(), files)
     }
+}
+
+fn columns_with(py: Python<'_>, schema: &SchemaRef, is_such: fn(&DataType) -> bool) -> PyResult<Vec<String>> {
+    let schema = from_arrow_schema(schema).map_err(|error| exception(py, &error))?;
+    Ok(schema
+        .columns()
+        .filter(|column| column.data_type.contains(&is_such))
+        .map(|column| column.name.clone())
+        .collect())
 }

@@ -46,8 +46,12 @@ def to_frame(rows: _native.Rows) -> polars.DataFrame:
 
 def _with_maps_as_lists(rows: _native.Rows) -> Any:
     """Polars 1 holds a map as a list of its entries, but makes a NULL one empty when it does the conversion itself."""
-    if importlib.util.find_spec("pyarrow") is None:
+    maps = rows.map_columns()
+    if not maps:
         return rows
+    if importlib.util.find_spec("pyarrow") is None:
+        message = f"Polars 1 would empty the NULL maps of column {maps[0]!r}; install PyArrow, or Polars 2"
+        raise InvalidArgumentError(message, context={"column": maps[0]})
     import pyarrow as pa
 
     def converted(kind: Any) -> Any:
@@ -61,4 +65,4 @@ def _with_maps_as_lists(rows: _native.Rows) -> Any:
 
     stream = pa.RecordBatchReader.from_stream(rows)
     schema = pa.schema(field.with_type(converted(field.type)) for field in stream.schema)
-    return rows if schema == stream.schema else stream.cast(schema)
+    return stream.cast(schema)

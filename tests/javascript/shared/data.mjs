@@ -409,11 +409,17 @@ export const cases = {
     const updated = await table.update({ v: "b" }, { where, params: { big, day, at, ids: [1, 2] }, label: "mend" });
     same([updated.updated, (await table.history())[0].label], [1, "mend"]);
     await table.update(null, { expressions: { v: "upper(v)" }, where: { id: 2 } });
-    same((await table.delete([{ id: 3, v: "a" }, { id: 0, v: "z" }])).deleted, 1);
-    await table.merge([{ id: 0, v: "c" }], { on: "id" });
+    same(
+      (
+        await table.delete([
+          { id: 3, v: "a" },
+          { id: 0, v: "z" },
+        ])
+      ).deleted,
+      1,
+    );
+    await table.merge([{ id: 0, v: "c" }, { id: 1 }], { on: "id" });
     same(await table.scan({ where: "id = 0" }).toArray(), [{ ...row(0), v: "c" }]);
-    // To take the second row's missing `v` for NULL would erase a value.
-    await fails(table.merge([{ id: 0, v: "d" }, { id: 1 }], { on: "id" }), "invalid_argument", '"v"');
     same((await table.toArray()).map(({ id, v }) => `${id}${v}`).sort(), ["0c", "1b", "2A"]);
     same((await table.head(2).toArray()).length, 2);
     await fails(table.delete(undefined), "invalid_argument", "where");
