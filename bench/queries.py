@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy
 import pyarrow as pa
@@ -41,16 +42,17 @@ def medians_ms(works: Sequence[Work]) -> list[float]:
     return [statistics.median(each) for each in zip(*times, strict=True)]
 
 
+def ask(sql: Callable[[str], Any], query: str, table: str, number: int) -> object:
+    return sql(query.format(table, number * APART)).to_arrow_table()
+
+
 def questions(ours: Txnstore, lake: DuckLake) -> None:
     heading("Through DuckDB", "store.sql", DuckLake.name, "Ratio")
     for work, query in [
         ("Look up one id", "select * from {} where id = {}"),
-        ("`GROUP BY`", "select carrier, count(*) as n, sum(distance) as miles from {} group by carrier order by carrier"),
+        ("`GROUP BY`", "select carrier, count(*), sum(distance) from {} group by carrier order by carrier"),
     ]:
-        asks: list[Work] = [
-            lambda n, query=query: ours.store.sql(query.format("t", n * APART)).to_arrow_table(),  # type: ignore[misc]
-            lambda n, query=query: lake.duck.sql(query.format("lake.t", n * APART)).to_arrow_table(),  # type: ignore[misc]
-        ]
+        asks = [partial(ask, ours.store.sql, query, "t"), partial(ask, lake.duck.sql, query, "lake.t")]
         require_equal(work, asks[0](1), asks[1](1))
         our_ms, their_ms = medians_ms(asks)
         row(work, ms(our_ms), ms(their_ms), against_target(their_ms / our_ms, 1))

@@ -136,7 +136,8 @@ def test_merges(memory, seed):
         )
         twins.load("changes", changes.append_column("place", pa.array(range(len(changes)))))
         keys = ", ".join(f'"{name}"' for name in on)
-        latest = f"select * exclude (place) from changes qualify row_number() over (partition by {keys} order by int16 desc nulls last, place desc) = 1"
+        rank = f"row_number() over (partition by {keys} order by int16 desc nulls last, place desc)"
+        latest = f"select * exclude (place) from changes qualify {rank} = 1"
         twins.duck.execute(f"create or replace table latest as {latest}")
         if generator.fallible:
             continue
@@ -159,10 +160,12 @@ def merge_in_duckdb(twins, on, values, update_if, delete_if):
     """By joins, since `delete_if` also sees the rows that have no match."""
     same_key = " and ".join(f'source."{name}" is not distinct from target."{name}"' for name in on)
     is_newer = "(source.int16 > target.int16 or (target.int16 is null and source.int16 is not null))"
-    action = f"case when {is_newer} is not true then 'kept' when {delete_if} then 'deleted' when {update_if} then 'updated' else 'kept' end"
+    changes = f"when {delete_if} then 'deleted' when {update_if} then 'updated'"
+    action = f"case when {is_newer} is not true then 'kept' {changes} else 'kept' end"
     replaced = ", ".join(f'{sql} as "{name}"' for name, sql in values.items())
     pairs = f"from t target left join (select *, true as is_there from latest) source on {same_key}"
-    unmatched = f"from latest source left join (select *, true as is_there from t) target on {same_key} where target.is_there is null"
+    sought = f"from latest source left join (select *, true as is_there from t) target on {same_key}"
+    unmatched = f"{sought} where target.is_there is null"
     parts = [
         f"select source.* {unmatched} and {delete_if} is not true",
         f"select target.* replace ({replaced}) {pairs} where {action} = 'updated'",

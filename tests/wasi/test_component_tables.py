@@ -133,7 +133,7 @@ def test_rows_that_lost_a_piece_are_refused(store, table):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [({}, "where: expected"), ({"where": 1}, "where: expected"), ({"where": {}}, "no column"), ({"wher": 1}, "wher")],
+    [({}, "where must be"), ({"where": 1}, "where: expected"), ({"where": {}}, "no column"), ({"wher": 1}, "wher")],
 )
 def test_bad_arguments_delete_nothing(table, arguments, words):
     with failure("invalid-argument", words):

@@ -5,7 +5,8 @@ use txnstore_simulator::simulate;
 #[test]
 fn the_first_seeds_break_no_promise_and_try_everything() {
     let mut events = BTreeSet::new();
-    for seed in 0..24 {
+    // In the last, a write races with the drop of an adopted table.
+    for seed in (0..24).chain([202]) {
         let report = simulate(seed);
         assert_eq!(report.violation, None, "to see its steps: cargo run -p txnstore-simulator {seed}");
         events.extend(report.events.into_keys());

@@ -75,6 +75,10 @@ impl Home {
                 self.volume.remove_marks(&self.root, &[first])?;
             }
         }
+        // A drop takes the marks away, and leaves an adopted table's files.
+        if survey.refusal.is_some() && self.ownership()?.is_none() {
+            return Err(Error::new(ErrorKind::NotFound, format!("{} has been dropped", survey.ownership.table)));
+        }
         survey.if_owned()
     }
 
