@@ -101,7 +101,7 @@ def numbered(count: int, step: int) -> pa.RecordBatchReader:
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, count, BATCH):
             ids = pa.array(numpy.arange(start, start + BATCH) * step)
-            yield pa.record_batch({"id": ids, "note": ids.cast(pa.string()), "step": pa.repeat(step, BATCH)})
+            yield pa.record_batch([ids, ids.cast(pa.string()), pa.repeat(step, BATCH)], names=["id", "note", "step"])
 
     return pa.RecordBatchReader.from_batches(next(batches()).schema, batches())
 

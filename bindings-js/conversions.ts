@@ -7,7 +7,7 @@ import { fromWire, type Shape, toWire } from "./casing.js";
 import { chunksOf, type Data, isData } from "./data.js";
 import { invalid } from "./errors.js";
 import { operations } from "./generated/shapes.js";
-import { valuesJson } from "./given.js";
+import { type Undefined, valuesJson } from "./given.js";
 import type { CallTarget, Request, Sender } from "./handle_methods.js";
 import { kindOf } from "./objects.js";
 import { Scan } from "./scan.js";
@@ -28,16 +28,16 @@ export function files(value: unknown): unknown {
 }
 
 export function rows(data: Data, request: Request): void {
-  sendRows(data, request, false);
+  sendRows(data, request, "null");
 }
 
-function sendRows(data: Data, { args, context }: Request, omitsUndefined: boolean): void {
+function sendRows(data: Data, { args, context }: Request, undefinedIs: Undefined): void {
   args.isStream = !Array.isArray(data);
-  context.data = chunksOf(data, { omitsUndefined });
+  context.data = chunksOf(data, undefinedIs);
 }
 
 export function keyedRows(data: Data, request: Request): void {
-  sendRows(data, request, true);
+  sendRows(data, request, "absent");
 }
 
 export function filter(where: unknown): unknown {
@@ -50,7 +50,7 @@ export function filter(where: unknown): unknown {
 }
 
 export function filterOrKeys(where: unknown, request: Request): unknown {
-  return isData(where) ? keyedRows(where, request) : filter(where);
+  return isData(where) ? sendRows(where, request, "mistake") : filter(where);
 }
 
 export function values(given: unknown, _: Request, name: string): unknown {

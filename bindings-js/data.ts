@@ -1,7 +1,7 @@
 /** The data of a write, as chunks for the Rust side. */
 
 import { invalid } from "./errors.js";
-import { type RowOptions, RowWriter } from "./given.js";
+import { RowWriter, type Undefined } from "./given.js";
 import { kindOf } from "./objects.js";
 import { Scan } from "./scan.js";
 import type { Mapping } from "./values.js";
@@ -80,8 +80,8 @@ function* slices(bytes: Uint8Array): Generator<Uint8Array> {
   } while (start < bytes.length);
 }
 
-export async function* chunksOf(data: Data, options: RowOptions): AsyncGenerator<string | Uint8Array> {
-  const rows = new RowWriter(options);
+export async function* chunksOf(data: Data, undefinedIs: Undefined): AsyncGenerator<string | Uint8Array> {
+  const rows = new RowWriter(undefinedIs);
   if (kindOf(data) === "ArrayBuffer") {
     yield* slices(new Uint8Array(data as ArrayBuffer));
   } else if (kindOf(data) === "Uint8Array") {

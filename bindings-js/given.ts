@@ -12,19 +12,14 @@ import { base64Of } from "./values.js";
 /** Above the limit of a column's type. It is also what stops a cyclic value. */
 const DEEPEST = 40;
 
-export interface RowOptions {
-  /** A column or a field whose value is `undefined` is then left out, and not NULL. */
-  omitsUndefined: boolean;
-}
-
 /** What `JSON.stringify` writes as it is. */
 type Sent = null | boolean | number | string | Sent[] | { [tag: string]: Sent };
 
 /** What a number or a bracket is taken to add to a chunk's text. */
 const SMALL_VALUE_CHARS = 8;
 
-/** What `undefined` stands for. In a filter it is more likely a mistake than a wish to match NULL. */
-type Undefined = "null" | "absent" | "mistake";
+/** What `undefined` stands for. In a filter, or in keys to delete, it is more likely a mistake than a wish to match NULL. */
+export type Undefined = "null" | "absent" | "mistake";
 
 class Writer {
   /** About how long the text of its values is. */
@@ -166,8 +161,8 @@ export class RowWriter {
   #runs: Run[] = [];
   #count = 0;
 
-  constructor(private readonly options: RowOptions) {
-    this.#writer = new Writer(options.omitsUndefined ? "absent" : "null");
+  constructor(private readonly undefinedIs: Undefined) {
+    this.#writer = new Writer(undefinedIs);
   }
 
   /** Gives about how long the chunk now is. */
@@ -175,7 +170,7 @@ export class RowWriter {
     let column: string | undefined;
     try {
       let [names, values] = partsOf(row);
-      if (this.options.omitsUndefined && values.includes(undefined)) {
+      if (this.undefinedIs === "absent" && values.includes(undefined)) {
         const columns = names.map((name, place): [string, unknown] => [name, values[place]]);
         [names, values] = unzipped(defined(columns));
       }

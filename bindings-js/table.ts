@@ -1,5 +1,5 @@
 import type { Backend } from "./backend.js";
-import { dataCalls } from "./generated/data_calls.js";
+import { dataCalls, type ScanOptions } from "./generated/data_calls.js";
 import type {
   HistoryEntry,
   ListPartitionStatisticsArguments,
@@ -56,14 +56,14 @@ export class Table {
     return await this.#ops.partitions({ table: this.name });
   }
 
-  /** All its rows. */
-  toArray<R = Row>(): Promise<R[]> {
-    return this.scan<R>().toArray();
+  /** All its rows, or those of a scan with these options. */
+  toArray<R = Row>(options?: ScanOptions): Promise<R[]> {
+    return this.scan<R>(options).toArray();
   }
 
-  /** All its rows, as an Arrow IPC stream. */
-  toIPC(): Promise<Uint8Array> {
-    return this.scan().toIPC();
+  /** The same, as an Arrow IPC stream. */
+  toIPC(options?: ScanOptions): Promise<Uint8Array> {
+    return this.scan(options).toIPC();
   }
 
   /** Its commits within the retention, newest first. */

@@ -143,7 +143,7 @@ declare module "../table.js" {
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = Row>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */
-    head<R = Row>(n?: Integer): Scan<R>;
+    head<R = Row>(n?: Integer, options?: CallOptions): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** Merges small files now, blocking no reader and no writer. `"minor"` leaves a partition's base as it is. */
@@ -158,7 +158,7 @@ declare module "../snapshot.js" {
     /** The table's rows. They can be read for as long as the snapshot is open. */
     scan<R = Row>(table: string, options?: ScanOptions): Scan<R>;
     /** A scan of the first rows. */
-    head<R = Row>(table: string, n?: Integer): Scan<R>;
+    head<R = Row>(table: string, n?: Integer, options?: CallOptions): Scan<R>;
     /** Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`, `max(c)`, and `sum(c)` of integers and decimals. `"` quotes a name. */
     aggregate<const Expression extends string>(table: string, expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** The full paths of the visible data files. Partition columns are in the paths, not the files. */
@@ -208,14 +208,14 @@ export const dataCalls = {
     merge: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
     restore: { send: by.committing, positional: { asOf: by.plain, }, named: { label: by.plain, timeoutMs: by.milliseconds, } },
     scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
-    head: { send: by.scanning, positional: { n: by.plain, } },
+    head: { send: by.scanning, positional: { n: by.plain, }, named: { } },
     aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
     compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
     analyze: { send: by.asking({"partitions":0,"files":0,"rows":0}), positional: { }, named: { partitions: by.plain, progress: by.progress, } },
   },
   Snapshot: {
     scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
-    head: { send: by.scanning, positional: { table: by.plain, n: by.plain, } },
+    head: { send: by.scanning, positional: { table: by.plain, n: by.plain, }, named: { } },
     aggregate: { send: by.answering, positional: { table: by.plain, expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
     files: { send: by.asking(0), positional: { table: by.plain, }, named: { partitions: by.plain, } },
     partitions: { send: by.asking(0), positional: { table: by.plain, } },

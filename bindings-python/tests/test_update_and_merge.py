@@ -152,6 +152,18 @@ def test_an_older_event_never_undoes_a_newer_one(store, update):
     assert by_id(table) == [{"id": 1, "v": 9, "version": 9}]
 
 
+def test_a_batch_of_no_events_changes_nothing(stock):
+    assert counts(stock.merge(pd.DataFrame({"id": [], "op": []}), on="id", delete_if="op = 'd'")) == (0, 0, 0)
+    assert stock.to_arrow().column_names == ["id", "n", "spot"]
+
+
+def test_a_fraction_in_a_parameter_is_added_to_a_decimal_as_it_is_written(store):
+    table = store.create_table("t")
+    table.append(rows(n=[Decimal("1.10")]))
+    table.update(expressions={"n": "n + $more"}, where="true", params={"more": 0.1})
+    assert column(table) == [Decimal("1.20")]
+
+
 def test_a_merge_adds_columns_only_on_request(stock):
     data = rows(id=[1], colour=["red"], op=["u"])
     with pytest.raises(txnstore.InvalidArgumentError, match="colour"):

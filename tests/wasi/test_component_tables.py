@@ -209,3 +209,22 @@ def test_handles_outlast_the_timeout_and_bare_transactions_do_not():
     assert (numbers(snapshot.scan("t")), numbers(table.scan())) == ([1], [2])
     with failure("txn-aborted", "aborted"):
         store.commit_txn(bare)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ['{"where": "n = 9", "where": "true"}', '{"where": "n = $n", "params": {"n": 9, "n": 1}}'],
+)
+def test_an_argument_that_is_given_twice_is_refused(table, arguments):
+    with failure("invalid-argument", "given twice"):
+        table.delete(arguments)
+    assert numbers(table.scan()) == [1]
+
+
+def test_a_long_number_reaches_sql_with_all_its_digits(store):
+    table = Table.create(store, "long", schema={"id": "int64", "exact": "decimal(38,9)"})
+    table.append([{"id": 1}])
+    events = Variant("json", '[{"id": 1, "new": 1700000000.123456789}, {"id": 1, "new": 1700000000.123456788}]')
+    table.merge(events, on="id", latest_by="new", update={"exact": "new"})
+    table.update('{"expressions": {"exact": "exact + $n"}, "where": "true", "params": {"n": 1000000000.000000002}}')
+    assert list(table.scan()) == [{"id": 1, "exact": {"decimal": "2700000000.123456791"}}]

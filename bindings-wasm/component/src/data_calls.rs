@@ -29,6 +29,7 @@ fn fields(text: Option<String>, known: &[&str]) -> Result<Vec<(String, Given)>> 
         Some(Given::Record(fields)) => fields,
         Some(_) => return Err(Error::invalid("the arguments: expected a JSON object")),
     };
+    plain::require_distinct(&fields).map_err(|error| error.about("the arguments"))?;
     match fields.iter().find(|(name, _)| !known.contains(&name.as_str())) {
         Some((name, _)) => Err(Error::invalid(format!("there is no argument {}; it takes {known:?}", quoted(name)))),
         None => Ok(fields),
@@ -76,7 +77,7 @@ impl Arguments {
     }
 
     fn take_given(&mut self, is_it: impl Fn(&str, &Given) -> bool) -> Option<Given> {
-        let place = self.typed_later.iter().rposition(|(name, value)| is_it(name, value))?;
+        let place = self.typed_later.iter().position(|(name, value)| is_it(name, value))?;
         Some(self.typed_later.remove(place).1)
     }
 }
@@ -107,7 +108,11 @@ impl Host<'static> for Arguments {
     }
 
     fn values(&mut self, name: &str) -> Result<Values> {
-        self.take_given(|given, _| given == name).map_or(Ok(Values::default()), |given| plain::values(given, name))
+        let given = self.take_given(|given, _| given == name);
+        if let Some(Given::Record(fields)) = &given {
+            plain::require_distinct(fields).map_err(|error| error.about(name))?;
+        }
+        given.map_or(Ok(Values::default()), |given| plain::values(given, name))
     }
 
     /// Nothing else runs while a component waits, so it never does.

@@ -421,7 +421,16 @@ export const cases = {
     await table.merge([{ id: 0, v: "c" }, { id: 1 }], { on: "id" });
     same(await table.scan({ where: "id = 0" }).toArray(), [{ ...row(0), v: "c" }]);
     same((await table.toArray()).map(({ id, v }) => `${id}${v}`).sort(), ["0c", "1b", "2A"]);
+    same((await table.merge([], { on: "id", deleteIf: "op = 'd'", latestBy: "offset" })).rows, 0);
     same((await table.head(2).toArray()).length, 2);
+    same(await table.toArray({ columns: ["v"], where: "id = 1" }), [{ v: "b" }]);
+    await fails(table.head(1, { where: "id = 1" }).toArray(), "invalid_argument", "where");
+    await fails(table.delete([{ v: "b", id: undefined }]), "invalid_argument", "undefined");
+    await fails(
+      table.merge([{ id: 1, v: undefined }], { on: "id", deleteIf: "v = 'b'" }),
+      "invalid_argument",
+      "target.",
+    );
     await fails(table.delete(undefined), "invalid_argument", "where");
     await fails(table.update({ v: "e" }, {}), "invalid_argument", "where");
     await fails(table.scan({ where: "(".repeat(100_000) }).toArray(), "limit_exceeded", "100 deep");

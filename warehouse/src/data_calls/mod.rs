@@ -263,7 +263,6 @@ data_calls! {
         Table -> Scan;
     }
 
-    #[options = ""]
     head(n: u64 = 10) {
         /// A scan of the first rows.
         Snapshot -> Scan = |snapshot, table| snapshot.scan(table, ScanOptions { limit: Some(n), ..Default::default() });

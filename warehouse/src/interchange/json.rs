@@ -1,5 +1,6 @@
 //! Rows as plain JSON: a list of objects. A value that JSON lacks is tagged, as it is in the operations.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
@@ -8,7 +9,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde::ser::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use txnstore_core::operations::json::numbers;
-use txnstore_core::{DataType, Error, Result, Schema, Value, limits};
+use txnstore_core::{DataType, Error, Result, Schema, Value, limits, quoted};
 
 use super::cells::{Cells, Run};
 use super::sent::{Properties, Sent};
@@ -61,6 +62,13 @@ pub fn values(object: Given, name: &str) -> Result<Values> {
     super::sent::values(properties(object).ok_or_else(wrong)?)
 }
 
+/// JSON lets an object repeat a key, and does not say which counts.
+pub fn require_distinct(fields: &[(String, Given)]) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    let repeated = fields.iter().find(|(name, _)| !seen.insert(name));
+    repeated.map_or(Ok(()), |(name, _)| Err(Error::invalid(format!("{} is given twice", quoted(name)))))
+}
+
 /// `None` unless it is an object.
 fn properties(object: Given) -> Option<Properties> {
     let Given::Record(fields) = object else { return None };
@@ -93,6 +101,7 @@ pub fn to_argument(given: Given, long: LongNumbers) -> Result<Json> {
     Ok(match given {
         Given::List(items) => items.into_iter().map(|item| to_argument(item, long)).collect::<Result<_>>()?,
         Given::Record(fields) => {
+            require_distinct(&fields)?;
             fields.into_iter().map(|(name, value)| Ok((name, to_argument(value, long)?))).collect::<Result<_>>()?
         }
         Given::Value(Value::Decimal(digits)) if long == LongNumbers::Doubles => {

@@ -27,6 +27,23 @@ impl Sent {
         read_by_type(&mut given, declared)?;
         Ok(given)
     }
+
+    /// For a value with no type that SQL may read.
+    pub(super) fn keeping_digits(self) -> Self {
+        Self(self.0.map(keeping_digits))
+    }
+}
+
+/// A long number with no type would become the nearest double. If that has other digits, this leaves it a decimal.
+fn keeping_digits(given: Given) -> Given {
+    match given {
+        Given::Value(long @ Value::Decimal(_)) if long.coerce(&DataType::Float64).is_err() => Given::Loose(long),
+        Given::List(items) => Given::List(items.into_iter().map(keeping_digits).collect()),
+        Given::Record(fields) => {
+            Given::Record(fields.into_iter().map(|(name, part)| (name, keeping_digits(part))).collect())
+        }
+        other => other,
+    }
 }
 
 /// For JavaScript's JSON.

@@ -174,13 +174,14 @@ impl<'a> Binder<'a> {
         names[1..].iter().try_fold(self.column(scope, column), |whole, name| nested::field(place, whole, name))
     }
 
-    /// The one scope that has a column of this name.
+    /// A name by itself is of the first scope, and no other may have it.
     fn scope_of(&self, name: &str, may_be_text: bool) -> Result<usize> {
         let mut having = (0..self.scopes.len()).filter(|scope| self.scopes[*scope].schema.column(name).is_some());
         match (having.next(), having.next()) {
-            (Some(scope), None) => Ok(scope),
-            (Some(_), Some(_)) => {
-                let message = format!("both sides have a column {}; write source. or target. before it", quoted(name));
+            (Some(0), None) => Ok(0),
+            // Or its meaning would change with the columns that one batch of the data happens to have.
+            (Some(_), _) => {
+                let message = format!("the table has a column {}; write source. or target. before it", quoted(name));
                 Err(Error::invalid(message).with("column", name))
             }
             (None, _) => {
@@ -235,11 +236,24 @@ impl<'a> Binder<'a> {
         1 + u8::from(is_text)
     }
 
+    /// Where digits are kept, a host's 0.1 is the decimal that it prints as, just as a literal is.
+    fn term(&mut self, syntax: &Syntax, meets: &DataType) -> Result<Expr> {
+        const LONGEST_WRITTEN: usize = 24;
+        let value = self.value(syntax, meets)?;
+        match (&syntax.form, &value.data_type, value.as_value()) {
+            (Form::Parameter(_), DataType::Float64, Some(Value::Float(double))) if self.keeps_digits => {
+                let digits = Some(double.to_string()).filter(|text| text.len() <= LONGEST_WRITTEN);
+                digits.and_then(|text| text.parse().ok()).map_or(Ok(value), |exact| of_own_type(Value::Decimal(exact)))
+            }
+            _ => Ok(value),
+        }
+    }
+
     fn arithmetic(&mut self, place: &Place, operator: Operator, left: &Syntax, right: &Syntax) -> Result<Expr> {
         let is_of_calendar = |syntax: &Syntax| matches!(syntax.form, Form::Interval(its) if its.is_of_calendar);
         let (left, right) =
             if operator == Operator::Add && is_of_calendar(left) { (right, left) } else { (left, right) };
-        let left = self.own_value(left)?;
+        let left = self.term(left, &DataType::Null)?;
         if let (Form::Interval(interval), Operator::Add | Operator::Subtract) = (&right.form, operator) {
             if interval.is_of_calendar {
                 time::require_even_days(&left.data_type)?;
@@ -254,7 +268,7 @@ impl<'a> Binder<'a> {
         }
         // From a moment, text or a host's own date can only be another moment.
         let is_span = operator == Operator::Subtract && Family::of(&left.data_type).is_moment();
-        let right = self.value(right, if is_span { &left.data_type } else { &DataType::Null })?;
+        let right = self.term(right, if is_span { &left.data_type } else { &DataType::Null })?;
         match (Family::of(&left.data_type), Family::of(&right.data_type)) {
             (Family::Null, _) | (_, Family::Null) => Ok(Expr::null(DataType::Null)),
             _ if right.is_always_null() && is_span => Ok(Expr::null(DataType::Null)),

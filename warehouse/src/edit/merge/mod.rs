@@ -88,7 +88,14 @@ pub(crate) fn merge(
     on: &[String],
     options: &MergeOptions,
 ) -> Result<Vec<Write>> {
-    run(txn, home, table, Request::new(data.schema(), on, options, EditOperation::Merge)?, data)
+    let schema = data.schema().clone();
+    let request = Request::new(&schema, on, options, EditOperation::Merge)?;
+    let Err(refusal) = Plan::new(&request, table) else { return run(txn, home, table, request, data) };
+    // Data with no rows often lacks its columns or their types, and a feed that is idle must not fail for that.
+    data.for_each_chunk(|chunk, _| if chunk.num_rows() == 0 { Ok(()) } else { Err(refusal.clone()) })?;
+    let nothing = MergeOptions { update: MergeUpdate::None, insert: false, ..Default::default() };
+    let request = Request::new(&schema, on, &nothing, EditOperation::Merge)?;
+    run(txn, home, table, request, RecordBatch::new_empty(schema.clone()).into())
 }
 
 /// Deletes the rows that equal one of the data's in all its columns.
