@@ -62,6 +62,8 @@ POOLS = {
     "part_day": (pa.date32(), DATES[:2]),
 }
 KEYS = ["part", "part_day"]
+# DuckDB gives false for a NULL, and not NULL, where all the lists of a batch are empty.
+LIST_CONTAINS = "case when {1} is not null then list_contains({0}, {1}) end"
 ARRAYS = {name: awkward.array([*values, None], kind) for name, (kind, values) in POOLS.items()}
 COMPARISONS = ["=", "<>", "<", "<=", ">", ">=", "is distinct from", "is not distinct from"]
 
@@ -363,7 +365,7 @@ class Generator:
             lambda: self.chance.choice(
                 [
                     form("isnan({})", self.double(depth - 1)),
-                    form("list_contains({}, {})", self.column("items"), self.small()),
+                    form("list_contains({}, {})", self.column("items"), self.small(), theirs=LIST_CONTAINS),
                 ]
             ),
         ]
