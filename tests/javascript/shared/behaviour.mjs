@@ -130,7 +130,7 @@ export const cases = {
     txn.updateStatistics("t", { "custom-offset": 7 });
     const commit = await txn.commit();
     same(await txn.commit(), commit);
-    same(Object.keys(commit), ["txnId", "commitNumber", "rows"]);
+    same(Object.keys(commit), ["txnId", "commitNumber", "rows", "inserted", "updated", "deleted"]);
     same((await table.listStatistics())["custom-offset"].value, 7);
   },
 
