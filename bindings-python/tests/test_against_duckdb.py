@@ -121,6 +121,8 @@ def test_deletes_and_updates(memory, seed):
             twins.append()
         changed += count > 0
         twins.require_same_rows((where.ours, sets))
+        # DuckDB's update leaves a -0.0 where it should write 0.0, which a later cast to text would show.
+        twins.load("t", twins.table.to_arrow())
     assert changed > 8
 
 

@@ -5,8 +5,8 @@ use txnstore_simulator::simulate;
 #[test]
 fn the_first_seeds_break_no_promise_and_try_everything() {
     let mut events = BTreeSet::new();
-    // In the last, a write races with the drop of an adopted table.
-    for seed in (0..24).chain([202]) {
+    // In the last two, a write races with the drop of its table.
+    for seed in (0..24).chain([202, 1055]) {
         let report = simulate(seed);
         assert_eq!(report.violation, None, "to see its steps: cargo run -p txnstore-simulator {seed}");
         events.extend(report.events.into_keys());

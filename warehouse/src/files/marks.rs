@@ -15,6 +15,10 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
+    fn dropped(&self) -> Error {
+        Error::new(ErrorKind::NotFound, format!("{} has been dropped", self.ownership.table))
+    }
+
     fn if_owned(mut self) -> Result<Self> {
         self.refusal.take().map_or(Ok(self), Err)
     }
@@ -68,7 +72,11 @@ impl Home {
         let mut survey = self.survey(ownership)?;
         if survey.standing == Standing::Unmarked && !survey.ownership.is_dropped {
             let first = survey.ownership.mark().to_string();
-            self.volume.put_mark(&self.root, &first, &[])?;
+            if let Err(error) = self.volume.put_mark(&self.root, &first, &[]) {
+                // The cleaner removes a dropped table's directory.
+                let is_dropped = self.ownership()?.is_none_or(|now| now.is_dropped);
+                return Err(if is_dropped { survey.dropped() } else { error });
+            }
             // Two stores may both have found it unmarked. At least one of them sees the other here.
             survey = self.survey(survey.ownership)?;
             if survey.refusal.is_some() {
@@ -77,7 +85,7 @@ impl Home {
         }
         // A drop takes the marks away, and leaves an adopted table's files.
         if survey.refusal.is_some() && self.ownership()?.is_none() {
-            return Err(Error::new(ErrorKind::NotFound, format!("{} has been dropped", survey.ownership.table)));
+            return Err(survey.dropped());
         }
         survey.if_owned()
     }
