@@ -8,8 +8,9 @@ use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema};
 use txnstore_core::{Column, DataType, Error, Result, quoted};
 
 use super::lacking::{Path, has_value};
+use crate::columns::about_column;
 use crate::columns::given::Given;
-use crate::columns::{about_column, unexpected};
+use crate::read::batches::column_named;
 
 const METADATA_KEY: &str = "txnstore:omitted";
 const MASK_KEY: &str = "txnstore:omitted_rows";
@@ -117,7 +118,7 @@ impl Gaps {
 
     /// Fails if one of these stored rows has a value that the row which replaces it, by its number, left out.
     pub fn require_null(&self, replaced: &RecordBatch, numbers: &[usize]) -> Result<()> {
-        let values = replaced.column(replaced.schema_ref().index_of(&self.column.name).map_err(unexpected)?);
+        let values = column_named(replaced, &self.column.name)?;
         for (row, number) in numbers.iter().enumerate() {
             if self.rows.contains(number) && self.has_value(values, row)? {
                 let why = "some rows lack it, and an upsert replaces whole rows, so this one would erase a value; \

@@ -18,7 +18,7 @@ use crate::columns::types::to_arrow_schema;
 use crate::columns::{about_column, unexpected};
 use crate::expression::{Comparison, Expr};
 use crate::filter::{Predicate, one_of};
-use crate::read::batches::batch_of;
+use crate::read::batches::{batch_of, column_named};
 
 /// Up to so many keys, each can rule out a file or a row group. Past that only their range can.
 const MOST_LISTED: u64 = if cfg!(test) { 50 } else { 100_000 };
@@ -55,10 +55,7 @@ impl Key {
 
     /// Its own, from a batch that has them among others.
     pub fn columns_in(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
-        let column = |Column { name, .. }: &Column| {
-            Ok(batch.column(batch.schema_ref().index_of(name).map_err(unexpected)?).clone())
-        };
-        self.columns.iter().map(column).collect()
+        self.columns.iter().map(|column| column_named(batch, &column.name).cloned()).collect()
     }
 
     pub fn encode(&self, batch: &RecordBatch) -> Result<Rows> {

@@ -8,6 +8,7 @@ use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, Result, Schema, quoted};
 
 use crate::columns::unexpected;
+use crate::read::batches::column_named;
 
 pub(super) struct Lacking(Vec<(Column, Vec<Path>)>);
 
@@ -33,7 +34,7 @@ impl Lacking {
     /// Fails if one of these rows has a value there.
     pub fn require_null(&self, replaced: &RecordBatch) -> Result<()> {
         for (Column { name, .. }, paths) in &self.0 {
-            let values = replaced.column(replaced.schema_ref().index_of(name).map_err(unexpected)?);
+            let values = column_named(replaced, name)?;
             for path in paths {
                 if has_value(values, 0..values.len(), path)? {
                     return Err(refusal(name, path));

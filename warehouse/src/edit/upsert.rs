@@ -13,9 +13,9 @@ use super::gaps::{Gaps, Omitted};
 use super::keys::{Extent, Key};
 use super::lacking::Lacking;
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
-use crate::columns::unexpected;
 use crate::expression::KeySet;
 use crate::files::Home;
+use crate::read::batches::column_named;
 use crate::write::drafted::{Drafted, Watcher, draft_and_take_turn};
 use crate::write::fit::Fit;
 use crate::write::input::Data;
@@ -30,7 +30,7 @@ pub(crate) fn upsert(
 ) -> Result<Vec<Write>> {
     let (given, arrow) = (from_arrow_schema(data.schema())?, data.schema().clone());
     let (Drafted { fit, contents: added, drafts, watcher }, _turn) =
-        draft_and_take_turn(txn, home, table, data, add_columns, |fit| Seen::new(fit, &arrow, on))?;
+        draft_and_take_turn(txn, home, table, data, add_columns, |fit| Seen::new(fit, &given, &arrow, on))?;
     let Seen { key, keys, extent, gaps, .. } = watcher;
     let keys = Arc::new(keys);
     let removed = Found::under_lock(txn, home, table, None, |table| {
@@ -67,8 +67,8 @@ struct Seen {
 }
 
 impl Seen {
-    fn new(fit: &Fit, data: &ArrowSchema, on: &[String]) -> Result<Self> {
-        let key = Key::new(&fit.schema, &from_arrow_schema(data)?, on)?;
+    fn new(fit: &Fit, given: &Schema, data: &ArrowSchema, on: &[String]) -> Result<Self> {
+        let key = Key::new(&fit.schema, given, on)?;
         let mut seen = Self {
             table: fit.schema.clone(),
             extent: Extent::new(&key),
@@ -95,7 +95,7 @@ impl Watcher for Seen {
     fn watch(&mut self, given: &RecordBatch, fitted: &RecordBatch) -> Result<()> {
         self.note_omitted(given.schema_ref())?;
         for gaps in &mut self.gaps {
-            let values = fitted.column(fitted.schema_ref().index_of(&gaps.column.name).map_err(unexpected)?);
+            let values = column_named(fitted, &gaps.column.name)?;
             gaps.add(values, self.keys.len(), self.key.has_column(&gaps.column.name))?;
         }
         for (row, key) in self.key.encode(fitted)?.iter().enumerate() {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use txnstore_core::location::join;
 use txnstore_core::operations::{AggregatePlan, DataFile, Expression};
 use txnstore_core::{Answers, Error, ErrorKind, Extensible, Partitions, Result, Schema};
 
@@ -73,7 +72,7 @@ fn with_matches(
     let (table, home) = (&search.listing.table, snapshot.home(&search.listing.table.location)?);
     let partial: Vec<_> = search.files().filter(|(.., verdict)| *verdict == Verdict::Some).collect();
     if let Some((directory, file, _)) = partial.first().filter(|_| !may_scan) {
-        let path = join(&directory.path, &file.name);
+        let path = directory.path_of(file);
         let message = format!(
             "the statistics of {} cannot answer for this filter: only some rows of the file {path} may match; use fallback=\"scan\"",
             table.name

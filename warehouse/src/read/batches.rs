@@ -104,6 +104,10 @@ fn about<'a>(file: &'a ParquetFile, field: &'a Field) -> impl Fn(Error) -> Error
     |error| about_column(field.name())(error).about(&*file.path).of_file(&*file.path)
 }
 
+pub(crate) fn column_named<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
+    Ok(batch.column(batch.schema_ref().index_of(name).map_err(unexpected)?))
+}
+
 pub(crate) fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(schema, columns, &options).map_err(unexpected)

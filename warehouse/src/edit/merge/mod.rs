@@ -90,12 +90,16 @@ pub(crate) fn merge(
 ) -> Result<Vec<Write>> {
     let schema = data.schema().clone();
     let request = Request::new(&schema, on, options, EditOperation::Merge)?;
-    let Err(refusal) = Plan::new(&request, table) else { return run(txn, home, table, request, data) };
+    let refusal = match Plan::new(&request, table) {
+        Ok(plan) => return run(txn, home, table, request, plan, data),
+        Err(refusal) => refusal,
+    };
     // Data with no rows often lacks its columns or their types, and a feed that is idle must not fail for that.
     data.for_each_chunk(|chunk, _| if chunk.num_rows() == 0 { Ok(()) } else { Err(refusal.clone()) })?;
     let nothing = MergeOptions { update: MergeUpdate::None, insert: false, ..Default::default() };
     let request = Request::new(&schema, on, &nothing, EditOperation::Merge)?;
-    run(txn, home, table, request, RecordBatch::new_empty(schema.clone()).into())
+    let plan = Plan::new(&request, table)?;
+    run(txn, home, table, request, plan, RecordBatch::new_empty(schema.clone()).into())
 }
 
 /// Deletes the rows that equal one of the data's in all its columns.
@@ -104,7 +108,9 @@ pub(crate) fn delete_keys(txn: &Transaction, home: &Home, table: &TableInfo, key
         MergeOptions { update: MergeUpdate::None, insert: false, delete_if: Some("true".into()), ..Default::default() };
     let on = Vec::from_iter(plan::own_fields(keys.schema()).iter().map(|field| field.name().clone()));
     on.iter().try_for_each(|name| table.schema.require(name).map(drop).map_err(|error| error.about(&table.name)))?;
-    run(txn, home, table, Request::new(keys.schema(), &on, &options, EditOperation::Delete)?, keys)
+    let request = Request::new(keys.schema(), &on, &options, EditOperation::Delete)?;
+    let plan = Plan::new(&request, table)?;
+    run(txn, home, table, request, plan, keys)
 }
 
 fn run(
@@ -112,10 +118,11 @@ fn run(
     home: &Home,
     table: &TableInfo,
     mut request: Request<'_>,
+    first_plan: Plan,
     data: Data<'_>,
 ) -> Result<Vec<Write>> {
     // Before the turn and the lock, since the data may be slow to come, or may itself call the transaction.
-    let (first_plan, mut scratch) = (Plan::new(&request, table)?, Drafts::new(home)?);
+    let mut scratch = Drafts::new(home)?;
     let source = Source::read(data, &first_plan, &mut request.omitted, &mut scratch)?;
     let _turn = txn.turn()?;
     let mut removed = Found::under_lock(txn, home, table, None, |table| source.predicate(table))?;
