@@ -19,6 +19,14 @@ export interface CreateTableOptions extends CallOptions {
   /** An Arrow schema, or names and type names as in `{ id: "int64" }`. With none, the first write sets it. */
   schema?: Mapping<string> | ArrowSchema;
   partitionKeys?: readonly string[];
+  /** The columns whose values no two rows may share. They hold no NULL. */
+  primaryKey?: Names;
+  /** The columns that may hold no NULL. */
+  notNull?: Names;
+  /** The columns that the rows of each file are sorted by. */
+  sortBy?: Names;
+  /** Whether an edit marks rows as deleted, and rewrites no file. By default, if it has a primary key. */
+  mergeOnRead?: boolean;
   /** An empty directory; by default `<database>.db/<table>` in the store. */
   location?: string;
   properties?: Mapping<string>;
@@ -77,12 +85,13 @@ export class Store {
 
   /** Makes a table named `[catalog.]database.table`. In Node a relative `location` starts at the working directory, unless it is a server's. */
   async createTable(name: string, options?: CreateTableOptions): Promise<Table> {
-    const known = ["schema", "partitionKeys", "location", "properties", "managed", "existOk", "adopt"] as const;
-    const { signal, partitionKeys, ...rest } = checked(options, ...known);
+    const known = ["schema", "location", "properties", "managed", "existOk", "adopt", "mergeOnRead"] as const;
+    const lists = ["partitionKeys", "primaryKey", "notNull", "sortBy"] as const;
+    const { signal, ...rest } = checked(options, ...known, ...lists);
     if (isArrowSchema(rest.schema)) {
       rest.schema = new Map(await this.#backend.ask<[string, string][]>("schemaOf", { ipc: await ipcOf(rest.schema) }));
     }
-    const definition = { table: name, partitionKeys: listed(partitionKeys ?? []), ...rest };
+    const definition = { table: name, ...rest, ...Object.fromEntries(lists.map((list) => [list, listed(rest[list] ?? [])])) };
     const createTable = toWire(definition, operations.create_table[0], "createTable");
     return this.#table(await this.#backend.open("createTable", { createTable }, { signal }));
   }

@@ -41,12 +41,32 @@ export class Table {
     return (await this.#ops.table({ table: this.name })).partitionKeys;
   }
 
+  /** The columns whose values no two rows may share. */
+  async primaryKey(): Promise<string[]> {
+    return (await this.#ops.table({ table: this.name })).primaryKey;
+  }
+
+  /** The columns that may hold no NULL, with those of the primary key. */
+  async notNull(): Promise<string[]> {
+    return (await this.#ops.table({ table: this.name })).notNull;
+  }
+
+  /** The columns that the rows of each file are sorted by. */
+  async sortBy(): Promise<string[]> {
+    return (await this.#ops.table({ table: this.name })).sortBy;
+  }
+
+  /** Whether an edit marks rows as deleted, and rewrites no file. */
+  async mergeOnRead(): Promise<boolean> {
+    return (await this.#ops.table({ table: this.name })).mergeOnRead;
+  }
+
   /** The names and types of its columns, partition keys included. */
   async schema(): Promise<Record<string, string>> {
     return (await this.#ops.table({ table: this.name })).schema;
   }
 
-  /** The properties that it was created with. */
+  /** Its properties. */
   async properties(): Promise<Record<string, string>> {
     return (await this.#ops.table({ table: this.name })).properties;
   }

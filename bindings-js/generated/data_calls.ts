@@ -33,13 +33,17 @@ export interface Analysis {
 }
 
 export interface AppendOptions extends CallOptions {
-  /** Adds the data's unknown columns to the table, where otherwise they are refused. */
+  /** Adds the data's unknown columns and nested fields to the table, where otherwise they are refused. */
   addColumns?: boolean;
+  /** Widens a column's type where the data needs it, and no value is lost. */
+  widen?: boolean;
 }
 
 export interface OverwriteOptions extends AppendOptions {
   /** A partitioned table must say which: a selection, `"dynamic"` for those in the data, or `"all"`. */
   partitions?: ReplaceArgument;
+  /** With every row replaced, the data's schema becomes the table's. */
+  replaceSchema?: boolean;
 }
 
 export interface DeleteOptions extends CallOptions {
@@ -57,15 +61,17 @@ export interface UpdateOptions extends CallOptions {
 }
 
 export interface UpsertOptions extends CallOptions {
-  /** The key columns. */
-  on: string | readonly string[];
-  /** Adds the data's unknown columns to the table. */
+  /** The key columns; by default those of the primary key. */
+  on?: string | readonly string[];
+  /** Adds the data's unknown columns and nested fields to the table. */
   addColumns?: boolean;
+  /** Widens a column's type where the data needs it, and no value is lost. */
+  widen?: boolean;
 }
 
 export interface MergeOptions extends CallOptions {
-  /** The key columns. */
-  on: string | readonly string[];
+  /** The key columns; by default those of the primary key. */
+  on?: string | readonly string[];
   /** What a match gets: the data's columns, nothing, some of those columns, or a mapping of columns to SQL. */
   update?: boolean | readonly string[] | Mapping<string>;
   /** Whether a row with no match is added. */
@@ -78,8 +84,33 @@ export interface MergeOptions extends CallOptions {
   latestBy?: string;
   /** Adds the data's unknown columns to the table, but for those that only these arguments read. */
   addColumns?: boolean;
+  /** Widens a column's type where the data needs it, and no value is lost. */
+  widen?: boolean;
   /** The values of each `$name` in any of the SQL. */
   params?: Values;
+}
+
+export interface AlterOptions extends CallOptions {
+  /** New columns or nested fields, with their types. They are NULL in the rows that are there. */
+  add?: Mapping<string>;
+  /** Old names, each with its new one. Renames come first. */
+  rename?: Mapping<string>;
+  drop?: string | readonly string[];
+  /** Columns or nested fields, with their new types. */
+  cast?: Mapping<string>;
+  /** All the columns that are to hold no NULL. */
+  notNull?: string | readonly string[];
+  sortBy?: string | readonly string[];
+  /** An empty list removes the key. */
+  primaryKey?: string | readonly string[];
+  mergeOnRead?: boolean;
+  /** One that is set to `null` is removed. */
+  properties?: Mapping<string | null>;
+}
+
+export interface RestoreOptions extends CallOptions {
+  /** Also brings back the columns, the key and the other rules of that moment. */
+  schema?: boolean;
 }
 
 export interface WriteDirOptions extends CallOptions {
@@ -115,12 +146,17 @@ export interface MaintainOptions extends ProgressOptions {
   retentionMs?: Integer;
 }
 
+export interface CheckOptions extends CallOptions {
+  /** Also reads every byte of the live files. */
+  deep?: boolean;
+}
+
 declare module "../store.js" {
   interface Store {
     /** One round of time-outs, compaction, cleaning and pruning. Any number may run at once. */
     maintain(options?: MaintainOptions): Promise<Maintenance>;
     /** What is wrong with the records or the live data files; nothing if the store is sound. */
-    check(options?: CallOptions): Promise<string[]>;
+    check(options?: CheckOptions): Promise<string[]>;
   }
 }
 
@@ -135,18 +171,20 @@ declare module "../table.js" {
     /** Changes rows, as a transaction's `update` does, and commits. */
     update(values: Values | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
     /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
-    upsert(data: Data, options: UpsertOptions & CommitOptions): Promise<Commit>;
+    upsert(data: Data, options?: UpsertOptions & CommitOptions): Promise<Commit>;
     /** Applies the data by key, as a transaction's `merge` does, and commits. */
-    merge(data: Data, options: MergeOptions & CommitOptions): Promise<Commit>;
+    merge(data: Data, options?: MergeOptions & CommitOptions): Promise<Commit>;
+    /** Changes its columns, rules or properties, as a transaction's `alter` does, in one commit. */
+    alter(options?: AlterOptions & CommitOptions): Promise<Commit>;
     /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
-    restore(asOf: AsOf, options?: CommitOptions): Promise<Commit>;
+    restore(asOf: AsOf, options?: RestoreOptions & CommitOptions): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = Row>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */
     head<R = Row>(n?: Integer, options?: CallOptions): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
-    /** Merges small files now, blocking no reader and no writer. `"minor"` leaves a partition's base as it is. */
+    /** Merges small files and purges deleted rows now, beside readers and writers. `"minor"` leaves a partition's base as it is. */
     compact(type?: CompactionType, options?: CompactOptions): Promise<Maintenance>;
     /** Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody. */
     analyze(options?: CompactOptions): Promise<Analysis>;
@@ -178,14 +216,16 @@ declare module "../transaction.js" {
     append(table: string, data: Data, options?: AppendOptions): Promise<void>;
     /** Replaces rows with those of `data`. */
     overwrite(table: string, data: Data, options?: OverwriteOptions): Promise<void>;
-    /** Removes the rows that match. Only the row groups that hold one are encoded again. */
+    /** Removes the rows that match. */
     delete(table: string, where: Where | Data, options?: DeleteOptions): Promise<void>;
     /** Sets some columns of the rows that match. A row moves to the partition that its new values call for. */
     update(table: string, values: Values | null, options: UpdateOptions): Promise<void>;
     /** Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is refused, as is a row that would erase a value by leaving it out. */
-    upsert(table: string, data: Data, options: UpsertOptions): Promise<void>;
+    upsert(table: string, data: Data, options?: UpsertOptions): Promise<void>;
     /** Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows. A match keeps the columns that the data lacks. SQL calls the data's columns `source.c`, and the table's `target.c`. The data may be larger than memory. */
-    merge(table: string, data: Data, options: MergeOptions): Promise<void>;
+    merge(table: string, data: Data, options?: MergeOptions): Promise<void>;
+    /** Changes the table's columns, rules or properties. A change that would lose a value is refused. `"a.b"` is a nested field, unless a column has that name. */
+    alter(table: string, options?: AlterOptions): Promise<void>;
     /** Locks a partition, and makes a new directory in it for any Parquet writer. The commit records its files. */
     writeDir(table: string, partition?: PartitionArgument | null, options?: WriteDirOptions): Promise<string>;
     /** Records files in the partition's latest `writeDir`, with the caller's own figures. That directory's other files are then no part of the table. */
@@ -197,16 +237,17 @@ declare module "../transaction.js" {
 export const dataCalls = {
   Store: {
     maintain: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { }, named: { retentionMs: by.plain, progress: by.progress, } },
-    check: { send: by.asking(0), positional: { }, named: { } },
+    check: { send: by.asking(0), positional: { }, named: { deep: by.plain, } },
   },
   Table: {
-    append: { send: by.committing, positional: { data: by.rows, }, named: { addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
-    overwrite: { send: by.committing, positional: { data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    append: { send: by.committing, positional: { data: by.rows, }, named: { addColumns: by.plain, widen: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    overwrite: { send: by.committing, positional: { data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, widen: by.plain, replaceSchema: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
     delete: { send: by.committing, positional: { where: by.filterOrKeys, }, named: { params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
     update: { send: by.committing, positional: { values: by.values, }, named: { expressions: by.plain, where: by.filter, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
-    upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
-    merge: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
-    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { label: by.plain, timeoutMs: by.milliseconds, } },
+    upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, widen: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    merge: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, widen: by.plain, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
+    alter: { send: by.committing, positional: { }, named: { add: by.plain, rename: by.plain, drop: by.names, cast: by.plain, notNull: by.names, sortBy: by.names, primaryKey: by.names, mergeOnRead: by.plain, properties: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { schema: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
     scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
     head: { send: by.scanning, positional: { n: by.plain, }, named: { } },
     aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
@@ -223,12 +264,13 @@ export const dataCalls = {
   },
   Transaction: {
     scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
-    append: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { addColumns: by.plain, } },
-    overwrite: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, } },
+    append: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { addColumns: by.plain, widen: by.plain, } },
+    overwrite: { send: by.writing(0), positional: { table: by.plain, data: by.rows, }, named: { partitions: by.plain, addColumns: by.plain, widen: by.plain, replaceSchema: by.plain, } },
     delete: { send: by.writing(0), positional: { table: by.plain, where: by.filterOrKeys, }, named: { params: by.values, } },
     update: { send: by.writing(0), positional: { table: by.plain, values: by.values, }, named: { expressions: by.plain, where: by.filter, params: by.values, } },
-    upsert: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, } },
-    merge: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, params: by.values, } },
+    upsert: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, widen: by.plain, } },
+    merge: { send: by.writing(0), positional: { table: by.plain, data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, widen: by.plain, params: by.values, } },
+    alter: { send: by.writing(0), positional: { table: by.plain, }, named: { add: by.plain, rename: by.plain, drop: by.names, cast: by.plain, notNull: by.names, sortBy: by.names, primaryKey: by.names, mergeOnRead: by.plain, properties: by.plain, } },
     writeDir: { send: by.writing(0), positional: { table: by.plain, partition: by.plain, }, named: { overwrite: by.plain, } },
     addFiles: { send: by.writing(0), positional: { table: by.plain, files: by.files, }, named: { partition: by.plain, } },
   },

@@ -418,6 +418,14 @@ export interface CreateTableArguments {
   adopt?: boolean;
   /** Those files, by partition, already synced. The handles find them. */
   adopted?: Mapping<ReadonlyArray<DataFileArgument>> | null;
+  /** The columns whose values no two rows may share. They hold no NULL. */
+  primaryKey?: ReadonlyArray<string>;
+  /** The columns that may hold no NULL. */
+  notNull?: ReadonlyArray<string>;
+  /** The columns that the rows of each file are sorted by. */
+  sortBy?: ReadonlyArray<string>;
+  /** Whether an edit marks rows as deleted, and rewrites no file. By default, if it has a primary key. */
+  mergeOnRead?: boolean | null;
   requestId?: string;
 }
 
@@ -501,7 +509,7 @@ export interface EditArgument {
   deleted?: Integer;
 }
 
-export type EditOperation = "delete" | "upsert" | "restore" | "update" | "merge";
+export type EditOperation = "delete" | "upsert" | "restore" | "update" | "merge" | "alter";
 
 /** An aggregate, checked against a table. */
 export interface Expression {
@@ -561,6 +569,8 @@ export interface FindPotentialCompactionsArguments {
 }
 
 export type FindReadyToCleanArguments = Record<string, never>;
+
+export type FindStaleStatisticsArguments = Record<string, never>;
 
 export interface FindTablesToCleanArguments {
   /** How long replaced and dropped data is kept; by default the store's setting. */
@@ -918,6 +928,11 @@ export interface KeepAliveArguments {
   requestId?: string;
 }
 
+/** The turn to commit new primary keys, and once it is granted the files to look in. */
+export interface KeysToCheck {
+  lock: LockStatus | null;
+}
+
 export interface ListFilesArguments {
   table: string;
   txnId?: TxnIdArgument | null;
@@ -1027,6 +1042,15 @@ export interface LockInfo {
   /** When it was granted, or if it is waiting, when it was asked for. */
   sinceMs: Integer;
   lastHeartbeatMs: Integer;
+}
+
+export interface LockKeysArguments {
+  txnId: TxnIdArgument;
+  /** The lock that the same call had to wait for. */
+  lockId?: LockIdArgument | null;
+  /** Tells the caller's threads apart. */
+  scope?: Integer | null;
+  requestId?: string;
 }
 
 export type LockState = "acquired" | "waiting";
@@ -1375,6 +1399,12 @@ export interface ShowLocksArguments {
   mutexes?: boolean;
 }
 
+/** A partition whose files have lost rows since their figures were taken. */
+export interface StalePartition {
+  table: string;
+  partition: string;
+}
+
 /** A named statistic, as in Gravitino. */
 export interface Statistic {
   name: string;
@@ -1422,6 +1452,11 @@ export interface TableInfo {
   tentativeColumns: Array<string>;
   /** The size in bytes at which its writers start another file. */
   targetFileSize: Integer;
+  primaryKey: Array<string>;
+  /** The columns that may hold no NULL, with those of the primary key. */
+  notNull: Array<string>;
+  sortBy: Array<string>;
+  mergeOnRead: boolean;
 }
 
 /** The figures of a table or a partition. */
@@ -1698,11 +1733,13 @@ export interface Operations {
   addFiles(args: AddFilesArguments, options?: CallOptions): Promise<null>;
   /** Adds files and commits, in one step. */
   commit(args: CommitArguments, options?: CallOptions): Promise<Commit>;
+  /** Asks for the turn to commit a transaction's new primary keys, for a host that then looks for them in the files. */
+  lockKeys(args: LockKeysArguments, options?: CallOptions): Promise<KeysToCheck>;
   /** Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended. */
   locateFiles(args: LocateFilesArguments, options?: CallOptions): Promise<Array<ReportedFiles>>;
   /** Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes. */
   sendFigures(args: SendFiguresArguments, options?: CallOptions): Promise<null>;
-  /** The data files that a transaction sees, or with none the latest. */
+  /** The data files that a transaction sees, or with none the latest. Fails unless they alone are the table. */
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
   /** The names of the partitions that hold files, in order. */
   partitions(args: PartitionsArguments, options?: CallOptions): Promise<Array<string>>;
@@ -1710,6 +1747,8 @@ export interface Operations {
   planAggregate(args: PlanAggregateArguments, options?: CallOptions): Promise<AggregatePlan>;
   /** Records the figures and sketches that were taken from a snapshot's files. */
   recordAnalysis(args: RecordAnalysisArguments, options?: CallOptions): Promise<null>;
+  /** The partitions whose figures are not exact, because rows were deleted from their files. */
+  findStaleStatistics(args?: FindStaleStatisticsArguments, options?: CallOptions): Promise<Array<StalePartition>>;
   /** The compactions that are worth running: by Hive's thresholds, or of one type on one table. */
   findNeededCompactions(args?: FindNeededCompactionsArguments, options?: CallOptions): Promise<Array<Compact>>;
   /** Takes a waiting job of a managed table, and gives the merges that it consists of. */

@@ -18,6 +18,10 @@ impl Arguments {
         self.0.contains_key(name)
     }
 
+    pub fn is_true(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&Json::Bool(true))
+    }
+
     pub fn remove(&mut self, name: &str) -> Option<Json> {
         self.0.swap_remove(name)
     }

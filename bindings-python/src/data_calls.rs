@@ -8,7 +8,7 @@ use pyo3::types::PyTuple;
 use serde_json::Value as Json;
 use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Target};
 use txnstore::interchange::rows::LeftOut;
-use txnstore::{Data, Error, ErrorKind, Filter, Result, Values};
+use txnstore::{Data, Error, ErrorKind, Filter, Growth, Result, Values};
 
 use crate::arrow::Scan;
 use crate::calls::{Detached, exception, hold_back, run};
@@ -32,13 +32,13 @@ struct Arguments<'a> {
 
 pub fn data_call<'py>(py: Python<'py>, target: Target, name: &str, given: Objects<'py>) -> PyResult<Bound<'py, PyAny>> {
     let call = DataCall::find(name).map_err(|error| exception(py, &error))?;
-    let mut arguments = Arguments::default();
+    let (mut arguments, mut source) = (Arguments::default(), None);
     for (parameter, object) in call.parameters().zip(&given) {
         match parameter.kind {
             Kind::Plain => arguments.plain.push((parameter.name(), plain(parameter.name(), object)?)),
             // A `Source` is a tuple.
             Kind::Rows | Kind::FilterOrRows if object.is_instance_of::<PyTuple>() => {
-                arguments.rows = Some(object.extract::<Source>()?.prepare(|| target.table_for_write())?);
+                source = Some(object.extract::<Source>()?)
             }
             Kind::Rows => return Err(exception(py, &missing())),
             Kind::Filter | Kind::FilterOrRows => arguments.filter = filter(object)?,
@@ -46,6 +46,8 @@ pub fn data_call<'py>(py: Python<'py>, target: Target, name: &str, given: Object
             Kind::Progress => arguments.progress = (!object.is_none()).then(|| object.as_unbound()),
         }
     }
+    let growth = Growth::asked(|name| arguments.plain.contains(&(name, true.into())));
+    arguments.rows = source.map(|source| source.prepare(growth, || target.table_for_write())).transpose()?;
     if let Some([label, timeout]) = given.get(call.parameters().count()..) {
         arguments.plain.push(("label", plain("label", label)?));
         arguments.timeout = seconds(timeout)?;

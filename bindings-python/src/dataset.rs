@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use txnstore::{ChosenBatches, ChosenFile, Error, FileFacts};
+use txnstore::{ChosenBatches, ChosenFile, Error, FileFacts, Result};
 
 use crate::arrow::{Rows, stream_capsule};
 use crate::calls::run;
@@ -13,17 +13,13 @@ use crate::convert::{Object, to_python};
 use crate::filter::filter_with_params;
 use crate::store::Store;
 
-/// The fields of a [`ChosenFile`].
-type File = (String, u64, Option<u64>, String, bool, Option<Vec<usize>>);
+/// The fields of a [`ChosenFile`], with its state as JSON.
+type File = (String, u64, Option<u64>, String, bool, Option<Vec<usize>>, String, bool);
 
-fn chosen(files: Vec<File>) -> Vec<ChosenFile> {
-    let named = |(path, size, rows, partition, is_partial, row_groups)| ChosenFile {
-        path,
-        size,
-        rows,
-        partition,
-        is_partial,
-        row_groups,
+fn chosen(files: Vec<File>) -> Result<Vec<ChosenFile>> {
+    let named = |(path, size, rows, partition, is_partial, row_groups, state, is_plain): File| {
+        let state = serde_json::from_str(&state).map_err(|cause| Error::invalid(cause.to_string()))?;
+        Ok(ChosenFile { path, size, rows, partition, is_partial, row_groups, state, is_plain })
     };
     files.into_iter().map(named).collect()
 }
@@ -47,8 +43,8 @@ impl Facts {
     }
 
     fn files(&self) -> Vec<File> {
-        let unnamed = |ChosenFile { path, size, rows, partition, is_partial, row_groups }| {
-            (path, size, rows, partition, is_partial, row_groups)
+        let unnamed = |ChosenFile { path, size, rows, partition, is_partial, row_groups, state, is_plain }| {
+            (path, size, rows, partition, is_partial, row_groups, serde_json::json!(state).to_string(), is_plain)
         };
         self.0.files.iter().cloned().map(unnamed).collect()
     }
@@ -89,7 +85,7 @@ impl FileReader {
         columns: Vec<String>,
         batch_rows: NonZeroUsize,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        let mut batches = run(py, || self.0.read(chosen(files), &columns, batch_rows))?;
+        let mut batches = run(py, || self.0.read(chosen(files)?, &columns, batch_rows))?;
         stream_capsule(py, batches.schema(), move || batches.next_batch())
     }
 
@@ -100,15 +96,15 @@ impl FileReader {
         columns: Vec<String>,
         batch_rows: NonZeroUsize,
     ) -> PyResult<Batches> {
-        run(py, || self.0.read(chosen(files), &columns, batch_rows)).map(|batches| Batches(batches.into()))
+        run(py, || self.0.read(chosen(files)?, &columns, batch_rows)).map(|batches| Batches(batches.into()))
     }
 
     fn row_group_facts(&self, py: Python<'_>, files: Vec<File>, columns: Vec<String>) -> PyResult<Rows> {
-        run(py, || self.0.row_group_facts(&chosen(files), &columns)).map(Rows::of_batch)
+        run(py, || self.0.row_group_facts(&chosen(files)?, &columns)).map(Rows::of_batch)
     }
 
     fn irregular_columns<'py>(&self, py: Python<'py>, files: Vec<File>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &run(py, || self.0.irregular_columns(&chosen(files)))?)
+        to_python(py, &run(py, || self.0.irregular_columns(&chosen(files)?))?)
     }
 }
 

@@ -7,7 +7,7 @@ use arrow_schema::FieldRef;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use txnstore::{
-    Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, to_arrow_schema,
+    Column, DataType, Error, Given, Growth, Omitted, Result, Schema, about_column, column_from_given, to_arrow_schema,
 };
 
 use crate::calls::{exception, run};
@@ -29,6 +29,19 @@ pub struct Converted {
 }
 
 impl Objects<'_, '_> {
+    pub fn convert_growing(&self, declared: &DataType, growth: Growth) -> PyResult<Converted> {
+        if !growth.may_change(declared) || *declared == DataType::Null {
+            return self.convert(declared);
+        }
+        let mut grown = declared.clone();
+        for start in (0..self.values.len()).step_by(CHUNK_ROWS) {
+            let rows = start..self.values.len().min(start + CHUNK_ROWS);
+            let values = rows.map(|row| self.given_at(row)).collect::<PyResult<Vec<_>>>()?;
+            grown = growth.type_for(&grown, &Vec::from_iter(&values));
+        }
+        self.convert(&grown)
+    }
+
     pub fn convert(&self, declared: &DataType) -> PyResult<Converted> {
         if is_open(declared)
             && let Some(proposed) = self.proposed_type()?.and_then(|proposed| declared.unify(&proposed))

@@ -8,7 +8,7 @@ use arrow_schema::{ArrowError, DataType as Arrow, Field, Schema as ArrowSchema, 
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
 use txnstore::operations::TableInfo;
-use txnstore::{Data, DataType, Error, Result, quoted};
+use txnstore::{Data, DataType, Error, Growth, Result, quoted};
 
 use crate::calls::run;
 use crate::given::Nan;
@@ -48,16 +48,16 @@ impl Library {
 
 impl Source<'_> {
     /// Converts the objects, which needs the GIL. The table is described only if there are any.
-    pub fn prepare(self, describe: impl FnOnce() -> Result<TableInfo> + Send) -> PyResult<Prepared> {
+    pub fn prepare(self, growth: Growth, describe: impl FnOnce() -> Result<TableInfo> + Send) -> PyResult<Prepared> {
         let (py, library) = (self.stream.py(), self.library);
         let mut incoming = Incoming::take(&self.stream)?;
         let mut columns = BTreeMap::new();
         if !self.objects.is_empty() {
-            let (schema, table) = run(py, || Ok((incoming.schema()?, describe()?)))?;
+            let (schema, table) = run(py, || Ok((incoming.schema()?, growth.guide(describe()?)?)))?;
             for (place, values) in self.objects {
                 let name = schema.field(place).name();
                 let objects = Objects { name, values, nan: library.nan() };
-                columns.insert(place, objects.convert(declared_type(&table, name))?);
+                columns.insert(place, objects.convert_growing(declared_type(&table, name), growth)?);
             }
         }
         Ok(Prepared { incoming, columns, library })

@@ -129,7 +129,7 @@ impl Store {
         add_columns: Object,
     ) -> PyResult<String> {
         let options = WriteOptions { add_columns: argument("add_columns", add_columns)?, ..Default::default() };
-        let data = data.prepare(|| self.0.table_for_write(table, Some(TxnId(txn_id))))?;
+        let data = data.prepare(Default::default(), || self.0.table_for_write(table, Some(TxnId(txn_id))))?;
         run(py, || {
             Ok(serde_json::json!(self.0.append_share(TxnId(txn_id), table, data.into_data()?, options)?).to_string())
         })

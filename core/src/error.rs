@@ -101,6 +101,8 @@ pub enum Reason {
     NeedsFiles,
     /// The file may well be sound, but this host has no way to read it.
     OutOfReach,
+    /// A commit is put off until its primary keys have been looked for.
+    UncheckedKeys,
 }
 
 /// A kind for programs to match on, a message for people, and the facts behind it.
@@ -127,6 +129,9 @@ impl<'de> Deserialize<'de> for Error {
             ErrorKind::NotFound if error.context().contains_key("table") => error.because(Reason::NoTable),
             ErrorKind::InvalidArgument if error.context().contains_key("needs_files") => {
                 error.because(Reason::NeedsFiles)
+            }
+            ErrorKind::InvalidArgument if error.context().contains_key("unchecked_keys") => {
+                error.because(Reason::UncheckedKeys)
             }
             _ => error,
         })

@@ -54,3 +54,6 @@ pub type WriteId = u64;
 
 /// A job in the compaction queue.
 pub type CompactionId = u64;
+
+/// A data file, in whichever directories it is linked. 0 stands for none.
+pub type FileId = u64;

@@ -88,6 +88,7 @@ pub use self::{
     error::{Carried, Reason, catch_panics_with, panic_text, quoted, suggestion, without_panic},
     extensible::Extensible,
     host::{Caller, Doorbell, Host},
+    ids::FileId,
     moving::{Destination, move_records},
     operations::Client,
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
@@ -96,4 +97,5 @@ pub use self::{
     sessions::{HeldTurn, Write, WriteSpec},
     statistics::managed::sketches::DistinctSketch,
     upkeep::backup::CopiedTable,
+    values::{Checksum, Field, Lineage, Rename, Renames, RowSet, SchemaVersion},
 };

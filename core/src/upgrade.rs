@@ -6,12 +6,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::catalog::schemas;
 use crate::compaction::{self, initiator};
 use crate::db::{Step, vacuum};
 use crate::host::Host;
 use crate::prelude::*;
 use crate::records::{Cursor, LIVE, Progress};
-use crate::segments;
+use crate::segments::{self, files};
 use crate::statistics::managed::{folds, sketches};
 use crate::storage::{Changes, Storage, View, format};
 use crate::tables::{adoption, leftovers};
@@ -25,6 +26,10 @@ const STEPS: &[Step] = &[
     initiator::review,
     folds::index_missing,
     sketches::forget_outdated,
+    schemas::number_columns,
+    files::number_live,
+    files::number_retired,
+    files::number_staged,
 ];
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -108,6 +108,7 @@ admin    peek_lock {"lock_id": 1}
 writer   begin_write {"table": "db.t"}
 admin    add_files {"txn_id": 2, "table_id": 1, "write_id": 1, "files": {}}
 admin    locate_files {"txn_id": 2}
+admin    lock_keys {"txn_id": 2}
 admin    get_ownership {"table": "db.t", "txn_id": 2}
 admin    commit {"txn_id": 2}
 writer   send_figures {"txn_id": 1, "table": "db.t"}
@@ -119,6 +120,7 @@ reader   plan_aggregate {"table": "db.t", "expressions": []}
 writer   record_analysis {"txn_id": 1, "table": "db.t", "partitions": []}
 reader   find_needed_compactions {"table": "db.t"}
 admin    find_needed_compactions {}
+admin    find_stale_statistics {}
 writer   claim_compaction {"id": 1}
 admin    publish_compaction {"txn_id": 2, "outputs": []}
 stranger get_ownership {"table": "db.t"}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use txnstore_core::operations::{CreateTable, DataFile};
+use txnstore_core::operations::{CreateTable, DataFile, Directory, TableInfo};
 use txnstore_core::{Column, DataType, Error, Partition, Partitioning, Result, Schema, interrupt, quoted};
 
 use crate::columns::types::from_arrow_schema;
@@ -14,6 +14,7 @@ use crate::parallel;
 use crate::read::file::ParquetFile;
 use crate::read::footer;
 use crate::write::inspect::{check_spelling, refusal};
+use crate::write::unique::NewRows;
 
 /// Gives the definition the schema, the keys if it has none, and the files, which are then synced.
 pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
@@ -28,14 +29,14 @@ pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
     let on_each = |work: &(dyn Fn(&String, ParquetFile) -> Result<Found> + Sync)| {
         parallel::map(&paths, threads, |path| {
             interrupt::check()?;
-            let file = ParquetFile::open(&home.files, &home.resolve(path), None);
+            let file = ParquetFile::open(&home.files, &home.resolve(path));
             file.and_then(|file| work(path, file)).map_err(|error| about(home, path, error))
         })
     };
 
     // Most directories have one schema, so the first file's is tried before all are compared.
     let columns_of = |path: &String| {
-        let file = ParquetFile::open(&home.files, &home.resolve(path), None);
+        let file = ParquetFile::open(&home.files, &home.resolve(path));
         file.and_then(|file| from_arrow_schema(file.schema())).map_err(|error| about(home, path, error))
     };
     let guess = columns_of(first)?;
@@ -56,7 +57,14 @@ pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
             adopted.entry(partition).or_default().push(file);
         }
     }
-    (definition.schema, definition.adopted) = (Some(layout.schema), Some(adopted));
+    definition.schema = Some(layout.schema);
+    if !definition.primary_key.is_empty() {
+        let directories =
+            adopted.iter().map(|(partition, files)| Directory::new(partition.clone(), String::new(), files.clone()));
+        let (table, directories) = (TableInfo::to_be(definition)?, Vec::from_iter(directories));
+        NewRows::of(home, &table, &directories)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))?;
+    }
+    definition.adopted = Some(adopted);
     home.sync(paths.iter().map(String::as_str))
 }
 
@@ -90,6 +98,7 @@ fn data_files(home: &Home) -> Result<Vec<String>> {
 struct Layout {
     schema: Schema,
     partitioning: Partitioning,
+    not_null: Vec<String>,
 }
 
 impl Layout {
@@ -122,12 +131,14 @@ impl Layout {
             }
         }
         let partitioning = Partitioning::new(&keys, &schema, &BTreeSet::new());
-        partitioning.check_types().map(|()| Self { schema, partitioning })
+        let not_null = [&definition.primary_key[..], &definition.not_null].concat();
+        partitioning.check_types().map(|()| Self { schema, partitioning, not_null })
     }
 
     fn describe(&self, path: &str, file: &ParquetFile) -> Result<(String, DataFile)> {
         check_spelling(&from_arrow_schema(file.schema())?, &self.schema)?;
-        let columns = footer::figures(file, &self.schema)?;
+        let mut columns = footer::figures(file, &self.schema)?;
+        footer::count_nulls(file, &mut columns, &self.schema, &self.not_null)?;
         let partition = self.partition(directory_of(path))?;
         footer::check_keys(file, &columns, &self.partitioning, &partition.as_str().into(), &self.schema)?;
         Ok((

@@ -46,11 +46,12 @@ pub use {arrow_array, arrow_schema};
 pub use self::columns::types::{from_arrow_schema, to_arrow_schema};
 #[doc(hidden)]
 pub use self::columns::{
-    about_column, build::column_from_given, given::Given, layouts, shown::shown, values::value_at,
+    about_column, build::column_from_given, given::Given, growth::Growth, layouts, shown::shown, values::value_at,
 };
 #[doc(hidden)]
 pub use self::edit::gaps::Omitted;
 pub use self::edit::merge::{MergeOptions, MergeUpdate};
+pub use self::edit::restore::RestoreOptions;
 pub use self::edit::update::Update;
 #[doc(hidden)]
 pub use self::filter::Wanted;
@@ -66,6 +67,7 @@ pub use self::read::file_facts::FileFacts;
 pub use self::read::loose::LooseFile;
 pub use self::read::scan::{Batches, Scan, ScanOptions};
 pub use self::upkeep::analyze::Analysis;
+pub use self::upkeep::check::CheckOptions;
 pub use self::upkeep::claim::Claim;
 pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
 #[doc(hidden)]

@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use txnstore::data_calls::{Callback, DataCall, Handle, Host, Outcome as Returned, Target};
 use txnstore::interchange::rows::{LeftOut, RowOptions};
 use txnstore::interchange::{ipc, sent};
-use txnstore::{Data, Error, Filter, Progress, Result, Value, Values, from_arrow_schema};
+use txnstore::{Data, Error, Filter, Growth, Progress, Result, Value, Values, from_arrow_schema};
 
 pub use self::input::{Chunk, NextChunk};
 use self::pages::Pages;
@@ -101,7 +101,8 @@ impl<'a> Host<'a> for Running<'a> {
     }
 
     fn rows(&mut self, on: Target<'_>, left_out: LeftOut) -> Result<Data<'a>> {
-        let options = RowOptions { is_stream: self.call.arguments.flag("isStream")?, left_out };
+        let growth = Growth::asked(|name| self.call.arguments.is_true(&self.spelling(name)));
+        let options = RowOptions { is_stream: self.call.arguments.flag("isStream")?, left_out, growth };
         input::read(self.call.next_chunk, self.failure, options, || on.table_for_write())
     }
 

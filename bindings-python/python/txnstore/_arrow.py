@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
 from ._errors import Error, InvalidArgumentError
-from ._types import ArrowSchema, Data
+from ._types import ArrowSchema, Data, Types
 
 if TYPE_CHECKING:
     import pyarrow
@@ -26,6 +26,12 @@ def require_pyarrow(needed_for: str) -> Any:
 def to_schema(schema: ArrowSchema) -> pyarrow.Schema:
     converted: pyarrow.Schema = require_pyarrow("an Arrow schema").schema(schema)
     return converted
+
+
+def types_of(types: Types | None) -> Mapping[str, str] | None:
+    if types is not None and hasattr(types, "__arrow_c_schema__"):
+        return _native.schema_types(types.__arrow_c_schema__())
+    return types
 
 
 class Source(NamedTuple):

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native as native
-from ._arrow import filter_or_source, source_of
+from ._arrow import filter_or_source, source_of, types_of
 from ._results import Commit, Progress, Record, reporter
 from ._scan import Scan
-from ._types import AsOf, Data, Partition, Partitions, Replace, Where, checked_fallback, listed
+from ._types import AsOf, Data, Partition, Partitions, Replace, Types, Where, checked_fallback, listed
 
 
 class Maintenance(Record):
@@ -72,9 +72,13 @@ class Store:
         result = self._native.data_call("maintain", [retention_ms, reporter(progress)])
         return Maintenance(result)
 
-    def check(self) -> list[str]:
-        """What is wrong with the records or the live data files; nothing if the store is sound."""
-        result: list[str] = self._native.data_call("check", [])
+    def check(self, *, deep: bool = False) -> list[str]:
+        """What is wrong with the records or the live data files; nothing if the store is sound.
+
+        Args:
+            deep: Also reads every byte of the live files.
+        """
+        result: list[str] = self._native.data_call("check", [deep])
         return result
 
     def claim(self) -> Claim:
@@ -97,23 +101,23 @@ class Store:
 class Table:
     _native: native.Table
 
-    def append(self, data: Data, *, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+    def append(self, data: Data, *, add_columns: bool = False, widen: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
         """Adds rows, as :meth:`Transaction.append` does, and commits. Appends never conflict over rows.
 
         Args:
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("append", [source_of(data), add_columns, label, timeout]))
+        return Commit(**self._native.data_call("append", [source_of(data), add_columns, widen, label, timeout]))
 
-    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+    def overwrite(self, data: Data, *, partitions: Replace | None = None, add_columns: bool = False, widen: bool = False, replace_schema: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
         """Replaces rows, as :meth:`Transaction.overwrite` does, and commits.
 
         Args:
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("overwrite", [source_of(data), partitions, add_columns, label, timeout]))
+        return Commit(**self._native.data_call("overwrite", [source_of(data), partitions, add_columns, widen, replace_schema, label, timeout]))
 
     def delete(self, where: Where | Data, *, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
         """Removes rows, as :meth:`Transaction.delete` does, and commits. ``rows`` counts those removed.
@@ -133,34 +137,44 @@ class Table:
         """
         return Commit(**self._native.data_call("update", [values, expressions, where, params, label, timeout]))
 
-    def upsert(self, data: Data, on: Iterable[str], *, add_columns: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+    def upsert(self, data: Data, on: Iterable[str] | None = None, *, add_columns: bool = False, widen: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
         """Replaces and adds rows by key, as :meth:`Transaction.upsert` does, and commits.
 
         Args:
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("upsert", [source_of(data), listed(on), add_columns, label, timeout]))
+        return Commit(**self._native.data_call("upsert", [source_of(data), listed(on), add_columns, widen, label, timeout]))
 
-    def merge(self, data: Data, on: Iterable[str], *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
+    def merge(self, data: Data, on: Iterable[str] | None = None, *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, widen: bool = False, params: Mapping[str, Any] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
         """Applies the data by key, as :meth:`Transaction.merge` does, and commits.
 
         Args:
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("merge", [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, params, label, timeout]))
+        return Commit(**self._native.data_call("merge", [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, widen, params, label, timeout]))
 
-    def restore(self, as_of: AsOf, *, label: str | None = None, timeout: float | None = None) -> Commit:
-        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
-
-        The custom statistics that were committed with rows go back with them.
+    def alter(self, *, add: Types | None = None, rename: Mapping[str, str] | None = None, drop: Iterable[str] | None = None, cast: Types | None = None, not_null: Iterable[str] | None = None, sort_by: Iterable[str] | None = None, primary_key: Iterable[str] | None = None, merge_on_read: bool | None = None, properties: Mapping[str, str | None] | None = None, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Changes its columns, rules or properties, as :meth:`Transaction.alter` does, in one commit.
 
         Args:
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("restore", [as_of, label, timeout]))
+        return Commit(**self._native.data_call("alter", [types_of(add), rename, listed(drop), types_of(cast), listed(not_null), listed(sort_by), listed(primary_key), merge_on_read, properties, label, timeout]))
+
+    def restore(self, as_of: AsOf, *, schema: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
+
+        The custom statistics that were committed with rows go back with them.
+
+        Args:
+            schema: Also brings back the columns, the key and the other rules of that moment.
+            label: Shown with its locks, and kept with its commit.
+            timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
+        """
+        return Commit(**self._native.data_call("restore", [as_of, schema, label, timeout]))
 
     def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, limit: int | None = None) -> Scan:
         """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""
@@ -175,10 +189,10 @@ class Table:
         return dict(self._native.data_call("aggregate", [listed(expressions), partitions, where, params, checked_fallback(fallback)]))
 
     def compact(self, type: Literal["major", "minor"] = "major", *, partitions: Partitions | None = None, progress: Callable[[Progress], object] | None = None) -> Maintenance:
-        """Merges small files now, blocking no reader and no writer. :meth:`Store.maintain` deletes the old ones.
+        """Merges small files and purges deleted rows now, beside readers and writers. :meth:`Store.maintain` deletes the old files.
 
         Args:
-            type: ``"major"`` rewrites a partition whole; ``"minor"`` leaves its base as it is.
+            type: ``"major"`` leaves a partition one directory; ``"minor"`` leaves its base as it is.
         """
         result = self._native.data_call("compact", [type, partitions, reporter(progress)])
         return Maintenance(result)
@@ -222,7 +236,10 @@ class Snapshot:
         return dict(self._native.data_call("aggregate", table, [listed(expressions), partitions, where, params, checked_fallback(fallback)]))
 
     def files(self, table: str, *, partitions: Partitions | None = None) -> list[str]:
-        """The absolute paths or URLs of the visible data files. Partition columns are in the paths."""
+        """The absolute paths or URLs of the visible data files. Partition columns are in the paths.
+
+        It fails while they hold deleted rows or earlier names of columns, which ``compact`` takes out.
+        """
         result: list[str] = self._native.data_call("files", table, [partitions])
         return result
 
@@ -240,7 +257,7 @@ class Snapshot:
 class Transaction:
     _txn: native.Transaction
 
-    def append(self, table: str, data: Data, *, add_columns: bool = False) -> None:
+    def append(self, table: str, data: Data, *, add_columns: bool = False, widen: bool = False) -> None:
         """Adds rows from pandas, Polars, PyArrow, DuckDB or any Arrow stream.
 
         Columns match by name. A missing one is NULL, a lossless cast is made, and anything else is
@@ -248,21 +265,23 @@ class Transaction:
         and refused otherwise.
 
         Args:
-            add_columns: Adds the data's unknown columns to the table.
+            add_columns: Adds the data's unknown columns and nested fields to the table.
+            widen: Widens a column's type where the data needs it, and no value is lost.
         """
-        self._txn.data_call("append", table, [source_of(data), add_columns])
+        self._txn.data_call("append", table, [source_of(data), add_columns, widen])
 
-    def overwrite(self, table: str, data: Data, *, partitions: Replace | None = None, add_columns: bool = False) -> None:
+    def overwrite(self, table: str, data: Data, *, partitions: Replace | None = None, add_columns: bool = False, widen: bool = False, replace_schema: bool = False) -> None:
         """Replaces rows with those of ``data``.
 
         Args:
             partitions: A partitioned table must say which: a selection (rows outside it are
                 refused), ``"dynamic"`` for those in the data, or ``"all"``.
+            replace_schema: With every row replaced, the data's schema becomes the table's.
         """
-        self._txn.data_call("overwrite", table, [source_of(data), partitions, add_columns])
+        self._txn.data_call("overwrite", table, [source_of(data), partitions, add_columns, widen, replace_schema])
 
     def delete(self, table: str, where: Where | Data, *, params: Mapping[str, Any] | None = None) -> None:
-        """Removes the rows that match. Only the row groups that hold one are encoded again.
+        """Removes the rows that match.
 
         Args:
             where: SQL text; or for each column a value, or a list or a column of values, all of which must
@@ -282,24 +301,26 @@ class Transaction:
         """
         self._txn.data_call("update", table, [values, expressions, where, params])
 
-    def upsert(self, table: str, data: Data, on: Iterable[str], *, add_columns: bool = False) -> None:
+    def upsert(self, table: str, data: Data, on: Iterable[str] | None = None, *, add_columns: bool = False, widen: bool = False) -> None:
         """Adds rows, and removes those, in any partition, that have the same values in the ``on`` columns.
 
         Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
 
         Args:
-            add_columns: Adds the data's unknown columns to the table.
+            on: The key columns; by default those of the primary key.
+            add_columns: Adds the data's unknown columns and nested fields to the table.
+            widen: Widens a column's type where the data needs it, and no value is lost.
         """
-        self._txn.data_call("upsert", table, [source_of(data), listed(on), add_columns])
+        self._txn.data_call("upsert", table, [source_of(data), listed(on), add_columns, widen])
 
-    def merge(self, table: str, data: Data, on: Iterable[str], *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, params: Mapping[str, Any] | None = None) -> None:
+    def merge(self, table: str, data: Data, on: Iterable[str] | None = None, *, update: bool | Sequence[str] | Mapping[str, str] = True, insert: bool = True, update_if: str | None = None, delete_if: str | None = None, latest_by: str | None = None, add_columns: bool = False, widen: bool = False, params: Mapping[str, Any] | None = None) -> None:
         """Updates or deletes the rows that have the same key as a row of the data, and inserts its other rows.
 
         A match keeps the columns that the data lacks. SQL calls the data's columns ``source.c``, and the
         table's ``target.c``. The data may be larger than memory.
 
         Args:
-            on: The key columns.
+            on: The key columns; by default those of the primary key.
             update: What a match gets: the data's columns, nothing, some of those columns, or a
                 mapping of columns to SQL.
             insert: Whether a row with no match is added.
@@ -308,9 +329,25 @@ class Transaction:
             latest_by: Of the rows with one key, the one with the greatest value in this column counts.
                 If the table has the column, a row that is no newer than its match changes nothing.
             add_columns: Adds the data's unknown columns to the table, but for those that only these arguments read.
+            widen: Widens a column's type where the data needs it, and no value is lost.
             params: The values of each ``$name`` in any of the SQL.
         """
-        self._txn.data_call("merge", table, [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, params])
+        self._txn.data_call("merge", table, [source_of(data), listed(on), update, insert, update_if, delete_if, latest_by, add_columns, widen, params])
+
+    def alter(self, table: str, *, add: Types | None = None, rename: Mapping[str, str] | None = None, drop: Iterable[str] | None = None, cast: Types | None = None, not_null: Iterable[str] | None = None, sort_by: Iterable[str] | None = None, primary_key: Iterable[str] | None = None, merge_on_read: bool | None = None, properties: Mapping[str, str | None] | None = None) -> None:
+        """Changes the table's columns, rules or properties. A change that would lose a value is refused.
+
+        ``"a.b"`` is a nested field, unless a column has that name.
+
+        Args:
+            add: New columns or nested fields, with their types. They are NULL in the rows that are there.
+            rename: Old names, each with its new one. Renames come first.
+            cast: Columns or nested fields, with their new types.
+            not_null: All the columns that are to hold no NULL.
+            primary_key: An empty list removes the key.
+            properties: One that is set to ``None`` is removed.
+        """
+        self._txn.data_call("alter", table, [types_of(add), rename, listed(drop), types_of(cast), listed(not_null), listed(sort_by), listed(primary_key), merge_on_read, properties])
 
     def write_dir(self, table: str, partition: Partition | None = None, *, overwrite: bool = False) -> str:
         """A new directory for any Parquet writer.

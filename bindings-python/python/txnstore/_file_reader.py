@@ -29,6 +29,10 @@ class File(NamedTuple):
     is_partial: bool
     #: By their places, if not all are to be read.
     row_groups: tuple[int, ...] | None
+    #: Its checksum, its deleted rows and the version of its schema, as JSON.
+    state: str
+    #: Whether it has no deleted rows and no earlier names of columns.
+    is_plain: bool
 
 
 #: Columns that another reader might misread, each with a reason. `None` if that goes for the whole file.
@@ -100,12 +104,15 @@ class FileReader:
         """It looks at the footers."""
         keys = [(self.definition.table, file.path, file.size) for file in files]
         found = {key: self._doubts.get(key, _UNSEEN) for key in keys}
-        unseen = {key: file for key, file in zip(keys, files, strict=True) if found[key] is _UNSEEN}
-        found.update(zip(unseen, self._native.irregular_columns(list(unseen.values())), strict=True))
+        unseen = {key: file for key, file in zip(keys, files, strict=True) if found[key] is _UNSEEN and file.is_plain}
+        seen = dict(zip(unseen, self._native.irregular_columns(list(unseen.values())), strict=True))
         if len(self._doubts) > _MOST_FILES_REMEMBERED:
             self._doubts.clear()
-        self._doubts.update(found)
-        return [None if file.is_partial else found[key] for key, file in zip(keys, files, strict=True)]
+        self._doubts.update(seen)
+        found.update(seen)
+        return [
+            found[key] if file.is_plain and not file.is_partial else None for key, file in zip(keys, files, strict=True)
+        ]
 
     def pyarrow_can_read(self, files: Sequence[File], columns: Set[str]) -> bool:
         """Whether PyArrow's own reader is sure to give the same rows for these columns."""

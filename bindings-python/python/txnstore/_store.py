@@ -14,7 +14,8 @@ from ._file_reader import Doubts
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
-from ._types import ArrowSchema, AsOf, Partition, Partitions, listed
+from ._arrow import types_of
+from ._types import Types, AsOf, Partition, Partitions, listed
 from .operations import LockType, Operations
 
 if TYPE_CHECKING:
@@ -99,8 +100,12 @@ class Store(_data_calls.Store):
         self,
         name: str,
         *,
-        schema: ArrowSchema | Mapping[str, str] | None = None,
+        schema: Types | None = None,
         partition_keys: Iterable[str] = (),
+        primary_key: Iterable[str] = (),
+        not_null: Iterable[str] = (),
+        sort_by: Iterable[str] = (),
+        merge_on_read: bool | None = None,
         location: str | os.PathLike[str] | None = None,
         properties: Mapping[str, str] | None = None,
         managed: bool = True,
@@ -112,18 +117,22 @@ class Store(_data_calls.Store):
         Args:
             name: ``[catalog.]database.table``.
             schema: An Arrow schema, or names and type names. With none, the first write sets it.
+            primary_key: The columns whose values no two rows may share. They hold no NULL.
+            not_null: The columns that may hold no NULL.
+            sort_by: The columns that the rows of each file are sorted by.
+            merge_on_read: Whether an edit marks rows as deleted, and rewrites no file. By default, if it has a key.
             location: An empty directory; by default ``<database>.db/<table>`` in the store.
             managed: If false, the caller keeps the files and drives Hive's operations itself.
             adopt: Takes over the Parquet files at ``location``, in place, by their footers. Keys
                 that neither ``schema`` nor a file gives a type are strings.
             exist_ok: Gives the table if it exists and agrees with the other arguments.
         """
-        if schema is not None and hasattr(schema, "__arrow_c_schema__"):
-            schema = _native.schema_types(schema.__arrow_c_schema__())
+        lists = {"partition_keys": partition_keys, "primary_key": primary_key, "not_null": not_null, "sort_by": sort_by}
         definition = {
             "table": name,
-            "schema": schema,
-            "partition_keys": () if partition_keys is None else listed(partition_keys),
+            "schema": types_of(schema),
+            **{option: () if names is None else listed(names) for option, names in lists.items()},
+            "merge_on_read": merge_on_read,
             "location": location,
             "properties": properties or {},
             "managed": managed,

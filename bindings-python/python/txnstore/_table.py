@@ -46,13 +46,33 @@ class Table(_data_calls.Table):
         return self._store.ops.table(self.name).partition_keys
 
     @property
+    def primary_key(self) -> list[str]:
+        """The columns whose values no two rows may share."""
+        return self._store.ops.table(self.name).primary_key
+
+    @property
+    def not_null(self) -> list[str]:
+        """The columns that may hold no NULL, with those of the primary key."""
+        return self._store.ops.table(self.name).not_null
+
+    @property
+    def sort_by(self) -> list[str]:
+        """The columns that the rows of each file are sorted by."""
+        return self._store.ops.table(self.name).sort_by
+
+    @property
+    def merge_on_read(self) -> bool:
+        """Whether an edit marks rows as deleted, and rewrites no file."""
+        return self._store.ops.table(self.name).merge_on_read
+
+    @property
     def schema(self) -> pyarrow.Schema:
         """Its columns, partition keys included; none before its first write, unless it was given some."""
         return to_schema(self._native.schema())
 
     @property
     def properties(self) -> dict[str, str]:
-        """The properties that it was created with."""
+        """Its properties."""
         return self._store.ops.table(self.name).properties
 
     def history(self, limit: int | None = None) -> list[HistoryEntry]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow import dataset, fs
 
 from . import _native
+from ._errors import InvalidArgumentError
 from ._file_copies import file_system_of_copies
 from ._file_reader import BATCH_ROWS, Definition, File, FileReader
 from ._pruning import Pruner, mentioned, narrowed
@@ -59,6 +60,15 @@ class TableDataset(dataset.FileSystemDataset):
             return dataset.Scanner.from_batches(rows, columns=columns, filter=wanted, **options)
         part = dataset.FileSystemDataset(fragments, self.schema, _PARQUET, self._system)
         return part.scanner(columns=columns, filter=wanted, **options)
+
+    @property
+    def files(self) -> list[str]:
+        if not all(file.is_plain for file in self._files):
+            raise InvalidArgumentError(
+                "the table's files still hold rows that were deleted, or columns that were renamed or dropped, "
+                "so they cannot be read by themselves; compact it first"
+            )
+        return [file.path for file in self._files]
 
     def count_rows(self, filter: Any = None, *more: Any, **options: Any) -> int:
         count: int = self.scanner([], filter, *more, **options).count_rows()

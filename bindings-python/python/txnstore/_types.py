@@ -22,6 +22,9 @@ class ArrowSchema(Protocol):
 Data: TypeAlias = ArrowStream | Any
 """An Arrow stream. Not every library's stubs say that its frames are one."""
 
+Types: TypeAlias = ArrowSchema | Mapping[str, str]
+"""An Arrow schema, or names and type names."""
+
 Partition: TypeAlias = str | Mapping[str, Any]
 """Hive's name, ``"year=2013/month=1"``, or a value for each key."""
 

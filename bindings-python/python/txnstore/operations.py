@@ -13,7 +13,7 @@ from ._results import Record
 CompactionState: TypeAlias = Literal["initiated", "working", "ready for cleaning", "succeeded", "failed", "attempted"]
 CompactionType: TypeAlias = Literal["minor", "major"]
 DataOperation: TypeAlias = Literal["select", "insert", "update", "delete", "no_txn"]
-EditOperation: TypeAlias = Literal["delete", "upsert", "restore", "update", "merge"]
+EditOperation: TypeAlias = Literal["delete", "upsert", "restore", "update", "merge", "alter"]
 FileAction: TypeAlias = Literal["read", "write", "delete"]
 Function: TypeAlias = Literal["count", "min", "max", "sum"]
 HiveChange: TypeAlias = Literal["create", "drop", "alter"]
@@ -424,6 +424,11 @@ class TableInfo(Record):
     """The columns that have held only NULLs, whose type the first value may still change."""
     target_file_size: int
     """The size in bytes at which its writers start another file."""
+    primary_key: list[str]
+    not_null: list[str]
+    """The columns that may hold no NULL, with those of the primary key."""
+    sort_by: list[str]
+    merge_on_read: bool
 
 
 class HistoryEntry(Record):
@@ -600,6 +605,16 @@ class Commit(Record):
     """The rows that it removed, with those that it overwrote."""
 
 
+class KeysToCheck(Record):
+    """The turn to commit new primary keys, and once it is granted the files to look in."""
+
+    lock: LockStatus | None
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["lock"] = None if self["lock"] is None else LockStatus(self["lock"])
+
+
 class ReportedFiles(Record):
     """Files that must be in one directory."""
 
@@ -714,6 +729,13 @@ class Figures(Record):
     def __init__(self, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
         self["columns"] = {key: ColumnFigures(item) for key, item in self["columns"].items()}
+
+
+class StalePartition(Record):
+    """A partition whose files have lost rows since their figures were taken."""
+
+    table: str
+    partition: str
 
 
 class Compact(Record):
@@ -1487,6 +1509,10 @@ class Operations:
         default_location_is_taken: bool | None = None,
         adopt: bool | None = None,
         adopted: Mapping[str, Sequence[DataFileArgument]] | None = None,
+        primary_key: Sequence[str] | None = None,
+        not_null: Sequence[str] | None = None,
+        sort_by: Sequence[str] | None = None,
+        merge_on_read: bool | None = None,
         request_id: str | None = None,
     ) -> TableInfo:
         """Makes a table.
@@ -1502,6 +1528,11 @@ class Operations:
                 another.
             adopt: Takes over the Parquet files at ``location``.
             adopted: Those files, by partition, already synced. The handles find them.
+            primary_key: The columns whose values no two rows may share. They hold no NULL.
+            not_null: The columns that may hold no NULL.
+            sort_by: The columns that the rows of each file are sorted by.
+            merge_on_read: Whether an edit marks rows as deleted, and rewrites no file. By default, if it has a
+                primary key.
         """
         result = self._call("create_table", {
             "table": table,
@@ -1514,6 +1545,10 @@ class Operations:
             "default_location_is_taken": default_location_is_taken,
             "adopt": adopt,
             "adopted": adopted,
+            "primary_key": primary_key,
+            "not_null": not_null,
+            "sort_by": sort_by,
+            "merge_on_read": merge_on_read,
             "request_id": request_id,
         })
         return TableInfo(result)
@@ -2149,6 +2184,29 @@ class Operations:
         })
         return Commit(result)
 
+    def lock_keys(
+        self,
+        txn_id: int,
+        *,
+        lock_id: int | None = None,
+        scope: int | None = None,
+        request_id: str | None = None,
+    ) -> KeysToCheck:
+        """Asks for the turn to commit a transaction's new primary keys, for a host that then looks for them in the
+        files.
+
+        Args:
+            lock_id: The lock that the same call had to wait for.
+            scope: Tells the caller's threads apart.
+        """
+        result = self._call("lock_keys", {
+            "txn_id": txn_id,
+            "lock_id": lock_id,
+            "scope": scope,
+            "request_id": request_id,
+        })
+        return KeysToCheck(result)
+
     def locate_files(
         self,
         txn_id: int,
@@ -2204,7 +2262,7 @@ class Operations:
         at: int | None = None,
         figures: bool | None = None,
     ) -> FileListing:
-        """The data files that a transaction sees, or with none the latest.
+        """The data files that a transaction sees, or with none the latest. Fails unless they alone are the table.
 
         Args:
             at: Lists the same table at this commit, which an open snapshot must keep from the cleaner.
@@ -2278,6 +2336,13 @@ class Operations:
             "partitions": partitions,
             "request_id": request_id,
         })
+
+    def find_stale_statistics(
+        self,
+    ) -> list[StalePartition]:
+        """The partitions whose figures are not exact, because rows were deleted from their files."""
+        result = self._call("find_stale_statistics", {})
+        return [StalePartition(item) for item in result]
 
     def find_needed_compactions(
         self,

@@ -44,6 +44,8 @@ pub fn run(Wanted { root, on, method, args }: Wanted) -> Result<Json> {
         (On::Store, "createTable") => Ok(store.create_table(given.take("createTable")?)?.name().into()),
         (On::Store, _) => run_data_call(Target::Store(&store), &method, given),
         (On::Table(name), _) => run_data_call(Target::Table(&store.table_named(name)), &method, given),
+        // The page's own commit was put off until the primary keys have been looked for.
+        (On::Session, "commitWithKeys") => Ok(json!(store.borrow(Arc::new(Kept(TARGET))).commit()?)),
         (On::Session, _) => {
             let (txn, table) = (store.borrow(Arc::new(Kept(TARGET))), given.text("table")?);
             let is_write = rows::is_write(&method);

@@ -41,11 +41,23 @@ class HandleBackend implements Backend {
   async ask<Result>(method: string, args: Arguments = {}, context: Context = {}): Promise<Result> {
     // Only the second module can read a filter.
     if (FOR_RUNNERS.includes(method) || args.where !== undefined) return await this.askRunner(method, args, context);
+    if (method === "commit" || method === "finish") return await this.#commit(method, context);
     try {
       return parse((await this.run(method, args, context)).result, this.integers);
     } catch (error) {
       if (!(args.fallback && hasKind(error, "stats_unavailable"))) throw error;
       return await this.askRunner(method, args, context);
+    }
+  }
+
+  async #commit<Result>(method: "commit" | "finish", context: Context): Promise<Result> {
+    const outcome = parse<Result | "putOff">((await this.run(method, {}, context)).result, this.integers);
+    if (outcome !== "putOff") return outcome;
+    try {
+      return await this.askRunner("commitWithKeys", {}, context);
+    } catch (error) {
+      if (method === "finish") await this.run("close", {}, {}).catch(() => {});
+      throw error;
     }
   }
 

@@ -22,7 +22,11 @@ struct FileToCopy {
 
 /// `root` is the directory of the store that was copied.
 pub fn files_of(copy: &Store, table: CopiedTable, root: &str) -> Result<TableFiles> {
-    let listing = copy.ops().list_files(ListFiles { table: table.name.clone(), ..Default::default() })?;
+    let listing = copy.ops().list_files(ListFiles {
+        table: table.name.clone(),
+        reader: Some(Default::default()),
+        ..Default::default()
+    })?;
     let (source, mut files) = (resolve(root, &table.source), Vec::new());
     for directory in &listing.directories {
         for file in &directory.files {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use txnstore_core::operations::{AsyncOps, TableInfo};
 use txnstore_core::sessions::{Opener, Platform, Session};
-use txnstore_core::{LockId, Result};
+use txnstore_core::{LockId, Reason, Result};
 use txnstore_js::{Arguments, typed_answers, unknown_method};
 use wasm_bindgen::prelude::*;
 
@@ -94,6 +94,14 @@ fn plain(result: impl Serialize) -> Result<Json> {
     Ok(json!(result))
 }
 
+/// Only the second module can look for primary keys, so JavaScript has that make the commit.
+fn unless_put_off(commit: Result<impl Serialize>) -> Result<Json> {
+    match commit {
+        Err(error) if error.is(Reason::UncheckedKeys) => plain("putOff"),
+        outcome => plain(outcome?),
+    }
+}
+
 /// With the facts that JavaScript shows without asking.
 fn handle(target: Target, facts: impl Serialize) -> Result<Json> {
     port().keep(Handle(Rc::new(target)));
@@ -125,9 +133,9 @@ async fn of_session(session: &Session<Connection>, method: &str, mut given: Argu
     match method {
         "txnId" => plain(session.txn_id().await?),
         "commitNumber" => plain(session.commit_number().await?),
-        "commit" => plain(session.commit().await?),
+        "commit" => unless_put_off(session.commit().await),
         "abort" => plain(session.abort().await?),
-        "finish" => plain(session.finish().await?),
+        "finish" => unless_put_off(session.finish().await),
         "close" => plain(session.close().await?),
         "letGo" => {
             session.let_go().await;

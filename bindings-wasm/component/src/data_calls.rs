@@ -6,9 +6,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Parameter, Target};
 use txnstore::interchange::json::{self as plain, LongNumbers};
-use txnstore::interchange::rows::LeftOut;
+use txnstore::interchange::rows::{LeftOut, RowOptions};
 use txnstore::operations::from_json;
-use txnstore::{Data, Error, ErrorKind, Filter, Given, Result, Value, Values, quoted};
+use txnstore::{Data, Error, ErrorKind, Filter, Given, Growth, Result, Value, Values, quoted};
 
 use crate::scan::Scan;
 use crate::{rows, tables};
@@ -93,9 +93,11 @@ impl Host<'static> for Arguments {
     }
 
     fn rows(&mut self, target: Target<'_>, left_out: LeftOut) -> Result<Data<'static>> {
+        let growth = Growth::asked(|name| self.plain.get(name) == Some(&Json::Bool(true)));
+        let options = RowOptions { is_stream: false, left_out, growth };
         match self.data.take() {
-            Some(data) => rows::read(data, target, left_out),
-            None => rows::of_list(self.take_given(is_rows).unwrap_or_default(), target, left_out),
+            Some(data) => rows::read(data, target, options),
+            None => rows::of_list(self.take_given(is_rows).unwrap_or_default(), target, options),
         }
     }
 

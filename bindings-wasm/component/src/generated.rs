@@ -517,6 +517,7 @@ data_calls! {
         update() -> String;
         upsert(data) -> String;
         merge(data) -> String;
+        alter() -> String;
         restore() -> String;
         scan() -> tables::Scan;
         head() -> tables::Scan;
@@ -539,6 +540,7 @@ data_calls! {
         update() -> String;
         upsert(data) -> String;
         merge(data) -> String;
+        alter() -> String;
         write_dir() -> String;
         add_files() -> String;
     }

@@ -10,7 +10,7 @@ use txnstore::arrow_array::RecordBatchIterator;
 use txnstore::arrow_schema::ArrowError;
 use txnstore::data_calls::Target;
 use txnstore::files::{Disk, Part, Source};
-use txnstore::interchange::rows::{LeftOut, RowOptions};
+use txnstore::interchange::rows::RowOptions;
 use txnstore::interchange::{Stream, ipc, json, rows};
 use txnstore::{Data, Error, Given, Result};
 use wasip2::filesystem::types::{DescriptorFlags, OpenFlags};
@@ -107,10 +107,10 @@ fn pieces_of_file(path: &str) -> Result<impl Iterator<Item = Result<Vec<u8>>> + 
 }
 
 /// JSON needs the table, whose types tell what its values stand for.
-pub fn read(data: tables::Data, target: Target<'_>, left_out: LeftOut) -> Result<Data<'static>> {
+pub fn read(data: tables::Data, target: Target<'_>, options: RowOptions) -> Result<Data<'static>> {
     let of_json = |pieces: Box<dyn Iterator<Item = Result<Vec<u8>>>>, is_stream| {
         let chunks = pieces.map(|piece| json::parse_rows(&String::from_utf8_lossy(&piece?)));
-        rows::read(chunks, RowOptions { is_stream, left_out }, &target.table_for_write()?)
+        rows::read(chunks, RowOptions { is_stream, ..options }, &target.table_for_write()?)
     };
     Ok(into_data(match data {
         tables::Data::Json(text) => of_json(Box::new(iter::once(Ok(text.into_bytes()))), false)?,
@@ -126,9 +126,8 @@ pub fn read(data: tables::Data, target: Target<'_>, left_out: LeftOut) -> Result
 }
 
 /// For rows that came among a call's arguments.
-pub fn of_list(list: Given, target: Target<'_>, left_out: LeftOut) -> Result<Data<'static>> {
-    rows::read(iter::once(json::rows_of(list)), RowOptions { is_stream: false, left_out }, &target.table_for_write()?)
-        .map(into_data)
+pub fn of_list(list: Given, target: Target<'_>, options: RowOptions) -> Result<Data<'static>> {
+    rows::read(iter::once(json::rows_of(list)), options, &target.table_for_write()?).map(into_data)
 }
 
 fn into_data((schema, batches): Stream<'static>) -> Data<'static> {

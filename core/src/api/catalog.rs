@@ -3,11 +3,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::DataFile;
+use super::{DataFile, FileState};
+use crate::error::Result;
 use crate::extensible::{arguments, results};
 use crate::ids::{LockId, TableId, TxnId};
 use crate::partitions::Partitioning;
-use crate::values::Schema;
+use crate::values::{Lineage, Renames, Rules, Schema, SchemaVersion};
 
 arguments!(
     pub struct CreateTable {
@@ -35,7 +36,18 @@ arguments!(
         pub adopt: bool,
         /// Those files, by partition, already synced. The handles find them.
         pub adopted: Option<BTreeMap<String, Vec<DataFile>>>,
-        /// The transaction in which their figures were sent ahead.
+        /// The columns whose values no two rows may share. They hold no NULL.
+        #[serde(default)]
+        pub primary_key: Vec<String>,
+        /// The columns that may hold no NULL.
+        #[serde(default)]
+        pub not_null: Vec<String>,
+        /// The columns that the rows of each file are sorted by.
+        #[serde(default)]
+        pub sort_by: Vec<String>,
+        /// Whether an edit marks rows as deleted, and rewrites no file. By default, if it has a primary key.
+        pub merge_on_read: Option<bool>,
+        /// The transaction in which the adopted files' figures were sent ahead.
         #[doc(hidden)]
         #[schemars(skip)]
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -93,14 +105,99 @@ results!(
         pub tentative_columns: BTreeSet<String>,
         /// The size in bytes at which its writers start another file.
         pub target_file_size: u64,
+        pub primary_key: Vec<String>,
+        /// The columns that may hold no NULL, with those of the primary key.
+        pub not_null: Vec<String>,
+        pub sort_by: Vec<String>,
+        pub merge_on_read: bool,
+        #[doc(hidden)]
+        #[schemars(skip)]
+        pub sorted_since: SchemaVersion,
+        #[doc(hidden)]
+        #[schemars(skip)]
+        pub lineage: Lineage,
     }
 );
+
+impl CreateTable {
+    pub(crate) fn rules(&self, schema: &Schema) -> Result<Rules> {
+        let rules = Rules {
+            primary_key: self.primary_key.clone(),
+            not_null: self.not_null.clone(),
+            sort_by: self.sort_by.clone(),
+            sorted_since: 0,
+            merge_on_read: self.merge_on_read.unwrap_or(!self.primary_key.is_empty()),
+        };
+        rules.checked(schema)
+    }
+}
 
 impl TableInfo {
     /// How the table's partitions are named.
     #[doc(hidden)]
     pub fn partitioning(&self) -> Partitioning {
         Partitioning::new(&self.partition_keys, &self.schema, &self.tentative_columns)
+    }
+
+    /// Enough of a table that is about to be made to read its files by.
+    #[doc(hidden)]
+    pub fn to_be(definition: &CreateTable) -> Result<Self> {
+        let schema = definition.schema.clone().unwrap_or_default();
+        let Rules { primary_key, not_null, sort_by, sorted_since, merge_on_read } = definition.rules(&schema)?;
+        Ok(Self {
+            id: TableId::default(),
+            name: definition.table.clone(),
+            managed: true,
+            location: String::new(),
+            partition_keys: definition
+                .partition_keys
+                .iter()
+                .map(|key| schema.column(key).map_or(key, |column| &column.name).clone())
+                .collect(),
+            properties: BTreeMap::new(),
+            schema,
+            tentative_columns: BTreeSet::new(),
+            target_file_size: u64::MAX,
+            primary_key,
+            not_null,
+            sort_by,
+            merge_on_read,
+            sorted_since,
+            lineage: Lineage::default(),
+        })
+    }
+
+    /// What a file's columns are now called; None if they are read by their own names.
+    #[doc(hidden)]
+    pub fn renames_in(&self, file: &FileState) -> Option<Renames> {
+        self.lineage.renames_since(file.version?)
+    }
+
+    /// Whether a file's rows and names are the table's, so that any reader gets it right.
+    #[doc(hidden)]
+    pub fn has_plain(&self, file: &FileState) -> bool {
+        file.deleted.is_empty() && self.renames_in(file).is_none()
+    }
+
+    /// Fails unless its rules suit the schema that its first write gives it.
+    #[doc(hidden)]
+    pub fn check_rules(&self, schema: &Schema) -> Result<()> {
+        self.rules().checked(schema).map(drop)
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        Rules {
+            primary_key: self.primary_key.clone(),
+            not_null: self.not_null.clone(),
+            sort_by: self.sort_by.clone(),
+            sorted_since: self.sorted_since,
+            merge_on_read: self.merge_on_read,
+        }
+    }
+
+    pub(crate) fn set_rules(&mut self, Rules { primary_key, not_null, sort_by, sorted_since, merge_on_read }: Rules) {
+        (self.primary_key, self.not_null, self.sort_by) = (primary_key, not_null, sort_by);
+        (self.sorted_since, self.merge_on_read) = (sorted_since, merge_on_read);
     }
 }
 

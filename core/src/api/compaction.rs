@@ -72,18 +72,33 @@ arguments!(
         pub table: Option<String>,
         pub partitions: Option<Partitions>,
         pub r#type: Option<CompactionType>,
+        /// What deleted rows are judged by, where no table is named; by default the store's setting.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub retention_ms: Option<u64>,
     }
 
     pub struct ClaimCompaction {
         pub id: CompactionId,
         /// Puts the job back when the calling process dies. The number tells its threads apart.
         pub scope: Option<u64>,
+        /// What deleted rows are judged by: with 0 all are purged. A worker that gives none knows nothing of them.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub retention_ms: Option<u64>,
     }
 
     pub struct PublishCompaction {
         pub txn_id: TxnId,
         /// The files, already synced, of each of the plan's merges.
         pub outputs: Vec<Vec<DataFile>>,
+        /// How many rows the rewritten files had lost when the worker last looked.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub deleted_rows: Option<u64>,
     }
 );
 
@@ -120,6 +135,12 @@ results!(
         pub table: String,
         pub partition: Option<String>,
         pub too_many_aborts: bool,
+    }
+
+    /// A partition whose files have lost rows since their figures were taken.
+    pub struct StalePartition {
+        pub table: String,
+        pub partition: String,
     }
 
     pub struct FailedCompactions {

@@ -1,12 +1,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{LockStatus, ReadSet, TableInfo};
+use super::{Effects, FileState, LockStatus, ReadSet, Reader, TableInfo};
+use crate::error::{Error, Result, quoted};
 use crate::extensible::{arguments, results, words};
 use crate::ids::{CommitNumber, LockId, TableId, TxnId, WriteId};
 use crate::location::join;
 use crate::partitions::{Partition, Partitions, Replace};
-use crate::values::{ColumnFigures, EditOperation, Figures, Schema, figures_of_column};
+use crate::values::{ColumnFigures, EditOperation, Figures, Schema, SchemaVersion, figures_of_column};
 
 words!(
     pub enum FileAction {
@@ -31,6 +32,10 @@ arguments!(
         /// Tells that the file holds no column outside `columns`, so that every other one is NULL in it.
         #[serde(default)]
         pub all_columns: bool,
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "FileState::is_absent")]
+        pub state: FileState,
     }
 
     pub struct BeginWrite {
@@ -66,6 +71,11 @@ arguments!(
         pub lock_id: Option<LockId>,
         /// Ends a new transaction when the calling process dies. The number tells its threads apart.
         pub scope: Option<u64>,
+        /// That of the schema which the rows were fitted to.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub version: Option<SchemaVersion>,
     }
 
     /// What a write that was worked out from the table's own rows stands for.
@@ -96,6 +106,10 @@ arguments!(
         #[doc(hidden)]
         #[serde(skip)]
         pub is_placed: bool,
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub effects: Option<Effects>,
     }
 
     /// What a later call will report.
@@ -137,6 +151,11 @@ arguments!(
         #[schemars(skip)]
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub share: Option<(u64, u64)>,
+        /// With none, it is refused unless the files alone are the table.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub reader: Option<Reader>,
     }
 
     pub struct FindTablesToClean {
@@ -254,6 +273,22 @@ impl DataFile {
         figures
     }
 
+    /// Fails unless its figures prove that these columns hold no NULL.
+    #[doc(hidden)]
+    pub fn require_no_null<'a>(&self, columns: impl IntoIterator<Item = &'a String>, schema: &Schema) -> Result<()> {
+        for name in columns.into_iter().filter(|_| self.row_count != Some(0)) {
+            let name = schema.column(name).map_or(name, |column| &column.name);
+            let why = match self.column(name).null_count {
+                Some(0) => continue,
+                Some(_) => "holds NULL there",
+                None => "has no null_count for it",
+            };
+            let message = format!("column {} is not null, and the file {} {why}", quoted(name), quoted(&self.name));
+            return Err(Error::invalid(message).with("column", name));
+        }
+        Ok(())
+    }
+
     #[doc(hidden)]
     pub fn without_figures(&self) -> Self {
         Self { name: self.name.clone(), size: self.size, ..Self::default() }
@@ -277,6 +312,16 @@ impl Figures {
 }
 
 impl Directory {
+    #[doc(hidden)]
+    pub fn new(partition: String, path: String, files: Vec<DataFile>) -> Self {
+        Self { partition, path, files }
+    }
+
+    #[doc(hidden)]
+    pub fn with_files(&self, files: Vec<DataFile>) -> Self {
+        Self::new(self.partition.clone(), self.path.clone(), files)
+    }
+
     /// The path of one of its files, from the table's directory.
     pub fn path_of(&self, file: &DataFile) -> String {
         join(&self.path, &file.name)

@@ -3,12 +3,14 @@
 //! None of them is stored: `stored.rs` turns them into records and back.
 
 mod access;
+mod alteration;
 mod answers;
 mod catalog;
 mod compaction;
 mod expression;
 mod files;
 mod hive;
+mod inner;
 mod locks;
 mod ownership;
 mod settings;
@@ -18,12 +20,15 @@ mod stored;
 mod txns;
 
 pub use self::access::*;
+pub use self::alteration::*;
 pub use self::answers::*;
 pub use self::catalog::*;
 pub use self::compaction::*;
 pub use self::expression::*;
 pub use self::files::*;
 pub use self::hive::*;
+#[doc(hidden)]
+pub use self::inner::*;
 pub use self::locks::*;
 pub use self::ownership::*;
 pub use self::settings::*;

@@ -33,6 +33,11 @@ arguments!(
         pub partitions: Option<Partitions>,
         /// As this transaction sees the table; with none, the latest.
         pub txn_id: Option<TxnId>,
+        /// As in `list_files`, for the files that must be read.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub reader: Option<super::Reader>,
     }
 
     pub struct SetTableStatistics {

@@ -1,8 +1,8 @@
 //! Between what calls carry and what is stored.
 
-use super::{Audit, Commit, DataFile, Directory, Edit, HiveColumn};
+use super::{Audit, Commit, DataFile, Deletion, Edit, FileState, HiveColumn};
 use crate::error::Error;
-use crate::records::{Committed, File, Segment, StagedEdit, StoredAudit, StoredColumn, StoredError};
+use crate::records::{Committed, File, StagedDeletion, StagedEdit, StoredAudit, StoredColumn, StoredError};
 
 /// Conversions both ways between two types that have these fields.
 macro_rules! alike {
@@ -23,7 +23,7 @@ macro_rules! alike {
 
 alike!(Audit, StoredAudit: creator, created_ms, last_modifier, last_modified_ms);
 alike!(Commit, Committed: txn_id, commit_number, rows, inserted, updated, deleted);
-alike!(DataFile { _extensible }, File: name, size, row_count, columns, all_columns);
+alike!(Deletion, StagedDeletion: partition, file, rows);
 alike!(Edit { _extensible }, StagedEdit: operation, rows, read_at, inserted, updated, deleted);
 alike!(HiveColumn { _extensible }, StoredColumn: name, r#type, comment);
 
@@ -31,9 +31,17 @@ pub(crate) fn convert_all<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> 
     items.into_iter().map(T::into).collect()
 }
 
-impl Segment {
-    pub fn into_directory(self, partition: String) -> Directory {
-        Directory { path: self.name.path(&partition), partition, files: convert_all(self.files) }
+impl From<DataFile> for File {
+    fn from(DataFile { name, size, row_count, columns, all_columns, state, .. }: DataFile) -> Self {
+        let FileState { id, version, checksum, .. } = state;
+        Self { name, size, row_count, columns, all_columns, id, version: version.unwrap_or_default(), checksum }
+    }
+}
+
+impl From<File> for DataFile {
+    fn from(File { name, size, row_count, columns, all_columns, id, version, checksum }: File) -> Self {
+        let state = FileState { id, version: Some(version), checksum, ..FileState::default() };
+        Self { name, size, row_count, columns, all_columns, state, ..Self::default() }
     }
 }
 

@@ -87,6 +87,10 @@ arguments!(
         /// An overwrite of a table that it has read conflicts with every write there since its snapshot.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub read: Option<ReadSet>,
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub keys: Vec<super::CheckedKeys>,
     }
 
     /// What a transaction has read.

@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub(crate) mod cleaning;
 pub(crate) mod locations;
 pub(crate) mod lookup;
+pub(crate) mod properties;
 pub(crate) mod schemas;
 
 use crate::db::Budget;
@@ -13,6 +14,7 @@ use crate::rights;
 
 impl Table {
     pub fn info(&self, db: &Db, name: &TableName, schema: TableSchema) -> TableInfo {
+        let Rules { primary_key, not_null, sort_by, sorted_since, merge_on_read } = schema.rules;
         TableInfo {
             id: self.id,
             name: name.to_string(),
@@ -23,6 +25,12 @@ impl Table {
             schema: schema.columns,
             tentative_columns: schema.tentative,
             target_file_size: db.settings.target_file_size,
+            primary_key,
+            not_null,
+            sort_by,
+            merge_on_read,
+            sorted_since,
+            lineage: schema.lineage,
         }
     }
 
@@ -41,6 +49,7 @@ impl Table {
             creator: db.caller.user.clone(),
             created_ms: db.wall_ms,
             is_only_named: false,
+            features: Default::default(),
         }
     }
 

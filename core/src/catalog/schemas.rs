@@ -1,7 +1,7 @@
 //! A table's schema through time, and how a write's schema merges into it.
 
 use crate::prelude::*;
-use crate::records::{SCHEMAS, Table, TableSchema};
+use crate::records::{Cursor, SCHEMAS, TABLES, Table, TableSchema};
 
 pub(crate) fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<TableSchema> {
     let found = SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).rev().first()?;
@@ -20,10 +20,22 @@ pub(crate) fn save(db: &mut Db, table: TableId, commit: CommitNumber, schema: &T
     SCHEMAS.put(db, (table, commit), schema);
 }
 
+/// For the upgrade: format 1 gave columns no ids.
+pub(crate) fn number_columns(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    SCHEMAS.walk(db, cursor, |db, (table, commit), mut schema| {
+        if TABLES.expect(db, table)?.is_managed() {
+            schema.lineage = as_of(db, table, commit - 1)?.lineage;
+            schema.lineage.grow(&schema.columns);
+            save(db, table, commit, &schema);
+        }
+        Ok(())
+    })
+}
+
 impl TableSchema {
     pub fn new(columns: Schema, is_all_null: impl Fn(&Column) -> bool) -> Self {
         let tentative = columns.columns().filter(|column| column.data_type == DataType::Null || is_all_null(column));
-        Self { tentative: tentative.map(|column| column.name.clone()).collect(), columns }
+        Self { tentative: tentative.map(|column| column.name.clone()).collect(), columns, ..Self::default() }
     }
 
     pub fn partitioning(&self, table: &Table) -> Partitioning {
@@ -55,7 +67,7 @@ impl TableSchema {
         if old.name != new.name {
             return Err(clash(format!("column {} is also written as {}", quoted(&old.name), quoted(&new.name))));
         }
-        let data_type = match (old.data_type.unify(&new.data_type), self.tentative.contains(&old.name), is_tentative) {
+        let data_type = match (old.data_type.join(&new.data_type), self.tentative.contains(&old.name), is_tentative) {
             (_, false, true) => return Ok(()),
             (_, true, false) => new.data_type.clone(),
             (Some(unified), ..) => unified,

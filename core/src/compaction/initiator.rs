@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::planning::Judge;
 use super::{finished, in_line, planning, queue};
 use crate::catalog::{lookup, schemas};
 use crate::db::Findings;
 use crate::partitions::shown;
 use crate::prelude::*;
-use crate::records::{CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Sweep, TABLES, Table, TableName, WATCHED};
-use crate::segments::{self, live_in};
+use crate::records::{
+    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Segment, Sweep, TABLES, Table, TableName, WATCHED,
+};
+use crate::segments::{self, deleted, live_in};
 
 /// A managed partition is judged by its segments, so its last write is not kept up to date.
 pub(crate) fn nominate_managed(
@@ -140,32 +143,34 @@ fn request(table: &Table, partition: &str, kind: CompactionType) -> Compact {
 }
 
 pub(crate) fn find_needed_compactions(db: &Db, args: FindNeededCompactions) -> Result<Vec<Compact>> {
-    let Some(name) = &args.table else { return needed_anywhere(db) };
+    let Some(name) = &args.table else { return needed_anywhere(db, args.retention_ms) };
     let table = lookup::require(db, &TableName::parse(name)?)?;
     table.require_managed()?;
-    let selection = schemas::latest(db, table.id)?.partitioning(&table).select(args.partitions.as_ref())?;
+    let schema = schemas::latest(db, table.id)?;
+    let selection = schema.partitioning(&table).select(args.partitions.as_ref())?;
     let (kind, open) = (args.r#type.unwrap_or_default(), planning::OpenWrites::of(db, table.id)?);
     let mut needed = Vec::new();
     for entry in segments::partitions(db, table.id, &selection) {
         let (partition, _) = entry?;
-        if !open.runs(db, &partition, &live_in(db, table.id, &partition)?, kind)?.is_empty() {
+        let judge = Judge::new(db, table.id, &partition, &schema, 0)?;
+        if !open.runs(db, &partition, &live_in(db, table.id, &partition)?, kind, &judge)?.is_empty() {
             needed.push(request(&table, &partition, kind));
         }
     }
     Ok(needed)
 }
 
-fn needed_anywhere(db: &Db) -> Result<Vec<Compact>> {
+fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
     let mut needed = Vec::new();
     for job in in_line(db, CompactionState::Initiated, true) {
         let job = job?;
         needed.push(request(&TABLES.expect(db, job.table)?, &job.partition, job.kind));
     }
     let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
-    for table in among.tables(db)?.iter().filter(|table| !table.has_flag("no_auto_compaction")) {
+    for table in &among.tables(db)? {
         let settings = db.settings.for_table(&table.properties)?;
         let due = if table.is_managed() {
-            due_by_size(db, table, &settings, among)?
+            due_by_files(db, table, &settings, among, retention_ms.unwrap_or(db.settings.retention_ms))?
         } else {
             due_by_aborts(db, table, &settings)?
         };
@@ -181,12 +186,29 @@ fn needed_anywhere(db: &Db) -> Result<Vec<Compact>> {
 }
 
 /// A managed table's aborts need no compaction: the cleaner knows their directories.
-fn due_by_size(db: &Db, table: &Table, settings: &Settings, among: Among) -> Result<Vec<(String, CompactionType)>> {
-    let (mut due, open) = (Vec::new(), planning::OpenWrites::of(db, table.id)?);
+///
+/// Deleted rows are purged even where compaction is turned off, since they must leave the disk.
+fn due_by_files(
+    db: &Db,
+    table: &Table,
+    settings: &Settings,
+    among: Among,
+    retention_ms: u64,
+) -> Result<Vec<(String, CompactionType)>> {
+    let (mut due, open, schema) = (Vec::new(), planning::OpenWrites::of(db, table.id)?, schemas::latest(db, table.id)?);
+    if table.require_known_features().is_err() {
+        return Ok(due);
+    }
     for partition in among.partitions(db, table.id)? {
-        let segments = live_in(db, table.id, &partition)?;
-        if let Some(kind) = planning::by_thresholds(&segments, settings)
-            && !open.runs(db, &partition, &segments, kind)?.is_empty()
+        let (segments, judge) =
+            (live_in(db, table.id, &partition)?, Judge::new(db, table.id, &partition, &schema, retention_ms)?);
+        let mut files = segments.iter().flat_map(|segment| &segment.files);
+        let kind = match files.any(|file| judge.thinned.contains_key(&file.id) && judge.must_rewrite(file)) {
+            true => Some(purging(&segments, &judge, settings)),
+            false => planning::by_thresholds(&segments, settings).filter(|_| !table.has_flag("no_auto_compaction")),
+        };
+        if let Some(kind) = kind
+            && !open.runs(db, &partition, &segments, kind, &judge)?.is_empty()
         {
             due.push((partition, kind));
         }
@@ -194,8 +216,22 @@ fn due_by_size(db: &Db, table: &Table, settings: &Settings, among: Among) -> Res
     Ok(due)
 }
 
+/// A base is left alone while only deltas must be purged, as they are whenever a recent row changes again.
+fn purging(segments: &[Segment], judge: &Judge<'_>, settings: &Settings) -> CompactionType {
+    let leaves_base = segments
+        .first()
+        .is_some_and(|first| first.name.is_base() && !first.files.iter().any(|file| judge.must_rewrite(file)));
+    match planning::by_thresholds(segments, settings) {
+        None | Some(CompactionType::Minor) if leaves_base => CompactionType::Minor,
+        _ => CompactionType::Major,
+    }
+}
+
 /// Only its own engine knows a foreign table's files, so only its aborts can be judged here.
 fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(String, CompactionType)>> {
+    if table.has_flag("no_auto_compaction") {
+        return Ok(Vec::new());
+    }
     let kind = |aborts: Aborts| match aborts.count > settings.aborted_txn_threshold {
         true => Some(CompactionType::Major),
         false => db.is_older(aborts.oldest_ms, settings.aborted_txn_age_ms).then_some(CompactionType::Minor),
@@ -208,7 +244,9 @@ fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(Str
 
 fn is_past_thresholds(db: &Db, table: TableId, partition: &str) -> Result<bool> {
     let table = TABLES.expect(db, table)?;
-    if table.is_dropped || table.has_flag("no_auto_compaction") {
+    if !table.is_dropped && !deleted::live_thinned(db, table.id, partition)?.is_empty() {
+        return Ok(true);
+    } else if table.is_dropped || table.has_flag("no_auto_compaction") {
         return Ok(false);
     }
     let settings = db.settings.for_table(&table.properties)?;

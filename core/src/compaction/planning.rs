@@ -4,10 +4,13 @@
 use std::ops::Range;
 
 use crate::prelude::*;
-use crate::records::{DirectoryName, PlannedMerge, STAGED_FILES, Segment, UNSETTLED, Unsettled};
+use crate::records::{
+    DirectoryName, File, PlannedMerge, STAGED_FILES, Segment, TableSchema, Thinned, UNSETTLED, Unsettled,
+};
+use crate::segments::deleted::{self, ThinnedFiles};
 
 impl PlannedMerge {
-    pub fn new(partition: &str, run: &[Segment], kind: CompactionType, txn: TxnId) -> Self {
+    pub fn new(partition: &str, run: &[Segment], kind: CompactionType, txn: TxnId, version: SchemaVersion) -> Self {
         let inputs: Vec<_> = run.iter().map(|segment| segment.name).collect();
         debug_assert!(!inputs.is_empty() && inputs.is_sorted_by(|a, b| a.high < b.high));
         let low = inputs.first().and_then(|first| first.low).filter(|_| kind == CompactionType::Minor);
@@ -16,6 +19,7 @@ impl PlannedMerge {
             partition: partition.to_owned(),
             inputs,
             output: DirectoryName { low, high, statement: None, compacted_by: Some(txn) },
+            version,
         }
     }
 }
@@ -36,6 +40,7 @@ impl OpenWrites {
         partition: &str,
         segments: &[Segment],
         kind: CompactionType,
+        judge: &Judge<'_>,
     ) -> Result<Vec<Range<usize>>> {
         let mut ends = Vec::new();
         for (id, write) in &self.1 {
@@ -51,10 +56,55 @@ impl OpenWrites {
                 [0].iter().chain(&ends).zip(&ends).map(|(start, end)| first_delta.max(*start).min(*end)..*end).collect()
             }
         };
-        Ok(runs
-            .into_iter()
-            .filter(|run| is_worth_merging(&segments[run.clone()], db.settings.target_file_size))
-            .collect())
+        let is_due = |run: &[Segment]| {
+            is_worth_merging(run, db.settings.target_file_size)
+                || run.iter().flat_map(|segment| &segment.files).any(|file| judge.must_rewrite(file))
+        };
+        Ok(runs.into_iter().filter(|run| is_due(&segments[run.clone()])).collect())
+    }
+}
+
+/// Tells which files of a partition a compaction writes again.
+pub(super) struct Judge<'a> {
+    db: &'a Db<'a>,
+    schema: &'a TableSchema,
+    pub thinned: ThinnedFiles,
+    /// With 0, nothing is put off.
+    retention_ms: u64,
+}
+
+/// A deleted row is purged after this part of the retention, and leaves the disk one retention later. Sooner would
+/// keep many copies of a file that loses rows steadily.
+const PURGES_PER_RETENTION: u64 = 4;
+
+/// A file that has lost this part of its rows is purged at once.
+const MANY_ROWS: u64 = 5;
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        db: &'a Db<'a>,
+        table: TableId,
+        partition: &str,
+        schema: &'a TableSchema,
+        retention_ms: u64,
+    ) -> Result<Self> {
+        Ok(Self { db, schema, thinned: deleted::live_thinned(db, table, partition)?, retention_ms })
+    }
+
+    /// Whether it is worth a compaction by itself.
+    pub fn must_rewrite(&self, file: &File) -> bool {
+        let is_due = |lost: &Thinned| {
+            self.db.now.saturating_sub(lost.since_ms) >= self.retention_ms / PURGES_PER_RETENTION
+                || file.row_count.is_some_and(|rows| lost.count >= rows.div_ceil(MANY_ROWS))
+        };
+        let rules = &self.schema.rules;
+        let is_unsorted = !rules.sort_by.is_empty() && (file.version < rules.sorted_since || file.checksum.is_none());
+        self.thinned.get(&file.id).is_some_and(is_due)
+            || (self.retention_ms == 0 && (is_unsorted || self.schema.lineage.renames_since(file.version).is_some()))
+    }
+
+    pub fn keeps(&self, file: &File) -> bool {
+        file.size >= self.db.settings.target_file_size / 2 && !self.must_rewrite(file)
     }
 }
 

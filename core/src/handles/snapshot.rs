@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::{Store, owned};
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
-use crate::operations::{AggregatePlan, FileListing, Statistics, TableInfo};
+use crate::operations::{AggregatePlan, FileListing, ListFiles, Statistics, TableInfo};
 use crate::partitions::Partitions;
 use crate::sessions::{Answers, KeptSession, block_on};
 use crate::values::Schema;
@@ -82,9 +82,14 @@ impl Snapshot {
         Ok(self.table_info(table)?.schema)
     }
 
-    /// The visible data files by directory, with their figures if asked.
+    /// The visible data files by directory, with their figures if asked. Fails unless they alone are the table.
     pub fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
-        self.session().list_files(table, partitions, figures)
+        self.listing(ListFiles { table: table.to_owned(), partitions, figures, ..Default::default() })
+    }
+
+    #[doc(hidden)]
+    pub fn listing(&self, request: ListFiles) -> Result<FileListing> {
+        self.session().list_files(request)
     }
 
     /// The full paths or URLs of the visible data files.

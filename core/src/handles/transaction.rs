@@ -4,10 +4,13 @@ use std::ops::Deref;
 use super::{Snapshot, Store};
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TxnId};
-use crate::operations::{AddFiles, Commit, DataFile, Expected, FileListing, StatisticValues, TableInfo};
+use crate::operations::{
+    AddFiles, CheckedKeys, Commit, DataFile, Effects, Expected, FileListing, KeyedFiles, ListFiles, StatisticValues,
+    TableInfo,
+};
 use crate::partitions::{Partition, Partitions};
 use crate::sessions::{HeldTurn, Inspector, KeptSession, Write, WriteDir, WriteSpec, block_on};
-use crate::values::Schema;
+use crate::values::{Schema, SchemaVersion};
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
 ///
@@ -53,15 +56,24 @@ impl Transaction {
         &self,
         table: &TableInfo,
         locked: Option<Partitions>,
-        listed: Option<Partitions>,
-        figures: bool,
-    ) -> Result<(CommitNumber, FileListing)> {
-        self.session().begin_edit(table, locked, listed, figures)
+        fitted: Option<SchemaVersion>,
+    ) -> Result<(CommitNumber, TableInfo)> {
+        self.session().begin_edit(table, locked, fitted)
     }
 
     #[doc(hidden)]
-    pub fn files_at(&self, table: &str, at: CommitNumber) -> Result<FileListing> {
-        self.session().files_at(table, at)
+    pub fn files_for_write(&self, request: ListFiles) -> Result<FileListing> {
+        self.session().files_for_write(request)
+    }
+
+    #[doc(hidden)]
+    pub fn lock_keys(&self) -> Result<Vec<KeyedFiles>> {
+        self.session().lock_keys()
+    }
+
+    #[doc(hidden)]
+    pub fn confirm_keys(&self, checked: Vec<CheckedKeys>) -> Result<()> {
+        self.session().confirm_keys(checked)
     }
 
     #[doc(hidden)]
@@ -70,8 +82,9 @@ impl Transaction {
         write: &Write,
         files: BTreeMap<String, Vec<DataFile>>,
         schema: Option<Schema>,
+        effects: Option<Effects>,
     ) -> Result<()> {
-        self.session().finish_write(write, files, schema)
+        self.session().finish_write(write, files, schema, effects)
     }
 
     #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 
-use super::{abort, close, publish, writes};
+use super::{abort, adding, altering, close, keys, publish};
 use crate::compaction::initiator;
 use crate::prelude::*;
 use crate::records::{
@@ -34,9 +34,9 @@ pub(crate) fn commit(db: &mut Db, args: CommitWrites) -> Result<Commit> {
         if write.txn_id != txn.id {
             return Err(Error::invalid(format!("the commit of {} holds a write of {}", txn.id, write.txn_id)));
         }
-        writes::add_files(db, write)?;
+        adding::add_files(db, write)?;
     }
-    match prepare(db, &txn, &args.read.unwrap_or_default()) {
+    match prepare(db, &txn, &args.read.unwrap_or_default(), &args.keys) {
         Ok(tables) => apply(db, &txn, tables),
         Err(cause) => Err(abort::if_conflict(db, &txn, cause)?),
     }
@@ -53,7 +53,7 @@ struct TableCommit {
     custom: Option<CustomUpdate>,
 }
 
-fn prepare(db: &Db, txn: &Txn, read: &ReadSet) -> Result<Vec<TableCommit>> {
+fn prepare(db: &Db, txn: &Txn, read: &ReadSet, checked_keys: &[CheckedKeys]) -> Result<Vec<TableCommit>> {
     let mut tables = Vec::new();
     for ((_, id), written) in TXN_TABLES.under(db, (txn.id,)).to_vec()? {
         let table = TABLES.expect(db, id)?;
@@ -82,10 +82,15 @@ fn prepare(db: &Db, txn: &Txn, read: &ReadSet) -> Result<Vec<TableCommit>> {
             write_sets::check(db, &table, &Selection::All, read_at, Effect::Insert)?;
         }
         publish::check_nothing_is_hidden(db, &table, &staged)?;
-        let new_schema = publish::merged_schema(db, &table, &written.schema)?;
+        publish::check_deletions(db, &table, &staged)?;
+        let new_schema = publish::merged_schema(db, &table, &written)?;
         let custom = written.has_custom.then(|| custom::staged(db, txn.id, id)).transpose()?;
         custom.iter().try_for_each(|update| update.check(db, &table))?;
         tables.push(TableCommit { table, written, touches, staged, new_schema, custom });
+    }
+    // Last, since it only puts the commit off.
+    for TableCommit { table, written, staged, .. } in &tables {
+        keys::require_checked(db, txn, table, written, staged, checked_keys)?;
     }
     Ok(tables)
 }
@@ -123,7 +128,8 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     let reports = if written.has_reports { reports::take(db, txn.id, table.id)? } else { BTreeMap::new() };
     let mut write_set = WriteSet { txn: txn.id, write_ids: written.write_ids, effects: touches };
     let mut change = if table.is_managed() {
-        publish::publish(db, &table, commit, staged, new_schema, &mut write_set)?
+        altering::apply(db, &table, commit, new_schema.as_ref(), written.definition.as_ref())?;
+        publish::publish(db, &table, commit, staged, &mut write_set)?
     } else {
         debug_assert!(staged.writes.is_empty() && new_schema.is_none(), "only a managed table is given files");
         apply_to_foreign(db, &table, txn, commit, reports, &mut write_set)?;

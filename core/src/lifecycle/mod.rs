@@ -1,7 +1,10 @@
 //! A transaction from its opening to its end: the steps that cross locks, files, statistics and compaction.
 
 pub(crate) mod abort;
+pub(crate) mod adding;
+mod altering;
 pub(crate) mod commit;
+pub(crate) mod keys;
 pub(crate) mod locking;
 pub(crate) mod open;
 mod publish;

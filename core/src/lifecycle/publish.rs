@@ -1,14 +1,20 @@
 //! A commit's part in a managed table: its writes become segments.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::altering;
 use crate::catalog::schemas;
 use crate::compaction::initiator;
 use crate::prelude::*;
-use crate::records::{Change, Debris, LIVE, RowCounts, Segment, Selection, Table, TableSchema, WriteSet};
-use crate::segments;
+use crate::records::{
+    Change, Debris, DirectoryName, Effect, LIVE, PARTITION_FIGURES, RowCounts, Segment, Selection, StagedDeletion,
+    Table, TableSchema, WriteSet, Written,
+};
 use crate::segments::staging::Staged;
+use crate::segments::{self, deleted};
 use crate::statistics::managed;
 use crate::txns::write_sets::conflict;
-use crate::txns::{debris, write_ids};
+use crate::txns::{debris, write_ids, write_sets};
 
 /// Hive's readers go by write ids, so a write must not sort under a directory that would hide
 /// it, nor an overwrite under one that it should hide. Locks rule this out for the handles.
@@ -25,18 +31,52 @@ pub(super) fn check_nothing_is_hidden(db: &Db, table: &Table, staged: &Staged) -
     Ok(())
 }
 
+/// Rows are deleted from the files that the edit read. Locks rule out a change to those for the handles.
+pub(super) fn check_deletions(db: &Db, table: &Table, staged: &Staged) -> Result<()> {
+    let mut by_partition = BTreeMap::<&str, (CommitNumber, BTreeSet<FileId>)>::new();
+    for (id, deletion) in &staged.deletions {
+        let read_at = staged.writes.get(id).and_then(|write| write.edit.as_ref()).map_or(0, |edit| edit.read_at);
+        by_partition.entry(&deletion.partition).or_insert((read_at, BTreeSet::new())).1.insert(deletion.file);
+    }
+    for (partition, (read_at, mut files)) in by_partition {
+        if PARTITION_FIGURES.get(db, (table.id, partition))?.is_some_and(|stored| stored.changed_at <= read_at) {
+            continue;
+        }
+        write_sets::check(db, table, &Selection::one(partition), read_at, Effect::Insert)?;
+        let mut present =
+            Vec::from_iter(segments::live_in(db, table.id, partition)?.into_iter().map(|live| live.files));
+        for (_, name, _) in staged.finished().filter(|(own, ..)| *own == partition) {
+            present.push(staged.files(db, partition, name)?);
+        }
+        for file in present.iter().flatten() {
+            files.remove(&file.id);
+        }
+        if !files.is_empty() {
+            let cause = format!("it deleted rows from a file that is no longer in {}", table.describe(partition));
+            return Err(conflict(table, partition, cause));
+        }
+    }
+    Ok(())
+}
+
 /// The table's schema with the written columns, if that is a change.
-pub(super) fn merged_schema(db: &Db, table: &Table, written: &TableSchema) -> Result<Option<TableSchema>> {
-    if written.columns.is_empty() {
+pub(super) fn merged_schema(db: &Db, table: &Table, written: &Written) -> Result<Option<TableSchema>> {
+    if written.version.is_none() && written.schema.columns.is_empty() {
         return Ok(None);
     }
     let old = schemas::latest(db, table.id)?;
-    let mut new = old.clone();
-    new.merge(written).map_err(|clash| clash.about(&table.name).with("table", table.name.to_string()))?;
+    altering::require_unaltered(db, table, written, &old)?;
+    if written.definition.is_none() && written.schema.columns.is_empty() {
+        return Ok(None);
+    }
+    let mut new = written.definition.as_ref().map_or(&old, |staged| &staged.schema).clone();
+    new.merge(&written.schema).map_err(|clash| clash.about(&table.name).with("table", table.name.to_string()))?;
     if new == old {
         return Ok(None);
     }
     new.columns.check_width(&old.columns)?;
+    new.lineage.grow(&new.columns);
+    new.rules = new.rules.checked(&new.columns)?;
     let partitioning = new.partitioning(table);
     if partitioning.keys() != old.partitioning(table).keys() {
         // Files that were added with no schema may have named partitions before the keys had types.
@@ -54,13 +94,30 @@ pub(super) fn merged_schema(db: &Db, table: &Table, written: &TableSchema) -> Re
     Ok(Some(new))
 }
 
+/// What one write does in one partition.
+#[derive(Default)]
+struct Step<'a> {
+    directory: Option<DirectoryName>,
+    deletions: Vec<&'a StagedDeletion>,
+}
+
+fn steps(staged: &Staged) -> BTreeMap<(&str, WriteId), Step<'_>> {
+    let mut steps = BTreeMap::<_, Step<'_>>::new();
+    for (partition, name, _) in staged.finished() {
+        steps.entry((partition, name.high)).or_default().directory = Some(name);
+    }
+    for (id, deletion) in &staged.deletions {
+        steps.entry((&deletion.partition, *id)).or_default().deletions.push(deletion);
+    }
+    steps
+}
+
 /// Gives the table's line in the history, if anything was written.
 pub(super) fn publish(
     db: &mut Db,
     table: &Table,
     commit: CommitNumber,
     staged: Staged,
-    new_schema: Option<TableSchema>,
     WriteSet { txn, write_ids, effects }: &mut WriteSet,
 ) -> Result<Option<Change>> {
     let mut unused = Debris::default();
@@ -68,9 +125,6 @@ pub(super) fn publish(
     write_ids.retain(|id| !unused.write_ids.contains(id));
     write_ids::settle(db, table.id, write_ids);
     debris::record(db, table.id, *txn, unused)?;
-    if let Some(schema) = new_schema {
-        schemas::save(db, table.id, commit, &schema);
-    }
     staged.add_effects(effects);
     for partition in effects.keys() {
         initiator::nominate_managed(db, table.id, partition, *txn, commit)?;
@@ -81,19 +135,28 @@ pub(super) fn publish(
     }
     let mut figures = managed::Update::begin(db, table, commit)?;
     let mut counts = RowCounts::default();
-    for (partition, name, _) in staged.finished() {
-        let mut deleted = 0;
-        if name.is_base() {
-            for replaced in segments::live_in(db, table.id, partition)? {
-                deleted = replaced.rows().saturating_add(deleted);
-                segments::retire(db, table.id, partition, replaced, commit)?;
+    for ((partition, id), Step { directory, deletions }) in steps(&staged) {
+        let mut own = RowCounts::default();
+        if let Some(name) = directory {
+            if name.is_base() {
+                own.deleted = figures.rows_in(db, partition)?;
+                for replaced in segments::live_in(db, table.id, partition)? {
+                    segments::retire(db, table.id, partition, replaced, commit)?;
+                }
             }
+            let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
+            segments::add(db, table.id, partition, &segment)?;
+            figures.written(db, partition, name, &segment.files)?;
+            own.inserted = segment.rows();
         }
-        let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
-        segments::add(db, table.id, partition, &segment)?;
-        figures.written(db, partition, name, &segment.files)?;
-        if !staged.counts_its_own_rows(name.high) {
-            counts = counts + RowCounts { inserted: segment.rows(), updated: 0, deleted };
+        let mut gone = 0;
+        for StagedDeletion { file, rows, .. } in deletions {
+            gone += deleted::delete(db, table.id, partition, *file, rows, commit)?;
+        }
+        figures.deleted(db, partition, gone)?;
+        if !staged.counts_its_own_rows(id) {
+            // A restore brings files back with the deletions that they had.
+            counts = counts + RowCounts { inserted: own.inserted.saturating_sub(gone), ..own };
         }
     }
     staged.remove(db);

@@ -1,6 +1,6 @@
 //! Where the files that a caller reports must be, for a host that can look before they count.
 
-use super::writes;
+use super::adding;
 use crate::compaction::merges;
 use crate::prelude::*;
 use crate::records::{DirectoryName, File, OPEN_TXNS, TABLES, TXN_TABLES, Table, TableSchema};
@@ -24,7 +24,7 @@ pub(crate) fn locate_files(db: &Db, args: LocateFiles) -> Result<Vec<ReportedFil
         Ok(())
     };
     for write in args.writes {
-        let (table, _) = writes::require_write(db, txn.id, &write)?;
+        let (table, _) = adding::require_write(db, txn.id, &write)?;
         let mut schema = resolve::schema(db, table.id, db.counters.commit, Some(&txn))?;
         schema.overlay(&TableSchema::new(write.schema.unwrap_or_default(), |_| false))?;
         let partitioning = schema.partitioning(&table);

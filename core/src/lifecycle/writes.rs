@@ -1,17 +1,16 @@
-//! The two steps of a write: lock and take a write id, then add the files.
+//! The first step of a write: lock, and take a write id.
 
 use std::collections::BTreeSet;
 
-use super::{locking, open, reads};
+use super::{abort, altering, locking, open, reads};
 use crate::db::vacuum;
 use crate::locks;
 use crate::prelude::*;
 use crate::records::{
-    Component, Debris, DirectoryName, Holder, LockRequest, STAGED_FILES, Selection, StagedWrite, TABLES, TXN_TABLES,
-    Table, TableName, TableSchema, Txn, WRITES, Written,
+    Component, Debris, DirectoryName, Holder, LockRequest, STAGED_FILES, Selection, StagedWrite, TXN_TABLES, Table,
+    TableName, Txn, WRITES,
 };
-use crate::segments::sent_figures::Spot;
-use crate::segments::{self, files, sent_figures, staging};
+use crate::segments::{self, staging};
 use crate::txns::touches::edit_written;
 use crate::txns::write_ids::Reach;
 use crate::txns::{self, debris, require_open, resolve, write_ids};
@@ -35,12 +34,18 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     if args.replace.is_some() && !args.overwrite {
         return Err(Error::invalid("only an overwrite replaces partitions"));
     }
+    let schema = resolve::schema(db, table.id, db.counters.commit, Some(&txn))?;
     // A write that must wait for its lock comes here again once it has it.
-    if args.overwrite && args.read.as_ref().is_some_and(|read| read.snapshot.is_none()) {
+    if args.read.as_ref().is_some_and(|read| read.snapshot.is_none())
+        && (args.overwrite || !altering::sees_version(db, &txn, &table, schema.lineage.version)?)
+    {
         reads::catch_up(db, &mut txn, &name, &table)?;
     }
+    if let Err(cause) = altering::require_version(db, &txn, &table, &schema, args.version) {
+        return Err(abort::if_conflict(db, &txn, cause)?);
+    }
 
-    let partitioning = resolve::schema(db, table.id, db.counters.commit, Some(&txn))?.partitioning(&table);
+    let partitioning = schema.partitioning(&table);
     let asked = args.partitions.unwrap_or_else(|| vec![Partition::from("")]);
     limits::check_count("partitions in one write", asked.len(), limits::ITEMS)?;
     let mut partitions = asked.iter().map(|partition| partitioning.resolve(partition)).collect::<Result<Vec<_>>>()?;
@@ -112,7 +117,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     Ok(WriteBegun { write_id: Some(id), ..begun })
 }
 
-fn lock_for_write(
+pub(super) fn lock_for_write(
     db: &mut Db,
     txn: &Txn,
     components: Vec<Component>,
@@ -154,115 +159,6 @@ fn holding_files(db: &Db, txn: TxnId, table: &Table, selection: &Selection) -> R
         }
     }
     Ok(partitions)
-}
-
-/// The table that these files are for, and what the transaction has written there.
-pub(super) fn require_write(db: &Db, txn_id: TxnId, added: &AddFiles) -> Result<(Table, Written)> {
-    let AddFiles { table_id, write_id, .. } = *added;
-    let written = TXN_TABLES.get(db, (txn_id, table_id))?.filter(|written| written.write_ids.contains(&write_id));
-    let written =
-        written.ok_or_else(|| Error::invalid(format!("{txn_id} has no write id {write_id} of {table_id}")))?;
-    let table = TABLES.expect(db, table_id)?;
-    table.require_managed()?;
-    limits::check_count("partitions in one write", added.files.len(), limits::ITEMS)?;
-    Ok((table, written))
-}
-
-pub(crate) fn add_files(db: &mut Db, args: AddFiles) -> Result<()> {
-    let AddFiles { txn_id, table_id, write_id, .. } = args;
-    let txn = txns::require_open(db, txn_id)?;
-    let (table, mut written) = require_write(db, txn_id, &args)?;
-
-    let mut columns = checked_columns(args.schema.unwrap_or_default(), &table)?;
-    let mut schema = resolve::schema(db, table_id, db.counters.commit, Some(&txn))?;
-    schema.overlay(&TableSchema::new(columns.clone(), |_| false))?;
-    let partitioning = schema.partitioning(&table);
-    partitioning.check_types()?;
-    if !schema.columns.is_empty() {
-        partitioning.check_fits(&schema.columns)?;
-    }
-
-    let mut all = Figures::empty();
-    for (partition, mut added) in args.files {
-        sent_figures::restore(db, &txn, Spot::Write { table: table_id, write_id, partition: &partition }, &mut added)?;
-        let partition = partitioning.resolve(&Partition::Name(partition))?;
-        let mut files = match STAGED_FILES.get(db, (txn_id, table_id, &partition, write_id))? {
-            Some(files) => convert_all(files),
-            None if written.allocated == Some(write_id) => Vec::new(),
-            None => {
-                return Err(Error::invalid(format!(
-                    "write id {write_id} has no directory in {}",
-                    table.describe(&partition)
-                )));
-            }
-        };
-        // A caller that lost the answer sends the same files again.
-        let identity = |file: &DataFile| (file.name.clone(), file.size, file.row_count);
-        let known: BTreeSet<_> = files.iter().map(identity).collect();
-        files.extend(added.into_iter().filter(|file| !known.contains(&identity(file))));
-        if files.len() > known.len() && written.write_ids.last() != Some(&write_id) {
-            require_unedited(db, txn_id, &table, write_id, &partition)?;
-        }
-        files::normalize(
-            &mut files,
-            &schema.columns,
-            &partitioning,
-            &partition,
-            DirectoryName::written(write_id, false),
-        )?;
-        files.iter().for_each(|file| all.add_file(file));
-        STAGED_FILES.put(db, (txn_id, table_id, &partition, write_id), &convert_all(files));
-    }
-    if txn.snapshot < db.counters.commit {
-        // The write fitted the latest schema, and its transaction must see all that it wrote.
-        let seen = resolve::schema(db, table_id, txn.snapshot, Some(&txn))?.columns;
-        for column in schema.columns.columns().filter(|column| seen.column(&column.name) != Some(column)) {
-            if columns.column(&column.name).is_none() && all.column(&column.name).null_count != all.row_count {
-                columns.set(column.clone())?;
-            }
-        }
-    }
-    let is_all_null = |column: &Column| {
-        all.row_count.is_some_and(|rows| rows > 0 && all.column(&column.name).null_count == Some(rows))
-    };
-    written
-        .schema
-        .merge(&TableSchema::new(columns, is_all_null))
-        .map_err(|clash| clash.as_kind(ErrorKind::InvalidArgument))?;
-    TXN_TABLES.put(db, (txn_id, table_id), &written);
-    let write = WRITES.get(db, (txn_id, table_id, write_id))?.unwrap_or_default();
-    WRITES.put(db, (txn_id, table_id, write_id), &StagedWrite { is_finished: true, ..write });
-    Ok(())
-}
-
-/// A later edit has put the rows that it saw in the partition's place, so files that come now would be dropped.
-fn require_unedited(db: &Db, txn: TxnId, table: &Table, write_id: WriteId, partition: &str) -> Result<()> {
-    for entry in WRITES.under(db, (txn, table.id)).from((txn, table.id, write_id + 1)).iter() {
-        let (_, StagedWrite { replaces, is_finished, edit }) = entry?;
-        if is_finished && edit.is_some() && replaces.is_some_and(|(replaced, _)| replaced.matches(partition)) {
-            return Err(Error::invalid(format!(
-                "files came to a directory of {} after {txn} had edited it; fill a directory before an edit, or ask for it after",
-                table.describe(partition)
-            )));
-        }
-    }
-    Ok(())
-}
-
-fn checked_columns(columns: Schema, table: &Table) -> Result<Schema> {
-    columns.check_types()?;
-    match table
-        .partition_keys
-        .iter()
-        .find_map(|key| columns.column(key).filter(|column| column.name != *key).zip(Some(key)))
-    {
-        Some((column, key)) => Err(Error::invalid(format!(
-            "column {} must be spelt as the partition key is, {}",
-            quoted(&column.name),
-            quoted(key)
-        ))),
-        None => Ok(columns),
-    }
 }
 
 pub(crate) fn allocate_write_id(db: &mut Db, args: AllocateWriteId) -> Result<WriteId> {

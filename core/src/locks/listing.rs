@@ -43,7 +43,7 @@ pub(crate) fn show_locks(db: &Db, args: ShowLocks) -> Result<Vec<LockInfo>> {
                 Target::Database(database) => (Some(database), None, "", None),
                 Target::Partition(table, partition) => (Some(&table.database), Some(table), partition.as_str(), None),
                 Target::Mutex(key) if args.mutexes => (None, None, "", Some(key)),
-                Target::Mutex(_) => continue,
+                Target::Mutex(_) | Target::Keys(_) => continue,
             };
             if (database.is_none() || database.as_ref() == its_database)
                 && (table.is_none() || table.as_ref() == its_table)

@@ -13,7 +13,7 @@ use self::heartbeats::Owner;
 use crate::catalog::lookup;
 use crate::prelude::*;
 use crate::records::{
-    Component, DEADLOCKED, Holder, LOCKS, LockRequest, Object, Selection, TXN_LOCKS, TableName, Target,
+    Component, DEADLOCKED, Holder, LOCK_QUEUE, LOCKS, LockRequest, Object, Selection, TXN_LOCKS, TableName, Target,
 };
 use crate::txns::outcomes;
 
@@ -41,7 +41,10 @@ impl LockRequest {
 
     /// How many rows it has in `show_locks`.
     fn listed_components(&self) -> u64 {
-        self.components.iter().filter(|component| !matches!(component.target, Target::Mutex(_))).count() as u64
+        self.components
+            .iter()
+            .filter(|component| !matches!(component.target, Target::Mutex(_) | Target::Keys(_)))
+            .count() as u64
     }
 }
 
@@ -58,6 +61,12 @@ impl Component {
             Selection::All | Selection::Segments(_) => vec![component("")],
         }
     }
+}
+
+/// The transaction, if any, of the first request that is just such a component. None if there is no such request.
+pub(crate) fn first_in_line(db: &Db, component: &Component) -> Result<Option<Option<TxnId>>> {
+    let Some((scope, code)) = scopes::entries(std::slice::from_ref(component)).pop_last() else { return Ok(None) };
+    Ok(LOCK_QUEUE.under(db, (&*scope, code)).first()?.map(|(_, txn)| txn))
 }
 
 pub(crate) fn require(db: &Db, id: LockId) -> Result<LockRequest> {
@@ -83,7 +92,7 @@ pub(crate) fn requests_of(db: &Db, txn: TxnId) -> impl Iterator<Item = Result<Lo
 pub(crate) fn object(db: &Db, target: &Target) -> Result<Object> {
     match target {
         Target::Database(database) => Ok(Object::Database(database.clone())),
-        Target::Partition(table, _) => lookup::object(db, table),
+        Target::Partition(table, _) | Target::Keys(table) => lookup::object(db, table),
         Target::Mutex(_) => Ok(Object::Store),
     }
 }

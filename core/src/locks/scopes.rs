@@ -51,6 +51,8 @@ pub(super) fn table_scopes(table: &TableName) -> [String; 2] {
 fn levels(target: &Target) -> Vec<[String; 2]> {
     match target {
         Target::Mutex(key) => vec![[format!("/{key}"), String::new()]],
+        // No name holds a NUL.
+        Target::Keys(table) => vec![[format!("{table}\0"), String::new()]],
         Target::Database(database) => vec![database_scopes(database)],
         Target::Partition(table, partition) => {
             let mut levels = vec![database_scopes(&table.database), table_scopes(table)];

@@ -70,7 +70,7 @@ operations! {
     write allocate_write_id(args: AllocateWriteId) -> WriteId = lifecycle::writes::allocate_write_id,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The write ids of a table that a transaction sees, or with none that a new one would.
-    read get_valid_write_ids(args: TableInTxn) -> WriteIdList = txns::write_ids::get_valid_write_ids,
+    read get_valid_write_ids(args: TableInTxn) -> WriteIdList = segments::listing::get_valid_write_ids,
         needs table(Read, &args.table, args.txn_id);
     /// Ends the transactions and stand-alone locks that timed out, or whose process died.
     write perform_time_outs() -> () = lifecycle::timeouts::perform_time_outs,
@@ -268,10 +268,13 @@ operations! {
     write begin_write(args: BeginWrite) -> WriteBegun = lifecycle::writes::begin_write,
         needs table(Modify, &args.table, args.txn_id) and tables(Read, &args.tables);
     /// Records the files, already synced, that a write put in its directories.
-    write add_files(args: AddFiles) -> () = lifecycle::writes::add_files,
+    write add_files(args: AddFiles) -> () = lifecycle::adding::add_files,
         needs may_commit(args.txn_id);
     /// Adds files and commits, in one step.
     write commit(args: CommitWrites) -> Commit = lifecycle::commit::commit,
+        needs may_commit(args.txn_id);
+    /// Asks for the turn to commit a transaction's new primary keys, for a host that then looks for them in the files.
+    write lock_keys(args: LockKeys) -> KeysToCheck = lifecycle::keys::lock_keys,
         needs may_commit(args.txn_id);
     /// Where the files that a transaction reports must be, for a host that can look. Nothing if it has ended.
     read locate_files(args: LocateFiles) -> Vec<ReportedFiles> = lifecycle::reported::locate_files,
@@ -279,11 +282,11 @@ operations! {
     /// Keeps figures for a request of this transaction that would be too large with them. They have no effect until it comes.
     write send_figures(args: SendFigures) -> () = segments::sent_figures::send_figures,
         needs may_commit(args.txn_id) and tables(Modify, &args.table.clone().map(|table| vec![table]));
-    /// The data files that a transaction sees, or with none the latest.
-    read list_files(args: ListFiles) -> FileListing = segments::view::list_files,
+    /// The data files that a transaction sees, or with none the latest. Fails unless they alone are the table.
+    read list_files(args: ListFiles) -> FileListing = segments::listing::list_files,
         needs table(Read, &args.table, args.txn_id);
     /// The names of the partitions that hold files, in order.
-    read partitions(args: TableInTxn) -> Vec<String> = segments::view::partitions,
+    read partitions(args: TableInTxn) -> Vec<String> = segments::listing::partitions,
         needs table(Read, &args.table, args.txn_id);
     /// Aggregates with their types, or the files that must be read to get them.
     read plan_aggregate(args: Aggregate) -> AggregatePlan = statistics::readers::plan_aggregate,
@@ -291,6 +294,9 @@ operations! {
     /// Records the figures and sketches that were taken from a snapshot's files.
     write record_analysis(args: RecordAnalysis) -> () = statistics::managed::analysis::record_analysis,
         needs table(Modify, &args.table, Some(args.txn_id));
+    /// The partitions whose figures are not exact, because rows were deleted from their files.
+    read find_stale_statistics() -> Vec<StalePartition> = statistics::managed::analysis::find_stale_statistics,
+        needs store(Admin);
     /// The compactions that are worth running: by Hive's thresholds, or of one type on one table.
     read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions,
         needs table_or_admin(Read, &args.table);

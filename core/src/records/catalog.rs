@@ -8,7 +8,7 @@ use super::TableName;
 use crate::error::{Error, Result};
 use crate::ids::{CommitNumber, TableId};
 use crate::location::Location;
-use crate::values::Schema;
+use crate::values::{Lineage, Rules, Schema};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Table {
@@ -28,7 +28,13 @@ pub(crate) struct Table {
     /// For a name that was never created: that no transaction has written to it.
     #[serde(default)]
     pub is_only_named: bool,
+    /// What a release must know in order to use it.
+    #[serde(default)]
+    pub features: BTreeSet<String>,
 }
+
+/// Those that this release knows.
+const FEATURES: [&str; 4] = ["merge_on_read", "not_null", "primary_key", "schema_versions"];
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
@@ -55,6 +61,11 @@ pub(crate) struct TableSchema {
     pub columns: Schema,
     /// The columns that have held only NULLs, which fixes no type.
     pub tentative: BTreeSet<String>,
+    /// Empty in a foreign table.
+    #[serde(default)]
+    pub lineage: Lineage,
+    #[serde(default)]
+    pub rules: Rules,
 }
 
 /// Some partitions of a table, in canonical text.
@@ -73,11 +84,25 @@ impl Table {
 
     pub fn require_managed(&self) -> Result<()> {
         if self.is_managed() {
-            return Ok(());
+            return self.require_known_features();
         }
         let message =
             format!("{} is a foreign table: its files are kept by its own engine, not by txnstore", self.name);
         Err(Error::invalid(message).with("table", self.name.to_string()))
+    }
+
+    /// It keeps those of its earlier schemas, which can still be read.
+    pub fn note_features(&mut self, TableSchema { lineage, rules, .. }: &TableSchema) {
+        let used =
+            [rules.merge_on_read, !rules.not_null.is_empty(), !rules.primary_key.is_empty(), lineage.version > 0];
+        self.features
+            .extend(FEATURES.iter().zip(used).filter(|(_, is_used)| *is_used).map(|(name, _)| (*name).to_owned()));
+    }
+
+    pub fn require_known_features(&self) -> Result<()> {
+        let Some(unknown) = self.features.iter().find(|name| !FEATURES.contains(&name.as_str())) else { return Ok(()) };
+        let message = format!("{} uses the feature {unknown}, which this release lacks; upgrade txnstore", self.name);
+        Err(Error::invalid(message).with("table", self.name.to_string()).with("feature", unknown))
     }
 
     /// How messages name a partition of this table, or with "" the table.
@@ -103,7 +128,9 @@ impl Table {
     }
 
     pub fn has_its_files_cleaned(&self) -> bool {
-        if self.is_dropped {
+        if self.require_known_features().is_err() {
+            false
+        } else if self.is_dropped {
             self.deletes_files_when_dropped()
         } else {
             self.is_managed() && !self.has_flag("no_cleanup")

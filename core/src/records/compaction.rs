@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::DirectoryName;
 use crate::ids::{CommitNumber, CompactionId, TableId, TxnId};
-use crate::values::{CompactionState, CompactionType};
+use crate::values::{CompactionState, CompactionType, SchemaVersion};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -45,6 +45,9 @@ pub(crate) struct PlannedMerge {
     pub partition: String,
     pub inputs: Vec<DirectoryName>,
     pub output: DirectoryName,
+    /// That of the schema which the output is written in.
+    #[serde(default)]
+    pub version: SchemaVersion,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -35,6 +35,8 @@ pub(crate) enum Target {
     /// With "", the whole table.
     Partition(TableName, String),
     Mutex(String),
+    /// The turn to commit new primary keys.
+    Keys(TableName),
 }
 
 /// How log lines name a request.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DirectoryName, Selection};
-use crate::ids::CommitNumber;
-use crate::values::{EditOperation, Figures, FiguresByColumn};
+use crate::ids::{CommitNumber, FileId};
+use crate::values::{Checksum, EditOperation, Figures, FiguresByColumn, RowSet, SchemaVersion};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Segment {
@@ -27,6 +27,41 @@ pub(crate) struct File {
     #[serde(with = "super::figures::by_column")]
     pub columns: FiguresByColumn,
     pub all_columns: bool,
+    #[serde(default)]
+    pub id: FileId,
+    /// That of the schema whose names it has.
+    #[serde(default)]
+    pub version: SchemaVersion,
+    /// None if another writer made it.
+    #[serde(default)]
+    pub checksum: Option<Checksum>,
+}
+
+/// A file that has lost rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Thinned {
+    pub count: u64,
+    /// When it lost the first.
+    pub since_ms: u64,
+    /// The commit after which no segment has it.
+    pub removed_at: Option<CommitNumber>,
+    pub settled: Option<Settled>,
+}
+
+/// The figures of what was left in a file when it had lost so many rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Settled {
+    pub count: u64,
+    #[serde(with = "super::figures::by_column")]
+    pub columns: FiguresByColumn,
+}
+
+/// Rows that an open transaction has deleted from one file.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StagedDeletion {
+    pub partition: String,
+    pub file: FileId,
+    pub rows: RowSet,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -71,11 +106,6 @@ impl Segment {
     /// Whether it belongs in [`EMPTY_BASES`]. A table with no partitions keeps its base, whose name holds no value.
     pub fn is_empty_base(&self, partition: &str) -> bool {
         self.files.is_empty() && self.name.is_base() && !partition.is_empty()
-    }
-
-    pub fn without_figures(mut self) -> Self {
-        self.files.iter_mut().for_each(|file| (file.columns, file.all_columns) = Default::default());
-        self
     }
 }
 

@@ -8,8 +8,8 @@ use std::marker::PhantomData;
 use serde_json::Value as Json;
 
 use super::*;
-use crate::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
-use crate::values::{CompactionState, Value};
+use crate::ids::{CommitNumber, CompactionId, FileId, LockId, OpenerId, TableId, TxnId, WriteId};
+use crate::values::{CompactionState, RowSet, Value};
 
 /// A kind of record, whatever its types.
 #[derive(Clone, Copy)]
@@ -84,6 +84,7 @@ shelves! {
     0x1b STAGED_REPORTS: (TxnId, TableId, String) => Report;
     0x1c STAGED_CUSTOM: (TxnId, TableId) => CustomUpdate;
     0x1d SENT_FIGURES: (TxnId, String) => Sent;
+    0x1e STAGED_DELETIONS: (TxnId, TableId, WriteId) => Vec<StagedDeletion>;
 
     // What each table has had written, and its figures
     /// The head of each table's chain of changes.
@@ -170,6 +171,12 @@ shelves! {
     /// For each table that has something to clean: a commit no later than the first that left any of it.
     0x63 CLEANING_BY_TABLE: TableId => CommitNumber;
     0x64 CLEANING_BY_COMMIT: (CommitNumber, TableId) => ();
+    /// The files that have lost rows, by partition.
+    0x65 THINNED: (TableId, String, FileId) => Thinned, Many;
+    /// All the rows that each has lost, in chunks.
+    0x66 DELETED_ROWS: (TableId, FileId, u64) => RowSet, Many;
+    /// The rows that each commit deleted, while a snapshot can be older.
+    0x67 DELETIONS: (TableId, CommitNumber, FileId) => RowSet, Many;
 
     // Custom statistics and sketches
     0x68 CUSTOM: (TableId, String) => CustomStatistic, Many;

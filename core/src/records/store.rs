@@ -53,6 +53,8 @@ pub(crate) struct Counters {
     pub is_moved: bool,
     #[serde(default)]
     pub side: Option<Side>,
+    #[serde(default)]
+    pub file: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

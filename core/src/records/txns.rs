@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::TableSchema;
 use crate::error::ErrorKind;
 use crate::ids::{CommitNumber, CompactionId, LockId, OpenerId, TableId, TxnId, WriteId};
+use crate::values::SchemaVersion;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Txn {
@@ -60,6 +61,34 @@ pub(crate) struct Written {
     /// Whether it has staged a foreign table's figures, or custom statistics. Most have not, and need no look.
     pub has_reports: bool,
     pub has_custom: bool,
+    /// The committed version of the schema that its files were written in.
+    #[serde(default)]
+    pub version: Option<SchemaVersion>,
+    /// If it has altered the table. `schema` then has only what it has added since.
+    #[serde(default)]
+    pub definition: Option<StagedDefinition>,
+    #[serde(default)]
+    pub keys: KeyCheck,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct StagedDefinition {
+    pub schema: TableSchema,
+    /// None removes one.
+    pub properties: BTreeMap<String, Option<String>>,
+    /// The commit whose schema it was made from.
+    pub since: CommitNumber,
+}
+
+/// Whether the keys that a transaction has written were looked for in their table.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum KeyCheck {
+    /// It has written none.
+    #[default]
+    Needless,
+    /// They differ from one another, and from those of this commit.
+    MadeAt(CommitNumber),
+    Due,
 }
 
 impl Written {

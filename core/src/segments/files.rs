@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::allowance::DirectorySize;
 use crate::limits::{self, LARGEST_COUNT};
 use crate::prelude::*;
-use crate::records::DirectoryName;
+use crate::records::{Cursor, DirectoryName, File, LIVE, RETIRED, STAGED_FILES, TableSchema};
 
 /// Also gives each file the figures of the partition keys, which are in its path and not in it.
 pub(crate) fn normalize(
@@ -28,6 +28,50 @@ pub(crate) fn normalize(
         }
     }
     Ok(())
+}
+
+/// The records of files that are normalized. Each that is new gets its id, and the schema's version.
+pub(crate) fn stored(db: &mut Db, files: Vec<DataFile>, schema: &TableSchema) -> Vec<File> {
+    let keys = schema.lineage.figure_keys();
+    let store = |mut file: DataFile| {
+        file.state.version.get_or_insert(schema.lineage.version);
+        File { columns: keys.stored(std::mem::take(&mut file.columns)), ..file.into() }
+    };
+    let mut files = Vec::from_iter(files.into_iter().map(store));
+    number(db, &mut files);
+    files
+}
+
+fn number(db: &mut Db, files: &mut [File]) {
+    for file in files.iter_mut().filter(|file| file.id == 0) {
+        db.counters.file += 1;
+        file.id = db.counters.file;
+    }
+}
+
+/// For the upgrade, as the next two are: format 1 gave files no ids.
+pub(crate) fn number_live(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    LIVE.walk(db, cursor, |db, (table, partition, id), mut segment| {
+        number(db, &mut segment.files);
+        LIVE.put(db, (table, &partition, id), &segment);
+        Ok(())
+    })
+}
+
+pub(crate) fn number_retired(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    RETIRED.walk(db, cursor, |db, (table, commit, partition, id), mut retired| {
+        number(db, &mut retired.segment.files);
+        RETIRED.put(db, (table, commit, &partition, id), &retired);
+        Ok(())
+    })
+}
+
+pub(crate) fn number_staged(db: &mut Db, cursor: Cursor) -> Result<Option<Cursor>> {
+    STAGED_FILES.walk(db, cursor, |db, (txn, table, partition, id), mut files| {
+        number(db, &mut files);
+        STAGED_FILES.put(db, (txn, table, &partition, id), &files);
+        Ok(())
+    })
 }
 
 /// No name may lead out of the directory.

@@ -1,8 +1,10 @@
 //! The data of managed tables. A segment is one committed directory of a partition, and is
 //! visible at snapshot S if it was added at or before S and removed after it.
 
+pub(crate) mod deleted;
 pub(crate) mod directories;
 pub(crate) mod files;
+pub(crate) mod listing;
 pub(crate) mod sent_figures;
 pub(crate) mod staging;
 pub(crate) mod view;
@@ -54,6 +56,7 @@ pub(crate) fn live_in(db: &Db, table: TableId, partition: &str) -> Result<Vec<Se
 
 pub(crate) fn add(db: &mut Db, table: TableId, partition: &str, segment: &Segment) -> Result<()> {
     LIVE.put(db, (table, partition, segment.name.high), segment);
+    deleted::set_removal(db, table, partition, segment, None)?;
     index_if_empty(db, table, partition, segment)
 }
 
@@ -77,6 +80,7 @@ pub(crate) fn retire(
     if segment.is_empty_base(partition) {
         EMPTY_BASES.remove(db, (table, segment.added, partition));
     }
+    deleted::set_removal(db, table, partition, &segment, Some(commit))?;
     RETIRED.put(db, (table, commit, partition, segment.name.high), &Retired { time_ms: db.now, segment });
     cleaning::clean_after(db, table, commit)
 }

@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 
 use crate::prelude::*;
 use crate::records::{
-    Debris, DirectoryName, Effect, File, RowCounts, STAGED_FILES, Selection, StagedEdit, StagedWrite, WRITES,
+    Debris, DirectoryName, Effect, File, RowCounts, STAGED_DELETIONS, STAGED_FILES, Selection, StagedDeletion,
+    StagedEdit, StagedWrite, WRITES,
 };
 
 impl EditOperation {
@@ -17,6 +18,7 @@ impl EditOperation {
             Self::Restore => "restore",
             Self::Update => "update",
             Self::Merge => "merge",
+            Self::Alter => "alter",
         }
     }
 }
@@ -29,11 +31,13 @@ pub(crate) struct Staged {
     pub writes: BTreeMap<WriteId, StagedWrite>,
     /// By partition, then write id.
     directories: Vec<(String, WriteId, Contents)>,
+    /// Those of finished writes, by write id.
+    pub deletions: Vec<(WriteId, StagedDeletion)>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Contents {
-    has_files: bool,
+    files: u64,
     rows: u64,
 }
 
@@ -43,9 +47,14 @@ pub(crate) fn load(db: &Db, txn: TxnId, table: TableId) -> Result<Staged> {
     for entry in STAGED_FILES.under(db, (txn, table)).iter() {
         let ((.., partition, id), files) = entry?;
         let rows = files.iter().filter_map(|file| file.row_count).fold(0, u64::saturating_add);
-        directories.push((partition, id, Contents { has_files: !files.is_empty(), rows }));
+        directories.push((partition, id, Contents { files: files.len() as u64, rows }));
     }
-    Ok(Staged { txn, table, writes, directories })
+    let mut deletions = Vec::new();
+    for entry in STAGED_DELETIONS.under(db, (txn, table)).iter() {
+        let ((.., id), of_write) = entry?;
+        deletions.extend(of_write.into_iter().map(|deletion| (id, deletion)));
+    }
+    Ok(Staged { txn, table, writes, directories, deletions })
 }
 
 /// The name of the directories of one of a transaction's write ids.
@@ -65,6 +74,7 @@ pub(crate) fn discard(db: &mut Db, txn: TxnId, table: TableId, id: WriteId) -> R
     let mut staged = load(db, txn, table)?;
     staged.writes.retain(|other, _| *other == id);
     staged.directories.retain(|(_, other, _)| *other == id);
+    staged.deletions.retain(|(other, _)| *other == id);
     staged.remove(db);
     let mut debris = Debris::default();
     staged.abandon_all(&mut debris);
@@ -81,6 +91,7 @@ impl Staged {
         let Self { txn, table, .. } = *self;
         self.writes.keys().for_each(|id| WRITES.remove(db, (txn, table, *id)));
         self.directories.iter().for_each(|(partition, id, _)| STAGED_FILES.remove(db, (txn, table, partition, *id)));
+        self.deletions.iter().for_each(|(id, _)| STAGED_DELETIONS.remove(db, (txn, table, *id)));
     }
 
     fn name(&self, id: WriteId) -> DirectoryName {
@@ -149,7 +160,9 @@ impl Staged {
                 }
                 (None, None) => "append",
             };
-            if directories.is_empty() { &mut idle } else { &mut effective }.insert(operation);
+            let is_idle =
+                directories.is_empty() && operation != "alter" && self.deletions.iter().all(|(other, _)| other != id);
+            if is_idle { &mut idle } else { &mut effective }.insert(operation);
         }
         (Vec::from_iter(if effective.is_empty() { idle } else { effective }).join("+"), rows)
     }
@@ -158,7 +171,17 @@ impl Staged {
     pub fn finished(&self) -> impl Iterator<Item = (&str, DirectoryName, Contents)> {
         let finished = self.directories.iter().filter(|(_, id, _)| self.is_finished(*id));
         let named = finished.map(|(partition, id, contents)| (partition.as_str(), self.name(*id), *contents));
-        named.filter(|(_, name, contents)| name.is_base() || contents.has_files)
+        named.filter(|(_, name, contents)| name.is_base() || contents.files > 0)
+    }
+
+    pub fn file_count(&self) -> u64 {
+        self.finished().map(|(.., contents)| contents.files).sum()
+    }
+
+    /// Those that gain a segment or lose rows. One may come several times.
+    pub fn partitions(&self) -> impl Iterator<Item = &str> {
+        let thinned = self.deletions.iter().map(|(_, deletion)| &*deletion.partition);
+        self.finished().map(|(partition, ..)| partition).chain(thinned)
     }
 
     pub fn add_effects(&self, effects: &mut BTreeMap<String, Effect>) {
@@ -166,6 +189,7 @@ impl Staged {
             let effect = effects.entry(partition.to_owned()).or_insert(Effect::Insert);
             *effect = if name.is_base() { Effect::Change } else { *effect };
         }
+        effects.extend(self.deletions.iter().map(|(_, deletion)| (deletion.partition.clone(), Effect::Change)));
     }
 
     pub fn abandon_all(&self, debris: &mut Debris) {
@@ -176,7 +200,7 @@ impl Staged {
     pub fn abandon_unused(&self, debris: &mut Debris) {
         let mut unused: BTreeSet<_> = self.writes.keys().copied().filter(|id| !self.is_finished(*id)).collect();
         let in_partitions = self.directories.iter().filter(|(partition, ..)| !partition.is_empty());
-        unused.extend(in_partitions.filter(|(.., contents)| !contents.has_files).map(|(_, id, _)| *id));
+        unused.extend(in_partitions.filter(|(.., contents)| contents.files == 0).map(|(_, id, _)| *id));
         for (_, name, _) in self.finished() {
             unused.remove(&name.high);
         }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::deleted::{self, ThinnedFiles};
 use super::staging::{self, Staged};
 use crate::catalog::schemas;
 use crate::prelude::*;
-use crate::records::{Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
+use crate::records::{File, Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
 use crate::txns::{self, pins, resolve};
 
 pub(crate) struct TableView<'a> {
@@ -16,6 +17,24 @@ pub(crate) struct TableView<'a> {
     pub txn: Option<Txn>,
     pub snapshot: CommitNumber,
     own: Option<Staged>,
+}
+
+/// A segment as a reader sees it.
+pub(crate) struct Seen {
+    pub directory: Directory,
+    pub write_id: WriteId,
+    /// None for one of the reader's own.
+    pub added: Option<CommitNumber>,
+}
+
+/// Which figures of each file a reader wants.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    None,
+    All,
+    Of(&'a [String]),
+    /// Those of all the rows that it holds, even if some are deleted.
+    AsWritten,
 }
 
 impl<'a> TableView<'a> {
@@ -34,7 +53,8 @@ impl<'a> TableView<'a> {
         })
     }
 
-    fn of(db: &'a Db<'a>, name: TableName, table: Table, txn: Option<Txn>) -> Result<Self> {
+    pub fn of(db: &'a Db<'a>, name: TableName, table: Table, txn: Option<Txn>) -> Result<Self> {
+        table.require_known_features()?;
         let own = txn.as_ref().map(|txn| staging::load(db, txn.id, table.id)).transpose()?;
         let snapshot = txn.as_ref().map_or(db.counters.commit, |txn| txn.snapshot);
         Ok(Self { db, name, table, txn, snapshot, own: own.filter(|own| !own.writes.is_empty()) })
@@ -48,6 +68,11 @@ impl<'a> TableView<'a> {
         self.own.is_some()
     }
 
+    /// Leaves out the writes of its transaction.
+    pub fn committed(self) -> Self {
+        Self { txn: None, own: None, ..self }
+    }
+
     fn is_overwritten(&self, partition: &str) -> bool {
         self.own.iter().flat_map(Staged::overwrites).any(|(replaced, _)| replaced.matches(partition))
     }
@@ -59,7 +84,7 @@ impl<'a> TableView<'a> {
         selection: &Selection,
         mut unchanged: impl FnMut(String, PartitionFigures),
     ) -> Result<BTreeSet<String>> {
-        let written = self.own.iter().flat_map(Staged::finished).map(|(partition, ..)| partition);
+        let written = self.own.iter().flat_map(Staged::partitions);
         let mut changed: BTreeSet<_> =
             written.filter(|partition| selection.matches(partition)).map(str::to_owned).collect();
         for entry in super::partitions(self.db, self.table.id, selection) {
@@ -73,35 +98,21 @@ impl<'a> TableView<'a> {
         Ok(changed)
     }
 
-    /// The visible segments of each selected partition, in the order of writing.
-    pub fn segments(&self, selection: &Selection, keep_figures: bool) -> Result<BTreeMap<String, Vec<Segment>>> {
-        self.trimmed_segments(selection, |_, segment| if keep_figures { segment } else { segment.without_figures() })
-    }
-
-    /// Each is trimmed as soon as it is read, with its partition's name.
-    fn trimmed_segments(
+    /// The visible segments of the selected partitions, one at a time and in no order. `schema` is the reader's.
+    pub fn for_each_segment(
         &self,
+        schema: &TableSchema,
         selection: &Selection,
-        trim: impl Fn(&str, Segment) -> Segment,
-    ) -> Result<BTreeMap<String, Vec<Segment>>> {
-        let mut visible = BTreeMap::<String, Vec<Segment>>::new();
-        self.for_each_segment(selection, |partition, segment| {
-            let segment = trim(&partition, segment);
-            visible.entry(partition).or_default().push(segment);
-        })?;
-        visible.values_mut().for_each(|segments| segments.sort_by_key(|segment| segment.name.high));
-        Ok(visible)
-    }
-
-    /// The visible segments of the selected partitions, one at a time and in no order.
-    pub fn for_each_segment(&self, selection: &Selection, mut visit: impl FnMut(String, Segment)) -> Result<()> {
-        let id = self.table.id;
+        wanted: Wanted<'_>,
+        mut visit: impl FnMut(Seen),
+    ) -> Result<()> {
+        let (id, mut files) = (self.table.id, Files::new(self, schema, wanted)?);
         let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0)).iter();
         let retired = retired.map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)));
         for entry in super::live(self.db, id, selection).chain(retired) {
             let (partition, segment) = entry?;
             if segment.added <= self.snapshot && selection.matches(&partition) && !self.is_overwritten(&partition) {
-                visit(partition, segment);
+                visit(Seen { added: Some(segment.added), ..files.seen(partition, segment)? });
             }
         }
         let Some(own) = &self.own else { return Ok(()) };
@@ -110,11 +121,82 @@ impl<'a> TableView<'a> {
         for (partition, name, _) in written.into_iter().rev() {
             if selection.matches(partition) && replaced != Some(partition) {
                 replaced = name.is_base().then_some(partition);
-                let files = own.files(self.db, partition, name)?;
-                visit(partition.to_owned(), Segment { name, added: self.snapshot, files });
+                let segment = Segment { name, added: self.snapshot, files: own.files(self.db, partition, name)? };
+                visit(files.seen(partition.to_owned(), segment)?);
             }
         }
         Ok(())
+    }
+}
+
+/// Turns stored files into what the reader sees: without their deleted rows, and with figures under its names.
+struct Files<'a> {
+    db: &'a Db<'a>,
+    table: TableId,
+    keys: FigureKeys,
+    wanted: Wanted<'a>,
+    /// What was deleted after the snapshot, and what the reader's transaction has deleted.
+    later: BTreeMap<FileId, RowSet>,
+    own: BTreeMap<FileId, RowSet>,
+    /// Those of the last partition. None if the table has none at all.
+    thinned: Option<(Option<String>, ThinnedFiles)>,
+}
+
+impl<'a> Files<'a> {
+    fn new(view: &TableView<'a>, schema: &TableSchema, wanted: Wanted<'a>) -> Result<Self> {
+        let (db, table) = (view.db, view.table.id);
+        let (mut own, is_any) = (BTreeMap::<_, RowSet>::new(), deleted::is_any(db, table)?);
+        for (_, deletion) in view.own.iter().flat_map(|own| &own.deletions) {
+            own.entry(deletion.file).or_default().add(&deletion.rows);
+        }
+        let later = if is_any { deleted::since(db, table, view.snapshot)? } else { BTreeMap::new() };
+        Ok(Self {
+            db,
+            table,
+            keys: schema.lineage.figure_keys(),
+            wanted,
+            later,
+            own,
+            thinned: is_any.then(Default::default),
+        })
+    }
+
+    fn seen(&mut self, partition: String, segment: Segment) -> Result<Seen> {
+        if let Some((loaded, thinned)) = self.thinned.as_mut().filter(|(loaded, _)| loaded.as_ref() != Some(&partition))
+        {
+            (*loaded, *thinned) = (Some(partition.clone()), deleted::thinned(self.db, self.table, &partition)?);
+        }
+        let files = segment.files.into_iter().map(|file| self.file(file)).collect::<Result<_>>()?;
+        let directory = Directory { path: segment.name.path(&partition), partition, files };
+        Ok(Seen { directory, write_id: segment.name.high, added: None })
+    }
+
+    fn file(&self, mut file: File) -> Result<DataFile> {
+        let record = self.thinned.as_ref().and_then(|(_, thinned)| thinned.get(&file.id));
+        let mut rows = if record.is_some() { deleted::rows(self.db, self.table, file.id)? } else { RowSet::default() };
+        self.later.get(&file.id).into_iter().for_each(|later| rows.remove(later));
+        self.own.get(&file.id).into_iter().for_each(|own| rows.add(own));
+
+        let is_thinned = !rows.is_empty() && !matches!(self.wanted, Wanted::AsWritten);
+        if matches!(self.wanted, Wanted::None) {
+            file.columns.clear();
+        }
+        if is_thinned {
+            file = file.without_rows(rows.len(), record);
+        }
+        let mut file = DataFile::from(file);
+        file.columns = self.keys.named(file.columns);
+        match self.wanted {
+            Wanted::None => (file.columns, file.all_columns) = Default::default(),
+            Wanted::Of(names) => {
+                let kept = names.iter().map(|name| (name.clone(), file.column(name).into_owned())).collect();
+                (file.columns, file.all_columns) = (kept, false);
+            }
+            Wanted::All | Wanted::AsWritten => {}
+        }
+        file.state.has_loose_bounds = is_thinned && !record.is_some_and(|record| record.is_settled_at(rows.len()));
+        file.state.deleted = rows;
+        Ok(file)
     }
 }
 
@@ -125,53 +207,4 @@ pub(crate) fn require_reachable(db: &Db, name: &TableName, table: TableId, at: C
     }
     let message = format!("the table {name} cannot be read at commit {at}, or did not exist yet");
     Err(Error::no_table(name, message))
-}
-
-pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
-    let mut view = TableView::new(db, &args.table, args.txn_id)?;
-    view.table.require_managed()?;
-    if let Some(at) = args.at {
-        require_reachable(db, &view.name, view.table.id, at)?;
-        view.snapshot = at;
-    }
-    let schema = view.schema()?;
-    let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
-    let mut directories = Vec::new();
-    let visible = match args.share.filter(|_| args.figures) {
-        Some(share) => view.trimmed_segments(&selection, |partition, segment| only_share(partition, segment, share))?,
-        None => view.segments(&selection, args.figures)?,
-    };
-    for (partition, segments) in visible {
-        let holding_files = segments.into_iter().filter(|segment| !segment.files.is_empty());
-        directories.extend(holding_files.map(|segment| segment.into_directory(partition.clone())));
-    }
-    Ok(FileListing { table: view.table.info(db, &view.name, schema), directories })
-}
-
-/// Which share a file is in depends on nothing but the file, so that the shares of one snapshot make the whole.
-fn only_share(partition: &str, mut segment: Segment, (share, shares): (u64, u64)) -> Segment {
-    let first = twox_hash::XxHash64::oneshot(segment.name.high, partition.as_bytes());
-    for (place, file) in (0..).zip(&mut segment.files) {
-        if first.wrapping_add(place).checked_rem(shares) != Some(share) {
-            (file.columns, file.all_columns) = Default::default();
-        }
-    }
-    segment
-}
-
-pub(crate) fn partitions(db: &Db, args: TableInTxn) -> Result<Vec<String>> {
-    let view = TableView::new(db, &args.table, args.txn_id)?;
-    let mut names = BTreeSet::new();
-    let changed = view.split_partitions(&Selection::All, |name, stored| {
-        if stored.figures.file_count > 0 {
-            names.insert(name);
-        }
-    })?;
-    for (name, segments) in view.segments(&Selection::Names(changed), false)? {
-        if segments.iter().any(|segment| !segment.files.is_empty()) {
-            names.insert(name);
-        }
-    }
-    names.remove("");
-    Ok(names.into_iter().collect())
 }

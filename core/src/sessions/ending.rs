@@ -2,7 +2,7 @@
 
 use super::session::State;
 use super::{Platform, Session};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 use crate::interrupt;
 use crate::locks::heartbeats::Owner;
 use crate::operations::{Commit, CommitWrites, OneTxn};
@@ -25,7 +25,8 @@ impl<P: Platform> Session<P> {
             // If it has ended in the store, perhaps by an earlier attempt, the outcome is the answer.
             _ => self.send_commit().await,
         };
-        if committed.as_ref().is_err_and(|error| !interrupt::is_interruption(error)) {
+        if committed.as_ref().is_err_and(|error| !interrupt::is_interruption(error) && !error.is(Reason::UncheckedKeys))
+        {
             self.remember_write_dirs().await?;
         }
         committed
@@ -39,7 +40,13 @@ impl<P: Platform> Session<P> {
                 state => {
                     debug_assert!(state.has_written || state.unsent.is_empty(), "a reader's commit is not recorded");
                     let read = state.has_overwritten.then(|| state.read.clone());
-                    CommitWrites { txn_id, writes: state.unsent.clone(), read, ..Default::default() }
+                    CommitWrites {
+                        txn_id,
+                        writes: state.unsent.clone(),
+                        read,
+                        keys: state.checked_keys.clone(),
+                        ..Default::default()
+                    }
                 }
             };
             let error = match self.ops().commit(request).await {
@@ -64,7 +71,7 @@ impl<P: Platform> Session<P> {
     }
 
     /// For the end of a block that went well: commits, unless there is nothing to commit or it
-    /// belongs to the process that this one was forked from. It is over afterwards, either way.
+    /// belongs to the process that this one was forked from. It is over afterwards, unless its keys must first be checked.
     pub async fn finish(&self) -> Result<()> {
         if self.is_inherited() {
             return Ok(());
@@ -78,6 +85,7 @@ impl<P: Platform> Session<P> {
         }
         match self.commit().await {
             Ok(_) => Ok(()),
+            Err(error) if error.is(Reason::UncheckedKeys) => Err(error),
             Err(error) => Err(self.fail(error).await),
         }
     }

@@ -7,7 +7,9 @@ use super::{Platform, Session, Turn};
 use crate::error::Result;
 use crate::ids::{CommitNumber, TxnId};
 use crate::location::join;
-use crate::operations::{Aggregate, AggregatePlan, Answer, FileListing, ListFiles, Statistics, TableInTxn, TableInfo};
+use crate::operations::{
+    Aggregate, AggregatePlan, Answer, FileListing, ListFiles, Reader, Statistics, TableInTxn, TableInfo,
+};
 use crate::partitions::Partitions;
 use crate::records::TableName;
 
@@ -20,7 +22,14 @@ pub(super) fn aggregate_args(
     partitions: Option<Partitions>,
     txn_id: Option<TxnId>,
 ) -> Aggregate {
-    Aggregate { table: table.to_owned(), expressions, partitions, txn_id, ..Default::default() }
+    Aggregate {
+        table: table.to_owned(),
+        expressions,
+        partitions,
+        txn_id,
+        reader: Some(Reader::default()),
+        ..Default::default()
+    }
 }
 
 impl<P: Platform> Session<P> {
@@ -42,14 +51,14 @@ impl<P: Platform> Session<P> {
         self.opener.table(table, Some(self.ready().await?)).await
     }
 
-    pub async fn list_files(&self, table: &str, partitions: Option<Partitions>, figures: bool) -> Result<FileListing> {
-        let (_turn, TableInTxn { table, txn_id, .. }) = self.reading(table, partitions.as_ref()).await?;
-        self.ops().list_files(ListFiles { table, txn_id, partitions, figures, ..Default::default() }).await
+    pub async fn list_files(&self, request: ListFiles) -> Result<FileListing> {
+        let (_turn, TableInTxn { txn_id, .. }) = self.reading(&request.table, request.partitions.as_ref()).await?;
+        self.ops().list_files(ListFiles { txn_id, ..request }).await
     }
 
     /// With their full paths or URLs.
     pub async fn files(&self, table: &str, partitions: Option<Partitions>) -> Result<Vec<String>> {
-        let listing = self.list_files(table, partitions, false).await?;
+        let listing = self.list_files(ListFiles { table: table.to_owned(), partitions, ..Default::default() }).await?;
         let paths =
             listing.directories.iter().flat_map(|directory| directory.files.iter().map(|file| directory.path_of(file)));
         Ok(paths.map(|path| self.ops().resolve(&join(&listing.table.location, &path))).collect())

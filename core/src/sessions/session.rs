@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::fork::generation;
 use crate::ids::{CommitNumber, TxnId};
 use crate::locks::heartbeats::Owner;
-use crate::operations::{AddFiles, AsOf, Begin, Commit, LockState, OneTxn, ReadSet};
+use crate::operations::{AddFiles, AsOf, Begin, CheckedKeys, Commit, LockState, OneTxn, ReadSet};
 use crate::records::TableName;
 use crate::sync::lock;
 use crate::{interrupt, limits};
@@ -49,6 +49,7 @@ pub(super) struct State {
     /// Whether the caller has the transaction's id, and so may use it in operations, which must see every write.
     pub id_is_known: bool,
     pub write_dirs: Vec<WriteDir>,
+    pub checked_keys: Vec<CheckedKeys>,
     /// Whether another handle keeps the transaction alive, and ends it.
     pub is_guest: bool,
 }

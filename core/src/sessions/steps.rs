@@ -14,9 +14,12 @@ use serde_json::{Value as Json, json};
 use super::{Blocking, Opener, Platform, Session, TransactionOptions, Write, WriteSpec, block_on};
 use crate::error::{Carried, Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
-use crate::operations::{AggregatePlan, AsOf, Commit, DataFile, FileListing, TableInfo, from_json};
+use crate::operations::{
+    AggregatePlan, AsOf, CheckedKeys, Commit, DataFile, Effects, FileListing, KeyedFiles, ListFiles, TableInfo,
+    from_json,
+};
 use crate::partitions::Partitions;
-use crate::values::Schema;
+use crate::values::{Schema, SchemaVersion};
 
 /// The way to an opener or a session that is kept elsewhere. Dropping one that was opened lets go of its session.
 pub trait Elsewhere: Send + Sync {
@@ -94,17 +97,18 @@ steps!(KeptSession, Session as &Self {
     txn_id() -> TxnId;
     commit_number() -> CommitNumber;
     require_open() -> ();
-    list_files(table: &str, partitions: Option<Partitions>, figures: bool) -> FileListing;
+    list_files(request: ListFiles) -> FileListing;
     partitions(table: &str) -> Vec<String>;
     plan_aggregate(table: &str, expressions: Vec<String>, partitions: Option<Partitions>) -> AggregatePlan;
     table_info(table: &str) -> TableInfo;
     table_for_write(table: &str) -> TableInfo;
     table_for_edit(table: &str) -> TableInfo;
     begin_write(table: &TableInfo, spec: WriteSpec) -> Write;
-    begin_edit(table: &TableInfo, locked: Option<Partitions>, listed: Option<Partitions>, figures: bool)
-        -> (CommitNumber, FileListing);
-    files_at(table: &str, at: CommitNumber) -> FileListing;
-    finish_write(write: &Write, files: BTreeMap<String, Vec<DataFile>>, schema: Option<Schema>) -> ();
+    begin_edit(table: &TableInfo, locked: Option<Partitions>, fitted: Option<SchemaVersion>) -> (CommitNumber, TableInfo);
+    files_for_write(request: ListFiles) -> FileListing;
+    finish_write(write: &Write, files: BTreeMap<String, Vec<DataFile>>, schema: Option<Schema>, effects: Option<Effects>) -> ();
+    lock_keys() -> Vec<KeyedFiles>;
+    confirm_keys(checked: Vec<CheckedKeys>) -> ();
     restore_statistics(table: &str, at: CommitNumber) -> ();
     commit() -> Commit;
     close() -> ();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{TableId, TxnId, WriteId};
+use crate::ids::{CommitNumber, TableId, TxnId, WriteId};
 use crate::operations::{AddFiles, DataFile, Edit, WriteDirectory};
 use crate::partitions::{Partition, Replace};
 use crate::values::Schema;
@@ -28,6 +28,8 @@ pub struct Write {
     pub(super) txn_id: TxnId,
     pub(super) table_id: TableId,
     pub write_id: WriteId,
+    /// The latest commit when it got its locks.
+    pub locked_at: CommitNumber,
     /// Whether its files take the place of the partitions' rows. An edit's carry those rows over.
     pub(super) overwrites: bool,
     /// The table's location, and its full path or URL.

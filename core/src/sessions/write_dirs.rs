@@ -147,7 +147,7 @@ impl<P: Platform> Session<P> {
                 Some(_) => {
                     self.record_named(&directory, self.table_for_write(&directory.table).await?, Vec::new()).await?
                 }
-                None => self.finish_write(&directory.write, BTreeMap::new(), None).await?,
+                None => self.finish_write(&directory.write, BTreeMap::new(), None, None).await?,
             }
             self.edit_write_dir(&directory, |given| given.is_closed |= given.overwrites())?;
         }

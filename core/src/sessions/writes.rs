@@ -8,13 +8,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{CommitNumber, TxnId};
 use crate::operations::*;
 use crate::partitions::{Partitions, Replace};
-use crate::values::Schema;
+use crate::values::{Schema, SchemaVersion};
 
 impl<P: Platform> Session<P> {
     /// The definition that a write has to fit: the latest, with this transaction's own columns.
     pub async fn table_for_write(&self, table: &str) -> Result<TableInfo> {
         let _turn = self.turn().await?;
-        let has_unsent_columns = self.live()?.unsent.iter().any(|write| write.schema.is_some());
+        let has_unsent_columns = self.live()?.unsent.iter().any(|write| {
+            write.schema.is_some() || write.effects.as_ref().is_some_and(|effects| effects.definition.is_some())
+        });
         if has_unsent_columns {
             self.send_writes().await?;
         }
@@ -36,43 +38,71 @@ impl<P: Platform> Session<P> {
         let _turn = self.turn().await?;
         let WriteSpec { partitions, overwrite, replace, edit } = spec;
         let overwrites = overwrite && edit.is_none();
-        let request = BeginWrite { partitions: Some(partitions), overwrite, replace, edit, ..Default::default() };
-        let WriteBegun { txn_id, write_id, location, directories, .. } = self.lock(table, request).await?;
+        let request = BeginWrite {
+            partitions: Some(partitions),
+            overwrite,
+            replace,
+            edit,
+            version: Some(table.lineage.version),
+            ..Default::default()
+        };
+        let WriteBegun { txn_id, write_id, latest: locked_at, location, directories, .. } =
+            self.lock(table, request).await?;
         let write_id =
             write_id.ok_or_else(|| Error::new(ErrorKind::Internal, "a write got its locks but no write id"))?;
         let root = self.ops().resolve(&location);
-        let write = Write { txn_id, table_id: table.id, write_id, overwrites, root, location, directories };
+        let write = Write { txn_id, table_id: table.id, write_id, locked_at, overwrites, root, location, directories };
         self.record_replaced_write_dirs(&write).await.map(|()| write)
     }
 
-    /// Locks what an edit may replace, and gives the snapshot that it reads, with the files of the `listed` partitions.
-    /// It is a conflict if the locked ones have changed since. The caller holds the turn until the edit is finished.
+    /// Locks what an edit may replace, and gives the snapshot that it reads, with the table as it then is.
+    /// It is a conflict if the locked ones have changed since, or the schema is not of the version that the edit's
+    /// data was `fitted` to. The caller holds the turn until the edit is finished.
     pub async fn begin_edit(
         &self,
         table: &TableInfo,
         locked: Option<Partitions>,
-        listed: Option<Partitions>,
-        figures: bool,
-    ) -> Result<(CommitNumber, FileListing)> {
+        fitted: Option<SchemaVersion>,
+    ) -> Result<(CommitNumber, TableInfo)> {
         let replace = Some(locked.clone().map_or(Replace::All, Replace::Only));
         let request = BeginWrite {
             partitions: Some(Vec::new()),
             overwrite: true,
             replace,
             lock_only: true,
+            version: fitted,
             ..Default::default()
         };
         self.lock(table, request).await?;
-        let txn_id = Some(self.note_read(&table.name, locked.as_ref(), Intent::Edit).await?);
-        let listing =
-            ListFiles { table: table.name.clone(), txn_id, partitions: listed, figures, ..Default::default() };
-        Ok((self.commit_number().await?, self.ops().list_files(listing).await?))
+        let txn_id = self.note_read(&table.name, locked.as_ref(), Intent::Edit).await?;
+        Ok((self.commit_number().await?, self.opener.table(&table.name, Some(txn_id)).await?))
     }
 
-    /// A table's files with their figures at a commit, with this transaction's own writes on top.
-    pub async fn files_at(&self, table: &str, at: CommitNumber) -> Result<FileListing> {
-        let (table, txn_id) = (table.to_owned(), Some(self.opened().await?));
-        self.ops().list_files(ListFiles { table, txn_id, at: Some(at), figures: true, ..Default::default() }).await
+    /// A table's files for one of its writes, which is no read of it.
+    pub async fn files_for_write(&self, request: ListFiles) -> Result<FileListing> {
+        let _turn = self.turn().await?;
+        self.send_writes().await?;
+        self.ops().list_files(ListFiles { txn_id: Some(self.opened().await?), ..request }).await
+    }
+
+    /// Waits for the turn to commit new primary keys, and gives the files to look for them in.
+    pub async fn lock_keys(&self) -> Result<Vec<KeyedFiles>> {
+        let _turn = self.turn().await?;
+        self.send_writes().await?;
+        let (txn_id, scope) = (self.opened().await?, Some(self.opener.scope_for_lock().await?));
+        let mut request = LockKeys { txn_id, scope, ..Default::default() };
+        loop {
+            let KeysToCheck { lock, tables } = self.ops().lock_keys(request.clone()).await?;
+            let Some(lock) = lock.filter(|lock| lock.state == LockState::Waiting) else { return Ok(tables) };
+            self.opener.wait_for(&lock, Some(txn_id), self.options.timeout, "the turn to commit primary keys").await?;
+            request.lock_id = Some(lock.lock_id);
+        }
+    }
+
+    /// Has the commit say that these were looked for.
+    pub async fn confirm_keys(&self, checked: Vec<CheckedKeys>) -> Result<()> {
+        self.live()?.checked_keys = checked;
+        Ok(())
     }
 
     async fn lock(&self, table: &TableInfo, mut request: BeginWrite) -> Result<WriteBegun> {
@@ -102,11 +132,12 @@ impl<P: Platform> Session<P> {
         {
             let mut state = self.live()?;
             request.txn_id = state.opened.map(|(txn, _)| txn);
-            request.read = request.overwrite.then(|| state.read.clone());
+            // A guest cannot tell what its transaction has read.
+            request.read = (!state.is_guest).then(|| state.read.clone());
             // First, since the store may act even if its answer is lost.
             state.has_written = true;
             state.has_overwritten |= request.overwrite;
-            state.may_have_moved |= request.overwrite && state.read.snapshot.is_none();
+            state.may_have_moved |= state.read.snapshot.is_none();
         }
         match self.ops().begin_write(request).await {
             Ok(begun) => self.note_opened(begun.txn_id, begun.snapshot).map(|()| begun),
@@ -125,8 +156,9 @@ impl<P: Platform> Session<P> {
         write: &Write,
         files: BTreeMap<String, Vec<DataFile>>,
         schema: Option<Schema>,
+        effects: Option<Effects>,
     ) -> Result<()> {
-        let (_turn, added) = (self.turn().await?, write.adding(files, schema));
+        let (_turn, added) = (self.turn().await?, AddFiles { effects, ..write.adding(files, schema) });
         let id_is_known = {
             let mut state = self.live()?;
             state.close_replaced_write_dirs(write);

@@ -71,6 +71,7 @@ pub(crate) fn find_columns_with_stats(db: &Db, OnePartition { table, partition }
 }
 
 pub(crate) fn aggregate(db: &Db, args: Aggregate) -> Result<IndexMap<String, Option<Value>>> {
+    let args = Aggregate { reader: Some(Reader::default()), ..args };
     Ok(plan_aggregate(db, args)?.answers()?.into_iter().map(|(text, answer)| (text, answer.value)).collect())
 }
 
@@ -79,5 +80,9 @@ pub(crate) fn plan_aggregate(db: &Db, args: Aggregate) -> Result<AggregatePlan> 
     let expressions = args.expressions.into_iter().map(Expression::parse).collect::<Result<Vec<_>>>()?;
     let view = TableView::of_any_name(db, &args.table, args.txn_id)?;
     let plan = if view.table.is_managed() { managed::plan } else { foreign::plan };
-    plan(db, &view, expressions, args.partitions.as_ref())
+    let mut plan = plan(db, &view, expressions, args.partitions.as_ref())?;
+    if args.reader.is_none() {
+        plan.short = plan.short.map(FileListing::for_plain_reader).transpose()?;
+    }
+    Ok(plan)
 }

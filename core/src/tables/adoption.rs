@@ -31,7 +31,8 @@ pub(crate) fn adopt(
             return Err(Error::invalid(format!("{} is named twice", table.describe(&partition))));
         }
         files::normalize(&mut files, &schema.columns, &partitioning, &partition, name)?;
-        let segment = Segment { name, added: commit, files: convert_all(files) };
+        files.iter().try_for_each(|file| file.require_no_null(&schema.rules.not_null, &schema.columns))?;
+        let segment = Segment { name, added: commit, files: files::stored(db, files, schema) };
         figures.written(db, &partition, name, &segment.files)?;
         all.add_stored(&segment.files);
         segments::add(db, table.id, &partition, &segment)?;

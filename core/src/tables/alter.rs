@@ -1,7 +1,7 @@
 //! Renaming and redefining tables. Older snapshots go on seeing the names they knew.
 
-use super::{create, dropping, leftovers};
-use crate::catalog::{self, locations, lookup, schemas};
+use super::{dropping, leftovers};
+use crate::catalog::{self, locations, lookup, properties, schemas};
 use crate::lifecycle::locking;
 use crate::prelude::*;
 use crate::records::{GRANTS, Object, TABLES, Table, TableName, TableSchema, UNREGISTERED};
@@ -40,7 +40,7 @@ pub(crate) fn rename(db: &mut Db, mut table: Table, new_name: TableName) -> Resu
 
 /// Replaces a table's properties, and its schema and location if they are given.
 pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Result<()> {
-    create::check_properties(db, &new)?;
+    properties::check_change(db, table, &Table { properties: new.properties.clone(), ..table.clone() })?;
     if let Some(location) = new.location.filter(|location| *location != table.location) {
         locations::release(db, table)?;
         (table.location, table.chose_location) = (location, false);
@@ -53,11 +53,7 @@ pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Resu
         let commit = history::record_catalog_change(db, table.id, "alter")?;
         schemas::save(db, table.id, commit, &schema);
     }
-    let was_cleaned = table.has_its_files_cleaned();
     table.properties = new.properties;
-    if was_cleaned && !table.has_its_files_cleaned() {
-        may_stop_cleaner(db)?;
-    }
     table.save(db);
     leftovers::refresh(db, table)
 }
@@ -86,11 +82,4 @@ fn may_rename(db: &Db, table: &Table, new_name: &TableName) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Stopping the cleaner keeps deleted rows from being erased, so it takes the right to run it.
-pub(super) fn may_stop_cleaner(db: &Db) -> Result<()> {
-    Object::Store
-        .require(db, Privilege::Admin)
-        .map_err(|error| error.about("no_cleanup keeps deleted rows from being erased"))
 }

@@ -1,7 +1,7 @@
 //! Making a table.
 
-use super::{adoption, alter, leftovers};
-use crate::catalog::{self, locations, lookup, schemas};
+use super::{adoption, leftovers};
+use crate::catalog::{self, locations, lookup, properties, schemas};
 use crate::compaction;
 use crate::db::identity;
 use crate::error::Reason;
@@ -16,12 +16,13 @@ pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> 
     if args.managed.unwrap_or(true) { create_managed(db, wanted, args) } else { create_foreign(db, wanted, args) }
 }
 
-fn create_managed(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<TableInfo> {
+fn create_managed(db: &mut Db, mut wanted: Wanted, mut args: CreateTable) -> Result<TableInfo> {
+    wanted.schema.lineage.grow(&wanted.schema.columns);
     let Wanted { name, schema, keys } = &wanted;
     if !schema.columns.is_empty() {
         Partitioning::new(keys, &schema.columns, &schema.tentative).check_fits(&schema.columns)?;
     }
-    check_properties(db, &args)?;
+    properties::check(db, &args.properties)?;
     if (args.adopt || args.adopted.is_some()) && !(args.adopt && args.location.is_some()) {
         return Err(Error::invalid(CANNOT_ADOPT));
     }
@@ -30,9 +31,10 @@ fn create_managed(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<
         return accept_existing(db, &existing, Kind::Managed, &args);
     }
     schema.columns.check_width(&Schema::default())?;
-    let table = wanted.draft(db, Kind::Managed, &mut args)?;
+    let mut table = wanted.draft(db, Kind::Managed, &mut args)?;
+    table.note_features(schema);
     if !table.has_its_files_cleaned() {
-        alter::may_stop_cleaner(db)?;
+        properties::may_stop_cleaner(db)?;
     }
     let (commit, mut changes) = (register(db, &table, schema)?, Vec::new());
     if args.adopt {
@@ -56,9 +58,12 @@ fn create_managed(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<
 }
 
 fn create_foreign(db: &mut Db, wanted: Wanted, mut args: CreateTable) -> Result<TableInfo> {
-    check_properties(db, &args)?;
+    properties::check(db, &args.properties)?;
     if args.adopt || args.adopted.is_some() {
         return Err(Error::invalid(CANNOT_ADOPT));
+    }
+    if wanted.schema.rules != Rules::default() {
+        return Err(Error::invalid("primary_key, not_null, sort_by and merge_on_read need a managed table"));
     }
     args.location = args.location.map(|given| locations::normalize(db, &given, false)).transpose()?;
     if let Some(existing) = lookup::registered(db, &wanted.name)? {
@@ -82,7 +87,8 @@ struct Wanted {
 impl Wanted {
     fn parse(args: &CreateTable) -> Result<Self> {
         let name = TableName::parse(&args.table)?;
-        let schema = TableSchema::new(args.schema.clone().unwrap_or_default(), |_| false);
+        let mut schema = TableSchema::new(args.schema.clone().unwrap_or_default(), |_| false);
+        schema.rules = args.rules(&schema.columns)?;
         limits::check_count("partition keys", args.partition_keys.len(), limits::DEPTH)?;
         schema.columns.check_types()?;
         let spelt = |key: &String| schema.columns.column(key).map_or(key, |column| &column.name).clone();
@@ -134,15 +140,6 @@ fn register(db: &mut Db, table: &Table, schema: &TableSchema) -> Result<CommitNu
     Ok(commit)
 }
 
-pub(super) fn check_properties(db: &Db, args: &CreateTable) -> Result<()> {
-    limits::check_count("properties", args.properties.len(), limits::COLUMNS)?;
-    for (key, value) in &args.properties {
-        limits::check_text("a property's name", key, limits::TEXT_BYTES)?;
-        limits::check_text(&format!("the property {}", quoted(key)), value, limits::LONG_TEXT_BYTES)?;
-    }
-    db.settings.for_table(&args.properties).map(drop)
-}
-
 fn accept_existing(db: &Db, table: &Table, kind: Kind, args: &CreateTable) -> Result<TableInfo> {
     let latest = schemas::latest(db, table.id)?;
     let first = SCHEMAS.under(db, (table.id,)).first()?.map(|(_, schema)| schema.columns).unwrap_or_default();
@@ -150,12 +147,21 @@ fn accept_existing(db: &Db, table: &Table, kind: Kind, args: &CreateTable) -> Re
     let typed = |schema: &Schema| {
         schema.columns().map(|column| (column.name.to_lowercase(), column.data_type.clone())).collect::<Vec<_>>()
     };
+    let rules = &latest.rules;
     let difference = if !args.exist_ok {
         "; pass exist_ok to use it".to_owned()
     } else if kind != table.kind {
         format!(", with managed = {}", table.is_managed())
     } else if !args.partition_keys.is_empty() && folded(&args.partition_keys) != folded(&table.partition_keys) {
         format!(", with the partition keys {:?}", table.partition_keys)
+    } else if !args.primary_key.is_empty() && folded(&args.primary_key) != folded(&rules.primary_key) {
+        format!(", with the primary key {:?}", rules.primary_key)
+    } else if !args.sort_by.is_empty() && folded(&args.sort_by) != folded(&rules.sort_by) {
+        format!(", with sort_by = {:?}", rules.sort_by)
+    } else if folded(&args.not_null).iter().any(|name| !folded(&rules.not_null).contains(name)) {
+        format!(", with not_null = {:?}", rules.not_null)
+    } else if args.merge_on_read.is_some_and(|wanted| wanted != rules.merge_on_read) {
+        format!(", with merge_on_read = {}", rules.merge_on_read)
     } else if args.location.as_ref().is_some_and(|location| *location != table.location) {
         format!(", with the location {}", quoted(&table.location))
     } else if args.properties.iter().any(|(key, value)| table.properties.get(key) != Some(value)) {

@@ -23,7 +23,11 @@ pub(crate) fn refresh(db: &mut Db, table: &Table) -> Result<()> {
 
 fn first_leftover(db: &Db, table: &Table) -> Result<Option<CommitNumber>> {
     let id = table.id;
-    let mut commits = vec![DROPPED.get(db, id)?.map(|dropped| dropped.commit), custom::first_replacement(db, id)?];
+    let mut commits = vec![
+        DROPPED.get(db, id)?.map(|dropped| dropped.commit),
+        custom::first_replacement(db, id)?,
+        segments::deleted::first_deletion(db, id)?,
+    ];
     if table.has_its_files_cleaned() {
         let has_debris = !(DEBRIS.under(db, (id,)).is_empty()? && SWEPT.under(db, (id,)).is_empty()?);
         commits.push(has_debris.then_some(AT_ONCE));

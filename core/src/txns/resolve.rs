@@ -45,7 +45,7 @@ pub(crate) fn for_write(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<
             let message = format!("the table {name} was dropped after the transaction began; open a new one");
             Err(Error::no_table(name, message))
         }
-        Some(table) if table.kind != Kind::Unregistered => Ok(table),
+        Some(table) if table.kind != Kind::Unregistered => table.require_known_features().map(|()| table),
         _ => Err(lookup::not_found(db, name)),
     }
 }
@@ -76,6 +76,7 @@ pub(crate) fn schema(db: &Db, table: TableId, snapshot: CommitNumber, txn: Optio
         if let Some((_, first)) = SCHEMAS.under(db, (table,)).first()?.filter(|_| schema.columns.is_empty()) {
             schema = first;
         }
+        schema = written.definition.map_or(schema, |staged| staged.schema);
         schema.overlay(&written.schema)?;
     }
     Ok(schema)

@@ -8,6 +8,7 @@ use crate::lifecycle::abort;
 use crate::locks;
 use crate::prelude::*;
 use crate::records::{LOCKS, OPEN_TXNS, TABLES};
+use crate::segments::deleted;
 use crate::statistics::custom;
 use crate::tables::{dropping, leftovers};
 use crate::txns::{debris, history, outcomes, replies, write_sets};
@@ -50,6 +51,7 @@ pub(crate) fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
 fn forget_the_past(db: &mut Db) -> Result<()> {
     for (id, table) in TABLES.all(db).to_vec()? {
         custom::prune(db, id, usize::MAX)?;
+        deleted::prune(db, id, usize::MAX)?;
         if table.is_managed() {
             erasure::forget_deleted(db, &table, &Deleted { through: db.counters.commit, paths: None })?;
             debris::scrub(db, id, |_, _| Ok(true))?;

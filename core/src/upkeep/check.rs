@@ -1,10 +1,12 @@
 //! Recomputes what the records derive from one another, and reports where they disagree.
 
+use std::collections::BTreeMap;
+
 use crate::db::Findings;
 use crate::prelude::*;
-use crate::records::{EMPTY_BASES, LIVE, Selection, TABLES, Table, UNSETTLED};
+use crate::records::{EMPTY_BASES, LIVE, Segment, Selection, TABLES, Table, UNSETTLED};
 use crate::rights::quotas;
-use crate::segments::{self, live_in};
+use crate::segments::{self, deleted, live_in};
 use crate::statistics::managed::folds::{self, Fold};
 use crate::statistics::managed::{self};
 use crate::tables::leftovers;
@@ -29,7 +31,9 @@ fn check_table(db: &Db, table: &Table, findings: &mut Findings) -> Result<()> {
     for entry in segments::partitions(db, table.id, &Selection::All) {
         let (partition, stored) = entry?;
         let (segments, place) = (live_in(db, table.id, &partition)?, table.describe(&partition));
-        if !agree(&stored.figures, &Figures::of_stored(segments.iter().flat_map(|segment| &segment.files))) {
+        let is_stale = check_deleted_rows(db, table, &partition, &segments, findings)?;
+        let of_files = deleted::figures(db, table.id, &partition, &segments)?;
+        if !if is_stale { claims_no_more(&stored.figures, &of_files) } else { agree(&stored.figures, &of_files) } {
             findings.add(format_args!("the statistics of {place} are not those of its files"));
         }
         for pair in segments.windows(2).filter(|pair| pair[1].name.low.is_none_or(|low| low <= pair[0].name.high)) {
@@ -67,6 +71,45 @@ fn check_table(db: &Db, table: &Table, findings: &mut Findings) -> Result<()> {
         findings.add(format_args!("the statistics of {} are not those of its partitions", table.name));
     }
     Ok(())
+}
+
+/// Tells whether a file has lost rows since its figures were taken.
+fn check_deleted_rows(
+    db: &Db,
+    table: &Table,
+    partition: &str,
+    segments: &[Segment],
+    findings: &mut Findings,
+) -> Result<bool> {
+    let (place, mut files) = (table.describe(partition), BTreeMap::new());
+    for file in segments.iter().flat_map(|segment| &segment.files) {
+        if files.insert(file.id, file).is_some() || !(1..=db.counters.file).contains(&file.id) {
+            findings.add(format_args!("the file {} in {place} has no id of its own", file.name));
+        }
+    }
+    let mut is_stale = false;
+    for (id, record) in deleted::thinned(db, table.id, partition)? {
+        let (rows, file) = (deleted::rows(db, table.id, id)?, files.get(&id));
+        let is_past_the_end = file.and_then(|file| file.row_count).is_some_and(|count| rows.last() >= Some(count));
+        if rows.len() != record.count || is_past_the_end || file.is_some() != record.removed_at.is_none() {
+            findings.add(format_args!("the deleted rows of a file in {place} are not those that were counted"));
+        }
+        is_stale |= file.is_some() && !record.is_settled_at(record.count);
+    }
+    Ok(is_stale)
+}
+
+/// A deletion takes from a partition's figures without a look at its files, so they may know less than those do.
+fn claims_no_more(stored: &Figures, of_files: &Figures) -> bool {
+    let is_borne_out = |name: &String| {
+        let (stored, known) = (stored.column(name), of_files.column(name));
+        let holds = |bound: &Option<Value>, of_files| !stored.bounds_exact || bound.is_none() || bound == of_files;
+        (stored.null_count.is_none() || stored.null_count == known.null_count)
+            && (stored.sum.is_none() || stored.sum == known.sum)
+            && holds(&stored.min, &known.min)
+            && holds(&stored.max, &known.max)
+    };
+    stored.counts() == of_files.counts() && stored.columns.keys().chain(of_files.columns.keys()).all(is_borne_out)
 }
 
 fn agree(a: &Figures, b: &Figures) -> bool {

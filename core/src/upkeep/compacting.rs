@@ -17,30 +17,35 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
     let Some(mut job) = compaction::find(db, args.id)?.filter(|job| job.is_managed && job.state == Initiated) else {
         return Ok(None);
     };
-    let table = TABLES.expect(db, job.table)?;
+    let (table, schema) = (TABLES.expect(db, job.table)?, schemas::latest(db, job.table)?);
+    table.require_known_features()?;
+    if args.retention_ms.is_none() && (schema.rules.merge_on_read || !schema.rules.sort_by.is_empty()) {
+        let message =
+            format!("{} has merge_on_read or sort_by, so compacting it needs txnstore 0.2 or later", table.name);
+        return Err(Error::invalid(message).with("table", table.name.to_string()));
+    }
 
     let holder = Holder::new(db, job.run_as.clone(), None, Some(format!("compaction {}", job.id)), args.scope)?;
     let worker_id = format!("{}-{}", holder.host.as_deref().unwrap_or("local"), db.counters.txn + 1);
     let txn = Txn { compaction: Some(job.id), ..open::open(db, holder, Some(vec![table.id]))? };
-    let (planned, merges) = merges::plan(db, &job, txn.id)?;
+    let (planned, mut merges) = merges::plan(db, &job, &schema, txn.id, args.retention_ms)?;
+    if args.retention_ms.is_none() {
+        let inputs = merges.iter_mut().flat_map(|merge| &mut merge.inputs);
+        inputs.flat_map(|input| &mut input.files).for_each(|file| file.state = FileState::default());
+    }
     if merges.is_empty() {
         job.move_to(db, Succeeded);
         return lifecycle::close(db, &txn).map(|()| None);
     }
     OPEN_TXNS.put(db, txn.id, &txn);
     job.claim(db, worker_id.clone(), Some(txn.id), planned);
-    Ok(Some(CompactionPlan {
-        txn_id: txn.id,
-        worker_id,
-        table: table.info(db, &table.name, schemas::latest(db, table.id)?),
-        merges,
-    }))
+    Ok(Some(CompactionPlan { txn_id: txn.id, worker_id, table: table.info(db, &table.name, schema), merges }))
 }
 
 pub(crate) fn publish_compaction(db: &mut Db, args: PublishCompaction) -> Result<bool> {
     let txn = txns::require_open(db, args.txn_id)?;
     let id = txn.compaction.ok_or_else(|| Error::invalid(format!("{} runs no compaction", txn.id)))?;
-    let is_published = merges::publish(db, &txn, JOBS.expect(db, id)?, args.outputs)?;
+    let is_published = merges::publish(db, &txn, JOBS.expect(db, id)?, args)?;
     if is_published {
         lifecycle::close(db, &txn)?;
     } else {

@@ -9,7 +9,7 @@ use crate::compaction::{cleanup, finished, merges};
 use crate::db::{sweeps, vacuum};
 use crate::prelude::*;
 use crate::records::{Debris, EMPTY_BASES, LIVE, RETIRED, Segment, Table};
-use crate::segments;
+use crate::segments::{self, deleted as deleted_rows};
 use crate::statistics::managed;
 use crate::txns::{debris, pins};
 
@@ -90,12 +90,18 @@ fn forget_replaced(db: &mut Db, table: TableId, oldest_snapshot: CommitNumber, d
         // A job of the whole table reads every partition.
         last_replaced_ms.insert(String::new(), retired.time_ms);
         last_replaced_ms.insert(partition.clone(), retired.time_ms);
-        keys.push((commit, partition, id));
+        keys.push((commit, partition, id, Vec::from_iter(retired.segment.files.iter().map(|file| file.id))));
     }
     if !keys.is_empty() {
         vacuum::note_removal(db)?;
     }
-    keys.iter().for_each(|(commit, partition, id)| RETIRED.remove(db, (table, *commit, partition, *id)));
+    let has_deletions = deleted_rows::is_any(db, table)?;
+    for (commit, partition, id, files) in keys {
+        RETIRED.remove(db, (table, commit, &partition, id));
+        for file in files.into_iter().filter(|_| has_deletions) {
+            deleted_rows::forget(db, table, &partition, file, commit)?;
+        }
+    }
     for (partition, time_ms) in last_replaced_ms {
         finished::scrub_errors(db, table, &partition, time_ms)?;
     }

@@ -4,7 +4,7 @@ use super::erasure::{self, Deleted};
 use crate::db::{Budget, vacuum};
 use crate::prelude::*;
 use crate::records::{DEBRIS, DROPPED, Debris, EMPTY_BASES, LIVE, RETIRED, SWEPT, Segment, TABLES, Table};
-use crate::segments;
+use crate::segments::{self, deleted};
 use crate::statistics::custom;
 use crate::tables::{dropping, leftovers};
 use crate::txns::{debris, history, pins};
@@ -67,7 +67,7 @@ impl Page<'_> {
             }
         }
         if !is_gone {
-            self.forget_replaced_statistics(db, id)?;
+            self.forget_past_records(db, id)?;
         } else if !self.garbage.more {
             self.garbage.dropped = !self.is_paged || dropping::shrink(db, table, self.budget)?;
             self.garbage.more = !self.garbage.dropped;
@@ -166,9 +166,11 @@ impl Page<'_> {
     }
 
     /// They have no files, so they need not wait for a cleaner.
-    fn forget_replaced_statistics(&mut self, db: &mut Db, table: TableId) -> Result<()> {
+    fn forget_past_records(&mut self, db: &mut Db, table: TableId) -> Result<()> {
         custom::prune(db, table, Budget::RECORDS)?;
-        self.garbage.more |= custom::first_replacement(db, table)?.is_some_and(|first| first <= self.oldest_snapshot);
+        deleted::prune(db, table, Budget::RECORDS)?;
+        let firsts = [custom::first_replacement(db, table)?, deleted::first_deletion(db, table)?];
+        self.garbage.more |= firsts.into_iter().flatten().any(|first| first <= self.oldest_snapshot);
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Column types, each in its one normal form.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::Column;
@@ -115,6 +116,60 @@ impl DataType {
             }
     }
 
+    /// The types directly inside it, by the names that Parquet gives them.
+    #[doc(hidden)]
+    pub fn parts(&self) -> Vec<(&str, &Self)> {
+        match self {
+            Self::List(item) | Self::FixedSizeList(item, _) => vec![("element", item)],
+            Self::Struct(fields) => fields.iter().map(|field| (&*field.name, &field.data_type)).collect(),
+            Self::Map(key, value) => vec![("key", key), ("value", value)],
+            _ => Vec::new(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn part_mut(&mut self, name: &str) -> Option<&mut Self> {
+        match (self, name) {
+            (Self::List(part) | Self::FixedSizeList(part, _), "element")
+            | (Self::Map(part, _), "key")
+            | (Self::Map(_, part), "value") => Some(part),
+            (Self::Struct(fields), _) => Some(&mut fields.iter_mut().find(|field| field.name == name)?.data_type),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds every value of `narrow`, with the same figures, so that files of that type can stay.
+    pub(crate) fn extends(&self, narrow: &Self) -> bool {
+        use DataType::*;
+        if let (Some(wide), Some(narrow)) = (self.integer_range(), narrow.integer_range()) {
+            return wide.contains(narrow.start()) && wide.contains(narrow.end());
+        }
+        match (self, narrow) {
+            (_, Null) | (Float64, Float32 | Float16) | (Float32, Float16) => true,
+            (Decimal { precision, scale }, Decimal { precision: digits, scale: fraction }) => {
+                scale == fraction && precision >= digits
+            }
+            (FixedSizeList(_, size), FixedSizeList(_, its)) if size != its => false,
+            (List(_), List(_))
+            | (FixedSizeList(..), FixedSizeList(..))
+            | (Map(..), Map(..))
+            | (Struct(_), Struct(_)) => {
+                let own = BTreeMap::from_iter(self.parts());
+                narrow.parts().into_iter().all(|(name, part)| own.get(name).is_some_and(|own| own.extends(part)))
+            }
+            _ => self == narrow,
+        }
+    }
+
+    /// The first field of a struct, at any depth, that another type has no place for.
+    pub(crate) fn first_field_missing_from(&self, other: &Self) -> Option<&str> {
+        let its = BTreeMap::from_iter(other.parts());
+        self.parts().into_iter().find_map(|(name, part)| match its.get(name) {
+            Some(its) => part.first_field_missing_from(its),
+            None => matches!(self, Self::Struct(_)).then_some(name),
+        })
+    }
+
     /// The columns that a Parquet file has for it.
     pub(super) fn leaves(&self) -> usize {
         match self {
@@ -138,6 +193,27 @@ impl DataType {
                 self,
                 Self::Null | Self::Boolean | Self::String | Self::Date | Self::Time(_) | Self::Timestamp(..)
             )
+    }
+
+    /// As [`Self::unify`], where a struct also gains the other's fields.
+    pub(crate) fn join(&self, other: &Self) -> Option<Self> {
+        let inner = |a: &Self, b: &Self| a.join(b).map(Box::new);
+        Some(match (self, other) {
+            (Self::List(a), Self::List(b)) => Self::List(inner(a, b)?),
+            (Self::FixedSizeList(a, n), Self::FixedSizeList(b, m)) if n == m => Self::FixedSizeList(inner(a, b)?, *n),
+            (Self::Map(a, x), Self::Map(b, y)) => Self::Map(inner(a, b)?, inner(x, y)?),
+            (Self::Struct(own), Self::Struct(its)) if own != its => {
+                let mut fields = own.clone();
+                for new in its {
+                    match fields.iter_mut().find(|field| field.name == new.name) {
+                        Some(field) => field.data_type = field.data_type.join(&new.data_type)?,
+                        None => fields.push(new.clone()),
+                    }
+                }
+                Self::Struct(fields)
+            }
+            _ => return self.unify(other),
+        })
     }
 
     /// The one type that both are, where `null`, at any depth, gives way.

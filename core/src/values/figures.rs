@@ -138,6 +138,22 @@ impl ColumnFigures {
         (self.bounds_exact && extremes_stay).then_some(left)
     }
 
+    /// What still holds once `gone` of the `rows` rows are removed, whichever they are. The bounds that it keeps still
+    /// hold every value.
+    pub(crate) fn thinned(&self, rows: Option<u64>, gone: u64) -> Self {
+        let left = rows.map(|rows| rows.saturating_sub(gone));
+        if gone == 0 {
+            return self.clone();
+        } else if self.is_all_null(rows) || left == Some(0) {
+            return Self::nulls(left);
+        }
+        let null_count = self.null_count.filter(|nulls| *nulls == 0);
+        let (min, max) = if self.bounds_exact { (self.min.clone(), self.max.clone()) } else { (None, None) };
+        let constant = min.as_ref().filter(|_| null_count.is_some() && min == max);
+        let sum = constant.zip(left).and_then(|(value, rows)| value.checked_times(rows));
+        Self { null_count, bounds_exact: constant.is_some(), sum, min, max, ..Self::default() }
+    }
+
     /// A caller's figures under the table's spellings, with values of the columns' types.
     pub(crate) fn normalize_all(
         given: BTreeMap<String, Self>,
@@ -260,6 +276,12 @@ impl Figures {
         self.add_rows(other.row_count, &other.columns, other.all_columns);
         self.file_count = self.file_count.saturating_add(other.file_count);
         self.total_size = self.total_size.saturating_add(other.total_size);
+    }
+
+    /// Makes these the figures of what is left once so many rows are removed.
+    pub(crate) fn remove_rows(&mut self, gone: u64) {
+        self.columns.values_mut().for_each(|figures| *figures = figures.thinned(self.row_count, gone));
+        self.row_count = self.row_count.map(|rows| rows.saturating_sub(gone));
     }
 
     pub(crate) fn add_one_file(&mut self, size: u64, rows: Option<u64>, columns: &FiguresByColumn, all_columns: bool) {

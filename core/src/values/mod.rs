@@ -7,6 +7,9 @@ mod decimal;
 mod encoding;
 mod figures;
 mod floats;
+mod lineage;
+mod row_set;
+mod rules;
 mod schema;
 mod type_text;
 mod words;
@@ -17,8 +20,21 @@ pub use self::data_type::{DataType, TimeUnit};
 pub use self::decimal::Decimal;
 pub use self::figures::{ColumnFigures, Figures};
 pub(crate) use self::figures::{FiguresByColumn, figures_of_column};
+pub(crate) use self::lineage::FigureKeys;
+pub use self::lineage::{Field, Lineage, Rename, Renames, SchemaVersion};
+pub use self::row_set::RowSet;
+pub(crate) use self::rules::Rules;
 pub use self::schema::{Column, Schema};
 pub use self::words::*;
+
+/// Tells a change to any byte of a file that txnstore wrote. `docs/format.md` says how.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Checksum {
+    /// Where the file's data ends, and the hashes of its blocks begin.
+    pub data_bytes: u64,
+    /// Of all the rest.
+    pub hash: u32,
+}
 
 /// One value of a column that has an order. NULL is `None` wherever it can occur.
 #[derive(Clone, Debug)]

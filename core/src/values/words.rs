@@ -56,6 +56,7 @@ words!(
         Restore,
         Update,
         Merge,
+        Alter,
     }
 
     /// What reported figures are of.

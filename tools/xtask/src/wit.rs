@@ -17,10 +17,21 @@ const WIDTH: usize = 110;
 /// From here on the table holds the handles' own steps, which are left to `call`.
 const FIRST_STEP: &str = "begin";
 /// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
-const LATER_OPTIONS: [(&str, &str); 3] =
-    [("update_partition_statistics", "expect"), ("drop_statistics", "expect"), ("drop_partition_statistics", "expect")];
+const LATER_OPTIONS: [(&str, &str); 7] = [
+    ("create_table", "primary_key"),
+    ("create_table", "not_null"),
+    ("create_table", "sort_by"),
+    ("create_table", "merge_on_read"),
+    ("update_partition_statistics", "expect"),
+    ("drop_statistics", "expect"),
+    ("drop_partition_statistics", "expect"),
+];
 /// Likewise the fields that came after their record was released.
-const LATER_FIELDS: [(&str, &str); 9] = [
+const LATER_FIELDS: [(&str, &str); 13] = [
+    ("TableInfo", "primary_key"),
+    ("TableInfo", "not_null"),
+    ("TableInfo", "sort_by"),
+    ("TableInfo", "merge_on_read"),
     ("HistoryEntry", "inserted"),
     ("HistoryEntry", "updated"),
     ("HistoryEntry", "deleted"),

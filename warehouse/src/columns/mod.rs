@@ -10,6 +10,7 @@ pub(crate) mod distinct;
 pub(crate) mod extensions;
 pub(crate) mod figures;
 pub(crate) mod given;
+pub(crate) mod growth;
 mod infer;
 pub(crate) mod kernels;
 pub mod layouts;

@@ -11,7 +11,7 @@ use arrow_array::{
     downcast_run_array, make_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType as Arrow, Field, FieldRef};
+use arrow_schema::{DataType as Arrow, Field, FieldRef, Fields};
 use arrow_select::nullif::nullif;
 use arrow_select::take::{TakeOptions, take};
 use txnstore_core::{Error, Result};
@@ -146,6 +146,17 @@ pub(crate) fn children(data_type: &Arrow) -> &[FieldRef] {
         Arrow::Struct(fields) => fields,
         Arrow::Map(entry, _) => std::slice::from_ref(entry),
         other => item_field(other).map_or(&[], std::slice::from_ref),
+    }
+}
+
+/// The same kind of nested type, with other [`children`].
+pub(crate) fn with_fields(nested: &Arrow, fields: Fields) -> Arrow {
+    match nested {
+        Arrow::Struct(_) => Arrow::Struct(fields),
+        Arrow::Map(_, is_sorted) => Arrow::Map(fields[0].clone(), *is_sorted),
+        Arrow::FixedSizeList(_, size) => Arrow::FixedSizeList(fields[0].clone(), *size),
+        Arrow::LargeList(_) | Arrow::LargeListView(_) => Arrow::LargeList(fields[0].clone()),
+        _ => Arrow::List(fields[0].clone()),
     }
 }
 

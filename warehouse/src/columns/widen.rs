@@ -1,5 +1,7 @@
 //! One type for a column that files hold in several.
 
+use std::collections::BTreeMap;
+
 use txnstore_core::{DataType, TimeUnit};
 
 /// Whether every value of `narrow` is sure to be one of `wide`.
@@ -43,4 +45,39 @@ pub(crate) fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (List(x), List(y)) => List(widen(x, y)?.into()),
         _ => return None,
     })
+}
+
+/// A column's type with room for values of the `given` type too, in each part that has a wider form. A decimal gets no
+/// more than so many digits, unless it has them.
+pub(crate) fn wider_for(known: &DataType, given: &DataType, most_digits: u8) -> DataType {
+    use DataType::*;
+    let as_decimal = |data_type: &DataType| match (data_type, data_type.integer_range()) {
+        (Decimal { .. }, _) => Some(data_type.clone()),
+        (_, Some(range)) => Some(Decimal { precision: range.end().ilog10() as u8 + 1, scale: 0 }),
+        _ => None,
+    };
+    let wider = match (known, given) {
+        _ if known.is_nested() => {
+            let (mut wider, parts) = (known.clone(), BTreeMap::from_iter(given.parts()));
+            for (name, part) in known.parts() {
+                if let (Some(given), Some(place)) = (parts.get(name), wider.part_mut(name)) {
+                    *place = wider_for(part, given, most_digits);
+                }
+            }
+            Some(wider)
+        }
+        (Null, _) | (_, Null) => None,
+        (Decimal { .. }, _) | (_, Decimal { .. }) => as_decimal(known).zip(as_decimal(given)).and_then(|(own, its)| {
+            let (Decimal { precision, scale }, Decimal { precision: digits, scale: fraction }) =
+                (widen(&own, &its)?, own)
+            else {
+                return None;
+            };
+            Some(Decimal { precision: precision.min(most_digits).max(digits - fraction + scale).min(76), scale })
+        }),
+        (Date, Timestamp(_, None)) => Some(given.clone()),
+        (Timestamp(own, zone), Timestamp(its, _)) => (its.nanos() < own.nanos()).then(|| Timestamp(*its, zone.clone())),
+        _ => widen(known, given),
+    };
+    wider.unwrap_or_else(|| known.clone())
 }

@@ -9,20 +9,40 @@ mod dispatch;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
-use txnstore_core::operations::{AsOf, Commit, CompactionType, DataFile};
-use txnstore_core::{Partition, Partitions, Replace};
+use txnstore_core::operations::{Alteration, AsOf, Commit, CompactionType, DataFile};
+use txnstore_core::{DataType, Error, Partition, Partitions, Replace, Result};
 
 use self::define::{Aggregates, AnyFilter, Argument, Changes, FilterOrKeys, KeyedData, Listener, Returned, data_calls};
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
 pub use self::dispatch::{Callback, Host, Outcome, Target};
 use crate::{
-    AggregateOptions, Analysis, Backup, Claim, Data, Filter, MaintainOptions, Maintenance, MergeOptions, MergeUpdate,
-    Scan, ScanOptions, Update, Values, WriteOptions,
+    AggregateOptions, Analysis, Backup, CheckOptions, Claim, Data, Filter, MaintainOptions, Maintenance, MergeOptions,
+    MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values, WriteOptions,
 };
 
 /// A host lets one name stand for a list of it.
 type Names = Vec<String>;
+
+/// By the name of a column or a nested field.
+type Types = IndexMap<String, DataType>;
+type NewNames = IndexMap<String, String>;
+
+type Properties = BTreeMap<String, Option<String>>;
+
+fn pairs<T>(mapping: Option<IndexMap<String, T>>) -> Vec<(String, T)> {
+    mapping.into_iter().flatten().collect()
+}
+
+/// To the handles no columns mean the primary key, but a caller who gives an empty list has made a mistake.
+fn key_columns(on: Option<Names>) -> Result<Names> {
+    if on.as_ref().is_some_and(Vec::is_empty) {
+        Err(Error::invalid("on names no key column"))
+    } else {
+        Ok(on.unwrap_or_default())
+    }
+}
 
 /// What answers an aggregate when the statistics cannot.
 #[derive(Deserialize)]
@@ -72,9 +92,11 @@ data_calls! {
 
     append(
         data: Data;
-        /// Adds the data's unknown columns to the table.
-        #[javascript = "Adds the data's unknown columns to the table, where otherwise they are refused."]
-        add_columns: bool = false
+        /// Adds the data's unknown columns and nested fields to the table.
+        #[javascript = "Adds the data's unknown columns and nested fields to the table, where otherwise they are refused."]
+        add_columns: bool = false,
+        /// Widens a column's type where the data needs it, and no value is lost.
+        widen: bool = false
     ) {
         /// Adds rows from pandas, Polars, PyArrow, DuckDB or any Arrow stream.
         ///
@@ -83,7 +105,7 @@ data_calls! {
         /// and refused otherwise.
         #[javascript = "Adds rows. Columns match by name: a missing one is NULL, a lossless cast is made, and anything
             else is refused."]
-        Transaction -> () = |txn, table| txn.append(table, data, WriteOptions { add_columns, ..Default::default() });
+        Transaction -> () = |txn, table| txn.append(table, data, WriteOptions { add_columns, widen, ..Default::default() });
         /// Adds rows, as [`Transaction::append`] does, and commits. Appends never conflict over rows.
         Table -> Commit;
     }
@@ -96,11 +118,14 @@ data_calls! {
         #[javascript = r#"A partitioned table must say which: a selection, `"dynamic"` for those in the data, or
             `"all"`."#]
         partitions: Option<Replace>,
-        add_columns: bool = false
+        add_columns: bool = false,
+        widen: bool = false,
+        /// With every row replaced, the data's schema becomes the table's.
+        replace_schema: bool = false
     ) {
         /// Replaces rows with those of `data`.
         Transaction -> () = |txn, table| {
-            txn.overwrite(table, data, partitions, WriteOptions { add_columns, ..Default::default() })
+            txn.overwrite(table, data, partitions, WriteOptions { add_columns, widen, replace_schema, ..Default::default() })
         };
         /// Replaces rows, as [`Transaction::overwrite`] does, and commits.
         Table -> Commit;
@@ -113,7 +138,7 @@ data_calls! {
         /// The values of each `$name` in the SQL.
         params: Values
     ) {
-        /// Removes the rows that match. Only the row groups that hold one are encoded again.
+        /// Removes the rows that match.
         Transaction -> () = |txn, table| match r#where {
             FilterOrKeys::Filter(filter) => txn.delete_where(table, filter.params(params)),
             FilterOrKeys::Keys(keys) => txn.delete_keys(table, keys),
@@ -145,11 +170,13 @@ data_calls! {
 
     upsert(
         data: KeyedData;
-        #[javascript = "The key columns."]
+        /// The key columns; by default those of the primary key.
         #[python = "by place"]
-        on: Names,
-        /// Adds the data's unknown columns to the table.
-        add_columns: bool = false
+        on: Option<Names>,
+        /// Adds the data's unknown columns and nested fields to the table.
+        add_columns: bool = false,
+        /// Widens a column's type where the data needs it, and no value is lost.
+        widen: bool = false
     ) {
         /// Adds rows, and removes those, in any partition, that have the same values in the `on` columns.
         ///
@@ -157,7 +184,7 @@ data_calls! {
         #[javascript = "Adds rows, and removes those, in any partition, with the same key. Data that repeats a key is
             refused, as is a row that would erase a value by leaving it out."]
         Transaction -> () = |txn, table| {
-            txn.upsert_with(table, data.0, &on, WriteOptions { add_columns, ..Default::default() })
+            txn.upsert_with(table, data.0, &key_columns(on)?, WriteOptions { add_columns, widen, ..Default::default() })
         };
         /// Replaces and adds rows by key, as [`Transaction::upsert`] does, and commits.
         Table -> Commit;
@@ -165,9 +192,9 @@ data_calls! {
 
     merge(
         data: Changes;
-        /// The key columns.
+        /// The key columns; by default those of the primary key.
         #[python = "by place"]
-        on: Names,
+        on: Option<Names>,
         /// What a match gets: the data's columns, nothing, some of those columns, or a
         /// mapping of columns to SQL.
         update: ColumnsToUpdate = true,
@@ -182,6 +209,8 @@ data_calls! {
         latest_by: Option<String>,
         /// Adds the data's unknown columns to the table, but for those that only these arguments read.
         add_columns: bool = false,
+        /// Widens a column's type where the data needs it, and no value is lost.
+        widen: bool = false,
         /// The values of each `$name` in any of the SQL.
         params: Values
     ) {
@@ -191,20 +220,57 @@ data_calls! {
         /// table's `target.c`. The data may be larger than memory.
         Transaction -> () = |txn, table| {
             let (update, rest) = (update.into(), MergeOptions::default());
-            let options = MergeOptions { update, insert, update_if, delete_if, latest_by, add_columns, params, ..rest };
-            txn.merge(table, data.0, &on, options)
+            let options =
+                MergeOptions { update, insert, update_if, delete_if, latest_by, add_columns, widen, params, ..rest };
+            txn.merge(table, data.0, &key_columns(on)?, options)
         };
         /// Applies the data by key, as [`Transaction::merge`] does, and commits.
         Table -> Commit;
     }
 
-    restore(as_of: AsOf) {
+    alter(
+        ;
+        /// New columns or nested fields, with their types. They are NULL in the rows that are there.
+        add: Option<Types>,
+        /// Old names, each with its new one. Renames come first.
+        rename: Option<NewNames>,
+        drop: Option<Names>,
+        /// Columns or nested fields, with their new types.
+        cast: Option<Types>,
+        /// All the columns that are to hold no NULL.
+        not_null: Option<Names>,
+        sort_by: Option<Names>,
+        /// An empty list removes the key.
+        primary_key: Option<Names>,
+        merge_on_read: Option<bool>,
+        /// One that is set to `None` is removed.
+        #[javascript = "One that is set to `null` is removed."]
+        properties: Option<Properties>
+    ) {
+        /// Changes the table's columns, rules or properties. A change that would lose a value is refused.
+        ///
+        /// `"a.b"` is a nested field, unless a column has that name.
+        Transaction -> () = |txn, table| {
+            let (add, cast) = (pairs(add), pairs(cast));
+            let (rename, drop, properties) = (pairs(rename), drop.unwrap_or_default(), properties.unwrap_or_default());
+            let rules = Alteration { not_null, sort_by, primary_key, merge_on_read, ..Default::default() };
+            txn.alter(table, Alteration { add, rename, drop, cast, properties, ..rules })
+        };
+        /// Changes its columns, rules or properties, as [`Transaction::alter`] does, in one commit.
+        Table -> Commit;
+    }
+
+    restore(
+        as_of: AsOf;
+        /// Also brings back the columns, the key and the other rules of that moment.
+        schema: bool = false
+    ) {
         /// Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
         ///
         /// The custom statistics that were committed with rows go back with them.
         #[javascript = "Brings back the rows that it had, and the statistics committed with them, in a new commit that
             can be undone too."]
-        Table -> Commit = |table| table.restore(as_of);
+        Table -> Commit = |table| table.restore_with(as_of, RestoreOptions { schema, ..Default::default() });
     }
 
     write_dir(
@@ -300,6 +366,8 @@ data_calls! {
 
     files(; partitions: Option<Partitions>) {
         /// The absolute paths or URLs of the visible data files. Partition columns are in the paths.
+        ///
+        /// It fails while they hold deleted rows or earlier names of columns, which `compact` takes out.
         #[javascript = "The full paths of the visible data files. Partition columns are in the paths, not the files."]
         Snapshot -> Vec<String> = |snapshot, table| snapshot.files(table, partitions);
     }
@@ -319,14 +387,14 @@ data_calls! {
     // Upkeep
 
     compact(
-        /// `"major"` rewrites a partition whole; `"minor"` leaves its base as it is.
+        /// `"major"` leaves a partition one directory; `"minor"` leaves its base as it is.
         r#type: CompactionType = "major";
         partitions: Option<Partitions>,
         progress: Listener
     ) {
-        /// Merges small files now, blocking no reader and no writer. [`Store::maintain`] deletes the old ones.
-        #[javascript = r#"Merges small files now, blocking no reader and no writer. `"minor"` leaves a partition's base
-            as it is."#]
+        /// Merges small files and purges deleted rows now, beside readers and writers. [`Store::maintain`] deletes the old files.
+        #[javascript = r#"Merges small files and purges deleted rows now, beside readers and writers. `"minor"` leaves a
+            partition's base as it is."#]
         Table -> Maintenance = |table| table.compact(r#type, partitions, Some(&mut progress.callback()));
     }
 
@@ -356,9 +424,13 @@ data_calls! {
         };
     }
 
-    check() {
+    check(
+        ;
+        /// Also reads every byte of the live files.
+        deep: bool = false
+    ) {
         /// What is wrong with the records or the live data files; nothing if the store is sound.
-        Store -> Vec<String> = |store| store.check();
+        Store -> Vec<String> = |store| store.check_with(CheckOptions { deep, ..Default::default() });
     }
 
     #[not_in_browser]

@@ -1,22 +1,22 @@
 //! The rows that an edit is about, by their files and their places there.
 
 use arrow_array::RecordBatch;
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::SchemaRef;
 use txnstore_core::operations::{DataFile, Directory, TableInfo};
-use txnstore_core::{CommitNumber, Partitions, Result, Transaction, interrupt};
+use txnstore_core::{CommitNumber, Error, Partitions, Result, RowSet, Transaction, interrupt};
 
 use crate::expression::bounds::Verdict;
 use crate::files::Home;
 use crate::filter::Predicate;
 use crate::parallel;
-use crate::read::matching::TableFile;
+use crate::read::matching::{TableFile, spread};
 use crate::read::search::{Reach, Search};
 
 /// Some rows of one file.
 pub(super) enum Chosen {
     None,
-    /// With how many they are.
+    /// With how many they are. None of the file's rows had been deleted.
     All(u64),
     /// Neither none nor all.
     Some(BooleanBuffer),
@@ -31,13 +31,39 @@ impl Chosen {
         }
     }
 
-    fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         match self {
             Self::None => 0,
             Self::All(rows) => *rows,
             Self::Some(rows) => rows.count_set_bits() as u64,
         }
     }
+
+    pub fn is_all_of(&self, file: &DataFile) -> bool {
+        matches!(self, Self::All(_)) || file.row_count == Some(self.count())
+    }
+
+    pub fn places(&self) -> Result<RowSet> {
+        match self {
+            Self::None => Ok(RowSet::default()),
+            Self::All(rows) if *rows <= RowSet::MOST_ROWS => Ok((0..*rows).collect()),
+            Self::Some(rows) if rows.len() as u64 <= RowSet::MOST_ROWS => {
+                Ok(rows.set_indices().map(|row| row as u64).collect())
+            }
+            _ => Err(Error::invalid(format!(
+                "rows cannot be marked as deleted in a file of more than {}",
+                RowSet::MOST_ROWS
+            ))),
+        }
+    }
+}
+
+/// What an edit locks.
+pub(super) enum Lock {
+    /// These partitions, or all. It is planned afresh if the table has been altered meanwhile.
+    On(Option<Partitions>),
+    /// The whole table, which must still have the schema that the edit's data was fitted to.
+    ForData,
 }
 
 pub(super) struct Found<'a> {
@@ -50,31 +76,32 @@ pub(super) struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
-    /// Locks the partitions that the edit may replace, by default all, and finds the rows. The caller has the turn.
+    /// Takes the lock, and finds the rows. The caller has the turn.
     pub fn under_lock(
         txn: &Transaction,
         home: &'a Home,
         table: &TableInfo,
-        locked: Option<Partitions>,
+        lock: Lock,
         predicate: impl Fn(&TableInfo) -> Result<Predicate>,
     ) -> Result<Self> {
-        let (read_at, seen) = txn.begin_edit(table, locked, Some(Partitions::List(Vec::new())), false)?;
-        let search = Search::from_table(
-            txn,
-            &table.name,
-            seen.table,
-            Reach { partitions: None, needs_figures: true },
-            predicate,
-        )?;
+        let (read_at, seen) = match lock {
+            Lock::On(partitions) => txn.begin_edit(table, partitions, None)?,
+            Lock::ForData => txn.begin_edit(table, None, Some(table.lineage.version))?,
+        };
+        // A copy on write carries files over with their figures.
+        let reach = Reach { partitions: None, needs_figures: !seen.merge_on_read, is_latest: seen.merge_on_read };
+        let search = Search::from_table(txn, &table.name, seen, reach, predicate)?;
         let (table, predicate) = (&search.listing.table, &search.predicate);
         let is_by_partition = predicate.reads_only_keys(table);
-        let choose = |(directory, record, verdict): (&Directory, &DataFile, Verdict)| match (verdict, record.row_count)
-        {
-            (Verdict::None, _) => Ok(Chosen::None),
-            (Verdict::All, Some(rows)) if is_by_partition => Ok(Chosen::All(rows)),
-            (Verdict::All, None) if is_by_partition => Ok(Chosen::All(home.open(directory, record)?.rows())),
-            (_, Some(0)) => Ok(Chosen::None),
-            _ => TableFile::open(home, table, directory, record)?.find(predicate).map(Chosen::of),
+        let choose = |(directory, record, verdict): (&Directory, &DataFile, Verdict)| {
+            let is_whole = is_by_partition && record.state.deleted.is_empty();
+            match (verdict, record.row_count) {
+                (Verdict::None, _) => Ok(Chosen::None),
+                (Verdict::All, Some(rows)) if is_whole => Ok(Chosen::All(rows)),
+                (Verdict::All, None) if is_whole => Ok(Chosen::All(home.open(table, directory, record)?.rows())),
+                (_, Some(0)) => Ok(Chosen::None),
+                _ => TableFile::open(home, table, directory, record)?.find(predicate).map(Chosen::of),
+            }
         };
         // Threads are started only for the files that must be read.
         let to_read = search.verdicts.iter().filter(|verdict| **verdict != Verdict::None).count();
@@ -120,12 +147,7 @@ impl<'a> Found<'a> {
             let own = kept.slice(start, chosen.count() as usize);
             start += own.len();
             *chosen = Chosen::of(match chosen {
-                Chosen::Some(rows) => {
-                    let mut narrowed = BooleanBufferBuilder::new(rows.len());
-                    narrowed.append_n(rows.len(), false);
-                    rows.set_indices().zip(&own).for_each(|(row, is_kept)| narrowed.set_bit(row, is_kept));
-                    narrowed.finish()
-                }
+                Chosen::Some(rows) => spread(&own, rows),
                 Chosen::None | Chosen::All(_) => own,
             });
         }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema};
+use arrow_schema::{DataType as Arrow, Field, FieldRef, Schema as ArrowSchema};
 use txnstore_core::{Column, DataType, Error, Result, quoted};
 
 use super::lacking::{Path, has_value};
@@ -87,6 +87,11 @@ impl Omitted {
     pub(super) fn is_mask(field: &Field) -> bool {
         *field == Self::mask()
     }
+}
+
+/// The data's columns, without those that only tell what its rows left out.
+pub(crate) fn own_fields(data: &ArrowSchema) -> &[FieldRef] {
+    &data.fields()[..data.fields().iter().take_while(|field| !Omitted::is_mask(field)).count()]
 }
 
 /// One part of a column that some rows left out. The rows that they replace must have NULL there.

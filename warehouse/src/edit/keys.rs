@@ -8,13 +8,14 @@ use arrow_row::Rows;
 use arrow_schema::SchemaRef;
 use arrow_select::take::take;
 use txnstore_core::operations::TableInfo;
-use txnstore_core::{Column, Error, Result, Schema, quoted};
+use txnstore_core::{Column, Error, ErrorKind, Result, Schema, quoted};
 
 use crate::columns::comparable::Encoder;
 use crate::columns::figures::Tally;
 use crate::columns::given::Given;
 use crate::columns::shown::shown;
 use crate::columns::types::to_arrow_schema;
+use crate::columns::widen::holds_every;
 use crate::columns::{about_column, unexpected};
 use crate::expression::{Comparison, Expr};
 use crate::filter::{Predicate, one_of};
@@ -25,18 +26,21 @@ const MOST_LISTED: u64 = if cfg!(test) { 50 } else { 100_000 };
 
 /// The columns of a key.
 #[derive(Clone)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub columns: Vec<Column>,
     pub schema: SchemaRef,
+    /// Whether all its columns are in the table's primary key, so that rows which differ in it differ in that.
+    pub is_part_of_primary: bool,
+    is_primary: bool,
     encoder: Arc<Encoder>,
 }
 
 impl Key {
-    /// `table` is the schema that it will have, and `given` that of the data.
-    pub fn new(table: &Schema, given: &Schema, on: &[String]) -> Result<Self> {
+    /// `schema` is the one that the table will have, and `given` that of the data.
+    pub fn new(schema: &Schema, given: &Schema, on: &[String], table: &TableInfo) -> Result<Self> {
         let mut key = Schema::default();
         for name in on {
-            key.set(table.require(name).map_err(|error| error.about("on"))?.clone())?;
+            key.set(schema.require(name).map_err(|error| error.about("on"))?.clone())?;
             if given.column(name).is_none() {
                 return Err(about_column(name)(Error::invalid("it is a key, and the data lacks it")));
             }
@@ -46,7 +50,10 @@ impl Key {
         }
         let schema = Arc::new(to_arrow_schema(&key));
         let encoder = Arc::new(Encoder::new(schema.fields().iter().map(|field| field.data_type()))?);
-        Ok(Self { columns: key.columns().cloned().collect(), schema, encoder })
+        let shared = table.primary_key.iter().filter(|name| key.column(name).is_some()).count();
+        let is_part_of_primary = shared == key.columns().len();
+        let is_primary = is_part_of_primary && shared == table.primary_key.len();
+        Ok(Self { columns: key.columns().cloned().collect(), schema, is_part_of_primary, is_primary, encoder })
     }
 
     pub fn has_column(&self, name: &str) -> bool {
@@ -62,20 +69,24 @@ impl Key {
         self.encoder.encode(&self.columns_in(batch)?)
     }
 
-    /// The error for a row of a batch, which is the row `number` of the data.
-    pub fn repeated(&self, batch: &RecordBatch, row: usize, number: u64, remedy: &str) -> Error {
+    pub fn shown(&self, batch: &RecordBatch, row: usize) -> String {
         let show = |(column, values): (&Column, ArrayRef)| match Given::from_arrow(&values, row).unwrap_or_default() {
             Given::Null => format!("{} = NULL", quoted(&column.name)),
             value => format!("{} = {}", quoted(&column.name), quoted(&shown(&value, &column.data_type))),
         };
-        let key = Vec::from_iter(self.columns.iter().zip(self.columns_in(batch).unwrap_or_default()).map(show));
-        Error::invalid(format!("row {number}: the data repeats the key {}; {remedy}", key.join(", ")))
-            .with("row", number)
+        Vec::from_iter(self.columns.iter().zip(self.columns_in(batch).unwrap_or_default()).map(show)).join(", ")
+    }
+
+    /// The error for a row of a batch, which is the row `number` of the data.
+    pub fn repeated(&self, batch: &RecordBatch, row: usize, number: u64, remedy: &str) -> Error {
+        let kind = if self.is_primary { ErrorKind::AlreadyExists } else { ErrorKind::InvalidArgument };
+        let message = format!("row {number}: the data repeats the key {}; {remedy}", self.shown(batch, row));
+        Error::new(kind, message).with("row", number)
     }
 }
 
 /// Where the keys that it has been shown lie.
-pub(super) struct Extent {
+pub(crate) struct Extent {
     key: Key,
     tally: Tally,
     /// The values of each column, while they are few.
@@ -109,6 +120,12 @@ impl Extent {
     ) -> Result<Predicate> {
         let mut parts = Vec::new();
         for (place, column) in self.key.columns.iter().enumerate() {
+            let now = table.schema.column(&column.name).filter(|now| now.data_type != column.data_type);
+            if now.is_some_and(|now| holds_every(&now.data_type, &column.data_type)) {
+                let message =
+                    format!("column {} of {} was widened after the write began", quoted(&column.name), table.name);
+                return Err(Error::new(ErrorKind::WriteConflict, message).with("table", &table.name));
+            }
             let input = Expr::input(place, column.data_type.clone());
             parts.push(match self.listed.get(place) {
                 Some(values) => one_of(input, values)?,

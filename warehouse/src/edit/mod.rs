@@ -1,9 +1,10 @@
 //! The calls that change rows. Each finds its rows under a lock, and is planned as one [difference](difference::Difference).
 
+pub(crate) mod alter;
 mod difference;
 mod found;
 pub(crate) mod gaps;
-mod keys;
+pub(crate) mod keys;
 mod lacking;
 pub(crate) mod merge;
 mod new_row;
@@ -16,7 +17,7 @@ use txnstore_core::operations::{Edit, EditOperation, TableInfo};
 use txnstore_core::{Result, Transaction, Write};
 
 use self::difference::Difference;
-use self::found::Found;
+use self::found::{Found, Lock};
 use crate::files::{Drafts, Home, machine};
 use crate::filter::{Filter, Predicate};
 
@@ -27,7 +28,8 @@ pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: 
     // Before the lock, so that a mistake waits for nobody.
     let locked = predicate(table)?.selection;
     let _turn = txn.turn()?;
-    let removed = Found::under_lock(txn, home, table, locked, predicate)?;
+    let removed = Found::under_lock(txn, home, table, Lock::On(locked), predicate)?;
     let edit = Edit { operation: EditOperation::Delete, deleted: removed.count(), ..Default::default() };
-    Difference { removed, added: Vec::new(), declared: None, drafts: Drafts::new(home)?, edit }.apply(txn, table)
+    Difference { removed, added: Vec::new(), fit: None, may_repeat_keys: false, drafts: Drafts::new(home)?, edit }
+        .apply(txn)
 }

@@ -15,6 +15,7 @@ use crate::files::Home;
 use crate::read::file::{KeyValues, ParquetFile};
 use crate::read::footer;
 use crate::read::matching::filtered;
+use crate::write::layout::Layout;
 use crate::write::parquet_files::DirectoryWriter;
 
 /// So few runs of rows are written as they lie.
@@ -32,19 +33,19 @@ pub(super) struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     pub fn run(&self, home: &Home, table: &TableInfo) -> Result<Vec<DataFile>> {
-        let (file, schema) = (home.open(self.directory, self.record)?, file_schema(table)?);
-        let new_writer = |schema: &SchemaRef, most_bytes| {
-            DirectoryWriter::new(&home.files.local, self.draft.clone(), schema.clone(), most_bytes)
-                .numbered(self.number)
-        };
+        let (file, schema) = (home.open(table, self.directory, self.record)?, file_schema(table)?);
+        debug_assert!(file.is_plain(), "a table with copy on write has no deleted rows or earlier names");
+        let new_writer =
+            |layout| DirectoryWriter::new(&home.files.local, self.draft.clone(), layout).numbered(self.number);
         // It need not gain the columns that came after it.
         let held = schema.fields().iter().filter(|field| file.schema().index_of(field.name()).is_ok());
         let held = Arc::new(ArrowSchema::new(Vec::from_iter(held.cloned())));
-        let copier = new_writer(&held, u64::MAX);
-        if self.groups(&file).any(|(_, removed)| removed.count_set_bits() == 0) && copier.can_copy_from(&file) {
-            return self.splice(&file, table, &held, copier);
+        if self.groups(&file).any(|(_, removed)| removed.count_set_bits() == 0)
+            && let Some(layout) = Layout::new(table, held.clone()).for_copying(&file)
+        {
+            return self.splice(&file, table, &held, new_writer(layout));
         }
-        let mut writer = new_writer(&schema, table.target_file_size);
+        let mut writer = new_writer(Layout::new(table, schema.clone()));
         encode(&file, &schema, self.removed, &mut writer, &mut |_, _| Ok(()))?;
         writer.finish()
     }

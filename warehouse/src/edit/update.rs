@@ -8,7 +8,7 @@ use txnstore_core::operations::{Edit, EditOperation, TableInfo};
 use txnstore_core::{Error, Extensible, Result, Schema, Transaction, Write};
 
 use super::difference::Difference;
-use super::found::Found;
+use super::found::{Found, Lock};
 use super::new_row::{Assignment, NewRow, parse_all};
 use crate::columns::types::to_arrow_schema;
 use crate::files::{Drafts, Home};
@@ -44,15 +44,16 @@ pub(crate) fn update(
     let moves_rows = Plan::new(table, &update.values, &expressions, context)?.moves_rows;
     let locked = predicate(table)?.selection.filter(|_| !moves_rows);
     let _turn = txn.turn()?;
-    let removed = Found::under_lock(txn, home, table, locked, predicate)?;
+    let removed = Found::under_lock(txn, home, table, Lock::On(locked), predicate)?;
 
-    let Plan { fit, row, inputs, .. } = Plan::new(removed.table(), &update.values, &expressions, context)?;
+    let Plan { fit, row, inputs, sets_key, .. } = Plan::new(removed.table(), &update.values, &expressions, context)?;
     let mut drafts = Drafts::new(home)?;
-    let added = write::draft(table, &fit, &mut drafts, |send| {
+    let added = write::draft(removed.table(), &fit, &mut drafts, |send| {
         removed.for_each_batch(&inputs, &mut |old| row.make(&fit, old.columns(), old.num_rows(), send))
     })?;
     let edit = Edit { operation: EditOperation::Update, updated: removed.count(), ..Default::default() };
-    Difference { removed, declared: fit.declared.filter(|_| !added.is_empty()), added, drafts, edit }.apply(txn, table)
+    Difference { removed, fit: Some(fit).filter(|_| !added.is_empty()), may_repeat_keys: sets_key, added, drafts, edit }
+        .apply(txn)
 }
 
 struct Plan {
@@ -61,6 +62,7 @@ struct Plan {
     /// The columns of the old rows that it needs.
     inputs: SchemaRef,
     moves_rows: bool,
+    sets_key: bool,
 }
 
 impl Plan {
@@ -80,6 +82,13 @@ impl Plan {
         let fit = Fit::new(table, &to_arrow_schema(&set), false)?;
         let row = NewRow::new(&fit, assignments, |column| binder.column(0, column))?;
         let inputs = Arc::new(to_arrow_schema(&Schema::new(binder.inputs.into_iter().map(|input| input.column))?));
-        Ok(Self { fit, row, inputs, moves_rows: table.partition_keys.iter().any(|key| set.column(key).is_some()) })
+        let sets_any = |names: &[String]| names.iter().any(|name| set.column(name).is_some());
+        Ok(Self {
+            fit,
+            row,
+            inputs,
+            moves_rows: sets_any(&table.partition_keys),
+            sets_key: sets_any(&table.primary_key),
+        })
     }
 }

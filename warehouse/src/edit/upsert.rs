@@ -8,7 +8,7 @@ use txnstore_core::operations::{Edit, EditOperation, TableInfo};
 use txnstore_core::{Result, Schema, Transaction, Write};
 
 use super::difference::Difference;
-use super::found::Found;
+use super::found::{Found, Lock};
 use super::gaps::{Gaps, Omitted};
 use super::keys::{Extent, Key};
 use super::lacking::Lacking;
@@ -30,10 +30,12 @@ pub(crate) fn upsert(
 ) -> Result<Vec<Write>> {
     let (given, arrow) = (from_arrow_schema(data.schema())?, data.schema().clone());
     let (Drafted { fit, contents: added, drafts, watcher }, _turn) =
-        draft_and_take_turn(txn, home, table, data, add_columns, |fit| Seen::new(fit, &given, &arrow, on))?;
+        draft_and_take_turn(txn, home, table, data, add_columns, |fit| {
+            Seen::new(fit, &arrow, Key::new(&fit.schema, &given, on, table)?)
+        })?;
     let Seen { key, keys, extent, gaps, .. } = watcher;
     let keys = Arc::new(keys);
-    let removed = Found::under_lock(txn, home, table, None, |table| {
+    let removed = Found::under_lock(txn, home, table, Lock::ForData, |table| {
         let keys = keys.clone();
         extent.predicate(table, move |key| keys.contains(key))
     })?;
@@ -53,7 +55,7 @@ pub(crate) fn upsert(
     let updated = is_matched.iter().filter(|is_matched| **is_matched).count() as u64;
     let (inserted, deleted) = (keys.len() as u64 - updated, removed.count() - updated);
     let edit = Edit { operation: EditOperation::Upsert, inserted, updated, deleted, ..Default::default() };
-    Difference { removed, added, declared: fit.declared, drafts, edit }.apply(txn, table)
+    Difference { removed, added, fit: Some(fit), may_repeat_keys: !key.is_part_of_primary, drafts, edit }.apply(txn)
 }
 
 /// What is noted of the data as it is written.
@@ -67,8 +69,7 @@ struct Seen {
 }
 
 impl Seen {
-    fn new(fit: &Fit, given: &Schema, data: &ArrowSchema, on: &[String]) -> Result<Self> {
-        let key = Key::new(&fit.schema, given, on)?;
+    fn new(fit: &Fit, data: &ArrowSchema, key: Key) -> Result<Self> {
         let mut seen = Self {
             table: fit.schema.clone(),
             extent: Extent::new(&key),

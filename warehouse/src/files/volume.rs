@@ -146,7 +146,7 @@ pub enum EntryKind {
 }
 
 /// A new directory, and where its files are to come from.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Placement {
     pub directory: String,
     /// Whether the directories above it may be new too.

@@ -1,13 +1,13 @@
 //! A filter that has met its table.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::TableInfo;
-use txnstore_core::{Column, DataType, Error, OneOrMany, Partitions, Result, quoted};
+use txnstore_core::{Column, DataType, Error, OneOrMany, Partitions, Result, Value, quoted};
 
 use super::{Condition, Filter, Values};
 use crate::columns::about_column;
@@ -28,6 +28,7 @@ pub(crate) struct Predicate {
     pub selection: Option<Partitions>,
     /// If there is one it picks the rows, and the condition only tells where none can be.
     test: Option<Box<Test>>,
+    few_values: OnceLock<Vec<Option<Vec<Value>>>>,
 }
 
 impl Predicate {
@@ -42,7 +43,7 @@ impl Predicate {
             }
         };
         let columns = binder.inputs.into_iter().map(|input| input.column).collect();
-        let predicate = Self { condition, columns, selection: None, test: None };
+        let predicate = Self { condition, columns, selection: None, test: None, few_values: OnceLock::new() };
         Ok(Self { selection: named.or_else(|| predicate.implied_selection(table)), ..predicate })
     }
 
@@ -53,7 +54,8 @@ impl Predicate {
         condition: Expr,
         test: impl Fn(&[ArrayRef]) -> Result<BooleanBuffer> + Send + Sync + 'static,
     ) -> Self {
-        let predicate = Self { condition, columns, selection: None, test: Some(Box::new(test)) };
+        let predicate =
+            Self { condition, columns, selection: None, test: Some(Box::new(test)), few_values: OnceLock::new() };
         Self { selection: predicate.implied_selection(table), ..predicate }
     }
 
@@ -68,6 +70,13 @@ impl Predicate {
         }
         // They may be too many, or one may be too long for a name.
         Some(Partitions::Matching(matching)).filter(|selection| partitioning.selects(selection).is_ok())
+    }
+
+    /// The only values that one of its columns can have in a match, if they are few enough for a Bloom filter to rule out.
+    pub fn few_values(&self, column: usize) -> Option<&[Value]> {
+        const MOST: usize = 200;
+        let few = |place| self.condition.values_allowed(place).filter(|all| all.len() <= MOST)?.into_iter().collect();
+        self.few_values.get_or_init(|| (0..self.columns.len()).map(few).collect())[column].as_deref()
     }
 
     pub fn reads_only_keys(&self, table: &TableInfo) -> bool {

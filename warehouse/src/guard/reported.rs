@@ -17,6 +17,7 @@ fn of_writes(txn_id: TxnId, writes: &[AddFiles], added_before: bool) -> LocateFi
     let bare_write = |write: &AddFiles| AddFiles {
         files: write.files.iter().map(|(partition, files)| (partition.clone(), bare(files))).collect(),
         schema: write.schema.clone(),
+        effects: None,
         ..*write
     };
     let writes = writes.iter().filter(|write| !write.is_placed).map(bare_write).collect();

@@ -10,6 +10,7 @@ use txnstore_core::{Client, Error, Result, TransactionOptions, TxnId};
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
 use crate::files::{Files, Home, Part, Volume};
 use crate::guard::Guard;
+use crate::upkeep::check::CheckOptions;
 use crate::upkeep::claim::{Claim, claim};
 use crate::upkeep::{self, Backup, MaintainOptions, Maintenance, Reporter};
 use crate::{Data, adopt};
@@ -200,7 +201,12 @@ impl Store {
 
     /// What is wrong with the records or the live data files; nothing if the store is sound.
     pub fn check(&self) -> Result<Vec<String>> {
-        upkeep::check::check(self)
+        self.check_with(CheckOptions::default())
+    }
+
+    /// As [`Self::check`], with options.
+    pub fn check_with(&self, options: CheckOptions) -> Result<Vec<String>> {
+        upkeep::check::check(self, options)
     }
 }
 

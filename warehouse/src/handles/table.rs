@@ -1,15 +1,17 @@
 use std::time::Duration;
 
-use txnstore_core::operations::{AsOf, Commit, CompactionType, FindNeededCompactions};
+use txnstore_core::operations::{Alteration, AsOf, Commit, CompactionType, FindNeededCompactions};
 use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, TransactionOptions};
 
 use super::{Snapshot, Store, Transaction, WriteOptions, extends};
 use crate::edit::merge::MergeOptions;
+use crate::edit::restore::RestoreOptions;
 use crate::edit::update::Update;
 use crate::filter::{Filter, Where};
 use crate::read::aggregates::AggregateOptions;
 use crate::read::file_facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
+use crate::read::search;
 use crate::upkeep::analyze::{Analysis, analyze};
 use crate::upkeep::{Maintenance, Reporter, compact};
 use crate::write::input::Data;
@@ -95,7 +97,17 @@ impl Table {
     /// Brings back the rows that it had at a point within the retention. That is a commit like any
     /// other, so it can be undone too. No data is copied where files can be linked.
     pub fn restore(&self, as_of: AsOf) -> Result<Commit> {
-        self.transact(|txn| txn.restore(self.name(), as_of))
+        self.restore_with(as_of, RestoreOptions::default())
+    }
+
+    /// As [`Self::restore`], with options.
+    pub fn restore_with(&self, as_of: AsOf, options: RestoreOptions) -> Result<Commit> {
+        self.transact(|txn| txn.restore(self.name(), as_of, options))
+    }
+
+    /// Changes its columns, rules or properties, as [`Transaction::alter`] does, and commits.
+    pub fn alter(&self, change: Alteration) -> Result<Commit> {
+        self.transact(|txn| txn.alter(self.name(), change))
     }
 
     /// Its rows as they are now, read lazily. The scan holds a snapshot until it is dropped.
@@ -108,7 +120,12 @@ impl Table {
     #[doc(hidden)]
     pub fn file_facts(&self, partitions: Option<Partitions>, filter: Option<&Filter>) -> Result<FileFacts> {
         match filter {
-            None => FileFacts::new(self.store(), &self.list_files(partitions, true)?, &[], 0),
+            None => FileFacts::new(
+                self.store(),
+                &self.store.ops().list_files(search::request(self.name(), partitions, true))?,
+                &[],
+                0,
+            ),
             Some(_) => self.snapshot()?.file_facts(self.name(), partitions, filter),
         }
     }
@@ -133,7 +150,7 @@ impl Table {
         self.aggregate_with(expressions, AggregateOptions { partitions, may_scan: true, ..Default::default() })
     }
 
-    /// Merges small files now, whatever the thresholds say. It blocks no reader and no writer.
+    /// Merges small files and purges deleted rows now, whatever the thresholds say.
     pub fn compact(
         &self,
         r#type: CompactionType,

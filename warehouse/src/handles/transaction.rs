@@ -2,18 +2,19 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::Extensible;
-use txnstore_core::operations::{AddFiles, AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
-use txnstore_core::{Error, Partition, Partitions, Replace, Result, TxnId, Write};
+use txnstore_core::operations::{AddFiles, Alteration, AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
+use txnstore_core::{Error, ErrorKind, Partition, Partitions, Reason, Replace, Result, TxnId, Write};
 
 use super::{Snapshot, Store, extends};
 use crate::edit::merge::{self, MergeOptions};
+use crate::edit::restore::{self, RestoreOptions};
 use crate::edit::update::{self, Update};
-use crate::edit::{self, restore, upsert};
+use crate::edit::{self, alter, upsert};
 use crate::files::Home;
 use crate::filter::{Filter, Where};
 use crate::write::handed_out::HandedOut;
 use crate::write::input::Data;
-use crate::write::{self, Mode};
+use crate::write::{self, Mode, unique, widening};
 
 /// A [`Snapshot`] that sees its own writes. Unless it commits, it aborts when its last clone is dropped.
 ///
@@ -31,10 +32,27 @@ extends!(Transaction, snapshot: Snapshot);
 /// How to write.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {
-    /// Adds the data's unknown columns to the table, where otherwise they are refused.
+    /// Adds the data's unknown columns and nested fields to the table, where otherwise they are refused.
     pub add_columns: bool,
+    /// Widens a column's type where the data needs it, and no value is lost.
+    pub widen: bool,
+    /// For an overwrite of the whole table: the data's schema becomes the table's.
+    pub replace_schema: bool,
     #[doc(hidden)]
     pub _extensible: Extensible,
+}
+
+impl WriteOptions {
+    fn refuse_replacing(self) -> Result<()> {
+        if self.replace_schema { Err(Error::invalid("only an overwrite can replace the schema")) } else { Ok(()) }
+    }
+}
+
+fn key_of<'a>(table: &'a TableInfo, on: &'a [String]) -> Result<&'a [String]> {
+    match (on, &table.primary_key[..]) {
+        ([], []) => Err(Error::invalid(format!("on names no key column, and {} has no primary key", table.name))),
+        ([], key) | (key, _) => Ok(key),
+    }
 }
 
 impl Transaction {
@@ -45,8 +63,9 @@ impl Transaction {
     /// Adds rows. Columns match by name: a missing one is NULL, a lossless cast is made, and
     /// anything else is refused. A write that fails leaves the transaction as it was.
     pub fn append<'a>(&self, table: &str, data: impl Into<Data<'a>>, options: WriteOptions) -> Result<()> {
-        self.change(self.txn.table_for_write(table)?, |home, table| {
-            write::write(&self.txn, home, table, data.into(), Mode::Append, options.add_columns)
+        options.refuse_replacing()?;
+        self.take_in(self.txn.table_for_write(table)?, data.into(), options.widen, |home, table, data| {
+            write::write(&self.txn, home, table, data, Mode::Append, options.add_columns)
         })
     }
 
@@ -58,9 +77,15 @@ impl Transaction {
         partitions: Option<Replace>,
         options: WriteOptions,
     ) -> Result<()> {
-        let mode = Mode::Overwrite(partitions);
-        self.change(self.txn.table_for_write(table)?, |home, table| {
-            write::write(&self.txn, home, table, data.into(), mode, options.add_columns)
+        let table = self.txn.table_for_write(table)?;
+        if options.replace_schema {
+            if !table.partition_keys.is_empty() && partitions != Some(Replace::All) {
+                return Err(Error::invalid(r#"replace_schema needs every row replaced; give partitions="all""#));
+            }
+            return self.change(table, |home, table| write::replace_schema(&self.txn, home, table, data.into()));
+        }
+        self.take_in(table, data.into(), options.widen, |home, table, data| {
+            write::write(&self.txn, home, table, data, Mode::Overwrite(partitions), options.add_columns)
         })
     }
 
@@ -69,7 +94,7 @@ impl Transaction {
         self.delete_where(table, r#where)
     }
 
-    /// Removes the rows that match. Only the row groups that hold one are encoded again.
+    /// Removes the rows that match.
     pub fn delete_where(&self, table: &str, filter: impl Into<Filter>) -> Result<()> {
         self.edit(table, |home, table| edit::delete(&self.txn, home, table, &filter.into()))
     }
@@ -85,7 +110,7 @@ impl Transaction {
     }
 
     /// Updates or deletes the rows that have the same values in the `on` columns as a row of the data, and
-    /// inserts the data's other rows. The data may be larger than memory.
+    /// inserts the data's other rows. The data may be larger than memory. With no `on` columns, they are the primary key's.
     pub fn merge<'a>(
         &self,
         table: &str,
@@ -93,11 +118,13 @@ impl Transaction {
         on: &[String],
         options: MergeOptions,
     ) -> Result<()> {
-        self.edit(table, |home, table| merge::merge(&self.txn, home, table, data.into(), on, &options))
+        self.take_in(self.txn.table_for_edit(table)?, data.into(), options.widen, |home, table, data| {
+            merge::merge(&self.txn, home, table, data, key_of(table, on)?, &options)
+        })
     }
 
     /// Adds rows, and removes those, in any partition, that have the same values in the `on`
-    /// columns. Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
+    /// columns, or with none in the primary key. Data that repeats a key is refused, as is data that lacks a column in which such a row has a value.
     pub fn upsert<'a>(&self, table: &str, data: impl Into<Data<'a>>, on: &[String]) -> Result<()> {
         self.upsert_with(table, data, on, WriteOptions::default())
     }
@@ -110,7 +137,16 @@ impl Transaction {
         on: &[String],
         options: WriteOptions,
     ) -> Result<()> {
-        self.edit(table, |home, table| upsert::upsert(&self.txn, home, table, data.into(), on, options.add_columns))
+        options.refuse_replacing()?;
+        self.take_in(self.txn.table_for_edit(table)?, data.into(), options.widen, |home, table, data| {
+            upsert::upsert(&self.txn, home, table, data, key_of(table, on)?, options.add_columns)
+        })
+    }
+
+    /// Adds, renames, drops and casts columns, and changes the table's rules and properties. A change that would lose
+    /// a value is refused.
+    pub fn alter(&self, table: &str, change: Alteration) -> Result<()> {
+        self.change(self.txn.table_for_edit(table)?, |home, table| alter::alter(&self.txn, home, table, &change))
     }
 
     /// The definition that a write has to fit. Asking opens no transaction, and is no read of the table.
@@ -131,8 +167,33 @@ impl Transaction {
         self.txn.accept(table, shares, within)
     }
 
-    pub(super) fn restore(&self, table: &str, as_of: AsOf) -> Result<()> {
-        self.edit(table, |home, table| restore::restore(&self.txn, home, table, as_of))
+    pub(super) fn restore(&self, table: &str, as_of: AsOf, options: RestoreOptions) -> Result<()> {
+        self.change(self.txn.table_for_edit(table)?, |home, table| {
+            restore::restore(&self.txn, home, table, as_of, options)
+        })
+    }
+
+    /// A write of data, after the alter that it may need if it is to `widen` columns.
+    fn take_in<'a, W: IntoIterator<Item = Write>>(
+        &self,
+        table: TableInfo,
+        data: Data<'a>,
+        widen: bool,
+        write: impl FnOnce(&Home, &TableInfo, Data<'a>) -> Result<W>,
+    ) -> Result<()> {
+        let (data, cast) =
+            if widen { widening::look(&table, data, &self.home(&table.location)?)? } else { (data, Vec::new()) };
+        if cast.is_empty() {
+            return self.change(table, |home, table| write(home, table, data));
+        }
+        let (name, _turn) = (table.name.clone(), self.txn.turn()?);
+        self.change(table, |home, table| alter::widen(&self.txn, home, table, &cast))?;
+        let written = self
+            .txn
+            .table_for_write(&name)
+            .and_then(|table| self.change(table, |home, table| write(home, table, data)));
+        // The alter cannot be taken back by itself.
+        written.map_err(|error| self.fail(error))
     }
 
     fn edit(&self, table: &str, edit: impl FnOnce(&Home, &TableInfo) -> Result<Vec<Write>>) -> Result<()> {
@@ -179,7 +240,7 @@ impl Transaction {
 
     /// Commits every write, or none. Repeating it tells the outcome.
     pub fn commit(&self) -> Result<Commit> {
-        self.txn.commit().inspect_err(|_| self.discard_if_aborted())
+        self.with_keys_checked(|| self.txn.commit()).inspect_err(|_| self.discard_if_aborted())
     }
 
     /// Undoes every write, and releases the locks.
@@ -196,9 +257,24 @@ impl Transaction {
     /// belongs to the process that this one was forked from.
     #[doc(hidden)]
     pub fn finish(&self) -> Result<()> {
-        let finished = self.txn.finish();
+        let finished = self.with_keys_checked(|| self.txn.finish()).map_err(|error| self.txn.fail(error));
         self.discard_if_aborted();
         finished
+    }
+
+    /// Commits again, if a commit is put off until its primary keys have been looked for.
+    fn with_keys_checked<T>(&self, commit: impl Fn() -> Result<T>) -> Result<T> {
+        loop {
+            match commit() {
+                Err(error) if error.is(Reason::UncheckedKeys) => {}
+                outcome => return outcome,
+            }
+            match unique::check_for_commit(&self.snapshot.1, &self.txn) {
+                Ok(checked) => self.txn.confirm_keys(checked)?,
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(self.txn.fail(error)),
+                Err(error) => return Err(self.explain(error)),
+            }
+        }
     }
 
     pub(super) fn fail(&self, error: Error) -> Error {

@@ -11,8 +11,8 @@ use txnstore_core::operations::TableInfo;
 use super::Stream;
 use super::cells::{Cells, Run};
 use crate::{
-    Column, DataType, Error, Given, Omitted, Result, Schema, about_column, column_from_given, from_arrow_schema,
-    to_arrow_schema,
+    Column, DataType, Error, Given, Growth, Omitted, Result, Schema, about_column, column_from_given,
+    from_arrow_schema, to_arrow_schema,
 };
 
 /// How many of a stream's rows are looked at for its columns.
@@ -23,6 +23,7 @@ pub struct RowOptions {
     /// The rows may never fit in memory, so their first ones alone give the columns.
     pub is_stream: bool,
     pub left_out: LeftOut,
+    pub growth: Growth,
 }
 
 /// What it means that a row leaves a column out.
@@ -40,7 +41,7 @@ pub fn read<'a>(
     options: RowOptions,
     table: &TableInfo,
 ) -> Result<Stream<'a>> {
-    let (mut columns, mut sample) = (Columns::of(table, options)?, Vec::new());
+    let (mut columns, mut sample) = (Columns::of(&options.growth.guide(table.clone())?, options)?, Vec::new());
     while (!options.is_stream || columns.rows < SAMPLED_ROWS)
         && let Some(rows) = chunks.next()
     {
@@ -73,6 +74,7 @@ struct Columns {
     /// For an upsert or a merge, by the place of the column, how many of the rows that settled the columns have it.
     rows_having: HashMap<usize, u64>,
     left_out: LeftOut,
+    growth: Growth,
     /// How many rows settled the columns, once they have.
     settled_by: Option<u64>,
     /// Whether more rows may follow those.
@@ -81,12 +83,12 @@ struct Columns {
 }
 
 impl Columns {
-    fn of(table: &TableInfo, RowOptions { left_out, .. }: RowOptions) -> Result<Self> {
+    fn of(table: &TableInfo, RowOptions { left_out, growth, .. }: RowOptions) -> Result<Self> {
         let mut schema = table.schema.clone();
         for name in &table.tentative_columns {
             schema.set(Column::new(name, DataType::Null))?;
         }
-        Ok(Self { schema, rows_having: HashMap::new(), left_out, settled_by: None, may_go_on: false, rows: 0 })
+        Ok(Self { schema, rows_having: HashMap::new(), left_out, growth, settled_by: None, may_go_on: false, rows: 0 })
     }
 
     /// The stream's columns, with their places.
@@ -147,8 +149,12 @@ impl Columns {
             }
             self.rows += rows as u64;
         }
-        for (place, column) in self.schema.columns().enumerate() {
-            let Some(mut values) = values.remove(&place) else { continue };
+        for (place, mut values) in values {
+            let Some(mut column) = self.schema.columns().nth(place).cloned() else { continue };
+            if self.settled_by.is_none() && self.growth.may_change(&column.data_type) {
+                column.data_type = self.growth.type_for(&column.data_type, &Vec::from_iter(&values));
+                self.schema.set(column.clone())?;
+            }
             values.resize(count, Given::Null);
             if self.left_out != LeftOut::Null {
                 chunk.omitted.entry(place).or_default().note(&values, &column.data_type);

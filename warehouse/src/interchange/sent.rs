@@ -101,9 +101,8 @@ pub(crate) fn read_by_type(given: &mut Given, declared: &DataType) -> Result<()>
         }
         (Given::Record(record), DataType::Struct(fields)) => {
             for (name, value) in record {
-                if let Some(field) = fields.iter().find(|field| field.name == *name) {
-                    read_by_type(value, &field.data_type)?;
-                }
+                let field = fields.iter().find(|field| field.name == *name);
+                read_by_type(value, field.map_or(&DataType::Null, |field| &field.data_type))?;
             }
         }
         (Given::Record(record), DataType::Map(_, inner)) => {

@@ -43,9 +43,12 @@ pub(crate) fn aggregate(
             None => snapshot.plan_aggregate(table, expressions, partitions)?,
             Some(filter) => {
                 let now_ms = machine::now_ms();
-                let search = Search::new(snapshot, table, Reach { partitions, needs_figures: true }, |table| {
-                    Predicate::new(&filter, table, now_ms)
-                })?;
+                let search = Search::new(
+                    snapshot,
+                    table,
+                    Reach { partitions, needs_figures: true, is_latest: false },
+                    |table| Predicate::new(&filter, table, now_ms),
+                )?;
                 // Of no rows, so that the store checks the expressions.
                 let plan = snapshot.plan_aggregate(table, expressions, Some(Partitions::List(Vec::new())))?;
                 with_matches(snapshot, plan, search.narrowed(), may_scan)?
@@ -113,8 +116,9 @@ fn measure_short_files(snapshot: &Snapshot, plan: &mut AggregatePlan) -> Result<
             if plan.expressions.iter().all(|expression| expression.is_answered_by(&directory.files[place])) {
                 continue;
             }
-            let (file, record) = (home.open(directory, &directory.files[place])?, &mut directory.files[place]);
-            record.row_count = Some(file.rows());
+            let (file, record) =
+                (home.open(&short.table, directory, &directory.files[place])?, &mut directory.files[place]);
+            record.row_count = Some(file.live_rows());
             let unanswered = plan.expressions.iter().filter(|expression| !expression.is_answered_by(record));
             let columns = columns_of(unanswered).filter_map(|name| short.table.schema.column(name));
             record.columns.append(&mut footer::measure(&file, columns, &keys)?);

@@ -1,16 +1,16 @@
 //! One Parquet file, read as rows of a table.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, Renames, Result};
 
 use super::decoding::{Doubts, restore};
 use super::file::{KeyValues, ParquetFile, reading};
 use super::groups::{BATCH_BYTES, BATCH_ROWS, Decoded, Groups, ROWS_WORTH_THREADS};
 use super::int96;
+use super::renamed::renamed;
 use crate::columns::values::repeated;
 use crate::columns::{about_column, cast, unexpected, weight};
 use crate::parallel;
@@ -29,6 +29,8 @@ pub(crate) struct FileBatches {
     file: ParquetFile,
     /// The places of the decoded columns in the file.
     wanted: Vec<usize>,
+    /// For each of those, what its nested fields are now called.
+    renames: Vec<Option<Renames>>,
     groups: Groups,
     doubts: Doubts,
     /// Decoded, and not yet in the table's types.
@@ -39,12 +41,17 @@ pub(crate) struct FileBatches {
 
 impl FileBatches {
     pub(super) fn new(file: &ParquetFile, schema: SchemaRef, keys: &KeyValues) -> Result<Self> {
-        let names = file.schema().fields().iter().map(|field| field.name().to_lowercase());
-        let places: HashMap<_, _> = names.zip(0..).collect();
-        let place = |name: &String| places.get(&name.to_lowercase()).copied().filter(|_| !keys.contains_key(name));
+        let columns = file.columns();
+        let place = |name: &String| {
+            columns.get(&name.to_lowercase()).map(|(place, _)| *place).filter(|_| !keys.contains_key(name))
+        };
         let mut wanted: Vec<usize> = schema.fields().iter().filter_map(|field| place(field.name())).collect();
         wanted.sort_unstable();
         wanted.dedup();
+        let mut renames = vec![None; wanted.len()];
+        for (place, inside) in columns.values().filter(|(_, inside)| inside.is_some()) {
+            wanted.binary_search(place).into_iter().for_each(|column| renames[column].clone_from(inside));
+        }
 
         let least_row =
             schema.fields().iter().map(|field| weight::least(field.data_type())).fold(1, usize::saturating_add);
@@ -60,7 +67,7 @@ impl FileBatches {
             });
         }
         let (groups, doubts) = (Groups::new(file, &wanted, most_rows)?, Doubts::about(file.footer()));
-        Ok(Self { file: file.clone(), wanted, groups, doubts, pieces: Default::default(), schema, sources })
+        Ok(Self { file: file.clone(), wanted, renames, groups, doubts, pieces: Default::default(), schema, sources })
     }
 
     fn read(&mut self) -> Result<Option<RecordBatch>> {
@@ -75,9 +82,10 @@ impl FileBatches {
 
     fn restore(&self, Decoded { rows, columns }: Decoded) -> Result<RecordBatch> {
         let mut restored = Vec::new();
-        for (column, place) in columns.iter().zip(&self.wanted) {
+        for ((column, place), renames) in columns.iter().zip(&self.wanted).zip(&self.renames) {
             let declared = self.file.schema().field(*place);
-            restored.push(restore(column, declared.data_type(), self.doubts).map_err(about(&self.file, declared))?);
+            let column = restore(column, declared.data_type(), self.doubts).map_err(about(&self.file, declared))?;
+            restored.push(renames.as_ref().map_or(Ok(column.clone()), |renames| renamed(&column, renames))?);
         }
         let fields: Vec<_> = restored.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
         batch_of(Arc::new(Schema::new(fields)), restored, rows)

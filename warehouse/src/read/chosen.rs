@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use txnstore_core::operations::TableInfo;
+use txnstore_core::operations::{FileState, TableInfo};
 use txnstore_core::{Result, interrupt};
 
-use super::file::{ParquetFile, key_values};
+use super::file::{ParquetFile, Recorded, key_values};
 use super::file_facts;
 use super::irregular::{Doubts, irregular_columns};
 use super::matching::{Batches, TableFile};
@@ -32,6 +32,9 @@ pub struct ChosenFile {
     pub is_partial: bool,
     /// By their places; by default all.
     pub row_groups: Option<Vec<usize>>,
+    pub state: FileState,
+    /// Whether it has no deleted rows and no earlier names of columns.
+    pub is_plain: bool,
 }
 
 /// Reads a table's files as a scan does. It holds neither a snapshot nor the store's records.
@@ -87,7 +90,8 @@ impl FileReader {
     }
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
-        let whole = ParquetFile::open(&self.files, &file.path, Some(file.size))?.with_recorded_rows(file.rows)?;
+        let recorded = Recorded { size: file.size, rows: file.rows, state: &file.state };
+        let whole = ParquetFile::of_table(&self.files, &file.path, &self.table, recorded)?;
         match &file.row_groups {
             Some(row_groups) => whole.only(row_groups),
             None => Ok(whole),

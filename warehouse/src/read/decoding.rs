@@ -22,7 +22,7 @@ use super::file::ParquetFile;
 use super::int96;
 use super::writers::Writer;
 use crate::columns::layouts::{counts, first_lost, from_counts};
-use crate::columns::nested::children;
+use crate::columns::nested::{children, with_fields};
 use crate::columns::unexpected;
 use crate::columns::values::value_at;
 
@@ -198,15 +198,7 @@ pub(super) fn map_leaves(data_type: &DataType, change: &mut dyn FnMut(&DataType)
 }
 
 fn with_children(nested: &DataType, types: impl Iterator<Item = DataType>) -> DataType {
-    use DataType::*;
-    let fields: Fields = children(nested).iter().zip(types).map(|(field, new)| retyped(field, new)).collect();
-    match nested {
-        Struct(_) => Struct(fields),
-        Map(_, is_sorted) => Map(fields[0].clone(), *is_sorted),
-        FixedSizeList(_, size) => FixedSizeList(fields[0].clone(), *size),
-        LargeList(_) | LargeListView(_) => LargeList(fields[0].clone()),
-        _ => List(fields[0].clone()),
-    }
+    with_fields(nested, children(nested).iter().zip(types).map(|(field, new)| retyped(field, new)).collect())
 }
 
 pub(super) fn retyped(field: &FieldRef, data_type: DataType) -> FieldRef {

@@ -65,7 +65,7 @@ impl Facts {
         }
         let Some(file) = file else { return Self::default() };
         let ColumnFigures { null_count, min, max, bounds_exact, .. } = &*file.column(column);
-        let bound = |bound: &Option<Value>| bound.clone().filter(|_| *bounds_exact);
+        let bound = |bound: &Option<Value>| bound.clone().filter(|_| *bounds_exact || file.state.has_loose_bounds);
         Self {
             min: bound(min),
             max: bound(max),
@@ -95,11 +95,15 @@ impl Facts {
     /// `None` if the footer is not believed about the column.
     pub fn of_row_groups(file: &ParquetFile, column: &Column) -> Option<Vec<Self>> {
         let (footer, groups) = (file.footer(), file.footer().row_groups());
-        let converter =
-            StatisticsConverter::try_new(&column.name, file.schema(), footer.file_metadata().schema_descr()).ok()?;
+        let converter = StatisticsConverter::try_new(
+            file.own_name(&column.name)?,
+            file.schema(),
+            footer.file_metadata().schema_descr(),
+        )
+        .ok()?;
         let leaf = converter.parquet_column_index().filter(|_| !column.data_type.is_nested())?;
         let stored = from_arrow_schema(&ArrowSchema::new(vec![converter.arrow_field().clone()])).ok()?;
-        let stored = &stored.column(&column.name)?.data_type;
+        let stored = &stored.columns().next()?.data_type;
         let is_believed = file.is_written_as_ours() || Writer::of(footer).is_believed_about(stored);
         if !is_believed || !holds_every(&column.data_type, stored) {
             return None;

@@ -12,7 +12,7 @@ use super::batches::batch_of;
 use super::chosen::ChosenFile;
 use super::facts::Facts;
 use super::file::{ParquetFile, key_values};
-use super::search::{Reach, Search};
+use super::search::{Reach, Search, list};
 use crate::columns::types::{to_arrow_schema, to_field};
 use crate::columns::unexpected;
 use crate::columns::values::column_of;
@@ -43,9 +43,9 @@ impl FileFacts {
         filter: Option<&Filter>,
     ) -> Result<Self> {
         let Some(filter) = filter else {
-            return Self::new(snapshot.store(), &snapshot.list_files(table, partitions, true)?, &[], 0);
+            return Self::new(snapshot.store(), &list(snapshot, table, partitions, true)?, &[], 0);
         };
-        let (reach, now_ms) = (Reach { partitions, needs_figures: true }, machine::now_ms());
+        let (reach, now_ms) = (Reach { partitions, needs_figures: true, is_latest: false }, machine::now_ms());
         let search = Search::new(snapshot, table, reach, |table| Predicate::new(filter, table, now_ms))?.narrowed();
         Self::new(snapshot.store(), &search.listing, &search.verdicts, now_ms)
     }
@@ -70,6 +70,8 @@ impl FileFacts {
             partition: directory.partition.clone(),
             is_partial: verdicts.get(place) == Some(&Verdict::Some),
             row_groups: None,
+            state: file.state.clone(),
+            is_plain: table.has_plain(&file.state),
         };
         let (mut fields, mut columns) = (Vec::new(), Vec::new());
         for (place, column) in table.schema.columns().enumerate() {

@@ -74,6 +74,20 @@ pub(crate) fn figures(file: &ParquetFile, table: &Schema) -> Result<BTreeMap<Str
     Ok(figures)
 }
 
+/// Counts the NULLs of those of these columns for which the footer does not.
+pub(crate) fn count_nulls(
+    file: &ParquetFile,
+    figures: &mut BTreeMap<String, ColumnFigures>,
+    table: &Schema,
+    columns: &[String],
+) -> Result<()> {
+    let is_uncounted = |column: &&Column| figures.get(&column.name).is_some_and(|known| known.null_count.is_none());
+    let mut counted =
+        measure(file, columns.iter().filter_map(|name| table.column(name)).filter(is_uncounted), &KeyValues::new())?;
+    figures.append(&mut counted);
+    Ok(())
+}
+
 /// What the footer says of a flat column; `None` if that cannot be right.
 fn claimed(file: &ParquetFile, field: &Field, column: &Column) -> Option<ColumnFigures> {
     let (footer, groups) = (file.footer().file_metadata(), file.footer().row_groups());

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::ArrowError;
+use arrow_select::filter::FilterBuilder;
 use parquet::arrow::FieldLevels;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowSelection};
 use parquet::basic::Encoding;
 use parquet::file::metadata::ColumnChunkMetaData;
 use txnstore_core::Result;
@@ -13,6 +15,7 @@ use txnstore_core::Result;
 use super::decoding::Decoding;
 use super::file::{ParquetFile, damaged};
 use super::pages::{Chunks, Gauge, value_bytes};
+use crate::columns::unexpected;
 use crate::parallel;
 
 pub(super) const BATCH_BYTES: usize = 16 << 20;
@@ -29,6 +32,9 @@ const SHRINKING: usize = 8;
 
 /// Values that share their beginnings may be far larger than their pages, which the gauge cannot see.
 const PREFIXED_BATCH_ROWS: usize = 1 << 10;
+
+/// Rows are skipped as they are decoded if the runs that are read, and skipped, are at least so long on average.
+const ROWS_WORTH_SKIPPING: usize = 64;
 
 pub(super) struct Decoded {
     pub rows: usize,
@@ -47,6 +53,10 @@ pub(super) struct Groups {
 /// One reading of a row group from its start.
 struct Pass {
     group: usize,
+    /// The rows to decode, if not all; or else those to keep of all that are decoded.
+    skipping: Option<RowSelection>,
+    sifting: Option<BooleanBuffer>,
+    /// How many are decoded.
     rows: usize,
     batch_rows: usize,
     decoded: usize,
@@ -72,7 +82,9 @@ impl Groups {
     pub fn next(&mut self) -> Result<Option<Decoded>> {
         while let Some(mut pass) = self.current.take().or_else(|| self.begin_next_group()) {
             pass.gauge.begin_batch();
-            let parts = parallel::map(&mut self.decoders, self.file.threads, |decoder| decoder.next(&self.file, &pass));
+            let is_few = pass.skipping.is_some() && pass.rows < ROWS_WORTH_THREADS && self.decoders.len() < 4;
+            let threads = if is_few { 1 } else { self.file.threads };
+            let parts = parallel::map(&mut self.decoders, threads, |decoder| decoder.next(&self.file, &pass));
             if pass.gauge.is_exceeded() {
                 let batch_rows = pass.batch_rows.div_ceil(SHRINKING);
                 self.current = Some(Pass { batch_rows, decoded: 0, gauge: Arc::default(), ..pass });
@@ -81,23 +93,31 @@ impl Groups {
             let (parts, start) = (parts?, pass.decoded);
             pass.decoded += pass.next_rows();
             let (repeated, rows) = (pass.given - start, pass.decoded.saturating_sub(pass.given));
+            let kept = pass.sifting.as_ref().map(|kept| kept.slice(pass.given, rows));
             pass.given += rows;
             self.current = (pass.decoded < pass.rows).then_some(pass);
-            if rows > 0 {
+            if kept.as_ref().map_or(rows, BooleanBuffer::count_set_bits) > 0 {
                 let columns = parts.iter().flatten().flat_map(RecordBatch::columns);
-                return Ok(Some(Decoded {
-                    rows,
-                    columns: columns.map(|column| column.slice(repeated, rows)).collect(),
-                }));
+                let decoded = Decoded { rows, columns: columns.map(|column| column.slice(repeated, rows)).collect() };
+                return Ok(Some(if let Some(kept) = kept { self.sift(decoded, kept)? } else { decoded }));
             }
         }
         Ok(None)
     }
 
+    fn sift(&self, Decoded { rows, columns }: Decoded, kept: BooleanBuffer) -> Result<Decoded> {
+        let filter = FilterBuilder::new(&BooleanArray::new(kept, None)).optimize().build();
+        let threads = if rows >= ROWS_WORTH_THREADS { self.file.threads } else { 1 };
+        let columns = parallel::map(&columns, threads, |column| filter.filter(column).map_err(unexpected))?;
+        Ok(Decoded { rows: filter.count(), columns })
+    }
+
     fn begin_next_group(&mut self) -> Option<Pass> {
-        let mut groups = self.file.footer().row_groups().iter().enumerate().skip(self.next_group);
-        let (place, group) = groups
-            .find(|(_, group)| group.num_rows() > 0 || group.columns().iter().any(|chunk| chunk.num_values() > 0))?;
+        let groups = self.file.footer().row_groups().iter().enumerate().skip(self.next_group);
+        let (place, group, selected) = groups
+            .filter(|(_, group)| group.num_rows() > 0 || group.columns().iter().any(|chunk| chunk.num_values() > 0))
+            .map(|(place, group)| (place, group, self.file.selection(place)))
+            .find(|(.., selected)| selected.as_ref().is_none_or(|selected| selected.count_set_bits() > 0))?;
         self.next_group = place + 1;
 
         let rows = group.num_rows() as usize;
@@ -107,7 +127,17 @@ impl Groups {
         if chunks().any(|chunk| chunk.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY)) {
             batch_rows = batch_rows.min(PREFIXED_BATCH_ROWS);
         }
-        Some(Pass { group: place, rows, batch_rows, decoded: 0, given: 0, gauge: Arc::default() })
+        // The decoder's skipping takes more of a page on trust than its reading does.
+        let is_skipped = |selected: &mut BooleanBuffer| {
+            self.file.is_verified() && selected.set_slices().nth(rows / ROWS_WORTH_SKIPPING / 2).is_none()
+        };
+        let mut sifting = selected;
+        let skipping = sifting.take_if(is_skipped).map(|selected| {
+            RowSelection::from_consecutive_ranges(selected.set_slices().map(|(start, end)| start..end), rows)
+        });
+        let rows = skipping.as_ref().map_or(rows, RowSelection::row_count);
+        let batch_rows = batch_rows.min(rows).max(1);
+        Some(Pass { group: place, skipping, sifting, rows, batch_rows, decoded: 0, given: 0, gauge: Arc::default() })
     }
 }
 
@@ -138,8 +168,13 @@ impl Decoder {
                 // One row cannot be made smaller.
                 let gauge = (pass.batch_rows > 1).then(|| pass.gauge.clone());
                 let chunks = Chunks::fetch(file, pass.group, &self.leaves, gauge)?;
-                ParquetRecordBatchReader::try_new_with_row_groups(&self.levels, &chunks, pass.batch_rows, None)
-                    .map_err(|cause| file.unreadable(cause))?
+                ParquetRecordBatchReader::try_new_with_row_groups(
+                    &self.levels,
+                    &chunks,
+                    pass.batch_rows,
+                    pass.skipping.clone(),
+                )
+                .map_err(|cause| file.unreadable(cause))?
             }
         };
         let mut read = || {

@@ -39,7 +39,12 @@ pub(super) fn irregular_columns(
 ) -> Option<Doubts> {
     // Arrow's C++ reader counts rows by the footer's total, and verifies no checksum.
     let total = u64::try_from(file.footer().file_metadata().num_rows()).ok()?;
-    if total != file.rows() || !is_arrows(file) || has_recent_type(file) || pages::may_have_checksums(file).ok()? {
+    if !file.is_plain()
+        || total != file.rows()
+        || !is_arrows(file)
+        || has_recent_type(file)
+        || pages::may_have_checksums(file).ok()?
+    {
         return None;
     }
     let (stored, misleading) = (from_arrow_schema(file.schema()).ok()?, with_chunks(file, is_misleading));

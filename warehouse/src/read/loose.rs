@@ -22,7 +22,7 @@ pub struct LooseFile {
 impl LooseFile {
     pub fn open(path: &Path) -> Result<Self> {
         let source = RealDisk.open(path).map_err(failed("open", path))?;
-        let file = ParquetFile::load(source, &path.to_string_lossy(), None, parallel::cores(&RealDisk))?;
+        let file = ParquetFile::of_source(source, &path.to_string_lossy(), parallel::cores(&RealDisk))?;
         let schema = Arc::new(to_arrow_schema(&from_arrow_schema(file.schema())?));
         Ok(Self { file, schema })
     }

@@ -1,5 +1,6 @@
-//! The rows of one file that meet a predicate. Row groups are passed over by their statistics.
+//! The rows of one file that meet a predicate. Row groups are passed over by their statistics, and pages by their index.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{BooleanArray, RecordBatch};
@@ -7,15 +8,17 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::{Schema as ArrowSchema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 use txnstore_core::operations::{DataFile, Directory, TableInfo};
-use txnstore_core::{Result, interrupt};
+use txnstore_core::{Column, Error, Result, interrupt};
 
 use super::batches::{FileBatches, batch_of};
 use super::facts::{Facts, judge};
-use super::file::{KeyValues, ParquetFile, key_values};
+use super::file::{KeyValues, ParquetFile, key_values, reading};
+use super::lookup;
 use crate::columns::unexpected;
 use crate::expression::bounds::Verdict;
 use crate::files::Home;
 use crate::filter::Predicate;
+use crate::parallel;
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -29,34 +32,48 @@ pub(crate) struct TableFile<'a> {
 impl<'a> TableFile<'a> {
     pub fn open(home: &Home, table: &TableInfo, directory: &Directory, record: &'a DataFile) -> Result<Self> {
         Ok(Self {
-            file: home.open(directory, record)?,
+            file: home.open(table, directory, record)?,
             keys: key_values(table, &directory.partition)?,
             record: Some(record),
         })
     }
 
-    fn judge_row_groups(&self, predicate: &Predicate) -> Result<Vec<Verdict>> {
+    /// The row groups that may hold a match.
+    fn parts(&self, predicate: &Predicate) -> Result<Vec<Part>> {
         let count = self.file.footer().num_row_groups();
-        judge(predicate, count, |column| {
+        let of_groups = |column: &Column| {
             let of_file = Facts::of(self.record, &self.keys, &column.name);
             match Facts::of_row_groups(&self.file, column).filter(|_| !self.keys.contains_key(&column.name)) {
                 Some(groups) => groups.into_iter().map(|group| group.within(&of_file)).collect(),
                 None => vec![of_file; count],
             }
-        })
+        };
+        let facts: Arc<HashMap<_, _>> =
+            Arc::new(predicate.columns.iter().map(|column| (column.name.clone(), of_groups(column))).collect());
+        let verdicts = judge(predicate, count, |column| facts[&column.name].clone())?.into_iter().enumerate();
+        let may_match = verdicts.filter(|(_, verdict)| *verdict != Verdict::None);
+        Ok(may_match.map(|(group, verdict)| Part { group, verdict, facts: facts.clone() }).collect())
     }
 
     /// Which of its rows match. They are read even where statistics say that all do, since a wrong figure must lose no row.
     pub fn find(&self, predicate: &Predicate) -> Result<BooleanBuffer> {
-        let mut found = BooleanBufferBuilder::new(0);
-        for (group, verdict) in self.judge_row_groups(predicate)?.into_iter().enumerate() {
-            if verdict == Verdict::None {
-                found.append_n(self.file.rows_in_group(group), false);
-                continue;
-            }
-            for batch in self.file.clone().only(&[group])?.read(predicate.schema(), &self.keys)? {
+        let parts = self.parts(predicate)?;
+        let threads = self.file.threads.min(parts.len());
+        let in_group = |part: &Part| {
+            let (rows, mut matches) = (part.rows(&self.file, predicate)?, BooleanBufferBuilder::new(0));
+            for batch in rows.read(predicate.schema(), &self.keys)? {
                 let batch = interrupt::check().and(batch)?;
-                found.append_buffer(&predicate.matches(batch.columns(), batch.num_rows())?);
+                matches.append_buffer(&predicate.matches(batch.columns(), batch.num_rows())?);
+            }
+            let matches = matches.finish();
+            Ok::<_, Error>((part.group, rows.selection(0).map_or(matches.clone(), |read| spread(&matches, &read))))
+        };
+        let mut matches = parallel::map(&parts, threads, in_group)?.into_iter().peekable();
+        let mut found = BooleanBufferBuilder::new(self.file.rows() as usize);
+        for group in 0..self.file.footer().num_row_groups() {
+            match matches.next_if(|(place, _)| *place == group) {
+                Some((_, matches)) => found.append_buffer(&matches),
+                None => found.append_n(self.file.rows_in_group(group), false),
             }
         }
         Ok(found.finish())
@@ -71,22 +88,12 @@ impl<'a> TableFile<'a> {
     ) -> Result<()> {
         let mut start = 0;
         for group in 0..self.file.footer().num_row_groups() {
-            let rows = self.file.rows_in_group(group);
-            let (mut read, end) = (start, start + rows);
-            let mut batches = None;
-            while chosen.slice(read, end - read).count_set_bits() > 0 {
-                let reading = batches
-                    .take()
-                    .map_or_else(|| self.file.clone().only(&[group])?.read(schema.clone(), &self.keys), Ok)?;
-                let Some(batch) = batches.insert(reading).next() else { break };
-                let batch = interrupt::check().and(batch)?;
-                let rows = filtered(&batch, chosen.slice(read, batch.num_rows()))?;
-                read += batch.num_rows();
-                if rows.num_rows() > 0 {
-                    take(rows)?;
-                }
+            let own = chosen.slice(start, self.file.rows_in_group(group));
+            start += own.len();
+            if own.set_indices().next().is_some() {
+                let mut batches = self.file.within(group, Some(own))?.read(schema.clone(), &self.keys)?;
+                batches.try_for_each(|batch| take(interrupt::check().and(batch)?))?;
             }
-            start = end;
         }
         Ok(())
     }
@@ -94,8 +101,7 @@ impl<'a> TableFile<'a> {
     /// These columns of the rows that match, or with no predicate of all.
     pub fn read(self, schema: SchemaRef, predicate: Option<&Arc<Predicate>>) -> Result<Batches> {
         let Some(predicate) = predicate else { return Ok(Box::new(self.file.read(schema, &self.keys)?)) };
-        let groups =
-            self.judge_row_groups(predicate)?.into_iter().enumerate().filter(|(_, verdict)| *verdict != Verdict::None);
+        let parts = self.parts(predicate)?.into_iter();
         let mut fields = schema.fields().to_vec();
         let mut places = Vec::new();
         for field in predicate.schema().fields() {
@@ -111,10 +117,41 @@ impl<'a> TableFile<'a> {
             schema,
             with_tested: Arc::new(ArrowSchema::new(fields)),
             tested: places,
-            groups: Vec::from_iter(groups).into_iter(),
+            parts,
             current: None,
         }))
     }
+}
+
+/// A row group that may hold a match.
+struct Part {
+    group: usize,
+    verdict: Verdict,
+    /// Of the predicate's columns, in each row group.
+    facts: Arc<HashMap<String, Vec<Facts>>>,
+}
+
+impl Part {
+    /// The file, as if it had only those of these rows that its indexes do not rule out.
+    fn rows(&self, file: &ParquetFile, predicate: &Predicate) -> Result<ParquetFile> {
+        let of_group = |column: &Column| self.facts[&column.name][self.group].clone();
+        let may_narrow = self.verdict == Verdict::Some;
+        let narrow = || reading(&file.path, || lookup::candidates(file, self.group, predicate, &of_group));
+        let wanted = may_narrow.then(narrow).transpose()?.flatten();
+        file.within(self.group, wanted.filter(|rows| rows.count_set_bits() < rows.len()))
+    }
+}
+
+/// `bits` has one for each bit that is set in `places`. This puts each in its place.
+pub(crate) fn spread(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
+    let (mut spread, mut next) = (BooleanBufferBuilder::new(places.len()), 0);
+    for (start, end) in places.set_slices() {
+        spread.append_n(start - spread.len(), false);
+        spread.append_buffer(&bits.slice(next, end - start));
+        next += end - start;
+    }
+    spread.append_n(places.len() - spread.len(), false);
+    spread.finish()
 }
 
 pub(crate) fn filtered(batch: &RecordBatch, rows: BooleanBuffer) -> Result<RecordBatch> {
@@ -131,7 +168,7 @@ struct Matching {
     with_tested: SchemaRef,
     /// The places there of all the predicate's columns.
     tested: Vec<usize>,
-    groups: std::vec::IntoIter<(usize, Verdict)>,
+    parts: std::vec::IntoIter<Part>,
     current: Option<(FileBatches, Verdict)>,
 }
 
@@ -140,8 +177,8 @@ impl Matching {
         loop {
             interrupt::check()?;
             let Some((batches, verdict)) = &mut self.current else {
-                let Some((group, verdict)) = self.groups.next() else { return Ok(None) };
-                self.current = self.begin(&self.file.clone().only(&[group])?, verdict)?;
+                let Some(part) = self.parts.next() else { return Ok(None) };
+                self.current = self.begin(&part.rows(&self.file, &self.predicate)?, part.verdict)?;
                 continue;
             };
             match (batches.next().transpose()?, *verdict) {

@@ -3,6 +3,7 @@
 pub(crate) mod aggregates;
 pub(crate) mod batches;
 mod calendar;
+pub(crate) mod checksums;
 pub(crate) mod chosen;
 mod decoding;
 mod facts;
@@ -12,10 +13,12 @@ pub(crate) mod footer;
 mod groups;
 mod int96;
 mod irregular;
+pub(crate) mod lookup;
 #[cfg(unix)]
 pub(crate) mod loose;
 pub(crate) mod matching;
 mod pages;
+mod renamed;
 pub(crate) mod scan;
 pub(crate) mod search;
 pub(crate) mod sequence;

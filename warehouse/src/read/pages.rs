@@ -168,10 +168,6 @@ impl Pages {
     }
 }
 
-fn no_skipping() -> ParquetError {
-    ParquetError::NYI("skipping pages".into())
-}
-
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
         let Some(mut page) = self.take_next()? else { return Ok(None) };
@@ -196,11 +192,13 @@ impl PageReader for Pages {
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
-        Err(no_skipping())
+        let Some(page) = &self.ahead else { return self.pages.peek_next_page() };
+        let num_levels = page.is_data_page().then_some(page.num_values() as usize);
+        Ok(Some(PageMetadata { num_rows: None, num_levels, is_dict: page.is_dictionary_page() }))
     }
 
     fn skip_next_page(&mut self) -> Result<(), ParquetError> {
-        Err(no_skipping())
+        self.ahead.take().map_or_else(|| self.pages.skip_next_page(), |_| Ok(()))
     }
 
     /// By the whole of the next page, since the crate's look at its header alone panics on a damaged one.

@@ -8,7 +8,7 @@ use txnstore_core::Extensible;
 use txnstore_core::operations::FileListing;
 use txnstore_core::{Error, Partitions, Result, Schema};
 
-use super::search::{Reach, Search};
+use super::search::{Reach, Search, list};
 use super::sequence::Sequence;
 use crate::Snapshot;
 use crate::columns::types::to_arrow_schema;
@@ -46,9 +46,9 @@ impl Scan {
     pub(crate) fn new(snapshot: &Snapshot, table: &str, options: ScanOptions) -> Result<Self> {
         let ScanOptions { columns, partitions, filter, limit, .. } = options;
         let (mut listing, predicate) = match filter {
-            None => (snapshot.list_files(table, partitions, false)?, None),
+            None => (list(snapshot, table, partitions, false)?, None),
             Some(filter) => {
-                let (reach, now_ms) = (Reach { partitions, needs_figures: false }, machine::now_ms());
+                let (reach, now_ms) = (Reach { partitions, ..Reach::default() }, machine::now_ms());
                 let search =
                     Search::new(snapshot, table, reach, |table| Predicate::new(&filter, table, now_ms))?.narrowed();
                 (search.listing, search.verdicts.contains(&Verdict::Some).then_some(search.predicate))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use txnstore_core::operations::{DataFile, Directory, FileListing, TableInfo};
+use txnstore_core::operations::{DataFile, Directory, FileListing, ListFiles, Reader, TableInfo};
 use txnstore_core::{Partition, Partitions, Result, Snapshot, limits};
 
 use super::facts::{Facts, judge};
@@ -19,10 +19,27 @@ pub(crate) struct Search {
 }
 
 /// What a search lists.
+#[derive(Default)]
 pub(crate) struct Reach {
     pub partitions: Option<Partitions>,
     /// Whether the files' figures are wanted for more than the search.
     pub needs_figures: bool,
+    /// For an edit that holds its lock: the files that the rows are in now, which a compaction may have changed.
+    pub is_latest: bool,
+}
+
+/// A table's files, for a reader that honours their deleted rows and their earlier names.
+pub(crate) fn list(
+    snapshot: &Snapshot,
+    table: &str,
+    partitions: Option<Partitions>,
+    figures: bool,
+) -> Result<FileListing> {
+    snapshot.listing(request(table, partitions, figures))
+}
+
+pub(crate) fn request(table: &str, partitions: Option<Partitions>, figures: bool) -> ListFiles {
+    ListFiles { table: table.to_owned(), partitions, figures, reader: Some(Reader::default()), ..Default::default() }
 }
 
 impl Search {
@@ -34,7 +51,7 @@ impl Search {
     ) -> Result<Self> {
         let mut table = snapshot.table_info(name)?;
         if table.schema.is_empty() {
-            table = snapshot.list_files(name, reach.partitions.clone(), false)?.table;
+            table = list(snapshot, name, reach.partitions.clone(), false)?.table;
         }
         Self::from_table(snapshot, name, table, reach, predicate)
     }
@@ -52,8 +69,11 @@ impl Search {
             None => matching_partitions(snapshot, name, &table, &predicate)?,
             named => named,
         };
-        let mut listing =
-            snapshot.list_files(name, listed, reach.needs_figures || !predicate.reads_only_keys(&table))?;
+        let columns =
+            (!reach.needs_figures).then(|| predicate.columns.iter().map(|column| column.name.clone()).collect());
+        let reader = Some(Reader { columns, is_latest: reach.is_latest, ..Default::default() });
+        let figures = reach.needs_figures || !predicate.reads_only_keys(&table);
+        let mut listing = snapshot.listing(ListFiles { reader, ..request(name, listed, figures) })?;
         // A transaction's listing takes in the files of its own directories, which may add or type a column.
         if (&listing.table.schema, &listing.table.tentative_columns) != (&table.schema, &table.tentative_columns) {
             return Self::from_table(snapshot, name, listing.table, reach, new_predicate);
@@ -62,7 +82,7 @@ impl Search {
             let is_selected = table.partitioning().selects(selection)?;
             listing.directories.retain(|directory| is_selected(&directory.partition));
         }
-        let verdicts = judge_files(&predicate, &listing)?;
+        let verdicts = judge_files(&predicate, &listing.table, &listing.directories)?;
         Ok(Self { listing, predicate: Arc::new(predicate), verdicts })
     }
 
@@ -77,14 +97,27 @@ impl Search {
 
     /// Without the files that hold no match.
     pub fn narrowed(mut self) -> Self {
-        let mut verdicts = self.verdicts.iter();
-        for directory in &mut self.listing.directories {
-            directory.files.retain(|_| verdicts.next() != Some(&Verdict::None));
-        }
-        self.listing.directories.retain(|directory| !directory.files.is_empty());
+        drop_unmatched(&mut self.listing.directories, &self.verdicts);
         self.verdicts.retain(|verdict| *verdict != Verdict::None);
         self
     }
+
+    /// Those of some files that may hold a match.
+    pub fn may_match(
+        table: &TableInfo,
+        mut directories: Vec<Directory>,
+        predicate: &Predicate,
+    ) -> Result<Vec<Directory>> {
+        let verdicts = judge_files(predicate, table, &directories)?;
+        drop_unmatched(&mut directories, &verdicts);
+        Ok(directories)
+    }
+}
+
+fn drop_unmatched(directories: &mut Vec<Directory>, verdicts: &[Verdict]) {
+    let mut verdicts = verdicts.iter();
+    directories.iter_mut().for_each(|directory| directory.files.retain(|_| verdicts.next() != Some(&Verdict::None)));
+    directories.retain(|directory| !directory.files.is_empty());
 }
 
 /// By their names alone, which costs far less than listing their files. None for all.
@@ -110,7 +143,7 @@ fn matching_partitions(
     Ok((matching.len() < keys.len() && matching.len() <= limits::ITEMS).then_some(Partitions::List(matching)))
 }
 
-fn judge_files(predicate: &Predicate, FileListing { table, directories, .. }: &FileListing) -> Result<Vec<Verdict>> {
+fn judge_files(predicate: &Predicate, table: &TableInfo, directories: &[Directory]) -> Result<Vec<Verdict>> {
     let keys =
         directories.iter().map(|directory| key_values(table, &directory.partition)).collect::<Result<Vec<_>>>()?;
     let files = || {

@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, TableInfo};
-use txnstore_core::{DistinctSketch, Partitions, Result, interrupt};
+use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, StalePartition, TableInfo};
+use txnstore_core::{DistinctSketch, Partition, Partitions, Reason, Result, interrupt};
 
-use super::{Meter, Reporter, Stage};
-use crate::Snapshot;
+use super::compact::is_own_failure;
+use super::{Maintenance, Meter, Reporter, Stage};
 #[cfg(doc)]
 use crate::Table;
 use crate::columns::distinct;
 use crate::columns::figures::Tally;
 use crate::columns::types::to_arrow_schema;
 use crate::read::file::key_values;
+use crate::read::search::list;
+use crate::{Snapshot, Store};
 
 /// Partitions are recorded together until their sketches are about this large.
 const BYTES_PER_COMMIT: usize = 1 << 20;
@@ -35,12 +37,12 @@ pub(crate) fn analyze(
     partitions: Option<Partitions>,
     mut progress: Option<Reporter<'_>>,
 ) -> Result<Analysis> {
-    let listing = snapshot.list_files(table, partitions, false)?;
+    let listing = list(snapshot, table, partitions, false)?;
     let groups: Vec<_> = listing.directories.chunk_by(|a, b| a.partition == b.partition).collect();
     let (mut meter, mut report) = (Meter::new(&mut progress, Stage::Analyze, groups.len()), Analysis::default());
     let (mut unrecorded, mut bytes) = (Vec::new(), 0);
     for (done, directories) in (1..).zip(&groups) {
-        let analysis = read_partition(snapshot, &listing.table, directories, &mut meter)?;
+        let analysis = read_partition(snapshot, &listing.table, directories, true, &mut meter)?;
         for file in analysis.files.values().flatten() {
             (report.files, report.rows) = (report.files + 1, report.rows + file.row_count.unwrap_or_default());
         }
@@ -61,21 +63,54 @@ pub(crate) fn analyze(
     Ok(Analysis { partitions: groups.len() as u64, ..report })
 }
 
+/// Takes afresh the figures of the files that have lost rows since theirs were taken.
+pub(super) fn settle(store: &Store, report: &mut Maintenance) -> Result<()> {
+    for StalePartition { table, partition, .. } in store.ops().find_stale_statistics()? {
+        match settle_partition(store, &table, partition) {
+            Err(error) if error.is(Reason::OutOfReach) || error.is(Reason::NoTable) => {}
+            Err(error) if is_own_failure(&error) => {
+                report.failures.push(format!("cannot take the statistics of {table}: {error}"))
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}
+
+fn settle_partition(store: &Store, table: &str, partition: String) -> Result<()> {
+    let snapshot = store.read(Some(vec![table.to_owned()]))?;
+    let mut listing = list(&snapshot, table, Some(Partitions::List(vec![Partition::Name(partition)])), false)?;
+    listing.directories.iter_mut().for_each(|directory| directory.files.retain(|file| file.state.has_loose_bounds));
+    if listing.directories.is_empty() {
+        return Ok(());
+    }
+    let analysis = read_partition(
+        &snapshot,
+        &listing.table,
+        &listing.directories,
+        false,
+        &mut Meter::new(&mut None, Stage::Analyze, 1),
+    )?;
+    let (txn_id, table) = (snapshot.txn_id()?, table.to_owned());
+    store.ops().record_analysis(RecordAnalysis { txn_id, table, partitions: vec![analysis], ..Default::default() })
+}
+
 fn read_partition(
     snapshot: &Snapshot,
     table: &TableInfo,
     directories: &[Directory],
+    takes_sketches: bool,
     meter: &mut Meter<'_, '_>,
 ) -> Result<PartitionAnalysis> {
     let (partition, home) = (directories[0].partition.clone(), snapshot.home(&table.location)?);
     let (schema, keys) = (Arc::new(to_arrow_schema(&table.schema)), key_values(table, &partition)?);
-    let flat = table.schema.columns().enumerate().filter(|(_, column)| !column.data_type.is_nested());
+    let flat = table.schema.columns().enumerate().filter(|(_, column)| takes_sketches && !column.data_type.is_nested());
     let mut sketches: Vec<_> = flat.map(|(place, column)| (place, &column.name, DistinctSketch::default())).collect();
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for (done, directory) in directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / directories.len() as f64)?;
         for record in &directory.files {
-            let file = home.open_to_recount(directory, record)?;
+            let file = home.open(table, directory, &DataFile { row_count: None, ..record.clone() })?;
             let mut tally = Tally::default();
             for batch in file.read(schema.clone(), &keys)? {
                 let batch = interrupt::check().and(batch)?;

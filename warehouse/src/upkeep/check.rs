@@ -1,13 +1,26 @@
 //! Checks the store's records against one another, and each live data file against its record.
 
-use txnstore_core::{ErrorKind, Reason, Result, interrupt};
+use txnstore_core::operations::{DataFile, Directory, TableInfo};
+use txnstore_core::{Error, ErrorKind, Extensible, Reason, Result, interrupt, quoted};
 
 use crate::Store;
+use crate::files::Home;
+use crate::read::file::key_values;
+use crate::read::{footer, search};
 
-pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
+/// How to check a store.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CheckOptions {
+    /// Also reads every byte of the live files.
+    pub deep: bool,
+    #[doc(hidden)]
+    pub _extensible: Extensible,
+}
+
+pub(crate) fn check(store: &Store, options: CheckOptions) -> Result<Vec<String>> {
     let mut problems = store.ops().check_records()?;
     for table in store.tables(None)? {
-        match check_files(store, &table) {
+        match check_files(store, &table, options) {
             // It has been dropped meanwhile.
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             found => problems.extend(found?),
@@ -16,22 +29,50 @@ pub(crate) fn check(store: &Store) -> Result<Vec<String>> {
     Ok(problems)
 }
 
-fn check_files(store: &Store, table: &str) -> Result<Vec<String>> {
+fn check_files(store: &Store, table: &str, CheckOptions { deep, .. }: CheckOptions) -> Result<Vec<String>> {
     // A snapshot, so that no cleaner deletes a file that is being looked for.
     let (snapshot, mut problems) = (store.read(Some(vec![table.to_owned()]))?, Vec::new());
     if !snapshot.table_info(table)?.managed {
         return Ok(problems);
     }
-    let listing = snapshot.list_files(table, None, false)?;
+    let listing = search::list(&snapshot, table, None, deep)?;
     for directory in &listing.directories {
         for record in &directory.files {
             interrupt::check()?;
-            let problem = store.home(&listing.table.location)?.open(directory, record).err();
+            let problem =
+                check_file(&store.home(&listing.table.location)?, &listing.table, directory, record, deep).err();
             if let Some(problem) = problem.filter(|problem| !problem.is(Reason::OutOfReach)) {
-                snapshot.require_open()?;
+                interrupt::check().and_then(|()| snapshot.require_open())?;
                 problems.push(format!("{table}: {problem}; restore the file, or overwrite its partition"));
             }
         }
     }
     Ok(problems)
+}
+
+/// A file with no checksum is decoded, and its values are held against its figures.
+fn check_file(home: &Home, table: &TableInfo, directory: &Directory, record: &DataFile, is_deep: bool) -> Result<()> {
+    let file = home.open(table, directory, record)?;
+    if !is_deep {
+        return Ok(());
+    } else if file.is_verified() {
+        return file.verify();
+    }
+    for (name, found) in footer::measure(&file, table.schema.columns(), &key_values(table, &directory.partition)?)? {
+        let recorded = record.column(&name);
+        let bounds =
+            [(&recorded.min, &found.min), (&recorded.max, &found.max)].into_iter().filter(|_| recorded.bounds_exact);
+        let differs = bounds
+            .chain([(&recorded.sum, &found.sum)])
+            .any(|(recorded, found)| recorded.is_some() && found.is_some() && recorded != found);
+        if differs || recorded.null_count.is_some_and(|nulls| Some(nulls) != found.null_count) {
+            let message = format!(
+                "the data file {} does not hold the values of column {} that were recorded",
+                file.path,
+                quoted(&name)
+            );
+            return Err(Error::new(ErrorKind::Corrupted, message));
+        }
+    }
+    Ok(())
 }

@@ -1,25 +1,22 @@
 //! The compaction worker: claim a job, write its merges, sync, publish.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use arrow_array::RecordBatch;
 use txnstore_core::operations::{
-    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, MarkFailed, Merge, OneTxn,
+    ClaimCompaction, Compact, CompactionPlan, DataFile, FindNeededCompactions, LockType, MarkFailed, Merge, OneTxn,
     PublishCompaction,
 };
-use txnstore_core::{Error, ErrorKind, Partitions, Result, interrupt};
+use txnstore_core::{Error, ErrorKind, Partition, Partitions, Reason, Result, TransactionOptions, interrupt};
 
+use super::merging::{self, Merged};
 use super::{Maintenance, Meter, Reporter, Stage};
-use crate::Store;
-use crate::columns::types::file_schema;
-use crate::files::{Drafts, Home, Placement};
-use crate::parallel;
-use crate::read::sequence::Sequence;
-use crate::write::input::Gathered;
-use crate::write::parquet_files::DirectoryWriter;
+use crate::files::{Drafts, Home};
+use crate::read::search;
+use crate::{Store, Transaction};
 
-/// Small files are encoded this many bytes at a time, which is enough to share among threads.
-const GATHERED_BYTES: usize = 8 << 20;
+/// How long a worker that is ready to publish waits for an open edit.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Between looks at a partition that another worker has.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -33,7 +30,7 @@ pub(crate) fn now(
     let (mut report, needed) = (Maintenance::default(), store.ops().find_needed_compactions(wanted)?);
     let mut meter = Meter::new(&mut progress, Stage::Compact, needed.len());
     for request in needed {
-        while !if_free(store, &request, &mut meter, &mut report)? && is_needed(store, &request)? {
+        while !if_free(store, &request, 0, &mut meter, &mut report)? && is_needed(store, &request)? {
             interrupt::check()?;
             // The job may be one of this opener's own, whose end could not be recorded.
             store.end_abandoned()?;
@@ -55,15 +52,23 @@ fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
 }
 
 /// Queues a job and runs it. False if the partition's job was someone else's, whoever ran it, or had no merges.
+///
+/// Deleted rows are judged by the retention, unless someone had asked for the job already.
 pub(super) fn if_free(
     store: &Store,
     request: &Compact,
+    retention_ms: u64,
     meter: &mut Meter<'_, '_>,
     report: &mut Maintenance,
 ) -> Result<bool> {
     let queued = store.ops().compact(request.clone())?;
-    let Some(plan) =
-        store.ops().claim_compaction(ClaimCompaction { id: queued.id, scope: Some(0), ..Default::default() })?
+    let retention_ms = Some(if queued.accepted { retention_ms } else { 0 });
+    let Some(plan) = store.ops().claim_compaction(ClaimCompaction {
+        id: queued.id,
+        scope: Some(0),
+        retention_ms,
+        ..Default::default()
+    })?
     else {
         return Ok(false);
     };
@@ -74,10 +79,10 @@ pub(super) fn if_free(
         let explain = |error| store.ops().get_snapshot(OneTxn { txn_id: plan.txn_id }).err().unwrap_or(error);
         let outputs = home.clone().and_then(|home| write_merges(&home, &plan, meter));
         let outputs = outputs.map_err(|error| if is_own_failure(&error) { explain(error) } else { error });
-        let outputs = outputs.inspect_err(|error| {
+        let (mut merged, _drafts) = outputs.inspect_err(|error| {
             discard();
             // A full disk is not held against the partition: the abort puts its job back in the queue.
-            if is_own_failure(error) && !error.is(txnstore_core::Reason::DiskFull) {
+            if is_own_failure(error) && !error.is(Reason::DiskFull) {
                 let failed = MarkFailed {
                     id: Some(queued.id),
                     worker_id: Some(plan.worker_id.clone()),
@@ -87,21 +92,25 @@ pub(super) fn if_free(
                 let _ = store.ops().mark_failed(failed);
             }
         })?;
-        let written = outputs.iter().map(Vec::len).sum::<usize>();
-        Ok(store
-            .ops()
-            .publish_compaction(PublishCompaction { txn_id: plan.txn_id, outputs, ..Default::default() })?
-            .then_some(written))
+        let lock = plan.table.merge_on_read.then(|| hold_edits(store, &plan)).transpose().inspect_err(|_| discard())?;
+        let deleted_rows =
+            lock.as_ref().map(|lock| carry_over(lock, &plan, &mut merged)).transpose().inspect_err(|_| discard())?;
+        let written = merged.iter().map(|merged| merged.placement.written.len()).sum::<usize>();
+        let outputs = merged.into_iter().map(|merged| merged.files).collect();
+        let request = PublishCompaction { txn_id: plan.txn_id, outputs, deleted_rows, ..Default::default() };
+        Ok(store.ops().publish_compaction(request)?.then_some(written))
     });
     match outcome {
         Ok(Some(written)) => {
             report.compactions += 1;
-            report.files_compacted += plan.merges.iter().map(|merge| input_files(merge).count() as u64).sum::<u64>();
+            report.files_compacted +=
+                plan.merges.iter().map(|merge| rewritten_files(merge).count() as u64).sum::<u64>();
             report.files_written += written as u64;
         }
         // A writer replaced the inputs, the table was dropped, or the job was taken back.
         Ok(None) => discard(),
-        Err(error) if error.kind().is_abort() => discard(),
+        Err(error) if error.kind() == ErrorKind::Deadlock => return Err(error),
+        Err(error) if error.kind().is_abort() || error.is(Reason::NoTable) => discard(),
         Err(error) => return Err(error),
     }
     Ok(queued.accepted)
@@ -120,37 +129,52 @@ pub(super) fn is_own_failure(error: &Error) -> bool {
     of_the_files && !interrupt::is_interruption(error)
 }
 
-fn input_files(merge: &Merge) -> impl Iterator<Item = &DataFile> {
-    merge.inputs.iter().flat_map(|input| &input.files)
+fn rewritten_files(merge: &Merge) -> impl Iterator<Item = &DataFile> {
+    merge.inputs.iter().flat_map(|input| &input.files).filter(|file| !file.state.is_kept)
 }
 
-fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -> Result<Vec<Vec<DataFile>>> {
-    let (table, schema, mut drafts) = (&plan.table, file_schema(&plan.table)?, Drafts::new(home)?);
-    let total = plan.merges.iter().flat_map(input_files).count().max(1);
-    let (mut outputs, mut placements, mut done) = (Vec::new(), Vec::new(), 0);
+/// The drafts hold what it takes to carry deletions over.
+fn write_merges(home: &Home, plan: &CompactionPlan, meter: &mut Meter<'_, '_>) -> Result<(Vec<Merged>, Drafts)> {
+    let (total, mut done) = (plan.merges.iter().flat_map(rewritten_files).count().max(1), 0);
+    let mut opened = |files| {
+        done += files;
+        meter.within_step(&plan.table.name, done as f64 / total as f64)
+    };
+    let (mut drafts, mut merged) = (Drafts::new(home)?, Vec::new());
     for merge in &plan.merges {
-        let draft = drafts.new_directory()?;
-        let mut writer = DirectoryWriter::new(&drafts.volume, draft.clone(), schema.clone(), table.target_file_size);
-        let (mut inputs, mut gathered) =
-            (Sequence::new(home.clone(), schema.clone(), &merge.inputs), Gathered::new(&schema));
-        let gather = |send: &mut dyn FnMut(RecordBatch) -> Result<()>| {
-            while let Some(batch) = inputs.next(table, &merge.inputs)? {
-                if gathered.push(batch) >= GATHERED_BYTES {
-                    send(gathered.take()?)?;
-                    meter.within_step(&table.name, (done + inputs.files_opened()) as f64 / total as f64)?;
-                }
-            }
-            Ok(())
-        };
-        parallel::pipeline(&*drafts.volume, gather, |batch| writer.write(&batch))?;
-        writer.write(&gathered.take()?)?;
-        done += inputs.files_opened();
-        meter.within_step(&table.name, done as f64 / total as f64)?;
-        let files = writer.finish()?;
-        // Adopted files may lie under another spelling of the partition's name.
-        let is_first = merge.inputs.iter().all(|input| input.path.is_empty());
-        placements.push(Placement::of(&merge.output, is_first, Some(draft), &files));
-        outputs.push(files);
+        merged.push(merging::write(home, &plan.table, merge, &mut drafts, &mut opened)?);
     }
-    home.place(&placements).map(|()| outputs)
+    home.place(&Vec::from_iter(merged.iter().map(|merged| merged.placement.clone())))?;
+    Ok((merged, drafts))
+}
+
+fn partitions_of(plan: &CompactionPlan) -> Option<Partitions> {
+    let names = plan
+        .merges
+        .iter()
+        .filter_map(|merge| merge.inputs.first())
+        .map(|input| Partition::Name(input.partition.clone()));
+    (!plan.table.partition_keys.is_empty()).then(|| Partitions::List(names.collect()))
+}
+
+/// Waits for the edits that are open, and keeps others back while it is held. Appends go on.
+///
+/// An edit names rows by their places in the files that it has read, so those must stay until it commits.
+fn hold_edits(store: &Store, plan: &CompactionPlan) -> Result<Transaction> {
+    store.transaction(TransactionOptions {
+        tables: Some(vec![plan.table.name.clone()]),
+        lock: Some(LockType::SharedWrite),
+        partitions: partitions_of(plan),
+        timeout: Some(PATIENCE),
+        label: Some("compaction".into()),
+        ..Default::default()
+    })
+}
+
+/// Gives how many rows the rewritten files have lost by now.
+fn carry_over(lock: &Transaction, plan: &CompactionPlan, merged: &mut [Merged]) -> Result<u64> {
+    let listing = search::list(lock, &plan.table.name, partitions_of(plan), false)?;
+    let files = listing.directories.iter().flat_map(|directory| &directory.files);
+    let present = BTreeMap::from_iter(files.map(|file| (file.state.id, &file.state.deleted)));
+    merged.iter_mut().map(|merged| merged.carry_over(&present)).sum()
 }

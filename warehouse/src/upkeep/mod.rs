@@ -17,6 +17,7 @@ pub(crate) mod check;
 pub(crate) mod claim;
 mod clean;
 pub(crate) mod compact;
+mod merging;
 mod progress;
 
 use schemars::JsonSchema;
@@ -55,11 +56,17 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
     let mut report = Maintenance::default();
     machine::remove_orphaned_temporaries();
     housekeep(store, &mut report)?;
-    let needed = store.ops().find_needed_compactions(FindNeededCompactions::default())?;
+    let needed = store
+        .ops()
+        .find_needed_compactions(FindNeededCompactions { retention_ms: options.retention_ms, ..Default::default() })?;
+    let retention_ms =
+        options.retention_ms.map_or_else(|| store.ops().get_conf().map(|settings| settings.retention_ms), Ok)?;
     let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());
     for request in needed {
-        match compact::if_free(store, &request, &mut meter, &mut report) {
+        match compact::if_free(store, &request, retention_ms, &mut meter, &mut report) {
             Err(error) if error.is(Reason::OutOfReach) => {}
+            // An open edit of the partition has kept it from publishing, and the next round tries again.
+            Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {}
             Err(error) if compact::is_own_failure(&error) => {
                 report.failures.push(format!("cannot compact {}: {error}", request.table))
             }
@@ -67,6 +74,7 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
         }
         meter.step_done(&request.table)?;
     }
+    analyze::settle(store, &mut report)?;
     clean::clean(store, &mut options, &mut report)?;
     // This forgets the aborts and jobs that the cleaner has just finished with.
     housekeep(store, &mut report)?;

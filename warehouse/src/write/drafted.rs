@@ -87,7 +87,7 @@ impl<W> Drafted<W> {
         }
         let (files, of_batches) = (Files::on(self.drafts.volume.clone()), schema.clone());
         let batches = paths.into_iter().flat_map(move |(path, keys)| {
-            let file = ParquetFile::open(&files, &path.to_string_lossy(), None);
+            let file = ParquetFile::open(&files, &path.to_string_lossy());
             let (batches, failure) = match file.and_then(|file| file.read(of_batches.clone(), &keys)) {
                 Ok(batches) => (Some(batches), None),
                 Err(error) => (None, Some(Err(error))),

@@ -43,8 +43,19 @@ impl Fit {
         let partitioning = Partitioning::new(&table.partition_keys, &schema, &BTreeSet::new());
         partitioning.check_fits(&schema)?;
         partitioning.check_types()?;
+        if table.schema.is_empty() {
+            table.check_rules(&schema)?;
+        }
         let sources = schema.columns().map(|column| given.position(&column.name)).collect();
         Ok(Self { arrow: Arc::new(to_arrow_schema(&schema)), partitioning, declared, schema, sources })
+    }
+
+    /// The table as it will be once this write has committed.
+    pub fn table(&self, before: &TableInfo) -> TableInfo {
+        let mut table = before.clone();
+        table.tentative_columns.retain(|name| self.declared.as_ref().is_none_or(|own| own.column(name).is_none()));
+        table.schema = self.schema.clone();
+        table
     }
 
     /// The rows as the table will have them. `first_row` is the batch's place in the whole of the data.
@@ -83,7 +94,7 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
                 Column::new(&known.name, column.data_type.clone())
             }
             Ok(known) => {
-                let data_type = filled(&known.data_type, &column.data_type);
+                let data_type = filled(&known.data_type, &column.data_type, add_columns);
                 is_news |= data_type != known.data_type;
                 Column::new(&known.name, data_type)
             }
@@ -104,22 +115,24 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
     Ok((schema, is_news.then_some(declared)))
 }
 
-/// The table's type, with the data's in each part that has none yet. The other parts are left to the cast.
-fn filled(known: &DataType, given: &DataType) -> DataType {
+/// The table's type, with the data's in each part that has none yet, and if it `adds_fields` with the data's other
+/// fields. The other parts are left to the cast.
+pub(super) fn filled(known: &DataType, given: &DataType, adds_fields: bool) -> DataType {
     use DataType::{FixedSizeList, List, Map, Null, Struct};
-    let inner = |known, given| Box::new(filled(known, given));
+    let inner = |known, given| Box::new(filled(known, given, adds_fields));
     match (known, given) {
         (Null, _) => given.clone(),
-        _ if !known.contains(&|part| *part == Null) => known.clone(),
+        _ if known == given || !(adds_fields || known.contains(&|part| *part == Null)) => known.clone(),
         (List(item), List(its) | FixedSizeList(its, _)) => List(inner(item, its)),
         (FixedSizeList(item, size), List(its) | FixedSizeList(its, _)) => FixedSizeList(inner(item, its), *size),
         (Map(key, value), Map(its_key, its_value)) => Map(inner(key, its_key), inner(value, its_value)),
         (Struct(fields), Struct(its)) => {
             let field = |field: &Column| match its.iter().find(|its| its.name == field.name) {
-                Some(its) => Column::new(&field.name, filled(&field.data_type, &its.data_type)),
+                Some(its) => Column::new(&field.name, filled(&field.data_type, &its.data_type, adds_fields)),
                 None => field.clone(),
             };
-            Struct(fields.iter().map(field).collect())
+            let is_new = |its: &&Column| adds_fields && fields.iter().all(|field| field.name != its.name);
+            Struct(fields.iter().map(field).chain(its.iter().filter(is_new).cloned()).collect())
         }
         _ => known.clone(),
     }

@@ -111,6 +111,12 @@ impl Inspector for HandedOut {
 
     fn take_named(&self, table: TableInfo, files: Vec<DataFile>) -> Step<'_, Recorded> {
         Box::pin(async move {
+            // The caller's figures are no proof that a file keeps the table's rules.
+            if !table.not_null.is_empty() {
+                return self
+                    .take_found(table, &files.iter().map(|file| (file.name.clone(), file.size)).collect())
+                    .await;
+            }
             // A table with no schema takes that of the first file, if that is Parquet.
             let first = files.first().filter(|_| table.schema.is_empty()).and_then(|file| self.open(&file.name).ok());
             let declared = first
@@ -162,6 +168,6 @@ impl HandedOut {
     }
 
     fn open(&self, name: &str) -> Result<ParquetFile> {
-        ParquetFile::open(&Files::on(self.home.files.local.clone()), &self.path.join(name).to_string_lossy(), None)
+        ParquetFile::open(&Files::on(self.home.files.local.clone()), &self.path.join(name).to_string_lossy())
     }
 }

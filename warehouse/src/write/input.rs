@@ -14,6 +14,15 @@ use crate::columns::{unexpected, weight};
 const CHUNK_BYTES: usize = 8 << 20;
 const CHUNK_ROWS: usize = 1 << 16;
 
+/// How much of a write's data is held in memory. Less in WASM, whose memory never shrinks again.
+pub(crate) const HELD_BYTES: usize = if cfg!(test) {
+    16 << 10
+} else if cfg!(target_family = "wasm") {
+    16 << 20
+} else {
+    64 << 20
+};
+
 /// What an array takes beside its values.
 const BYTES_PER_ARRAY: usize = 128;
 

@@ -31,7 +31,8 @@ pub(super) fn inspect(
     let (schema, declared) = fit::merge(table, &given, may_add_columns)?;
     check_spelling(&given, &schema)?;
     table.schema = schema;
-    let figures = footer::figures(file, &table.schema)?;
+    let mut figures = footer::figures(file, &table.schema)?;
+    footer::count_nulls(file, &mut figures, &table.schema, &table.not_null)?;
     for column in declared.iter().flat_map(Schema::columns) {
         if figures.get(&column.name).is_some_and(|figures| figures.is_all_null(Some(file.rows()))) {
             table.tentative_columns.insert(column.name.clone());
@@ -39,18 +40,22 @@ pub(super) fn inspect(
             table.tentative_columns.remove(&column.name);
         }
     }
+    table.check_rules(&table.schema)?;
     footer::check_keys(file, &figures, &table.partitioning(), partition, &table.schema)?;
-    Ok((
-        DataFile {
-            name,
-            size: file.size(),
-            row_count: Some(file.rows()),
-            columns: figures,
-            all_columns: true,
-            ..Default::default()
-        },
-        declared,
-    ))
+    let record = DataFile {
+        name,
+        size: file.size(),
+        row_count: Some(file.rows()),
+        columns: figures,
+        all_columns: true,
+        ..Default::default()
+    };
+    // The store gives a file the figures of its partition keys, and checks those.
+    record.require_no_null(
+        table.not_null.iter().filter(|name| table.partitioning().position(name).is_none()),
+        &table.schema,
+    )?;
+    Ok((record, declared))
 }
 
 /// A key that neither the table nor the file has a type for takes that of the caller's value.

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use txnstore_core::location::join;
 use txnstore_core::operations::{AddFiles, CommitWrites, DataFile, OneTxn, UnlistedWrite};
-use txnstore_core::{Error, ErrorKind, Partition, Result, Schema, TxnId, WriteId, quoted};
+use txnstore_core::{Error, ErrorKind, Partition, Reason, Result, Schema, TxnId, WriteId, quoted};
 
 use super::inspect::{inspect, refusal};
+use super::unique::check_for_commit;
 use crate::Store;
 use crate::files::{Entry, EntryKind, Home};
 use crate::read::file::ParquetFile;
@@ -19,13 +20,29 @@ impl Store {
     pub fn commit_listed(&self, txn_id: TxnId) -> Result<()> {
         let unlisted = self.ops().unlisted_writes(OneTxn { txn_id })?;
         match unlisted.into_iter().map(|write| list(self, txn_id, write)).collect() {
-            Ok(writes) => self.ops().commit(CommitWrites { txn_id, writes, ..Default::default() }).map(drop),
-            Err(Failure::Unfit(error)) => {
-                self.ops().abort_txn(OneTxn { txn_id })?;
-                Err(error.about(format!("{txn_id} was aborted")).as_kind(ErrorKind::TxnAborted))
-            }
+            Ok(writes) => self.commit_with_keys(CommitWrites { txn_id, writes, ..Default::default() }),
+            Err(Failure::Unfit(error)) => self.abort_unfit(txn_id, error),
             Err(Failure::Other(error)) => Err(error),
         }
+    }
+
+    fn commit_with_keys(&self, request: CommitWrites) -> Result<()> {
+        match self.ops().commit(request.clone()) {
+            Err(error) if error.is(Reason::UncheckedKeys) => {}
+            outcome => return outcome.map(drop),
+        }
+        let txn_id = request.txn_id;
+        request.writes.into_iter().try_for_each(|write| self.ops().add_files(write))?;
+        match check_for_commit(self, &self.join(txn_id)?) {
+            Ok(keys) => self.ops().commit(CommitWrites { txn_id, keys, ..Default::default() }).map(drop),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => self.abort_unfit(txn_id, error),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn abort_unfit(&self, txn_id: TxnId, error: Error) -> Result<()> {
+        self.ops().abort_txn(OneTxn { txn_id })?;
+        Err(error.about(format!("{txn_id} was aborted")).as_kind(ErrorKind::TxnAborted))
     }
 }
 
@@ -69,7 +86,7 @@ fn list(store: &Store, txn_id: TxnId, write: UnlistedWrite) -> Result<AddFiles, 
             } else if kind == EntryKind::Directory {
                 return Err(about(&path, Error::invalid("it is not a plain file")));
             }
-            let file = ParquetFile::open(&home.files, &home.resolve(&path), None);
+            let file = ParquetFile::open(&home.files, &home.resolve(&path));
             let inspected = file.and_then(|file| inspect(&file, name, &mut table, &place, may_add_columns));
             let (file, columns) = inspected.map_err(|error| about(&path, error))?;
             for column in columns.iter().flat_map(Schema::columns) {

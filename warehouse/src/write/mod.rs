@@ -1,27 +1,36 @@
 //! A write: fit the rows to the table, draft their files by partition, lock, and put the drafts in place.
 
-mod column_orders;
 pub(crate) mod drafted;
 pub(crate) mod fit;
 pub(crate) mod handed_out;
 pub(crate) mod input;
 pub(crate) mod inspect;
+pub(crate) mod layout;
 pub(crate) mod listed;
+pub(crate) mod numbers;
 pub(crate) mod parquet_files;
+mod sink;
+pub(crate) mod sort;
 pub(crate) mod spill;
 mod splitter;
+pub(crate) mod unique;
+pub(crate) mod widening;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
-use txnstore_core::operations::{DataFile, Edit, TableInfo};
-use txnstore_core::{Partition, Partitions, Replace, Result, Schema, Transaction, Write, WriteSpec};
+use txnstore_core::operations::{DataFile, Directory, Edit, Effects, TableInfo};
+use txnstore_core::{Error, ErrorKind, Partition, Partitions, Replace, Result, Schema, Transaction, Write, WriteSpec};
 
 use self::drafted::{Drafted, draft_and_take_turn};
 use self::fit::Fit;
 use self::input::{Data, Gathered};
+use self::sort::Sorter;
 use self::splitter::Splitter;
+use self::unique::{NewRows, OldFiles};
+use crate::columns::misfit::Misfit;
+use crate::edit::alter::defining;
 use crate::files::{Drafts, Home, Placement};
 use crate::parallel;
 
@@ -39,15 +48,42 @@ pub(crate) struct Content {
 /// Takes rows that have the table's columns.
 pub(crate) type Sender<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 
-/// Writes to drafts the rows that `produce` sends.
+/// Writes to drafts the rows that `produce` sends, in the table's order.
 pub(crate) fn draft(
     table: &TableInfo,
     fit: &Fit,
     drafts: &mut Drafts,
     produce: impl FnOnce(Sender<'_>) -> Result<()>,
 ) -> Result<Vec<Content>> {
+    let (not_null, mut first_row) =
+        (Vec::from_iter(table.not_null.iter().filter_map(|name| fit.schema.position(name))), 0);
+    let produce = |send: Sender<'_>| {
+        produce(&mut |batch| {
+            not_null.iter().try_for_each(|column| require_no_null(&batch, *column, first_row))?;
+            first_row += batch.num_rows() as u64;
+            send(batch)
+        })
+    };
+    let Some(mut sorter) = Sorter::new(&fit.arrow, &fit.schema, &table.sort_by)? else {
+        return split(table, fit, drafts, Box::new(produce));
+    };
+    produce(&mut |batch| sorter.push(batch, drafts))?;
+    let sorted = sorter.finish(drafts)?;
+    split(table, fit, drafts, Box::new(|send| sorted.send(send)))
+}
+
+fn require_no_null(batch: &RecordBatch, column: usize, first_row: u64) -> Result<()> {
+    let nulls = batch.column(column).logical_nulls().filter(|nulls| nulls.null_count() > 0);
+    let Some(row) = nulls.and_then(|nulls| nulls.iter().position(|is_valid| !is_valid)) else { return Ok(()) };
+    let misfit = Misfit::at(row, Error::invalid("it is NULL, and the column is not null"));
+    Err(misfit.in_column(batch.schema_ref().field(column).name(), first_row))
+}
+
+type Producer<'a> = Box<dyn FnOnce(Sender<'_>) -> Result<()> + 'a>;
+
+fn split(table: &TableInfo, fit: &Fit, drafts: &mut Drafts, produce: Producer<'_>) -> Result<Vec<Content>> {
     let (volume, mut gathered) = (drafts.volume.clone(), Gathered::new(&fit.arrow));
-    let mut splitter = Splitter::new(fit, drafts, table.target_file_size)?;
+    let mut splitter = Splitter::new(fit, drafts, table)?;
     let enough = splitter.appetite();
     let gather = |send: Sender<'_>| {
         produce(&mut |batch| if gathered.push(batch) < enough { Ok(()) } else { send(gathered.take()?) })
@@ -73,7 +109,7 @@ impl Mode {
 pub(crate) struct Placed<'a> {
     home: &'a Home,
     write: Option<Write>,
-    files: BTreeMap<String, Vec<DataFile>>,
+    directories: Vec<Directory>,
 }
 
 /// Takes the write's locks and its write id, and fills its directories.
@@ -91,31 +127,44 @@ pub(crate) fn place<'a>(
         Mode::Overwrite(replace) => WriteSpec { partitions, edit, overwrite: true, replace },
     };
     let write = txn.begin_write(table, spec)?;
-    let (mut files, mut placements, mut contents) = (BTreeMap::new(), Vec::new(), contents.into_iter());
+    let (mut directories, mut placements, mut contents) = (Vec::new(), Vec::new(), contents.into_iter());
     for directory in &write.directories {
         // Those at the end are the empty bases of the partitions that an overwrite empties.
         let Content { draft, written, carried, .. } = contents.next().unwrap_or_default();
         let (mut placement, mut all) =
             (Placement::of(&directory.path, directory.is_first, draft, &written), Vec::new());
         for (from, file) in carried {
-            let name = format!("kept-{:05}.parquet", all.len());
+            let name = linked_name(all.len());
             placement.carried.push((from, name.clone()));
             all.push(DataFile { name, ..file });
         }
         all.extend(written);
-        files.insert(directory.partition.clone(), all);
+        directories.push(Directory::new(directory.partition.clone(), directory.path.clone(), all));
         placements.push(placement);
     }
-    let placed = Placed { home, write: Some(write), files };
+    let placed = Placed { home, write: Some(write), directories };
     home.place(&placements).map(|()| placed)
 }
 
+pub(crate) fn linked_name(number: usize) -> String {
+    format!("kept-{number:05}.parquet")
+}
+
 impl Placed<'_> {
+    /// `table` is as it will be.
+    pub fn require_unique(&self, table: &TableInfo, old: OldFiles<'_>) -> Result<()> {
+        NewRows::of(self.home, table, &self.directories)?.map_or(Ok(()), |rows| rows.require_unique(old))
+    }
+
+    fn locked_at(&self) -> u64 {
+        self.write.as_ref().map_or(0, |write| write.locked_at)
+    }
+
     /// Makes it part of the transaction, with the columns that it adds or types.
-    pub fn finish(mut self, txn: &Transaction, declared: Option<Schema>) -> Result<Option<Write>> {
-        self.write
-            .iter()
-            .try_for_each(|write| txn.finish_write(write, std::mem::take(&mut self.files), declared.clone()))?;
+    pub fn finish(mut self, txn: &Transaction, declared: Option<Schema>, effects: Effects) -> Result<Option<Write>> {
+        let Some(write) = &self.write else { return Ok(None) };
+        let files = self.directories.drain(..).map(|directory| (directory.partition, directory.files)).collect();
+        txn.finish_write(write, files, declared, Some(effects))?;
         Ok(self.write.take())
     }
 }
@@ -141,7 +190,38 @@ pub(crate) fn write(
     };
     let (Drafted { fit, contents, drafts: _drafts, .. }, _turn) =
         draft_and_take_turn(txn, home, table, data, add_columns, check)?;
-    place(txn, home, table, contents, mode, None)?.finish(txn, fit.declared)
+    let overwrites = matches!(mode, Mode::Overwrite(_));
+    let placed = place(txn, home, table, contents, mode, None)?;
+    if !table.primary_key.is_empty() {
+        let replaced =
+            BTreeSet::from_iter(placed.directories.iter().map(|directory| &directory.partition).filter(|_| overwrites));
+        placed.require_unique(&fit.table(table), &mut |partitions| {
+            let present = unique::present_files(txn, table, partitions)?.into_iter();
+            Ok(present.filter(|directory| !replaced.contains(&directory.partition)).collect())
+        })?;
+    }
+    let effects = Effects { keys_checked_at: Some(placed.locked_at()), ..Default::default() };
+    placed.finish(txn, fit.declared, effects)
+}
+
+/// An overwrite of every row, after which the table has the data's columns.
+pub(crate) fn replace_schema(
+    txn: &Transaction,
+    home: &Home,
+    table: &TableInfo,
+    data: Data<'_>,
+) -> Result<Option<Write>> {
+    let new = table.with_schema(&Fit::new(&table.without_columns(), data.schema(), true)?.schema)?;
+    let (Drafted { contents, drafts: _drafts, .. }, _turn) =
+        draft_and_take_turn(txn, home, &new, data, false, |_| Ok(()))?;
+    let placed = place(txn, home, table, contents, Mode::Overwrite(Some(Replace::All)), None)?;
+    if txn.table_for_write(&table.name)? != *table {
+        let message = format!("{} was changed while its schema was being replaced; write again", table.name);
+        return Err(Error::new(ErrorKind::WriteConflict, message).with("table", &table.name));
+    }
+    placed.require_unique(&new, &mut |_| Ok(Vec::new()))?;
+    let effects = defining(new, Default::default(), placed.locked_at());
+    placed.finish(txn, None, effects)
 }
 
 /// Only for a write that is certain never to commit.

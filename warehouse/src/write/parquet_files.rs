@@ -4,28 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
 use bytes::Bytes;
+use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use parquet::basic::Compression;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::SerializedFileWriter;
-use txnstore_core::operations::DataFile;
-use txnstore_core::{Error, ErrorKind, Result};
+use txnstore_core::operations::{DataFile, FileState};
+use txnstore_core::{Checksum, Error, ErrorKind, Result};
 
-use super::column_orders::Sink;
+use super::layout::{Layout, ROW_GROUP_ROWS, drop_needless_indexes};
+use super::sink::Sink;
 use crate::columns::figures::{Tally, measure};
 use crate::columns::weight;
 use crate::files::{Volume, failed};
 use crate::parallel;
 use crate::read::file::ParquetFile;
-
-/// An edit encodes a whole row group again, and a look-up decodes one. Fewer rows would make files larger and scans slower.
-const ROW_GROUP_ROWS: usize = 1 << 16;
 
 /// However well it compresses, since other readers decode a row group at once.
 const ROW_GROUP_DECODED_BYTES: usize = 512 << 20;
@@ -39,20 +34,21 @@ pub(crate) struct DirectoryWriter {
     directory: PathBuf,
     /// What each file's name begins with.
     stem: String,
-    schema: SchemaRef,
-    target_file_size: u64,
+    layout: Layout,
+    /// The first rows of a file wait, while they are too few to tell whether it needs indexes.
+    first_rows: Option<RecordBatch>,
     open: Option<FileWriter>,
     files: Vec<DataFile>,
 }
 
 impl DirectoryWriter {
-    pub fn new(volume: &Arc<dyn Volume>, directory: PathBuf, schema: SchemaRef, target_file_size: u64) -> Self {
+    pub fn new(volume: &Arc<dyn Volume>, directory: PathBuf, layout: Layout) -> Self {
         Self {
             volume: volume.clone(),
             directory,
             stem: "part".into(),
-            schema,
-            target_file_size,
+            layout,
+            first_rows: None,
             open: None,
             files: Vec::new(),
         }
@@ -71,34 +67,46 @@ impl DirectoryWriter {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        self.on_open_file(|file| file.write(batch))?;
-        if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.target_file_size) {
+        let is_first = self.open.is_none() && self.first_rows.is_none();
+        if is_first && self.layout.may_spare_indexes(batch) {
+            self.first_rows = Some(batch.clone());
+            return Ok(());
+        }
+        self.on_open_file(true, |file| file.write(batch))?;
+        if self.open.as_ref().is_some_and(|file| file.expected_size() >= self.layout.target_file_size) {
             self.end_file()
         } else {
             Ok(())
         }
     }
 
-    /// Whether [`Self::copy_row_group`] can take those of this file.
-    pub fn can_copy_from(&self, file: &ParquetFile) -> bool {
-        let (stored, own) =
-            (file.footer().file_metadata().schema_descr(), ArrowSchemaConverter::new().convert(&self.schema));
-        file.is_written_as_ours()
-            && file.schema().fields() == self.schema.fields()
-            && own.is_ok_and(|own| own.columns() == stored.columns())
-    }
-
-    /// Adds a row group as its bytes. Its rows are in none of the file's figures, which its caller must see to.
+    /// Adds a row group as its bytes, to a file whose layout is for copying. Its rows are in none of the file's figures,
+    /// which its caller must see to.
     pub fn copy_row_group(&mut self, from: &ParquetFile, group: usize) -> Result<()> {
-        let chunks = from.chunks_of(group)?;
-        self.on_open_file(|file| file.copy_row_group(from.footer().row_group(group), chunks))
+        let (stored, mut chunks) = (from.footer().row_group(group), Vec::new());
+        for (chunk, bytes) in stored.columns().iter().zip(from.chunks_of(group)?) {
+            let (column_index, offset_index) = from.page_index(chunk)?.unzip();
+            let (bytes_written, rows_written) = (bytes.len() as u64, stored.num_rows() as u64);
+            let (metadata, bloom_filter) = (chunk.clone(), from.bloom_filter(chunk)?);
+            chunks.push((
+                bytes,
+                ColumnCloseResult { bytes_written, rows_written, metadata, bloom_filter, column_index, offset_index },
+            ));
+        }
+        self.on_open_file(true, |file| file.copy_row_group(chunks))
     }
 
-    fn on_open_file(&mut self, work: impl FnOnce(&mut FileWriter) -> Result<(), ParquetError>) -> Result<()> {
-        let volume = self.volume.clone();
-        self.on_file(|open, path, schema| {
-            let file = open.take().map_or_else(|| FileWriter::create(&volume, path, schema), Ok)?;
-            work(open.insert(file))
+    fn on_open_file(
+        &mut self,
+        may_be_large: bool,
+        work: impl FnOnce(&mut FileWriter) -> Result<(), ParquetError>,
+    ) -> Result<()> {
+        let (volume, first_rows) = (self.volume.clone(), self.first_rows.take());
+        self.on_file(|open, path, layout| {
+            let file = open.take().map_or_else(|| FileWriter::create(&volume, path, layout, may_be_large), Ok)?;
+            let file = open.insert(file);
+            first_rows.iter().try_for_each(|batch| file.write(batch))?;
+            work(file)
         })
     }
 
@@ -119,13 +127,19 @@ impl DirectoryWriter {
     }
 
     fn end_file(&mut self) -> Result<()> {
-        if let Some((size, tally)) = self.on_file(|open, _, _| open.take().map(FileWriter::close).transpose())? {
+        if self.first_rows.is_some() {
+            self.on_open_file(false, |_| Ok(()))?;
+        }
+        if let Some((size, checksum, tally)) =
+            self.on_file(|open, _, _| open.take().map(FileWriter::close).transpose())?
+        {
             self.files.push(DataFile {
                 name: self.file_name(),
                 size,
                 row_count: Some(tally.rows),
                 columns: tally.columns,
                 all_columns: true,
+                state: FileState { checksum: Some(checksum), ..Default::default() },
                 ..Default::default()
             });
         }
@@ -134,10 +148,10 @@ impl DirectoryWriter {
 
     fn on_file<T>(
         &mut self,
-        work: impl FnOnce(&mut Option<FileWriter>, &Path, &SchemaRef) -> Result<T, ParquetError>,
+        work: impl FnOnce(&mut Option<FileWriter>, &Path, &Layout) -> Result<T, ParquetError>,
     ) -> Result<T> {
         let path = self.directory.join(self.file_name());
-        work(&mut self.open, &path, &self.schema).map_err(|cause| match io_cause(cause) {
+        work(&mut self.open, &path, &self.layout).map_err(|cause| match io_cause(cause) {
             Ok(cause) => failed("write", &path)(cause),
             Err(cause) => {
                 Error::new(ErrorKind::InvalidArgument, format!("the data cannot be written as Parquet: {cause}"))
@@ -166,14 +180,15 @@ struct FileWriter {
 }
 
 impl FileWriter {
-    fn create(volume: &Arc<dyn Volume>, path: &Path, schema: &SchemaRef) -> Result<Self, ParquetError> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
-            .build();
-        let file = Sink::new(volume.create_file(path)?);
-        let (file, factory) = ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer()?;
+    fn create(
+        volume: &Arc<dyn Volume>,
+        path: &Path,
+        layout: &Layout,
+        may_be_large: bool,
+    ) -> Result<Self, ParquetError> {
+        let (file, options) = (Sink::new(volume.create_file(path)?), layout.options(may_be_large));
+        let (file, factory) =
+            ArrowWriter::try_new_with_options(file, layout.schema.clone(), options)?.into_serialized_writer()?;
         Ok(Self {
             volume: volume.clone(),
             file,
@@ -242,6 +257,7 @@ impl FileWriter {
         let threads = self.threads_for(self.rows_in_group);
         let chunks = parallel::map(std::mem::take(&mut self.columns), threads, |writer| {
             let mut chunk = writer.close()?;
+            drop_needless_indexes(chunk.close_mut());
             drop_bounds_if_nan(&mut chunk.close_mut().metadata).map(|()| chunk)
         })?;
         let mut group = self.file.next_row_group()?;
@@ -250,41 +266,37 @@ impl FileWriter {
         group.close().map(drop)
     }
 
-    fn copy_row_group(&mut self, from: &RowGroupMetaData, chunks: Vec<Bytes>) -> Result<(), ParquetError> {
+    fn copy_row_group(&mut self, chunks: Vec<(Bytes, ColumnCloseResult)>) -> Result<(), ParquetError> {
         self.end_row_group()?;
         let mut group = self.file.next_row_group()?;
-        for (stored, bytes) in from.columns().iter().zip(chunks) {
-            let dictionary = stored.dictionary_page_offset().filter(|offset| *offset > 0);
-            let data = dictionary.map_or(0, |start| stored.data_page_offset().saturating_sub(start));
-            let mut metadata = stored
-                .clone()
-                .into_builder()
-                .set_dictionary_page_offset(dictionary.map(|_| 0))
-                .set_data_page_offset(data)
-                .build()?;
-            drop_bounds_if_nan(&mut metadata)?;
-            let (bytes_written, rows_written) = (bytes.len() as u64, from.num_rows() as u64);
-            group.append_column(
-                &bytes,
-                ColumnCloseResult {
-                    bytes_written,
-                    rows_written,
-                    metadata,
-                    bloom_filter: None,
-                    column_index: None,
-                    offset_index: None,
-                },
-            )?;
+        for (bytes, mut chunk) in chunks {
+            // Its offsets are to count from the start of its bytes.
+            let (data, dictionary) = (
+                chunk.metadata.data_page_offset(),
+                chunk.metadata.dictionary_page_offset().filter(|offset| *offset > 0),
+            );
+            let start = dictionary.unwrap_or(data);
+            let rebased = chunk.metadata.into_builder().set_dictionary_page_offset(dictionary.map(|_| 0));
+            chunk.metadata = rebased.set_data_page_offset(data.saturating_sub(start)).build()?;
+            chunk
+                .offset_index
+                .iter_mut()
+                .flat_map(|index| &mut index.page_locations)
+                .for_each(|page| page.offset -= start);
+            drop_bounds_if_nan(&mut chunk.metadata)?;
+            group.append_column(&bytes, chunk)?;
         }
         group.close().map(drop)
     }
 
-    fn close(mut self) -> Result<(u64, Tally), ParquetError> {
+    fn close(mut self) -> Result<(u64, Checksum, Tally), ParquetError> {
         self.end_row_group()?;
-        self.file.inner_mut().begin_footer();
+        self.file.flush()?;
+        let hashes = self.file.inner_mut().end_data();
+        self.file.write_all(&hashes)?;
         let leaf_columns = self.file.finish()?.file_metadata().schema_descr().num_columns();
-        self.file.inner_mut().finish(leaf_columns)?;
-        Ok((self.file.bytes_written() as u64, self.tally))
+        let checksum = self.file.inner_mut().finish(leaf_columns)?;
+        Ok((self.file.bytes_written() as u64, checksum, self.tally))
     }
 }
 

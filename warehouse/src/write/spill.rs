@@ -40,7 +40,19 @@ impl Spill {
     /// Gives the place to read it back from.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<Range<u64>> {
         self.encoder.write(batch).map_err(unexpected)?;
-        let (start, bytes) = (self.size, std::mem::take(self.encoder.get_mut()));
+        let bytes = std::mem::take(self.encoder.get_mut());
+        self.append(bytes)
+    }
+
+    /// For a batch whose types, or whose fields' metadata, may be its own.
+    pub fn write_with_schema(&mut self, batch: &RecordBatch) -> Result<Range<u64>> {
+        let mut encoder = StreamWriter::try_new(Vec::new(), batch.schema_ref()).map_err(unexpected)?;
+        encoder.write(batch).map_err(unexpected)?;
+        self.append(std::mem::take(encoder.get_mut()))
+    }
+
+    fn append(&mut self, bytes: Vec<u8>) -> Result<Range<u64>> {
+        let start = self.size;
         self.file.write_all(&bytes).map_err(failed("write", &self.path))?;
         self.size += bytes.len() as u64;
         Ok(start..self.size)
@@ -55,6 +67,15 @@ impl Spill {
 impl Spilled {
     pub fn read(&mut self, place: Range<u64>) -> Result<RecordBatch> {
         *self.0.get_mut() = Cursor::new(self.1.read(Part::Range(place))?.1);
-        self.0.next().unwrap_or_else(|| Err(ArrowError::IpcError("a batch is missing".into()))).map_err(unexpected)
+        next_batch(&mut self.0)
     }
+
+    pub fn read_with_schema(&self, place: Range<u64>) -> Result<RecordBatch> {
+        let bytes = Cursor::new(self.1.read(Part::Range(place))?.1);
+        next_batch(&mut StreamReader::try_new(bytes, None).map_err(unexpected)?)
+    }
+}
+
+fn next_batch(stream: &mut StreamReader<Cursor<Bytes>>) -> Result<RecordBatch> {
+    stream.next().unwrap_or_else(|| Err(ArrowError::IpcError("a batch is missing".into()))).map_err(unexpected)
 }

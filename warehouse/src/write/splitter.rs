@@ -8,12 +8,13 @@ use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow_row::{RowConverter, SortField};
-use arrow_schema::SchemaRef;
 use arrow_select::take::take_record_batch;
+use txnstore_core::operations::TableInfo;
 use txnstore_core::{Error, ErrorKind, Result, interrupt, limits};
 
 use super::Content;
 use super::fit::Fit;
+use super::layout::Layout;
 use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
 use super::spill::Spill;
 use crate::columns::misfit::Misfit;
@@ -41,11 +42,10 @@ struct Part {
 pub(super) struct Splitter<'a> {
     fit: &'a Fit,
     drafts: &'a mut Drafts,
-    target_file_size: u64,
+    layout: Layout,
     open_writers: usize,
     key_columns: Vec<usize>,
     file_columns: Vec<usize>,
-    file_schema: SchemaRef,
     keys: RowConverter,
     parts: Vec<Part>,
     part_by_key: HashMap<Box<[u8]>, usize>,
@@ -54,7 +54,7 @@ pub(super) struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(fit: &'a Fit, drafts: &'a mut Drafts, target_file_size: u64) -> Result<Self> {
+    pub fn new(fit: &'a Fit, drafts: &'a mut Drafts, table: &TableInfo) -> Result<Self> {
         let key_columns = fit.partitioning.keys().iter().map(|key| fit.arrow.index_of(&key.name));
         let key_columns = key_columns.collect::<Result<Vec<_>, _>>().map_err(unexpected)?;
         let file_columns: Vec<_> =
@@ -63,10 +63,9 @@ impl<'a> Splitter<'a> {
         Ok(Self {
             fit,
             drafts,
-            target_file_size,
             open_writers: (OPEN_COLUMNS / fit.schema.leaves().max(1)).clamp(1, OPEN_WRITERS),
             keys: RowConverter::new(key_types.collect()).map_err(unexpected)?,
-            file_schema: fit.arrow.project(&file_columns).map_err(unexpected)?.into(),
+            layout: Layout::new(table, fit.arrow.project(&file_columns).map_err(unexpected)?.into()),
             key_columns,
             file_columns,
             parts: Vec::new(),
@@ -151,7 +150,7 @@ impl<'a> Splitter<'a> {
         if let Some(writer) = &mut part.writer {
             return writer.write(&rows);
         }
-        let spill = self.spill.take().map_or_else(|| Spill::new(self.drafts, &self.file_schema), Ok)?;
+        let spill = self.spill.take().map_or_else(|| Spill::new(self.drafts, &self.layout.schema), Ok)?;
         part.spilled.push(self.spill.insert(spill).write(&rows)?);
         Ok(())
     }
@@ -172,8 +171,7 @@ impl<'a> Splitter<'a> {
         Ok(Box::new(DirectoryWriter::new(
             &self.drafts.volume.clone(),
             self.drafts.new_directory()?,
-            self.file_schema.clone(),
-            self.target_file_size,
+            self.layout.clone(),
         )))
     }
 }

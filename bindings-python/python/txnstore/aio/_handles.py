@@ -69,6 +69,26 @@ class Table(Handle[blocking.Table], _data_calls.Table):
         return run(lambda: self._blocking.partition_keys)
 
     @property
+    def primary_key(self) -> Awaitable[list[str]]:
+        """The columns whose values no two rows may share."""
+        return run(lambda: self._blocking.primary_key)
+
+    @property
+    def not_null(self) -> Awaitable[list[str]]:
+        """The columns that may hold no NULL, with those of the primary key."""
+        return run(lambda: self._blocking.not_null)
+
+    @property
+    def sort_by(self) -> Awaitable[list[str]]:
+        """The columns that the rows of each file are sorted by."""
+        return run(lambda: self._blocking.sort_by)
+
+    @property
+    def merge_on_read(self) -> Awaitable[bool]:
+        """Whether an edit marks rows as deleted, and rewrites no file."""
+        return run(lambda: self._blocking.merge_on_read)
+
+    @property
     def schema(self) -> Awaitable[pyarrow.Schema]:
         """Its columns, partition keys included."""
         return run(lambda: self._blocking.schema)

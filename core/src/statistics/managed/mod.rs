@@ -10,9 +10,9 @@ pub(super) use self::answers::{counts, judged, plan};
 use self::folds::Fold;
 use crate::prelude::*;
 use crate::records::{
-    Counts, DirectoryName, File, MANAGED_TOTALS, ManagedTotals, PARTITION_FIGURES, PartitionFigures, Table,
+    Counts, DirectoryName, File, MANAGED_TOTALS, ManagedTotals, PARTITION_FIGURES, PartitionFigures, Segment, Table,
 };
-use crate::segments::live_in;
+use crate::segments::{deleted, live_in};
 
 impl ManagedTotals {
     fn apply(&mut self, figures: &Figures, operation: fn(u64, u64) -> u64) {
@@ -72,10 +72,32 @@ impl Update {
         Ok(())
     }
 
+    /// A partition has lost so many rows, and kept its files.
+    pub fn deleted(&mut self, db: &mut Db, partition: &str, rows: u64) -> Result<()> {
+        if rows == 0 {
+            return Ok(());
+        }
+        let (old, _) = self.stored(db, partition)?;
+        let mut new = old.clone();
+        new.remove_rows(rows);
+        self.fold.iter_mut().for_each(|fold| fold.retract(partition));
+        sketches::forget(db, self.table, partition);
+        self.replace(db, partition, &old, new, self.totals.changed_at);
+        Ok(())
+    }
+
+    /// Of the files whose rows were counted.
+    pub fn rows_in(&self, db: &Db, partition: &str) -> Result<u64> {
+        match self.stored(db, partition)?.0.row_count {
+            Some(rows) => Ok(rows),
+            None => Ok(live_in(db, self.table, partition)?.iter().map(Segment::rows).fold(0, u64::saturating_add)),
+        }
+    }
+
     /// A partition has the same rows in other files, or its files have better figures.
     pub fn refold(&mut self, db: &mut Db, partition: &str) -> Result<()> {
         let (old, rows_changed_at) = self.stored(db, partition)?;
-        let new = Figures::of_stored(live_in(db, self.table, partition)?.iter().flat_map(|segment| &segment.files));
+        let new = deleted::figures(db, self.table, partition, &live_in(db, self.table, partition)?)?;
         if (old.row_count, &old.columns, old.all_columns) != (new.row_count, &new.columns, new.all_columns) {
             self.fold.iter_mut().for_each(|fold| fold.retract(partition));
         }

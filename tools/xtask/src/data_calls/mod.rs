@@ -37,6 +37,9 @@ fn spellings(parameter: &Parameter) -> [Spelling; 2] {
         "FilterOrKeys" => [converted("Where | Data", "filter_or_source"), converted("Where | Data", "filterOrKeys")],
         "Values" => [plain("Mapping[str, Any]"), converted("Values", "values")],
         "Expressions" => [plain("Mapping[str, str]"), plain("Mapping<string>")],
+        "Types" => [converted("Types", "types_of"), plain("Mapping<string>")],
+        "NewNames" => [plain("Mapping[str, str]"), plain("Mapping<string>")],
+        "Properties" => [plain("Mapping[str, str | None]"), plain("Mapping<string | null>")],
         "ColumnsToUpdate" => {
             [plain("bool | Sequence[str] | Mapping[str, str]"), plain("boolean | readonly string[] | Mapping<string>")]
         }

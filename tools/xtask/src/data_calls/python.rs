@@ -18,10 +18,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native as native
-from ._arrow import filter_or_source, source_of
+from ._arrow import filter_or_source, source_of, types_of
 from ._results import Commit, Progress, Record, reporter
 from ._scan import Scan
-from ._types import AsOf, Data, Partition, Partitions, Replace, Where, checked_fallback, listed
+from ._types import AsOf, Data, Partition, Partitions, Replace, Types, Where, checked_fallback, listed
 ";
 
 const AWAITED_IMPORTS: &str = "

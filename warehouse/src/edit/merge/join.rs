@@ -5,12 +5,13 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_select::take::take;
 use txnstore_core::Result;
 
-use super::piles::numbers;
 use super::plan::{Guard, Plan, SOURCE};
-use super::source::{HELD_BYTES, Latest};
+use super::source::Latest;
 use crate::columns::{about_column, cast, unexpected, weight};
 use crate::edit::new_row::NewRow;
 use crate::expression::rows::Rows;
+use crate::write::input::HELD_BYTES;
+use crate::write::numbers::numbers;
 
 /// Takes rows for the table, each with a number by which they are best ordered.
 pub(super) type Writer<'a> = &'a mut dyn FnMut(RecordBatch, Vec<u64>) -> Result<()>;

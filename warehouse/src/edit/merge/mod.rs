@@ -18,15 +18,16 @@ use txnstore_core::operations::{Edit, EditOperation, TableInfo};
 use txnstore_core::{Extensible, Result, Transaction, Write};
 
 use self::join::{Join, Outcome};
-use self::piles::{Piles, numbered, numbers};
+use self::piles::Piles;
 use self::plan::{Plan, Request};
-use self::source::{HELD_BYTES, PILES, Rows, Source};
+use self::source::{PILES, Rows, Source};
 use super::difference::Difference;
-use super::found::Found;
+use super::found::{Found, Lock};
 use crate::columns::weight;
 use crate::files::{Drafts, Home};
 use crate::filter::Values;
-use crate::write::input::Data;
+use crate::write::input::{Data, HELD_BYTES};
+use crate::write::numbers::{numbered, numbers};
 use crate::write::{self, Sender};
 
 /// What a merge does. Its SQL calls the data's columns `source.c`, and the table's `target.c`.
@@ -45,6 +46,8 @@ pub struct MergeOptions {
     pub latest_by: Option<String>,
     /// Adds the data's unknown columns to the table, but for those that only these options read.
     pub add_columns: bool,
+    /// Widens a column's type where the data needs it, and no value is lost.
+    pub widen: bool,
     /// The values of each `$name` in its SQL.
     pub params: Values,
     #[doc(hidden)]
@@ -60,6 +63,7 @@ impl Default for MergeOptions {
             delete_if: None,
             latest_by: None,
             add_columns: false,
+            widen: false,
             params: Values::default(),
             _extensible: Extensible::default(),
         }
@@ -106,7 +110,7 @@ pub(crate) fn merge(
 pub(crate) fn delete_keys(txn: &Transaction, home: &Home, table: &TableInfo, keys: Data<'_>) -> Result<Vec<Write>> {
     let options =
         MergeOptions { update: MergeUpdate::None, insert: false, delete_if: Some("true".into()), ..Default::default() };
-    let on = Vec::from_iter(plan::own_fields(keys.schema()).iter().map(|field| field.name().clone()));
+    let on = Vec::from_iter(super::gaps::own_fields(keys.schema()).iter().map(|field| field.name().clone()));
     on.iter().try_for_each(|name| table.schema.require(name).map(drop).map_err(|error| error.about(&table.name)))?;
     let request = Request::new(keys.schema(), &on, &options, EditOperation::Delete)?;
     let plan = Plan::new(&request, table)?;
@@ -125,11 +129,11 @@ fn run(
     let mut scratch = Drafts::new(home)?;
     let source = Source::read(data, &first_plan, &mut request.omitted, &mut scratch)?;
     let _turn = txn.turn()?;
-    let mut removed = Found::under_lock(txn, home, table, None, |table| source.predicate(table))?;
+    let mut removed = Found::under_lock(txn, home, table, Lock::ForData, |table| source.predicate(table))?;
     let plan = Plan::new(&request, removed.table())?.succeeding(&first_plan)?;
 
     let (mut outcome, mut drafts) = (Outcome::new(removed.count()), Drafts::new(home)?);
-    let added = write::draft(table, &plan.fit, &mut drafts, |send| match source.rows {
+    let added = write::draft(removed.table(), &plan.fit, &mut drafts, |send| match source.rows {
         Rows::Held(latest) => {
             let (mut join, mut write) = (Join::new(&plan, latest, &mut outcome)?, |batch, _| send(batch));
             for_each_target(&removed, &plan, &mut |targets| join.meet(&targets, &mut write))?;
@@ -142,8 +146,9 @@ fn run(
     let Outcome { mut is_removed, inserted, updated, deleted } = outcome;
     removed.retain(&is_removed.finish());
     let edit = Edit { operation: request.operation, inserted, updated, deleted, ..Default::default() };
-    let declared = plan.fit.declared.filter(|_| request.operation == EditOperation::Merge);
-    Difference { removed, added, declared, drafts, edit }.apply(txn, table)
+    let may_repeat_keys = plan.may_repeat_keys;
+    let fit = Some(plan.fit).filter(|_| request.operation == EditOperation::Merge);
+    Difference { removed, added, fit, may_repeat_keys, drafts, edit }.apply(txn)
 }
 
 /// Gives `take` the rows that may match, each with its number among them.

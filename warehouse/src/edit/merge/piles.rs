@@ -2,40 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::UInt64Type;
-use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
-use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
+use arrow_array::{RecordBatch, UInt64Array};
+use arrow_schema::{Schema as ArrowSchema, SchemaRef};
 use arrow_select::take::take_record_batch;
 use txnstore_core::{Result, interrupt};
 
-use super::source::HELD_BYTES;
 use crate::columns::unexpected;
 use crate::files::Drafts;
-use crate::read::batches::batch_of;
 use crate::write::Sender;
-use crate::write::input::Gathered;
+use crate::write::input::{Gathered, HELD_BYTES};
+use crate::write::numbers::with_numbers;
 use crate::write::spill::{Spill, Spilled};
-
-pub(super) fn with_numbers(schema: &ArrowSchema) -> SchemaRef {
-    let number = Arc::new(Field::new("", Arrow::UInt64, false));
-    Arc::new(ArrowSchema::new(Vec::from_iter(schema.fields().iter().cloned().chain([number]))))
-}
-
-pub(super) fn numbered(batch: &RecordBatch, numbers: Vec<u64>) -> Result<RecordBatch> {
-    let numbers: ArrayRef = Arc::new(UInt64Array::from(numbers));
-    batch_of(
-        with_numbers(batch.schema_ref()),
-        batch.columns().iter().cloned().chain([numbers]).collect(),
-        batch.num_rows(),
-    )
-}
-
-pub(super) fn numbers(batch: &RecordBatch) -> &[u64] {
-    batch.column(batch.num_columns() - 1).as_primitive::<UInt64Type>().values()
-}
 
 pub(super) fn rows_at(batch: &RecordBatch, rows: &[u64]) -> Result<RecordBatch> {
     take_record_batch(batch, &UInt64Array::from(rows.to_vec())).map_err(unexpected)

@@ -9,13 +9,12 @@ use arrow_schema::{FieldRef, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::{EditOperation, TableInfo};
 use txnstore_core::{Column, DataType, Error, Result, Schema, quoted};
 
-use super::piles::numbers;
 use super::source::Latest;
 use super::{MergeOptions, MergeUpdate};
 use crate::columns::comparable::Encoder;
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
 use crate::columns::{about_column, unexpected};
-use crate::edit::gaps::{Gaps, Omitted};
+use crate::edit::gaps::{Gaps, own_fields};
 use crate::edit::keys::Key;
 use crate::edit::lacking::{self, Path};
 use crate::edit::new_row::{Assignment, NewRow, parse_all};
@@ -24,16 +23,12 @@ use crate::filter::Context;
 use crate::read::batches::batch_of;
 use crate::sql::{Binder, Input, Scope, Syntax, parse};
 use crate::write::fit::Fit;
+use crate::write::numbers::numbers;
 
 /// The binder's scopes. The last has no names: it tells, for each of the data's columns, which rows left it out.
 pub(super) const SOURCE: usize = 0;
 pub(super) const TARGET: usize = 1;
 const OMITTED: usize = 2;
-
-/// The data's columns, without those that only tell what its rows left out.
-pub(super) fn own_fields(data: &ArrowSchema) -> &[FieldRef] {
-    &data.fields()[..data.fields().iter().take_while(|field| !Omitted::is_mask(field)).count()]
-}
 
 /// What does not depend on the table.
 pub(super) struct Request<'a> {
@@ -138,6 +133,8 @@ pub(super) struct Plan {
     pub updated: NewRow,
     pub inserted: Option<NewRow>,
     pub guards: Vec<Guard>,
+    /// Whether a row that it writes could have the primary key of another.
+    pub may_repeat_keys: bool,
     /// For all the data's columns, with their places among its own.
     source_fit: Fit,
     source_places: Vec<usize>,
@@ -163,7 +160,7 @@ impl Plan {
             options.add_columns,
         )?
         .schema;
-        let key = Key::new(&target, &source, request.on)?;
+        let key = Key::new(&target, &source, request.on, table)?;
         let (nothing, no_names) = (Schema::default(), BTreeSet::new());
         let scopes = vec![
             Scope { name: Some("source"), schema: &source, tentative: &no_names },
@@ -193,8 +190,11 @@ impl Plan {
         );
         let guards = binding.guards(&copied, &from_arrow_schema(&own)?, &request.omitted);
         let mut assignments = copied.iter().map(|column| binding.copy(column)).collect::<Result<Vec<_>>>()?;
+        let mut changed =
+            Vec::from_iter(copied.iter().map(|column| column.name.clone()).filter(|name| !key.has_column(name)));
         for (name, syntax) in &request.expressions {
             let assignment = Assignment::of_sql(name, syntax, &mut binding.binder, &target, table)?;
+            changed.push(assignment.column.clone());
             let declared = to_arrow_schema(&Schema::new([assignment.declared(&target)?])?);
             if !written.iter().any(|field| field.name().to_lowercase() == assignment.column.to_lowercase()) {
                 written.extend(declared.fields().iter().cloned());
@@ -232,6 +232,11 @@ impl Plan {
             target: Arc::new(to_arrow_schema(&read)),
             latest_by: latest_by.and_then(|column| source.position(&column.name)),
             allows_repeats: latest_by.is_some() || request.operation == EditOperation::Delete,
+            may_repeat_keys: !key.is_part_of_primary
+                || table
+                    .primary_key
+                    .iter()
+                    .any(|name| changed.iter().any(|its| its.to_lowercase() == name.to_lowercase())),
             fit,
             key,
             is_newer,

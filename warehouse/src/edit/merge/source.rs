@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use txnstore_core::Result;
 use txnstore_core::operations::TableInfo;
 
-use super::piles::{Dealt, Piles, numbered, rows_at, with_numbers};
+use super::piles::{Dealt, Piles, rows_at};
 use super::plan::Plan;
 use crate::columns::comparable::Hashing;
 use crate::columns::weight;
@@ -18,16 +18,8 @@ use crate::edit::lacking::Path;
 use crate::expression::KeySet;
 use crate::files::Drafts;
 use crate::filter::Predicate;
-use crate::write::input::{Data, Gathered};
-
-/// How much of the data is held in memory. Less in WASM, whose memory never shrinks again.
-pub(super) const HELD_BYTES: usize = if cfg!(test) {
-    16 << 10
-} else if cfg!(target_family = "wasm") {
-    16 << 20
-} else {
-    64 << 20
-};
+use crate::write::input::{Data, Gathered, HELD_BYTES};
+use crate::write::numbers::{numbered, with_numbers};
 
 /// What a key takes in a set, beside its own bytes.
 const BYTES_PER_KEY: usize = 64;

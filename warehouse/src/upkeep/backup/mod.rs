@@ -11,6 +11,7 @@ use self::target::Target;
 use super::{Backup, Meter, Reporter, Stage};
 use crate::Store;
 use crate::files::{EntryKind, disk};
+use crate::read::search;
 
 pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
     store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
@@ -39,7 +40,8 @@ fn copy_files(
     meter: &mut Meter<'_, '_>,
     report: &mut Backup,
 ) -> Result<()> {
-    let (listing, source) = (copy.table(&table.name)?.list_files(None, false)?, store.home(&table.source)?);
+    let (listing, source) =
+        (copy.ops().list_files(search::request(&table.name, None, false))?, store.home(&table.source)?);
     let (target, mut copied) = (copy.home(&listing.table.location)?, Vec::new());
     for (done, directory) in listing.directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / listing.directories.len() as f64)?;
@@ -55,6 +57,10 @@ fn copy_files(
                     let message = format!("the data file {from} is missing or has another size than was committed");
                     return Err(Error::new(ErrorKind::Corrupted, message).of_file(from));
                 }
+            }
+            if file.state.checksum.is_some() {
+                let verified = target.open(&listing.table, directory, file).and_then(|copy| copy.verify());
+                verified.map_err(|error| error.about(format!("the copy of {from}")))?;
             }
             copied.push(path);
         }
