@@ -6,7 +6,9 @@ Run it once for each new format version. The earlier archives stay as they are.
 import datetime
 import decimal
 import json
+import os
 import shutil
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -16,7 +18,7 @@ import pyarrow as pa
 
 import txnstore
 from postgres import Postgres
-from serving import run
+from serving import Server, run
 from txnstore._testing import open_with_clock
 
 AWKWARD = pa.table(
@@ -75,6 +77,36 @@ def managed(store):
     store.table("app.emptied").delete({"n": 0})
 
 
+def people(*ids, name="n"):
+    return pa.table({"id": pa.array(ids, pa.int32()), name: [10 * id for id in ids], "day": [id % 2 for id in ids]})
+
+
+def keyed(store):
+    """Files of three versions of a schema. One has lost rows before its figures were settled, and one after."""
+    table = store.create_table("app.people", partition_keys="day", primary_key="id", not_null="old", sort_by="id")
+    nested = [{"x": id, "y": -id} for id in range(8)]
+    table.append(people(*range(8), name="old").append_column("gone", [["a"] * 8]).append_column("s", [nested]))
+    table.delete("id = 0")
+    table.alter(rename={"old": "between", "s.x": "z"}, drop=["gone", "s.y"], cast={"id": "int64"})
+    table.append(people(8, 9, name="between"))
+    table.alter(rename={"between": "n"}, add={"gone": "string"})
+    table.analyze()
+    table.update({"n": 71}, where="id = 7")
+    store.create_table("app.keys", primary_key="id").append(people(1))
+
+
+def left_open(url):
+    """Through a server, so that they outlive this process. One has an edit and an alter, and one a key's turn."""
+    store = txnstore.open(url)
+    editor, inserter = store.transaction(["app.people"]), store.transaction(["app.keys"])
+    editor.delete("app.people", "id = 2")
+    editor.alter("app.people", rename={"n": "score"}, properties={"owner": "ada"})
+    inserter.append("app.keys", people(2))
+    [turn] = store.call("lock_keys", {"txn_id": inserter.txn_id})["tables"]
+    print(json.dumps([{"txn_id": editor.txn_id}, {"txn_id": inserter.txn_id, "keys": [turn["checked"]]}]), flush=True)
+    os._exit(0)
+
+
 def foreign(store):
     store.call("change_hive_database", {"change": "create", "database": {"name": "hive"}})
     store.call("change_hive_table", {"change": "create", "table": "hive.t", "definition": HIVE_TABLE})
@@ -116,6 +148,9 @@ def answers(store):
     about_a_table = ["history", "get_table_statistics", "get_valid_write_ids", "list_statistics", "partitions"]
     about_a_table += ["list_partition_statistics", "table"]
     calls += [(name, {"table": table}) for table in store.tables() for name in about_a_table]
+    # It is refused for a table whose files cannot be read by themselves.
+    calls.remove(("get_valid_write_ids", {"table": "app.people"}))
+    calls += [("list_files", {"table": "app.people", "figures": True, "reader": {}})]
     calls += [("authenticate", {"token": store.ops.create_token("ada")}), ("open_txns", {"request_id": "once"})]
     store.call(*calls[-1])
     return [
@@ -130,12 +165,14 @@ def main(archive):
         # So long that what is open stays open, whenever it is read.
         store.ops.set_conf(settings={"txn_timeout_ms": "36500d", "retention_ms": "36500d"})
         store.ops.grant(user="ada", privilege="modify", database="app")
-        for step in [cleaned, managed, foreign]:
+        for step in [cleaned, managed, keyed, foreign]:
             step(store)
+        with Server(lake, "--no-maintenance") as server:
+            commits = json.loads(subprocess.check_output([sys.executable, __file__, "--client", server.url]))
         # Closing empties the journal. The rest stays in it, since the copy is made while the store is open.
         store.close()
         store, _ = open_with_clock(lake, user="ada")
-        expected = {"writer": unfinished(store), "answers": answers(store)}
+        expected = {"writer": unfinished(store), "commits": commits, "answers": answers(store)}
         shutil.copytree(lake, packed / "lake")
         (packed / "expected.json").write_text(json.dumps(expected))
 
@@ -148,4 +185,7 @@ def main(archive):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if sys.argv[1] == "--client":
+        left_open(sys.argv[2])
+    else:
+        main(sys.argv[1])
