@@ -156,3 +156,57 @@ def test_adopted_files_that_hive_would_miss_are_not_passed_over(hive, store, tmp
         hive.get_partitions("default", "t", -1)
     table.overwrite(rows(1, city="New York"), partitions={"city": "New York"})
     assert len(hive.get_partitions("default", "t", -1)) == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda table: table.delete("id = 1"), lambda table: table.alter(rename={"n": "m"})],
+    ids=["rows", "names"],
+)
+def test_files_that_are_not_the_table_by_themselves_are_refused_until_a_compaction(change, hive, store):
+    table = store.create_table("t", merge_on_read=True)
+    table.append(rows(1, 2, n=5))
+    earlier = open_txn(hive)
+
+    def write_ids(txn):
+        listed = hive.get_open_txns()
+        snapshot = f"{txn}:{min([*listed.open_txns, txn])}:{','.join(str(id) for id in listed.open_txns if id < txn)}:"
+        return hive.get_valid_write_ids(t.GetValidWriteIdsRequest(["default.t"], snapshot)).tblValidWriteIds
+
+    assert [ids.writeIdHighWaterMark for ids in write_ids(earlier)] == [1]
+    hive.commit_txn(t.CommitTxnRequest(earlier))
+    change(table)
+    with pytest.raises(t.MetaException, match="compact"):
+        write_ids(open_txn(hive))
+    with pytest.raises(t.MetaException, match="compact"):
+        hive.get_valid_write_ids(t.GetValidWriteIdsRequest(["default.t"]))
+    table.compact()
+    assert [ids.fullTableName for ids in write_ids(open_txn(hive))] == ["default.t"]
+
+
+def test_it_shows_the_columns_that_an_alter_left(hive, store):
+    table = store.create_table("t", schema={"id": "int32", "a": "string", "b": "string"}, merge_on_read=True)
+    table.append(rows(1, 5, a="x", b="y"))
+    table.alter(rename={"id": "key"}, drop="a", add={"c": "float64"}, cast={"key": "int64"})
+    columns = fields(key="bigint", b="string", c="double")
+    assert read(hive, "t").sd.cols == hive.get_fields("default", "t") == columns
+    keys = column("key", "bigint", longStats=t.LongColumnStatsData(1, 5, 0, -1))
+    assert column_figures(hive, "t", ["key"]).tableStats == [keys]
+
+
+@pytest.mark.parametrize(("ids", "cause"), [((3, 1), "there already"), ((3, 3), "two of"), ((3, None), "not null")])
+def test_a_write_to_a_table_with_a_primary_key_is_checked(ids, cause, hive, store, lake):
+    table = store.create_table("t", primary_key="id")
+    table.append(rows(1, 2))
+    table.delete("id = 2")
+
+    def commit(*ids):
+        txn = open_txn(hive)
+        write_id = allocate(hive, txn, "t")
+        write(lake / f"default.db/t/delta_{write_id:07}_{write_id:07}_0000", rows(*ids))
+        hive.commit_txn(t.CommitTxnRequest(txn))
+
+    with pytest.raises(t.TxnAbortedException, match=cause):
+        commit(*ids)
+    commit(2, 3)
+    assert (table.to_arrow()["id"].to_pylist(), store.check(deep=True)) == ([1, 2, 3], [])
