@@ -1,6 +1,6 @@
 //! Opening the store that the first release wrote: with its processes about, and with a crash at each commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
@@ -9,11 +9,21 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use redb::backends::FileBackend;
-use serde_json::json;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use txnstore_core::storage::format::{self, FORMAT_VERSION};
 use txnstore_core::storage::{Changes, JOURNAL_END, Sharing, Storage, StoreFile, View};
 use txnstore_core::{Caller, Engine, Error, ErrorKind, ManualClock, OpenOptions, Result, Store};
+
+type Records = BTreeMap<Vec<u8>, Vec<u8>>;
+
+// The first bytes of keys, which the format fixes.
+const STAGED_FILES: u8 = 0x1a;
+const TABLES: u8 = 0x30;
+const SCHEMAS: u8 = 0x33;
+const LIVE: u8 = 0x60;
+const RETIRED: u8 = 0x61;
 
 fn released() -> TempDir {
     let directory = tempfile::tempdir().unwrap();
@@ -29,7 +39,7 @@ fn file_of(directory: &Path, sharing: Sharing) -> StoreFile {
     StoreFile::open(FileBackend::new(file), sharing).unwrap()
 }
 
-fn records(storage: &dyn Storage) -> BTreeMap<Vec<u8>, Vec<u8>> {
+fn records(storage: &dyn Storage) -> Records {
     let mut all = Vec::new();
     storage.read(&mut |view| view.range(&[], &[0xff], false, usize::MAX).map(|found| all = found)).unwrap();
     all.into_iter().collect()
@@ -96,6 +106,56 @@ fn a_crash_at_any_commit_leaves_the_same_store() {
     }
 }
 
+/// The step that an unfinished upgrade has reached.
+fn step_of(records: &Records) -> Option<usize> {
+    let progress = records.get(b"\0upgrade".as_slice())?;
+    Some(if progress.is_empty() { 0 } else { rmp_serde::from_slice::<(usize, IgnoredAny)>(progress).unwrap().0 })
+}
+
+fn put(directory: &Path, changes: Changes) {
+    file_of(directory, Sharing::Exclusive).write(Duration::ZERO, &mut |_| Ok(changes.clone())).unwrap();
+}
+
+/// With each record of files copied to so many other partitions that no one commit can take them all.
+fn enlarged() -> TempDir {
+    let directory = released();
+    let in_key = |text: &str| Vec::from_iter(text.bytes().map(|byte| byte + 1));
+    let mut copies = Changes::new();
+    let all = records(&file_of(directory.path(), Sharing::Exclusive));
+    for kind in [LIVE, RETIRED, STAGED_FILES] {
+        let (key, value) = all.range(vec![kind]..).next().unwrap();
+        let end = key.windows(4).position(|window| window == in_key("day=")).unwrap() + 4;
+        for day in 1000..2100 {
+            copies.insert([&key[..end], &in_key(&day.to_string()), &key[end..]].concat(), Some(value.clone()));
+        }
+    }
+    put(directory.path(), copies);
+    directory
+}
+
+#[test]
+fn it_finishes_though_it_crashes_after_every_commit_of_every_step() {
+    let (whole, crashed) = (enlarged(), enlarged());
+    let stored = |directory: &TempDir| records(&file_of(directory.path(), Sharing::Exclusive));
+    // For each step, the kinds of record that each of its commits changed.
+    let mut steps = BTreeMap::<usize, Vec<BTreeSet<u8>>>::new();
+    assert!(!upgrade(crashed.path(), 0, true));
+    let mut before = stored(&crashed);
+    while let Some(step) = step_of(&before) {
+        assert!(!upgrade(crashed.path(), 0, true));
+        let after = stored(&crashed);
+        let changed = after.iter().filter(|(key, value)| before.get(*key) != Some(value)).map(|(key, _)| key[0]);
+        steps.entry(step).or_default().push(changed.collect());
+        before = after;
+    }
+    assert!(steps.keys().copied().eq(0..steps.len()));
+    for (step, kind, least_commits) in [(7, SCHEMAS, 1), (8, LIVE, 2), (9, RETIRED, 2), (10, STAGED_FILES, 2)] {
+        assert!(steps[&step].iter().filter(|kinds| kinds.contains(&kind)).count() >= least_commits, "step {step}");
+    }
+    assert!(upgrade(whole.path(), usize::MAX, true) && upgrade(crashed.path(), usize::MAX, true));
+    assert!(stored(&crashed) == stored(&whole));
+}
+
 /// An older release reads the version from redb, before it looks at the journal.
 #[test]
 fn the_version_goes_past_the_journal() {
@@ -137,4 +197,84 @@ fn a_store_without_an_identity_is_a_copy_for_the_tables_that_are_older_than_its_
     assert_eq!(Vec::from_iter(owned()), [false, true]);
     store.ops().claim_place().unwrap();
     assert_eq!(Vec::from_iter(owned()), [true, true]);
+}
+
+/// The released store, with a compaction queued, in which a later release has given these tables a feature.
+fn with_unknown_feature(tables: &[&str]) -> (TempDir, Store, Value) {
+    let directory = released();
+    let options = || OpenOptions { clock: Some(Arc::new(ManualClock::new(1_700_000_000_000))), ..Default::default() };
+    let store = Store::open(directory.path(), options()).unwrap();
+    let job = store.call("compact", json!({"table": "app.events", "partition": "day=2", "type": "major"})).unwrap();
+    for txn in [14, 16] {
+        store.call("abort_txn", json!({"txn_id": txn})).unwrap();
+    }
+    drop(store);
+
+    let mut changes = Changes::new();
+    for (key, value) in records(&file_of(directory.path(), Sharing::Exclusive)).range(vec![TABLES]..vec![TABLES + 1]) {
+        let mut fields: Vec<Value> = rmp_serde::from_slice(value).unwrap();
+        if tables.iter().any(|table| fields[3] == table.replace('.', ".db/")) {
+            // Format 1 ends before `is_only_named` and `features`.
+            fields.resize(13, json!(false));
+            fields[12] = json!(["merge_on_read", "time_crystals"]);
+            changes.insert(key.clone(), Some(rmp_serde::to_vec(&fields).unwrap()));
+        }
+    }
+    assert_eq!(changes.len(), tables.len());
+    put(directory.path(), changes);
+    let store = Store::open(directory.path(), options()).unwrap();
+    (directory, store, job["id"].clone())
+}
+
+#[test]
+fn a_table_with_an_unknown_feature_is_refused_by_name() {
+    let (_known, known, job) = with_unknown_feature(&[]);
+    let (_unknown, unknown, _) = with_unknown_feature(&["app.events", "app.daily"]);
+    let table = "app.events";
+    let calls = [
+        ("list_files", json!({"table": table})),
+        ("list_files", json!({"table": table, "reader": {}})),
+        ("partitions", json!({"table": table})),
+        ("plan_aggregate", json!({"table": table, "expressions": ["count(*)"]})),
+        ("get_table_statistics", json!({"table": table})),
+        ("get_valid_write_ids", json!({"table": table})),
+        ("find_needed_compactions", json!({"table": table, "type": "major"})),
+        ("claim_compaction", json!({"id": job})),
+        ("begin_write", json!({"table": table, "partitions": ["day=1"]})),
+    ];
+    let mut unrefused = Vec::new();
+    for (operation, arguments) in calls {
+        known.call(operation, arguments.clone()).unwrap();
+        match unknown.call(operation, arguments) {
+            Err(refusal) if refusal.message().contains("uses the feature time_crystals") => {
+                assert_eq!(refusal.kind(), ErrorKind::InvalidArgument);
+            }
+            other => unrefused.push((operation, other)),
+        }
+    }
+    assert!(unrefused.is_empty(), "{unrefused:?}");
+
+    let listed = json!({"table": "app.awkward"});
+    assert_eq!(unknown.call("list_files", listed.clone()).unwrap(), known.call("list_files", listed.clone()).unwrap());
+    let begun = unknown.call("begin_write", listed).unwrap();
+    unknown.call("commit_txn", json!({"txn_id": begun["txn_id"]})).unwrap();
+    assert!(unknown.tables(None).unwrap().contains(&table.to_owned()));
+}
+
+#[test]
+fn the_cleaner_leaves_a_table_with_an_unknown_feature_as_it_is() {
+    // The tables that had directories to delete, and how many replaced segments are still recorded afterwards.
+    let clean = |tables| {
+        let (directory, store, _) = with_unknown_feature(tables);
+        store.call("abort_txn", json!({"txn_id": 12})).unwrap();
+        let garbage = store.call("list_garbage", json!({"retention_ms": 0})).unwrap();
+        store.call("forget_garbage", json!({"garbage": garbage})).unwrap();
+        drop(store);
+        let listed = garbage.as_array().unwrap().iter().filter(|table| table["directories"] != json!([]));
+        let left = records(&file_of(directory.path(), Sharing::Exclusive));
+        let of_events = left.keys().filter(|key| key.starts_with(&[RETIRED, 1, 2])).count();
+        (Value::from_iter(listed.map(|table| table["table"].clone())), of_events)
+    };
+    assert_eq!(clean(&[]), (json!(["app.events", "app.daily", "app.dropped"]), 0));
+    assert_eq!(clean(&["app.events"]), (json!(["app.daily", "app.dropped"]), 3));
 }
