@@ -21,10 +21,12 @@ AGGREGATES = [
     "min(day)",
     "max(part)",
 ]
+#: Seeds take them in turn. `test_random_histories.py` has more kinds, and fewer types.
+KINDS = [{}, {"merge_on_read": True, "sort_by": ["text", "double"]}]
 
 
 class Twins:
-    def __init__(self, store, seed):
+    def __init__(self, store, seed, **rules):
         self.chance, self.duck = random.Random(seed), duckdb.connect()
         # Or it may rewrite a sum that overflows into one that does not.
         self.duck.execute("set timezone = 'UTC'; set threads = 1; pragma disable_optimizer")
@@ -34,11 +36,15 @@ class Twins:
             for name, values in ARRAYS.items()
         }
         self.load("pool", pa.table({"place": range(longest), **pool}))
-        self.table = store.create_table("t", schema=random_rows(self.chance, []).schema, partition_keys=KEYS)
+        schema = random_rows(self.chance, []).schema
+        self.table = store.create_table("t", schema=schema, partition_keys=KEYS, **KINDS[seed % 2], **rules)
         self.next_id = 0
         self.load("t", self.table.to_arrow())
         for _ in range(10):
             self.append()
+        if self.table.merge_on_read:
+            self.table.delete("id % 11 = 3")
+            self.duck.execute("delete from t where id % 11 = 3")
 
     def load(self, name, rows):
         self.duck.register("rows", for_duckdb(rows))
@@ -69,9 +75,8 @@ class Twins:
     def require_same_rows(self, what):
         self.load("found", self.table.to_arrow())
         assert self.query("(from t except all from found) union all (from found except all from t)") == [], what
-        assert (
-            tuple(self.table.aggregate(AGGREGATES).values()) == self.query(f"select {', '.join(AGGREGATES)} from t")[0]
-        ), what
+        answers = self.table.aggregate(AGGREGATES, **({"fallback": "scan"} if self.table.merge_on_read else {}))
+        assert tuple(answers.values()) == self.query(f"select {', '.join(AGGREGATES)} from t")[0], what
 
 
 @pytest.fixture(params=SEEDS, name="seed")
@@ -103,7 +108,7 @@ def test_filters(memory, seed):
 
 
 def test_deletes_and_updates(memory, seed):
-    twins, changed = Twins(memory, seed), 0
+    twins, changed = Twins(memory, seed, primary_key=["id"] if seed % 2 else []), 0
     for turn in range(24):
         generator = Generator(twins.chance)
         where, sets = generator.condition(2), generator.assignments() if turn % 3 else {}
