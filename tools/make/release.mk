@@ -1,6 +1,6 @@
 # What a release promises: its public names, its API reference, its format and its licence.
 
-.PHONY: reference surface fixture
+.PHONY: reference surface fixture test-release
 
 SURFACE := PYTHONPATH=tests/server $(BIN)/python tools/surface/compare.py
 
@@ -22,3 +22,23 @@ fixture: install $(VENV)/dev.installed
 lint:: reference node_modules/.installed
 	$(SURFACE)
 	$(BIN)/python tools/scripts/licences.py
+
+RELEASE := 2be6e84a599efb05536eef247b507c50e33cdad7
+
+## The Python package of 0.1.0, built from git. In our build directory it would displace our own crates.
+$(VENV)/released: | $(VENV)/demo.installed
+	rm -rf target/released $@.partial
+	mkdir -p target/released
+	git archive --output target/released/source.tar $(RELEASE)
+	tar -xf target/released/source.tar -C target/released
+	cd target/released && $(abspath $(BIN))/maturin build --locked --profile dev --quiet \
+		--interpreter $(abspath $(BIN))/python --target-dir target --out wheels
+	$(INSTALL) --no-deps --target $@.partial target/released/wheels/txnstore-*.whl
+	mv $@.partial $@
+	rm -rf target/released
+
+## Runs that release beside this one: on one store, and as a client of this server.
+test-release: install $(VENV)/dev.installed $(VENV)/released
+	$(BIN)/python -m pytest tests/format/with_the_release.py
+
+soak:: test-release
