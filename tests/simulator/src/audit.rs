@@ -1,13 +1,15 @@
 //! Looks at the whole store from outside, while every client stands still.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use txnstore::operations::{CompactionState, ShowLocks};
-use txnstore::{MaintainOptions, Result, Store};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use txnstore::operations::{CompactionState, CompactionType, FileListing, ListFiles, Reader, ShowLocks, TableInfo};
+use txnstore::{CheckOptions, DataType, MaintainOptions, Result, Store};
 
 use crate::machine::{Machine, Process, lock};
+use crate::model::{Row, Table};
 use crate::plan::TXN_TIMEOUT_MS;
 use crate::workload::rows;
 use crate::{Verdict, ensure, model};
@@ -20,17 +22,51 @@ pub(crate) fn locks(auditor: &Arc<Process>) -> Verdict {
     model::locks::check(&must(auditor.store().ops().show_locks(ShowLocks::default()))?)
 }
 
+/// With the files that cannot be read by themselves.
+fn listing(store: &Store, name: &str) -> Verdict<FileListing> {
+    let reader = Some(Reader::default());
+    must(store.ops().list_files(ListFiles { table: name.to_owned(), reader, ..Default::default() }))
+}
+
+fn paths(store: &Store, listing: &FileListing) -> Vec<PathBuf> {
+    let (root, mut paths) = (PathBuf::from(store.resolve(&listing.table.location)), Vec::new());
+    for directory in &listing.directories {
+        paths.extend(directory.files.iter().map(|file| root.join(directory.path_of(file))));
+    }
+    paths
+}
+
+fn latest_table(machine: &Machine, name: &str) -> Table {
+    let model = lock(&machine.model);
+    model.table(name, model.latest()).cloned().unwrap_or_default()
+}
+
+fn check_definition(found: &TableInfo, expected: &Table) -> Verdict {
+    let (name, expected) = (&found.name, &expected.definition);
+    let is_added = |column: &&String| column.starts_with('c');
+    let not_null = BTreeSet::from_iter(found.not_null.iter().filter(is_added).cloned());
+    let rules = (&found.primary_key, &not_null, &found.sort_by, found.merge_on_read);
+    let expected_rules = (&expected.key, &expected.not_null, &expected.sort_by, expected.merge_on_read);
+    ensure!(rules == expected_rules, "{name} has the rules {rules:?}, not {expected_rules:?}");
+    let columns = found.schema.columns().filter(|column| is_added(&&column.name));
+    let narrow = BTreeMap::from_iter(columns.map(|column| (&column.name, column.data_type == DataType::Int32)));
+    let expected = BTreeMap::from_iter(expected.added.iter().map(|(name, column)| (name, column.is_narrow)));
+    ensure!(narrow == expected, "which columns of {name} are narrow is {narrow:?}, not {expected:?}");
+    Ok(())
+}
+
 /// For just after a commit: all that it names must already be safe from a power cut.
 pub(crate) fn live_files(auditor: &Arc<Process>) -> Verdict {
     let (machine, store, mut live) = (&auditor.machine, auditor.store(), BTreeSet::new());
     let names = lock(&machine.model).names();
     ensure!(must(store.tables(None))? == names, "the tables should be {names:?}");
     for name in names {
-        let listing = must(store.table(&name).and_then(|table| table.list_files(None, false)))?;
-        let root = PathBuf::from(store.resolve(&listing.table.location));
-        for directory in &listing.directories {
-            live.extend(directory.files.iter().map(|file| root.join(directory.path_of(file))));
-        }
+        let (listing, expected) = (listing(&store, &name)?, latest_table(machine, &name));
+        check_definition(&listing.table, &expected)?;
+        let files = listing.directories.iter().flat_map(|directory| &directory.files);
+        let (count, expected) = (files.map(|file| file.row_count).sum::<Option<u64>>(), expected.rows.len() as u64);
+        ensure!(count == Some(expected), "the files of {name} count {count:?} rows for {expected}");
+        live.extend(paths(&store, &listing));
     }
     if let Some(path) = live.iter().find(|path| !lock(&machine.files).is_durable(path)) {
         return Err(format!("{} is committed, but a power cut could lose it", path.display()));
@@ -55,13 +91,13 @@ pub(crate) fn tables(machine: &Arc<Machine>) -> Verdict {
         let (commit, latest) = (must(snapshot.commit_number())?, lock(&machine.model).latest());
         ensure!(commit == latest, "the last commit is {commit}, not {latest}");
         for name in &names {
-            let expected = lock(&machine.model).table(name, latest).cloned().unwrap_or_default();
+            let expected = latest_table(machine, name);
             rows::check_rows(name, &must(rows::scan(&snapshot, name, Default::default()))?, &expected, &None)?;
             let answers = must(snapshot.aggregate_or_scan(name, &rows::expressions(&expected), None))?;
             rows::check_answers(name, &answers, &expected, &None)?;
         }
-        let problems = must(store.ops().check_records())?;
-        ensure!(problems.is_empty(), "the records disagree: {problems:?}");
+        let problems = must(store.check_with(CheckOptions { deep: true, ..Default::default() }))?;
+        ensure!(problems.is_empty(), "a deep check found {problems:?}");
         Ok(())
     })
 }
@@ -84,10 +120,13 @@ pub(crate) fn leftovers(machine: &Arc<Machine>) -> Verdict {
         ensure!(problems.is_empty(), "check found {problems:?}");
 
         for name in must(store.tables(None))?.iter().filter(|_| !machine.plan.may_leave_strays()) {
-            let live = must(store.read(None).and_then(|snapshot| snapshot.files(name, None)))?;
+            let listing = listing(store, name)?;
+            let mut files = listing.directories.iter().flat_map(|directory| &directory.files);
+            ensure!(files.all(|file| file.state.deleted.is_empty()), "maintenance left deleted rows in {name}");
+            let live = paths(store, &listing);
             let location = must(store.table(name).and_then(|table| table.location()))?;
             let mut strays = lock(&machine.files).files_below(Path::new(&location));
-            strays.retain(|path| !live.iter().any(|live| Path::new(live) == path));
+            strays.retain(|path| !live.contains(path));
             // An empty base holds just this marker.
             strays.retain(|path| !path.ends_with("_orc_acid_version"));
             strays.retain(|path| !path.starts_with(Path::new(&location).join(txnstore::MARKS)));
@@ -95,4 +134,35 @@ pub(crate) fn leftovers(machine: &Arc<Machine>) -> Verdict {
         }
         Ok(())
     })
+}
+
+/// After a compaction the files alone are the table, for any reader of Parquet, and each is in the table's order.
+pub(crate) fn compacted_files(machine: &Arc<Machine>) -> Verdict {
+    as_auditor(machine, |store| {
+        for name in &must(store.tables(None))? {
+            must(store.table(name).and_then(|table| table.compact(CompactionType::Major, None, None)))?;
+            let expected = latest_table(machine, name);
+            let mut found = Table { rows: Vec::new(), ..expected.clone() };
+            for path in must(store.read(None).and_then(|snapshot| snapshot.files(name, None)))? {
+                let rows = plain_rows(machine, &path).map_err(|error| format!("{path}: {error}"))?;
+                let order = &expected.definition.sort_by;
+                let is_sorted = rows.is_sorted_by_key(|row| Vec::from_iter(order.iter().map(|name| row.value(name))));
+                ensure!(is_sorted, "after a compaction, {path} is not sorted by {order:?}");
+                found.rows.extend(rows);
+            }
+            rows::check_rows(name, &found, &expected, &None)?;
+        }
+        Ok(())
+    })
+}
+
+fn plain_rows(machine: &Machine, path: &str) -> Result<Vec<Row>, Box<dyn std::error::Error>> {
+    let (bytes, mut rows) = (lock(&machine.files).read(Path::new(path))?, Vec::new());
+    for batch in ParquetRecordBatchReader::try_new(bytes::Bytes::from(bytes), 1024)? {
+        rows.extend(rows::of_batch(&batch?));
+    }
+    if let Some(p) = path.split('/').find_map(|part| part.strip_prefix("p=")).map(str::parse).transpose()? {
+        rows.iter_mut().for_each(|row| row.p = p);
+    }
+    Ok(rows)
 }

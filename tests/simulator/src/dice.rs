@@ -1,5 +1,6 @@
 //! The only source of chance. It is SplitMix64, written out so that no upgrade changes what a seed means.
 
+#[derive(Clone)]
 pub(crate) struct Dice(u64);
 
 impl Dice {

@@ -83,12 +83,15 @@ fn alone(machine: &Arc<Machine>, action: Action, tables: &[impl AsRef<str>]) -> 
 }
 
 fn set_up(machine: &Arc<Machine>) -> Verdict {
-    let settings = json!({
+    let mut settings = json!({
         "txn_timeout_ms": TXN_TIMEOUT_MS,
         "lock_timeout_ms": TXN_TIMEOUT_MS / 2,
         "retention_ms": machine.plan.retention_ms,
         "delta_num_threshold": 2,
     });
+    if let Some(size) = machine.plan.target_file_size {
+        settings["target_file_size"] = size.into();
+    }
     let store = Process::start(machine, None).store();
     store.call("set_conf", json!({ "settings": settings })).map_err(|error| error.to_string())?;
     alone(machine, Action::Recreate, &machine.plan.tables)
@@ -104,6 +107,7 @@ fn wind_down(machine: &Arc<Machine>) -> Verdict {
     let names = lock(&machine.model).names();
     alone(machine, Action::Upsert, &names)?;
     audit::leftovers(machine)?;
+    audit::compacted_files(machine)?;
     machine.cut_power();
     Ok(())
 }

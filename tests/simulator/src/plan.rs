@@ -45,10 +45,38 @@ pub(crate) struct Plan {
     pub has_links: bool,
     /// Whether the records are in a journal and redb, on a file that tears. A map is several times faster.
     pub on_redb: bool,
+    /// Whether tables may have a key, an order or merge on read, and be altered.
+    pub has_rules: bool,
+    /// Whether some writes have so many rows that a file can lose one and not be purged.
+    pub has_long_writes: bool,
+    /// If it is small, a compaction links some files, and writes several.
+    pub target_file_size: Option<u64>,
 }
 
 impl Plan {
     pub fn new(dice: &mut Dice) -> Self {
+        // These dice are apart, so that what only tables with rules do changes no other seed.
+        let mut apart = dice.clone().fork();
+        Self::without_rules(dice).perhaps_with_rules(&mut apart)
+    }
+
+    fn perhaps_with_rules(mut self, dice: &mut Dice) -> Self {
+        use Action::*;
+        let (has_long_writes, ids) = (dice.one_in(2), dice.pick(&[12, 40, 200]));
+        let target_file_size = dice.pick(&[None, Some(1_024), Some(2_048)]);
+        if dice.one_in(3) {
+            return self;
+        }
+        if !dice.one_in(3) {
+            // A table must last a while to gather deleted rows, and to be compacted as it loses more.
+            self.actions.retain(|action| !matches!(action, Rename | Recreate | Lock));
+            self.actions.extend([Append, Append, Delete, Update, Upsert, Compact, Maintain, ReadPast, Restore]);
+        }
+        self.actions.extend(std::iter::repeat_n(Alter, dice.pick(&[0, 1, 4, 8])));
+        Self { has_rules: true, has_long_writes, target_file_size, ids, ..self }
+    }
+
+    fn without_rules(dice: &mut Dice) -> Self {
         use Fault::*;
         // First, so that a new action or fault does not change which seeds have it.
         let on_redb = dice.one_in(5);
@@ -56,7 +84,7 @@ impl Plan {
             vec![Crash, PowerCut, IoError, FullDisk, LostMessage, Repeat, ClockJump, Stall, Delay, Interrupt];
         faults.retain(|_| dice.one_in(2));
         let mut actions = vec![Action::Append, Action::Maintain];
-        for action in Action::ALL {
+        for action in Action::WITHOUT_RULES {
             actions.extend(std::iter::repeat_n(action, dice.pick(&[0, 0, 0, 1, 1, 4])));
         }
         let tables: [&[_]; 4] =
@@ -73,6 +101,9 @@ impl Plan {
             ids: dice.pick(&[12, 12, 200]),
             has_links: !dice.one_in(4),
             on_redb,
+            has_rules: false,
+            has_long_writes: false,
+            target_file_size: None,
         }
     }
 

@@ -137,6 +137,9 @@ impl Process {
             Err(error) => format!("{:?}: {error}", error.kind()),
         };
         self.trace(format_args!("  {} -> {shown}", request.name()));
+        if let Some(race) = race_settled_by(request, reply) {
+            machine.count(race.to_owned());
+        }
         let (latest, verdict) = {
             let mut model = lock(&machine.model);
             (model.latest(), model.observe(client, request, reply, machine.time()))
@@ -150,6 +153,21 @@ impl Process {
             }
             observer.kill();
         }
+    }
+}
+
+/// So that a run can show that it met these.
+fn race_settled_by(request: &Request, reply: &Result<Response>) -> Option<&'static str> {
+    match (request, reply) {
+        (Request::lock_keys(_), Ok(_)) => Some("a commit was put off for its keys"),
+        (Request::publish_compaction(args), Ok(Response::publish_compaction(true))) => {
+            let carries = args.outputs.iter().flatten().any(|file| !file.state.deleted.is_empty());
+            carries.then_some("a compaction carried a deletion over")
+        }
+        (Request::begin_write(_), Err(error)) if error.message().contains("was altered") => {
+            Some("a write lost to an alter")
+        }
+        _ => None,
     }
 }
 

@@ -2,8 +2,10 @@
 //! the product, and knows nothing of files' contents, write ids or compaction.
 
 mod conditions;
+mod definitions;
 mod edits;
 pub(crate) mod locks;
+mod refusals;
 mod replies;
 mod tables;
 
@@ -13,6 +15,7 @@ use std::path::{Path, PathBuf};
 use txnstore::{CommitNumber, TableId, TxnId};
 
 pub(crate) use self::conditions::{Condition, Test};
+pub(crate) use self::definitions::{Alter, Column, Definition};
 pub(crate) use self::edits::{Assignment, Merge, OnMatch, PARTITIONS, Update};
 use self::tables::{Change, Counts};
 pub(crate) use self::tables::{Intent, Row, Selection, Table};
@@ -25,11 +28,17 @@ struct Version {
     names: BTreeMap<String, TableId>,
     /// Dropped ones too.
     tables: BTreeMap<TableId, Table>,
+    /// Whether a compaction made it, which must get in no writer's way.
+    is_compaction: bool,
+    /// The tables that it gave a new definition.
+    altered: BTreeSet<TableId>,
 }
 
 /// What a client has done in its current action.
 #[derive(Default)]
 pub(crate) struct Work {
+    /// The last commit before the action.
+    began_at: CommitNumber,
     /// The transaction that writes, and the table that it last asked to.
     target: Option<(TxnId, TableId)>,
     /// As the store last gave it.
@@ -48,7 +57,7 @@ pub(crate) struct Work {
     /// Whether its transaction locked its tables before it took its snapshot.
     pub locked_first: bool,
     /// While it waits for that lock, the last commit at which it was seen to. Its snapshot can be no older.
-    waited_through: Option<CommitNumber>,
+    pub waited_through: Option<CommitNumber>,
     pub committed_as: Option<CommitNumber>,
     /// As that commit first gave them.
     counts: Counts,
@@ -119,9 +128,17 @@ impl Model {
         self.work.entry(client).or_default()
     }
 
+    pub fn begin_action(&mut self, client: usize) {
+        self.work.insert(client, Work { began_at: self.latest(), ..Work::default() });
+    }
+
+    fn past(&self, id: TableId, commit: CommitNumber) -> Table {
+        self.at(commit).tables.get(&id).cloned().unwrap_or_default()
+    }
+
     /// A table at a commit, with the client's own changes on top.
     fn view(&self, client: usize, id: TableId, commit: CommitNumber) -> Table {
-        let mut table = self.at(commit).tables.get(&id).cloned().unwrap_or_default();
+        let mut table = self.past(id, commit);
         let own = self.work[&client].changes.iter().filter(|(changed, ..)| *changed == id);
         for (_, change, _) in own {
             table.apply(change);
@@ -146,8 +163,7 @@ impl Model {
             work.tables_read.insert(id);
         }
         let base = if is_edit { work.snapshot } else { latest };
-        let past = |commit| self.at(commit).tables.get(&id).map(|table| table.rows.clone()).unwrap_or_default();
-        let change = self.view(client, id, base).work_out(intent, past)?;
+        let change = self.view(client, id, base).work_out(intent, |commit| self.past(id, commit))?;
         self.work(client).changes.push((id, change, base));
         Ok(())
     }

@@ -3,7 +3,7 @@
 use txnstore::operations::{AsOf, Begin, Commit, LockState, Request, Response};
 use txnstore::{CommitNumber, Error, ErrorKind, Result, TxnId};
 
-use super::{Counts, Intent, Model, Table, Version};
+use super::{Counts, Definition, Intent, Model, Table, Version};
 use crate::machine::Time;
 use crate::plan::TXN_TIMEOUT_MS;
 use crate::{Verdict, ensure};
@@ -52,7 +52,13 @@ impl Model {
             (_, Response::commit(commit)) => return self.commit(client, commit, now),
             (Request::create_table(args), Response::create_table(info)) => {
                 let rows = std::mem::take(&mut self.work(client).adopted);
-                let table = Table { is_partitioned: !args.partition_keys.is_empty(), rows, ..Table::default() };
+                let definition = Definition {
+                    key: args.primary_key.clone(),
+                    sort_by: args.sort_by.clone(),
+                    merge_on_read: args.merge_on_read.unwrap_or(!args.primary_key.is_empty()),
+                    ..Definition::default()
+                };
+                let table = Table { is_partitioned: !args.partition_keys.is_empty(), definition, rows };
                 let version = self.next_version(now);
                 version.tables.insert(info.id, table);
                 ensure!(version.names.insert(info.name.clone(), info.id).is_none(), "{} was made twice", info.name);
@@ -65,7 +71,7 @@ impl Model {
             (Request::drop_table(args), _) => {
                 self.next_version(now).names.remove(&args.table).ok_or("a table that is not there was dropped")?;
             }
-            (_, Response::publish_compaction(true)) => drop(self.next_version(now)),
+            (_, Response::publish_compaction(true)) => self.next_version(now).is_compaction = true,
             (Request::list_garbage(args), _) => {
                 let retention_ms = args.retention_ms.unwrap_or(self.retention_ms);
                 self.given_up = self.given_up.max(self.last_older_than(retention_ms, now));
@@ -76,7 +82,8 @@ impl Model {
     }
 
     fn next_version(&mut self, time: Time) -> &mut Version {
-        self.versions.push(Version { time, ..self.at(self.latest()).clone() });
+        let Version { names, tables, .. } = self.at(self.latest()).clone();
+        self.versions.push(Version { time, names, tables, ..Version::default() });
         self.versions.last_mut().expect("one was just added")
     }
 
@@ -110,7 +117,7 @@ impl Model {
             return Ok(());
         }
         self.work(client).counts = Counts::of(commit);
-        let is_restore = matches!(self.work(client).single, Some(Intent::Restore(_)));
+        let is_restore = matches!(self.work(client).single, Some(Intent::Restore { .. }));
         self.work(client).single.clone().map_or(Ok(()), |intent| self.wrote(client, intent))?;
         let (latest, work) = (self.latest(), self.work(client));
         let (mut changes, _) = (std::mem::take(&mut work.changes), work.single.take());
@@ -129,11 +136,20 @@ impl Model {
                 relied_on(*base) == relied_on(latest),
                 "{txn_id} committed over rows that have changed since it read them at commit {base}"
             );
+            ensure!(
+                change.definition.is_none() || self.past(*id, *base).definition == self.past(*id, latest).definition,
+                "{txn_id} altered a definition that has changed since it read it at commit {base}"
+            );
             ensure!(self.at(latest).names.values().any(|named| named == id), "{txn_id} wrote to a dropped table");
         }
         let (version, told, mut expected) = (self.next_version(now), Counts::of(commit), Counts::default());
         for (id, change, _) in &changes {
             expected.add(version.tables.entry(*id).or_default().apply(change));
+            version.altered.extend(change.definition.as_ref().map(|_| *id));
+        }
+        for Table { definition, rows, .. } in changes.iter().map(|(id, ..)| &version.tables[id]) {
+            let kept = definition.check_key(rows).and_then(|()| definition.check_values(rows));
+            kept.map_err(|breach| format!("{txn_id} committed, and {breach}"))?;
         }
         if is_restore {
             // It leaves alone the partitions whose files are the same, and the model does not know which those are.
@@ -151,12 +167,23 @@ impl Model {
             (Request::begin(Begin { as_of: Some(AsOf::Commit(commit)), tables: None, .. }), ErrorKind::NotFound) => {
                 ensure!(!self.is_retained(*commit, now), "commit {commit} is within the retention, but: {error}");
             }
-            (Request::commit(_) | Request::begin_write(_), ErrorKind::WriteConflict) => {
-                let (latest, work) = (self.latest(), self.work(client));
-                let has_stale_read =
-                    !work.locked_first && work.single.is_none() && work.may_have_read && work.snapshot < latest;
-                ensure!(has_stale_read, "a transaction that cannot have read stale rows was refused: {error}");
+            (Request::commit(_) | Request::begin_write(_) | Request::add_files(_), ErrorKind::WriteConflict) => {
+                let work = &self.work[&client];
+                let since = |commit| self.versions[commit as usize + 1..].iter();
+                let has_stale_read = work.single.is_none()
+                    && work.may_have_read
+                    && since(work.snapshot).any(|version| !version.is_compaction);
+                let asked = if let Request::begin_write(args) = request { args.table_id } else { None };
+                let has_stale_fit = !work.single.as_ref().is_some_and(Intent::follows_alters)
+                    && since(work.began_at)
+                        .flat_map(|version| &version.altered)
+                        .any(|id| asked.is_none_or(|asked| asked == *id));
+                ensure!(
+                    !work.locked_first && (has_stale_read || has_stale_fit),
+                    "a transaction that cannot have read stale rows or columns was refused: {error}"
+                );
             }
+            (Request::lock_keys(_), ErrorKind::Deadlock) => return Err(format!("over the turn for keys: {error}")),
             (Request::commit(args), ErrorKind::TxnAborted) if error.message().contains("timed out") => {
                 let silent_ms = now.forward_ms - self.last_heard_ms[&args.txn_id];
                 ensure!(silent_ms > TXN_TIMEOUT_MS, "after only {silent_ms} ms of silence: {error}");

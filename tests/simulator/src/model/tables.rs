@@ -6,7 +6,7 @@ use txnstore::CommitNumber;
 use txnstore::operations::Commit;
 
 use super::edits::Fate;
-use super::{Condition, Merge, PARTITIONS, Update};
+use super::{Alter, Condition, Definition, Merge, PARTITIONS, Update};
 use crate::{Verdict, ensure};
 
 /// `id` is what edits go by, `p` the partition, and `v` tells a row from others, and from what it was before an edit.
@@ -33,7 +33,7 @@ impl Row {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     pub is_partitioned: bool,
-    pub added_columns: BTreeSet<String>,
+    pub definition: Definition,
     pub rows: Vec<Row>,
 }
 
@@ -55,13 +55,38 @@ pub(crate) enum Intent {
     Update(Update),
     Upsert(Vec<Row>),
     Merge(Merge),
-    Restore(CommitNumber),
+    Restore {
+        commit: CommitNumber,
+        schema: bool,
+    },
+    Alter(Alter),
+    /// An append that widens the columns which are too narrow for it.
+    Widen(Vec<Row>),
+    /// An overwrite of every row, whose columns become the table's.
+    ReplaceSchema(Vec<Row>),
 }
 
 impl Intent {
     /// Whether it reads the rows at its transaction's snapshot.
     pub(super) fn is_edit(&self) -> bool {
-        !matches!(self, Self::Append(_) | Self::Overwrite(..) | Self::Restore(_))
+        !matches!(self, Self::Append(_) | Self::Overwrite(..) | Self::Restore { .. })
+    }
+
+    /// The rows that it is given.
+    pub(super) fn data(&self) -> &[Row] {
+        match self {
+            Self::Append(rows) | Self::Overwrite(_, rows) | Self::Upsert(rows) => rows,
+            Self::Widen(rows) | Self::ReplaceSchema(rows) | Self::Merge(Merge { rows, .. }) => rows,
+            _ => &[],
+        }
+    }
+
+    /// Whether it is planned afresh once it has its lock, so that no alter can make it conflict.
+    pub(super) fn follows_alters(&self) -> bool {
+        matches!(
+            self,
+            Self::Delete(..) | Self::DeleteWhere(_) | Self::Update(_) | Self::Restore { .. } | Self::Alter(_)
+        )
     }
 }
 
@@ -95,29 +120,53 @@ pub(super) struct Change {
     pub columns: BTreeSet<String>,
     /// Of an edit. Any other write inserts all that it adds, and deletes all that it replaces.
     pub counts: Option<Counts>,
+    /// The table's new one, which its rows are in.
+    pub definition: Option<Definition>,
 }
 
 impl Table {
+    pub fn added_columns(&self) -> Vec<String> {
+        self.definition.added.keys().cloned().collect()
+    }
+
     pub fn selected(&self, selection: &Selection) -> Vec<Row> {
         let mut rows: Vec<_> = self.rows.iter().filter(|row| selects(selection, row)).cloned().collect();
         rows.sort();
         rows
     }
 
-    /// `past` gives the rows that this table had at a commit.
-    pub(super) fn work_out(&self, intent: Intent, past: impl FnOnce(CommitNumber) -> Vec<Row>) -> Verdict<Change> {
+    /// `past` gives this table as it was at a commit.
+    pub(super) fn work_out(&self, intent: Intent, past: impl FnOnce(CommitNumber) -> Table) -> Verdict<Change> {
         let replacing = |replaces: Selection, adds| Change {
             relies_on: replaces.clone(),
             replaces,
             adds,
             columns: BTreeSet::new(),
             counts: None,
+            definition: None,
         };
         let deleted_if = |matches| if matches { Fate::Deleted } else { Fate::Kept };
         Ok(match intent {
             Intent::Append(rows) => replacing(Some(BTreeSet::new()), rows),
             Intent::Overwrite(selection, rows) => replacing(selection, rows),
-            Intent::Restore(commit) => replacing(None, past(commit)),
+            Intent::Restore { commit, schema: false } => replacing(None, self.definition.rows_of(&past(commit))),
+            Intent::Restore { commit, schema: true } => {
+                let Table { definition, rows, .. } = past(commit);
+                let definition = Some(Definition { columns_made: self.definition.columns_made, ..definition });
+                Change { definition, ..replacing(None, rows) }
+            }
+            Intent::Alter(alter) => {
+                let new = self.definition.altered(&alter)?;
+                let rows = new.rows_of(self);
+                Change { definition: Some(new), counts: Some(Counts::default()), ..replacing(None, rows) }
+            }
+            Intent::Widen(rows) => {
+                let definition = Some(self.definition.widened_for(&rows)).filter(|new| *new != self.definition);
+                Change { definition, ..replacing(Some(BTreeSet::new()), rows) }
+            }
+            Intent::ReplaceSchema(rows) => {
+                Change { definition: Some(self.definition.replaced_by(&rows)), ..replacing(None, rows) }
+            }
             Intent::Delete(selection, ids) => {
                 let fate = |row: &Row| deleted_if(selects(&selection, row) && ids.contains(&row.id));
                 self.edit(selection.clone(), fate, Vec::new())
@@ -180,7 +229,7 @@ impl Table {
         }
         let replaces = (self.is_partitioned || hit.is_empty()).then_some(hit);
         adds.extend(kept.into_iter().filter(|row| selects(&replaces, row)));
-        Change { replaces, adds, relies_on, columns: BTreeSet::new(), counts: Some(counts) }
+        Change { replaces, adds, relies_on, columns: BTreeSet::new(), counts: Some(counts), definition: None }
     }
 
     /// Gives what its commit must count for it.
@@ -189,8 +238,12 @@ impl Table {
         self.rows.retain(|row| !selects(&change.replaces, row));
         let deleted = (before - self.rows.len()) as u64;
         self.rows.extend(change.adds.iter().cloned());
-        self.added_columns.extend(change.adds.iter().flat_map(|row| row.added.keys().cloned()));
-        self.added_columns.extend(change.columns.iter().cloned());
+        if let Some(new) = &change.definition {
+            self.definition.clone_from(new);
+        }
+        for name in change.adds.iter().flat_map(|row| row.added.keys()).chain(&change.columns) {
+            self.definition.add(name, false);
+        }
         change.counts.unwrap_or(Counts { inserted: change.adds.len() as u64, updated: 0, deleted })
     }
 }

@@ -45,6 +45,9 @@ impl Client {
             partition_keys: if is_partitioned(name) { vec!["p".to_owned()] } else { Vec::new() },
             ..Default::default()
         };
+        if self.machine.plan.has_rules {
+            self.give_rules(&mut definition);
+        }
         if self.dice.one_in(3) {
             (definition.adopt, definition.location) = (true, Some(self.files_to_adopt(name)?));
         }

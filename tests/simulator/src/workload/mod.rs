@@ -1,5 +1,6 @@
 //! The clients: each does random things through the public handles, and starts again when it dies.
 
+mod alters;
 mod catalog;
 mod reads;
 pub(crate) mod rows;
@@ -15,7 +16,7 @@ use txnstore::{Error, ErrorKind, MaintainOptions, Result, Store};
 
 use crate::dice::Dice;
 use crate::machine::{Machine, Process, lock};
-use crate::model::{Model, PARTITIONS, Selection, Work};
+use crate::model::{Model, PARTITIONS, Selection, Table};
 use crate::{Verdict, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,8 @@ pub(crate) enum Action {
     Upsert,
     Merge,
     Restore,
+    /// By `alter`, or by a write that widens columns or replaces them.
+    Alter,
     /// Another writer fills a directory that it was handed.
     WriteDir,
     /// Several reads and writes of several tables.
@@ -46,7 +49,7 @@ pub(crate) enum Action {
 
 impl Action {
     #[rustfmt::skip]
-    pub const ALL: [Self; 18] = [
+    pub const WITHOUT_RULES: [Self; 18] = [
         Self::Append, Self::Overwrite, Self::Delete, Self::Update, Self::Upsert, Self::Merge, Self::Restore,
         Self::WriteDir, Self::Transaction, Self::Read, Self::ReadPast, Self::Aggregate, Self::Analyze, Self::Compact,
         Self::Maintain, Self::Lock, Self::Rename, Self::Recreate,
@@ -92,7 +95,7 @@ impl Client {
     pub fn perform(&mut self, action: Action, name: &str) -> Result<()> {
         let (machine, process) = (self.machine.clone(), self.process.clone());
         machine.trace(format!("client {}: {action:?} {name}", self.number));
-        *self.model().work(self.number) = Work::default();
+        self.model().begin_action(self.number);
         let (faults_before, scope) = (machine.state().faults_injected, self.next_serial() as u64);
         let outcome = process.act(scope, action == Action::Compact, || self.dispatch(action, name));
         let told = outcome.as_ref().map_or_else(|error| format!("{:?}", error.kind()), |()| "ok".to_owned());
@@ -110,7 +113,9 @@ impl Client {
     fn check_error(&self, error: &Error, met_faults: bool) -> Verdict {
         use ErrorKind::*;
         let is_explained = match error.kind() {
-            LockTimeout | Deadlock | WriteConflict | NotFound | AlreadyExists => true,
+            LockTimeout | Deadlock | WriteConflict | NotFound => true,
+            _ if self.model().explains_refused_transaction(self.number, error) => true,
+            AlreadyExists => !error.message().contains("primary key") && !error.message().contains("column"),
             Io | Unavailable | OutcomeUnknown | TxnAborted | NoSuchLock => met_faults,
             // The name has come to mean another table.
             InvalidArgument => error.message().contains("the tables that it declared"),
@@ -130,7 +135,8 @@ impl Client {
             | Action::Update
             | Action::Upsert
             | Action::Merge
-            | Action::Restore => self.write_once(action, name),
+            | Action::Restore
+            | Action::Alter => self.write_once(action, name),
             Action::WriteDir => {
                 let txn = self.store.transaction(Default::default())?;
                 self.write_dir_in(&txn, name).and_then(|()| self.commit(&txn))
@@ -163,6 +169,11 @@ impl Client {
 
     fn model(&self) -> MutexGuard<'_, Model> {
         lock(&self.machine.model)
+    }
+
+    fn latest_table(&self, name: &str) -> Table {
+        let model = self.model();
+        model.table(name, model.latest()).cloned().unwrap_or_default()
     }
 
     fn next_serial(&mut self) -> i64 {

@@ -1,7 +1,7 @@
 //! Reading, with every answer compared with the model's.
 
 use txnstore::operations::AsOf;
-use txnstore::{AggregateOptions, CommitNumber, ErrorKind, Result, ScanOptions, Snapshot};
+use txnstore::{AggregateOptions, CommitNumber, ErrorKind, MaintainOptions, Result, ScanOptions, Snapshot};
 
 use super::{Client, rows, sql};
 use crate::model::Table;
@@ -37,6 +37,11 @@ impl Client {
     fn read_slowly(&mut self, snapshot: &Snapshot, only: Option<&str>) -> Result<()> {
         for _ in 0..=self.dice.below(3) {
             self.dawdle();
+            if self.machine.plan.has_rules && self.dice.one_in(6) {
+                // The cleaner then stops at just this snapshot, between a file's being linked and its being purged.
+                self.store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() })?;
+                self.model().work(self.number).waited_through = None;
+            }
             let name = only.unwrap_or_else(|| self.any_table());
             self.read(snapshot, name)?;
         }
@@ -82,10 +87,14 @@ impl Client {
     /// From the latest statistics alone, with no snapshot.
     pub(super) fn aggregate(&mut self, name: &str) -> Result<()> {
         let selection = self.selection(name);
-        let expressions = rows::expressions(&Default::default());
+        let mut expressions = rows::expressions(&Default::default());
+        if self.machine.plan.has_rules {
+            // After a delete, one that is refused would hide the others.
+            expressions = vec![self.dice.pick(&expressions)];
+        }
         let answers = match self.store.table(name)?.aggregate(&expressions, rows::partitions(&selection)) {
-            // An adopted file's footer holds no sum.
-            Err(error) if error.kind() == ErrorKind::StatsUnavailable => return Ok(()),
+            // An adopted file's footer holds no sum, and one that has lost rows knows little but their count.
+            Err(error) if error.kind() == ErrorKind::StatsUnavailable && expressions != ["count(*)"] => return Ok(()),
             answers => answers?,
         };
         let model = self.model();

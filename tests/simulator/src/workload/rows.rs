@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use txnstore::arrow_array::cast::AsArray;
-use txnstore::arrow_array::types::Int64Type;
+use txnstore::arrow_array::types::{Int32Type, Int64Type};
 use txnstore::arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use txnstore::arrow_schema::{DataType, FieldRef, Schema};
 use txnstore::{Answers, OneOrMany, Partitions, Result, ScanOptions, Snapshot, Value};
 
-use crate::model::{Row, Selection, Table};
+use crate::model::{Column, Row, Selection, Table};
 use crate::{Verdict, ensure};
 
 pub(super) const COLUMNS: [&str; 3] = ["v", "id", "p"];
@@ -37,25 +38,42 @@ pub(super) fn partitions(selection: &Selection) -> Option<Partitions> {
     selection.as_ref().map(|values| Partitions::Matching([("p".to_owned(), one_of(values))].into()))
 }
 
+/// A column that it lacks is NULL.
+pub(crate) fn of_batch(batch: &RecordBatch) -> Vec<Row> {
+    let row = |place| {
+        let value = |name: &str| {
+            let column = batch.column_by_name(name).filter(|column| column.is_valid(place))?;
+            let narrow = column.as_primitive_opt::<Int32Type>().map(|values| values.value(place).into());
+            narrow.or_else(|| Some(column.as_primitive::<Int64Type>().value(place)))
+        };
+        let [v, id, p] = COLUMNS.map(|name| value(name).unwrap_or(-1));
+        let added =
+            added_fields(batch.schema_ref()).filter_map(|field| Some((field.name().clone(), value(field.name())?)));
+        Row { v, id, p, added: added.collect() }
+    };
+    (0..batch.num_rows()).map(row).collect()
+}
+
+fn added_fields(schema: &Schema) -> impl Iterator<Item = &FieldRef> {
+    schema.fields().iter().filter(|field| !COLUMNS.contains(&field.name().as_str()))
+}
+
 /// What a scan gave, as a table.
 pub(crate) fn scan(snapshot: &Snapshot, name: &str, options: ScanOptions) -> Result<Table> {
-    let scan = snapshot.scan(name, options)?;
-    let names: Vec<_> = scan.schema().fields().iter().map(|field| field.name().clone()).collect();
-    let added_columns: BTreeSet<_> = names.into_iter().filter(|name| !COLUMNS.contains(&name.as_str())).collect();
-    let (mut batches, mut rows) = (scan.batches()?, Vec::new());
-    while let Some(batch) = batches.next_batch()? {
-        for place in 0..batch.num_rows() {
-            let value = |name: &str| batch[name].as_primitive::<Int64Type>().iter().nth(place).flatten();
-            let [v, id, p] = COLUMNS.map(|name| value(name).unwrap_or(-1));
-            let added = added_columns.iter().filter_map(|name| Some((name.clone(), value(name)?))).collect();
-            rows.push(Row { v, id, p, added });
-        }
+    let (scan, mut table) = (snapshot.scan(name, options)?, Table::default());
+    for field in added_fields(&scan.schema()) {
+        let column = Column { id: 0, is_narrow: *field.data_type() == DataType::Int32 };
+        table.definition.added.insert(field.name().clone(), column);
     }
-    Ok(Table { added_columns, rows, ..Table::default() })
+    let mut batches = scan.batches()?;
+    while let Some(batch) = batches.next_batch()? {
+        table.rows.extend(of_batch(&batch));
+    }
+    Ok(table)
 }
 
 pub(crate) fn check_rows(name: &str, found: &Table, expected: &Table, selection: &Selection) -> Verdict {
-    let (columns, expected_columns) = (&found.added_columns, &expected.added_columns);
+    let (columns, expected_columns) = (found.added_columns(), expected.added_columns());
     ensure!(columns == expected_columns, "{name} has the added columns {columns:?}, not {expected_columns:?}");
     let (found, expected) = (found.selected(&None), expected.selected(selection));
     let outside =
@@ -90,7 +108,7 @@ pub(super) fn check_first_rows(
 }
 
 pub(crate) fn expressions(table: &Table) -> Vec<String> {
-    let columns = COLUMNS.into_iter().chain(table.added_columns.iter().map(String::as_str));
+    let columns = COLUMNS.into_iter().chain(table.definition.added.keys().map(String::as_str));
     let of = |column| ["count", "min", "max", "sum"].map(|function| format!("{function}({column})"));
     columns.flat_map(of).chain(["count(*)".to_owned()]).collect()
 }

@@ -88,7 +88,7 @@ impl Client {
     }
 
     fn test(&mut self, table: &Table) -> Condition {
-        let columns = Vec::from_iter(COLUMNS.into_iter().chain(table.added_columns.iter().map(String::as_str)));
+        let columns = Vec::from_iter(COLUMNS.into_iter().chain(table.definition.added.keys().map(String::as_str)));
         let column = self.dice.pick(&columns);
         let values = Vec::from_iter(table.rows.iter().filter_map(|row| row.value(column)).chain([1]));
         let (one, other) = (self.dice.pick(&values), self.dice.pick(&values));
@@ -102,11 +102,6 @@ impl Client {
         Condition::Test(column.to_owned(), test)
     }
 
-    fn latest_table(&self, name: &str) -> Table {
-        let model = self.model();
-        model.table(name, model.latest()).cloned().unwrap_or_default()
-    }
-
     /// Many name their partitions, so that edits of different ones run side by side.
     pub(super) fn condition_for_edit(&mut self, name: &str) -> Condition {
         let condition = self.condition(&self.latest_table(name));
@@ -117,7 +112,7 @@ impl Client {
     pub(super) fn any_update(&mut self, name: &str) -> Update {
         let p = self.dice.below(PARTITIONS) as i64;
         let mut choices = vec![None, None, Some(Assignment::Partition(p)), Some(Assignment::NextPartition)];
-        let added = Vec::from_iter(self.latest_table(name).added_columns);
+        let added = self.latest_table(name).added_columns();
         if !added.is_empty() {
             let column = self.dice.pick(&added);
             choices.extend([Some(Assignment::Fill(column.clone())), Some(Assignment::Clear(column))]);

@@ -3,7 +3,7 @@
 use txnstore::operations::LockType;
 use txnstore::{ErrorKind, Result, Transaction, TransactionOptions};
 
-use super::writes::{is_refused_for_a_column, write};
+use super::writes::write;
 use super::{Action, Client, PARTITIONS, catalog, is_partitioned, rows};
 use crate::machine::overlap;
 use crate::model::Intent;
@@ -35,6 +35,9 @@ impl Client {
             let calls = [Read, Read, Read, Write, Write, Write, TwoWritesAtOnce, WriteAndScanAtOnce, WriteDir, WriteUnderNewName];
             match self.dice.pick(&calls) {
                 Read => self.read(&txn, name)?,
+                Write if self.machine.plan.actions.contains(&Action::Alter) && self.dice.one_in(3) => {
+                    self.alter_in(&txn, name)?;
+                }
                 Write => self.write_in(&txn, name)?,
                 TwoWritesAtOnce => self.write_twice_at_once(&txn, name)?,
                 WriteAndScanAtOnce => self.write_and_scan_at_once(&txn, name)?,
@@ -54,11 +57,18 @@ impl Client {
     fn write_in(&mut self, txn: &Transaction, name: &str) -> Result<()> {
         let intent = self.any_intent(name);
         let written = write(txn, name, &intent);
-        self.note(intent, written)
+        self.note(name, intent, written)
+    }
+
+    fn alter_in(&mut self, txn: &Transaction, name: &str) -> Result<()> {
+        let intent = Intent::Alter(self.any_alter(name));
+        self.machine.trace(format!("client {}: {name} {intent:?}", self.number));
+        let written = write(txn, name, &intent);
+        self.note(name, intent, written)
     }
 
     /// A write that fails must leave the transaction as it was.
-    fn note(&mut self, intent: Intent, written: Result<()>) -> Result<()> {
+    fn note(&mut self, name: &str, intent: Intent, written: Result<()>) -> Result<()> {
         match written {
             Ok(()) => {
                 let verdict = self.model().wrote(self.number, intent);
@@ -66,7 +76,7 @@ impl Client {
             }
             Err(error)
                 if matches!(error.kind(), ErrorKind::Io | ErrorKind::OutcomeUnknown | ErrorKind::LockTimeout) => {}
-            Err(error) if is_refused_for_a_column(&intent, &error) => {}
+            Err(error) if self.is_rightly_refused(name, &intent, &error) => {}
             Err(error) => return Err(error),
         }
         Ok(())
@@ -81,7 +91,7 @@ impl Client {
             calls.reverse();
         }
         self.machine.count("writes overlapped".to_owned());
-        calls.into_iter().try_for_each(|(intent, written)| self.note(intent, written))
+        calls.into_iter().try_for_each(|(intent, written)| self.note(name, intent, written))
     }
 
     /// The scan must see all of the write, or none of it.
@@ -89,7 +99,7 @@ impl Client {
         let (commit, intent) = (txn.commit_number()?, self.any_intent(name));
         let Some(before) = self.expected(name, commit) else { return Ok(()) };
         let (written, found) = overlap(|| write(txn, name, &intent), || rows::scan(txn, name, Default::default()));
-        self.note(intent, written)?;
+        self.note(name, intent, written)?;
         let (found, after) = (found?, self.expected(name, commit).unwrap_or_default());
         let verdict = rows::check_rows(name, &found, &before, &None);
         self.machine.judge(verdict.or_else(|_| rows::check_rows(name, &found, &after, &None)));
@@ -114,7 +124,7 @@ impl Client {
         }
         self.write_parquet(&directory, &rows, name)?;
         let replaced = is_partitioned(name).then(|| [p].into());
-        self.note(if overwrites { Intent::Overwrite(replaced, rows) } else { Intent::Append(rows) }, Ok(()))
+        self.note(name, if overwrites { Intent::Overwrite(replaced, rows) } else { Intent::Append(rows) }, Ok(()))
     }
 
     /// What it has read of the table must still count.

@@ -9,10 +9,10 @@ use parquet::file::properties::WriterProperties;
 use txnstore::arrow_array::RecordBatch;
 use txnstore::files::Disk;
 use txnstore::operations::{AsOf, Commit};
-use txnstore::{Error, ErrorKind, Replace, Result, Transaction, Where, WriteOptions};
+use txnstore::{Error, ErrorKind, Replace, RestoreOptions, Result, Transaction, Where, WriteOptions};
 
 use super::rows::{batch, keys, one_of, partitions};
-use super::{Action, Client, PARTITIONS, is_partitioned, sql};
+use super::{Action, Client, PARTITIONS, alters, is_partitioned, sql};
 use crate::model::{Intent, Row, Selection};
 
 fn adding_columns() -> WriteOptions {
@@ -43,12 +43,15 @@ pub(super) fn write(txn: &Transaction, name: &str, intent: &Intent) -> Result<()
             txn.merge(name, sql::merge_data(merge), &sql::merge_key(merge), sql::merge_options(merge))
         }
         Intent::Upsert(rows) => txn.upsert(name, batch(rows, true), &["id".to_owned()]),
-        Intent::Restore(_) => unreachable!("a restore is a transaction of its own"),
+        Intent::Alter(alter) => txn.alter(name, alters::alteration(alter)),
+        Intent::Restore { .. } | Intent::Widen(_) | Intent::ReplaceSchema(_) => {
+            unreachable!("these are transactions of their own")
+        }
     }
 }
 
 /// An upsert's rows lack one of the added columns, or an edit names one that this table lacks.
-pub(super) fn is_refused_for_a_column(intent: &Intent, error: &Error) -> bool {
+fn is_refused_for_a_column(intent: &Intent, error: &Error) -> bool {
     let column = error.context().get("column").and_then(|name| name.as_str()).unwrap_or_default();
     if error.kind() != ErrorKind::InvalidArgument || !column.starts_with('c') {
         return false;
@@ -67,8 +70,9 @@ impl Client {
     pub(super) fn new_rows(&mut self, selection: &Selection, may_add_column: bool) -> Vec<Row> {
         let places =
             selection.as_ref().map_or_else(|| (0..PARTITIONS as i64).collect(), |some| Vec::from_iter(some.clone()));
-        let column = (may_add_column && self.dice.one_in(5)).then(|| format!("c{}", self.dice.below(3)));
-        let ids = &self.some_numbers(self.machine.plan.ids) | &self.some_numbers(self.machine.plan.ids);
+        let column = (may_add_column && self.dice.one_in(5)).then(|| self.any_column());
+        let draws = if self.machine.plan.has_long_writes && self.dice.one_in(2) { 12 } else { 2 };
+        let ids = BTreeSet::from_iter((0..draws).flat_map(|_| self.some_numbers(self.machine.plan.ids)));
         let row = |id| {
             let v = self.next_serial();
             Row { v, id, p: self.dice.pick(&places), added: column.iter().map(|name| (name.clone(), -v)).collect() }
@@ -76,12 +80,30 @@ impl Client {
         ids.into_iter().map(row).collect()
     }
 
+    pub(super) fn rows_for(&mut self, name: &str, selection: &Selection) -> Vec<Row> {
+        let mut rows = self.new_rows(selection, true);
+        self.follow_rules(name, &mut rows);
+        rows
+    }
+
+    /// Whether a write was refused as it had to be, which leaves its transaction as it was.
+    pub(super) fn is_rightly_refused(&self, name: &str, intent: &Intent, error: &Error) -> bool {
+        if is_refused_for_a_column(intent, error) {
+            return true;
+        }
+        let breaks_a_rule = self.model().explains_refused_write(self.number, name, intent, error);
+        if breaks_a_rule {
+            self.machine.count(format!("a rule refused a write as {:?}", error.kind()));
+        }
+        breaks_a_rule
+    }
+
     /// Most have a value for each column that the table has gained.
     fn whole_rows(&mut self, name: &str) -> Vec<Row> {
         let (mut rows, is_whole, model) = (self.new_rows(&None, false), !self.dice.one_in(4), self.model());
-        let added = model.table(name, model.latest()).filter(|_| is_whole).map(|table| &table.added_columns);
+        let added = model.table(name, model.latest()).filter(|_| is_whole).map(|table| table.added_columns());
         for row in &mut rows {
-            row.added.extend(added.into_iter().flatten().map(|column| (column.clone(), -row.v)));
+            row.added.extend(added.iter().flatten().map(|column| (column.clone(), -row.v)));
         }
         rows
     }
@@ -90,7 +112,7 @@ impl Client {
         let selection = self.selection(name);
         let intent = match action {
             Action::Overwrite if self.dice.one_in(5) => Intent::Overwrite(selection, Vec::new()),
-            Action::Overwrite => Intent::Overwrite(selection.clone(), self.new_rows(&selection, true)),
+            Action::Overwrite => Intent::Overwrite(selection.clone(), self.rows_for(name, &selection)),
             Action::Delete => match self.dice.below(5) {
                 0 | 1 => Intent::Delete(selection, self.some_numbers(self.machine.plan.ids)),
                 2 | 3 => Intent::DeleteWhere(self.condition_for_edit(name)),
@@ -99,8 +121,12 @@ impl Client {
             Action::Update => Intent::Update(self.any_update(name)),
             Action::Merge => Intent::Merge(self.any_merge()),
             Action::Upsert => Intent::Upsert(self.whole_rows(name)),
-            Action::Restore => Intent::Restore(self.recent_commit()),
-            _ => Intent::Append(self.new_rows(&selection, true)),
+            Action::Restore => Intent::Restore {
+                commit: self.recent_commit(),
+                schema: self.machine.plan.has_rules && self.dice.one_in(3),
+            },
+            Action::Alter => self.any_change_of_definition(name),
+            _ => Intent::Append(self.rows_for(name, &selection)),
         };
         self.machine.trace(format!("client {}: {name} {intent:?}", self.number));
         intent
@@ -122,10 +148,21 @@ impl Client {
                 table.merge(sql::merge_data(merge), &sql::merge_key(merge), sql::merge_options(merge))
             }
             Intent::Upsert(rows) => table.upsert(batch(rows, true), &["id".to_owned()]),
-            Intent::Restore(commit) => table.restore(AsOf::Commit(*commit)),
+            Intent::Restore { commit, schema } => {
+                table.restore_with(AsOf::Commit(*commit), RestoreOptions { schema: *schema, ..Default::default() })
+            }
+            Intent::Alter(alter) => table.alter(alters::alteration(alter)),
+            Intent::Widen(rows) => table.append(batch(rows, true), WriteOptions { widen: true, ..adding_columns() }),
+            Intent::ReplaceSchema(rows) => {
+                let options = WriteOptions { replace_schema: true, ..Default::default() };
+                table.overwrite(batch(rows, true), Some(Replace::All), options)
+            }
         };
         match outcome {
-            Err(error) if is_refused_for_a_column(&intent, &error) => Ok(()),
+            Err(error) if self.is_rightly_refused(name, &intent, &error) => {
+                let committed_as = self.model().work(self.number).committed_as;
+                committed_as.map_or(Ok(()), |_| Err(error))
+            }
             outcome => outcome.map(|commit| self.acknowledged(commit)),
         }
     }
