@@ -241,6 +241,10 @@ fn a_table_with_an_unknown_feature_is_refused_by_name() {
         ("find_needed_compactions", json!({"table": table, "type": "major"})),
         ("claim_compaction", json!({"id": job})),
         ("begin_write", json!({"table": table, "partitions": ["day=1"]})),
+        ("compact", json!({"table": table, "partition": "day=3", "type": "major"})),
+        ("allocate_write_id", json!({"table": table, "txn_id": 12})),
+        // It wrote to the other table before that had the feature.
+        ("commit_txn", json!({"txn_id": 12})),
     ];
     let mut unrefused = Vec::new();
     for (operation, arguments) in calls {
