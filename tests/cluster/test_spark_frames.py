@@ -125,3 +125,27 @@ def test_values_come_through_spark_unchanged(spark, store):
         some = txnstore.spark.read(spark, txn, "copy", columns=["PRICE"], partitions={"key": "a/b"})
         assert [row.asDict() for row in some.collect()] == [{"price": decimal.Decimal("1.50")}]
     assert copy.scan().to_arrow().sort_by("key") == store.table("source").scan().to_arrow().sort_by("key")
+
+
+def test_a_keyed_table_is_read_as_edited_and_renamed_and_keeps_its_key(spark, store):
+    from pyspark.errors import PythonException
+
+    table = store.create_table("keyed", partition_keys=["day"], primary_key="id")
+    table.append(rows(id=range(6), old=range(6), day=[0, 1] * 3))
+    table.delete("id = 0")
+    table.update({"old": 50}, where="id = 5")
+    table.alter(rename={"old": "n"})
+
+    def append(start, end, key):
+        with store.transaction() as txn:
+            txnstore.spark.append(numbers(spark, start, end).selectExpr(f"{key} as id", "n", "day"), txn, "keyed")
+
+    # A task finds a key that the table has. Only the commit can find one that two tasks wrote.
+    with pytest.raises(PythonException, match="is there already"):
+        append(5, 8, "n")
+    with pytest.raises(txnstore.AlreadyExistsError, match="two of"):
+        append(6, 8, 6)
+    append(6, 8, "n")
+    with store.read() as snapshot:
+        frame = txnstore.spark.read(spark, snapshot, "keyed", columns=["id", "n"])
+        assert sorted(map(tuple, frame.collect())) == [(1, 1), (2, 2), (3, 3), (4, 4), (5, 50), (6, 6), (7, 7)]
