@@ -70,7 +70,7 @@ impl Plan {
         if !dice.one_in(3) {
             // A table must last a while to gather deleted rows, and to be compacted as it loses more.
             self.actions.retain(|action| !matches!(action, Rename | Recreate | Lock));
-            self.actions.extend([Append, Append, Delete, Update, Upsert, Compact, Maintain, ReadPast, Restore]);
+            self.actions.extend([Append, Append, Delete, Update, Upsert, Compact, Maintain, Read, ReadPast, Restore]);
         }
         self.actions.extend(std::iter::repeat_n(Alter, dice.pick(&[0, 1, 4, 8])));
         Self { has_rules: true, has_long_writes, target_file_size, ids, ..self }

@@ -77,7 +77,13 @@ impl Client {
             let v = self.next_serial();
             Row { v, id, p: self.dice.pick(&places), added: column.iter().map(|name| (name.clone(), -v)).collect() }
         };
-        ids.into_iter().map(row).collect()
+        let mut rows = Vec::from_iter(ids.into_iter().map(row));
+        if self.machine.plan.has_rules {
+            // Or every file would be sorted already.
+            let start = self.dice.below(rows.len() as u64);
+            rows.rotate_left(start as usize);
+        }
+        rows
     }
 
     pub(super) fn rows_for(&mut self, name: &str, selection: &Selection) -> Vec<Row> {
