@@ -4,6 +4,8 @@ import itertools
 from typing import NamedTuple
 
 import pyarrow as pa
+
+from random_sql import COMPARISONS, Sql, form
 from table_model import (
     DECIMALS,
     INTEGERS,
@@ -22,8 +24,6 @@ from table_model import (
     with_field,
     with_kinds,
 )
-
-from random_sql import COMPARISONS, Sql, form
 
 # Few, so that they are used again.
 NAMES = list("abcdefgh")
@@ -151,10 +151,9 @@ class Steps:
         given = edited(data.fields, lambda field: field if field.id in own else None)
         data = data.but(fields=given)
         if options.get("widen"):
-            # The fields of one column are widened together.
-            for parts in (every([column]).values() for column in given if column.id in filled):
-                if any(self.oracle.loses_values(data.rows, part, own[part.id]) for part in parts):
-                    fields = with_kinds(fields, {part.id: part.kind for part in parts})
+            parts = every([column for column in given if column.id in filled]).values()
+            wider = [part for part in parts if self.oracle.loses_values(data.rows, part, own[part.id])]
+            fields = with_kinds(fields, {part.id: part.kind for part in wider})
         if fields != state.fields:
             state = state.but(fields=fields, rows=self.oracle.fitted(state, fields))
         options["data"] = self.oracle.arrow(data)

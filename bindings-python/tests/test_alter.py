@@ -1,4 +1,4 @@
-"""Changing a table's columns and rules. `test_against_duckdb.py` has random alters."""
+"""Changing a table's columns and rules. `test_random_histories.py` has random alters."""
 
 from decimal import Decimal
 
@@ -197,6 +197,12 @@ def test_a_write_widens_only_what_its_values_need(store, create, call):
     assert everything(store, table)[-1] == data.to_pylist()[0]
 
 
+def test_only_the_nested_fields_that_need_it_are_widened(store, create):
+    table = create(rows(s=pa.array([{"x": 1, "y": 1}], pa.struct({"x": pa.int8(), "y": pa.int8()}))))
+    table.append(rows(s=[{"x": 1000, "y": 1}]), widen=True)
+    assert table.schema.types == [pa.struct({"x": pa.int64(), "y": pa.int8()})]
+
+
 def test_a_widening_that_would_lose_a_value_is_refused(store, create):
     table = create(rows(n=[2**60 + 1]))
     with pytest.raises(txnstore.InvalidArgumentError, match=str(2**60 + 1)):
@@ -253,3 +259,13 @@ def test_files_carry_ids_that_are_never_used_again(store, create):
         schema = pq.read_schema(*snapshot.files("a.t"))
     fields = [schema.field("t"), schema.field("t").type.field("x"), schema.field("a")]
     assert [field.metadata[b"PARQUET:field_id"] for field in fields] == [b"2", b"3", b"5"]
+
+
+@pytest.mark.parametrize("merge_on_read", [False, True])
+def test_a_restore_to_a_time_without_a_column_shows_none_of_its_values(store, merge_on_read):
+    table = store.create_table("a.back", merge_on_read=merge_on_read)
+    first = table.append(pa.table({"id": [1], "a": [10], "s": [{"x": 1, "y": 2}]}))
+    dropped = table.alter(drop=["a", "s.y"])
+    table.restore(first.commit_number, schema=True)
+    table.restore(dropped.commit_number)
+    assert table.to_arrow().to_pylist() == [{"id": 1, "a": None, "s": {"x": 1, "y": None}}]

@@ -126,15 +126,25 @@ def test_a_backup_has_the_same_rows(store, table, tmp_path):
         assert column(copy.table("a.t")) == LEFT[:-1]
 
 
+def holding_secret(directory):
+    return [path for path in Path(directory).rglob("*") if path.is_file() and b"zz-secret" in path.read_bytes()]
+
+
 @pytest.mark.parametrize("properties", [{}, {"no_auto_compaction": "true"}])
-def test_an_erasure_takes_a_deleted_row_off_the_disk(store, lake, properties):
+@pytest.mark.parametrize("remove", [lambda table: table.delete("id = 99"), lambda table: table.alter(drop="name")])
+def test_what_was_removed_is_in_no_backup_and_an_erasure_takes_it_off_the_disk(
+    store, lake, tmp_path, properties, remove
+):
     table = store.create_table("a.t", primary_key="id", properties=properties)
     table.append(rows(id=range(100), name=[*(["a"] * 99), "zz-secret-zz"]))
-    table.delete("id = 99")
     store.maintain()
+    remove(table)
+    left = table.to_arrow()
+    store.maintain()
+    store.backup(tmp_path / "copy")
+    assert (holding_secret(lake) != [], holding_secret(tmp_path / "copy")) == (True, [])
     store.maintain(retention_ms=0)
-    assert [path for path in Path(lake).rglob("*") if path.is_file() and b"zz-secret" in path.read_bytes()] == []
-    assert table.aggregate("count(*)") == {"count(*)": 99}
+    assert (holding_secret(lake), table.to_arrow()) == ([], left)
 
 
 def test_maintenance_leaves_full_files_until_they_have_lost_many_rows(store):

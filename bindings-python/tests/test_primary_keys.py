@@ -10,6 +10,7 @@ import pytest
 
 import txnstore
 from support import column, in_thread, on_disk, python, rows
+from txnstore._arrow import source_of
 
 KINDS = pytest.mark.parametrize("merge_on_read", [True, False])
 
@@ -281,3 +282,40 @@ def test_a_compaction_sorts_the_files_from_before_sort_by(store):
     assert table.compact().compactions == 1
     assert table.to_arrow()["n"].to_pylist() == [1, 2, 3]
     assert table.compact().compactions == 0
+
+
+def test_an_edit_does_not_pass_an_unsorted_file_off_as_sorted(store):
+    table = store.create_table("a.t")
+    table.append(rows(n=[3, 1, 2, 0]))
+    table.alter(sort_by="n")
+    table.delete("n = 0")
+    table.compact()
+    assert table.to_arrow()["n"].to_pylist() == [1, 2, 3]
+
+
+def test_the_shares_of_one_transaction_do_not_repeat_a_key(store):
+    """As Spark's tasks write them."""
+    table, txn = keyed(store), store.transaction()
+    txn_id = txn._txn.id_for_shares()
+    shares = [store._native.append_share(txn_id, "a.t", source_of(rows(id=[6])), False) for _ in range(2)]
+    txn._txn.accept_shares("a.t", shares, None)
+    with pytest.raises(txnstore.AlreadyExistsError, match="two of"):
+        txn.commit()
+    assert column(table, "id") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("ids", "problem"), [([1], '"id" = "1" is in two of the rows'), ([None], "holds NULL")])
+def test_a_deep_check_finds_a_rule_that_a_writer_has_lied_about(store, ids, problem):
+    table = keyed(store)
+    begun = store.ops.begin_write(
+        "a.t", edit={"operation": "update", "rows": 1, "read_at": table.history()[0].commit_number}
+    )
+    path = Path(table.location, begun.directories[0].path, "f.parquet")
+    path.parent.mkdir()
+    pq.write_table(pa.table({"id": pa.array(ids, pa.int64())}), path)
+    file = {"name": "f.parquet", "size": path.stat().st_size}
+    added = {"txn_id": begun.txn_id, "table_id": store.ops.table("a.t").id, "write_id": begun.write_id}
+    store.call("add_files", added | {"files": {"": [file]}, "effects": {"keys_checked_at": begun.latest}})
+    store.ops.commit_txn(begun.txn_id)
+    assert store.check() == []
+    assert problem in "".join(store.check(deep=True))

@@ -6,11 +6,11 @@ import random
 
 import pyarrow as pa
 import pytest
-from random_steps import Steps
-from table_model import DECIMALS, INTEGERS, Oracle, walk
 
 import txnstore
+from random_steps import Steps
 from support import SOAK
+from table_model import DECIMALS, INTEGERS, Oracle, walk
 
 NAME = "a.t"
 WEIGHTS = {

@@ -40,17 +40,22 @@ with txnstore.open(sys.argv[1], create=False) as store:
     assert store.check() == [], store.check()
     print(json.dumps(found))`;
 
+const READ = `import json, sys, txnstore
+with txnstore.open(sys.argv[1], create=False) as store:
+    assert store.check(deep=True) == [], store.check(deep=True)
+    print(json.dumps({name: store.table(name).to_arrow().to_pylist() for name in store.tables()}))`;
+
 const python = (code, ...args) => run(process.env.PYTHON ?? "python3", ["-c", code, ...args]);
 const directory = newDirectory();
 await python(BACKUP, directory, PLACE);
 
 /** Each table's rows, as Python reads them once `tar` has unpacked the archive. */
-async function rowsInPython(archive) {
+async function rowsInPython(archive, code = USE) {
   const [path, store] = [join(newDirectory(), "archive"), newDirectory()];
   writeFileSync(path, archive);
   await run("tar", ["--extract", "--file", path, "--directory", store]);
   assert.equal(statSync(join(store, "txnstore.redb")).mode & 0o777, 0o600);
-  return JSON.parse(await python(USE, store));
+  return JSON.parse(await python(code, store));
 }
 
 /** The bytes of a tab's global `archive`. */
@@ -117,6 +122,23 @@ test("a store in memory is exported too, unless it names files that are the call
 });
 
 inEachBrowser((host) => {
+  test("an export holds no deleted row of a merge-on-read table, and no dropped column", async (t) => {
+    const [owner] = await host.sharing(t, 1);
+    await owner.evaluate(async () => {
+      const users = await store.createTable("app.users", { primaryKey: "n" });
+      await users.append([1, 2].map((n) => ({ n, word: n === 1 ? "kept" : "secret", note: "private" })));
+      await users.delete({ n: 2 });
+      await users.alter({ drop: "note" });
+      globalThis.archive = await store.exportArchive();
+    });
+    const archive = await download(owner);
+    assert.deepEqual(
+      ["kept", "secret", "private"].map((word) => archive.includes(word)),
+      [true, false, false],
+    );
+    assert.deepEqual(await rowsInPython(archive, READ), { "app.users": [{ n: 1, word: "kept" }] });
+  });
+
   let tab;
   before(async () => {
     tab = await newTab(host.browser, host.site);

@@ -39,7 +39,7 @@ class Export {
     try {
       // Older than the records that are copied, so it keeps every file that they name.
       [pin] = await store.open("read", {}, { signal: this.signal, scope: newScopeNumber() });
-      const { records, tables } = await this.connection.copyRecords(this.signal);
+      const { records, tables } = await this.#copyRecords(store);
       await this.#addTables(tables, pin);
       // Last, since what is unpacked without them is no store.
       const read = (start: number, end: number) => records.subarray(start, end);
@@ -52,6 +52,18 @@ class Export {
       // What cannot be ended now is tried again in the background.
       await pin?.ask("close").catch(() => {});
     }
+  }
+
+  /** An archive has no store in which its copies could be purged, so the originals are. */
+  async #copyRecords(store: Backend): ReturnType<Connection["copyRecords"]> {
+    const copy = await this.connection.copyRecords(this.signal);
+    const unpurged = copy.tables.filter((table) => table.needs_purge);
+    for (const { table: name } of unpurged) {
+      const context = { signal: this.signal, scope: newScopeNumber() };
+      const [table] = await store.open("table", { name }, context);
+      await table.ask("compact", {}, context);
+    }
+    return unpurged.length === 0 ? copy : await this.connection.copyRecords(this.signal);
   }
 
   async #addTables(tables: TableFiles[], pin: Backend): Promise<void> {

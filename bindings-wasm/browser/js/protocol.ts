@@ -44,6 +44,7 @@ export type Reply = { result: string; records?: Uint8Array<ArrayBuffer> } | Refu
 export interface TableFiles {
   table: string;
   files: FileToCopy[];
+  needs_purge: boolean;
 }
 
 export interface FileToCopy {

@@ -9,6 +9,7 @@ use txnstore_core::{CopiedTable, Result, Store};
 pub struct TableFiles {
     table: String,
     files: Vec<FileToCopy>,
+    needs_purge: bool,
 }
 
 #[derive(Serialize)]
@@ -35,5 +36,5 @@ pub fn files_of(copy: &Store, table: CopiedTable, root: &str) -> Result<TableFil
             files.push(FileToCopy { from, to, size: file.size });
         }
     }
-    Ok(TableFiles { table: table.name, files })
+    Ok(TableFiles { table: table.name, files, needs_purge: table.needs_purge })
 }

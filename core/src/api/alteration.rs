@@ -170,7 +170,10 @@ impl TableInfo {
             let Some((last, parent)) = path.split_last() else { continue };
             if !parent.is_empty() {
                 self.edit(parent, |data_type| match data_type {
-                    DataType::Struct(fields) if fields.len() > 1 => Ok(fields.retain(|field| field.name != *last)),
+                    DataType::Struct(fields) if fields.len() > 1 => {
+                        fields.retain(|field| field.name != *last);
+                        Ok(())
+                    }
                     _ => Err(Error::invalid(format!(
                         "{} is all that its column or field holds; drop that",
                         quoted(name)
@@ -218,7 +221,10 @@ impl TableInfo {
             path.push(part.to_owned());
         }
         self.edit(&path, |parent| match parent {
-            DataType::Struct(fields) if !field.is_empty() => Ok(fields.push(Column::new(field, data_type.clone()))),
+            DataType::Struct(fields) if !field.is_empty() => {
+                fields.push(Column::new(field, data_type.clone()));
+                Ok(())
+            }
             _ => Err(Error::invalid(format!("{} is no field of a struct", quoted(name)))),
         })
     }
@@ -232,7 +238,8 @@ impl TableInfo {
             if let Some(lost) = from.first_field_missing_from(to).filter(|_| converts) {
                 return Err(about(name, &format!("would lose its field {}; drop that first", quoted(lost))));
             }
-            Ok(from.clone_from(to))
+            from.clone_from(to);
+            Ok(())
         })?;
         if converts || is_all_null {
             self.require_no_partition_key(&path)?;

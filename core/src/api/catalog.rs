@@ -179,6 +179,12 @@ impl TableInfo {
         file.deleted.is_empty() && self.renames_in(file).is_none()
     }
 
+    /// Whether a file's rows are in the order that the table has now.
+    #[doc(hidden)]
+    pub fn has_sorted(&self, file: &FileState) -> bool {
+        file.is_sorted && file.version.is_none_or(|version| version >= self.sorted_since)
+    }
+
     /// Fails unless its rules suit the schema that its first write gives it.
     #[doc(hidden)]
     pub fn check_rules(&self, schema: &Schema) -> Result<()> {

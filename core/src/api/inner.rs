@@ -20,6 +20,9 @@ pub struct FileState {
     /// That of the schema whose names it has. A writer leaves it out for the present one.
     pub version: Option<SchemaVersion>,
     pub checksum: Option<Checksum>,
+    /// Whether its rows are in the order that the table had in that version.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_sorted: bool,
     /// The file's count of rows and its figures leave these out.
     #[serde(skip_serializing_if = "RowSet::is_empty")]
     pub deleted: RowSet,

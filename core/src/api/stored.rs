@@ -33,14 +33,24 @@ pub(crate) fn convert_all<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> 
 
 impl From<DataFile> for File {
     fn from(DataFile { name, size, row_count, columns, all_columns, state, .. }: DataFile) -> Self {
-        let FileState { id, version, checksum, .. } = state;
-        Self { name, size, row_count, columns, all_columns, id, version: version.unwrap_or_default(), checksum }
+        let FileState { id, version, checksum, is_sorted, .. } = state;
+        Self {
+            name,
+            size,
+            row_count,
+            columns,
+            all_columns,
+            id,
+            version: version.unwrap_or_default(),
+            checksum,
+            is_sorted,
+        }
     }
 }
 
 impl From<File> for DataFile {
-    fn from(File { name, size, row_count, columns, all_columns, id, version, checksum }: File) -> Self {
-        let state = FileState { id, version: Some(version), checksum, ..FileState::default() };
+    fn from(File { name, size, row_count, columns, all_columns, id, version, checksum, is_sorted }: File) -> Self {
+        let state = FileState { id, version: Some(version), checksum, is_sorted, ..FileState::default() };
         Self { name, size, row_count, columns, all_columns, state, ..Self::default() }
     }
 }

@@ -9,7 +9,7 @@ use crate::db::Findings;
 use crate::partitions::shown;
 use crate::prelude::*;
 use crate::records::{
-    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Segment, Sweep, TABLES, Table, TableName, WATCHED,
+    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Segment, Selection, Sweep, TABLES, Table, TableName, WATCHED,
 };
 use crate::segments::{self, deleted, live_in};
 
@@ -167,10 +167,18 @@ fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
         needed.push(request(&TABLES.expect(db, job.table)?, &job.partition, job.kind));
     }
     let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
-    for table in &among.tables(db)? {
+    let (retention_ms, mut tables) = (retention_ms.unwrap_or(db.settings.retention_ms), among.tables(db)?);
+    // An erasure also takes out dropped columns, which no write need have nominated a partition for.
+    for entry in TABLES.all(db).iter().take_while(|_| retention_ms == 0) {
+        let (id, table) = entry?;
+        if may_hold_dropped_columns(&table) && tables.iter().all(|known| known.id != id) {
+            tables.push(table);
+        }
+    }
+    for table in &tables {
         let settings = db.settings.for_table(&table.properties)?;
         let due = if table.is_managed() {
-            due_by_files(db, table, &settings, among, retention_ms.unwrap_or(db.settings.retention_ms))?
+            due_by_files(db, table, &settings, among, retention_ms)?
         } else {
             due_by_aborts(db, table, &settings)?
         };
@@ -183,6 +191,10 @@ fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
         }
     }
     Ok(needed)
+}
+
+fn may_hold_dropped_columns(table: &Table) -> bool {
+    !table.is_dropped && ["merge_on_read", "schema_versions"].iter().all(|feature| table.features.contains(*feature))
 }
 
 /// A managed table's aborts need no compaction: the cleaner knows their directories.
@@ -199,11 +211,15 @@ fn due_by_files(
     if table.require_known_features().is_err() {
         return Ok(due);
     }
-    for partition in among.partitions(db, table.id)? {
+    let partitions = match retention_ms == 0 && may_hold_dropped_columns(table) {
+        true => segments::partitions(db, table.id, &Selection::All).map(|entry| Ok(entry?.0)).collect::<Result<_>>()?,
+        false => among.partitions(db, table.id)?,
+    };
+    for partition in partitions {
         let (segments, judge) =
             (live_in(db, table.id, &partition)?, Judge::new(db, table.id, &partition, &schema, retention_ms)?);
         let mut files = segments.iter().flat_map(|segment| &segment.files);
-        let kind = match files.any(|file| judge.thinned.contains_key(&file.id) && judge.must_rewrite(file)) {
+        let kind = match files.any(|file| judge.must_purge(file)) {
             true => Some(purging(&segments, &judge, settings)),
             false => planning::by_thresholds(&segments, settings).filter(|_| !table.has_flag("no_auto_compaction")),
         };
@@ -220,7 +236,7 @@ fn due_by_files(
 fn purging(segments: &[Segment], judge: &Judge<'_>, settings: &Settings) -> CompactionType {
     let leaves_base = segments
         .first()
-        .is_some_and(|first| first.name.is_base() && !first.files.iter().any(|file| judge.must_rewrite(file)));
+        .is_some_and(|first| first.name.is_base() && !first.files.iter().any(|file| judge.must_purge(file)));
     match planning::by_thresholds(segments, settings) {
         None | Some(CompactionType::Minor) if leaves_base => CompactionType::Minor,
         _ => CompactionType::Major,

@@ -91,16 +91,21 @@ impl<'a> Judge<'a> {
         Ok(Self { db, schema, thinned: deleted::live_thinned(db, table, partition)?, retention_ms })
     }
 
-    /// Whether it is worth a compaction by itself.
-    pub fn must_rewrite(&self, file: &File) -> bool {
+    /// Whether it is time to take out its deleted rows, or its dropped columns and earlier names.
+    pub fn must_purge(&self, file: &File) -> bool {
         let is_due = |lost: &Thinned| {
             self.db.now.saturating_sub(lost.since_ms) >= self.retention_ms / PURGES_PER_RETENTION
                 || file.row_count.is_some_and(|rows| lost.count >= rows.div_ceil(MANY_ROWS))
         };
-        let rules = &self.schema.rules;
-        let is_unsorted = !rules.sort_by.is_empty() && (file.version < rules.sorted_since || file.checksum.is_none());
         self.thinned.get(&file.id).is_some_and(is_due)
-            || (self.retention_ms == 0 && (is_unsorted || self.schema.lineage.renames_since(file.version).is_some()))
+            || (self.retention_ms == 0 && self.schema.lineage.renames_since(file.version).is_some())
+    }
+
+    /// Whether it is worth a compaction by itself.
+    fn must_rewrite(&self, file: &File) -> bool {
+        let rules = &self.schema.rules;
+        let is_sorted = rules.sort_by.is_empty() || (file.is_sorted && file.version >= rules.sorted_since);
+        self.must_purge(file) || (self.retention_ms == 0 && !is_sorted)
     }
 
     pub fn keeps(&self, file: &File) -> bool {

@@ -29,6 +29,8 @@ pub(crate) fn add_files(db: &mut Db, mut args: AddFiles) -> Result<()> {
     let txn = txns::require_open(db, txn_id)?;
     let (table, mut written) = require_write(db, txn_id, &args)?;
     let write = WRITES.get(db, (txn_id, table_id, write_id))?.unwrap_or_default();
+    // Version 0.1.0 sends none, and knows no rules.
+    let keeps_rules = write.edit.is_some() && args.effects.is_some();
     let Effects { deleted, definition, keys_checked_at } = args.effects.take().unwrap_or_default();
 
     let mut schema = resolve::schema(db, table_id, db.counters.commit, Some(&txn))?;
@@ -59,7 +61,7 @@ pub(crate) fn add_files(db: &mut Db, mut args: AddFiles) -> Result<()> {
         schema: &schema,
         written: &written,
         write_id,
-        is_edit: write.edit.is_some(),
+        keeps_rules,
         all: Figures::empty(),
         has_new_files: false,
         deleted: convert_all(deleted),
@@ -106,8 +108,8 @@ struct Adding<'a> {
     schema: &'a TableSchema,
     written: &'a Written,
     write_id: WriteId,
-    /// If so its files may hold old rows, whose figures need not prove that they keep the table's rules.
-    is_edit: bool,
+    /// Whether it is an edit that has checked its new rows. The figures of its old ones need not prove anything.
+    keeps_rules: bool,
     all: Figures,
     has_new_files: bool,
     deleted: Vec<StagedDeletion>,
@@ -144,7 +146,7 @@ impl Adding<'_> {
             &partition,
             DirectoryName::written(write_id, false),
         )?;
-        if !self.is_edit {
+        if !self.keeps_rules {
             files[first_new..]
                 .iter()
                 .try_for_each(|file| file.require_no_null(&schema.rules.not_null, &schema.columns))?;

@@ -60,6 +60,7 @@ fn prepare(db: &Db, txn: &Txn, read: &ReadSet, checked_keys: &[CheckedKeys]) -> 
         if table.is_dropped {
             return Err(conflict(&table, "", format!("the table {} was dropped", table.name)));
         }
+        table.require_known_features()?;
         pins::require_held(db, txn, &table).map_err(|lost| conflict(&table, "", lost.message().to_owned()))?;
         let touches = TOUCHES.under(db, (txn.id, id)).to_vec()?.into_iter();
         let touches: BTreeMap<_, _> =

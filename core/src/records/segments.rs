@@ -35,6 +35,9 @@ pub(crate) struct File {
     /// None if another writer made it.
     #[serde(default)]
     pub checksum: Option<Checksum>,
+    /// Whether its rows are in the order that the table had in that version.
+    #[serde(default)]
+    pub is_sorted: bool,
 }
 
 /// A file that has lost rows.

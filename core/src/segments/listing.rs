@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::view::{Seen, TableView, Wanted, require_reachable};
+use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{Selection, TableName, TableSchema};
 use crate::txns::{self, resolve, write_ids};
@@ -21,6 +22,9 @@ pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
         view = view.committed();
     }
     let schema = view.schema()?;
+    if args.at.is_some() && args.reader.is_none() {
+        require_unaltered(db, &view, &schema)?;
+    }
     let selection = schema.partitioning(&view.table).select(args.partitions.as_ref())?;
     let wanted = match &reader.columns {
         _ if !args.figures => Wanted::None,
@@ -36,6 +40,18 @@ pub(crate) fn list_files(db: &Db, args: ListFiles) -> Result<FileListing> {
     let directories = in_order(visible, wanted);
     let listing = FileListing { table: view.table.info(db, &view.name, schema), directories };
     if args.reader.is_some() { Ok(listing) } else { listing.for_plain_reader() }
+}
+
+/// A restore by version 0.1.0 would take the files of that time for files of the present columns.
+fn require_unaltered(db: &Db, view: &TableView<'_>, then: &TableSchema) -> Result<()> {
+    if schemas::latest(db, view.table.id)?.lineage.version == then.lineage.version {
+        return Ok(());
+    }
+    let message = format!(
+        "{} has been altered since commit {}; read it in a snapshot of that time, or restore it with txnstore 0.2 or later",
+        view.name, view.snapshot
+    );
+    Err(Error::invalid(message).with("table", view.name.to_string()))
 }
 
 /// By partition, and then in the order of writing. A file that has lost every row is left out.
@@ -85,12 +101,14 @@ pub(crate) fn get_valid_write_ids(db: &Db, args: TableInTxn) -> Result<WriteIdLi
     let Some(table) = resolve::target(db, &name, txn.as_ref())?.filter(|table| table.is_managed()) else {
         return Ok(list);
     };
-    let view = TableView::of(db, name, table, txn)?;
-    let schema = view.schema()?;
+    unplain(db, &TableView::of(db, name, table, txn)?)?.map_or(Ok(list), Err)
+}
+
+/// Why its files cannot be read by themselves. Unlike a listing, this minds a file that has lost every row.
+pub(crate) fn unplain(db: &Db, view: &TableView<'_>) -> Result<Option<Error>> {
+    let (schema, mut directories) = (view.schema()?, Vec::new());
     if schema.rules.merge_on_read {
-        let mut directories = Vec::new();
         view.for_each_segment(&schema, &Selection::All, Wanted::None, |seen| directories.push(seen.directory))?;
-        FileListing { table: view.table.info(db, &view.name, schema), directories }.for_plain_reader()?;
     }
-    Ok(list)
+    Ok(FileListing { table: view.table.info(db, &view.name, schema), directories }.for_plain_reader().err())
 }

@@ -182,7 +182,10 @@ impl<P: Platform> Session<P> {
 
     /// The finished writes of a guest, which count only if the transaction's own session accepts them.
     pub fn unsent_writes(&self) -> Result<Vec<AddFiles>> {
-        Ok(std::mem::take(&mut self.live()?.unsent))
+        let mut writes = std::mem::take(&mut self.live()?.unsent);
+        // It has not seen the keys of other guests.
+        writes.iter_mut().flat_map(|write| &mut write.effects).for_each(|effects| effects.keys_checked_at = None);
+        Ok(writes)
     }
 
     /// Makes such writes part of it. Their partitions must be among `within`.

@@ -30,6 +30,7 @@ pub(crate) fn intern(db: &mut Db, name: &TableName, txn: Option<&Txn>) -> Result
         Some(table) => table,
         None => uncreated::make_room(db, 1).and_then(|()| uncreated::start(db, name))?,
     };
+    table.require_known_features()?;
     if table.is_only_named && txn.is_some() {
         table.is_only_named = false;
         table.save(db);

@@ -9,6 +9,8 @@ use crate::locks;
 use crate::prelude::*;
 use crate::records::{LOCKS, OPEN_TXNS, TABLES};
 use crate::segments::deleted;
+use crate::segments::listing::unplain;
+use crate::segments::view::TableView;
 use crate::statistics::custom;
 use crate::tables::{dropping, leftovers};
 use crate::txns::{debris, history, outcomes, replies, write_sets};
@@ -20,6 +22,8 @@ pub struct CopiedTable {
     pub name: String,
     /// Its location in the store that was copied.
     pub source: String,
+    /// Whether its files hold deleted rows or dropped columns, which are no part of a backup.
+    pub needs_purge: bool,
 }
 
 /// Leaves no open transaction, lock or replaced data.
@@ -38,7 +42,8 @@ pub(crate) fn cut_loose(db: &mut Db) -> Result<Vec<CopiedTable>> {
         if table.is_dropped {
             dropping::purge(db, &table)?;
         } else if table.is_managed() {
-            copied.push(CopiedTable { name: table.name.to_string(), source: table.location.clone() });
+            let needs_purge = unplain(db, &TableView::of(db, table.name.clone(), table.clone(), None)?)?.is_some();
+            copied.push(CopiedTable { name: table.name.to_string(), source: table.location.clone(), needs_purge });
             // Or else the copy's cleaner would delete the original's files.
             locations::move_inside(db, &mut table)?;
         }

@@ -74,6 +74,12 @@ impl Lineage {
         keep(&mut self.fields, columns_of(schema), named_in, self.version);
     }
 
+    /// For reading the rows of that version. Its files may hold fields that it had dropped, and that have come back since.
+    pub fn hide_all_but_those_of(&mut self, version: SchemaVersion) {
+        self.version += 1;
+        hide(&mut self.fields, version, self.version);
+    }
+
     /// `path` has the names of the version before, so that two fields can swap theirs.
     pub fn rename(&mut self, path: &[String], name: &str) {
         let (version, mut fields) = (self.version, &mut self.fields);
@@ -124,6 +130,15 @@ fn keep(fields: &mut [Field], parts: Parts<'_>, named_in: SchemaVersion, version
         field.set_name(version, part.map(|(name, _)| *name));
         if let Some((_, data_type)) = part {
             keep(&mut field.fields, data_type.parts(), named_in, version);
+        }
+    }
+}
+
+fn hide(fields: &mut [Field], absent_in: SchemaVersion, version: SchemaVersion) {
+    for field in fields {
+        match field.name_in(absent_in) {
+            None => field.set_name(version, None),
+            Some(_) => hide(&mut field.fields, absent_in, version),
         }
     }
 }

@@ -46,7 +46,7 @@ pub(crate) fn alter(txn: &Transaction, home: &Home, table: &TableInfo, change: &
     let must_rewrite = converts_values || (!new.merge_on_read && (!are_plain || old.merge_on_read));
     let edit = Edit { operation: EditOperation::Alter, read_at, ..Default::default() };
     let placed = if must_rewrite {
-        rewrite(txn, home, &old, &new, &listing.directories, edit)?
+        rewrite(txn, home, &old, &new, (&new, &listing.directories), edit)?
     } else {
         require_new_rules(home, &old, &new, change, &listing.directories)?;
         write::place(txn, home, &old, Vec::new(), Mode::Append, Some(edit))?
@@ -66,7 +66,7 @@ pub(super) fn rewrite<'a>(
     home: &'a Home,
     old: &TableInfo,
     new: &TableInfo,
-    directories: &[Directory],
+    (read_as, directories): (&TableInfo, &[Directory]),
     mut edit: Edit,
 ) -> Result<Placed<'a>> {
     let (mut drafts, mut contents) = (Drafts::new(home)?, Vec::new());
@@ -74,7 +74,7 @@ pub(super) fn rewrite<'a>(
         let fit = Fit::new(new, &to_arrow_schema(&new.schema), false)?;
         let mut rows = Sequence::new(home.clone(), fit.arrow.clone(), partition);
         contents.append(&mut write::draft(new, &fit, &mut drafts, |send| {
-            while let Some(batch) = interrupt::check().and_then(|()| rows.next(new, partition))? {
+            while let Some(batch) = interrupt::check().and_then(|()| rows.next(read_as, partition))? {
                 send(fit.conform(&batch, 0)?)?;
             }
             Ok(())
@@ -101,19 +101,30 @@ fn require_new_rules(
     // After a rename or a drop, a name may mean another column.
     let has_same_names = change.rename.is_empty() && change.drop.is_empty();
     let gained = new.not_null.iter().filter(|name| !has_same_names || !old.not_null.contains(name));
-    let gained = Schema::new(gained.filter_map(|name| new.schema.column(name).cloned()))?;
-    let mut rows = Sequence::new(home.clone(), Arc::new(to_arrow_schema(&gained)), directories);
-    while !gained.is_empty()
-        && let Some(batch) = interrupt::check().and_then(|()| rows.next(new, directories))?
-    {
-        if let Some((column, _)) =
-            gained.columns().zip(batch.columns()).find(|(_, values)| values.logical_null_count() > 0)
-        {
-            return Err(about_column(&column.name)(Error::invalid("it cannot be made not null, since it holds NULL")));
-        }
+    if let Some(column) = first_with_null(home, new, gained, directories)? {
+        return Err(about_column(&column)(Error::invalid("it cannot be made not null, since it holds NULL")));
     }
     match NewRows::of(home, new, directories)?.filter(|_| !has_same_names || new.primary_key != old.primary_key) {
         Some(rows) => rows.require_unique(&mut |_| Ok(Vec::new())),
         None => Ok(()),
     }
+}
+
+pub(crate) fn first_with_null<'a>(
+    home: &Home,
+    table: &TableInfo,
+    names: impl IntoIterator<Item = &'a String>,
+    directories: &[Directory],
+) -> Result<Option<String>> {
+    let columns = Schema::new(names.into_iter().filter_map(|name| table.schema.column(name).cloned()))?;
+    let mut rows = Sequence::new(home.clone(), Arc::new(to_arrow_schema(&columns)), directories);
+    while !columns.is_empty()
+        && let Some(batch) = interrupt::check().and_then(|()| rows.next(table, directories))?
+    {
+        let mut values = columns.columns().zip(batch.columns());
+        if let Some((column, _)) = values.find(|(_, values)| values.logical_null_count() > 0) {
+            return Ok(Some(column.name.clone()));
+        }
+    }
+    Ok(None)
 }

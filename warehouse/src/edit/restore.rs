@@ -54,6 +54,7 @@ pub(crate) fn restore(
             let mut contents = Vec::from_iter(by_partition(&then).into_iter().map(|(name, files)| linked(name, files)));
             // They have just the names of that moment, whatever columns their version came to have later.
             for (_, file) in contents.iter_mut().flat_map(|content| &mut content.carried) {
+                file.state.is_sorted = new.has_sorted(&file.state);
                 file.state.version.take_if(|_| !new.merge_on_read);
             }
             (contents, Mode::Overwrite(Some(Replace::All)), defining(new, BTreeMap::new(), read_at))
@@ -62,8 +63,9 @@ pub(crate) fn restore(
             let mode = Mode::replacing(&contents);
             (contents, mode, unique)
         } else {
-            let rows = list(Some(past_commit), false)?.directories;
-            return rewrite(txn, home, &table, &table, &rows, edit)?.finish(txn, None, unique);
+            let (rows, mut read_as) = (list(Some(past_commit), false)?.directories, table.clone());
+            read_as.lineage.hide_all_but_those_of(then.table.lineage.version);
+            return rewrite(txn, home, &table, &table, (&read_as, &rows), edit)?.finish(txn, None, unique);
         };
     let live_rows = |(_, file): &(String, DataFile)| Some(file.row_count? - file.state.deleted.len());
     edit.rows = contents.iter().flat_map(|content| &content.carried).filter_map(live_rows).sum();

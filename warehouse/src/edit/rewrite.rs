@@ -35,8 +35,10 @@ impl Rewrite<'_> {
     pub fn run(&self, home: &Home, table: &TableInfo) -> Result<Vec<DataFile>> {
         let (file, schema) = (home.open(table, self.directory, self.record)?, file_schema(table)?);
         debug_assert!(file.is_plain(), "a table with copy on write has no deleted rows or earlier names");
-        let new_writer =
-            |layout| DirectoryWriter::new(&home.files.local, self.draft.clone(), layout).numbered(self.number);
+        let new_writer = |mut layout: Layout| {
+            layout.is_sorted = table.has_sorted(&self.record.state);
+            DirectoryWriter::new(&home.files.local, self.draft.clone(), layout).numbered(self.number)
+        };
         // It need not gain the columns that came after it.
         let held = schema.fields().iter().filter(|field| file.schema().index_of(field.name()).is_ok());
         let held = Arc::new(ArrowSchema::new(Vec::from_iter(held.cloned())));

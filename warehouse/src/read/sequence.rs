@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use txnstore_core::Result;
-use txnstore_core::operations::{Directory, TableInfo};
+use txnstore_core::operations::{DataFile, Directory, TableInfo};
 
 use super::matching::{Batches, TableFile};
 use crate::columns::weight;
@@ -46,7 +46,9 @@ impl Sequence {
     pub fn new(home: Home, schema: SchemaRef, directories: &[Directory]) -> Self {
         let mut unread = VecDeque::new();
         for (place, directory) in directories.iter().enumerate() {
-            unread.extend((0..directory.files.len()).map(|file| (place, file)));
+            // A backup has no copy of a file that has lost every row.
+            let has_rows = |file: &DataFile| file.row_count != Some(0) || file.state.deleted.is_empty();
+            unread.extend((0..).zip(&directory.files).filter(|(_, file)| has_rows(file)).map(|(at, _)| (place, at)));
         }
         Self { home, schema, predicate: None, total: unread.len(), unread, ahead: VecDeque::new() }
     }

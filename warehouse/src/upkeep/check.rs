@@ -1,12 +1,14 @@
 //! Checks the store's records against one another, and each live data file against its record.
 
-use txnstore_core::operations::{DataFile, Directory, TableInfo};
+use txnstore_core::operations::{DataFile, Directory, FileListing, TableInfo};
 use txnstore_core::{Error, ErrorKind, Extensible, Reason, Result, interrupt, quoted};
 
 use crate::Store;
+use crate::edit::alter::first_with_null;
 use crate::files::Home;
 use crate::read::file::key_values;
 use crate::read::{footer, search};
+use crate::write::unique::NewRows;
 
 /// How to check a store.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +49,23 @@ fn check_files(store: &Store, table: &str, CheckOptions { deep, .. }: CheckOptio
             }
         }
     }
+    if deep && problems.is_empty() {
+        match check_rules(&store.home(&listing.table.location)?, &listing) {
+            Err(broken) if matches!(broken.kind(), ErrorKind::AlreadyExists | ErrorKind::InvalidArgument) => {
+                problems.push(format!("{table}: {broken}"))
+            }
+            Err(error) if !error.is(Reason::OutOfReach) => return Err(error),
+            _ => {}
+        }
+    }
     Ok(problems)
+}
+
+fn check_rules(home: &Home, FileListing { table, directories, .. }: &FileListing) -> Result<()> {
+    if let Some(column) = first_with_null(home, table, &table.not_null, directories)? {
+        return Err(Error::invalid(format!("column {} is not null, and holds NULL", quoted(&column))));
+    }
+    NewRows::of(home, table, directories)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))
 }
 
 /// A file with no checksum is decoded, and its values are held against its figures.

@@ -33,6 +33,8 @@ const BLOOM_FALSE_POSITIVES: f64 = 0.01;
 pub(crate) struct Layout {
     pub schema: SchemaRef,
     pub target_file_size: u64,
+    /// Whether the rows come in the table's order.
+    pub is_sorted: bool,
     /// None if a column has no id yet, since readers go by ids only where a file has all or none.
     with_ids: Option<SchemaDescriptor>,
     /// The columns that have an index of their pages: those of the primary key, and the first that rows are sorted by.
@@ -51,7 +53,14 @@ impl Layout {
         let indexed = key.iter().cloned().chain(table.sort_by.iter().find_map(indexable)).collect();
         let fields = with_ids(schema.fields(), &table.lineage.fields);
         let with_ids = fields.and_then(|fields| ArrowSchemaConverter::new().convert(&ArrowSchema::new(fields)).ok());
-        Self { schema, target_file_size: table.target_file_size, with_ids, indexed, key }
+        Self {
+            schema,
+            target_file_size: table.target_file_size,
+            is_sorted: !table.sort_by.is_empty(),
+            with_ids,
+            indexed,
+            key,
+        }
     }
 
     /// For one file that takes row groups of this one as they are; None if it cannot.

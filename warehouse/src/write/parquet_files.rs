@@ -139,7 +139,7 @@ impl DirectoryWriter {
                 row_count: Some(tally.rows),
                 columns: tally.columns,
                 all_columns: true,
-                state: FileState { checksum: Some(checksum), ..Default::default() },
+                state: FileState { checksum: Some(checksum), is_sorted: self.layout.is_sorted, ..Default::default() },
                 ..Default::default()
             });
         }

@@ -8,7 +8,7 @@ use txnstore_core::operations::{Authorize, Privilege};
 use txnstore_core::{CopiedTable, Error, ErrorKind, OpenOptions, RESERVE_FILE, Result};
 
 use self::target::Target;
-use super::{Backup, Meter, Reporter, Stage};
+use super::{Backup, MaintainOptions, Meter, Reporter, Stage};
 use crate::Store;
 use crate::files::{EntryKind, disk};
 use crate::read::search;
@@ -21,16 +21,24 @@ pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter
     let pin = store.read(None)?;
     let tables = store.copy_records(&target.unfinished())?;
     let copy = Store::open(target.unfinished(), OpenOptions { exclusive: true, ..Default::default() })?;
-    // A backup at rest needs no room kept for it.
-    copy.home("")?.files.local.discard(&target.unfinished().join(RESERVE_FILE), EntryKind::File(0));
     let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
     let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
     for table in &tables {
         copy_files(store, &copy, table, &mut meter, &mut report).or_else(|error| pin.require_open().and(Err(error)))?;
         meter.step_done(&table.name)?;
     }
+    if tables.iter().any(|table| table.needs_purge) {
+        purge(&copy)?;
+    }
+    // A backup at rest needs no room kept for it.
+    copy.home("")?.files.local.discard(&target.unfinished().join(RESERVE_FILE), EntryKind::File(0));
     copy.close();
     target.finish().map(|()| report)
+}
+
+fn purge(copy: &Store) -> Result<()> {
+    let failures = copy.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() })?.failures;
+    failures.into_iter().next().map_or(Ok(()), |failure| Err(Error::new(ErrorKind::Io, failure)))
 }
 
 fn copy_files(
