@@ -107,6 +107,9 @@ fn wind_down(machine: &Arc<Machine>) -> Verdict {
     let names = lock(&machine.model).names();
     alone(machine, Action::Upsert, &names)?;
     audit::leftovers(machine)?;
+    if machine.plan.has_long_writes {
+        alone(machine, Action::Reorder, &names)?;
+    }
     audit::compacted_files(machine)?;
     machine.cut_power();
     Ok(())

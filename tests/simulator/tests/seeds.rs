@@ -5,15 +5,15 @@ use txnstore_simulator::simulate;
 #[test]
 fn the_first_seeds_break_no_promise_and_try_everything() {
     let mut events = BTreeSet::new();
-    // In the last two, a write races with the drop of its table.
-    for seed in (0..24).chain([202, 1055]) {
+    // In 38 and 130 rows are deleted under a compaction. In the last two, a write races with the drop of its table.
+    for seed in (0..22).chain([38, 130, 202, 1055]) {
         let report = simulate(seed);
         assert_eq!(report.violation, None, "to see its steps: cargo run -p txnstore-simulator {seed}");
         events.extend(report.events.into_keys());
     }
     let faults = events.iter().filter(|event| event.starts_with("fault ")).count();
     let actions = events.iter().filter(|event| event.ends_with(" ok")).count();
-    assert_eq!((faults, actions), (10, 19), "{events:?}");
+    assert_eq!((faults, actions), (10, 20), "{events:?}");
     for event in [
         "writes overlapped",
         "a table was renamed in a transaction",

@@ -99,6 +99,11 @@ impl Client {
         let is_new = |row: &Row| table.rows.iter().all(|old| old.id != row.id);
         if !table.definition.key.is_empty() && rows.iter().any(is_new) {
             rows.retain(is_new);
+            // Writers that overlap all choose this one.
+            let next = table.rows.iter().map(|row| row.id + 1).max().unwrap_or_default();
+            if rows[0].v % 2 == 0 && rows.iter().all(|row| row.id != next) {
+                rows[0].id = next;
+            }
         }
         let fills_all = self.dice.one_in(2);
         for name in table.definition.added.keys().filter(|name| fills_all || table.definition.not_null.contains(*name))

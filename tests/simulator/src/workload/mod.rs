@@ -31,6 +31,8 @@ pub(crate) enum Action {
     Restore,
     /// By `alter`, or by a write that widens columns or replaces them.
     Alter,
+    /// To an order that no file was written in.
+    Reorder,
     /// Another writer fills a directory that it was handed.
     WriteDir,
     /// Several reads and writes of several tables.
@@ -136,7 +138,8 @@ impl Client {
             | Action::Upsert
             | Action::Merge
             | Action::Restore
-            | Action::Alter => self.write_once(action, name),
+            | Action::Alter
+            | Action::Reorder => self.write_once(action, name),
             Action::WriteDir => {
                 let txn = self.store.transaction(Default::default())?;
                 self.write_dir_in(&txn, name).and_then(|()| self.commit(&txn))

@@ -13,7 +13,7 @@ use txnstore::{Error, ErrorKind, Replace, RestoreOptions, Result, Transaction, W
 
 use super::rows::{batch, keys, one_of, partitions};
 use super::{Action, Client, PARTITIONS, alters, is_partitioned, sql};
-use crate::model::{Intent, Row, Selection};
+use crate::model::{Alter, Intent, Row, Selection};
 
 fn adding_columns() -> WriteOptions {
     WriteOptions { add_columns: true, ..Default::default() }
@@ -131,6 +131,7 @@ impl Client {
                 commit: self.recent_commit(),
                 schema: self.machine.plan.has_rules && self.dice.one_in(3),
             },
+            Action::Reorder => Intent::Alter(Alter::SortBy(vec!["id".to_owned(), "v".to_owned()])),
             Action::Alter => self.any_change_of_definition(name),
             _ => Intent::Append(self.rows_for(name, &selection)),
         };
