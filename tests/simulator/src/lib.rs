@@ -10,7 +10,7 @@ mod workload;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::thread;
 
 use serde_json::json;
@@ -45,6 +45,9 @@ use ensure;
 
 /// Runs one seed.
 pub fn simulate(seed: u64) -> Report {
+    // Drafts are numbered through all runs and cleaned in the order of their names, so no number may gain a digit.
+    static NUMBERING: Once = Once::new();
+    NUMBERING.call_once(|| txnstore::files::number_drafts_from(10_u64.pow(15)));
     let machine = &Machine::new(Dice::new(seed));
     without_panic(machine, || set_up(machine));
     machine.state().faults_are_on = true;
