@@ -269,3 +269,24 @@ def test_a_restore_to_a_time_without_a_column_shows_none_of_its_values(store, me
     table.restore(first.commit_number, schema=True)
     table.restore(dropped.commit_number)
     assert table.to_arrow().to_pylist() == [{"id": 1, "a": None, "s": {"x": 1, "y": None}}]
+
+
+def test_a_schema_is_restored_after_a_later_column_was_analyzed(store):
+    table = store.create_table("a.back")
+    first = table.append(pa.table({"a": [1]}))
+    table.alter(add={"b": "int64"})
+    table.analyze()
+    table.restore(first.commit_number, schema=True)
+    assert table.to_arrow().to_pylist() == [{"a": 1}]
+
+
+def test_an_append_is_not_held_to_a_key_that_was_removed_while_it_read_its_rows(store):
+    table, row = store.create_table("a.keyed", schema={"id": "int64"}, primary_key="id"), pa.table({"id": [7]})
+
+    def slowly():
+        table.alter(primary_key=[])
+        table.append(row)
+        yield from row.to_batches()
+
+    table.append(pa.RecordBatchReader.from_batches(row.schema, slowly()))
+    assert table.to_arrow()["id"].to_pylist() == [7, 7]

@@ -213,3 +213,17 @@ def test_a_table_under_steady_edits_is_compacted_and_no_edit_fails(store):
     enough.set()
     assert sum(editor.result() for editor in editors) == sum(column(table))
     assert column(table, "id") == list(range(1000))
+
+
+def test_a_transaction_sees_its_own_edits_of_files_that_were_compacted_after_its_snapshot(store):
+    table = store.create_table("a.own", primary_key="id")
+    table.append(rows(id=[1, 2], n=[1, 2]))
+    table.append(rows(id=[3], n=[3]))
+    with store.transaction() as txn:
+        txn.scan("a.own").to_arrow()
+        table.compact()
+        txn.delete("a.own", "id = 1")
+        txn.upsert("a.own", rows(id=[3], n=[30]))
+        assert sorted(txn.scan("a.own").to_arrow()["n"].to_pylist()) == [2, 30]
+        assert txn.aggregate("a.own", ["count(*)"]) == {"count(*)": 2}
+    assert column(table, "n") == [2, 30]

@@ -4,6 +4,8 @@ import random
 import uuid
 from pathlib import Path
 
+import duckdb
+import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -319,3 +321,18 @@ def test_a_deep_check_finds_a_rule_that_a_writer_has_lied_about(store, ids, prob
     store.ops.commit_txn(begun.txn_id)
     assert store.check() == []
     assert problem in "".join(store.check(deep=True))
+
+
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_engines_read_keys_that_leap_from_one_end_of_their_range_to_the_other(store, bits):
+    low, high, kind = -(2 ** (bits - 1)), 2 ** (bits - 1) - 1, pa.type_for_alias(f"int{bits}")
+    ends = range(min(5000, high))
+    ids = [key for step in ends for key in (low + step, high - step)]
+    table = store.create_table("a.t", primary_key="id")
+    table.append(pa.table({"id": pa.array(ids, kind)}))
+    with store.read() as snapshot:
+        (path,) = snapshot.files("a.t")
+    assert pq.read_table(path)["id"].to_pylist() == ids
+    assert polars.read_parquet(path)["id"].to_list() == ids
+    assert [key for (key,) in duckdb.read_parquet(path).fetchall()] == ids
+    assert table.upsert(pa.table({"id": pa.array([low, 0, high], kind)})).updated == 2

@@ -59,7 +59,7 @@ fn next_batch(view: &dyn View, host: &dyn Host) -> Result<Changes> {
     let Progress { step, cursor } = match view.get(format::UPGRADE_KEY)? {
         None => return Ok(Changes::new()),
         Some(bytes) if bytes.is_empty() => Progress::default(),
-        Some(bytes) => rmp_serde::from_slice(&bytes).map_err(damaged)?,
+        Some(bytes) => crate::db::decoding::decode(&bytes, None).map_err(damaged)?,
     };
     let Some(run) = STEPS.get(step) else { return Ok([(format::UPGRADE_KEY.to_vec(), None)].into()) };
     let mut db = Db::new(view, host, Arc::default())?;

@@ -13,7 +13,8 @@ impl Counters {
     /// Even those of a store that refuses every call.
     pub fn read(view: &dyn View) -> Result<Self> {
         let Some(bytes) = view.get(Self::KEY)? else { return Ok(Self::default()) };
-        rmp_serde::from_slice(&bytes).map_err(|_| Error::new(ErrorKind::Corrupted, "the store's counters are damaged"))
+        super::decoding::decode(&bytes, None)
+            .map_err(|_| Error::new(ErrorKind::Corrupted, "the store's counters are damaged"))
     }
 
     pub fn into_changes(self) -> Changes {

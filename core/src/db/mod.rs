@@ -1,6 +1,7 @@
 //! All that a rule can see and change: the records, and the time and caller that it is handed.
 
 mod budget;
+pub(crate) mod decoding;
 mod findings;
 mod handover;
 pub(crate) mod identity;

@@ -1,11 +1,12 @@
 //! Reading and writing a shelf's records.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Db;
+use super::{Db, decoding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::records::{Decode, Encode, Like, Prefix, Shelf, Tag};
 
@@ -76,7 +77,7 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
     fn starting_with<'a>(&self, db: &'a Db, start: Vec<u8>) -> Scan<'a, K, V> {
         // No part of a key begins with this byte, and no text holds it.
         let end = [start.as_slice(), &[0xff]].concat();
-        Scan { db, tag: self.tag, start, end, reverse: false, types: PhantomData }
+        Scan { db, tag: self.tag, start, end, reverse: false, columns: None, types: PhantomData }
     }
 }
 
@@ -87,6 +88,7 @@ pub(crate) struct Scan<'a, K, V> {
     start: Vec<u8>,
     end: Vec<u8>,
     reverse: bool,
+    columns: Option<&'a BTreeSet<String>>,
     types: PhantomData<fn() -> (K, V)>,
 }
 
@@ -108,13 +110,20 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
         self
     }
 
+    /// Leaves out the figures of other columns than these, if any are given. Such records must not be stored again.
+    pub fn with_figures_of(self, columns: Option<&'a BTreeSet<String>>) -> Self {
+        Self { columns, ..self }
+    }
+
     fn raw(self) -> super::overlay::Merged<'a> {
         self.db.records.range(self.start, self.end, self.reverse)
     }
 
     pub fn iter(self) -> impl Iterator<Item = Result<(K, V)>> + use<'a, K, V> {
-        let tag = self.tag;
-        self.raw().map(move |entry| entry.and_then(|(key, value)| Ok((decode_key(tag, &key)?, decode(tag, &value)?))))
+        let (tag, columns) = (self.tag, self.columns);
+        self.raw().map(move |entry| {
+            entry.and_then(|(key, value)| Ok((decode_key(tag, &key)?, decode_part(tag, &value, columns)?)))
+        })
     }
 
     pub fn keys(self) -> impl Iterator<Item = Result<K>> + use<'a, K, V> {
@@ -158,7 +167,11 @@ pub(super) fn decode_key<K: Decode>(tag: Tag, key: &[u8]) -> Result<K> {
 }
 
 pub(super) fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
-    rmp_serde::from_slice(value).map_err(|cause| damaged(tag, &format!("is malformed ({cause})")))
+    decode_part(tag, value, None)
+}
+
+fn decode_part<V: DeserializeOwned>(tag: Tag, value: &[u8], columns: Option<&BTreeSet<String>>) -> Result<V> {
+    decoding::decode(value, columns).map_err(|cause| damaged(tag, &format!("is malformed ({cause})")))
 }
 
 fn damaged(tag: Tag, how: &str) -> Error {

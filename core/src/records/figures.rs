@@ -37,6 +37,9 @@ struct ColumnLayout {
     _extensible: Extensible,
 }
 
+/// The name by which the decoder knows such figures, of which it may be told to give only some.
+pub(crate) const BY_COLUMN: &str = "FiguresByColumn";
+
 pub(super) mod by_column {
     use serde::de::{MapAccess, Visitor};
 
@@ -53,7 +56,7 @@ pub(super) mod by_column {
     }
 
     pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<FiguresByColumn, D::Error> {
-        deserializer.deserialize_map(Columns)
+        deserializer.deserialize_newtype_struct(BY_COLUMN, Columns)
     }
 
     struct Columns;

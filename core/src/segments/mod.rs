@@ -9,25 +9,28 @@ pub(crate) mod sent_figures;
 pub(crate) mod staging;
 pub(crate) mod view;
 
+use std::collections::BTreeSet;
+
 use crate::catalog::cleaning;
 use crate::partitions::Span;
 use crate::prelude::*;
 use crate::records::{EMPTY_BASES, LIVE, PARTITION_FIGURES, PartitionFigures, RETIRED, Retired, Segment, Selection};
 
-/// The live segments of some partitions, by partition and then write id.
+/// The live segments of some partitions, by partition and then write id. `figures` are the keys of those that are wanted.
 pub(crate) fn live<'a>(
     db: &'a Db,
     table: TableId,
     selection: &'a Selection,
+    figures: Option<&'a BTreeSet<String>>,
 ) -> impl Iterator<Item = Result<(String, Segment)>> + 'a {
     let scan = move |span| match span {
-        Span::Exactly(name) => LIVE.under(db, (table, &name)).iter(),
-        Span::StartingWith(text) => LIVE.under_text(db, (table, &text)).iter(),
+        Span::Exactly(name) => LIVE.under(db, (table, &name)),
+        Span::StartingWith(text) => LIVE.under_text(db, (table, &text)),
     };
     let found = selection
         .spans()
         .into_iter()
-        .flat_map(scan)
+        .flat_map(move |span| scan(span).with_figures_of(figures).iter())
         .map(|entry| entry.map(|((_, partition, _), segment)| (partition, segment)));
     found.filter(|entry| entry.as_ref().map_or(true, |(partition, _)| selection.matches(partition)))
 }

@@ -107,11 +107,23 @@ impl<'a> TableView<'a> {
         mut visit: impl FnMut(Seen),
     ) -> Result<()> {
         let (id, mut files) = (self.table.id, Files::new(self, schema, wanted)?);
-        let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0)).iter();
-        let retired = retired.map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)));
-        for entry in super::live(self.db, id, selection).chain(retired) {
+        let keys = match wanted {
+            Wanted::None => Some(BTreeSet::new()),
+            Wanted::Of(names) => Some(names.iter().map(|name| files.keys.key(name)).collect()),
+            Wanted::All | Wanted::AsWritten => None,
+        };
+        let retired = RETIRED.under(self.db, (id,)).from((id, self.snapshot + 1, "", 0));
+        let retired = retired.with_figures_of(keys.as_ref()).iter();
+        // Its own deletions name the latest files. Under its lock those hold the snapshot's rows, even if compacted since.
+        let edited = self.own.iter().flat_map(|own| &own.deletions).map(|(_, deletion)| &deletion.partition);
+        let edited: BTreeSet<_> = edited.collect();
+        let retired = retired
+            .map(|entry| entry.map(|((_, _, partition, _), retired)| (partition, retired.segment)))
+            .filter(|entry| !entry.as_ref().is_ok_and(|(partition, _)| edited.contains(partition)));
+        for entry in super::live(self.db, id, selection, keys.as_ref()).chain(retired) {
             let (partition, segment) = entry?;
-            if segment.added <= self.snapshot && selection.matches(&partition) && !self.is_overwritten(&partition) {
+            let is_visible = segment.added <= self.snapshot || edited.contains(&partition);
+            if is_visible && selection.matches(&partition) && !self.is_overwritten(&partition) {
                 visit(Seen { added: Some(segment.added), ..files.seen(partition, segment)? });
             }
         }
@@ -189,8 +201,13 @@ impl<'a> Files<'a> {
         match self.wanted {
             Wanted::None => (file.columns, file.all_columns) = Default::default(),
             Wanted::Of(names) => {
-                let kept = names.iter().map(|name| (name.clone(), file.column(name).into_owned())).collect();
-                (file.columns, file.all_columns) = (kept, false);
+                file.columns.retain(|name, _| names.contains(name));
+                for name in names {
+                    if !file.columns.contains_key(name) {
+                        file.columns.insert(name.clone(), file.column(name).into_owned());
+                    }
+                }
+                file.all_columns = false;
             }
             Wanted::All | Wanted::AsWritten => {}
         }

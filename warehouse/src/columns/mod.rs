@@ -23,6 +23,7 @@ pub(crate) mod values;
 pub(crate) mod weight;
 pub(crate) mod widen;
 
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::ArrowError;
 use txnstore_core::{Error, ErrorKind, quoted};
 
@@ -33,4 +34,16 @@ pub(crate) fn unexpected(cause: ArrowError) -> Error {
 
 pub fn about_column(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.about(format!("column {}", quoted(name))).with("column", name)
+}
+
+/// `bits` has one for each bit that is set in `places`. This puts each in its place.
+pub(crate) fn spread(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
+    let (mut spread, mut next) = (BooleanBufferBuilder::new(places.len()), 0);
+    for (start, end) in places.set_slices() {
+        spread.append_n(start - spread.len(), false);
+        spread.append_buffer(&bits.slice(next, end - start));
+        next += end - start;
+    }
+    spread.append_n(places.len() - spread.len(), false);
+    spread.finish()
 }

@@ -255,6 +255,8 @@ impl<T: Serialize + JsonSchema> Returned for T {
         Outcome::Json(json!(self))
     }
 
+    /// Only the generators of code ask.
+    #[cfg(not(target_family = "wasm"))]
     fn schema(generator: &mut SchemaGenerator) -> Option<Schema> {
         Some(generator.subschema_for::<T>())
     }

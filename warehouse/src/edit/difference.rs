@@ -85,7 +85,7 @@ impl Difference<'_> {
                         base.carried.push((directory.path_of(record), (*record).clone()))
                     }
                     Chosen::None | Chosen::All(_) => {}
-                    Chosen::Some(removed) => {
+                    Chosen::Some(removed, _) => {
                         let draft = base.draft.take().map_or_else(|| self.drafts.new_directory(), Ok)?;
                         let draft = base.draft.insert(draft).clone();
                         rewrites.push((bases.len(), Rewrite { directory, record, removed, draft, number }));

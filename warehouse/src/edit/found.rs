@@ -6,11 +6,12 @@ use arrow_schema::SchemaRef;
 use txnstore_core::operations::{DataFile, Directory, TableInfo};
 use txnstore_core::{CommitNumber, Error, Partitions, Result, RowSet, Transaction, interrupt};
 
+use crate::columns::spread;
 use crate::expression::bounds::Verdict;
 use crate::files::Home;
 use crate::filter::Predicate;
 use crate::parallel;
-use crate::read::matching::{TableFile, spread};
+use crate::read::matching::TableFile;
 use crate::read::search::{Reach, Search};
 
 /// Some rows of one file.
@@ -18,8 +19,8 @@ pub(super) enum Chosen {
     None,
     /// With how many they are. None of the file's rows had been deleted.
     All(u64),
-    /// Neither none nor all.
-    Some(BooleanBuffer),
+    /// Neither none nor all, with how many they are.
+    Some(BooleanBuffer, u64),
 }
 
 impl Chosen {
@@ -27,15 +28,14 @@ impl Chosen {
         match rows.count_set_bits() {
             0 => Self::None,
             all if all == rows.len() => Self::All(all as u64),
-            _ => Self::Some(rows),
+            count => Self::Some(rows, count as u64),
         }
     }
 
     pub fn count(&self) -> u64 {
         match self {
             Self::None => 0,
-            Self::All(rows) => *rows,
-            Self::Some(rows) => rows.count_set_bits() as u64,
+            Self::All(count) | Self::Some(_, count) => *count,
         }
     }
 
@@ -47,7 +47,7 @@ impl Chosen {
         match self {
             Self::None => Ok(RowSet::default()),
             Self::All(rows) if *rows <= RowSet::MOST_ROWS => Ok((0..*rows).collect()),
-            Self::Some(rows) if rows.len() as u64 <= RowSet::MOST_ROWS => {
+            Self::Some(rows, _) if rows.len() as u64 <= RowSet::MOST_ROWS => {
                 Ok(rows.set_indices().map(|row| row as u64).collect())
             }
             _ => Err(Error::invalid(format!(
@@ -133,7 +133,7 @@ impl<'a> Found<'a> {
                 Chosen::All(_) => {
                     open()?.read(schema.clone(), None)?.try_for_each(|batch| take(interrupt::check().and(batch)?))?
                 }
-                Chosen::Some(rows) => open()?.for_each_chosen(rows, schema, take)?,
+                Chosen::Some(rows, _) => open()?.for_each_chosen(rows, schema, take)?,
             }
         }
         Ok(())
@@ -147,7 +147,7 @@ impl<'a> Found<'a> {
             let own = kept.slice(start, chosen.count() as usize);
             start += own.len();
             *chosen = Chosen::of(match chosen {
-                Chosen::Some(rows) => spread(&own, rows),
+                Chosen::Some(rows, _) => spread(&own, rows),
                 Chosen::None | Chosen::All(_) => own,
             });
         }

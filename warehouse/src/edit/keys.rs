@@ -31,7 +31,7 @@ pub(crate) struct Key {
     pub schema: SchemaRef,
     /// Whether all its columns are in the table's primary key, so that rows which differ in it differ in that.
     pub is_part_of_primary: bool,
-    is_primary: bool,
+    pub is_primary: bool,
     encoder: Arc<Encoder>,
 }
 

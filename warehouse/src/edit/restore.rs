@@ -54,6 +54,8 @@ pub(crate) fn restore(
             let mut contents = Vec::from_iter(by_partition(&then).into_iter().map(|(name, files)| linked(name, files)));
             // They have just the names of that moment, whatever columns their version came to have later.
             for (_, file) in contents.iter_mut().flat_map(|content| &mut content.carried) {
+                // An analysis may have counted the NULLs of a later column.
+                file.columns.retain(|name, _| new.schema.is_empty() || new.schema.column(name).is_some());
                 file.state.is_sorted = new.has_sorted(&file.state);
                 file.state.version.take_if(|_| !new.merge_on_read);
             }

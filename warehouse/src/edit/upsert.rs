@@ -40,7 +40,24 @@ pub(crate) fn upsert(
         extent.predicate(table, move |key| keys.contains(key))
     })?;
 
-    let (lacking, mut needed) = (Lacking::new(removed.table(), &given), Schema::default());
+    let lacking = Lacking::new(removed.table(), &given);
+    // Files that others have put in this transaction's directories may repeat a key until it commits.
+    let is_one_for_one = key.is_primary
+        && removed.table().primary_key == table.primary_key
+        && removed.count() <= keys.len() as u64
+        && removed.files().all(|(_, file, chosen)| chosen.count() == 0 || file.state.checksum.is_some());
+    let updated = match is_one_for_one && gaps.is_empty() && lacking.columns().next().is_none() {
+        true => removed.count(),
+        false => check_replaced(&removed, &key, &keys, &gaps, &lacking)?,
+    };
+    let (inserted, deleted) = (keys.len() as u64 - updated, removed.count() - updated);
+    let edit = Edit { operation: EditOperation::Upsert, inserted, updated, deleted, ..Default::default() };
+    Difference { removed, added, fit: Some(fit), may_repeat_keys: !key.is_part_of_primary, drafts, edit }.apply(txn)
+}
+
+/// Fails if a value would be lost. Gives how many of the data's rows replace any.
+fn check_replaced(removed: &Found<'_>, key: &Key, keys: &KeySet, gaps: &[Gaps], lacking: &Lacking) -> Result<u64> {
+    let mut needed = Schema::default();
     for column in lacking.columns().chain(gaps.iter().map(|gaps| &gaps.column)).chain(&key.columns) {
         needed.set(column.clone())?;
     }
@@ -52,10 +69,7 @@ pub(crate) fn upsert(
         gaps.iter().try_for_each(|gaps| gaps.require_null(&replaced, &numbers))?;
         lacking.require_null(&replaced)
     })?;
-    let updated = is_matched.iter().filter(|is_matched| **is_matched).count() as u64;
-    let (inserted, deleted) = (keys.len() as u64 - updated, removed.count() - updated);
-    let edit = Edit { operation: EditOperation::Upsert, inserted, updated, deleted, ..Default::default() };
-    Difference { removed, added, fit: Some(fit), may_repeat_keys: !key.is_part_of_primary, drafts, edit }.apply(txn)
+    Ok(is_matched.iter().filter(|is_matched| **is_matched).count() as u64)
 }
 
 /// What is noted of the data as it is written.

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, BooleanArray};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{Schema as ArrowSchema, SchemaRef};
+use arrow_select::filter::filter;
 use txnstore_core::operations::TableInfo;
 use txnstore_core::{Column, DataType, Error, OneOrMany, Partitions, Result, Value, quoted};
 
 use super::{Condition, Filter, Values};
-use crate::columns::about_column;
 use crate::columns::types::to_field;
+use crate::columns::{about_column, spread, unexpected};
 use crate::expression::Expr;
 use crate::expression::bounds::{Bounds, Verdict, judge};
 use crate::expression::rows::Rows;
@@ -92,7 +93,16 @@ impl Predicate {
 
     /// `columns` are its own.
     pub fn matches(&self, columns: &[ArrayRef], rows: usize) -> Result<BooleanBuffer> {
-        self.test.as_ref().map_or_else(|| self.condition.holds(&Rows::all(columns, rows)), |test| test(columns))
+        let holds = self.condition.holds(&Rows::all(columns, rows))?;
+        match (&self.test, holds.count_set_bits()) {
+            (None, _) | (_, 0) => Ok(holds),
+            (Some(test), all) if all == rows => test(columns),
+            (Some(test), _) => {
+                let kept = BooleanArray::new(holds, None);
+                let columns = columns.iter().map(|column| filter(column, &kept).map_err(unexpected));
+                Ok(spread(&test(&columns.collect::<Result<Vec<_>>>()?)?, kept.values()))
+            }
+        }
     }
 
     /// `bounds` are those of its columns, in `count` files or row groups.

@@ -19,6 +19,7 @@ use txnstore_core::{
 
 use super::batches::FileBatches;
 use super::checksums::{BLOCK_BYTES, Blocks};
+use super::recent_footers::{self, Footer};
 use super::writers::Writer;
 use super::{int96, pages, thrift};
 use crate::columns::types::from_arrow_schema;
@@ -84,7 +85,7 @@ pub(super) fn reading<T>(path: &str, read: impl FnOnce() -> Result<T>) -> Result
     }
 }
 
-fn load_footer(path: &str, source: &dyn Source, size: u64, tail: &Bytes) -> Result<(ParquetMetaData, Schema)> {
+fn load_footer(path: &str, source: &dyn Source, size: u64, tail: &Bytes) -> Result<Footer> {
     let unsound = |cause: ParquetError| damaged(path, format!("is not whole Parquet: {cause}"));
     let ending =
         tail.last_chunk().ok_or_else(|| damaged(path, format!("is not whole Parquet: it has {size} bytes")))?;
@@ -99,16 +100,18 @@ fn load_footer(path: &str, source: &dyn Source, size: u64, tail: &Bytes) -> Resu
         Some(offset) => tail.slice(offset as usize..tail.len() - FOOTER_SIZE),
         None => source.read(Part::Range(start..end))?.1,
     };
-    let footer = match ParquetMetaDataReader::decode_metadata(&bytes) {
-        Ok(footer) => footer,
-        Err(cause) => {
-            let mended = thrift::without_dremios_field(&bytes).ok_or_else(|| unsound(cause))?;
-            ParquetMetaDataReader::decode_metadata(&mended).map_err(unsound)?
-        }
-    };
-    let about = footer.file_metadata();
-    let schema = parquet_to_arrow_schema(about.schema_descr(), about.key_value_metadata()).map_err(unsound)?;
-    Ok((footer, schema))
+    recent_footers::decoded(&bytes, || {
+        let footer = match ParquetMetaDataReader::decode_metadata(&bytes) {
+            Ok(footer) => footer,
+            Err(cause) => {
+                let mended = thrift::without_dremios_field(&bytes).ok_or_else(|| unsound(cause))?;
+                ParquetMetaDataReader::decode_metadata(&mended).map_err(unsound)?
+            }
+        };
+        let about = footer.file_metadata();
+        let schema = parquet_to_arrow_schema(about.schema_descr(), about.key_value_metadata()).map_err(unsound)?;
+        Ok((Arc::new(footer), Arc::new(schema)))
+    })
 }
 
 /// By its row groups, since some writers get the footer's total wrong.
@@ -192,8 +195,8 @@ impl ParquetFile {
                 size,
                 tail,
                 starts: starts.collect(),
-                footer: Arc::new(footer),
-                schema: Arc::new(schema),
+                footer,
+                schema,
                 rows,
                 blocks,
                 renames: None,

@@ -14,7 +14,7 @@ use super::batches::{FileBatches, batch_of};
 use super::facts::{Facts, judge};
 use super::file::{KeyValues, ParquetFile, key_values, reading};
 use super::lookup;
-use crate::columns::unexpected;
+use crate::columns::{spread, unexpected};
 use crate::expression::bounds::Verdict;
 use crate::files::Home;
 use crate::filter::Predicate;
@@ -140,18 +140,6 @@ impl Part {
         let wanted = may_narrow.then(narrow).transpose()?.flatten();
         file.within(self.group, wanted.filter(|rows| rows.count_set_bits() < rows.len()))
     }
-}
-
-/// `bits` has one for each bit that is set in `places`. This puts each in its place.
-pub(crate) fn spread(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
-    let (mut spread, mut next) = (BooleanBufferBuilder::new(places.len()), 0);
-    for (start, end) in places.set_slices() {
-        spread.append_n(start - spread.len(), false);
-        spread.append_buffer(&bits.slice(next, end - start));
-        next += end - start;
-    }
-    spread.append_n(places.len() - spread.len(), false);
-    spread.finish()
 }
 
 pub(crate) fn filtered(batch: &RecordBatch, rows: BooleanBuffer) -> Result<RecordBatch> {

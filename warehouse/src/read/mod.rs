@@ -18,6 +18,7 @@ pub(crate) mod lookup;
 pub(crate) mod loose;
 pub(crate) mod matching;
 mod pages;
+mod recent_footers;
 mod renamed;
 pub(crate) mod scan;
 pub(crate) mod search;

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{DataType as Arrow, Field as ArrowField, FieldRef, Schema as ArrowSchema, SchemaRef};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::statistics::Statistics;
@@ -91,9 +91,17 @@ impl Layout {
                     // Values that never repeat gain nothing by a dictionary, which a look-up would have to decode whole.
                     .set_column_dictionary_enabled(column(), self.key.len() > 1);
             }
+            if self.key == [name.as_str()] && self.is_whole_number(name) {
+                // Numbers that are near one another then take a few bits each, and decode sooner than Snappy does.
+                properties = properties.set_column_encoding(column(), Encoding::DELTA_BINARY_PACKED);
+            }
         }
         let options = ArrowWriterOptions::new().with_properties(properties.build());
         self.with_ids.iter().fold(options, |options, schema| options.with_parquet_schema(schema.clone()))
+    }
+
+    fn is_whole_number(&self, name: &str) -> bool {
+        self.schema.field_with_name(name).is_ok_and(|field| field.data_type().is_signed_integer())
     }
 
     /// Whether a file of just these rows would be written without the indexes that a larger one has.

@@ -195,10 +195,14 @@ pub(crate) fn write(
     if !table.primary_key.is_empty() {
         let replaced =
             BTreeSet::from_iter(placed.directories.iter().map(|directory| &directory.partition).filter(|_| overwrites));
-        placed.require_unique(&fit.table(table), &mut |partitions| {
+        let checked = placed.require_unique(&fit.table(table), &mut |partitions| {
             let present = unique::present_files(txn, table, partitions)?.into_iter();
             Ok(present.filter(|directory| !replaced.contains(&directory.partition)).collect())
-        })?;
+        });
+        // The key may have been removed while the rows were being read.
+        if checked.is_err() && !txn.table_for_write(&table.name)?.primary_key.is_empty() {
+            checked?;
+        }
     }
     let effects = Effects { keys_checked_at: Some(placed.locked_at()), ..Default::default() };
     placed.finish(txn, fit.declared, effects)

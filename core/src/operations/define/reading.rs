@@ -134,17 +134,22 @@ impl Reader {
         self.refuse("a mapping of names to values")
     }
 
-    /// Fails with the error for a value that is not what was expected.
     fn refuse<T>(self, expected: &str) -> Result<T, Fault> {
-        struct Nothing<'a>(&'a str);
+        Err(self.misfit(&expected))
+    }
+
+    /// The error for a value that is not what was expected.
+    fn misfit(self, expected: &dyn Expected) -> Fault {
+        struct Nothing<'a>(&'a dyn Expected);
         impl Visitor<'_> for Nothing<'_> {
             type Value = Infallible;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(self.0)
+                self.0.fmt(f)
             }
         }
-        self.deserialize_any(Nothing(expected)).map(|never| match never {})
+        let Err(fault) = self.deserialize_any(Nothing(expected));
+        fault
     }
 }
 
@@ -160,6 +165,7 @@ fn entries<'de>(object: Map<String, Json>) -> MapDeserializer<'de, impl Iterator
     MapDeserializer::new(object.into_iter().map(|(key, value)| (key, Reader(value))))
 }
 
+/// Lists and mappings go by the type, since a visitor that is offered every form makes much code.
 impl<'de> Deserializer<'de> for Reader {
     type Error = Fault;
 
@@ -187,7 +193,18 @@ impl<'de> Deserializer<'de> for Reader {
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
-        if self.0.is_object() { self.deserialize_any(visitor) } else { self.refuse_as_struct() }
+        let Json::Object(object) = self.0 else { return self.refuse_as_struct() };
+        entries(object).deserialize_any(visitor)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let Json::Array(items) = self.0 else { return Err(self.misfit(&visitor)) };
+        SeqDeserializer::new(items.into_iter().map(Reader)).deserialize_any(visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let Json::Object(object) = self.0 else { return Err(self.misfit(&visitor)) };
+        entries(object).deserialize_any(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, words: &[&str], visitor: V) -> Result<V::Value, Fault> {
@@ -201,7 +218,7 @@ impl<'de> Deserializer<'de> for Reader {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct seq
-        tuple tuple_struct map identifier ignored_any
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct
+        tuple tuple_struct identifier ignored_any
     }
 }

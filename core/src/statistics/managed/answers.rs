@@ -99,7 +99,7 @@ pub(in crate::statistics) fn judged(
 /// The live segments that the list sees, unless it sees part of one, or what one has replaced.
 fn fold_by_list(db: &Db, view: &TableView, list: &WriteIdView, selection: &Selection) -> Result<Option<Figures>> {
     let mut fold = Figures::empty();
-    for entry in segments::live(db, view.table.id, selection) {
+    for entry in segments::live(db, view.table.id, selection, None) {
         let (partition, Segment { name, files, .. }) = entry?;
         // A deletion has no directory for the list to tell by.
         if !deleted::live_thinned(db, view.table.id, &partition)?.is_empty() {
