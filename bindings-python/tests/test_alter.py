@@ -1,6 +1,7 @@
 """Changing a table's columns and rules. `test_random_histories.py` has random alters."""
 
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -290,3 +291,32 @@ def test_an_append_is_not_held_to_a_key_that_was_removed_while_it_read_its_rows(
 
     table.append(pa.RecordBatchReader.from_batches(row.schema, slowly()))
     assert table.to_arrow()["id"].to_pylist() == [7, 7]
+
+
+def test_a_distinct_count_does_not_mix_the_widths_of_a_column(store):
+    table = store.create_table("a.wide", partition_keys=["p"], schema={"p": "int8", "x": "int32"})
+    table.append(pa.table({"p": [1] * 5, "x": range(5)}))
+    table.analyze()
+    table.alter(rename={"x": "y"}, cast={"y": "int64"})
+    table.append(pa.table({"p": [2] * 5, "y": range(5)}))
+    table.analyze(partitions={"p": 2})
+    assert store.ops.get_table_statistics("a.wide").columns["y"].distinct_count is None
+    table.analyze()
+    assert store.ops.get_table_statistics("a.wide").columns["y"].distinct_count == 5
+
+
+def test_no_file_comes_to_a_directory_from_before_an_alter(store):
+    store.create_table("a.swap", schema={"a": "int64", "b": "int64"}, merge_on_read=True)
+    with pytest.raises(txnstore.InvalidArgumentError, match="fill a directory before"), store.transaction() as txn:
+        directory = txn.write_dir("a.swap")
+        txn.alter("a.swap", rename={"a": "b", "b": "a"})
+        pq.write_table(pa.table({"a": [2], "b": [20]}), f"{directory}/late.parquet")
+
+
+def test_a_named_file_cannot_bring_a_dropped_column_back(store):
+    table = store.create_table("a.stale", schema={"a": "int64", "b": "int64"}, merge_on_read=True)
+    table.alter(drop="b")
+    with pytest.raises(txnstore.InvalidArgumentError, match='"b"'), store.transaction() as txn:
+        path = Path(txn.write_dir("a.stale"), "x.parquet")
+        pq.write_table(pa.table({"a": [2], "b": [20]}), path)
+        txn.add_files("a.stale", [{"name": path.name, "size": path.stat().st_size, "row_count": 1}])

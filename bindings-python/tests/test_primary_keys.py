@@ -336,3 +336,30 @@ def test_engines_read_keys_that_leap_from_one_end_of_their_range_to_the_other(st
     assert polars.read_parquet(path)["id"].to_list() == ids
     assert [key for (key,) in duckdb.read_parquet(path).fetchall()] == ids
     assert table.upsert(pa.table({"id": pa.array([low, 0, high], kind)})).updated == 2
+
+
+@KINDS
+@pytest.mark.parametrize("where", ["id = 0", "n = 2"])
+def test_an_edit_does_not_hide_a_key_that_another_added_after_its_transaction(store, merge_on_read, where):
+    table = store.create_table("a.t", primary_key="id", merge_on_read=merge_on_read)
+    table.append(rows(id=[0, 1], n=[0, 0]))
+    with pytest.raises(txnstore.AlreadyExistsError), store.transaction() as txn:
+        txn.append("a.t", rows(id=[5], n=[1]))
+        table.append(rows(id=[5], n=[2]))
+        txn.update("a.t", {"n": 3}, where=where)
+    assert column(table, "id") == [0, 1, 5]
+
+
+@KINDS
+def test_a_transaction_never_sees_a_key_twice(store, merge_on_read):
+    table = keyed(store, merge_on_read)
+    with pytest.raises(txnstore.WriteConflictError, match="its snapshot still has"), store.transaction() as txn:
+        txn.scan("a.t").to_arrow()
+        table.delete("id = 1")
+        txn.append("a.t", rows(id=[1]))
+
+    with store.transaction() as txn:
+        txn.append(store.create_table("a.other").name, rows(n=[1]))
+        table.delete("id = 2")
+        txn.append("a.t", rows(id=[2]))
+        assert sorted(txn.scan("a.t").to_arrow()["id"].to_pylist()) == [2, 3]

@@ -1,11 +1,21 @@
 //! A table's schema through time, and how a write's schema merges into it.
 
+use std::cell::Cell;
+
 use crate::prelude::*;
 use crate::records::{Cursor, SCHEMAS, TABLES, Table, TableSchema};
 
+thread_local! {
+    /// An edit asks for its table's schema a dozen times.
+    static LAST_DECODED: Cell<Option<(Vec<u8>, TableSchema)>> = const { Cell::new(None) };
+}
+
 pub(crate) fn as_of(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<TableSchema> {
-    let found = SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).rev().first()?;
-    Ok(found.map(|(_, schema)| schema).unwrap_or_default())
+    let newest_first = SCHEMAS.under(db, (table,)).before((table, snapshot.saturating_add(1))).rev();
+    let mut last = LAST_DECODED.take();
+    let found = newest_first.first_value(&mut last);
+    LAST_DECODED.set(last);
+    Ok(found?.unwrap_or_default())
 }
 
 pub(crate) fn existed_at(db: &Db, table: TableId, snapshot: CommitNumber) -> Result<bool> {

@@ -144,6 +144,19 @@ impl<'a, K: Decode, V: DeserializeOwned> Scan<'a, K, V> {
         self.iter().next().transpose()
     }
 
+    /// The first value. `last` has the one before with its bytes, and spares decoding the same again.
+    pub fn first_value(self, last: &mut Option<(Vec<u8>, V)>) -> Result<Option<V>>
+    where
+        V: Clone,
+    {
+        let tag = self.tag;
+        let Some((_, bytes)) = self.raw().next().transpose()? else { return Ok(None) };
+        if last.as_ref().is_none_or(|(known, _)| known[..] != bytes[..]) {
+            *last = Some((bytes.to_vec(), decode(tag, &bytes)?));
+        }
+        Ok(last.as_ref().map(|(_, value)| value.clone()))
+    }
+
     #[expect(clippy::wrong_self_convention, reason = "a scan is used once")]
     pub fn is_empty(self) -> Result<bool> {
         Ok(self.raw().next().transpose()?.is_none())

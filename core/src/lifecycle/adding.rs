@@ -163,10 +163,12 @@ impl Adding<'_> {
 }
 
 /// A later edit has put the rows that it saw in the partition's place, so files that come now would be dropped.
+/// After an alter, nothing would tell which names they have.
 fn require_unedited(db: &Db, txn: TxnId, table: &Table, write_id: WriteId, partition: &str) -> Result<()> {
     for entry in WRITES.under(db, (txn, table.id)).from((txn, table.id, write_id + 1)).iter() {
         let (_, StagedWrite { replaces, is_finished, edit }) = entry?;
-        if is_finished && edit.is_some() && replaces.is_some_and(|(replaced, _)| replaced.matches(partition)) {
+        let is_replaced = replaces.is_some_and(|(replaced, _)| replaced.matches(partition));
+        if is_finished && edit.is_some_and(|edit| is_replaced || edit.operation == EditOperation::Alter) {
             return Err(Error::invalid(format!(
                 "files came to a directory of {} after {txn} had edited it; fill a directory before an edit, or ask for it after",
                 table.describe(partition)

@@ -4,6 +4,7 @@ use crate::catalog::{cleaning, properties, schemas};
 use crate::compaction;
 use crate::prelude::*;
 use crate::records::{SCHEMAS, StagedDefinition, StagedWrite, Table, TableSchema, Txn, Written};
+use crate::statistics::managed::sketches;
 use crate::txns::resolve;
 use crate::txns::write_sets::conflict;
 
@@ -81,6 +82,9 @@ pub(super) fn apply(
     staged: Option<&StagedDefinition>,
 ) -> Result<()> {
     if let Some(schema) = schema {
+        if staged.is_some() {
+            sketches::forget_if_retyped(db, table.id, &schemas::as_of(db, table.id, commit - 1)?, schema)?;
+        }
         schemas::save(db, table.id, commit, schema);
     }
     let Some(staged) = staged else { return Ok(()) };

@@ -86,7 +86,9 @@ pub(crate) fn lock_keys(db: &mut Db, args: LockKeys) -> Result<KeysToCheck> {
 }
 
 fn to_check(db: &Db, txn: &Txn, table: Table, check: KeyCheck) -> Result<KeyedFiles> {
-    let files = staging::load(db, txn.id, table.id)?.file_count();
+    let staged = staging::load(db, txn.id, table.id)?;
+    // An edit may have made its own the rows that others added after an earlier write had looked.
+    let (files, has_edited) = (staged.file_count(), staged.writes.values().any(|write| write.edit.is_some()));
     let mut view = TableView::of(db, table.name.clone(), table, Some(txn.clone()))?;
     view.snapshot = db.counters.commit;
     let schema = view.schema()?;
@@ -100,7 +102,7 @@ fn to_check(db: &Db, txn: &Txn, table: Table, check: KeyCheck) -> Result<KeyedFi
     Ok(KeyedFiles {
         checked: CheckedKeys { table_id: view.table.id, files, ..Default::default() },
         own: in_order(own, wanted),
-        own_are_distinct: since.is_some(),
+        own_are_distinct: since.is_some() && !has_edited,
         others: in_order(others, wanted),
         table: view.table.info(db, &view.name, schema),
     })

@@ -13,7 +13,7 @@ use crate::records::{
 use crate::segments::{self, staging};
 use crate::txns::touches::edit_written;
 use crate::txns::write_ids::Reach;
-use crate::txns::{self, debris, require_open, resolve, write_ids};
+use crate::txns::{self, debris, require_open, resolve, write_ids, write_sets};
 
 pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     let name = TableName::parse(&args.table)?;
@@ -35,9 +35,11 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
         return Err(Error::invalid("only an overwrite replaces partitions"));
     }
     let schema = resolve::schema(db, table.id, db.counters.commit, Some(&txn))?;
+    let may_see_old_keys =
+        !schema.rules.primary_key.is_empty() && write_sets::since(db, table.id, txn.snapshot).next().is_some();
     // A write that must wait for its lock comes here again once it has it.
     if args.read.as_ref().is_some_and(|read| read.snapshot.is_none())
-        && (args.overwrite || !altering::sees_version(db, &txn, &table, schema.lineage.version)?)
+        && (args.overwrite || may_see_old_keys || !altering::sees_version(db, &txn, &table, schema.lineage.version)?)
     {
         reads::catch_up(db, &mut txn, &name, &table)?;
     }

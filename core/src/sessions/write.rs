@@ -30,6 +30,8 @@ pub struct Write {
     pub write_id: WriteId,
     /// The latest commit when it got its locks.
     pub locked_at: CommitNumber,
+    /// Its transaction's, at that moment.
+    pub snapshot: CommitNumber,
     /// Whether its files take the place of the partitions' rows. An edit's carry those rows over.
     pub(super) overwrites: bool,
     /// The table's location, and its full path or URL.

@@ -46,12 +46,22 @@ impl<P: Platform> Session<P> {
             version: Some(table.lineage.version),
             ..Default::default()
         };
-        let WriteBegun { txn_id, write_id, latest: locked_at, location, directories, .. } =
+        let WriteBegun { txn_id, write_id, snapshot, latest: locked_at, location, directories, .. } =
             self.lock(table, request).await?;
         let write_id =
             write_id.ok_or_else(|| Error::new(ErrorKind::Internal, "a write got its locks but no write id"))?;
         let root = self.ops().resolve(&location);
-        let write = Write { txn_id, table_id: table.id, write_id, locked_at, overwrites, root, location, directories };
+        let write = Write {
+            txn_id,
+            table_id: table.id,
+            write_id,
+            locked_at,
+            snapshot,
+            overwrites,
+            root,
+            location,
+            directories,
+        };
         self.record_replaced_write_dirs(&write).await.map(|()| write)
     }
 

@@ -1,6 +1,7 @@
 //! The columns of a table. Names match without regard to case, and keep their spelling.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -43,7 +44,8 @@ impl Column {
 /// Columns in order. In JSON it is an object of names and type names.
 #[derive(Clone, Debug, Default, Eq)]
 pub struct Schema {
-    by_folded_name: IndexMap<String, Column>,
+    /// Shared, since each call copies a table's schema many times.
+    by_folded_name: Arc<IndexMap<String, Column>>,
 }
 
 impl Schema {
@@ -98,7 +100,7 @@ impl Schema {
             return Err(Error::invalid(format!("{} cannot be the name of a column", quoted(&column.name))));
         }
         limits::check_text("a column name", &column.name, limits::TEXT_BYTES)?;
-        self.by_folded_name.insert(column.name.to_lowercase(), column);
+        Arc::make_mut(&mut self.by_folded_name).insert(column.name.to_lowercase(), column);
         limits::check_count("columns", self.by_folded_name.len(), limits::COLUMNS)
     }
 

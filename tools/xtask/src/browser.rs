@@ -16,21 +16,6 @@ pub fn package(module: &Path, rows: &Path, directory: &Path) -> crate::Outcome {
     fs::create_dir_all(directory)?;
     let glue = format!("export default function createGlue() {{\n{}\nreturn wasm_bindgen;\n}}\n", output.js());
     fs::write(directory.join("glue.js"), glue)?;
-    fs::write(directory.join("rows.wasm"), crate::function_order::by_likeness(&without_compressors(rows)?)?)?;
+    fs::write(directory.join("rows.wasm"), crate::function_order::by_likeness(&crate::never_run::removed(rows)?)?)?;
     Ok(fs::write(directory.join("txnstore.wasm"), crate::function_order::by_likeness(&output.wasm_mut().emit_wasm())?)?)
-}
-
-/// Parquet's codecs each hold both directions, and our files are all written in Snappy.
-fn without_compressors(path: &Path) -> crate::Outcome<Vec<u8>> {
-    let mut module = walrus::Module::from_file(path)?;
-    for codec in ["ZSTDCodec", "GZipCodec"] {
-        let name = format!("{codec}$u20$as$u20$parquet..compression..Codec$GT$8compress");
-        let found = module.funcs.iter().find(|function| function.name.as_ref().is_some_and(|own| own.contains(&name)));
-        let id = found.ok_or_else(|| format!("{} has no function {name}", path.display()))?.id();
-        let mut body = module.funcs.get_mut(id).kind.unwrap_local_mut().builder_mut().func_body();
-        body.instrs_mut().clear();
-        body.unreachable();
-    }
-    walrus::passes::gc::run(&mut module);
-    Ok(module.emit_wasm())
 }

@@ -4,6 +4,7 @@ mod browser;
 mod component;
 mod data_calls;
 mod function_order;
+mod never_run;
 mod python;
 mod typescript;
 mod wit;

@@ -117,7 +117,7 @@ fn staying_files(
     partitions: Option<Partitions>,
 ) -> Result<Vec<Directory>> {
     let chosen = BTreeMap::from_iter(removed.files().map(|(_, record, chosen)| (record.state.id, chosen)));
-    let mut directories = unique::present_files(txn, table, partitions)?;
+    let mut directories = unique::present_files(txn, table, partitions, true)?;
     for file in directories.iter_mut().flat_map(|directory| &mut directory.files) {
         if let Some(chosen) = chosen.get(&file.state.id).filter(|chosen| chosen.count() > 0) {
             file.state.deleted.add(&chosen.places()?);

@@ -10,6 +10,8 @@ pub(crate) mod merge;
 mod new_row;
 pub(crate) mod restore;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 pub(crate) mod update;
 pub(crate) mod upsert;
 

@@ -52,7 +52,7 @@ fn check_files(store: &Store, table: &str, CheckOptions { deep, .. }: CheckOptio
     if deep && problems.is_empty() {
         match check_rules(&store.home(&listing.table.location)?, &listing) {
             Err(broken) if matches!(broken.kind(), ErrorKind::AlreadyExists | ErrorKind::InvalidArgument) => {
-                problems.push(format!("{table}: {broken}"))
+                problems.push(broken.to_string())
             }
             Err(error) if !error.is(Reason::OutOfReach) => return Err(error),
             _ => {}
@@ -63,7 +63,7 @@ fn check_files(store: &Store, table: &str, CheckOptions { deep, .. }: CheckOptio
 
 fn check_rules(home: &Home, FileListing { table, directories, .. }: &FileListing) -> Result<()> {
     if let Some(column) = first_with_null(home, table, &table.not_null, directories)? {
-        return Err(Error::invalid(format!("column {} is not null, and holds NULL", quoted(&column))));
+        return Err(Error::invalid(format!("{}: column {} is not null, and holds NULL", table.name, quoted(&column))));
     }
     NewRows::of(home, table, directories)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))
 }

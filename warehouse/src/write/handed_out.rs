@@ -111,8 +111,8 @@ impl Inspector for HandedOut {
 
     fn take_named(&self, table: TableInfo, files: Vec<DataFile>) -> Step<'_, Recorded> {
         Box::pin(async move {
-            // The caller's figures are no proof that a file keeps the table's rules.
-            if !table.not_null.is_empty() {
+            // The caller's figures are no proof that a file keeps the table's rules, or lacks a column that was dropped.
+            if !table.not_null.is_empty() || table.lineage.version > 0 {
                 return self
                     .take_found(table, &files.iter().map(|file| (file.name.clone(), file.size)).collect())
                     .await;

@@ -119,13 +119,14 @@ fn hash(key: &[u8]) -> u64 {
     Hashing.hash_one(key)
 }
 
-/// The table's latest files, with the transaction's own.
+/// The table's latest files, or those of the transaction's snapshot, with its own.
 pub(crate) fn present_files(
     txn: &Transaction,
     table: &TableInfo,
     partitions: Option<Partitions>,
+    is_latest: bool,
 ) -> Result<Vec<Directory>> {
-    let reader = Some(Reader { columns: Some(table.primary_key.clone()), is_latest: true, ..Default::default() });
+    let reader = Some(Reader { columns: Some(table.primary_key.clone()), is_latest, ..Default::default() });
     let request = ListFiles { table: table.name.clone(), partitions, figures: true, reader, ..Default::default() };
     Ok(txn.files_for_write(request)?.directories)
 }

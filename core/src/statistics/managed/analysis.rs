@@ -21,6 +21,7 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
     }
     let (read, latest) = (view.schema()?, schemas::latest(db, view.table.id)?);
     let TableView { table, snapshot, .. } = view;
+    let keeps_sketches = sketches::can_merge(&read, &latest);
     let schema = if read.lineage.version == latest.lineage.version { latest } else { read };
     let (partitioning, keys) = (schema.partitioning(&table), schema.lineage.figure_keys());
     let mut figures = super::Update::begin(db, &table, super::totals(db, table.id)?.changed_at)?;
@@ -48,7 +49,7 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
             segments::add(db, table.id, &partition, &segment)?;
         }
         figures.refold(db, &partition)?;
-        if !analysis.sketches.is_empty() {
+        if keeps_sketches && !analysis.sketches.is_empty() {
             let sketches = analysis.sketches.into_iter().map(|(name, sketch)| (keys.key(&name), sketch));
             sketches::save(db, table.id, &partition, snapshot, sketches.collect())?;
         }

@@ -8,7 +8,7 @@ use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
 
 use crate::prelude::*;
-use crate::records::{Cursor, PARTITION_FIGURES, SKETCHES, Selection};
+use crate::records::{Cursor, PARTITION_FIGURES, SKETCHES, Selection, TableSchema};
 use crate::segments;
 use crate::segments::view::TableView;
 
@@ -62,6 +62,19 @@ fn is_current(db: &Db, table: TableId, partition: &str, as_of: CommitNumber) -> 
 
 pub(super) fn forget(db: &mut Db, table: TableId, partition: &str) {
     SKETCHES.remove(db, (table, partition));
+}
+
+/// Whether a value hashes alike in both schemas. It does not once its column has been widened.
+pub(super) fn can_merge(old: &TableSchema, new: &TableSchema) -> bool {
+    let (old_keys, new_keys) = (old.lineage.figure_keys(), new.lineage.figure_keys());
+    old.columns.columns().all(|column| {
+        let now = new_keys.name(old_keys.key(&column.name)).and_then(|name| new.columns.column(&name));
+        now.is_none_or(|now| now.data_type == column.data_type)
+    })
+}
+
+pub(crate) fn forget_if_retyped(db: &mut Db, table: TableId, old: &TableSchema, new: &TableSchema) -> Result<()> {
+    if can_merge(old, new) { Ok(()) } else { SKETCHES.clear(db, (table,)) }
 }
 
 /// For the upgrade: format 1 kept the sketches of rows that were replaced.

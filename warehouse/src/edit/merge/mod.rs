@@ -7,8 +7,6 @@ mod join;
 mod piles;
 mod plan;
 mod source;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! In these tests so little is held in memory that most merges go by way of piles.
+//! In these tests so little is held in memory that merges go by way of piles, sorts spill, and keys take several passes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, RecordBatchIterator};
 use rand::rngs::Xoshiro256PlusPlus as Dice;
 use rand::{RngExt, SeedableRng};
-use txnstore_core::operations::CreateTable;
+use txnstore_core::operations::{CompactionType, CreateTable};
 
 use crate::{Data, MergeOptions, MergeUpdate, Store, Table};
 
@@ -35,8 +35,12 @@ fn rows_of(table: &Table) -> Vec<Row> {
 }
 
 fn new_table(partition_keys: Vec<String>) -> Table {
+    table_with(CreateTable { partition_keys, ..Default::default() })
+}
+
+fn table_with(definition: CreateTable) -> Table {
     let store = Store::open(":memory:", Default::default()).unwrap();
-    store.create_table(CreateTable { table: "t".into(), partition_keys, ..Default::default() }).unwrap()
+    store.create_table(CreateTable { table: "t".into(), ..definition }).unwrap()
 }
 
 #[test]
@@ -99,4 +103,39 @@ fn a_key_that_is_repeated_far_apart_is_refused() {
     let error = table.merge(data(["id", "a", "b", "c"], &rows), &["id".into()], Default::default()).unwrap_err();
     assert!(error.message().starts_with(r#"row 3000: the data repeats the key "id" = "7""#), "{error}");
     assert!(table.history(None).unwrap().is_empty());
+}
+
+#[test]
+fn a_write_and_a_compaction_of_any_size_sort_their_rows() {
+    for (seed, size) in (0..).zip([1, 150, 900, 9000]) {
+        let (mut dice, names) = (Dice::seed_from_u64(seed), ["a", "b", "c", "d"]);
+        let table = table_with(CreateTable { sort_by: names.map(String::from).into(), ..Default::default() });
+        let mut value = |below: i64| Some(dice.random_range(-below..below)).filter(|_| dice.random_range(0..9) > 0);
+        let mut halves = [(); 2].map(|()| Vec::from_iter((0..size).map(|_| [5, 50, 3, 9].map(&mut value))));
+        for rows in &mut halves {
+            table.append(data(names, rows), Default::default()).unwrap();
+            rows.sort();
+        }
+        let mut all = halves.concat();
+        assert_eq!(rows_of(&table), all);
+        table.compact(CompactionType::Major, None, None).unwrap();
+        all.sort();
+        assert_eq!(rows_of(&table), all);
+    }
+}
+
+#[test]
+fn a_repeated_primary_key_is_found_in_whichever_pass_has_it() {
+    let table = table_with(CreateTable { primary_key: vec!["id".into()], ..Default::default() });
+    let append = |ids: &mut dyn Iterator<Item = i64>| {
+        let rows = Vec::from_iter(ids.map(|id| [Some(id), None, None, None]));
+        table.append(data(["id", "a", "b", "c"], &rows), Default::default())
+    };
+    append(&mut (0..4000).step_by(2)).unwrap();
+    for repeated in 1990..2010 {
+        let error = append(&mut (1..4000).step_by(2).chain([repeated])).unwrap_err();
+        assert!(error.message().contains(&format!(r#""id" = "{repeated}""#)), "{error}");
+    }
+    append(&mut (1..4000).step_by(2)).unwrap();
+    assert_eq!(rows_of(&table).len(), 4000);
 }
