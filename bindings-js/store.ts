@@ -91,7 +91,11 @@ export class Store {
     if (isArrowSchema(rest.schema)) {
       rest.schema = new Map(await this.#backend.ask<[string, string][]>("schemaOf", { ipc: await ipcOf(rest.schema) }));
     }
-    const definition = { table: name, ...rest, ...Object.fromEntries(lists.map((list) => [list, listed(rest[list] ?? [])])) };
+    const definition = {
+      table: name,
+      ...rest,
+      ...Object.fromEntries(lists.map((list) => [list, listed(rest[list] ?? [])])),
+    };
     const createTable = toWire(definition, operations.create_table[0], "createTable");
     return this.#table(await this.#backend.open("createTable", { createTable }, { signal }));
   }

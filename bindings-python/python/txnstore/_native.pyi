@@ -26,7 +26,7 @@ __all__ = [
 
 # The native side checks and converts every argument itself, hence `object`.
 _Json: TypeAlias = dict[str, Any]
-_File: TypeAlias = tuple[str, int, int | None, str, bool, tuple[int, ...] | None]
+_File: TypeAlias = tuple[str, int, int | None, str, bool, tuple[int, ...] | None, str, bool]
 
 VERSION: str
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _data_calls, _native
+from ._arrow import types_of
 from ._errors import Error, InvalidArgumentError
 from ._file_reader import Doubts
 from ._snapshot import Snapshot
 from ._table import Table
 from ._transaction import Transaction
-from ._arrow import types_of
-from ._types import Types, AsOf, Partition, Partitions, listed
+from ._types import AsOf, Partition, Partitions, Types, listed
 from .operations import LockType, Operations
 
 if TYPE_CHECKING:

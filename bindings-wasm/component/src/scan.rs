@@ -19,8 +19,8 @@ pub struct Scan(RefCell<Reading>);
 
 enum Reading {
     Unread(txnstore::Scan),
-    Arrow(ipc::Encoder),
-    Json(JsonPages),
+    Arrow(Box<ipc::Encoder>),
+    Json(Box<JsonPages>),
     /// It has let go of its snapshot. After a failure it must not seem to have ended well.
     Over(Result<()>),
 }
@@ -60,7 +60,7 @@ impl Scan {
     fn next_ipc(&self) -> Result<Option<Vec<u8>>> {
         let mut reading = self.0.borrow_mut();
         if let Reading::Unread(scan) = &*reading {
-            *reading = Reading::Arrow(ipc::Encoder::new(scan.batches()?)?);
+            *reading = Reading::Arrow(ipc::Encoder::new(scan.batches()?)?.into());
         }
         let Reading::Arrow(encoder) = &mut *reading else { return reading.refusal() };
         let piece = encoder.next(PIECE_BYTES).map(|bytes| (!bytes.is_empty()).then_some(bytes));
@@ -71,7 +71,7 @@ impl Scan {
         let mut reading = self.0.borrow_mut();
         if let Reading::Unread(scan) = &*reading {
             let schema = from_arrow_schema(&scan.schema())?;
-            *reading = Reading::Json(JsonPages { batches: scan.batches()?, schema, batch: None });
+            *reading = Reading::Json(JsonPages { batches: scan.batches()?, schema, batch: None }.into());
         }
         let Reading::Json(pages) = &mut *reading else { return reading.refusal() };
         let piece = pages.next();
