@@ -353,10 +353,19 @@ def test_an_edit_does_not_hide_a_key_that_another_added_after_its_transaction(st
 @KINDS
 def test_a_transaction_never_sees_a_key_twice(store, merge_on_read):
     table = keyed(store, merge_on_read)
-    with pytest.raises(txnstore.WriteConflictError, match="its snapshot still has"), store.transaction() as txn:
-        txn.scan("a.t").to_arrow()
-        table.delete("id = 1")
+    txn = store.transaction()
+    txn.scan("a.t").to_arrow()
+    table.delete("id = 1")
+    with pytest.raises(txnstore.WriteConflictError, match="its snapshot still has"):
         txn.append("a.t", rows(id=[1]))
+    assert store.ops.count_open_txns() == 0
+
+    split = store.create_table("a.split", primary_key="id", partition_keys=["p"], merge_on_read=merge_on_read)
+    split.append(rows(id=[0, 1], p=[0, 1]))
+    with pytest.raises(txnstore.WriteConflictError, match="its snapshot still has"), store.transaction() as txn:
+        txn.scan("a.split").to_arrow()
+        split.delete("p = 1")
+        txn.update("a.split", {"id": 1}, where="p = 0")
 
     with store.transaction() as txn:
         txn.append(store.create_table("a.other").name, rows(n=[1]))

@@ -18,7 +18,7 @@ const PIECE_BYTES: usize = 1 << 20;
 pub struct Scan(RefCell<Reading>);
 
 enum Reading {
-    Unread(txnstore::Scan),
+    Unread(Box<txnstore::Scan>),
     Arrow(Box<ipc::Encoder>),
     Json(Box<JsonPages>),
     /// It has let go of its snapshot. After a failure it must not seem to have ended well.
@@ -54,7 +54,7 @@ impl JsonPages {
 
 impl Scan {
     pub fn new(scan: txnstore::Scan) -> Self {
-        Self(Reading::Unread(scan).into())
+        Self(Reading::Unread(scan.into()).into())
     }
 
     fn next_ipc(&self) -> Result<Option<Vec<u8>>> {

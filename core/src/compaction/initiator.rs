@@ -9,7 +9,8 @@ use crate::db::Findings;
 use crate::partitions::shown;
 use crate::prelude::*;
 use crate::records::{
-    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, Segment, Selection, Sweep, TABLES, Table, TableName, WATCHED,
+    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, RESHAPED, Segment, Selection, Sweep, TABLES, Table,
+    TableName, WATCHED,
 };
 use crate::segments::{self, deleted, live_in};
 
@@ -168,10 +169,10 @@ fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
     }
     let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
     let (retention_ms, mut tables) = (retention_ms.unwrap_or(db.settings.retention_ms), among.tables(db)?);
-    // An erasure also takes out dropped columns, which no write need have nominated a partition for.
-    for entry in TABLES.all(db).iter().take_while(|_| retention_ms == 0) {
-        let (id, table) = entry?;
-        if may_hold_dropped_columns(&table) && tables.iter().all(|known| known.id != id) {
+    // An erasure also takes out dropped columns.
+    for id in RESHAPED.all(db).keys().take_while(|_| retention_ms == 0) {
+        let table = TABLES.expect(db, id?)?;
+        if !table.is_dropped && tables.iter().all(|known| known.id != table.id) {
             tables.push(table);
         }
     }
@@ -193,10 +194,6 @@ fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
     Ok(needed)
 }
 
-fn may_hold_dropped_columns(table: &Table) -> bool {
-    !table.is_dropped && ["merge_on_read", "schema_versions"].iter().all(|feature| table.features.contains(*feature))
-}
-
 /// A managed table's aborts need no compaction: the cleaner knows their directories.
 ///
 /// Deleted rows are purged even where compaction is turned off, since they must leave the disk.
@@ -211,7 +208,7 @@ fn due_by_files(
     if table.require_known_features().is_err() {
         return Ok(due);
     }
-    let partitions = match retention_ms == 0 && may_hold_dropped_columns(table) {
+    let partitions = match retention_ms == 0 && RESHAPED.contains(db, table.id)? {
         true => segments::partitions(db, table.id, &Selection::All).map(|entry| Ok(entry?.0)).collect::<Result<_>>()?,
         false => among.partitions(db, table.id)?,
     };

@@ -316,3 +316,51 @@ impl<'a> Deserializer<'a> for &mut Decoder<'a> {
         bool i8 i16 i32 i64 f32 f64 char bytes byte_buf unit unit_struct
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Serialize};
+
+    use super::*;
+    use crate::values::Value;
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    enum Shape {
+        Unit,
+        One(Option<i64>),
+        Pair(u16, f64),
+        Named { texts: BTreeMap<String, bool>, values: Vec<Value> },
+        Nested(Box<Shape>),
+    }
+
+    /// Each size of number, text, array and map has a marker of its own.
+    fn shapes() -> Vec<Shape> {
+        let mut shapes = vec![Shape::Unit, Shape::One(None), Shape::Pair(u16::MAX, -0.5)];
+        shapes.extend((0..64).flat_map(|bits| [i64::MAX >> bits, i64::MIN >> bits].map(|n| Shape::One(Some(n)))));
+        for size in [0, 15, 16, 32, 256, 1 << 16] {
+            let mut values = vec![Value::Binary(vec![7; size]), Value::String("x".repeat(size)), Value::Date(-1)];
+            values.resize(size + 3, Value::Integer(u64::MAX.into()));
+            shapes.push(Shape::Named { texts: (0..size).map(|n| (n.to_string(), n % 2 == 0)).collect(), values });
+        }
+        shapes
+    }
+
+    #[test]
+    fn it_reads_and_skips_all_that_is_written_and_nothing_shorter() {
+        for shape in shapes() {
+            let bytes = rmp_serde::to_vec(&(&shape, 9)).unwrap();
+            assert_eq!(decode::<(serde::de::IgnoredAny, u8)>(&bytes, None).unwrap().1, 9);
+            assert!(decode::<(Shape, u8)>(&bytes[..bytes.len() - 1], None).is_err());
+            assert!(decode::<(Shape,)>(&bytes, None).is_err());
+            assert_eq!(decode(&bytes, None), Ok((shape, 9u8)));
+        }
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        let bytes = b"\x81\xa6Nested".repeat(100_000);
+        assert_eq!(decode::<Shape>(&bytes, None), Err(expected("less nesting")));
+    }
+}

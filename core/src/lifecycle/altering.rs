@@ -3,7 +3,7 @@
 use crate::catalog::{cleaning, properties, schemas};
 use crate::compaction;
 use crate::prelude::*;
-use crate::records::{SCHEMAS, StagedDefinition, StagedWrite, Table, TableSchema, Txn, Written};
+use crate::records::{RESHAPED, SCHEMAS, StagedDefinition, StagedWrite, Table, TableSchema, Txn, Written};
 use crate::statistics::managed::sketches;
 use crate::txns::resolve;
 use crate::txns::write_sets::conflict;
@@ -88,6 +88,9 @@ pub(super) fn apply(
         schemas::save(db, table.id, commit, schema);
     }
     let Some(staged) = staged else { return Ok(()) };
+    if staged.schema.rules.merge_on_read && staged.schema.lineage.version > 0 {
+        RESHAPED.put(db, table.id, &());
+    }
     let mut new = properties::changed(table, &staged.properties);
     new.note_features(&staged.schema);
     new.save(db);

@@ -55,7 +55,7 @@ pub(super) fn require_checked(
     }
     let message = format!(
         "{} has a primary key, and the keys that {} wrote have not been looked for in it; \
-         write through a handle of txnstore 0.2 or later, which does so",
+         a handle of txnstore 0.2 or later does so now, and commits again",
         table.name, txn.id
     );
     Err(Error::invalid(message)

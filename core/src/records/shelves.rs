@@ -105,6 +105,8 @@ shelves! {
     0x29 PARTIAL_FOLDS: (TableId, String) => Folded, Few;
     /// Those of managed tables that are past the thresholds, or were written since they were last found not to be.
     0x2a WATCHED: (TableId, String) => ();
+    /// The tables whose files may hold dropped columns, for which no write need have nominated a partition.
+    0x2b RESHAPED: TableId => (), Few;
 
     // The catalog
     0x30 TABLES: TableId => Table, Few;

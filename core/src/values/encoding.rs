@@ -240,7 +240,7 @@ mod tests {
         for (value, wire) in cases {
             assert_eq!(json!(value), wire);
             assert_eq!(serde_json::from_value::<Value>(wire).unwrap(), value);
-            assert_eq!(crate::db::decoding::decode::<Value>(&rmp_serde::to_vec(&value).unwrap(), None).unwrap(), value);
+            assert_eq!(rmp_serde::from_slice::<Value>(&rmp_serde::to_vec(&value).unwrap()).unwrap(), value);
         }
         Ok(())
     }

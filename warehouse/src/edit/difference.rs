@@ -3,7 +3,7 @@
 //! The new rows are an append. With merge on read, the rows that go are marked as deleted. With copy on write, a partition
 //! that loses a row gets a new base, into which its other files are linked. So does one that loses all, in either kind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use txnstore_core::operations::{DataFile, Deletion, Directory, Edit, EditOperation, Effects, TableInfo};
 use txnstore_core::{Partitions, Result, Transaction, Write};
@@ -50,8 +50,11 @@ impl Difference<'_> {
         let addition =
             appends.then(|| write::place(txn, home, table, added, Mode::Append, Some(counted))).transpose()?;
         if let (Some(placed), Some(fit), true) = (&addition, &fit, may_repeat_keys) {
-            placed
-                .require_unique(&fit.table(table), &mut |partitions| staying_files(txn, table, &removed, partitions))?;
+            let new = fit.table(table);
+            placed.require_unique(&new, &mut |partitions| staying_files(txn, table, &removed, partitions))?;
+            // Those that it edits are locked, and so as the snapshot has them.
+            let edited = removed.files().filter(|(.., chosen)| chosen.count() > 0);
+            placed.require_unseen(txn, &new, &edited.map(|(directory, ..)| &directory.partition).collect())?;
         }
         let unique = Effects { keys_checked_at: Some(read_at), ..Default::default() };
         let mut writes = Vec::new();
@@ -117,7 +120,7 @@ fn staying_files(
     partitions: Option<Partitions>,
 ) -> Result<Vec<Directory>> {
     let chosen = BTreeMap::from_iter(removed.files().map(|(_, record, chosen)| (record.state.id, chosen)));
-    let mut directories = unique::present_files(txn, table, partitions, true)?;
+    let mut directories = unique::present_files(txn, table, partitions, &BTreeSet::new(), true)?;
     for file in directories.iter_mut().flat_map(|directory| &mut directory.files) {
         if let Some(chosen) = chosen.get(&file.state.id).filter(|chosen| chosen.count() > 0) {
             file.state.deleted.add(&chosen.places()?);

@@ -206,7 +206,9 @@ impl Transaction {
         write: impl FnOnce(&Home, &TableInfo) -> Result<W>,
     ) -> Result<()> {
         let writes = write(&self.home(&table.location)?, &table).map_err(|error| self.explain(error));
-        let writes = writes.inspect_err(|_| self.discard_if_aborted())?;
+        // Some conflicts are found in the files, and end the transaction as the store's do.
+        let abort = |error: Error| if error.kind() == ErrorKind::WriteConflict { self.fail(error) } else { error };
+        let writes = writes.map_err(abort).inspect_err(|_| self.discard_if_aborted())?;
         self.made().extend(writes);
         Ok(())
     }

@@ -156,6 +156,20 @@ impl Placed<'_> {
         NewRows::of(self.home, table, &self.directories)?.map_or(Ok(()), |rows| rows.require_unique(old))
     }
 
+    /// Fails if another has deleted one of its keys since the snapshot, which would then show that key twice.
+    pub fn require_unseen(&self, txn: &Transaction, table: &TableInfo, but: &BTreeSet<&String>) -> Result<()> {
+        if self.write.as_ref().is_none_or(|write| write.snapshot == write.locked_at) {
+            return Ok(());
+        }
+        match self.require_unique(table, &mut |some| unique::present_files(txn, table, some, but, false)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let why = "has lost a key that this write adds, and that its snapshot still has; redo the transaction";
+                Err(Error::new(ErrorKind::WriteConflict, format!("{} {why}", table.name)).with("table", &table.name))
+            }
+            other => other,
+        }
+    }
+
     fn locked_at(&self) -> u64 {
         self.write.as_ref().map_or(0, |write| write.locked_at)
     }
@@ -193,7 +207,11 @@ pub(crate) fn write(
     let overwrites = matches!(mode, Mode::Overwrite(_));
     let placed = place(txn, home, table, contents, mode, None)?;
     if !table.primary_key.is_empty() {
-        let checked = require_new_keys(txn, &fit.table(table), &placed, overwrites);
+        let (new, written) = (fit.table(table), placed.directories.iter().map(|directory| &directory.partition));
+        let replaced = BTreeSet::from_iter(written.filter(|_| overwrites));
+        let checked = placed.require_unique(&new, &mut |some| unique::present_files(txn, table, some, &replaced, true));
+        let checked = checked.map_err(|error| if overwrites { error } else { unique::suggest_upsert(error) });
+        let checked = checked.and_then(|()| placed.require_unseen(txn, &new, &replaced));
         // The key may have been removed while the rows were being read.
         if checked.is_err() && !txn.table_for_write(&table.name)?.primary_key.is_empty() {
             checked?;
@@ -201,28 +219,6 @@ pub(crate) fn write(
     }
     let effects = Effects { keys_checked_at: Some(placed.locked_at()), ..Default::default() };
     placed.finish(txn, fit.declared, effects)
-}
-
-/// Fails if the table has one of the write's keys, or had it in the snapshot that the transaction goes on reading.
-fn require_new_keys(txn: &Transaction, table: &TableInfo, placed: &Placed<'_>, overwrites: bool) -> Result<()> {
-    let replaced = placed.directories.iter().map(|directory| &directory.partition).filter(|_| overwrites);
-    let replaced = BTreeSet::from_iter(replaced);
-    let staying = |partitions, is_latest| {
-        let present = unique::present_files(txn, table, partitions, is_latest)?.into_iter();
-        Ok(present.filter(|directory| !replaced.contains(&directory.partition)).collect())
-    };
-    placed.require_unique(table, &mut |partitions| staying(partitions, true))?;
-    if placed.write.as_ref().is_none_or(|write| write.snapshot == write.locked_at) {
-        return Ok(());
-    }
-    placed.require_unique(table, &mut |partitions| staying(partitions, false)).map_err(|error| {
-        if error.kind() != ErrorKind::AlreadyExists {
-            return error;
-        }
-        let message =
-            format!("{} has lost a key that this write adds, and that its snapshot still has; redo it", table.name);
-        Error::new(ErrorKind::WriteConflict, message).with("table", &table.name)
-    })
 }
 
 /// An overwrite of every row, after which the table has the data's columns.

@@ -31,6 +31,8 @@ const MOST_HASHES: u64 = if cfg!(test) {
 /// One of so many is all but sure to be borne out.
 const SUSPECTS_AT_ONCE: usize = 1000;
 
+const IS_THERE: &str = "is there already";
+
 pub(crate) struct NewRows<'a> {
     home: &'a Home,
     table: &'a TableInfo,
@@ -101,7 +103,7 @@ impl<'a> NewRows<'a> {
     }
 
     fn require_absent(&self, old: &KeySet) -> Result<()> {
-        self.refuse_first("is there already; upsert would replace its row", &mut |key| old.contains(key))
+        self.refuse_first(IS_THERE, &mut |key| old.contains(key))
     }
 
     fn refuse_first(&self, why: &str, is_repeated: &mut dyn FnMut(&[u8]) -> bool) -> Result<()> {
@@ -115,20 +117,32 @@ impl<'a> NewRows<'a> {
     }
 }
 
+/// For an append.
+pub(super) fn suggest_upsert(error: Error) -> Error {
+    if !error.message().ends_with(IS_THERE) {
+        return error;
+    }
+    let hinted = Error::new(error.kind(), format!("{}; upsert would replace its row", error.message()));
+    error.context().iter().fold(hinted, |hinted, (key, value)| hinted.with(key, value))
+}
+
 fn hash(key: &[u8]) -> u64 {
     Hashing.hash_one(key)
 }
 
-/// The table's latest files, or those of the transaction's snapshot, with its own.
+/// The table's latest files, or those of the transaction's snapshot, with its own; `but` none of these partitions.
 pub(crate) fn present_files(
     txn: &Transaction,
     table: &TableInfo,
     partitions: Option<Partitions>,
+    but: &BTreeSet<&String>,
     is_latest: bool,
 ) -> Result<Vec<Directory>> {
     let reader = Some(Reader { columns: Some(table.primary_key.clone()), is_latest, ..Default::default() });
     let request = ListFiles { table: table.name.clone(), partitions, figures: true, reader, ..Default::default() };
-    Ok(txn.files_for_write(request)?.directories)
+    let mut directories = txn.files_for_write(request)?.directories;
+    directories.retain(|directory| !but.contains(&directory.partition));
+    Ok(directories)
 }
 
 /// For a commit that was put off: looks for its keys among those that have come since its writes did.
