@@ -320,3 +320,17 @@ def test_a_named_file_cannot_bring_a_dropped_column_back(store):
         path = Path(txn.write_dir("a.stale"), "x.parquet")
         pq.write_table(pa.table({"a": [2], "b": [20]}), path)
         txn.add_files("a.stale", [{"name": path.name, "size": path.stat().st_size, "row_count": 1}])
+
+
+@pytest.mark.parametrize("change", [{"primary_key": "a"}, {"not_null": "b"}, {"rename": {"a": "b", "b": "a"}}])
+def test_a_write_conflicts_with_an_alter_that_its_own_transaction_makes_meanwhile(store, change):
+    data = pa.table({"a": [1, 1], "b": [2, None]})
+    table = store.create_table("a.own", schema=data.schema, merge_on_read=True)
+    with pytest.raises(txnstore.WriteConflictError, match="altered after the write began"), store.transaction() as txn:
+
+        def slowly():
+            txn.alter("a.own", **change)
+            yield from data.to_batches()
+
+        txn.append("a.own", pa.RecordBatchReader.from_batches(data.schema, slowly()))
+    assert len(table.to_arrow()) == 0

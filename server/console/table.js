@@ -34,6 +34,11 @@ function renderSummary(table, figures) {
   ];
 }
 
+/** No row need reach a bound that is not exact, as after a delete. */
+function bound({ bounds_exact }, value, sign) {
+  return value == null || bounds_exact ? columnValue(value) : `${sign} ${columnValue(value)}`;
+}
+
 function renderSchema(table, figuresByColumn) {
   const figures = new Map(Object.entries(figuresByColumn));
   const isKey = (name) => table.partition_keys.some((key) => key.toLowerCase() === name.toLowerCase());
@@ -43,8 +48,8 @@ function renderSchema(table, figuresByColumn) {
     [
       ["Column", ({ name }) => [name, isKey(name) && [" ", badge("partition key")]]],
       ["Type", ({ type }) => h("code", {}, type)],
-      ["Min", ({ min }) => columnValue(min), "number"],
-      ["Max", ({ max }) => columnValue(max), "number"],
+      ["Min", (column) => bound(column, column.min, "≥"), "number"],
+      ["Max", (column) => bound(column, column.max, "≤"), "number"],
       ["Nulls", (column) => number(column.null_count), "number"],
       ["Distinct", (column) => column.distinct_count != null && `≈ ${number(column.distinct_count)}`, "number"],
       ["Statistics", ({ valid }) => valid != null && validity(valid)],

@@ -287,3 +287,11 @@ def test_help_version_and_completion():
 
     complete = "COMP_WORDS=(txnstore show lo); COMP_CWORD=2; _txnstore txnstore lo show; echo $COMPREPLY"
     assert subprocess.check_output(["bash"], input=text("completions", "bash") + complete, text=True) == "locks\n"
+
+
+def test_bounds_that_no_row_need_reach_are_marked(lake):
+    with txnstore.open(lake) as store:
+        table = store.create_table("t", primary_key="id")
+        table.append(pa.table({"id": range(10)}))
+        table.delete("id in (0, 9)")
+    assert "id int64 >= 0 <= 9" in " ".join(text("stats", lake, "t").split())

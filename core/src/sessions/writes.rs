@@ -10,13 +10,15 @@ use crate::operations::*;
 use crate::partitions::{Partitions, Replace};
 use crate::values::{Schema, SchemaVersion};
 
+fn alters(write: &AddFiles) -> bool {
+    write.effects.as_ref().is_some_and(|effects| effects.definition.is_some())
+}
+
 impl<P: Platform> Session<P> {
     /// The definition that a write has to fit: the latest, with this transaction's own columns.
     pub async fn table_for_write(&self, table: &str) -> Result<TableInfo> {
         let _turn = self.turn().await?;
-        let has_unsent_columns = self.live()?.unsent.iter().any(|write| {
-            write.schema.is_some() || write.effects.as_ref().is_some_and(|effects| effects.definition.is_some())
-        });
+        let has_unsent_columns = self.live()?.unsent.iter().any(|write| write.schema.is_some() || alters(write));
         if has_unsent_columns {
             self.send_writes().await?;
         }
@@ -121,8 +123,8 @@ impl<P: Platform> Session<P> {
             // That commit would land without this write, and its repeat would then report success.
             return Err(doubt.about("the transaction takes no more writes, so commit it again or abort it"));
         }
-        if request.overwrite {
-            // So that the store knows which of this transaction's own files it replaces.
+        if request.overwrite || self.live()?.unsent.iter().any(alters) {
+            // So that the store knows which of this transaction's own files it replaces, and which schema it must fit.
             self.send_writes().await?;
         }
         (request.table, request.table_id) = (table.name.clone(), Some(table.id));

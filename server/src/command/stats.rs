@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Map, json};
 use txnstore::operations::{GetTableStatistics, TableInfo, TableStatistics};
-use txnstore::{Partition, Result, Table};
+use txnstore::{Partition, Result, Table, Value};
 
 use super::output::Title::{Number, Text};
 use super::output::aligned;
@@ -98,11 +98,15 @@ fn columns(info: &TableInfo, figures: &TableStatistics) -> Vec<String> {
     ];
     let rows = info.schema.columns().map(|column| {
         let known = figures.columns.get(&column.name);
+        let is_loose = known.is_some_and(|known| !known.bounds_exact);
+        let bound = |sign: &str, value: Option<&Value>| {
+            optional(value.map(|value| if is_loose { format!("{sign} {value}") } else { value.to_string() }))
+        };
         [
             column.name.clone(),
             column.data_type.to_string(),
-            optional(known.and_then(|known| known.min.as_ref())),
-            optional(known.and_then(|known| known.max.as_ref())),
+            bound(">=", known.and_then(|known| known.min.as_ref())),
+            bound("<=", known.and_then(|known| known.max.as_ref())),
             optional(known.and_then(|known| known.null_count).map(number)),
             optional(known.and_then(|known| known.distinct_count).map(|estimate| format!("~{}", number(estimate)))),
             optional(known.map(|known| validity(known.valid))),
