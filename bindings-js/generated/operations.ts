@@ -550,6 +550,8 @@ export interface FindColumnsWithStatsArguments {
   partition?: PartitionArgument | null;
 }
 
+export type FindNeededAnalysesArguments = Record<string, never>;
+
 export interface FindNeededCompactionsArguments {
   /** With none, whatever Hive's thresholds call for in any table, and the jobs already queued. */
   table?: string | null;
@@ -569,8 +571,6 @@ export interface FindPotentialCompactionsArguments {
 }
 
 export type FindReadyToCleanArguments = Record<string, never>;
-
-export type FindStaleStatisticsArguments = Record<string, never>;
 
 export interface FindTablesToCleanArguments {
   /** How long replaced and dropped data is kept; by default the store's setting. */
@@ -1748,7 +1748,7 @@ export interface Operations {
   /** Records the figures and sketches that were taken from a snapshot's files. */
   recordAnalysis(args: RecordAnalysisArguments, options?: CallOptions): Promise<null>;
   /** The partitions whose figures are not exact, because rows were deleted from their files. */
-  findStaleStatistics(args?: FindStaleStatisticsArguments, options?: CallOptions): Promise<Array<StalePartition>>;
+  findNeededAnalyses(args?: FindNeededAnalysesArguments, options?: CallOptions): Promise<Array<StalePartition>>;
   /** The compactions that are worth running: by Hive's thresholds, or of one type on one table. */
   findNeededCompactions(args?: FindNeededCompactionsArguments, options?: CallOptions): Promise<Array<Compact>>;
   /** Takes a waiting job of a managed table, and gives the merges that it consists of. */

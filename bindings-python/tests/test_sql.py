@@ -106,7 +106,8 @@ def test_row_groups_that_cannot_match_are_not_read(store):
     first = pq.read_metadata(path).row_group(0).column(0)
     with open(path, "r+b") as file:
         file.seek(4)
-        file.write(b"\xff" * first.total_compressed_size)
+        # Not its end, which shares a block of the checksums with the next row group.
+        file.write(b"\xff" * (first.total_compressed_size // 2))
     assert column(table.scan(where=f"n > {ROW_GROUP + 8}")) == [ROW_GROUP + 9]
     with pytest.raises(txnstore.CorruptedError):
         table.scan(where="n = 1").to_arrow()

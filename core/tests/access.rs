@@ -120,7 +120,7 @@ reader   plan_aggregate {"table": "db.t", "expressions": []}
 writer   record_analysis {"txn_id": 1, "table": "db.t", "partitions": []}
 reader   find_needed_compactions {"table": "db.t"}
 admin    find_needed_compactions {}
-admin    find_stale_statistics {}
+admin    find_needed_analyses {}
 writer   claim_compaction {"id": 1}
 admin    publish_compaction {"txn_id": 2, "outputs": []}
 stranger get_ownership {"table": "db.t"}

@@ -2337,11 +2337,11 @@ class Operations:
             "request_id": request_id,
         })
 
-    def find_stale_statistics(
+    def find_needed_analyses(
         self,
     ) -> list[StalePartition]:
         """The partitions whose figures are not exact, because rows were deleted from their files."""
-        result = self._call("find_stale_statistics", {})
+        result = self._call("find_needed_analyses", {})
         return [StalePartition(item) for item in result]
 
     def find_needed_compactions(

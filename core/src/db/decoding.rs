@@ -101,6 +101,11 @@ impl<'a> Decoder<'a> {
     fn skip(&mut self) -> Result<(), Error> {
         let mut left = 1usize;
         while left > 0 {
+            // Most figures are a small count, nil or a boolean, which is one byte.
+            if let [0..=0x7f | 0xc0 | 0xc2 | 0xc3, rest @ ..] = self.rest {
+                (self.rest, left) = (rest, left - 1);
+                continue;
+            }
             let inside = match self.head()? {
                 Head::Array(count) => count,
                 Head::Map(count) => count.saturating_mul(2),

@@ -295,7 +295,7 @@ operations! {
     write record_analysis(args: RecordAnalysis) -> () = statistics::managed::analysis::record_analysis,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The partitions whose figures are not exact, because rows were deleted from their files.
-    read find_stale_statistics() -> Vec<StalePartition> = statistics::managed::analysis::find_stale_statistics,
+    read find_needed_analyses() -> Vec<StalePartition> = statistics::managed::analysis::find_needed_analyses,
         needs store(Admin);
     /// The compactions that are worth running: by Hive's thresholds, or of one type on one table.
     read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions,

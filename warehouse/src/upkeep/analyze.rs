@@ -65,7 +65,7 @@ pub(crate) fn analyze(
 
 /// Takes afresh the figures of the files that have lost rows since theirs were taken.
 pub(super) fn settle(store: &Store, report: &mut Maintenance) -> Result<()> {
-    for StalePartition { table, partition, .. } in store.ops().find_stale_statistics()? {
+    for StalePartition { table, partition, .. } in store.ops().find_needed_analyses()? {
         match settle_partition(store, &table, partition) {
             Err(error) if error.is(Reason::OutOfReach) || error.is(Reason::NoTable) => {}
             Err(error) if is_own_failure(&error) => {

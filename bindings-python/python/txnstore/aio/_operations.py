@@ -86,7 +86,7 @@ class Operations(Handle[blocking.Operations]):
     partitions = awaited(blocking.Operations.partitions)
     plan_aggregate = awaited(blocking.Operations.plan_aggregate)
     record_analysis = awaited(blocking.Operations.record_analysis)
-    find_stale_statistics = awaited(blocking.Operations.find_stale_statistics)
+    find_needed_analyses = awaited(blocking.Operations.find_needed_analyses)
     find_needed_compactions = awaited(blocking.Operations.find_needed_compactions)
     claim_compaction = awaited(blocking.Operations.claim_compaction)
     publish_compaction = awaited(blocking.Operations.publish_compaction)

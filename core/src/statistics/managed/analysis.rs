@@ -86,7 +86,7 @@ fn record_file(
 }
 
 /// Each partition with deleted rows is watched until they are purged.
-pub(crate) fn find_stale_statistics(db: &Db) -> Result<Vec<StalePartition>> {
+pub(crate) fn find_needed_analyses(db: &Db) -> Result<Vec<StalePartition>> {
     let mut stale = Vec::new();
     for key in WATCHED.all(db).keys() {
         let (table, partition) = key?;
