@@ -14,7 +14,7 @@ use crate::parallel;
 use crate::read::file::ParquetFile;
 use crate::read::footer;
 use crate::write::inspect::{check_spelling, refusal};
-use crate::write::unique::NewRows;
+use crate::write::unique::require_distinct_keys;
 
 /// Gives the definition the schema, the keys if it has none, and the files, which are then synced.
 pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
@@ -62,7 +62,7 @@ pub(crate) fn inspect(home: &Home, definition: &mut CreateTable) -> Result<()> {
         let directories =
             adopted.iter().map(|(partition, files)| Directory::new(partition.clone(), String::new(), files.clone()));
         let (table, directories) = (TableInfo::to_be(definition)?, Vec::from_iter(directories));
-        NewRows::of(home, &table, &directories)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))?;
+        require_distinct_keys(home, &table, &directories)?;
     }
     definition.adopted = Some(adopted);
     home.sync(paths.iter().map(String::as_str))

@@ -66,7 +66,6 @@ impl TableInfo {
             ..before
         };
         let mut rules = rules.checked(&new.schema)?;
-        let before = new.rules();
         let asks_more = rules.not_null.iter().any(|name| !before.not_null.contains(name))
             || (rules.primary_key != before.primary_key && !rules.primary_key.is_empty());
         if converts_values

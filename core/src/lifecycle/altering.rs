@@ -8,6 +8,10 @@ use crate::statistics::managed::sketches;
 use crate::txns::resolve;
 use crate::txns::write_sets::conflict;
 
+fn altered_meanwhile(table: &Table) -> Error {
+    conflict(table, "", format!("{} was altered after the write began", table.name))
+}
+
 /// Fails unless the transaction sees the latest version of the schema, and its write was made for that one.
 pub(super) fn require_version(
     db: &Db,
@@ -18,7 +22,7 @@ pub(super) fn require_version(
 ) -> Result<()> {
     let version = latest.lineage.version;
     if fitted.is_some_and(|fitted| fitted != version) {
-        return Err(conflict(table, "", format!("{} was altered after the write began", table.name)));
+        return Err(altered_meanwhile(table));
     }
     if !sees_version(db, txn, table, version)? {
         return Err(conflict(table, "", format!("{} was altered after its snapshot", table.name)));
@@ -47,7 +51,7 @@ pub(super) fn stage(
     let schema = TableSchema { rules: new.table.rules().checked(&columns)?, columns, tentative, lineage };
     schema.columns.check_types()?;
     if !(current.lineage.version..=current.lineage.version + 1).contains(&schema.lineage.version) {
-        return Err(conflict(table, "", format!("{} was altered after the write began", table.name)));
+        return Err(altered_meanwhile(table));
     }
     let mut staged = written.definition.take().unwrap_or(StagedDefinition { since, ..Default::default() });
     staged.schema = schema;
@@ -60,7 +64,7 @@ pub(super) fn stage(
 /// For the commit. Locks rule out a change for the handles, unless they wrote no row.
 pub(super) fn require_unaltered(db: &Db, table: &Table, written: &Written, latest: &TableSchema) -> Result<()> {
     if written.version.is_some_and(|version| version != latest.lineage.version) {
-        return Err(conflict(table, "", format!("{} was altered after the write began", table.name)));
+        return Err(altered_meanwhile(table));
     }
     let Some(staged) = &written.definition else { return Ok(()) };
     if !SCHEMAS.under(db, (table.id,)).from((table.id, staged.since + 1)).is_empty()? {

@@ -36,10 +36,10 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
     }
     let schema = resolve::schema(db, table.id, db.counters.commit, Some(&txn))?;
     let may_see_old_keys =
-        !schema.rules.primary_key.is_empty() && write_sets::since(db, table.id, txn.snapshot).next().is_some();
+        || !schema.rules.primary_key.is_empty() && write_sets::since(db, table.id, txn.snapshot).next().is_some();
     // A write that must wait for its lock comes here again once it has it.
     if args.read.as_ref().is_some_and(|read| read.snapshot.is_none())
-        && (args.overwrite || may_see_old_keys || !altering::sees_version(db, &txn, &table, schema.lineage.version)?)
+        && (args.overwrite || may_see_old_keys() || !altering::sees_version(db, &txn, &table, schema.lineage.version)?)
     {
         reads::catch_up(db, &mut txn, &name, &table)?;
     }

@@ -14,7 +14,7 @@ use crate::columns::widen::wider_for;
 use crate::files::{Drafts, Home};
 use crate::read::sequence::Sequence;
 use crate::write::fit::Fit;
-use crate::write::unique::NewRows;
+use crate::write::unique::require_distinct_keys;
 use crate::write::{self, Mode, Placed};
 
 /// Another write may widen the same columns while this one waits for its lock.
@@ -104,10 +104,10 @@ fn require_new_rules(
     if let Some(column) = first_with_null(home, new, gained, directories)? {
         return Err(about_column(&column)(Error::invalid("it cannot be made not null, since it holds NULL")));
     }
-    match NewRows::of(home, new, directories)?.filter(|_| !has_same_names || new.primary_key != old.primary_key) {
-        Some(rows) => rows.require_unique(&mut |_| Ok(Vec::new())),
-        None => Ok(()),
+    if has_same_names && new.primary_key == old.primary_key {
+        return Ok(());
     }
+    require_distinct_keys(home, new, directories)
 }
 
 pub(crate) fn first_with_null<'a>(

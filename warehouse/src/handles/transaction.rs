@@ -146,7 +146,7 @@ impl Transaction {
     /// Adds, renames, drops and casts columns, and changes the table's rules and properties. A change that would lose
     /// a value is refused.
     pub fn alter(&self, table: &str, change: Alteration) -> Result<()> {
-        self.change(self.txn.table_for_edit(table)?, |home, table| alter::alter(&self.txn, home, table, &change))
+        self.edit(table, |home, table| alter::alter(&self.txn, home, table, &change))
     }
 
     /// The definition that a write has to fit. Asking opens no transaction, and is no read of the table.
@@ -168,9 +168,7 @@ impl Transaction {
     }
 
     pub(super) fn restore(&self, table: &str, as_of: AsOf, options: RestoreOptions) -> Result<()> {
-        self.change(self.txn.table_for_edit(table)?, |home, table| {
-            restore::restore(&self.txn, home, table, as_of, options)
-        })
+        self.edit(table, |home, table| restore::restore(&self.txn, home, table, as_of, options))
     }
 
     /// A write of data, after the alter that it may need if it is to `widen` columns.
@@ -196,7 +194,11 @@ impl Transaction {
         written.map_err(|error| self.fail(error))
     }
 
-    fn edit(&self, table: &str, edit: impl FnOnce(&Home, &TableInfo) -> Result<Vec<Write>>) -> Result<()> {
+    fn edit<W: IntoIterator<Item = Write>>(
+        &self,
+        table: &str,
+        edit: impl FnOnce(&Home, &TableInfo) -> Result<W>,
+    ) -> Result<()> {
         self.change(self.txn.table_for_edit(table)?, edit)
     }
 

@@ -8,7 +8,7 @@ use crate::edit::alter::first_with_null;
 use crate::files::Home;
 use crate::read::file::key_values;
 use crate::read::{footer, search};
-use crate::write::unique::NewRows;
+use crate::write::unique::require_distinct_keys;
 
 /// How to check a store.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,7 +65,7 @@ fn check_rules(home: &Home, FileListing { table, directories, .. }: &FileListing
     if let Some(column) = first_with_null(home, table, &table.not_null, directories)? {
         return Err(Error::invalid(format!("{}: column {} is not null, and holds NULL", table.name, quoted(&column))));
     }
-    NewRows::of(home, table, directories)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))
+    require_distinct_keys(home, table, directories)
 }
 
 /// A file with no checksum is decoded, and its values are held against its figures.

@@ -117,6 +117,11 @@ impl<'a> NewRows<'a> {
     }
 }
 
+/// For files that are to be all of the table.
+pub(crate) fn require_distinct_keys(home: &Home, table: &TableInfo, files: &[Directory]) -> Result<()> {
+    NewRows::of(home, table, files)?.map_or(Ok(()), |rows| rows.require_unique(&mut |_| Ok(Vec::new())))
+}
+
 /// For an append.
 pub(super) fn suggest_upsert(error: Error) -> Error {
     if !error.message().ends_with(IS_THERE) {
