@@ -9,7 +9,7 @@ import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
 import type { Integer, Mapping } from "../values.js";
-import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
+import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 
 /** What a round of maintenance, or a compaction, did. */
 export interface Maintenance {
@@ -23,7 +23,12 @@ export interface Maintenance {
   bytesDeleted: Integer;
   /** What could not be compacted or deleted, and why. The rest was still done. */
   failures: string[];
+  /** The snapshots and tags that keep files which are past their retention. */
+  heldBack: Array<HeldBack>;
 }
+
+/** A transaction. */
+export type TxnId = Integer;
 
 /** What `analyze` read. */
 export interface Analysis {
@@ -109,6 +114,8 @@ export interface AlterOptions extends CallOptions {
 }
 
 export interface RestoreOptions extends CallOptions {
+  /** In place of a commit number or a time. */
+  tag?: string;
   /** Also brings back the columns, the key and the other rules of that moment. */
   schema?: boolean;
 }
@@ -129,6 +136,13 @@ export interface ScanOptions extends SelectOptions {
   limit?: Integer;
 }
 
+export interface ChangesOptions extends CallOptions {
+  /** The last commit that counts; by default the latest. The rows have the columns of that moment. */
+  until?: AsOf;
+  /** These of the table's columns, in this order; by default all. */
+  columns?: readonly string[];
+}
+
 export interface AggregateOptions extends SelectOptions {
   /** Only the rows that match. Statistics answer for the files that match wholly or not at all. */
   where?: Where;
@@ -142,8 +156,10 @@ export interface CompactOptions extends SelectOptions, ProgressOptions {
 }
 
 export interface MaintainOptions extends ProgressOptions {
-  /** How long replaced data is kept; by default the store's setting. With 0, only while a snapshot needs it. */
+  /** How long replaced data is kept; by default each table's retention. With 0, every data file that no open snapshot or tag needs is deleted. */
   retentionMs?: Integer;
+  /** Only these tables. Every other keeps its past. */
+  tables?: string | readonly string[];
 }
 
 export interface CheckOptions extends CallOptions {
@@ -177,11 +193,13 @@ declare module "../table.js" {
     /** Changes its columns, rules or properties, as a transaction's `alter` does, in one commit. */
     alter(options?: AlterOptions & CommitOptions): Promise<Commit>;
     /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
-    restore(asOf: AsOf, options?: RestoreOptions & CommitOptions): Promise<Commit>;
+    restore(asOf?: AsOf | null, options?: RestoreOptions & CommitOptions): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = Row>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */
     head<R = Row>(n?: Integer, options?: CallOptions): Scan<R>;
+    /** A scan of what the commits after `since` did, as `changes` gives that. */
+    changes<R = Row>(since: AsOf, options?: ChangesOptions): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** Merges small files and purges deleted rows now, beside readers and writers. `"minor"` leaves a partition's base as it is. */
@@ -197,6 +215,8 @@ declare module "../snapshot.js" {
     scan<R = Row>(table: string, options?: ScanOptions): Scan<R>;
     /** A scan of the first rows. */
     head<R = Row>(table: string, n?: Integer, options?: CallOptions): Scan<R>;
+    /** A scan of what the commits after `since` did, in their order, up to this snapshot. Each row also has its `_commit`, and a `_change` of `"insert"`, `"delete"`, `"update_before"` or `"update_after"`. */
+    changes<R = Row>(table: string, since: AsOf, options?: ChangesOptions): Scan<R>;
     /** Exact aggregates from statistics, or `stats_unavailable`: `count(*)`, `count(c)`, `min(c)`, `max(c)`, and `sum(c)` of integers and decimals. `"` quotes a name. */
     aggregate<const Expression extends string>(table: string, expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** The full paths of the visible data files. Partition columns are in the paths, not the files. */
@@ -236,7 +256,7 @@ declare module "../transaction.js" {
 /** @internal */
 export const dataCalls = {
   Store: {
-    maintain: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { }, named: { retentionMs: by.plain, progress: by.progress, } },
+    maintain: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0}]}), positional: { }, named: { retentionMs: by.plain, tables: by.names, progress: by.progress, } },
     check: { send: by.asking(0), positional: { }, named: { deep: by.plain, } },
   },
   Table: {
@@ -247,16 +267,18 @@ export const dataCalls = {
     upsert: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, addColumns: by.plain, widen: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
     merge: { send: by.committing, positional: { data: by.keyedRows, }, named: { on: by.names, update: by.plain, insert: by.plain, updateIf: by.plain, deleteIf: by.plain, latestBy: by.plain, addColumns: by.plain, widen: by.plain, params: by.values, label: by.plain, timeoutMs: by.milliseconds, } },
     alter: { send: by.committing, positional: { }, named: { add: by.plain, rename: by.plain, drop: by.names, cast: by.plain, notNull: by.names, sortBy: by.names, primaryKey: by.names, mergeOnRead: by.plain, properties: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
-    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { schema: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
+    restore: { send: by.committing, positional: { asOf: by.plain, }, named: { tag: by.plain, schema: by.plain, label: by.plain, timeoutMs: by.milliseconds, } },
     scan: { send: by.scanning, positional: { }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
     head: { send: by.scanning, positional: { n: by.plain, }, named: { } },
+    changes: { send: by.scanning, positional: { since: by.plain, }, named: { until: by.plain, columns: by.names, } },
     aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
-    compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
+    compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0}]}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
     analyze: { send: by.asking({"partitions":0,"files":0,"rows":0}), positional: { }, named: { partitions: by.plain, progress: by.progress, } },
   },
   Snapshot: {
     scan: { send: by.scanning, positional: { table: by.plain, }, named: { columns: by.names, partitions: by.plain, where: by.filter, params: by.values, limit: by.plain, } },
     head: { send: by.scanning, positional: { table: by.plain, n: by.plain, }, named: { } },
+    changes: { send: by.scanning, positional: { table: by.plain, since: by.plain, }, named: { until: by.plain, columns: by.names, } },
     aggregate: { send: by.answering, positional: { table: by.plain, expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
     files: { send: by.asking(0), positional: { table: by.plain, }, named: { partitions: by.plain, } },
     partitions: { send: by.asking(0), positional: { table: by.plain, } },

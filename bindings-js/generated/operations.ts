@@ -219,6 +219,14 @@ export interface ChangeHiveTableArguments {
   requestId?: string;
 }
 
+/** One page of a table's changes. */
+export interface ChangeListing {
+  /** As it was at `until`. */
+  table: TableInfo;
+  until: Integer;
+  next: Array<Integer> | null;
+}
+
 export interface CheckFailedCompactionsArguments {
   table: string;
   partition?: PartitionArgument | null;
@@ -231,6 +239,11 @@ export interface CheckLockArguments {
 }
 
 export type CheckRecordsArguments = Record<string, never>;
+
+export interface CheckSnapshotArguments {
+  txnId: TxnIdArgument;
+  tableId: TableIdArgument;
+}
 
 export interface ClaimCompactionArguments {
   id: Integer;
@@ -429,6 +442,19 @@ export interface CreateTableArguments {
   requestId?: string;
 }
 
+export interface CreateTagArguments {
+  name: string;
+  /** By default the latest commit. */
+  asOf?: AsOfArgument | null;
+  /** By default all. */
+  tables?: ReadonlyArray<string> | null;
+  /** Also keeps all that comes after it, as a consumer of the change feed needs. */
+  holdHistory?: boolean;
+  /** Moves a tag that has this name already. */
+  replace?: boolean;
+  requestId?: string;
+}
+
 export interface CreateTokenArguments {
   user: string;
   requestId?: string;
@@ -497,6 +523,11 @@ export interface DropTableArguments {
   requestId?: string;
 }
 
+export interface DropTagArguments {
+  name: string;
+  requestId?: string;
+}
+
 /** What a write that was worked out from the table's own rows stands for. */
 export interface EditArgument {
   operation: EditOperation;
@@ -550,7 +581,21 @@ export interface FindColumnsWithStatsArguments {
   partition?: PartitionArgument | null;
 }
 
-export type FindNeededAnalysesArguments = Record<string, never>;
+/** What a round of maintenance covers. */
+export interface FindHeldBackArguments {
+  /** By default all. */
+  tableIds?: ReadonlyArray<TableIdArgument> | null;
+  /** By default each table's own. */
+  retentionMs?: Integer | null;
+}
+
+/** What a round of maintenance covers. */
+export interface FindNeededAnalysesArguments {
+  /** By default all. */
+  tableIds?: ReadonlyArray<TableIdArgument> | null;
+  /** By default each table's own. */
+  retentionMs?: Integer | null;
+}
 
 export interface FindNeededCompactionsArguments {
   /** With none, whatever Hive's thresholds call for in any table, and the jobs already queued. */
@@ -572,8 +617,16 @@ export interface FindPotentialCompactionsArguments {
 
 export type FindReadyToCleanArguments = Record<string, never>;
 
+/** What a round of maintenance covers. */
+export interface FindStaleSketchesArguments {
+  /** By default all. */
+  tableIds?: ReadonlyArray<TableIdArgument> | null;
+  /** By default each table's own. */
+  retentionMs?: Integer | null;
+}
+
 export interface FindTablesToCleanArguments {
-  /** How long replaced and dropped data is kept; by default the store's setting. */
+  /** How long replaced and dropped data is kept; by default each table's retention. */
   retentionMs?: Integer | null;
   /** Adds the tables that have these locations. */
   locations?: ReadonlyArray<string>;
@@ -707,6 +760,21 @@ export interface HeartbeatTxnRangeArguments {
   min: TxnIdArgument;
   max: TxnIdArgument;
   requestId?: string;
+}
+
+/** A snapshot or a tag that keeps files of a table which are past their retention. */
+export interface HeldBack {
+  table: string;
+  /** The commit that it sees. */
+  commitNumber: Integer;
+  /** None for a snapshot. */
+  tag: string | null;
+  /** None for a tag. */
+  txnId: TxnId | null;
+  user: string | null;
+  host: string | null;
+  pid: Integer | null;
+  label: string | null;
 }
 
 export interface HistoryArguments {
@@ -933,6 +1001,13 @@ export interface KeysToCheck {
   lock: LockStatus | null;
 }
 
+/** For a transaction that was opened on a range of changes. */
+export interface ListChangesArguments {
+  txnId: TxnIdArgument;
+  /** What the page before gave as `next`. */
+  start?: ReadonlyArray<Integer> | null;
+}
+
 export interface ListFilesArguments {
   table: string;
   txnId?: TxnIdArgument | null;
@@ -944,7 +1019,7 @@ export interface ListFilesArguments {
 }
 
 export interface ListGarbageArguments {
-  /** How long replaced and dropped data is kept; by default the store's setting. */
+  /** How long replaced and dropped data is kept; by default each table's retention. */
   retentionMs?: Integer | null;
   /** Lists one page of these, with an entry for each. By default the tables that are due, and whole commits. */
   tableIds?: ReadonlyArray<TableIdArgument> | null;
@@ -969,6 +1044,8 @@ export interface ListStatisticsArguments {
   /** As this transaction sees it; with none, the latest. */
   txnId?: TxnIdArgument | null;
 }
+
+export type ListTagsArguments = Record<string, never>;
 
 /** What a later call will report. */
 export interface LocateFilesArguments {
@@ -1405,6 +1482,13 @@ export interface StalePartition {
   partition: string;
 }
 
+/** An analyzed table that has been written since. */
+export interface StaleSketches {
+  table: string;
+  /** Each with the commit up to which its sketches hold its rows, or 0 if it has none. */
+  partitions: Record<string, Integer>;
+}
+
 /** A named statistic, as in Gravitino. */
 export interface Statistic {
   name: string;
@@ -1475,6 +1559,17 @@ export interface TableStatistics {
 export interface TablesArguments {
   /** `[catalog.]database`; with none, all of them. */
   database?: string | null;
+}
+
+/** A commit that is kept under a name. */
+export interface TagInfo {
+  name: string;
+  commitNumber: Integer;
+  /** By their latest names. None if it is of all tables. */
+  tables: Array<string> | null;
+  holdHistory: boolean;
+  user: string | null;
+  createdMs: Integer;
 }
 
 /** The settings that any user may see. */
@@ -1550,6 +1645,14 @@ export interface UpdateStatisticsArguments {
 }
 
 export type VacuumRecordsArguments = Record<string, never>;
+
+export interface WaitForCommitArguments {
+  after: Integer;
+  /** Counts only the commits that changed one of these. */
+  tables?: ReadonlyArray<string> | null;
+  /** How long to wait for one; by default not at all. */
+  waitMs?: Integer | null;
+}
 
 /** A write that has its lock, or is waiting for it. */
 export interface WriteBegun {
@@ -1681,6 +1784,14 @@ export interface Operations {
   dropTable(args: DropTableArguments, options?: CallOptions): Promise<null>;
   /** A table's commits within the retention, newest first. */
   history(args: HistoryArguments, options?: CallOptions): Promise<Array<HistoryEntry>>;
+  /** Keeps a commit under a name, whatever the retention, and gives its number. */
+  createTag(args: CreateTagArguments, options?: CallOptions): Promise<Integer>;
+  /** The tags, by name. */
+  listTags(args?: ListTagsArguments, options?: CallOptions): Promise<Array<TagInfo>>;
+  /** Removes a tag. The cleaner then deletes what only it needed. */
+  dropTag(args: DropTagArguments, options?: CallOptions): Promise<null>;
+  /** The latest commit if it is later than `after`, once there is one or `wait_ms` has passed. Compactions do not count. */
+  waitForCommit(args: WaitForCommitArguments, options?: CallOptions): Promise<Integer | null>;
   /** Exact aggregates from statistics, by expression, or `stats_unavailable`. */
   aggregate(args: AggregateArguments, options?: CallOptions): Promise<Record<string, TaggedValue | null>>;
   /** Stages figures of a foreign table or partition, which count once the transaction commits. */
@@ -1721,6 +1832,8 @@ export interface Operations {
   begin(args?: BeginArguments, options?: CallOptions): Promise<Begun>;
   /** An open transaction's snapshot. Fails if it has ended. */
   getSnapshot(args: GetSnapshotArguments, options?: CallOptions): Promise<Integer>;
+  /** Fails if the cleaner may have taken files that a transaction sees of a table, as it may those of a read-only opener. */
+  checkSnapshot(args: CheckSnapshotArguments, options?: CallOptions): Promise<null>;
   /** The settings that every handle goes by. */
   getTimeouts(args?: GetTimeoutsArguments, options?: CallOptions): Promise<Timeouts>;
   /** Heartbeats all of these that are still there. */
@@ -1741,6 +1854,8 @@ export interface Operations {
   sendFigures(args: SendFiguresArguments, options?: CallOptions): Promise<null>;
   /** The data files that a transaction sees, or with none the latest. Fails unless they alone are the table. */
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
+  /** One page of the rows that commits added to a table and removed from it, by their files. */
+  listChanges(args: ListChangesArguments, options?: CallOptions): Promise<ChangeListing>;
   /** The names of the partitions that hold files, in order. */
   partitions(args: PartitionsArguments, options?: CallOptions): Promise<Array<string>>;
   /** Aggregates with their types, or the files that must be read to get them. */
@@ -1749,6 +1864,8 @@ export interface Operations {
   recordAnalysis(args: RecordAnalysisArguments, options?: CallOptions): Promise<null>;
   /** The partitions whose figures are not exact, because rows were deleted from their files. */
   findNeededAnalyses(args?: FindNeededAnalysesArguments, options?: CallOptions): Promise<Array<StalePartition>>;
+  /** The partitions of analyzed tables whose distinct counts lack the rows that have come since. */
+  findStaleSketches(args?: FindStaleSketchesArguments, options?: CallOptions): Promise<Array<StaleSketches>>;
   /** The compactions that are worth running: by Hive's thresholds, or of one type on one table. */
   findNeededCompactions(args?: FindNeededCompactionsArguments, options?: CallOptions): Promise<Array<Compact>>;
   /** Takes a waiting job of a managed table, and gives the merges that it consists of. */
@@ -1771,6 +1888,8 @@ export interface Operations {
   listGarbage(args?: ListGarbageArguments, options?: CallOptions): Promise<Array<Garbage>>;
   /** Forgets garbage whose directories have been deleted. */
   forgetGarbage(args: ForgetGarbageArguments, options?: CallOptions): Promise<null>;
+  /** The snapshots and tags that keep files which are past their retention. */
+  findHeldBack(args?: FindHeldBackArguments, options?: CallOptions): Promise<Array<HeldBack>>;
   /** One batch of time-outs, revoking and pruning. */
   housekeep(args?: HousekeepArguments, options?: CallOptions): Promise<Housekeeping>;
   /** Takes the bytes of forgotten garbage out of the store's file, which it rewrites while other writers wait. False if there were none. */

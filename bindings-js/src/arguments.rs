@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 use txnstore_core::operations::from_json;
+use txnstore_core::sessions::When;
 use txnstore_core::{Error, Result, TransactionOptions};
 
 pub struct Arguments(Map<String, Json>);
@@ -41,6 +42,10 @@ impl Arguments {
 
     pub fn timeout(&mut self) -> Result<Option<Duration>> {
         Ok(self.take::<Option<u64>>("timeoutMs")?.map(Duration::from_millis))
+    }
+
+    pub fn when(&mut self) -> Result<When> {
+        Ok(When { as_of: self.take("asOf")?, tag: self.take("tag")?, ..Default::default() })
     }
 
     pub fn transaction_options(&mut self) -> Result<TransactionOptions> {

@@ -67,6 +67,8 @@ fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outc
             let options = OpenOptions {
                 exclusive: given.flag("exclusive")?,
                 create: given.take::<Option<bool>>("create")?.unwrap_or(true),
+                read_only: given.flag("readOnly")?,
+                maintain: given.flag("maintain")?,
                 user: given.take("user")?,
                 token: given.take("token")?,
                 storage_options: given.take::<Option<_>>("storageOptions")?.unwrap_or_default(),
@@ -89,10 +91,7 @@ fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
         "renameTable" => plain(store.rename_table(&given.text("name")?, &given.text("newName")?)?),
         "dropTable" => plain(store.drop_table(&given.text("name")?)?),
         "transaction" => handle(Target::Transaction(store.transaction(given.transaction_options()?)?), ()),
-        "read" => match (given.take("tables")?, given.take("asOf")?) {
-            (tables, Some(as_of)) => handle(Target::Snapshot(store.read_as_of(tables, as_of)?), ()),
-            (tables, None) => handle(Target::Snapshot(store.read(tables)?), ()),
-        },
+        "read" => handle(Target::Snapshot(store.read_when(given.take("tables")?, given.when()?)?), ()),
         "locked" => {
             let table = given.text("table")?;
             lock_handle(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?)?)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyMapping, PyTuple};
 use serde_json::Value as Json;
 use txnstore::data_calls::{Callback, DataCall, Host, Kind, Outcome, Target};
 use txnstore::interchange::rows::LeftOut;
@@ -14,7 +14,7 @@ use crate::arrow::Scan;
 use crate::calls::{Detached, exception, hold_back, run};
 use crate::convert::{answers, json_to_python, plain, seconds, to_python};
 use crate::filter::{filter, values};
-use crate::source::{Prepared, Source};
+use crate::source::{AnyRows, Prepared};
 
 /// One object for each of a call's parameters, in their order; and then for a table's write its label and its timeout.
 pub type Objects<'py> = Vec<Bound<'py, PyAny>>;
@@ -36,11 +36,11 @@ pub fn data_call<'py>(py: Python<'py>, target: Target, name: &str, given: Object
     for (parameter, object) in call.parameters().zip(&given) {
         match parameter.kind {
             Kind::Plain => arguments.plain.push((parameter.name(), plain(parameter.name(), object)?)),
-            // A `Source` is a tuple.
-            Kind::Rows | Kind::FilterOrRows if object.is_instance_of::<PyTuple>() => {
-                source = Some(object.extract::<Source>()?)
+            Kind::Rows => source = Some(object.extract::<AnyRows>()?),
+            // A frame's source is a tuple.
+            Kind::FilterOrRows if object.is_instance_of::<PyTuple>() || is_list_of_dicts(object) => {
+                source = Some(object.extract()?)
             }
-            Kind::Rows => return Err(exception(py, &missing())),
             Kind::Filter | Kind::FilterOrRows => arguments.filter = filter(object)?,
             Kind::Values => arguments.values.push((parameter.name(), values(parameter.name(), object)?)),
             Kind::Progress => arguments.progress = (!object.is_none()).then(|| object.as_unbound()),
@@ -64,8 +64,8 @@ impl<'a> Host<'a> for Arguments<'a> {
         self.plain.iter_mut().find(|(given, _)| *given == name).map(|(_, json)| json.take())
     }
 
-    fn rows(&mut self, _: Target<'_>, _: LeftOut) -> Result<Data<'a>> {
-        self.rows.take().ok_or_else(missing)?.into_data()
+    fn rows(&mut self, _: Target<'_>, left_out: LeftOut) -> Result<Data<'a>> {
+        self.rows.take().ok_or_else(missing)?.into_data(left_out)
     }
 
     fn filter(&mut self, _: &str) -> Result<Option<Filter>> {
@@ -90,6 +90,10 @@ impl<'a> Host<'a> for Arguments<'a> {
             Python::attach(|py| callback.call1(py, (to_python(py, progress)?,)).map(drop)).map_err(hold_back)
         })
     }
+}
+
+fn is_list_of_dicts(object: &Bound<'_, PyAny>) -> bool {
+    object.cast::<PyList>().is_ok_and(|list| list.iter().all(|row| row.cast::<PyMapping>().is_ok()))
 }
 
 fn missing() -> Error {

@@ -8,6 +8,7 @@ mod command;
 mod convert;
 mod data_calls;
 mod dataset;
+mod dicts;
 mod exit;
 mod filter;
 mod given;
@@ -20,6 +21,7 @@ mod standard;
 mod store;
 mod table;
 mod task;
+mod writer;
 
 #[pyo3::pymodule]
 mod _native {
@@ -39,6 +41,8 @@ mod _native {
     use crate::table::Table;
     #[pymodule_export]
     use crate::task::{Task, new_scope};
+    #[pymodule_export]
+    use crate::writer::Writer;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

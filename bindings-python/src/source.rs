@@ -7,10 +7,12 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader,
 use arrow_schema::{ArrowError, DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
+use txnstore::interchange::rows::LeftOut;
 use txnstore::operations::TableInfo;
 use txnstore::{Data, DataType, Error, Growth, Result, quoted};
 
 use crate::calls::run;
+use crate::dicts::Dicts;
 use crate::given::Nan;
 use crate::incoming::Incoming;
 use crate::objects::{CHUNK_ROWS, Converted, Objects};
@@ -23,6 +25,23 @@ pub struct Source<'py> {
     pub objects: BTreeMap<usize, Bound<'py, PyList>>,
     #[pyo3(from_py_with = Library::named)]
     pub library: Library,
+}
+
+/// What `txnstore._arrow.source_of` gives.
+#[derive(FromPyObject)]
+pub enum AnyRows<'py> {
+    Dicts(Bound<'py, PyList>),
+    Frame(Source<'py>),
+}
+
+impl AnyRows<'_> {
+    /// Converts the objects, which needs the GIL. The table is described only if there are any.
+    pub fn prepare(self, growth: Growth, describe: impl FnOnce() -> Result<TableInfo> + Send) -> PyResult<Prepared> {
+        match self {
+            Self::Dicts(list) => Dicts::convert(&list, growth, run(list.py(), describe)?).map(Prepared::Dicts),
+            Self::Frame(source) => source.prepare(growth, describe),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,8 +66,7 @@ impl Library {
 }
 
 impl Source<'_> {
-    /// Converts the objects, which needs the GIL. The table is described only if there are any.
-    pub fn prepare(self, growth: Growth, describe: impl FnOnce() -> Result<TableInfo> + Send) -> PyResult<Prepared> {
+    fn prepare(self, growth: Growth, describe: impl FnOnce() -> Result<TableInfo> + Send) -> PyResult<Prepared> {
         let (py, library) = (self.stream.py(), self.library);
         let mut incoming = Incoming::take(&self.stream)?;
         let mut columns = BTreeMap::new();
@@ -60,7 +78,7 @@ impl Source<'_> {
                 columns.insert(place, objects.convert_growing(declared_type(&table, name), growth)?);
             }
         }
-        Ok(Prepared { incoming, columns, library })
+        Ok(Prepared::Frame { incoming, columns, library })
     }
 
     pub fn first_column(&self) -> PyResult<Vec<ArrayRef>> {
@@ -83,19 +101,25 @@ fn declared_type<'a>(table: &'a TableInfo, name: &str) -> &'a DataType {
 }
 
 /// Rows that can be read without the GIL.
-pub struct Prepared {
-    incoming: Incoming,
-    columns: BTreeMap<usize, Converted>,
-    library: Library,
+pub enum Prepared {
+    Dicts(Dicts),
+    Frame { incoming: Incoming, columns: BTreeMap<usize, Converted>, library: Library },
 }
 
 impl Prepared {
-    pub fn into_data(self) -> Result<Data<'static>> {
-        let batches = self.incoming.into_batches()?;
-        if self.library == Library::Polars {
+    pub fn into_appended(self) -> Result<Data<'static>> {
+        self.into_data(LeftOut::Null)
+    }
+
+    pub fn into_data(self, left_out: LeftOut) -> Result<Data<'static>> {
+        let (batches, columns, library) = match self {
+            Self::Dicts(dicts) => return dicts.into_data(left_out),
+            Self::Frame { incoming, columns, library } => (incoming.into_batches()?, columns, library),
+        };
+        if library == Library::Polars {
             refuse_addresses(&batches.schema())?;
         }
-        Ok(if self.columns.is_empty() { Data::stream(batches) } else { with_columns(batches, self.columns) })
+        Ok(if columns.is_empty() { Data::stream(batches) } else { with_columns(batches, columns) })
     }
 }
 

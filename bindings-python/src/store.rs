@@ -6,13 +6,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use txnstore::data_calls::Target;
 use txnstore::operations::{TxnList, WriteIdList};
+use txnstore::sessions::When;
 use txnstore::{Accuracy, LockGuard, ManualClock, OpenOptions, TransactionOptions, TxnId, WriteOptions};
 
 use crate::calls::{Detached, run};
 use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
 use crate::data_calls::{Objects, data_call};
 use crate::snapshot::{Snapshot, Transaction};
-use crate::source::Source;
+use crate::source::AnyRows;
 use crate::table::Table;
 
 #[pyclass(frozen, weakref, module = "txnstore._native")]
@@ -27,6 +28,8 @@ impl Store {
         target: Object,
         exclusive: Object,
         create: Object,
+        read_only: Object,
+        maintain: Object,
         user: Object,
         token: Object,
         storage_options: BTreeMap<String, String>,
@@ -38,6 +41,8 @@ impl Store {
         let options = OpenOptions {
             exclusive: argument("exclusive", exclusive)?,
             create: argument("create", create)?,
+            read_only: argument("read_only", read_only)?,
+            maintain: argument("maintain", maintain)?,
             user: argument("user", user)?,
             token: argument("token", token)?,
             storage_options,
@@ -106,13 +111,15 @@ impl Store {
         run(py, || self.0.transaction(options)).map(|txn| Transaction(Detached::new(txn)))
     }
 
-    fn read(&self, py: Python<'_>, tables: Object, as_of: Object) -> PyResult<Snapshot> {
-        let (tables, as_of) = (argument("tables", tables)?, argument("as_of", as_of)?);
-        let snapshot = run(py, || match as_of {
-            Some(as_of) => self.0.read_as_of(tables, as_of),
-            None => self.0.read(tables),
-        });
-        Ok(Snapshot(Detached::new(snapshot?)))
+    fn read(&self, py: Python<'_>, tables: Object, as_of: Object, tag: Object) -> PyResult<Snapshot> {
+        let tables = argument("tables", tables)?;
+        let when = When { as_of: argument("as_of", as_of)?, tag: argument("tag", tag)?, ..Default::default() };
+        run(py, || self.0.read_when(tables, when)).map(|snapshot| Snapshot(Detached::new(snapshot)))
+    }
+
+    fn wait_for_commit(&self, py: Python<'_>, after: Object, tables: Object, timeout: Object) -> PyResult<Option<u64>> {
+        let (after, tables, timeout) = (argument("after", after)?, argument("tables", tables)?, seconds(timeout)?);
+        run(py, || self.0.wait_for_commit(after, tables, timeout))
     }
 
     fn read_file<'py>(&self, py: Python<'py>, path: &str, start: u64, end: u64) -> PyResult<Bound<'py, PyBytes>> {
@@ -125,13 +132,14 @@ impl Store {
         py: Python<'_>,
         txn_id: u64,
         table: &str,
-        data: Source<'_>,
+        data: AnyRows<'_>,
         add_columns: Object,
     ) -> PyResult<String> {
         let options = WriteOptions { add_columns: argument("add_columns", add_columns)?, ..Default::default() };
         let data = data.prepare(Default::default(), || self.0.table_for_write(table, Some(TxnId(txn_id))))?;
         run(py, || {
-            Ok(serde_json::json!(self.0.append_share(TxnId(txn_id), table, data.into_data()?, options)?).to_string())
+            Ok(serde_json::json!(self.0.append_share(TxnId(txn_id), table, data.into_appended()?, options)?)
+                .to_string())
         })
     }
 

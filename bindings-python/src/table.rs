@@ -1,12 +1,14 @@
 use pyo3::prelude::*;
+use txnstore::WriterOptions;
 use txnstore::data_calls::Target;
 
 use crate::arrow::Rows;
 use crate::calls::{Detached, run};
-use crate::convert::{Object, argument};
+use crate::convert::{Object, argument, seconds_of};
 use crate::data_calls::{Objects, data_call};
 use crate::dataset::Facts;
 use crate::filter::filter_with_params;
+use crate::writer::Writer;
 
 #[pyclass(frozen, module = "txnstore._native")]
 pub struct Table(Detached<txnstore::Table>);
@@ -33,6 +35,14 @@ impl Table {
 
     fn data_call<'py>(&self, py: Python<'py>, call: &str, given: Objects<'py>) -> PyResult<Bound<'py, PyAny>> {
         data_call(py, Target::Table(&self.0), call, given)
+    }
+
+    fn writer(&self, py: Python<'_>, max_rows: Object, max_delay: Object) -> PyResult<Writer> {
+        let usual = WriterOptions::default();
+        let max_rows = argument::<Option<_>>("max_rows", max_rows)?.unwrap_or(usual.max_rows);
+        let max_delay = seconds_of("max_delay", max_delay)?.unwrap_or(usual.max_delay);
+        run(py, || self.0.writer(WriterOptions { max_rows, max_delay, ..usual }))
+            .map(|writer| Writer(Detached::new(writer)))
     }
 
     fn file_facts(&self, py: Python<'_>, partitions: Object, filter: Object, params: Object) -> PyResult<Facts> {

@@ -15,7 +15,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use txnstore_core::location::Location;
-use txnstore_core::operations::{Call, CheckLock, Connection, LockState, Request, Response};
+use txnstore_core::operations::{Call, CheckLock, Connection, LockState, Request, Response, WaitForCommit};
 use txnstore_core::storage::Entry;
 use txnstore_core::{Error, ErrorKind, Result, interrupt};
 
@@ -66,18 +66,24 @@ impl Remote {
         })
     }
 
-    fn wait_for_lock(&self, call: &Call, &CheckLock { lock_id, wait_ms, .. }: &CheckLock) -> Result<Response> {
-        let (started, wait) = (Instant::now(), Duration::from_millis(wait_ms.unwrap_or_default()));
+    /// For a lock or a commit, in requests that are short enough for any proxy.
+    fn wait(&self, call: &Call, wait: Duration) -> Result<Response> {
+        let started = Instant::now();
         let poll = |at_most: Duration| {
-            let wait_ms = Some(wait.saturating_sub(started.elapsed()).min(at_most).as_millis() as u64);
             let mut poll = call.clone();
-            poll.request = Request::check_lock(CheckLock { lock_id, wait_ms, ..Default::default() });
+            if let Request::check_lock(CheckLock { wait_ms, .. })
+            | Request::wait_for_commit(WaitForCommit { wait_ms, .. }) = &mut poll.request
+            {
+                *wait_ms = Some(wait.saturating_sub(started.elapsed()).min(at_most).as_millis() as u64);
+            }
             poll
         };
+        let is_waiting = |answer: &Response| match answer {
+            Response::check_lock(status) => status.state == LockState::Waiting,
+            other => matches!(other, Response::wait_for_commit(None)),
+        };
         let mut answer = self.send(&poll(FIRST_POLL), transport::PATIENCE)?;
-        while matches!(&answer, Response::check_lock(status) if status.state == LockState::Waiting)
-            && started.elapsed() < wait
-        {
+        while is_waiting(&answer) && started.elapsed() < wait {
             answer = self.send_interruptibly(poll(LONG_POLL))?;
         }
         Ok(answer)
@@ -113,8 +119,10 @@ fn is_repeatable(request: &Request) -> bool {
 
 impl Connection for Remote {
     fn call(&self, call: Call) -> Result<Response> {
+        if let Some(wait) = call.request.wait() {
+            return self.wait(&call, wait);
+        }
         match &call.request {
-            Request::check_lock(args) if args.wait_ms > Some(0) => self.wait_for_lock(&call, args),
             Request::keep_alive(_) => self.transport.heartbeat(|| self.send(&call, transport::PATIENCE)),
             Request::list_files(args) if args.figures => self.list_in_pieces_if_large(&call),
             _ => self.send_in_pieces_if_large(call),

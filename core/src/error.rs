@@ -177,6 +177,11 @@ impl Error {
         Self::new(ErrorKind::NotFound, message).with("table", table.to_string()).because(Reason::NoTable)
     }
 
+    #[doc(hidden)]
+    pub fn read_only() -> Self {
+        Self::new(ErrorKind::Unmodifiable, "the store was opened with read_only; open it without, to change it")
+    }
+
     /// What using a store that has been closed gives.
     #[doc(hidden)]
     pub fn closed() -> Self {

@@ -57,3 +57,19 @@ pub type CompactionId = u64;
 
 /// A data file, in whichever directories it is linked. 0 stands for none.
 pub type FileId = u64;
+
+impl LockId {
+    /// No request has it. Those who wait for a commit wait for it, as they would for a grant.
+    #[doc(hidden)]
+    pub const COMMITS: Self = Self((1 << 53) - 1);
+}
+
+impl TxnId {
+    /// From here on they are the snapshots of an opener that cannot write, of which the records know nothing.
+    pub(crate) const FIRST_UNRECORDED: Self = Self(1 << 52);
+
+    #[doc(hidden)]
+    pub fn is_unrecorded(self) -> bool {
+        self >= Self::FIRST_UNRECORDED
+    }
+}

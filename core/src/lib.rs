@@ -83,7 +83,7 @@ pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.
 #[doc(hidden)]
 pub use self::{
-    copying::copy_records,
+    copying::{Readable, copy_records},
     engine::Engine,
     error::{Carried, Reason, catch_panics_with, panic_text, quoted, suggestion, without_panic},
     extensible::Extensible,
@@ -97,5 +97,5 @@ pub use self::{
     sessions::{HeldTurn, Write, WriteSpec},
     statistics::managed::sketches::DistinctSketch,
     upkeep::backup::CopiedTable,
-    values::{Checksum, Field, Lineage, Rename, Renames, RowSet, SchemaVersion},
+    values::{Checksum, Field, Lineage, Rename, Renames, RowSet, SchemaVersion, SomeRows},
 };

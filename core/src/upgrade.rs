@@ -12,7 +12,7 @@ use crate::db::{Step, vacuum};
 use crate::host::Host;
 use crate::prelude::*;
 use crate::records::{Cursor, LIVE, Progress};
-use crate::segments::{self, files};
+use crate::segments::{self, changes, files};
 use crate::statistics::managed::{folds, sketches};
 use crate::storage::{Changes, Storage, View, format};
 use crate::tables::{adoption, leftovers};
@@ -30,6 +30,7 @@ const STEPS: &[Step] = &[
     files::number_live,
     files::number_retired,
     files::number_staged,
+    changes::start_feeds,
 ];
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -60,6 +60,7 @@ pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
 pub use self::read::aggregates::AggregateOptions;
 #[doc(hidden)]
 pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
+pub use self::read::feed::ChangesOptions;
 #[doc(hidden)]
 pub use self::read::file_facts::FileFacts;
 #[doc(hidden)]
@@ -73,3 +74,5 @@ pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
 #[doc(hidden)]
 pub use self::write::handed_out::HandedOut;
 pub use self::write::input::Data;
+#[cfg(feature = "threads")]
+pub use self::write::writer::{Writer, WriterOptions};

@@ -30,6 +30,13 @@ impl Drop for Sharing {
     }
 }
 
+/// Does `work` on this thread only, so that it leaves the other cores to the user.
+#[cfg(all(unix, feature = "threads"))]
+pub(crate) fn alone<T>(work: impl FnOnce() -> T) -> T {
+    let _outer = Sharing(IS_SHARING.replace(true));
+    work()
+}
+
 /// The results in order, or an error after which no more items were begun. The calling thread takes
 /// a share, so its host can interrupt the whole.
 pub(crate) fn map<T, R: Send, E: Send>(

@@ -49,6 +49,7 @@ from ._snapshot import Snapshot
 from ._store import Lock, Store, open
 from ._table import Table
 from ._transaction import Transaction
+from ._writer import Writer
 
 __version__ = _native.VERSION
 
@@ -89,6 +90,7 @@ __all__ = [
     "UnavailableError",
     "UnmodifiableError",
     "WriteConflictError",
+    "Writer",
     "format_column_stats_accurate",
     "open",
     "parse_column_stats_accurate",

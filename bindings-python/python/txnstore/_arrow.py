@@ -44,7 +44,9 @@ class Source(NamedTuple):
     library: Literal["pandas", "polars", "other"]
 
 
-def source_of(data: Data) -> Source:
+def source_of(data: Data) -> Source | list[Any]:
+    if isinstance(data, list):
+        return data
     try:
         source = _read(data)
     except (Error, ImportError, MemoryError):
@@ -55,7 +57,7 @@ def source_of(data: Data) -> Source:
         return source
     advice = "; write several of them one by one, in one transaction" if isinstance(data, Iterator) else ""
     raise InvalidArgumentError(
-        f"the data must be a pandas, Polars, PyArrow or DuckDB table, or another Arrow stream, "
+        f"the data must be a pandas, Polars, PyArrow or DuckDB table, another Arrow stream or a list of dicts, "
         f"not a {type(data).__name__}{advice}"
     )
 

@@ -13,6 +13,7 @@ from ._arrow import filter_or_source, source_of, types_of
 from ._results import Commit, Progress, Record, reporter
 from ._scan import Scan
 from ._types import AsOf, Data, Partition, Partitions, Replace, Types, Where, checked_fallback, listed
+from .operations import HeldBack
 
 
 class Maintenance(Record):
@@ -28,6 +29,12 @@ class Maintenance(Record):
     bytes_deleted: int
     failures: list[str]
     """What could not be compacted or deleted, and why. The rest was still done."""
+    held_back: list[HeldBack]
+    """The snapshots and tags that keep files which are past their retention."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["held_back"] = [HeldBack(item) for item in self["held_back"]]
 
 
 class Analysis(Record):
@@ -59,17 +66,18 @@ class Backup(Record):
 class Store:
     _native: native.Store
 
-    def maintain(self, *, retention_ms: int | None = None, progress: Callable[[Progress], object] | None = None) -> Maintenance:
+    def maintain(self, *, retention_ms: int | None = None, tables: Iterable[str] | None = None, progress: Callable[[Progress], object] | None = None) -> Maintenance:
         """One round of time-outs, compaction by Hive's thresholds, cleaning and pruning.
 
         Any number of processes may run it at once.
 
         Args:
-            retention_ms: How long replaced data is kept; by default the store's setting. With 0,
-                every data file that no open snapshot needs is deleted.
+            retention_ms: How long replaced data is kept; by default each table's retention. With 0,
+                every data file that no open snapshot or tag needs is deleted.
+            tables: Only these tables. Every other keeps its past.
             progress: Called at each step. An exception from it stops the round.
         """
-        result = self._native.data_call("maintain", [retention_ms, reporter(progress)])
+        result = self._native.data_call("maintain", [retention_ms, listed(tables), reporter(progress)])
         return Maintenance(result)
 
     def check(self, *, deep: bool = False) -> list[str]:
@@ -92,7 +100,7 @@ class Store:
     def backup(self, path: str | os.PathLike[str], *, progress: Callable[[Progress], object] | None = None) -> Backup:
         """Copies the store, while it is in use, into a new or empty directory, which then opens as a store.
 
-        The copy holds every managed table's live files, and no open transaction, lock or past snapshot.
+        The copy holds every managed table's live files and what tags keep, and no open transaction or lock.
         """
         result = self._native.data_call("backup", [path, reporter(progress)])
         return Backup(result)
@@ -164,17 +172,18 @@ class Table:
         """
         return Commit(**self._native.data_call("alter", [types_of(add), rename, listed(drop), types_of(cast), listed(not_null), listed(sort_by), listed(primary_key), merge_on_read, properties, label, timeout]))
 
-    def restore(self, as_of: AsOf, *, schema: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
-        """Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
+    def restore(self, as_of: AsOf | None = None, *, tag: str | None = None, schema: bool = False, label: str | None = None, timeout: float | None = None) -> Commit:
+        """Brings back the rows that it had at a commit number, a time or a tag, in a new commit that can be undone too.
 
         The custom statistics that were committed with rows go back with them.
 
         Args:
+            tag: In place of a commit number or a time.
             schema: Also brings back the columns, the key and the other rules of that moment.
             label: Shown with its locks, and kept with its commit.
             timeout: Seconds to wait for each lock; by default the store's ``lock_timeout_ms``.
         """
-        return Commit(**self._native.data_call("restore", [as_of, schema, label, timeout]))
+        return Commit(**self._native.data_call("restore", [as_of, tag, schema, label, timeout]))
 
     def scan(self, *, columns: Iterable[str] | None = None, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, limit: int | None = None) -> Scan:
         """As :meth:`Snapshot.scan`, with a snapshot that lasts as long as the scan."""
@@ -183,6 +192,10 @@ class Table:
     def head(self, n: int = 10) -> Scan:
         """A scan of its first rows."""
         return Scan(self._native.data_call("head", [n]))
+
+    def changes(self, since: AsOf, until: AsOf | None = None, *, columns: Iterable[str] | None = None) -> Scan:
+        """A scan of what the commits after ``since`` did, as :meth:`Snapshot.changes` gives that."""
+        return Scan(self._native.data_call("changes", [since, until, listed(columns)]))
 
     def aggregate(self, expressions: Iterable[str], *, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
         """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file."""
@@ -219,6 +232,22 @@ class Snapshot:
     def head(self, table: str, n: int = 10) -> Scan:
         """A scan of the first rows."""
         return Scan(self._native.data_call("head", table, [n]))
+
+    def changes(self, table: str, since: AsOf, until: AsOf | None = None, *, columns: Iterable[str] | None = None) -> Scan:
+        """A scan of what the commits after ``since`` did, in their order, up to this snapshot.
+
+        Each row also has its ``_commit``, and a ``_change`` of ``"insert"``, ``"delete"``, ``"update_before"``
+        or ``"update_after"``.
+
+        Args:
+            since: A commit number or a time. The changes of that commit itself are left out.
+            until: The last commit that counts; by default the latest. The rows have the columns of that moment.
+            columns: These of the table's columns, in this order; by default all.
+
+        Raises:
+            NotFoundError: Those changes are past the retention.
+        """
+        return Scan(self._native.data_call("changes", table, [since, until, listed(columns)]))
 
     def aggregate(self, table: str, expressions: Iterable[str], *, partitions: Partitions | None = None, where: Where | None = None, params: Mapping[str, Any] | None = None, fallback: Literal["scan"] | None = None) -> dict[str, Any]:
         """Exact aggregates from statistics, by expression, with ``None`` where SQL gives NULL.

@@ -30,6 +30,8 @@ def open(
     *,
     exclusive: bool = False,
     create: bool = True,
+    read_only: bool = False,
+    maintain: bool = False,
     user: str | None = None,
     token: str | None = None,
     storage_options: Mapping[str, str] | None = None,
@@ -41,14 +43,18 @@ def open(
             several with commas between them.
         exclusive: Keeps every other opener out, which makes commits a little faster.
         create: Makes the store if it is missing.
+        read_only: Needs no right to write, and writes nothing. Its snapshots then hold no cleaner back.
+        maintain: Keeps the store compacted and cleaned in the background. Of many such openers, one
+            at a time works. Its failures are logged as warnings.
         user: The label on its transactions, locks and commits; by default the login name.
         token: Limits it to the rights of this token's user.
         storage_options: How to reach S3, such as ``endpoint`` or ``access_key_id``, in place of the
             ``AWS_`` variables. They are never stored.
     """
     options = _as_text(storage_options)
-    native = _native.Store(target, exclusive, create, user, token, options, None)
-    return Store(native, Origin(_MEMORY if target == _MEMORY else native.root(), exclusive, user, token, options))
+    native = _native.Store(target, exclusive, create, read_only, maintain, user, token, options, None)
+    root = _MEMORY if target == _MEMORY else native.root()
+    return Store(native, Origin(root, exclusive, user, token, options, read_only=read_only))
 
 
 def _as_text(options: object) -> dict[str, str]:
@@ -69,9 +75,17 @@ class Origin:
     token: str | None = None
     storage_options: Mapping[str, str] | None = None
     acting_as: tuple[str, ...] = ()
+    read_only: bool = False
 
     def open(self) -> Store:
-        store = open(self.target, create=False, user=self.user, token=self.token, storage_options=self.storage_options)
+        store = open(
+            self.target,
+            create=False,
+            read_only=self.read_only,
+            user=self.user,
+            token=self.token,
+            storage_options=self.storage_options,
+        )
         return functools.reduce(Store.acting_as, self.acting_as, store)
 
 
@@ -181,17 +195,57 @@ class Store(_data_calls.Store):
         """
         return Transaction(self._native.transaction(listed(tables), lock, partitions, timeout, label), self)
 
-    def read(self, tables: Iterable[str] | None = None, *, as_of: AsOf | None = None) -> Snapshot:
+    def read(
+        self, tables: Iterable[str] | None = None, *, as_of: AsOf | None = None, tag: str | None = None
+    ) -> Snapshot:
         """A snapshot of these tables or of all. It takes no lock and waits for no transaction.
 
         Args:
             as_of: A commit number or an aware datetime, in place of the present. Names, schemas and
                 statistics are those of that moment.
+            tag: In place of ``as_of``.
 
         Raises:
             NotFoundError: ``as_of`` is past the retention.
         """
-        return Snapshot(self._native.read(listed(tables), as_of), self)
+        return Snapshot(self._native.read(listed(tables), as_of, tag), self)
+
+    def tag(
+        self,
+        name: str,
+        as_of: AsOf | None = None,
+        tables: Iterable[str] | None = None,
+        hold_history: bool = False,
+        replace: bool = False,
+    ) -> int:
+        """Keeps a commit under a name, whatever the retention, and gives its number.
+
+        Args:
+            as_of: A commit number or an aware datetime; by default the latest commit.
+            tables: By default all.
+            hold_history: Also keeps all that comes after it, as a consumer of the change feed needs.
+            replace: Moves a tag that has this name already.
+        """
+        return self.ops.create_tag(name, as_of=as_of, tables=listed(tables), hold_history=hold_history, replace=replace)
+
+    def tags(self) -> dict[str, int]:
+        """The commit number of each tag, by its name."""
+        return {tag.name: tag.commit_number for tag in self.ops.list_tags()}
+
+    def drop_tag(self, name: str) -> None:
+        """Removes a tag. :meth:`maintain` then deletes what only it needed."""
+        self.ops.drop_tag(name)
+
+    def wait_for_commit(
+        self, after: int, tables: Iterable[str] | None = None, timeout: float | None = None
+    ) -> int | None:
+        """Waits for a commit later than ``after``, and gives the latest. Compactions do not count.
+
+        Args:
+            tables: Counts only the commits that change one of these.
+            timeout: Seconds after which it gives ``None``; by default it waits for ever.
+        """
+        return self._native.wait_for_commit(after, listed(tables), timeout)
 
     def sql(self, query: str, *, params: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyRelation:
         """As :meth:`Snapshot.sql`, with a snapshot that lasts as long as the relation."""
@@ -241,7 +295,11 @@ class Store(_data_calls.Store):
 
     def __repr__(self) -> str:
         facts = [repr(self._origin.target), *(f"as {user!r}" for user in self._origin.acting_as[-1:])]
-        facts += ["exclusive"] * self._origin.exclusive + ["closed"] * self._native.is_closed()
+        facts += (
+            ["exclusive"] * self._origin.exclusive
+            + ["read_only"] * self._origin.read_only
+            + ["closed"] * self._native.is_closed()
+        )
         return f"<txnstore.Store {', '.join(facts)}>"
 
 

@@ -10,6 +10,7 @@ from ._file_reader import Listing
 from ._preview import Preview
 from ._results import Statistic, to_statistics
 from ._types import Partitions, Where, listed
+from ._writer import Writer
 from .operations import HistoryEntry
 
 if TYPE_CHECKING:
@@ -74,6 +75,15 @@ class Table(_data_calls.Table):
     def properties(self) -> dict[str, str]:
         """Its properties."""
         return self._store.ops.table(self.name).properties
+
+    def writer(self, *, max_rows: int | None = None, max_delay: float | None = None) -> Writer:
+        """A way to gather many callers' small writes into shared appends.
+
+        Args:
+            max_rows: It commits once so many rows wait, and further writes wait for room; by default 10,000.
+            max_delay: It commits once a write has waited for so many seconds; by default 0.01.
+        """
+        return Writer(self.name, self._native.writer(max_rows, max_delay))
 
     def history(self, limit: int | None = None) -> list[HistoryEntry]:
         """Its commits within the retention, newest first."""

@@ -13,4 +13,6 @@ _START_MS = 1_700_000_000_000
 def open_with_clock(target: str | os.PathLike[str], user: str | None = None) -> tuple[Store, _native.Clock]:
     """A store whose time moves only by ``clock.advance(ms)``."""
     clock = _native.Clock(_START_MS)
-    return Store(_native.Store(target, False, True, user, None, {}, clock), Origin(os.fspath(target))), clock
+    return Store(
+        _native.Store(target, False, True, False, False, user, None, {}, clock), Origin(os.fspath(target))
+    ), clock

@@ -20,7 +20,7 @@ class ArrowSchema(Protocol):
 
 
 Data: TypeAlias = ArrowStream | Any
-"""An Arrow stream. Not every library's stubs say that its frames are one."""
+"""An Arrow stream, or a list of dicts. Not every library's stubs say that its frames are one."""
 
 Types: TypeAlias = ArrowSchema | Mapping[str, str]
 """An Arrow schema, or names and type names."""

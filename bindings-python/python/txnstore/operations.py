@@ -453,6 +453,18 @@ class HistoryEntry(Record):
     deleted: int | None
 
 
+class TagInfo(Record):
+    """A commit that is kept under a name."""
+
+    name: str
+    commit_number: int
+    tables: list[str] | None
+    """By their latest names. None if it is of all tables."""
+    hold_history: bool
+    user: str | None
+    created_ms: int
+
+
 class TableStatistics(Record):
     """The figures of a table or a partition."""
 
@@ -688,6 +700,19 @@ class FileListing(Record):
         self["directories"] = [Directory(item) for item in self["directories"]]
 
 
+class ChangeListing(Record):
+    """One page of a table's changes."""
+
+    table: TableInfo
+    """As it was at ``until``."""
+    until: int
+    next: list[int] | None
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
+
+
 class AggregatePlan(Record):
     """Some aggregates, and how far the statistics go towards them."""
 
@@ -736,6 +761,14 @@ class StalePartition(Record):
 
     table: str
     partition: str
+
+
+class StaleSketches(Record):
+    """An analyzed table that has been written since."""
+
+    table: str
+    partitions: dict[str, int]
+    """Each with the commit up to which its sketches hold its rows, or 0 if it has none."""
 
 
 class Compact(Record):
@@ -824,6 +857,22 @@ class Garbage(Record):
     """Whether the table was dropped, and this is the last of it."""
     more: bool
     """Whether there is more than one listing holds."""
+
+
+class HeldBack(Record):
+    """A snapshot or a tag that keeps files of a table which are past their retention."""
+
+    table: str
+    commit_number: int
+    """The commit that it sees."""
+    tag: str | None
+    """None for a snapshot."""
+    txn_id: int | None
+    """None for a tag."""
+    user: str | None
+    host: str | None
+    pid: int | None
+    label: str | None
 
 
 class Housekeeping(Record):
@@ -1643,6 +1692,74 @@ class Operations:
         })
         return [HistoryEntry(item) for item in result]
 
+    def create_tag(
+        self,
+        name: str,
+        *,
+        as_of: bool | int | float | str | Mapping[str, str] | None = None,
+        tables: Sequence[str] | None = None,
+        hold_history: bool | None = None,
+        replace: bool | None = None,
+        request_id: str | None = None,
+    ) -> int:
+        """Keeps a commit under a name, whatever the retention, and gives its number.
+
+        Args:
+            as_of: By default the latest commit.
+            tables: By default all.
+            hold_history: Also keeps all that comes after it, as a consumer of the change feed needs.
+            replace: Moves a tag that has this name already.
+        """
+        result: int = self._call("create_tag", {
+            "name": name,
+            "as_of": as_of,
+            "tables": tables,
+            "hold_history": hold_history,
+            "replace": replace,
+            "request_id": request_id,
+        })
+        return result
+
+    def list_tags(
+        self,
+    ) -> list[TagInfo]:
+        """The tags, by name."""
+        result = self._call("list_tags", {})
+        return [TagInfo(item) for item in result]
+
+    def drop_tag(
+        self,
+        name: str,
+        *,
+        request_id: str | None = None,
+    ) -> None:
+        """Removes a tag. The cleaner then deletes what only it needed."""
+        self._call("drop_tag", {
+            "name": name,
+            "request_id": request_id,
+        })
+
+    def wait_for_commit(
+        self,
+        after: int,
+        *,
+        tables: Sequence[str] | None = None,
+        wait_ms: int | None = None,
+    ) -> int | None:
+        """The latest commit if it is later than ``after``, once there is one or ``wait_ms`` has passed. Compactions
+        do not count.
+
+        Args:
+            tables: Counts only the commits that changed one of these.
+            wait_ms: How long to wait for one; by default not at all.
+        """
+        result: int | None = self._call("wait_for_commit", {
+            "after": after,
+            "tables": tables,
+            "wait_ms": wait_ms,
+        })
+        return result
+
     def aggregate(
         self,
         table: str,
@@ -2051,6 +2168,18 @@ class Operations:
         })
         return result
 
+    def check_snapshot(
+        self,
+        txn_id: int,
+        table_id: int,
+    ) -> None:
+        """Fails if the cleaner may have taken files that a transaction sees of a table, as it may those of a
+        read-only opener."""
+        self._call("check_snapshot", {
+            "txn_id": txn_id,
+            "table_id": table_id,
+        })
+
     def get_timeouts(
         self,
     ) -> Timeouts:
@@ -2277,6 +2406,23 @@ class Operations:
         })
         return FileListing(result)
 
+    def list_changes(
+        self,
+        txn_id: int,
+        *,
+        start: Sequence[int] | None = None,
+    ) -> ChangeListing:
+        """One page of the rows that commits added to a table and removed from it, by their files.
+
+        Args:
+            start: What the page before gave as ``next``.
+        """
+        result = self._call("list_changes", {
+            "txn_id": txn_id,
+            "start": start,
+        })
+        return ChangeListing(result)
+
     def partitions(
         self,
         table: str,
@@ -2339,10 +2485,39 @@ class Operations:
 
     def find_needed_analyses(
         self,
+        *,
+        table_ids: Sequence[int] | None = None,
+        retention_ms: int | None = None,
     ) -> list[StalePartition]:
-        """The partitions whose figures are not exact, because rows were deleted from their files."""
-        result = self._call("find_needed_analyses", {})
+        """The partitions whose figures are not exact, because rows were deleted from their files.
+
+        Args:
+            table_ids: By default all.
+            retention_ms: By default each table's own.
+        """
+        result = self._call("find_needed_analyses", {
+            "table_ids": table_ids,
+            "retention_ms": retention_ms,
+        })
         return [StalePartition(item) for item in result]
+
+    def find_stale_sketches(
+        self,
+        *,
+        table_ids: Sequence[int] | None = None,
+        retention_ms: int | None = None,
+    ) -> list[StaleSketches]:
+        """The partitions of analyzed tables whose distinct counts lack the rows that have come since.
+
+        Args:
+            table_ids: By default all.
+            retention_ms: By default each table's own.
+        """
+        result = self._call("find_stale_sketches", {
+            "table_ids": table_ids,
+            "retention_ms": retention_ms,
+        })
+        return [StaleSketches(item) for item in result]
 
     def find_needed_compactions(
         self,
@@ -2488,7 +2663,7 @@ class Operations:
         """The tables that the cleaner should visit: those with garbage that is due, and a few others in turn.
 
         Args:
-            retention_ms: How long replaced and dropped data is kept; by default the store's setting.
+            retention_ms: How long replaced and dropped data is kept; by default each table's retention.
             locations: Adds the tables that have these locations.
         """
         result: list[int] = self._call("find_tables_to_clean", {
@@ -2508,7 +2683,7 @@ class Operations:
         afterwards.
 
         Args:
-            retention_ms: How long replaced and dropped data is kept; by default the store's setting.
+            retention_ms: How long replaced and dropped data is kept; by default each table's retention.
             table_ids: Lists one page of these, with an entry for each. By default the tables that are due, and
                 whole commits.
         """
@@ -2534,6 +2709,24 @@ class Operations:
             "garbage": garbage,
             "request_id": request_id,
         })
+
+    def find_held_back(
+        self,
+        *,
+        table_ids: Sequence[int] | None = None,
+        retention_ms: int | None = None,
+    ) -> list[HeldBack]:
+        """The snapshots and tags that keep files which are past their retention.
+
+        Args:
+            table_ids: By default all.
+            retention_ms: By default each table's own.
+        """
+        result = self._call("find_held_back", {
+            "table_ids": table_ids,
+            "retention_ms": retention_ms,
+        })
+        return [HeldBack(item) for item in result]
 
     def housekeep(
         self,

@@ -1,9 +1,8 @@
 //! The data files that the page must add to a backup's records.
 
 use serde::Serialize;
+use txnstore_core::CopiedTable;
 use txnstore_core::location::{join, resolve};
-use txnstore_core::operations::ListFiles;
-use txnstore_core::{CopiedTable, Result, Store};
 
 #[derive(Serialize)]
 pub struct TableFiles {
@@ -22,13 +21,8 @@ struct FileToCopy {
 }
 
 /// `root` is the directory of the store that was copied.
-pub fn files_of(copy: &Store, table: CopiedTable, root: &str) -> Result<TableFiles> {
-    let listing = copy.ops().list_files(ListFiles {
-        table: table.name.clone(),
-        reader: Some(Default::default()),
-        ..Default::default()
-    })?;
-    let (source, mut files) = (resolve(root, &table.source), Vec::new());
+pub fn files_of(table: CopiedTable, root: &str) -> TableFiles {
+    let (source, listing, mut files) = (resolve(root, &table.source), table.listing, Vec::new());
     for directory in &listing.directories {
         for file in &directory.files {
             let path = directory.path_of(file);
@@ -36,5 +30,5 @@ pub fn files_of(copy: &Store, table: CopiedTable, root: &str) -> Result<TableFil
             files.push(FileToCopy { from, to, size: file.size });
         }
     }
-    Ok(TableFiles { table: table.name, files, needs_purge: table.needs_purge })
+    TableFiles { table: listing.table.name, files, needs_purge: table.needs_purge }
 }

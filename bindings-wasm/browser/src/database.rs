@@ -70,11 +70,7 @@ impl Database {
         let run = || {
             let (source, copy) = (self.store_for(sender)?, Self::over(&into, self.world.clone())?);
             let tables = copy_records(source.ops().connection(), &copy.storage, &*self.world)?;
-            let (copy, mut listed) = (copy.store_of(Caller::default())?, Vec::new());
-            for table in tables {
-                listed.push(backup::files_of(&copy, table, root)?);
-            }
-            Ok(json!(listed).to_string())
+            Ok(json!(Vec::from_iter(tables.into_iter().map(|table| backup::files_of(table, root)))).to_string())
         };
         run().map_err(thrown)
     }

@@ -118,7 +118,7 @@ async fn of_store(store: &Store, method: &str, mut given: Arguments) -> Result<J
         "renameTable" => plain(store.rename_table(&given.text("name")?, &given.text("newName")?).await?),
         "dropTable" => plain(store.drop_table(&given.text("name")?).await?),
         "transaction" => session(store.transaction(given.transaction_options()?).await?),
-        "read" => session(store.read(given.take("tables")?, given.take("asOf")?).await?),
+        "read" => session(store.read(given.take("tables")?, given.when()?).await?),
         "locked" => {
             let table = given.text("table")?;
             lock(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?).await?)

@@ -401,6 +401,14 @@ types! {
     record TablesOptions {
         database = "database",
     }
+    record TagInfo {
+        name = "name",
+        commit_number = "commit_number",
+        tables = "tables",
+        hold_history = "hold_history",
+        user = "user",
+        created_ms = "created_ms",
+    }
     record TxnInfo {
         id = "id",
         state = "state",
@@ -425,6 +433,10 @@ types! {
         expect = "expect",
         txn_id = "txn_id",
         request_id = "request_id",
+    }
+    record WaitForCommitOptions {
+        tables = "tables",
+        wait_ms = "wait_ms",
     }
     record WriteIdList {
         high_water_mark = "high_water_mark",
@@ -484,6 +496,9 @@ operations! {
     rename_table(table: String = "table", new_name: String = "new_name") with RenameTableOptions -> ();
     drop_table(table: String = "table") with DropTableOptions -> ();
     history(table: String = "table") with HistoryOptions -> Vec<HistoryEntry>;
+    list_tags() -> Vec<TagInfo>;
+    drop_tag(name: String = "name") with WriteOptions -> ();
+    wait_for_commit(after: u64 = "after") with WaitForCommitOptions -> Option<u64>;
     aggregate(table: String = "table", expressions: Vec<String> = "expressions") with AggregateOptions -> Vec<(String, Option<Value>)>;
     set_table_statistics(txn_id: u64 = "txn_id", table: String = "table", mode: StatisticsMode = "mode") with SetTableStatisticsOptions -> ();
     get_table_statistics(table: String = "table") with GetTableStatisticsOptions -> TableStatistics;
@@ -521,6 +536,7 @@ data_calls! {
         restore() -> String;
         scan() -> tables::Scan;
         head() -> tables::Scan;
+        changes() -> tables::Scan;
         aggregate() -> String;
         compact() -> String;
         analyze() -> String;
@@ -528,6 +544,7 @@ data_calls! {
     snapshot {
         scan() -> tables::Scan;
         head() -> tables::Scan;
+        changes() -> tables::Scan;
         aggregate() -> String;
         files() -> String;
         partitions() -> String;

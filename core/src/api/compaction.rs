@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DataFile, Directory, TableInfo};
 use crate::extensible::{arguments, results};
-use crate::ids::{CompactionId, TxnId};
+use crate::ids::{CompactionId, TableId, TxnId};
 use crate::partitions::{Partition, Partitions};
 use crate::values::{CompactionState, CompactionType};
 
@@ -72,22 +72,32 @@ arguments!(
         pub table: Option<String>,
         pub partitions: Option<Partitions>,
         pub r#type: Option<CompactionType>,
-        /// What deleted rows are judged by, where no table is named; by default the store's setting.
+        /// What deleted rows are judged by, where no table is named; by default each table's retention.
         #[doc(hidden)]
         #[schemars(skip)]
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub retention_ms: Option<u64>,
+        /// Where no table is named, looks only at these.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub table_ids: Option<Vec<TableId>>,
     }
 
     pub struct ClaimCompaction {
         pub id: CompactionId,
         /// Puts the job back when the calling process dies. The number tells its threads apart.
         pub scope: Option<u64>,
-        /// What deleted rows are judged by: with 0 all are purged. A worker that gives none knows nothing of them.
+        /// What deleted rows are judged by: with 0 all are purged. By default the table's retention.
         #[doc(hidden)]
         #[schemars(skip)]
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub retention_ms: Option<u64>,
+        /// A worker of version 0.1.0 knows nothing of deleted rows, and does not say so.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub can_purge: bool,
     }
 
     pub struct PublishCompaction {

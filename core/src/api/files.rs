@@ -159,19 +159,29 @@ arguments!(
     }
 
     pub struct FindTablesToClean {
-        /// How long replaced and dropped data is kept; by default the store's setting.
+        /// How long replaced and dropped data is kept; by default each table's retention.
         pub retention_ms: Option<u64>,
         /// Adds the tables that have these locations.
         #[serde(default)]
         pub locations: Vec<String>,
+        /// Gives just the tables that have these names, or had them when they were dropped.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub tables: Option<Vec<String>>,
     }
 
     pub struct ListGarbage {
-        /// How long replaced and dropped data is kept; by default the store's setting.
+        /// How long replaced and dropped data is kept; by default each table's retention.
         pub retention_ms: Option<u64>,
         /// Lists one page of these, with an entry for each. By default the tables that are due, and whole commits.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub table_ids: Option<Vec<TableId>>,
+        /// Leaves the past of every other table as it is.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub spares_others: bool,
     }
 
     /// What may be deleted of one table, which may be nothing.
@@ -308,6 +318,13 @@ impl Figures {
     #[doc(hidden)]
     pub fn add_file(&mut self, file: &DataFile) {
         self.add_one_file(file.size, file.row_count, &file.columns, file.all_columns);
+    }
+}
+
+impl FileListing {
+    #[doc(hidden)]
+    pub fn new(table: TableInfo, directories: Vec<Directory>) -> Self {
+        Self { table, directories }
     }
 }
 

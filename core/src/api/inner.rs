@@ -9,7 +9,7 @@ use super::{Directory, FileListing, LockStatus, TableInfo};
 use crate::error::{Error, Result};
 use crate::extensible::{arguments, results};
 use crate::ids::{CommitNumber, FileId, LockId, TableId, TxnId};
-use crate::values::{Checksum, RowSet, SchemaVersion};
+use crate::values::{Checksum, RowSet, SchemaVersion, SomeRows};
 
 /// What it takes to read a file rightly, beside its bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +59,28 @@ pub struct Deletion {
     pub partition: String,
     pub file: FileId,
     pub rows: RowSet,
+    /// Those of them that come again with other values.
+    pub updated: SomeRows,
+}
+
+/// What an edit changes, where its files do not show it. The files of its bases then count as no change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatedChanges {
+    /// The rows that its bases leave out.
+    pub removed: Vec<Removal>,
+    /// By partition and name, the updated rows in each new file that has any.
+    pub updated: Vec<(String, String, SomeRows)>,
+}
+
+/// Rows of one file that an edit leaves out as it replaces their partition.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Removal {
+    pub partition: String,
+    pub file: FileId,
+    pub rows: SomeRows,
+    pub updated: SomeRows,
 }
 
 /// What a table is to become.
@@ -80,6 +102,7 @@ pub struct Effects {
     pub definition: Option<Box<NewDefinition>>,
     /// The commit in which its primary keys were looked for.
     pub keys_checked_at: Option<CommitNumber>,
+    pub changes: Option<StatedChanges>,
 }
 
 arguments!(

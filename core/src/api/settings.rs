@@ -17,6 +17,8 @@ const DAY: u64 = 24 * HOUR;
 /// The largest number that every host holds exactly.
 const LARGEST: u64 = (1 << 53) - 1;
 
+pub(crate) const RETENTION_PROPERTY: &str = "retention_ms";
+
 macro_rules! settings {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $parse:expr, [$($hive:literal),*];)*) => {
         /// A store's settings.
@@ -187,6 +189,13 @@ impl Settings {
         };
         let stored = self.set(ours, Given { value, under_hive_name: unprefixed.is_some() });
         Ok((ours, stored.map_err(|error| error.about(name).with("setting", name))?))
+    }
+
+    /// A table's own retention, if its properties give one.
+    pub(crate) fn retention_among(properties: &BTreeMap<String, String>) -> Result<Option<u64>> {
+        let parse = |text: &String| time(0)(Given { value: &text.as_str().into(), under_hive_name: false });
+        let retention_ms = properties.get(RETENTION_PROPERTY).map(parse).transpose();
+        retention_ms.map_err(|error| error.about(format!("property {}", quoted(RETENTION_PROPERTY))))
     }
 
     /// These settings with a table's own thresholds, which Hive keeps among its properties.

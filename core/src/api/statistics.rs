@@ -133,6 +133,11 @@ arguments!(
         pub files: BTreeMap<String, Vec<DataFile>>,
         /// For each column, an Apache DataSketches HLL sketch of its values, in Base64.
         pub sketches: BTreeMap<String, String>,
+        /// Says that the sketches hold only the rows that came after this commit, and are to join those of it.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub adds_to: Option<u64>,
     }
 );
 

@@ -1,8 +1,10 @@
 //! Between what calls carry and what is stored.
 
-use super::{Audit, Commit, DataFile, Deletion, Edit, FileState, HiveColumn};
+use super::{Audit, Commit, DataFile, Deletion, Edit, FileState, HiveColumn, Removal, StatedChanges};
 use crate::error::Error;
-use crate::records::{Committed, File, StagedDeletion, StagedEdit, StoredAudit, StoredColumn, StoredError};
+use crate::records::{
+    Committed, File, RowChange, StagedChanges, StagedDeletion, StagedEdit, StoredAudit, StoredColumn, StoredError,
+};
 
 /// Conversions both ways between two types that have these fields.
 macro_rules! alike {
@@ -23,12 +25,21 @@ macro_rules! alike {
 
 alike!(Audit, StoredAudit: creator, created_ms, last_modifier, last_modified_ms);
 alike!(Commit, Committed: txn_id, commit_number, rows, inserted, updated, deleted);
-alike!(Deletion, StagedDeletion: partition, file, rows);
+alike!(Deletion, StagedDeletion: partition, file, rows, updated);
 alike!(Edit { _extensible }, StagedEdit: operation, rows, read_at, inserted, updated, deleted);
 alike!(HiveColumn { _extensible }, StoredColumn: name, r#type, comment);
 
 pub(crate) fn convert_all<T: Into<U>, U>(items: impl IntoIterator<Item = T>) -> Vec<U> {
     items.into_iter().map(T::into).collect()
+}
+
+impl From<StatedChanges> for StagedChanges {
+    fn from(StatedChanges { removed, mut updated }: StatedChanges) -> Self {
+        updated.sort_by(|a, b| (&a.0, &a.1).cmp(&(&b.0, &b.1)));
+        let change =
+            |Removal { partition, file, rows, updated }| RowChange { is_removal: true, partition, file, rows, updated };
+        Self { removed: removed.into_iter().map(change).collect(), updated }
+    }
 }
 
 impl From<DataFile> for File {

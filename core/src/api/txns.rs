@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{AddFiles, DataOperation, LockStatus};
 use crate::error::Result;
 use crate::extensible::{arguments, results, words};
-use crate::ids::{CommitNumber, LockId, TxnId};
+use crate::ids::{CommitNumber, LockId, TableId, TxnId};
 use crate::partitions::{Partition, Partitions};
 use crate::values::{LockType, Value};
 
@@ -78,6 +78,21 @@ arguments!(
         pub label: Option<String>,
         /// Ends it when the calling process dies. The number tells that process's threads apart.
         pub scope: Option<u64>,
+        /// Takes its snapshot at a tag, and limits it to the tag's tables.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub tag: Option<String>,
+        /// In the past, limits it to this table, whatever that was called then.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub table_id: Option<TableId>,
+        /// Opens it for `list_changes`.
+        #[doc(hidden)]
+        #[schemars(skip)]
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub changes: Option<super::ChangeRange>,
     }
 
     pub struct CommitWrites {

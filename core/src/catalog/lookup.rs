@@ -38,6 +38,15 @@ pub(crate) fn id_from(db: &Db, name: &TableName, snapshot: CommitNumber) -> Resu
     }
 }
 
+/// The table that has this name, and those that had it when they were dropped. Fails if there is none.
+pub(crate) fn with_dropped(db: &Db, name: &TableName) -> Result<Vec<TableId>> {
+    let mut tables = Vec::new();
+    for binding in bindings(db, name)? {
+        tables.extend((TABLES.expect(db, binding.table)?.name == *name).then_some(binding.table));
+    }
+    if tables.is_empty() { Err(not_found(db, name)) } else { Ok(tables) }
+}
+
 /// What a grant on this name is on.
 pub(crate) fn object(db: &Db, name: &TableName) -> Result<Object> {
     Ok(Object::Table(name.clone(), id_from(db, name, db.counters.commit)?))

@@ -16,6 +16,9 @@ pub(crate) fn check(db: &Db, properties: &BTreeMap<String, String>) -> Result<()
 
 pub(crate) fn check_change(db: &Db, old: &Table, new: &Table) -> Result<()> {
     check(db, &new.properties)?;
+    if new.is_managed() && old.properties.get(RETENTION_PROPERTY) != new.properties.get(RETENTION_PROPERTY) {
+        Settings::retention_among(&new.properties)?;
+    }
     if old.has_its_files_cleaned() && !new.has_its_files_cleaned() { may_stop_cleaner(db) } else { Ok(()) }
 }
 

@@ -13,6 +13,7 @@ use crate::records::{
     TableName, WATCHED,
 };
 use crate::segments::{self, deleted, live_in};
+use crate::txns::past;
 
 /// A managed partition is judged by its segments, so its last write is not kept up to date.
 pub(crate) fn nominate_managed(
@@ -144,7 +145,10 @@ fn request(table: &Table, partition: &str, kind: CompactionType) -> Compact {
 }
 
 pub(crate) fn find_needed_compactions(db: &Db, args: FindNeededCompactions) -> Result<Vec<Compact>> {
-    let Some(name) = &args.table else { return needed_anywhere(db, args.retention_ms) };
+    let Some(name) = &args.table else {
+        let FindNeededCompactions { table_ids, retention_ms, .. } = args;
+        return needed_in(db, &Round { table_ids, retention_ms, ..Default::default() });
+    };
     let table = lookup::require(db, &TableName::parse(name)?)?;
     table.require_managed()?;
     let schema = schemas::latest(db, table.id)?;
@@ -161,25 +165,26 @@ pub(crate) fn find_needed_compactions(db: &Db, args: FindNeededCompactions) -> R
     Ok(needed)
 }
 
-fn needed_anywhere(db: &Db, retention_ms: Option<u64>) -> Result<Vec<Compact>> {
+fn needed_in(db: &Db, round: &Round) -> Result<Vec<Compact>> {
     let mut needed = Vec::new();
     for job in in_line(db, CompactionState::Initiated, true) {
         let job = job?;
-        needed.push(request(&TABLES.expect(db, job.table)?, &job.partition, job.kind));
-    }
-    let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
-    let (retention_ms, mut tables) = (retention_ms.unwrap_or(db.settings.retention_ms), among.tables(db)?);
-    // An erasure also takes out dropped columns.
-    for id in RESHAPED.all(db).keys().take_while(|_| retention_ms == 0) {
-        let table = TABLES.expect(db, id?)?;
-        if !table.is_dropped && tables.iter().all(|known| known.id != table.id) {
-            tables.push(table);
+        if round.covers(job.table) {
+            needed.push(request(&TABLES.expect(db, job.table)?, &job.partition, job.kind));
         }
     }
-    for table in &tables {
+    let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
+    let (retention_of, mut tables) = (|table| past::retention_ms(db, table, round.retention_ms), among.tables(db)?);
+    // An erasure also takes out dropped columns.
+    for id in RESHAPED.all(db).key_list()? {
+        if retention_of(id)? == 0 && tables.iter().all(|known| known.id != id) {
+            tables.extend(Some(TABLES.expect(db, id)?).filter(|table| !table.is_dropped));
+        }
+    }
+    for table in tables.iter().filter(|table| round.covers(table.id)) {
         let settings = db.settings.for_table(&table.properties)?;
         let due = if table.is_managed() {
-            due_by_files(db, table, &settings, among, retention_ms)?
+            due_by_files(db, table, &settings, among, retention_of(table.id)?)?
         } else {
             due_by_aborts(db, table, &settings)?
         };

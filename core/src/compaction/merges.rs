@@ -85,8 +85,8 @@ pub(crate) fn publish(db: &mut Db, txn: &Txn, mut job: Job, args: PublishCompact
         return Ok(false);
     }
 
-    let commit = db.next_commit();
-    history::record(db, commit, Some(txn), Vec::new())?;
+    let commit = db.next_compaction_commit();
+    history::record_concerning(db, commit, Some(txn), Vec::new(), Some(table.id))?;
     let mut figures = managed::Update::begin(db, &table, commit)?;
     for (number, ((merge, inputs), mut files)) in planned.iter().zip(inputs).zip(outputs).enumerate() {
         sent_figures::restore(db, txn, Spot::Merge { number }, &mut files)?;

@@ -11,7 +11,7 @@ mod shelf;
 pub(crate) mod sweeps;
 pub(crate) mod vacuum;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub(crate) use self::budget::{Budget, Step, run_to_end};
@@ -22,8 +22,8 @@ pub(crate) use self::shelf::Scan;
 use crate::api::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Caller, Host};
-use crate::ids::{CommitNumber, LockId, TableId};
-use crate::records::{COUNTERS, Counters, Place, SETTINGS};
+use crate::ids::{CommitNumber, LockId, TableId, TxnId};
+use crate::records::{COUNTERS, Counters, Place, SETTINGS, Txn};
 use crate::storage::{Changes, View, format};
 
 /// What an operation leaves to be done once it is durable.
@@ -42,6 +42,8 @@ pub(crate) struct Db<'a> {
     pub acting_as: Option<Arc<str>>,
     /// Where the records are, if the host can tell.
     pub place: Option<Arc<Place>>,
+    /// For an opener that cannot write: its own snapshots.
+    pub unrecorded: Option<Arc<BTreeMap<TxnId, Txn>>>,
     /// The store's time, which follows only the wall clock's forward steps.
     pub now: u64,
     pub wall_ms: u64,
@@ -63,6 +65,7 @@ impl<'a> Db<'a> {
             caller,
             acting_as: None,
             place: None,
+            unrecorded: None,
             now: 0,
             wall_ms: host.now_ms(),
             counters: Counters::default(),
@@ -128,6 +131,14 @@ impl<'a> Db<'a> {
     }
 
     pub fn next_commit(&mut self) -> CommitNumber {
+        (self.counters.commit, self.counters.last_change) = (self.counters.commit + 1, None);
+        self.wake(LockId::COMMITS);
+        self.counters.commit
+    }
+
+    /// For a commit that leaves every row as it is, and so wakes nobody.
+    pub fn next_compaction_commit(&mut self) -> CommitNumber {
+        self.counters.last_change.get_or_insert(self.counters.commit);
         self.counters.commit += 1;
         self.counters.commit
     }

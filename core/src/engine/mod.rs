@@ -2,6 +2,7 @@
 
 mod batch;
 mod group_commit;
+mod read_only;
 mod repeats;
 mod room;
 mod waiting;
@@ -11,13 +12,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use self::group_commit::Queue;
+use self::read_only::Snapshots;
 use self::waiting::Waiters;
 use crate::db::{Db, identity, vacuum};
 use crate::error::{Error, ErrorKind, Result, without_panic};
 use crate::host::{Caller, Host};
 use crate::ids::OpenerId;
 use crate::operations::{Behalf, Call, Connection, Request, Response};
-use crate::storage::{Entry, Place, Storage, catching_damage};
+use crate::storage::{Entry, Place, Storage, catching_damage, for_each_page};
 use crate::{allowance, upgrade};
 
 /// A store's rules over one storage. It is itself a [`Connection`], for hosts that bring their
@@ -29,6 +31,8 @@ pub struct Engine {
     place: Option<Arc<Place>>,
     queue: Queue,
     waiters: Waiters,
+    /// Only if the storage cannot be written.
+    snapshots: Option<Snapshots>,
     /// Needed before the store can be written, so it is remembered from the last batch.
     busy_timeout_ms: AtomicU64,
     is_closed: AtomicBool,
@@ -44,6 +48,7 @@ impl Engine {
         })?;
         let engine = Self {
             place: storage.place()?.map(Arc::new),
+            snapshots: storage.is_read_only().then(Snapshots::default),
             storage: Box::new(storage),
             host,
             caller: Arc::new(caller),
@@ -54,7 +59,7 @@ impl Engine {
         };
         let (busy_timeout_ms, lacks_identity) =
             engine.read(&Behalf::default(), |db| Ok((db.settings.busy_timeout_ms, identity::is_missing(db)?)))?;
-        if let Some(place) = engine.place.as_ref().filter(|_| lacks_identity) {
+        if let Some(place) = engine.place.as_ref().filter(|_| lacks_identity && engine.snapshots.is_none()) {
             catching_damage(|| identity::give(&*engine.storage, &*engine.host, place))?;
         }
         Ok(Self { busy_timeout_ms: busy_timeout_ms.into(), ..engine })
@@ -68,6 +73,7 @@ impl Engine {
     fn introduce(&self, db: &mut Db, behalf: &Behalf) {
         db.acting_as.clone_from(&behalf.acting_as);
         db.place.clone_from(&self.place);
+        db.unrecorded = self.snapshots.as_ref().map(Snapshots::open);
         db.caller = match &behalf.client {
             Some(client) => Arc::new(Caller {
                 user: client.user.clone(),
@@ -113,10 +119,17 @@ impl Engine {
 
 impl Connection for Engine {
     fn call(&self, call: Call) -> Result<Response> {
+        if let Some(snapshots) = &self.snapshots {
+            call.request.require_read_only()?;
+            if call.request.writes() {
+                return self.write_in_memory(snapshots, call);
+            }
+        }
         match call.request {
             Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => {
                 self.wait_for_lock(args, &call.behalf)
             }
+            Request::wait_for_commit(_) => self.wait_for_commit(&call),
             Request::check_records() => {
                 let problems = self.read(&call.behalf, |db| call.request.clone().answer(db))?;
                 catching_damage(|| self.storage.verify()).map(|()| problems)
@@ -135,19 +148,7 @@ impl Connection for Engine {
     }
 
     fn export(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
-        const PAGE: usize = 10_000;
-        catching_damage(|| {
-            self.storage.read(&mut |view| {
-                let mut start = Vec::new();
-                while let page = view.range(&start, &[0xff], false, PAGE)?
-                    && let Some((last, _)) = page.last()
-                {
-                    start = [last.as_slice(), &[0]].concat();
-                    take(page)?;
-                }
-                Ok(())
-            })
-        })
+        catching_damage(|| self.storage.read(&mut |view| for_each_page(view, take)))
     }
 
     fn root(&self) -> &str {

@@ -17,6 +17,7 @@ impl Request {
             list_garbage(_) | forget_garbage(_) | cleanup_records(_) | set_conf(_) | set_timeout(_) => false,
             mark_failed(_) | mark_cleaned(_) | purge_compaction_history() => false,
             revoke_from_local_workers(_) | revoke_timedout_workers(_) => false,
+            drop_tag(_) => false,
             drop_table(_) | drop_statistics(_) | drop_partition_statistics(_) | revoke(_) | revoke_token(_) => false,
             _ => true,
         }
@@ -39,14 +40,5 @@ impl Request {
                 | change_hive_partitions(_)
                 | change_hive_statistics(_)
         )
-    }
-
-    /// The two writes of a read. The outcome of a transaction that has written is kept in any case.
-    pub(super) fn opens_or_closes_snapshot(&self) -> bool {
-        match self {
-            Self::begin(args) => args.lock.is_none(),
-            Self::commit(args) => args.writes.is_empty(),
-            _ => false,
-        }
     }
 }

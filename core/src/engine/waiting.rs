@@ -1,4 +1,4 @@
-//! Waiting for a lock. A grant rings the host's doorbell, which every process hears. Without one,
+//! Waiting for a lock or a commit. A grant rings the host's doorbell, which every process hears. Without one,
 //! a grant in this process wakes the waiter, and one in another is seen by looking again.
 
 use std::collections::BTreeMap;
@@ -22,6 +22,8 @@ const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// Only a holder that died rings nothing, and its lock must be free within a second.
 const PAUSE_WITH_DOORBELL: Duration = Duration::from_millis(400);
+/// A commit rings nothing only if its process dies in between.
+const PAUSE_FOR_COMMIT: Duration = Duration::from_secs(2);
 /// Among this many waiters, the first looks for all, and the others sleep longer the more they are.
 const CROWD: usize = 100;
 
@@ -127,6 +129,33 @@ impl Engine {
             self.wake(&[successor]);
         }
         answer
+    }
+
+    pub(super) fn wait_for_commit(&self, call: &Call) -> Result<Response> {
+        let look = || self.read(&call.behalf, |db| call.request.clone().answer(db));
+        let Some(wait) = call.request.wait().filter(|_| !cfg!(target_family = "wasm")) else { return look() };
+        let (deadline, mut pause) = (Deadline::after(wait), FIRST_PAUSE);
+        self.waiters.while_registered(LockId::COMMITS, || {
+            loop {
+                // Before the look, so that no commit and no close can fall between the two.
+                let rings = self.host.doorbell().map(|doorbell| (doorbell, doorbell.rings(LockId::COMMITS)));
+                if self.is_closed.load(Relaxed) {
+                    return Err(Error::closed());
+                }
+                let answer = look()?;
+                let is_waiting = matches!(answer, Response::wait_for_commit(None));
+                let Some(remaining) = deadline.remaining().filter(|_| is_waiting) else { return Ok(answer) };
+                match rings {
+                    Some((doorbell, seen)) => {
+                        let at_most = remaining.min(PAUSE_FOR_COMMIT);
+                        sleep_until_rung(doorbell, LockId::COMMITS, seen, at_most, 2 * interrupt::POLL)?;
+                    }
+                    None => thread::park_timeout(pause.min(remaining)),
+                }
+                pause = (pause * 5 / 4).min(LONGEST_PAUSE);
+                interrupt::check()?;
+            }
+        })
     }
 
     fn wake_those_with_news(&self) -> Result<()> {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::{Store, owned};
 use crate::error::{Error, Result};
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::operations::{AggregatePlan, FileListing, ListFiles, Statistics, TableInfo};
 use crate::partitions::Partitions;
 use crate::sessions::{Answers, KeptSession, block_on};
@@ -75,6 +75,12 @@ impl Snapshot {
     /// A table's definition.
     pub fn table_info(&self, table: &str) -> Result<TableInfo> {
         self.session().table_info(table)
+    }
+
+    /// The table's id and the snapshot's commit, for a reader of its changes.
+    #[doc(hidden)]
+    pub fn table_for_changes(&self, table: &str) -> Result<(TableId, CommitNumber)> {
+        self.session().table_for_changes(table)
     }
 
     /// A table's schema.

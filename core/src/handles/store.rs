@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -5,10 +6,12 @@ use serde_json::Value as Json;
 
 use super::{LockGuard, Snapshot, Table, Transaction};
 use crate::error::Result;
-use crate::ids::TxnId;
-use crate::operations::{AsOf, Connection, CreateTable, LockType, Ops, TableInfo, Tables};
+use crate::ids::{CommitNumber, TxnId};
+use crate::operations::{
+    AsOf, Connection, CreateTable, CreateTag, DropTag, LockType, Ops, TableInfo, Tables, WaitForCommit,
+};
 use crate::partitions::Partition;
-use crate::sessions::{Blocking, Elsewhere, Kept, KeptOpener, Opener, TransactionOptions, block_on};
+use crate::sessions::{Blocking, Elsewhere, Kept, KeptOpener, Opener, TransactionOptions, When, block_on};
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]
@@ -108,13 +111,45 @@ impl Store {
 
     /// A snapshot of the present, of these tables or of all. It takes no lock.
     pub fn read(&self, tables: Option<Vec<String>>) -> Result<Snapshot> {
-        Ok(Snapshot::new(self, self.keeper.read(tables, None)?))
+        self.read_when(tables, When::default())
     }
 
     /// A snapshot of the past, with the names, schemas and statistics of that moment. One that is
     /// older than the retention is `not_found`.
     pub fn read_as_of(&self, tables: Option<Vec<String>>, as_of: AsOf) -> Result<Snapshot> {
-        Ok(Snapshot::new(self, self.keeper.read(tables, Some(as_of))?))
+        self.read_when(tables, When { as_of: Some(as_of), ..Default::default() })
+    }
+
+    #[doc(hidden)]
+    pub fn read_when(&self, tables: Option<Vec<String>>, when: When) -> Result<Snapshot> {
+        Ok(Snapshot::new(self, self.keeper.read(tables, when)?))
+    }
+
+    /// Keeps a commit under a name, whatever the retention, and gives its number.
+    pub fn tag(&self, tag: CreateTag) -> Result<CommitNumber> {
+        self.ops().create_tag(tag)
+    }
+
+    /// The commit of each tag, by its name.
+    pub fn tags(&self) -> Result<BTreeMap<String, CommitNumber>> {
+        Ok(self.ops().list_tags()?.into_iter().map(|tag| (tag.name, tag.commit_number)).collect())
+    }
+
+    /// Removes a tag. The cleaner then deletes what only it needed.
+    pub fn drop_tag(&self, name: &str) -> Result<()> {
+        self.ops().drop_tag(DropTag { name: name.to_owned(), ..Default::default() })
+    }
+
+    /// Waits for a commit later than `after`, to one of these tables or to any, and gives the latest such.
+    /// Compactions do not count. It gives `None` once the timeout has passed.
+    pub fn wait_for_commit(
+        &self,
+        after: CommitNumber,
+        tables: Option<Vec<String>>,
+        timeout: Option<Duration>,
+    ) -> Result<Option<CommitNumber>> {
+        let wait_ms = Some(timeout.and_then(|timeout| timeout.as_millis().try_into().ok()).unwrap_or(u64::MAX));
+        self.ops().wait_for_commit(WaitForCommit { after, tables, wait_ms, ..Default::default() })
     }
 
     /// Holds a lock on a table or one partition. A thread that would wait for itself gets `deadlock`.

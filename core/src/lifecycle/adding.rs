@@ -31,7 +31,7 @@ pub(crate) fn add_files(db: &mut Db, mut args: AddFiles) -> Result<()> {
     let write = WRITES.get(db, (txn_id, table_id, write_id))?.unwrap_or_default();
     // Version 0.1.0 sends none, and knows no rules.
     let keeps_rules = write.edit.is_some() && args.effects.is_some();
-    let Effects { deleted, definition, keys_checked_at } = args.effects.take().unwrap_or_default();
+    let Effects { deleted, definition, keys_checked_at, changes } = args.effects.take().unwrap_or_default();
 
     let mut schema = resolve::schema(db, table_id, db.counters.commit, Some(&txn))?;
     if written.version.is_none() {
@@ -97,7 +97,8 @@ pub(crate) fn add_files(db: &mut Db, mut args: AddFiles) -> Result<()> {
         STAGED_DELETIONS.put(db, (txn_id, table_id, write_id), &deleted);
     }
     TXN_TABLES.put(db, (txn_id, table_id), &written);
-    WRITES.put(db, (txn_id, table_id, write_id), &StagedWrite { is_finished: true, ..write });
+    let changes = changes.filter(|_| write.edit.is_some()).map(Into::into).or(write.changes);
+    WRITES.put(db, (txn_id, table_id, write_id), &StagedWrite { is_finished: true, changes, ..write });
     Ok(())
 }
 
@@ -155,7 +156,8 @@ impl Adding<'_> {
         let lost_before = Vec::from_iter(files.iter_mut().map(|file| std::mem::take(&mut file.state.deleted)));
         let files = files::stored(db, files, schema);
         for (file, rows) in files.iter().zip(lost_before).filter(|(_, rows)| !rows.is_empty()) {
-            self.deleted.push(StagedDeletion { partition: partition.clone(), file: file.id, rows });
+            let (partition, updated) = (partition.clone(), SomeRows::default());
+            self.deleted.push(StagedDeletion { partition, file: file.id, rows, updated });
         }
         STAGED_FILES.put(db, (txn.id, table.id, &partition, write_id), &files);
         Ok(())
@@ -166,7 +168,7 @@ impl Adding<'_> {
 /// After an alter, nothing would tell which names they have.
 fn require_unedited(db: &Db, txn: TxnId, table: &Table, write_id: WriteId, partition: &str) -> Result<()> {
     for entry in WRITES.under(db, (txn, table.id)).from((txn, table.id, write_id + 1)).iter() {
-        let (_, StagedWrite { replaces, is_finished, edit }) = entry?;
+        let (_, StagedWrite { replaces, is_finished, edit, .. }) = entry?;
         let is_replaced = replaces.is_some_and(|(replaced, _)| replaced.matches(partition));
         if is_finished && edit.is_some_and(|edit| is_replaced || edit.operation == EditOperation::Alter) {
             return Err(Error::invalid(format!(

@@ -5,8 +5,8 @@ use crate::compaction;
 use crate::prelude::*;
 use crate::records::{RESHAPED, SCHEMAS, StagedDefinition, StagedWrite, Table, TableSchema, Txn, Written};
 use crate::statistics::managed::sketches;
-use crate::txns::resolve;
 use crate::txns::write_sets::conflict;
+use crate::txns::{past, resolve};
 
 fn altered_meanwhile(table: &Table) -> Error {
     conflict(table, "", format!("{} was altered after the write began", table.name))
@@ -99,6 +99,7 @@ pub(super) fn apply(
     new.note_features(&staged.schema);
     new.save(db);
     if new.properties != table.properties {
+        past::follow_properties(db, &new, &table.properties)?;
         cleaning::clean_after(db, table.id, cleaning::AT_ONCE)?;
         compaction::request_review(db);
     }

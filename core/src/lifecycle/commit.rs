@@ -97,7 +97,7 @@ fn prepare(db: &Db, txn: &Txn, read: &ReadSet, checked_keys: &[CheckedKeys]) -> 
 }
 
 fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
-    let wrote = !tables.is_empty();
+    let (wrote, is_any_managed) = (!tables.is_empty(), tables.iter().any(|work| work.table.is_managed()));
     let commit_number = if wrote { db.next_commit() } else { db.counters.commit };
     // Before the write sets are recorded, so that they are not kept for this transaction's sake.
     close(db, txn)?;
@@ -109,7 +109,8 @@ fn apply(db: &mut Db, txn: &Txn, tables: Vec<TableCommit>) -> Result<Commit> {
     let RowCounts { inserted, updated, deleted } =
         changes.iter().filter_map(|change| change.counts).fold(RowCounts::default(), Add::add);
     let commit = Commit { txn_id: txn.id, commit_number, rows, inserted, updated, deleted };
-    if !changes.is_empty() {
+    // Even if its only write failed, since a time is resolved by the commits around it.
+    if is_any_managed || !changes.is_empty() {
         history::record(db, commit_number, Some(txn), changes)?;
     }
     if wrote {
@@ -130,7 +131,7 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     let mut write_set = WriteSet { txn: txn.id, write_ids: written.write_ids, effects: touches };
     let mut change = if table.is_managed() {
         altering::apply(db, &table, commit, new_schema.as_ref(), written.definition.as_ref())?;
-        publish::publish(db, &table, commit, staged, &mut write_set)?
+        publish::publish(db, &table, commit, (staged, written.definition.is_some()), &mut write_set)?
     } else {
         debug_assert!(staged.writes.is_empty() && new_schema.is_none(), "only a managed table is given files");
         apply_to_foreign(db, &table, txn, commit, reports, &mut write_set)?;
@@ -138,7 +139,7 @@ fn apply_to_table(db: &mut Db, txn: &Txn, commit: CommitNumber, work: TableCommi
     };
     if let Some(update) = custom {
         custom::unstage(db, txn.id, table.id);
-        update.apply(db, table.id, txn.holder.author(), commit)?;
+        update.apply(db, table.id, txn.holder.author(), commit, change.is_some())?;
         change.get_or_insert_with(|| Change::of_no_rows(table.id, "update_statistics"));
     }
     write_sets::record(db, table.id, commit, &write_set)?;

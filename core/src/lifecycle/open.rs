@@ -4,8 +4,10 @@ use super::{locking, timeouts};
 use crate::catalog::{lookup, schemas};
 use crate::locks::heartbeats::{self, Owner};
 use crate::prelude::*;
-use crate::records::{Charge, Component, Holder, LockRequest, OPEN_TXNS, Quota, Table, TableName, Txn};
-use crate::txns::{history, outcomes, pins, uncreated};
+use crate::records::{Charge, Component, Holder, LockRequest, OPEN_TXNS, OpenedBy, Quota, Table, TableName, Txn};
+use crate::segments::changes;
+use crate::txns::past::Moment;
+use crate::txns::{outcomes, pins, resolve, tags, uncreated};
 
 pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) -> Result<Txn> {
     let limit = db.settings.max_open_txns;
@@ -28,6 +30,8 @@ pub(crate) fn open(db: &mut Db, holder: Holder, tables: Option<Vec<TableId>>) ->
         compaction: None,
         is_historic: false,
         has_sent_figures: false,
+        opened_by: OpenedBy::default(),
+        changes_until: None,
     };
     if let Some(user) = &txn.holder.owner {
         charge(db, user, &txn)?;
@@ -49,11 +53,6 @@ fn charge(db: &mut Db, user: &str, txn: &Txn) -> Result<()> {
     Quota::Txns.take(db, user, txn.id.0, Charge::of(1))
 }
 
-fn parse_names(names: &[String]) -> Result<Vec<TableName>> {
-    limits::check_count("tables", names.len(), limits::TABLES_IN_TXN)?;
-    names.iter().map(|name| TableName::parse(name)).collect()
-}
-
 pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
     let (count, limit) = (args.count.unwrap_or(1), db.settings.max_open_batch);
     if count == 0 {
@@ -64,17 +63,17 @@ pub(crate) fn open_txns(db: &mut Db, args: OpenTxns) -> Result<Vec<TxnId>> {
         return Err(Error::new(ErrorKind::LimitExceeded, message).with("limit", limit));
     }
     let holder = Holder::new(db, args.user, args.host, None, None)?;
-    let tables = args.tables.map(|names| uncreated::intern_all(db, &parse_names(&names)?)).transpose()?;
+    let tables = args.tables.map(|names| uncreated::intern_all(db, &TableName::parse_all(&names)?)).transpose()?;
     (0..count).map(|_| Ok(open(db, holder.clone(), tables.clone())?.id)).collect()
 }
 
 pub(crate) fn begin(db: &mut Db, args: Begin) -> Result<Begun> {
-    if args.as_of.is_some() && args.lock.is_some() {
-        return Err(Error::invalid("a snapshot of the past takes no lock"));
+    if args.as_of.is_some() || args.tag.is_some() || args.changes.is_some() {
+        return begin_in_the_past(db, args);
     }
-    let snapshot = args.as_of.map_or(Ok(db.counters.commit), |as_of| history::resolve(db, as_of))?;
+    let snapshot = db.counters.commit;
     let find = |names: &Vec<String>| {
-        parse_names(names)?.iter().map(|name| lookup::as_of(db, name, snapshot)).collect::<Result<Vec<Table>>>()
+        TableName::parse_all(names)?.iter().map(|name| lookup::require(db, name)).collect::<Result<Vec<Table>>>()
     };
     let tables = args.tables.as_ref().map(find).transpose()?;
     let mut components = Vec::new();
@@ -86,17 +85,65 @@ pub(crate) fn begin(db: &mut Db, args: Begin) -> Result<Begun> {
             }
         }
         (Some(_), None) => return Err(Error::invalid("lock needs tables, to say what is locked")),
-        (None, _) if args.partitions.is_some() => {
-            return Err(Error::invalid("partitions narrows a lock, and none is asked for"));
-        }
+        (None, _) if args.partitions.is_some() => return Err(Error::invalid(NARROWS_NO_LOCK)),
         (None, _) => {}
     }
     let holder = Holder::new(db, None, None, args.label, args.scope)?;
     let txn = open(db, holder, tables.map(|tables| tables.iter().map(|table| table.id).collect()))?;
-    if args.as_of.is_some() {
-        pins::move_snapshot(db, Txn { is_historic: true, ..txn.clone() }, snapshot);
-    }
     let request = LockRequest { takes_snapshot: true, ..LockRequest::new(Some(txn.id), txn.holder, components) };
     let lock = (!request.components.is_empty()).then(|| locking::request(db, request)).transpose()?;
     Ok(Begun { txn_id: txn.id, snapshot, lock })
+}
+
+const NARROWS_NO_LOCK: &str = "partitions narrows a lock, and none is asked for";
+
+fn begin_in_the_past(db: &mut Db, args: Begin) -> Result<Begun> {
+    if args.lock.is_some() {
+        return Err(Error::invalid("a snapshot of the past takes no lock"));
+    } else if args.partitions.is_some() {
+        return Err(Error::invalid(NARROWS_NO_LOCK));
+    }
+    let (mut opened_by, mut changes_until) = (OpenedBy::Retention, None);
+    let (snapshot, tables) = if let Some(range) = args.changes {
+        let (snapshot, until) = changes::open(db, range)?;
+        changes_until = Some(until);
+        (snapshot, Some(vec![range.table_id]))
+    } else {
+        let tag = args.tag.as_deref().map(|name| tags::require(db, name)).transpose()?;
+        let moment = match (args.as_of, &tag) {
+            (Some(as_of), None) => Moment::at(db, as_of)?,
+            (None, Some(tag)) => Moment::at(db, AsOf::Commit(tag.commit))?,
+            _ => return Err(Error::invalid("give as_of or tag, not both")),
+        };
+        let tagged = tag.and_then(|tag| tag.tables);
+        let tables = match (&args.tables, args.table_id) {
+            (Some(names), _) => Some(declared(moment.tables_named(db, names)?, tagged, args.tag)?),
+            (None, Some(id)) => {
+                let table = resolve::readable(db, id)?;
+                moment.require_kept(db, &table.name, id)?;
+                Some(declared(vec![table], tagged, args.tag)?)
+            }
+            (None, None) => tagged.map_or_else(|| moment.kept_tables(db), |tagged| Ok(Some(tagged)))?,
+        };
+        if tables.is_some() && args.tables.is_none() {
+            opened_by = OpenedBy::SomeTables;
+        } else if moment.has_tag_of_every_table(db)? {
+            opened_by = OpenedBy::Tag;
+        }
+        (moment.commit, tables)
+    };
+    let txn = open(db, Holder::new(db, None, None, args.label, args.scope)?, tables)?;
+    let txn_id = txn.id;
+    pins::move_snapshot(db, Txn { is_historic: true, opened_by, changes_until, ..txn }, snapshot);
+    Ok(Begun { txn_id, snapshot, lock: None })
+}
+
+/// A tag's other tables are refused even while the retention keeps them, or a program would work only for a day.
+fn declared(tables: Vec<Table>, tagged: Option<Vec<TableId>>, tag: Option<String>) -> Result<Vec<TableId>> {
+    match tables.iter().find(|table| tagged.as_ref().is_some_and(|tagged| !tagged.contains(&table.id))) {
+        Some(Table { name, .. }) => {
+            Err(Error::no_table(name, format!("the tag {} does not keep {name}", quoted(&tag.unwrap_or_default()))))
+        }
+        None => Ok(tables.iter().map(|table| table.id).collect()),
+    }
 }

@@ -10,6 +10,7 @@ use crate::records::{
     Change, Debris, DirectoryName, Effect, LIVE, PARTITION_FIGURES, RowCounts, Segment, Selection, StagedDeletion,
     Table, TableSchema, WriteSet, Written,
 };
+use crate::segments::changes::Log;
 use crate::segments::staging::Staged;
 use crate::segments::{self, deleted};
 use crate::statistics::managed;
@@ -117,7 +118,7 @@ pub(super) fn publish(
     db: &mut Db,
     table: &Table,
     commit: CommitNumber,
-    staged: Staged,
+    (staged, is_altered): (Staged, bool),
     WriteSet { txn, write_ids, effects }: &mut WriteSet,
 ) -> Result<Option<Change>> {
     let mut unused = Debris::default();
@@ -134,17 +135,31 @@ pub(super) fn publish(
         return Ok(None);
     }
     let mut figures = managed::Update::begin(db, table, commit)?;
-    let mut counts = RowCounts::default();
+    let (mut counts, mut log) = (RowCounts::default(), Log::default());
+    for (id, write) in staged.writes.iter().filter(|(_, write)| write.is_finished) {
+        write.changes.iter().for_each(|stated| log.stated(*id, stated));
+    }
     for ((partition, id), Step { directory, deletions }) in steps(&staged) {
         let mut own = RowCounts::default();
+        let stated = staged.writes.get(&id).and_then(|write| write.changes.as_ref());
+        if !directory.is_some_and(|name| name.is_base()) {
+            deletions.iter().for_each(|deletion| log.removed(id, deletion));
+        }
         if let Some(name) = directory {
+            let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
             if name.is_base() {
                 own.deleted = figures.rows_in(db, partition)?;
-                for replaced in segments::live_in(db, table.id, partition)? {
-                    segments::retire(db, table.id, partition, replaced, commit)?;
+                let replaced = segments::live_in(db, table.id, partition)?;
+                if stated.is_none() {
+                    // Under another schema, the same bytes may be other rows.
+                    let pairs_files = staged.is_restore(id) && !is_altered;
+                    log.replaced(db, (table.id, partition), (&replaced, &segment), &deletions, pairs_files)?;
                 }
+                log.has_seen(&replaced);
+                replaced.into_iter().try_for_each(|old| segments::retire(db, table.id, partition, old, commit))?;
+            } else {
+                log.added(partition, &segment, stated);
             }
-            let segment = Segment { name, added: commit, files: staged.files(db, partition, name)? };
             segments::add(db, table.id, partition, &segment)?;
             figures.written(db, partition, name, &segment.files)?;
             own.inserted = segment.rows();
@@ -161,6 +176,7 @@ pub(super) fn publish(
     }
     staged.remove(db);
     figures.finish(db);
+    log.save(db, table.id, commit)?;
     let (operation, rows) = staged.summary();
     Ok(Some(Change { table: table.id, operation, rows, counts: staged.edited_rows().map(|edited| edited + counts) }))
 }

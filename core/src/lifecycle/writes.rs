@@ -113,6 +113,7 @@ pub(crate) fn begin_write(db: &mut Db, args: BeginWrite) -> Result<WriteBegun> {
             replaces: replaced.map(|replaced| (replaced, since)),
             is_finished: false,
             edit: args.edit.map(Into::into),
+            changes: None,
         },
     );
     log!(db, DEBUG, "{txn_id} has write id {id} of {name}");

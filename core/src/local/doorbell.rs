@@ -27,12 +27,13 @@ fn offset(lock: LockId) -> usize {
 
 impl Futexes {
     /// `None` where the file cannot be mapped.
-    pub fn map(root: &Path) -> Option<Self> {
-        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(root.join(NAME)).ok()?;
+    pub fn map(root: &Path, rings: bool) -> Option<Self> {
+        let file =
+            OpenOptions::new().read(true).write(rings).create(rings).truncate(false).open(root.join(NAME)).ok()?;
         if file.metadata().ok()?.len() < BYTES as u64 {
             file.set_len(BYTES as u64).ok()?;
         }
-        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let access = if rings { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_READ };
         // SAFETY: this makes a new mapping, which overlaps nothing.
         let address = unsafe { libc::mmap(std::ptr::null_mut(), BYTES, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
         (address != libc::MAP_FAILED).then(|| Self { file, address: address as usize })

@@ -31,8 +31,8 @@ pub(super) struct LockableFile {
 }
 
 impl LockableFile {
-    pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
-        let (uninherited, file) = fork::open(path, OpenOptions::new().read(true).write(true))?;
+    pub fn open(path: &Path, writes: bool) -> io::Result<(Self, Metadata)> {
+        let (uninherited, file) = fork::open(path, OpenOptions::new().read(true).write(writes))?;
         let metadata = file.metadata();
         let opened = Self { _uninherited: uninherited, backend: FileBackend::new(file), reserve: None };
         Ok((opened, metadata?))

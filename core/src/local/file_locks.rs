@@ -12,7 +12,7 @@ use std::time::Duration;
 use redb::{BackendError, StorageBackend};
 
 use super::file::{LockableFile, SIGNS_OF_LIFE};
-use super::records_file::RecordsFile;
+use super::records_file::{Access, RecordsFile};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::OpenerId;
 use crate::interrupt;
@@ -68,7 +68,11 @@ impl SignOfLife {
         let id = (RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now())) >> 12) + 1;
         let file = records.map(Unlocking::open).transpose()?;
         match &file {
-            Some(file) if !file.try_lock(SIGNS_OF_LIFE.start + id)? => {
+            // One that only reads holds nothing that its death would have to free.
+            Some(file)
+                if records.is_some_and(|records| records.access != Access::Read)
+                    && !file.try_lock(SIGNS_OF_LIFE.start + id)? =>
+            {
                 Err(Error::new(ErrorKind::Unavailable, "another program has locked the store's file"))
             }
             _ => Ok(Self { id: OpenerId(id), file }),

@@ -25,7 +25,11 @@ impl Machine {
     pub fn new(root: &Path, records: Option<&RecordsFile>, clock: Option<Arc<ManualClock>>) -> Result<Self> {
         let sign_of_life = SignOfLife::show(records)?;
         #[cfg(target_os = "linux")]
-        let doorbell = super::doorbell::Futexes::map(root).map(|futexes| Box::new(futexes) as _);
+        let doorbell = super::doorbell::Futexes::map(
+            root,
+            records.is_none_or(|records| records.access != super::records_file::Access::Read),
+        )
+        .map(|futexes| Box::new(futexes) as _);
         #[cfg(not(target_os = "linux"))]
         let doorbell = None;
         Ok(Self { root: root.to_owned(), sign_of_life, doorbell, clock })

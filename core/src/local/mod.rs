@@ -6,6 +6,7 @@ mod doorbell;
 mod file;
 mod file_locks;
 mod host;
+mod read_only;
 mod records_file;
 pub(crate) mod reserve;
 mod storage;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use self::host::Machine;
+use self::read_only::ReadOnlyStorage;
 use self::storage::FileStorage;
 use self::temporary::TemporaryDirectory;
 use crate::engine::Engine;
@@ -45,6 +47,10 @@ pub struct OpenOptions {
     pub exclusive: bool,
     /// Makes the store if it is missing. The default.
     pub create: bool,
+    /// Needs no right to write, and writes nothing. Its snapshots then hold no cleaner back.
+    pub read_only: bool,
+    /// Keeps the store compacted and cleaned in the background. Of many such openers, one at a time works.
+    pub maintain: bool,
     /// The label on this opener's transactions, locks and commits. By default, the login name.
     pub user: Option<String>,
     /// Limits the store to the rights of this token's user.
@@ -62,6 +68,8 @@ impl Default for OpenOptions {
         Self {
             exclusive: false,
             create: true,
+            read_only: false,
+            maintain: false,
             user: None,
             token: None,
             storage_options: BTreeMap::new(),
@@ -74,6 +82,9 @@ impl Default for OpenOptions {
 impl Store {
     /// Opens the store in a directory, or with `":memory:"` one that keeps nothing.
     pub fn open(target: impl AsRef<Path>, options: OpenOptions) -> Result<Self> {
+        if options.maintain {
+            return Err(Error::invalid("maintain needs a host that reads Parquet; use the txnstore crate"));
+        }
         let token = options.token.clone();
         let store = Self::over(Arc::new(Local::open(target.as_ref(), options)?));
         let Some(token) = token else { return Ok(store) };
@@ -101,10 +112,13 @@ struct Process {
 impl Local {
     fn open(target: &Path, options: OpenOptions) -> Result<Self> {
         limits::check_optional_text("user", options.user.as_deref())?;
+        if options.read_only && (options.exclusive || target == Path::new(MEMORY)) {
+            return Err(Error::invalid("a store that is exclusive or in memory cannot be read_only"));
+        }
         let scratch = (target == Path::new(MEMORY)).then(TemporaryDirectory::create).transpose()?;
         let root = match &scratch {
             Some(scratch) => find_root(scratch.path(), true)?,
-            None => find_root(target, options.create)?,
+            None => find_root(target, options.create && !options.read_only)?,
         };
         let in_memory = scratch.is_some();
         let process = Process::open(Path::new(&root), &options, scratch)?;
@@ -156,13 +170,21 @@ impl Process {
     }
 
     fn open(root: &Path, options: &OpenOptions, scratch: Option<TemporaryDirectory>) -> Result<Self> {
-        let storage =
-            scratch.is_none().then(|| FileStorage::open(root, options.exclusive, options.create)).transpose()?;
-        let machine = Arc::new(Machine::new(root, storage.as_ref().map(FileStorage::records), options.clock.clone())?);
-        let caller = machine.caller(options.user.clone());
-        let engine = match storage {
-            Some(storage) => Engine::new(storage, machine, caller)?,
-            None => Engine::new(Redb::in_memory()?, machine, caller)?,
+        let machine = |records: Option<&_>| {
+            let machine = Arc::new(Machine::new(root, records, options.clock.clone())?);
+            Ok::<_, Error>((machine.caller(options.user.clone()), machine))
+        };
+        let engine = if scratch.is_some() {
+            let (caller, machine) = machine(None)?;
+            Engine::new(Redb::in_memory()?, machine, caller)?
+        } else if options.read_only {
+            let storage = ReadOnlyStorage::open(root)?;
+            let (caller, machine) = machine(Some(storage.records()))?;
+            Engine::new(storage, machine, caller)?
+        } else {
+            let storage = FileStorage::open(root, options.exclusive, options.create)?;
+            let (caller, machine) = machine(Some(storage.records()))?;
+            Engine::new(storage, machine, caller)?
         };
         Ok(Self { generation: fork::generation(), engine, _data_files: scratch, closer: Mutex::default() })
     }

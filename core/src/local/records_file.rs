@@ -18,14 +18,29 @@ pub(super) struct RecordsFile {
     /// Kept open, so that no other file is given its number.
     pub file: Arc<File>,
     device_and_inode: (u64, u64),
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+    Create,
 }
 
 impl RecordsFile {
-    pub fn find(path: PathBuf, create: bool) -> Result<Self> {
+    pub fn find(path: PathBuf, access: Access) -> Result<Self> {
         let failed = |cause| Error::io(format!("open {}", path.display()), &cause).with("path", &path);
-        let file = File::options().read(true).write(true).create(create).truncate(false).open(&path).map_err(failed)?;
+        let mut options = File::options();
+        options.read(true).write(access != Access::Read).create(access == Access::Create).truncate(false);
+        let file = options.open(&path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem if access == Access::Write => {
+                failed(cause).about("only read_only opens a store that cannot be written")
+            }
+            _ => failed(cause),
+        })?;
         let found = file.metadata().map_err(failed)?;
-        Ok(Self { path, file: Arc::new(file), device_and_inode: (found.dev(), found.ino()) })
+        Ok(Self { path, file: Arc::new(file), device_and_inode: (found.dev(), found.ino()), access })
     }
 
     pub fn directory(&self) -> &Path {
@@ -34,7 +49,8 @@ impl RecordsFile {
 
     /// Opens it again, with locks of its own.
     pub fn open(&self) -> Result<LockableFile> {
-        let (opened, found) = LockableFile::open(&self.path).map_err(|cause| self.failure(&cause))?;
+        let (opened, found) =
+            LockableFile::open(&self.path, self.access != Access::Read).map_err(|cause| self.failure(&cause))?;
         self.same(found).map(|_| opened)
     }
 

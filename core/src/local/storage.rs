@@ -10,7 +10,7 @@ use super::RECORDS_FILE;
 use super::file::{LockableFile, punch_hole};
 use super::file_locks::Gate;
 use super::host::{fill_random, place_of};
-use super::records_file::RecordsFile;
+use super::records_file::{Access, RecordsFile};
 use super::reserve::Reserve;
 use crate::api::Settings;
 use crate::error::{Error, ErrorKind, Reason, Result};
@@ -41,7 +41,7 @@ impl FileStorage {
         if create && !path.exists() {
             create_if_missing(&path)?;
         }
-        let records = RecordsFile::find(path, false)?;
+        let records = RecordsFile::find(path, Access::Write)?;
         let sharing = if exclusive { Sharing::Exclusive } else { Sharing::Processes };
         let (gate, reserve) = (Gate::new(records.clone()), Reserve::of(root));
         let storage = Self { records, sharing, gate, reserve, file: Mutex::default() };
@@ -151,7 +151,7 @@ impl FileStorage {
 /// at once queue at the gate of the unfinished file, which is the store's gate once it has its name.
 fn create_if_missing(path: &Path) -> Result<()> {
     let failed = |cause: io::Error| Error::io(format!("create {}", path.display()), &cause);
-    let unfinished = RecordsFile::find(path.with_extension("new"), true)?;
+    let unfinished = RecordsFile::find(path.with_extension("new"), Access::Create)?;
     let mut is_renamed = false;
     let created = Gate::new(unfinished.clone()).pass(patience_to_open(), || {
         unfinished.in_place()?;

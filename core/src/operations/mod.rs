@@ -187,6 +187,21 @@ operations! {
     read history(args: History) -> Vec<HistoryEntry> = txns::history::history,
         needs table(Read, &args.table, None);
 
+    // Tags, and waiting for commits
+
+    /// Keeps a commit under a name, whatever the retention, and gives its number.
+    write create_tag(args: CreateTag) -> u64 = txns::tags::create_tag,
+        needs tables(Modify, &args.tables) and admin_if(args.tables.is_none());
+    /// The tags, by name.
+    read list_tags() -> Vec<TagInfo> = txns::tags::list_tags,
+        needs nothing();
+    /// Removes a tag. The cleaner then deletes what only it needed.
+    write drop_tag(args: DropTag) -> () = txns::tags::drop_tag,
+        needs nothing();
+    /// The latest commit if it is later than `after`, once there is one or `wait_ms` has passed. Compactions do not count.
+    read wait_for_commit(args: WaitForCommit) -> Option<u64> = txns::history::wait_for_commit,
+        needs tables(Read, &args.tables);
+
     // Statistics
 
     /// Exact aggregates from statistics, by expression, or `stats_unavailable`.
@@ -255,6 +270,9 @@ operations! {
     /// An open transaction's snapshot. Fails if it has ended.
     read get_snapshot(args: OneTxn) -> u64 = txns::listing::get_snapshot,
         needs own_txns([args.txn_id]);
+    /// Fails if the cleaner may have taken files that a transaction sees of a table, as it may those of a read-only opener.
+    read check_snapshot(args: CheckSnapshot) -> () = txns::pins::check_snapshot,
+        needs own_txns([args.txn_id]);
     /// The settings that every handle goes by.
     read get_timeouts() -> Timeouts = upkeep::settings::get_timeouts,
         needs nothing();
@@ -285,6 +303,9 @@ operations! {
     /// The data files that a transaction sees, or with none the latest. Fails unless they alone are the table.
     read list_files(args: ListFiles) -> FileListing = segments::listing::list_files,
         needs table(Read, &args.table, args.txn_id);
+    /// One page of the rows that commits added to a table and removed from it, by their files.
+    read list_changes(args: ListChanges) -> ChangeListing = segments::changes::list_changes,
+        needs own_txns([args.txn_id]);
     /// The names of the partitions that hold files, in order.
     read partitions(args: TableInTxn) -> Vec<String> = segments::listing::partitions,
         needs table(Read, &args.table, args.txn_id);
@@ -295,7 +316,10 @@ operations! {
     write record_analysis(args: RecordAnalysis) -> () = statistics::managed::analysis::record_analysis,
         needs table(Modify, &args.table, Some(args.txn_id));
     /// The partitions whose figures are not exact, because rows were deleted from their files.
-    read find_needed_analyses() -> Vec<StalePartition> = statistics::managed::analysis::find_needed_analyses,
+    read find_needed_analyses(args: Round) -> Vec<StalePartition> = statistics::managed::analysis::find_needed_analyses,
+        needs store(Admin);
+    /// The partitions of analyzed tables whose distinct counts lack the rows that have come since.
+    read find_stale_sketches(args: Round) -> Vec<StaleSketches> = statistics::managed::sketches::find_stale_sketches,
         needs store(Admin);
     /// The compactions that are worth running: by Hive's thresholds, or of one type on one table.
     read find_needed_compactions(args: FindNeededCompactions) -> Vec<Compact> = compaction::initiator::find_needed_compactions,
@@ -329,6 +353,9 @@ operations! {
         needs store(Admin);
     /// Forgets garbage whose directories have been deleted.
     write forget_garbage(args: ForgetGarbage) -> () = upkeep::garbage::forget_garbage,
+        needs store(Admin);
+    /// The snapshots and tags that keep files which are past their retention.
+    read find_held_back(args: Round) -> Vec<HeldBack> = upkeep::held_back::find_held_back,
         needs store(Admin);
     /// One batch of time-outs, revoking and pruning.
     write housekeep() -> Housekeeping = upkeep::housekeeping::housekeep,

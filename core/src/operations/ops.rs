@@ -1,10 +1,11 @@
 //! Sending operations to a store, wherever it is.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::{Request, Response, from_json};
+use super::{CheckLock, Request, Response, WaitForCommit, from_json};
 use crate::access::tokens;
 use crate::db::Db;
 use crate::error::{Error, Result};
@@ -41,6 +42,43 @@ pub struct Client {
 impl Behalf {
     pub fn require_token(&self, db: &Db) -> Result<()> {
         self.token.as_ref().map_or(Ok(()), |hash| tokens::user_of(db, hash).map(drop))
+    }
+}
+
+impl Request {
+    /// How long it may wait for a lock or a commit, if it does.
+    #[doc(hidden)]
+    pub fn wait(&self) -> Option<Duration> {
+        match self {
+            Self::check_lock(CheckLock { wait_ms, .. }) | Self::wait_for_commit(WaitForCommit { wait_ms, .. }) => {
+                wait_ms.filter(|ms| *ms > 0).map(Duration::from_millis)
+            }
+            _ => None,
+        }
+    }
+
+    /// Fails unless it only reads, or opens or ends a snapshot.
+    #[doc(hidden)]
+    pub fn require_read_only(&self) -> Result<()> {
+        use Request::*;
+        let only_reads = match self {
+            // A write asks this before it makes any file.
+            table(args) => !args.for_write,
+            vacuum_records() => false,
+            begin(_) | commit(_) => self.opens_or_closes_snapshot(),
+            abort_txn(_) | abort_txns(_) | keep_alive(_) => true,
+            _ => !self.writes(),
+        };
+        if only_reads { Ok(()) } else { Err(Error::read_only()) }
+    }
+
+    /// The two writes of a read. The outcome of a transaction that has written is kept in any case.
+    pub(crate) fn opens_or_closes_snapshot(&self) -> bool {
+        match self {
+            Self::begin(args) => args.lock.is_none(),
+            Self::commit(args) => args.writes.is_empty(),
+            _ => false,
+        }
     }
 }
 
@@ -170,8 +208,7 @@ impl Ops {
     }
 
     fn dispatch(&self, call: Call) -> Result<Response> {
-        let waits = matches!(&call.request, Request::check_lock(args) if args.wait_ms > Some(0));
-        let _waiting = waits.then(interrupt::Waiting::begin);
+        let _waiting = call.request.wait().map(|_| interrupt::Waiting::begin());
         self.connection.call(call)
     }
 }

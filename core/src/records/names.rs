@@ -67,6 +67,11 @@ impl DatabaseName {
 }
 
 impl TableName {
+    pub fn parse_all(names: &[String]) -> Result<Vec<Self>> {
+        limits::check_count("tables", names.len(), limits::TABLES_IN_TXN)?;
+        names.iter().map(|name| Self::parse(name)).collect()
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         let (database, name) = text.rsplit_once('.').unwrap_or((DEFAULT_DATABASE, text));
         DatabaseName::from_parts(database).and_then(|database| Ok(Self { database, name: part(name)? })).map_err(

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DirectoryName, Selection};
+use super::{DirectoryName, Selection, StagedChanges};
 use crate::ids::{CommitNumber, FileId};
-use crate::values::{Checksum, EditOperation, Figures, FiguresByColumn, RowSet, SchemaVersion};
+use crate::values::{Checksum, EditOperation, Figures, FiguresByColumn, RowSet, SchemaVersion, SomeRows};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Segment {
@@ -17,6 +17,9 @@ pub(crate) struct Segment {
 pub(crate) struct Retired {
     pub time_ms: u64,
     pub segment: Segment,
+    /// A later commit whose changes name its files, or 0.
+    #[serde(default)]
+    pub changed_at: CommitNumber,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,6 +68,9 @@ pub(crate) struct StagedDeletion {
     pub partition: String,
     pub file: FileId,
     pub rows: RowSet,
+    /// Those of them that come again with other values.
+    #[serde(default)]
+    pub updated: SomeRows,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -74,6 +80,9 @@ pub(crate) struct StagedWrite {
     /// Until its files are added a write has no effect, so one that fails halfway spoils nothing.
     pub is_finished: bool,
     pub edit: Option<StagedEdit>,
+    /// None if it changes just what its files show.
+    #[serde(default)]
+    pub changes: Option<StagedChanges>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -188,6 +188,8 @@ shelves! {
     0x6a PARTITION_CUSTOM: (TableId, String, String) => CustomStatistic, Many;
     /// The snapshot that was read, and the bytes of each column's sketch.
     0x6b SKETCHES: (TableId, String) => (CommitNumber, BTreeMap<String, Value>), Many;
+    /// The partitions of analyzed tables that were written since. Each has a commit after which it has only gained rows.
+    0x6c UNSKETCHED: (TableId, String) => CommitNumber, Many;
 
     // The past
     0x70 OUTCOMES: TxnId => Ended;
@@ -197,4 +199,14 @@ shelves! {
     0x73 REPLIES_BY_AGE: (u64, String) => Option<(String, u64)>;
     /// The last id that a dropped table used in each location.
     0x74 VACATED_LOCATIONS: String => WriteId;
+    0x75 PASTS: TableId => Past, Few;
+    /// The commits that have left the store's history, of a table whose own is kept for longer.
+    0x76 OLD_HISTORY: (TableId, CommitNumber) => LoggedCommit, Many;
+    0x77 TAGS: String => StoredTag;
+    /// By table or 0 for all, then 1 if it holds history, its commit and its name. Each has the last file id at its making.
+    0x78 TAGGED: (TableId, u64, CommitNumber, String) => FileId;
+    /// Each commit's changes, in order and in numbered runs.
+    0x79 CHANGES: (TableId, CommitNumber, u64) => Vec<RowChange>, Many;
+    /// The last commit whose changes were forgotten, or never recorded.
+    0x7a FEED_STARTS: TableId => CommitNumber, Few;
 }

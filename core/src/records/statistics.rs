@@ -85,6 +85,9 @@ pub(crate) struct Report {
 pub(crate) struct CustomStatistic {
     pub value: Json,
     pub audit: StoredAudit,
+    /// The last commit that set it together with rows.
+    #[serde(default)]
+    pub with_rows_at: CommitNumber,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -55,6 +55,9 @@ pub(crate) struct Counters {
     pub side: Option<Side>,
     #[serde(default)]
     pub file: u64,
+    /// While the latest commits are compactions: the last one before them.
+    #[serde(default)]
+    pub last_change: Option<CommitNumber>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

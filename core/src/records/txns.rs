@@ -26,6 +26,23 @@ pub(crate) struct Txn {
     /// Saves looking for figures that were sent ahead.
     #[serde(default)]
     pub has_sent_figures: bool,
+    #[serde(default)]
+    pub opened_by: OpenedBy,
+    /// If it reads the changes after its snapshot: the last commit among them.
+    #[serde(default)]
+    pub changes_until: Option<CommitNumber>,
+}
+
+/// What has kept the snapshot of a transaction that declared no tables.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum OpenedBy {
+    /// The store's retention. A table with a shorter one may have lost it.
+    #[default]
+    Retention,
+    /// A tag of all tables.
+    Tag,
+    /// The tags and retentions of some tables, to which it is limited.
+    SomeTables,
 }
 
 /// Who has a transaction or a lock.
@@ -184,7 +201,7 @@ pub(crate) struct StoredError {
     pub context: serde_json::Map<String, Json>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct LoggedCommit {
     /// The store's time, which retention goes by, and the wall clock's, which people go by.
     pub store_ms: u64,
@@ -194,9 +211,12 @@ pub(crate) struct LoggedCommit {
     pub label: Option<String>,
     /// Each with the commit of its table's change before it.
     pub changes: Vec<(Change, CommitNumber)>,
+    /// The table that it created or compacted, which is in no table's history.
+    #[serde(default)]
+    pub concerns: Option<TableId>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub table: TableId,
     pub operation: String,

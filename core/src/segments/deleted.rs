@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::catalog::cleaning;
 use crate::prelude::*;
 use crate::records::{DELETED_ROWS, DELETIONS, File, Segment, THINNED, Thinned};
-use crate::txns::pins;
+use crate::txns::{past, tags};
 
 /// A file's deleted rows are stored in chunks of so many places, so that a deletion rewrites little.
 const CHUNK_ROWS: u64 = 1 << 16;
@@ -102,31 +102,44 @@ pub(super) fn set_removal(
     Ok(())
 }
 
-/// For a file of a segment that this commit removed, and that is now forgotten. Another segment may have taken it over.
+/// For a file of a segment that this commit removed, and that is now forgotten. Another segment may have taken it over,
+/// or a tag may keep it in one that was removed earlier, `still_until` that commit.
 pub(crate) fn forget(
     db: &mut Db,
-    table: TableId,
-    partition: &str,
-    file: FileId,
+    key: (TableId, &str, FileId),
     removed_at: CommitNumber,
+    still_until: Option<CommitNumber>,
 ) -> Result<()> {
-    if THINNED.get(db, (table, partition, file))?.is_some_and(|record| record.removed_at == Some(removed_at)) {
-        THINNED.remove(db, (table, partition, file));
-        DELETED_ROWS.clear(db, (table, file))?;
+    let Some(record) = THINNED.get(db, key)?.filter(|record| record.removed_at == Some(removed_at)) else {
+        return Ok(());
+    };
+    if still_until.is_some() {
+        THINNED.put(db, key, &Thinned { removed_at: still_until, ..record });
+        return Ok(());
     }
-    Ok(())
+    THINNED.remove(db, key);
+    DELETED_ROWS.clear(db, (key.0, key.2))
 }
 
-/// The oldest commit whose deletions are still kept apart.
+/// The oldest commit whose deletions are still kept apart, and not for a tag.
 pub(crate) fn first_deletion(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
-    DELETIONS.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
+    let first_from = |commit| DELETIONS.under(db, (table,)).from((table, commit, 0)).keys().next().transpose();
+    past::first_untagged(db, table, |commit| Ok(first_from(commit)?.map(|(_, commit, _)| commit)))
 }
 
-/// Forgets which commits deleted the rows that every snapshot has lost.
-pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
-    let seen_by_all = DELETIONS.under(db, (table,)).before((table, pins::oldest_reachable(db, table)? + 1, 0));
-    for key in seen_by_all.keys().take(limit).collect::<Result<Vec<_>>>()? {
-        DELETIONS.remove(db, key);
+/// Forgets which commits deleted the rows that a snapshot has lost. For a tag, they all count as the commit after it.
+pub(crate) fn prune(db: &mut Db, table: TableId, through: CommitNumber, mut limit: usize) -> Result<()> {
+    while let Some(commit) = first_deletion(db, table)?.filter(|commit| *commit <= through && limit > 0) {
+        let tag = tags::last_before(db, table, commit)?;
+        for (key, rows) in DELETIONS.under(db, (table, commit)).iter().take(limit).collect::<Result<Vec<_>>>()? {
+            DELETIONS.remove(db, key);
+            limit -= 1;
+            if let Some((tagged, _)) = tag.filter(|(_, last_file)| key.2 <= *last_file) {
+                let mut gathered = DELETIONS.get(db, (table, tagged + 1, key.2))?.unwrap_or_default();
+                gathered.add(&rows);
+                DELETIONS.put(db, (table, tagged + 1, key.2), &gathered);
+            }
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The data of managed tables. A segment is one committed directory of a partition, and is
 //! visible at snapshot S if it was added at or before S and removed after it.
 
+pub(crate) mod changes;
 pub(crate) mod deleted;
 pub(crate) mod directories;
 pub(crate) mod files;
@@ -12,9 +13,13 @@ pub(crate) mod view;
 use std::collections::BTreeSet;
 
 use crate::catalog::cleaning;
+use crate::db::Scan;
 use crate::partitions::Span;
 use crate::prelude::*;
-use crate::records::{EMPTY_BASES, LIVE, PARTITION_FIGURES, PartitionFigures, RETIRED, Retired, Segment, Selection};
+use crate::records::{
+    DirectoryName, EMPTY_BASES, LIVE, PARTITION_FIGURES, PartitionFigures, RETIRED, Retired, Segment, Selection,
+};
+use crate::txns::past;
 
 /// The live segments of some partitions, by partition and then write id. `figures` are the keys of those that are wanted.
 pub(crate) fn live<'a>(
@@ -84,13 +89,39 @@ pub(crate) fn retire(
         EMPTY_BASES.remove(db, (table, segment.added, partition));
     }
     deleted::set_removal(db, table, partition, &segment, Some(commit))?;
-    RETIRED.put(db, (table, commit, partition, segment.name.high), &Retired { time_ms: db.now, segment });
+    RETIRED.put(
+        db,
+        (table, commit, partition, segment.name.high),
+        &Retired { time_ms: db.now, segment, changed_at: 0 },
+    );
     cleaning::clean_after(db, table, commit)
 }
 
-/// The oldest commit whose replaced segments are still kept.
+/// The replaced segments, but for those that the cleaner has left for tags.
+pub(crate) fn unjudged<'a>(db: &'a Db, table: TableId) -> Result<Scan<'a, RetiredKey, Retired>> {
+    Ok(RETIRED.under(db, (table,)).from((table, past::get(db, table)?.judged + 1, "", 0)))
+}
+
+type RetiredKey = (TableId, CommitNumber, String, WriteId);
+
+/// The oldest commit that replaced any of those.
 pub(crate) fn first_retirement(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
-    RETIRED.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
+    unjudged(db, table)?.keys().next().map(|key| Ok(key?.1)).transpose()
+}
+
+/// By the commit that added them. One that hides a tag's segments from Hive's readers must stay, and is left out.
+pub(crate) fn spare_empty_bases<'a>(
+    db: &'a Db,
+    table: TableId,
+) -> Result<impl Iterator<Item = Result<(CommitNumber, String, DirectoryName)>> + 'a> {
+    let (mut bases, mut tagged) = (EMPTY_BASES.under(db, (table,)).iter().peekable(), BTreeSet::new());
+    if bases.peek().is_some() {
+        for key in RETIRED.under(db, (table,)).before((table, past::get(db, table)?.judged + 1, "", 0)).keys() {
+            tagged.insert(key?.2);
+        }
+    }
+    let bases = bases.map(|entry| entry.map(|((_, commit, partition), name)| (commit, partition, name)));
+    Ok(bases.filter(move |base| !base.as_ref().is_ok_and(|(_, partition, _)| tagged.contains(partition))))
 }
 
 /// Whether a partition's directory is certain to be there, and to stay while a writer has its lock.

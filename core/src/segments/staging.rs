@@ -124,6 +124,11 @@ impl Staged {
         edit.is_some_and(|edit| edit.operation != EditOperation::Restore)
     }
 
+    pub fn is_restore(&self, id: WriteId) -> bool {
+        let edit = self.writes.get(&id).and_then(|write| write.edit.as_ref());
+        edit.is_some_and(|edit| edit.operation == EditOperation::Restore)
+    }
+
     /// What those writes counted. None if one changed rows, and did not say how.
     pub fn edited_rows(&self) -> Option<RowCounts> {
         self.edits().filter(|edit| edit.operation != EditOperation::Restore).try_fold(

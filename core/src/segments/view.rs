@@ -7,7 +7,7 @@ use super::staging::{self, Staged};
 use crate::catalog::schemas;
 use crate::prelude::*;
 use crate::records::{File, Kind, PartitionFigures, RETIRED, Segment, Selection, Table, TableName, TableSchema, Txn};
-use crate::txns::{self, pins, resolve};
+use crate::txns::{self, past, pins, resolve, tags};
 
 pub(crate) struct TableView<'a> {
     db: &'a Db<'a>,
@@ -219,7 +219,11 @@ impl<'a> Files<'a> {
 
 /// Fails unless the records of a table at this commit are still there.
 pub(crate) fn require_reachable(db: &Db, name: &TableName, table: TableId, at: CommitNumber) -> Result<()> {
-    if (pins::oldest_reachable(db, table)?..=db.counters.commit).contains(&at) && schemas::existed_at(db, table, at)? {
+    let oldest = pins::oldest_reachable(db, table)?.max(past::get(db, table)?.released);
+    if at < oldest && !tags::keep_moment(db, table, at)? && schemas::existed_at(db, table, at)? {
+        return Err(past::not_kept(db, name, table, AsOf::Commit(at))?);
+    }
+    if at <= db.counters.commit && schemas::existed_at(db, table, at)? {
         return Ok(());
     }
     let message = format!("the table {name} cannot be read at commit {at}, or did not exist yet");

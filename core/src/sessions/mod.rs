@@ -26,7 +26,7 @@ pub use self::chore::Errand;
 pub use self::inspection::{Inspector, Recorded, Sizes, Step};
 pub use self::opener::{Opener, TransactionOptions};
 pub use self::reads::Answers;
-pub use self::session::Session;
+pub use self::session::{Session, When};
 pub use self::steps::{Elsewhere, HeldTurn};
 pub(crate) use self::steps::{Kept, KeptOpener, KeptSession};
 use self::turns::Turn;

@@ -7,12 +7,12 @@ use std::time::Duration;
 use super::keeper::Keeper;
 use super::reads::aggregate_args;
 use super::session::Purpose;
-use super::{Answers, Platform, Session};
+use super::{Answers, Platform, Session, When};
 use crate::error::Result;
 use crate::extensible::Extensible;
 use crate::ids::{LockId, TxnId};
 use crate::locks::heartbeats::Owner;
-use crate::operations::{AbortTxns, AsOf, DescribeTable, DropTable, LockType, OneTxn, RenameTable, TableInfo};
+use crate::operations::{AbortTxns, DescribeTable, DropTable, LockType, OneTxn, RenameTable, TableInfo};
 use crate::partitions::Partitions;
 use crate::records::TableName;
 
@@ -105,10 +105,8 @@ impl<P: Platform> Opener<P> {
     }
 
     /// A snapshot of the past, or of the present.
-    pub async fn read(self: &Arc<Self>, tables: Option<Vec<String>>, as_of: Option<AsOf>) -> Result<Session<P>> {
-        Session::new(self, TransactionOptions { tables, ..Default::default() }, Purpose::Read(as_of))?
-            .opened_now()
-            .await
+    pub async fn read(self: &Arc<Self>, tables: Option<Vec<String>>, when: When) -> Result<Session<P>> {
+        Session::new(self, TransactionOptions { tables, ..Default::default() }, Purpose::Read(when))?.opened_now().await
     }
 
     /// A way to write for a transaction that another session has opened, and will end.

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::write_dirs::Intent;
 use super::{Platform, Session, Turn};
 use crate::error::Result;
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::location::join;
 use crate::operations::{
     Aggregate, AggregatePlan, Answer, FileListing, ListFiles, Reader, Statistics, TableInTxn, TableInfo,
@@ -49,6 +49,12 @@ impl<P: Platform> Session<P> {
     pub async fn table_info(&self, table: &str) -> Result<TableInfo> {
         let _turn = self.turn().await?;
         self.opener.table(table, Some(self.ready().await?)).await
+    }
+
+    /// The table and the snapshot. Its changes tell its rows, so this counts as a read of it.
+    pub async fn table_for_changes(&self, table: &str) -> Result<(TableId, CommitNumber)> {
+        let (_turn, TableInTxn { txn_id, .. }) = self.reading(table, None).await?;
+        Ok((self.opener.table(table, txn_id).await?.id, self.fix_snapshot().await?.1))
     }
 
     pub async fn list_files(&self, request: ListFiles) -> Result<FileListing> {

@@ -5,20 +5,32 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use serde::{Deserialize, Serialize};
+
 use super::turns::{Turn, Turns};
 use super::{Opener, Platform, TransactionOptions, WriteDir};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fork::generation;
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::locks::heartbeats::Owner;
-use crate::operations::{AddFiles, AsOf, Begin, CheckedKeys, Commit, LockState, OneTxn, ReadSet};
+use crate::operations::{AddFiles, AsOf, Begin, ChangeRange, CheckedKeys, Commit, LockState, OneTxn, ReadSet};
 use crate::records::TableName;
 use crate::sync::lock;
 use crate::{interrupt, limits};
 
+/// Where a snapshot is taken. The default is the present.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct When {
+    pub as_of: Option<AsOf>,
+    pub tag: Option<String>,
+    /// With one of those: it is of this table alone, whatever that was called then.
+    pub table_id: Option<TableId>,
+    /// Just before these, so that it keeps their files.
+    pub changes: Option<ChangeRange>,
+}
+
 pub(super) enum Purpose {
-    /// It only reads, at this point or in the present.
-    Read(Option<AsOf>),
+    Read(When),
     Write,
 }
 
@@ -142,9 +154,21 @@ impl<P: Platform> Session<P> {
         }
         let TransactionOptions { tables, lock, partitions, timeout, label, .. } = self.options.clone();
         let what = tables.as_deref().unwrap_or_default().join(", ");
-        let as_of = if let Purpose::Read(as_of) = self.purpose { as_of } else { None };
+        let When { as_of, tag, table_id, changes } =
+            if let Purpose::Read(when) = &self.purpose { when.clone() } else { When::default() };
         let scope = if lock.is_some() { self.opener.scope_for_lock().await? } else { interrupt::scope() };
-        let request = Begin { tables, lock, partitions, label, as_of, scope: Some(scope), ..Default::default() };
+        let request = Begin {
+            tables,
+            lock,
+            partitions,
+            label,
+            as_of,
+            tag,
+            table_id,
+            changes,
+            scope: Some(scope),
+            ..Default::default()
+        };
         let begun = self.ops().begin(request).await?;
         let txn_id = begun.txn_id;
         self.note_opened(txn_id, begun.snapshot)?;

@@ -11,12 +11,11 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::{Blocking, Opener, Platform, Session, TransactionOptions, Write, WriteSpec, block_on};
+use super::{Blocking, Opener, Platform, Session, TransactionOptions, When, Write, WriteSpec, block_on};
 use crate::error::{Carried, Error, ErrorKind, Result};
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, TableId, TxnId};
 use crate::operations::{
-    AggregatePlan, AsOf, CheckedKeys, Commit, DataFile, Effects, FileListing, KeyedFiles, ListFiles, TableInfo,
-    from_json,
+    AggregatePlan, CheckedKeys, Commit, DataFile, Effects, FileListing, KeyedFiles, ListFiles, TableInfo, from_json,
 };
 use crate::partitions::Partitions;
 use crate::values::{Schema, SchemaVersion};
@@ -101,6 +100,7 @@ steps!(KeptSession, Session as &Self {
     partitions(table: &str) -> Vec<String>;
     plan_aggregate(table: &str, expressions: Vec<String>, partitions: Option<Partitions>) -> AggregatePlan;
     table_info(table: &str) -> TableInfo;
+    table_for_changes(table: &str) -> (TableId, CommitNumber);
     table_for_write(table: &str) -> TableInfo;
     table_for_edit(table: &str) -> TableInfo;
     begin_write(table: &TableInfo, spec: WriteSpec) -> Write;
@@ -156,8 +156,8 @@ impl<P: Platform> Opener<P> {
     pub async fn open_step(self: &Arc<Self>, name: &str, arguments: Json) -> Result<Session<P>> {
         match name {
             "read" => {
-                let (tables, as_of) = from_json(arguments)?;
-                self.read(tables, as_of).await
+                let (tables, when) = from_json(arguments)?;
+                self.read(tables, when).await
             }
             "transaction" => {
                 let (tables, lock, partitions, timeout, label) = from_json(arguments)?;
@@ -174,10 +174,10 @@ impl<P: Platform> Opener<P> {
 }
 
 impl KeptOpener {
-    pub fn read(&self, tables: Option<Vec<String>>, as_of: Option<AsOf>) -> Result<KeptSession> {
+    pub fn read(&self, tables: Option<Vec<String>>, when: When) -> Result<KeptSession> {
         match self.place() {
-            Kept::Here(here) => block_on(here.read(tables, as_of)).map(Kept::Here),
-            Kept::Elsewhere(there) => there.open("read", json!((tables, as_of))).map(Kept::Elsewhere),
+            Kept::Here(here) => block_on(here.read(tables, when)).map(Kept::Here),
+            Kept::Elsewhere(there) => there.open("read", json!((tables, when))).map(Kept::Elsewhere),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::prelude::*;
 use crate::records::{CUSTOM, CustomStatistic, CustomUpdate, REPLACED_CUSTOM, STAGED_CUSTOM, Table, TableName};
 use crate::segments::view::{self, TableView};
 use crate::txns::touches::edit_written;
-use crate::txns::{self, history, pins, resolve};
+use crate::txns::{self, history, past, resolve, tags};
 
 /// No statistic can have this value.
 const REMOVED: Json = Json::Null;
@@ -57,7 +57,7 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
         let update = CustomUpdate { values: values.collect(), expect: expect.collect() };
         update.check(db, &table)?;
         let commit = history::record_catalog_change(db, table.id, "update_statistics")?;
-        return update.apply(db, table.id, db.caller.user.clone(), commit);
+        return update.apply(db, table.id, db.caller.user.clone(), commit, false);
     };
     let mut staged = STAGED_CUSTOM.get(db, (txn.id, table.id))?.unwrap_or_default();
     // One that the transaction's own earlier value meets has nothing left to test.
@@ -73,10 +73,15 @@ pub(crate) fn restore_statistics(db: &mut Db, args: RestoreStatistics) -> Result
     let (name, txn) = (TableName::parse(&args.table)?, txns::require_open(db, args.txn_id)?);
     let table = resolve::for_write(db, &name, Some(&txn))?.id;
     view::require_reachable(db, &name, table, args.at)?;
-    let mut names = BTreeSet::new();
+    let (mut names, released) = (BTreeSet::new(), past::get(db, table)?.released);
     for key in REPLACED_CUSTOM.under(db, (table,)).from((table, args.at + 1, "")).keys() {
         let (_, commit, name) = key?;
-        if !names.contains(&name) && !history::set_only_statistics(db, commit, table)? {
+        // What was replaced after a tag is gathered under one commit, which then tells nothing.
+        let came_with_rows = || match commit <= released {
+            true => Ok(CUSTOM.get(db, (table, &name))?.is_none_or(|now| now.with_rows_at > args.at)),
+            false => history::set_only_statistics(db, commit, table).map(|only| !only),
+        };
+        if !names.contains(&name) && came_with_rows()? {
             names.insert(name);
         }
     }
@@ -133,14 +138,24 @@ impl CustomUpdate {
         Ok(())
     }
 
-    pub fn apply(self, db: &mut Db, table: TableId, user: Option<String>, commit: CommitNumber) -> Result<()> {
-        prune(db, table, 2 * self.values.len())?;
+    pub fn apply(
+        self,
+        db: &mut Db,
+        table: TableId,
+        user: Option<String>,
+        commit: CommitNumber,
+        has_rows: bool,
+    ) -> Result<()> {
+        let oldest = past::release(db, table)?;
+        prune(db, table, oldest, 2 * self.values.len())?;
         for (name, value) in self.values {
             let old = CUSTOM.get(db, (table, &name))?;
             if value == REMOVED {
                 CUSTOM.remove(db, (table, &name));
             } else {
-                CUSTOM.put(db, (table, &name), &CustomStatistic::new(db, value, user.clone(), old.as_ref()));
+                let new = CustomStatistic::new(db, value, user.clone(), old.as_ref());
+                let with_rows_at = if has_rows { commit } else { new.with_rows_at };
+                CUSTOM.put(db, (table, &name), &CustomStatistic { with_rows_at, ..new });
             }
             replace(db, table, commit, &name, old)?;
         }
@@ -153,18 +168,27 @@ fn replace(db: &mut Db, table: TableId, commit: CommitNumber, name: &str, old: O
     cleaning::clean_after(db, table, commit)
 }
 
-/// The oldest commit whose replaced values are still kept.
+/// The oldest commit whose replaced values are still kept, and not for a tag.
 pub(crate) fn first_replacement(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
-    REPLACED_CUSTOM.under(db, (table,)).keys().next().map(|key| Ok(key?.1)).transpose()
+    let first_from = |commit| REPLACED_CUSTOM.under(db, (table,)).from((table, commit, "")).keys().next().transpose();
+    past::first_untagged(db, table, |commit| Ok(first_from(commit)?.map(|(_, commit, _)| commit)))
 }
 
-/// Forgets the values that no snapshot, open or yet to be opened, can see.
-pub(crate) fn prune(db: &mut Db, table: TableId, limit: usize) -> Result<()> {
-    let oldest = pins::oldest_reachable(db, table)?;
-    let unseen = REPLACED_CUSTOM.under(db, (table,)).before((table, oldest + 1, "")).keys().take(limit);
-    for (_, commit, name) in unseen.collect::<Result<Vec<_>>>()? {
-        if REPLACED_CUSTOM.take(db, (table, commit, &name))?.flatten().is_some() {
-            vacuum::note_removal(db)?;
+/// Forgets the values that were replaced up to a snapshot. Those that a tag sees count as replaced just after it.
+pub(crate) fn prune(db: &mut Db, table: TableId, through: CommitNumber, mut limit: usize) -> Result<()> {
+    while let Some(commit) = first_replacement(db, table)?.filter(|commit| *commit <= through && limit > 0) {
+        let after_tag = tags::last_before(db, table, commit)?.map(|(tagged, _)| tagged + 1);
+        let replaced = REPLACED_CUSTOM.under(db, (table, commit)).iter().take(limit);
+        for ((.., name), old) in replaced.collect::<Result<Vec<_>>>()? {
+            REPLACED_CUSTOM.remove(db, (table, commit, &name));
+            limit -= 1;
+            match after_tag {
+                Some(at) if !REPLACED_CUSTOM.contains(db, (table, at, &name))? => {
+                    REPLACED_CUSTOM.put(db, (table, at, &name), &old)
+                }
+                _ if old.is_some() => vacuum::note_removal(db)?,
+                _ => {}
+            }
         }
     }
     Ok(())

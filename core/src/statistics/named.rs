@@ -31,7 +31,8 @@ impl CustomStatistic {
     pub fn new(db: &Db, value: Json, user: Option<String>, replaced: Option<&Self>) -> Self {
         let (creator, created_ms) =
             replaced.map_or((user.clone(), db.wall_ms), |old| (old.audit.creator.clone(), old.audit.created_ms));
-        Self { value, audit: StoredAudit { creator, created_ms, last_modifier: user, last_modified_ms: db.wall_ms } }
+        let audit = StoredAudit { creator, created_ms, last_modifier: user, last_modified_ms: db.wall_ms };
+        Self { value, audit, with_rows_at: replaced.map_or(0, |old| old.with_rows_at) }
     }
 
     pub fn named(self, name: String) -> (String, Statistic) {

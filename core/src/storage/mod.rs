@@ -39,6 +39,11 @@ pub trait Storage: Send + Sync {
     /// as `outcome_unknown` if the changes may have landed. It must be usable again afterwards.
     fn write(&self, patience: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()>;
 
+    /// Whether it refuses every write.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
     /// Where the records are, if it can tell.
     fn place(&self) -> Result<Option<Place>> {
         Ok(None)
@@ -58,6 +63,19 @@ pub trait Storage: Send + Sync {
     fn verify(&self) -> Result<()> {
         Ok(())
     }
+}
+
+/// Hands over every record, in order and a page at a time.
+pub(crate) fn for_each_page(view: &dyn View, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
+    const PAGE: usize = 10_000;
+    let mut start = Vec::new();
+    while let page = view.range(&start, &[0xff], false, PAGE)?
+        && let Some((last, _)) = page.last()
+    {
+        start = [last.as_slice(), &[0]].concat();
+        take(page)?;
+    }
+    Ok(())
 }
 
 /// redb panics when it meets a damaged page, which must not pass for a fault of ours.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use redb::{
-    AccessGuard, BackendError, Database, DatabaseError, ReadableDatabase, ReadableTable, Table, TableDefinition,
-    WriteTransaction, backends::InMemoryBackend,
+    AccessGuard, BackendError, Database, DatabaseError, ReadOnlyDatabase, ReadableDatabase, ReadableTable, Table,
+    TableDefinition, WriteTransaction, backends::InMemoryBackend,
 };
 use twox_hash::XxHash64;
 
@@ -19,7 +19,12 @@ const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("txnstore");
 const COPY: TableDefinition<&[u8], &[u8]> = TableDefinition::new("copy");
 
 /// Records in a redb database.
-pub struct Redb(Option<Database>);
+pub struct Redb(Option<Opened>);
+
+enum Opened {
+    ToWrite(Database),
+    ToRead(ReadOnlyDatabase),
+}
 
 impl Redb {
     /// A store that keeps nothing.
@@ -29,11 +34,19 @@ impl Redb {
     }
 
     pub(super) fn new(database: Database) -> Self {
-        Self(Some(database))
+        Self(Some(Opened::ToWrite(database)))
+    }
+
+    pub(super) fn read_only(database: ReadOnlyDatabase) -> Self {
+        Self(Some(Opened::ToRead(database)))
     }
 
     fn database(&self) -> Result<&Database> {
-        self.0.as_ref().ok_or_else(Error::closed)
+        match &self.0 {
+            Some(Opened::ToWrite(database)) => Ok(database),
+            Some(Opened::ToRead(_)) => Err(Error::read_only()),
+            None => Err(Error::closed()),
+        }
     }
 
     /// A commit in two phases begins only once all its pages are written, so one that lacks room for them has not landed.
@@ -91,7 +104,10 @@ pub(super) fn read_database(
 
 impl Storage for Redb {
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
-        read_database(self.database()?, work)
+        match &self.0 {
+            Some(Opened::ToRead(database)) => read_database(database, work),
+            _ => read_database(self.database()?, work),
+        }
     }
 
     fn write(&self, _: Duration, work: &mut dyn FnMut(&dyn View) -> Result<Changes>) -> Result<()> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::compaction::initiator;
 use crate::prelude::*;
 use crate::records::{DirectoryName, LIVE, Segment, Table, TableSchema};
+use crate::segments::changes::Log;
 use crate::segments::sent_figures::Spot;
 use crate::segments::{self, files, sent_figures};
 use crate::statistics::managed;
@@ -22,6 +23,7 @@ pub(crate) fn adopt(
     let figures_txn = txns::optional(db, figures_txn)?;
     let (partitioning, name) = (schema.partitioning(table), DirectoryName::ADOPTED);
     let (mut figures, mut all) = (managed::Update::begin(db, table, commit)?, Figures::empty());
+    let mut log = Log::default();
     for (partition, mut files) in found {
         if let Some(txn) = &figures_txn {
             sent_figures::restore(db, txn, Spot::Adoption { partition: &partition }, &mut files)?;
@@ -35,10 +37,12 @@ pub(crate) fn adopt(
         let segment = Segment { name, added: commit, files: files::stored(db, files, schema) };
         figures.written(db, &partition, name, &segment.files)?;
         all.add_stored(&segment.files);
+        log.added(&partition, &segment, None);
         segments::add(db, table.id, &partition, &segment)?;
         nominate_if_crowded(db, table.id, &partition, &segment)?;
     }
     figures.finish(db);
+    log.save(db, table.id, commit)?;
     write_sets::record_adoption(db, table.id, commit)?;
     Ok(all)
 }

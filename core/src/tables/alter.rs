@@ -6,7 +6,7 @@ use crate::lifecycle::locking;
 use crate::prelude::*;
 use crate::records::{GRANTS, Object, TABLES, Table, TableName, TableSchema, UNREGISTERED};
 use crate::rights::has_grants;
-use crate::txns::history;
+use crate::txns::{history, past};
 
 pub(crate) fn rename_table(db: &mut Db, args: RenameTable) -> Result<()> {
     let (name, new_name) = (TableName::parse(&args.table)?, TableName::parse(&args.new_name)?);
@@ -53,7 +53,8 @@ pub(crate) fn redefine(db: &mut Db, table: &mut Table, new: CreateTable) -> Resu
         let commit = history::record_catalog_change(db, table.id, "alter")?;
         schemas::save(db, table.id, commit, &schema);
     }
-    table.properties = new.properties;
+    let old_properties = std::mem::replace(&mut table.properties, new.properties);
+    past::follow_properties(db, table, &old_properties)?;
     table.save(db);
     leftovers::refresh(db, table)
 }

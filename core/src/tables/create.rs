@@ -9,7 +9,7 @@ use crate::location::Location;
 use crate::prelude::*;
 use crate::records::{Change, Kind, RowCounts, SCHEMAS, TABLES, Table, TableName, TableSchema, UNREGISTERED};
 use crate::statistics::foreign;
-use crate::txns::{history, write_ids};
+use crate::txns::{history, past, write_ids};
 
 pub(crate) fn create_table(db: &mut Db, args: CreateTable) -> Result<TableInfo> {
     let wanted = Wanted::parse(&args)?;
@@ -48,7 +48,8 @@ fn create_managed(db: &mut Db, mut wanted: Wanted, mut args: CreateTable) -> Res
         let counts = Some(RowCounts { inserted: rows, ..RowCounts::default() });
         changes.push(Change { table: table.id, operation: "adopt".into(), rows, counts });
     }
-    history::record(db, commit, None, changes)?;
+    history::record_concerning(db, commit, None, changes, Some(table.id))?;
+    past::follow_properties(db, &table, &Default::default())?;
     write_ids::inherit(db, &table)?;
     // The name may have had figures and jobs before it was created.
     foreign::forget_table(db, table.id)?;

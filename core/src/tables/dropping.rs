@@ -6,8 +6,9 @@ use crate::compaction::{self, cleanup};
 use crate::db::{Budget, sweeps};
 use crate::lifecycle::{abort, locking};
 use crate::prelude::*;
-use crate::records::{DROPPED, Dropped, KINDS, OfTable, Table, TableName, Tag};
-use crate::txns::{debris, history, write_ids};
+use crate::records::{DROPPED, Dropped, KINDS, LIVE, OfTable, PASTS, Past, RETIRED, Retired, Table, TableName, Tag};
+use crate::segments;
+use crate::txns::{debris, history, past, tags, write_ids};
 
 pub(crate) fn drop_table(db: &mut Db, args: DropTable) -> Result<()> {
     let name = TableName::parse(&args.table)?;
@@ -47,6 +48,27 @@ fn end_compactions(db: &mut Db, table: TableId) -> Result<()> {
     if !cleanup::forget_within(db, table, &Budget::new(db))? {
         compaction::request_review(db);
     }
+    Ok(())
+}
+
+/// For a dropped table that only tags can see: leaves the cleaner the live segments that none of them does.
+pub(crate) fn strip(db: &mut Db, table: TableId, dropped: &Dropped) -> Result<()> {
+    let past = past::get(db, table)?;
+    if past.is_stripped {
+        return Ok(());
+    }
+    for (_, partition, id) in LIVE.under(db, (table,)).key_list()? {
+        let segment = LIVE.expect(db, (table, &partition, id))?;
+        if !segment.files.is_empty() && !tags::need(db, table, &segment, dropped.commit)? {
+            segments::retire(db, table, &partition, segment.clone(), dropped.commit)?;
+            RETIRED.put(
+                db,
+                (table, dropped.commit, &partition, id),
+                &Retired { time_ms: dropped.time_ms, segment, changed_at: 0 },
+            );
+        }
+    }
+    PASTS.put(db, table, &Past { is_stripped: true, judged: past.judged.min(dropped.commit - 1), ..past });
     Ok(())
 }
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::catalog::cleaning::AT_ONCE;
-use crate::catalog::{cleaning, locations};
+use crate::catalog::{cleaning, locations, lookup};
 use crate::db::Findings;
 use crate::prelude::*;
 use crate::records::{
-    CLEANING_BY_COMMIT, CLEANING_BY_TABLE, Cursor, DEBRIS, DROPPED, EMPTY_BASES, SWEPT, TABLES, Table,
+    CLEANING_BY_COMMIT, CLEANING_BY_TABLE, Cursor, DEBRIS, DROPPED, PASTS, SWEPT, TABLES, Table, TableName,
 };
-use crate::segments;
+use crate::segments::{self, changes, deleted};
 use crate::statistics::custom;
-use crate::txns::{history, pins};
+use crate::txns::{history, past, pins};
 
 /// How many tables each round visits with no cause. That finds the drafts that a power cut left with no note.
 const PATROLLED: usize = 8;
@@ -22,28 +22,42 @@ pub(crate) fn refresh(db: &mut Db, table: &Table) -> Result<()> {
 }
 
 fn first_leftover(db: &Db, table: &Table) -> Result<Option<CommitNumber>> {
-    let id = table.id;
-    let mut commits = vec![
-        DROPPED.get(db, id)?.map(|dropped| dropped.commit),
-        custom::first_replacement(db, id)?,
-        segments::deleted::first_deletion(db, id)?,
-    ];
+    let (id, is_stripped) = (table.id, past::get(db, table.id)?.is_stripped);
+    let mut commits =
+        vec![DROPPED.get(db, id)?.filter(|_| !is_stripped).map(|dropped| dropped.commit), first_past_record(db, id)?];
     if table.has_its_files_cleaned() {
         let has_debris = !(DEBRIS.under(db, (id,)).is_empty()? && SWEPT.under(db, (id,)).is_empty()?);
         commits.push(has_debris.then_some(AT_ONCE));
         commits.push(segments::first_retirement(db, id)?);
-        commits.push(EMPTY_BASES.under(db, (id,)).first()?.map(|((_, commit, _), _)| commit));
+        commits.push(segments::spare_empty_bases(db, id)?.next().transpose()?.map(|(commit, ..)| commit));
     }
     Ok(commits.into_iter().flatten().min())
 }
 
-/// The tables with something that is past this retention, and that no open snapshot needs.
-pub(crate) fn due(db: &Db, retention_ms: u64) -> Result<BTreeSet<TableId>> {
-    let end = history::first_younger_than(db, retention_ms)?;
+/// The oldest commit of the records that only snapshots before it need, and that have no files.
+pub(crate) fn first_past_record(db: &Db, table: TableId) -> Result<Option<CommitNumber>> {
+    let firsts = [custom::first_replacement, deleted::first_deletion, changes::first, history::first_old];
+    Ok(firsts.iter().map(|first| first(db, table)).collect::<Result<Vec<_>>>()?.into_iter().flatten().min())
+}
+
+/// Forgets so many of each kind of those, up to a snapshot that was released.
+pub(crate) fn prune_past_records(db: &mut Db, table: TableId, through: CommitNumber, limit: usize) -> Result<()> {
+    let kinds = [custom::prune, deleted::prune, changes::prune, history::prune_old];
+    kinds.iter().try_for_each(|prune| prune(db, table, through, limit))
+}
+
+/// The tables with something that is past this retention, or by default their own, and that nothing holds back.
+pub(crate) fn due(db: &Db, retention_ms: Option<u64>) -> Result<BTreeSet<TableId>> {
+    let end = history::first_younger_than(db, retention_ms.unwrap_or(db.settings.retention_ms))?;
+    let mut candidates = CLEANING_BY_COMMIT.all(db).before((end, TableId(0))).key_list()?;
+    for table in PASTS.all(db).keys() {
+        let table = table?;
+        candidates.extend(CLEANING_BY_TABLE.get(db, table)?.filter(|commit| *commit >= end).map(|due| (due, table)));
+    }
     let mut tables = BTreeSet::new();
-    for key in CLEANING_BY_COMMIT.all(db).before((end, TableId(0))).keys() {
-        let (commit, table) = key?;
-        if commit <= pins::oldest(db, table)? {
+    for (commit, table) in candidates {
+        let horizon = if PASTS.contains(db, table)? { past::due_horizon(db, table, retention_ms)?.0 } else { commit };
+        if commit <= pins::oldest(db, table)?.min(past::unbroken_at(db, table, horizon)?) {
             tables.insert(table);
         }
     }
@@ -51,7 +65,11 @@ pub(crate) fn due(db: &Db, retention_ms: u64) -> Result<BTreeSet<TableId>> {
 }
 
 pub(crate) fn find_tables_to_clean(db: &Db, args: FindTablesToClean) -> Result<Vec<TableId>> {
-    let mut tables = due(db, args.retention_ms.unwrap_or(db.settings.retention_ms))?;
+    if let Some(names) = &args.tables {
+        let named = TableName::parse_all(names)?.into_iter().map(|name| lookup::with_dropped(db, &name));
+        return Ok(Vec::from_iter(BTreeSet::from_iter(named.collect::<Result<Vec<_>>>()?.concat())));
+    }
+    let mut tables = due(db, args.retention_ms)?;
     for location in &args.locations {
         tables.extend(locations::holding(db, &format!("{location}/"))?.map(|table| table.id));
     }

@@ -7,6 +7,7 @@ use crate::prelude::*;
 use crate::records::{DEBRIS, OPEN_TXNS, PINS, TOUCHES, TXN_DEBRIS, TXN_TABLES, UNSETTLED};
 
 pub(crate) fn check(db: &Db, findings: &mut Findings) -> Result<()> {
+    super::tags::check(db, findings)?;
     let open = OPEN_TXNS.all(db).value_list()?;
     findings.compare_counts("open transactions", open.len() as u64, db.counters.open_txns);
     for txn in open.iter().filter(|txn| txn.id.0 > db.counters.txn || txn.snapshot > db.counters.commit) {

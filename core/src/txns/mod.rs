@@ -5,16 +5,18 @@ pub(crate) mod debris;
 pub(crate) mod history;
 pub(crate) mod listing;
 pub(crate) mod outcomes;
+pub(crate) mod past;
 pub(crate) mod pins;
 pub(crate) mod replies;
 pub(crate) mod resolve;
+pub(crate) mod tags;
 pub(crate) mod touches;
 pub(crate) mod uncreated;
 pub(crate) mod write_ids;
 pub(crate) mod write_sets;
 
 use crate::prelude::*;
-use crate::records::{Holder, OPEN_TXNS, TableName, Txn};
+use crate::records::{Holder, OPEN_TXNS, OpenedBy, TableName, Txn};
 
 /// How long an outcome, or the answer to a `request_id`, can be asked for again.
 pub(crate) const REMEMBERED_MS: u64 = 60 * 60 * 1000;
@@ -47,6 +49,10 @@ impl Txn {
         if self.tables.as_ref().is_none_or(|declared| table.is_some_and(|table| declared.contains(&table))) {
             return Ok(());
         }
+        if self.opened_by == OpenedBy::SomeTables {
+            let message = format!("{name} is not kept as it was at commit {}: only other tables are", self.snapshot);
+            return Err(Error::no_table(name, message));
+        }
         let message = format!("{} is limited to the tables that it declared, and {name} is not one of them", self.id);
         Err(Error::invalid(message).with("txn_id", self.id).with("table", name.to_string()))
     }
@@ -66,8 +72,11 @@ impl Txn {
 
 /// The transaction, or the error that tells how it ended.
 pub(crate) fn require_open(db: &Db, id: TxnId) -> Result<Txn> {
-    match OPEN_TXNS.get(db, id)? {
+    match OPEN_TXNS.get(db, id)?.or_else(|| db.unrecorded.as_ref()?.get(&id).cloned()) {
         Some(txn) => Ok(txn),
+        None if id.is_unrecorded() && db.unrecorded.is_some() => {
+            Err(Error::new(ErrorKind::NoSuchTxn, format!("{id} has ended; open a new snapshot")).with("txn_id", id))
+        }
         None => Err(outcomes::why_not_open(db, id)?),
     }
 }

@@ -6,14 +6,16 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::touches;
+use super::{past, tags, touches};
 use crate::catalog::lookup;
 use crate::prelude::*;
-use crate::records::{DROPPED, OPEN_TXNS, PINS, TABLES, TXN_TABLES, Table, Txn};
+use crate::records::{
+    DROPPED, LAST_CHANGES, MANAGED_TOTALS, OPEN_TXNS, OpenedBy, PINS, TABLES, TXN_TABLES, Table, Txn,
+};
 use crate::rights;
 
 /// Where a transaction that declared no tables is pinned.
-const EVERY_TABLE: TableId = TableId(0);
+pub(super) const EVERY_TABLE: TableId = TableId(0);
 
 pub(crate) fn pinned(txn: &Txn) -> &[TableId] {
     txn.tables.as_deref().unwrap_or(&[EVERY_TABLE])
@@ -38,16 +40,30 @@ pub(crate) fn retake_snapshot(db: &mut Db, id: TxnId) -> Result<()> {
 }
 
 pub(crate) fn move_snapshot(db: &mut Db, mut txn: Txn, snapshot: CommitNumber) {
-    debug_assert!((db.counters.horizon..=db.counters.commit).contains(&snapshot), "the cleaner may have passed it");
+    debug_assert!(snapshot == db.counters.commit || txn.is_historic, "only a reader of the past goes back");
     unpin(db, &txn);
     txn.snapshot = snapshot;
     pin(db, &txn);
     OPEN_TXNS.put(db, txn.id, &txn);
 }
 
-/// The oldest snapshot of a table that is open, or can still be opened.
+/// The oldest snapshot of a table that is open, or can still be opened without a tag of its own.
 pub(crate) fn oldest_reachable(db: &Db, table: TableId) -> Result<CommitNumber> {
-    Ok(oldest(db, table)?.min(db.counters.horizon))
+    Ok(oldest(db, table)?.min(past::unbroken_from(db, table)?))
+}
+
+/// The transactions that keep the cleaner from what a commit replaced.
+pub(crate) fn holding_before(db: &Db, table: TableId, commit: CommitNumber) -> Result<Vec<TxnId>> {
+    let (mut readers, mut holders) = (Readers::of(db, TABLES.expect(db, table)?)?, Vec::new());
+    for pinned in [EVERY_TABLE, table] {
+        for entry in PINS.under(db, (pinned,)).before((pinned, commit, TxnId(0))).iter() {
+            let ((_, snapshot, txn), user) = entry?;
+            if user.map_or(Ok(true), |user| readers.can_use(db, user, txn, snapshot))? {
+                holders.push(txn);
+            }
+        }
+    }
+    Ok(holders)
 }
 
 /// The oldest snapshot in which anyone can be reading a table; the present if nobody is.
@@ -87,8 +103,21 @@ fn oldest_under(db: &Db, pinned: TableId, id: TableId) -> Result<CommitNumber> {
 
 /// Fails if the transaction's snapshot has not kept the table from the cleaner.
 pub(crate) fn require_held(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
-    let Some(user) = txn.holder.owner.as_ref().filter(|_| txn.snapshot < floor(db, table)) else { return Ok(()) };
-    if Readers::of(db, table.clone())?.can_use(db, user.clone(), txn.id, txn.snapshot)? {
+    if txn.id.is_unrecorded() {
+        return require_not_passed(db, txn, table);
+    }
+    if txn.is_historic
+        && txn.tables.is_none()
+        && txn.opened_by == OpenedBy::Retention
+        && txn.snapshot < past::get(db, table.id)?.released
+        && !tags::keep_moment(db, table.id, txn.snapshot)?
+    {
+        return Err(past::not_kept(db, &table.name, table.id, AsOf::Commit(txn.snapshot))?);
+    }
+    let Some(user) = txn.holder.owner.as_ref().filter(|_| txn.snapshot < db.counters.commit) else { return Ok(()) };
+    if txn.snapshot >= floor(db, table)?
+        || Readers::of(db, table.clone())?.can_use(db, user.clone(), txn.id, txn.snapshot)?
+    {
         return Ok(());
     }
     let message = format!(
@@ -98,9 +127,29 @@ pub(crate) fn require_held(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
     Err(Error::no_table(&table.name, message))
 }
 
+pub(crate) fn check_snapshot(db: &Db, args: CheckSnapshot) -> Result<()> {
+    let txn = super::require_open(db, args.txn_id)?;
+    require_held(db, &txn, &super::resolve::readable(db, args.table_id)?)
+}
+
+/// The cleaner knows nothing of a read-only opener's snapshot, which is whole only while something else keeps it.
+fn require_not_passed(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
+    let changed_at = MANAGED_TOTALS.get(db, table.id)?.map(|totals| totals.changed_at);
+    let changed_at = changed_at.max(LAST_CHANGES.get(db, table.id)?).unwrap_or_default();
+    let is_tagged = txn.changes_until.is_none() && tags::keep_moment(db, table.id, txn.snapshot)?;
+    if is_tagged || txn.snapshot >= changed_at.min(past::unbroken_from(db, table.id)?) {
+        return Ok(());
+    }
+    let message = format!(
+        "commit {} is past the retention of {}, and a read_only snapshot cannot hold the cleaner back; open a new one",
+        txn.snapshot, table.name
+    );
+    Err(Error::new(ErrorKind::NotFound, message).with("table", table.name.to_string()))
+}
+
 /// The cleaner never passes a snapshot from this one on. A foreign table's cleaner knows no retention.
-fn floor(db: &Db, table: &Table) -> CommitNumber {
-    if table.is_managed() { db.counters.horizon } else { db.counters.commit }
+fn floor(db: &Db, table: &Table) -> Result<CommitNumber> {
+    if table.is_managed() { past::unbroken_from(db, table.id) } else { Ok(db.counters.commit) }
 }
 
 /// Judges users' snapshots of one table. One that it has turned down can never pass again.
@@ -114,7 +163,7 @@ struct Readers {
 
 impl Readers {
     fn of(db: &Db, table: Table) -> Result<Self> {
-        Ok(Self { floor: floor(db, &table), moved_at: lookup::moved_at(db, &table)?, table, known: BTreeMap::new() })
+        Ok(Self { floor: floor(db, &table)?, moved_at: lookup::moved_at(db, &table)?, table, known: BTreeMap::new() })
     }
 
     fn can_use(&mut self, db: &Db, user: String, txn: TxnId, snapshot: CommitNumber) -> Result<bool> {
@@ -136,6 +185,10 @@ impl Readers {
 impl Table {
     /// Whether it was dropped before any snapshot that is open, or can still be opened.
     pub fn is_unreachable(&self, db: &Db) -> Result<bool> {
-        Ok(self.is_dropped && DROPPED.expect(db, self.id)?.commit <= oldest_reachable(db, self.id)?)
+        if !self.is_dropped {
+            return Ok(false);
+        }
+        let dropped = DROPPED.expect(db, self.id)?.commit;
+        Ok(dropped <= oldest_reachable(db, self.id)? && !tags::need_dropped(db, self, dropped)?)
     }
 }

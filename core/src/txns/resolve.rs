@@ -3,7 +3,7 @@
 use super::{optional, pins, uncreated};
 use crate::catalog::{lookup, schemas};
 use crate::prelude::*;
-use crate::records::{Kind, SCHEMAS, TABLES, TXN_TABLES, Table, TableName, TableSchema, Txn};
+use crate::records::{Kind, Object, SCHEMAS, TABLES, TXN_TABLES, Table, TableName, TableSchema, Txn};
 
 /// What a write to this name goes to, which may be a name that was never created.
 pub(crate) fn target(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<Option<Table>> {
@@ -65,6 +65,12 @@ pub(crate) fn for_read(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<T
         }
         _ => Err(lookup::not_found(db, name)),
     }
+}
+
+/// By its id, which passes no check of names.
+pub(crate) fn readable(db: &Db, id: TableId) -> Result<Table> {
+    let table = TABLES.get(db, id)?.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no {id}")))?;
+    Object::of(&table).require_unnamed(db, Privilege::Read, "the table").map(|()| table)
 }
 
 /// The schema at a snapshot, with the columns that the transaction itself has written.

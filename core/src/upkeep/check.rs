@@ -10,14 +10,14 @@ use crate::segments::{self, deleted, live_in};
 use crate::statistics::managed::folds::{self, Fold};
 use crate::statistics::managed::{self};
 use crate::tables::leftovers;
-use crate::txns::{self, write_ids};
+use crate::txns::{self, past, write_ids};
 use crate::{catalog, compaction, locks};
 
 fn check_segments(db: &Db, findings: &mut Findings) -> Result<()> {
     let tables = TABLES.all(db).to_vec()?;
     for (_, table) in tables.iter().filter(|(_, table)| table.is_managed()) {
         // The cleaner takes such a table apart a page at a time.
-        if !table.is_unreachable(db)? {
+        if !table.is_unreachable(db)? && !(table.is_dropped && past::get(db, table.id)?.has_passed_tags) {
             check_table(db, table, findings)?;
         }
     }

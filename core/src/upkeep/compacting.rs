@@ -7,7 +7,7 @@ use crate::lifecycle::{self, open, timeouts};
 use crate::locks::heartbeats::Owner;
 use crate::prelude::*;
 use crate::records::{Claim, Cursor, Holder, JOBS, JOBS_BY_STATE, Job, OPEN_TXNS, TABLES, Txn};
-use crate::txns;
+use crate::txns::{self, past};
 use crate::values::CompactionState::{Attempted, Failed, Initiated, ReadyForCleaning, Succeeded, Working};
 
 pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Option<CompactionPlan>> {
@@ -19,7 +19,7 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
     };
     let (table, schema) = (TABLES.expect(db, job.table)?, schemas::latest(db, job.table)?);
     table.require_known_features()?;
-    if args.retention_ms.is_none() && (schema.rules.merge_on_read || !schema.rules.sort_by.is_empty()) {
+    if !args.can_purge && (schema.rules.merge_on_read || !schema.rules.sort_by.is_empty()) {
         let message =
             format!("{} has merge_on_read or sort_by, so compacting it needs txnstore 0.2 or later", table.name);
         return Err(Error::invalid(message).with("table", table.name.to_string()));
@@ -28,8 +28,9 @@ pub(crate) fn claim_compaction(db: &mut Db, args: ClaimCompaction) -> Result<Opt
     let holder = Holder::new(db, job.run_as.clone(), None, Some(format!("compaction {}", job.id)), args.scope)?;
     let worker_id = format!("{}-{}", holder.host.as_deref().unwrap_or("local"), db.counters.txn + 1);
     let txn = Txn { compaction: Some(job.id), ..open::open(db, holder, Some(vec![table.id]))? };
-    let (planned, mut merges) = merges::plan(db, &job, &schema, txn.id, args.retention_ms)?;
-    if args.retention_ms.is_none() {
+    let retention_ms = args.can_purge.then(|| past::retention_ms(db, table.id, args.retention_ms)).transpose()?;
+    let (planned, mut merges) = merges::plan(db, &job, &schema, txn.id, retention_ms)?;
+    if !args.can_purge {
         let inputs = merges.iter_mut().flat_map(|merge| &mut merge.inputs);
         inputs.flat_map(|input| &mut input.files).for_each(|file| file.state = FileState::default());
     }

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::compaction::{cleanup, finished, merges};
 use crate::db::{sweeps, vacuum};
 use crate::prelude::*;
-use crate::records::{Debris, EMPTY_BASES, LIVE, RETIRED, Segment, Table};
+use crate::records::{Debris, EMPTY_BASES, LIVE, PASTS, Past, RETIRED, Segment, Table};
 use crate::segments::{self, deleted as deleted_rows};
 use crate::statistics::managed;
-use crate::txns::{debris, pins};
+use crate::txns::{debris, past, tags};
 
 /// Which of the files that no snapshot needs are gone.
 pub(crate) struct Deleted<'a> {
@@ -41,7 +41,7 @@ impl<'a> Deleted<'a> {
 
 /// Forgets a managed table's segments whose files are gone, and the partitions that this leaves with none.
 pub(crate) fn forget_deleted(db: &mut Db, table: &Table, deleted: &Deleted<'_>) -> Result<()> {
-    let oldest_snapshot = pins::oldest_reachable(db, table.id)?;
+    let oldest_snapshot = past::release(db, table.id)?;
     forget_replaced(db, table.id, oldest_snapshot, deleted)?;
     let vacated = forget_empty_bases(db, table.id, oldest_snapshot, deleted)?;
     if table.is_unreachable(db)? {
@@ -82,9 +82,19 @@ fn note_forgotten_partitions(db: &mut Db) -> Result<()> {
 
 fn forget_replaced(db: &mut Db, table: TableId, oldest_snapshot: CommitNumber, deleted: &Deleted<'_>) -> Result<()> {
     let (mut keys, mut last_replaced_ms) = (Vec::new(), BTreeMap::new());
-    for entry in RETIRED.under(db, (table,)).before((table, oldest_snapshot + 1, "", 0)).iter() {
+    let (past, mut judged) = (past::get(db, table)?, oldest_snapshot);
+    for entry in segments::unjudged(db, table)?.before((table, oldest_snapshot + 1, "", 0)).iter() {
         let ((_, commit, partition, id), retired) = entry?;
-        if commit > deleted.through && !deleted.has_segment(&partition, &retired.segment) {
+        if past.has_passed_tags
+            && retired.changed_at <= oldest_snapshot
+            && tags::need(db, table, &retired.segment, commit)?
+        {
+            continue;
+        }
+        // The listing may have passed it over, for a tag that has gone since.
+        let was_listed = commit <= deleted.through && !past.has_passed_tags;
+        if retired.changed_at > oldest_snapshot || !(was_listed || deleted.has_segment(&partition, &retired.segment)) {
+            judged = commit - 1;
             break;
         }
         // A job of the whole table reads every partition.
@@ -95,17 +105,33 @@ fn forget_replaced(db: &mut Db, table: TableId, oldest_snapshot: CommitNumber, d
     if !keys.is_empty() {
         vacuum::note_removal(db)?;
     }
-    let has_deletions = deleted_rows::is_any(db, table)?;
-    for (commit, partition, id, files) in keys {
-        RETIRED.remove(db, (table, commit, &partition, id));
-        for file in files.into_iter().filter(|_| has_deletions) {
-            deleted_rows::forget(db, table, &partition, file, commit)?;
+    if past.has_passed_tags && judged > past.judged {
+        PASTS.put(db, table, &Past { judged, ..past });
+    }
+    keys.iter().for_each(|(commit, partition, id, _)| RETIRED.remove(db, (table, *commit, partition, *id)));
+    if !keys.is_empty() && deleted_rows::is_any(db, table)? {
+        let tagged = if past.has_passed_tags { replaced_files(db, table, oldest_snapshot)? } else { BTreeMap::new() };
+        for (commit, partition, _, files) in &keys {
+            for file in files {
+                deleted_rows::forget(db, (table, partition, *file), *commit, tagged.get(file).copied())?;
+            }
         }
     }
     for (partition, time_ms) in last_replaced_ms {
         finished::scrub_errors(db, table, &partition, time_ms)?;
     }
     merges::finish_cleaned(db, table, deleted.through.min(oldest_snapshot))
+}
+
+/// The files of the segments that were replaced up to a commit, each with the last commit that did so.
+fn replaced_files(db: &Db, table: TableId, through: CommitNumber) -> Result<BTreeMap<FileId, CommitNumber>> {
+    let (mut files, no_figures) = (BTreeMap::new(), BTreeSet::new());
+    let replaced = RETIRED.under(db, (table,)).before((table, through + 1, "", 0));
+    for entry in replaced.with_figures_of(Some(&no_figures)).iter() {
+        let ((_, commit, ..), retired) = entry?;
+        files.extend(retired.segment.files.iter().map(|file| (file.id, commit)));
+    }
+    Ok(files)
 }
 
 /// Of a dropped table.
@@ -131,9 +157,9 @@ fn forget_empty_bases(
 ) -> Result<BTreeSet<String>> {
     let end = segments::first_retirement(db, table)?.unwrap_or(CommitNumber::MAX).min(oldest_snapshot + 1);
     let mut bases = Vec::new();
-    for entry in EMPTY_BASES.under(db, (table,)).before((table, end, "")).iter() {
-        let ((_, commit, partition), name) = entry?;
-        if !deleted.has(&name.path(&partition)) {
+    for base in segments::spare_empty_bases(db, table)? {
+        let (commit, partition, name) = base?;
+        if commit >= end || !deleted.has(&name.path(&partition)) {
             break;
         }
         bases.push((commit, partition, name));

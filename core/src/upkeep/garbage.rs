@@ -3,22 +3,21 @@
 use super::erasure::{self, Deleted};
 use crate::db::{Budget, vacuum};
 use crate::prelude::*;
-use crate::records::{DEBRIS, DROPPED, Debris, EMPTY_BASES, LIVE, RETIRED, SWEPT, Segment, TABLES, Table};
-use crate::segments::{self, deleted};
-use crate::statistics::custom;
+use crate::records::{DEBRIS, DROPPED, Debris, LIVE, SWEPT, Segment, TABLES, Table};
+use crate::segments;
 use crate::tables::{dropping, leftovers};
-use crate::txns::{debris, history, pins};
+use crate::txns::{debris, history, past, tags};
 
 const TABLES_PER_PAGE: usize = 1000;
 
 pub(crate) fn list_garbage(db: &mut Db, args: ListGarbage) -> Result<Vec<Garbage>> {
-    let retention_ms = args.retention_ms.unwrap_or(db.settings.retention_ms);
     // Before any file goes, so that no snapshot can then be opened that would need it.
-    history::advance_horizon(db, retention_ms)?;
+    let of_the_store = args.retention_ms.filter(|_| !args.spares_others).unwrap_or(db.settings.retention_ms);
+    history::advance_horizon(db, of_the_store)?;
     let is_paged = args.table_ids.is_some();
     let tables = match args.table_ids {
         Some(ids) => limits::check_count("tables in one listing", ids.len(), TABLES_PER_PAGE).map(|()| ids)?,
-        None => leftovers::due(db, retention_ms)?.into_iter().collect(),
+        None => leftovers::due(db, args.retention_ms)?.into_iter().collect(),
     };
     let (mut budget, mut listing) = (Budget::new(db), Vec::new());
     for id in tables {
@@ -31,7 +30,11 @@ pub(crate) fn list_garbage(db: &mut Db, args: ListGarbage) -> Result<Vec<Garbage
         listing.push(if must_wait {
             Garbage { more: true, ..garbage }
         } else {
-            let oldest_snapshot = pins::oldest_reachable(db, id)?;
+            if args.spares_others || past::get(db, id)?.retention_ms.is_some() {
+                past::advance_horizon(db, id, args.retention_ms)?;
+            }
+            let (oldest_snapshot, retention_ms) =
+                (past::release(db, id)?, past::retention_ms(db, id, args.retention_ms)?);
             let page = Page { garbage, retention_ms, oldest_snapshot, budget: &budget, is_paged }.fill(db, &table)?;
             if args.retention_ms == Some(0) && table.has_its_files_cleaned() && !page.more {
                 erasure::forget_unwritten(db, id)?;
@@ -55,7 +58,13 @@ struct Page<'a> {
 impl Page<'_> {
     fn fill(mut self, db: &mut Db, table: &Table) -> Result<Garbage> {
         let id = table.id;
-        let is_gone = DROPPED.get(db, id)?.is_some_and(|drop| self.is_unreachable(db, drop.commit, drop.time_ms));
+        let dropped = DROPPED.get(db, id)?.filter(|drop| self.is_unreachable(db, drop.commit, drop.time_ms));
+        let is_gone = match dropped {
+            Some(dropped) if tags::need_dropped(db, table, dropped.commit)? => {
+                dropping::strip(db, id, &dropped).map(|()| false)?
+            }
+            other => other.is_some(),
+        };
         if table.has_its_files_cleaned() {
             self.garbage.location = Some(table.location.clone());
             self.add_replaced(db, id)?;
@@ -94,19 +103,22 @@ impl Page<'_> {
     }
 
     fn add_replaced(&mut self, db: &Db, table: TableId) -> Result<()> {
-        let mut last = 0;
-        for entry in RETIRED.under(db, (table,)).iter() {
+        let (mut last, mut has_any, may_be_tagged) = (0, false, past::get(db, table)?.has_passed_tags);
+        for entry in segments::unjudged(db, table)?.iter() {
             let ((_, commit, partition, _), retired) = entry?;
-            if !self.is_unreachable(db, commit, retired.time_ms) {
-                break;
-            }
             if commit > last {
                 self.garbage.replaced_through = last;
             }
-            if last > 0 && (commit > last || self.is_paged) && self.is_full(db) {
+            if !self.is_unreachable(db, commit.max(retired.changed_at), retired.time_ms) {
                 return Ok(());
             }
-            self.add(&partition, retired.segment);
+            if last > 0 && (commit > last || (self.is_paged && has_any)) && self.is_full(db) {
+                return Ok(());
+            }
+            if !(may_be_tagged && tags::need(db, table, &retired.segment, commit)?) {
+                self.add(&partition, retired.segment);
+                has_any = true;
+            }
             last = commit;
         }
         self.garbage.replaced_through = last;
@@ -150,8 +162,11 @@ impl Page<'_> {
 
     fn add_empty_bases(&mut self, db: &Db, table: TableId) -> Result<()> {
         let first_retirement = segments::first_retirement(db, table)?;
-        for entry in EMPTY_BASES.under(db, (table,)).before((table, self.oldest_snapshot + 1, "")).iter() {
-            let ((_, commit, partition), name) = entry?;
+        for base in segments::spare_empty_bases(db, table)? {
+            let (commit, partition, name) = base?;
+            if commit > self.oldest_snapshot {
+                break;
+            }
             // Hive's readers would see the old rows again, if it went before they are durably gone.
             if first_retirement.is_some_and(|first| first <= commit) {
                 self.garbage.more |= self.garbage.replaced_through > 0;
@@ -167,10 +182,9 @@ impl Page<'_> {
 
     /// They have no files, so they need not wait for a cleaner.
     fn forget_past_records(&mut self, db: &mut Db, table: TableId) -> Result<()> {
-        custom::prune(db, table, Budget::RECORDS)?;
-        deleted::prune(db, table, Budget::RECORDS)?;
-        let firsts = [custom::first_replacement(db, table)?, deleted::first_deletion(db, table)?];
-        self.garbage.more |= firsts.into_iter().flatten().any(|first| first <= self.oldest_snapshot);
+        leftovers::prune_past_records(db, table, self.oldest_snapshot, Budget::RECORDS)?;
+        self.garbage.more |=
+            leftovers::first_past_record(db, table)?.is_some_and(|first| first <= self.oldest_snapshot);
         Ok(())
     }
 }

@@ -5,5 +5,6 @@ pub(crate) mod check;
 pub(crate) mod compacting;
 mod erasure;
 pub(crate) mod garbage;
+pub(crate) mod held_back;
 pub(crate) mod housekeeping;
 pub(crate) mod settings;

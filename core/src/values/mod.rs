@@ -22,7 +22,7 @@ pub use self::figures::{ColumnFigures, Figures};
 pub(crate) use self::figures::{FiguresByColumn, figures_of_column};
 pub(crate) use self::lineage::FigureKeys;
 pub use self::lineage::{Field, Lineage, Rename, Renames, SchemaVersion};
-pub use self::row_set::RowSet;
+pub use self::row_set::{RowSet, SomeRows};
 pub(crate) use self::rules::Rules;
 pub use self::schema::{Column, Schema};
 pub use self::words::*;

@@ -33,9 +33,13 @@ impl RowSet {
         self.0.max().map(u64::from)
     }
 
+    pub fn contains(&self, row: u64) -> bool {
+        row.try_into().is_ok_and(|row| self.0.contains(row))
+    }
+
     /// How many are before this row.
     pub fn count_before(&self, row: u64) -> u64 {
-        row.checked_sub(1).map_or(0, |last| self.0.rank(last as u32))
+        row.checked_sub(1).map_or(0, |last| self.0.rank(last.min(Self::MOST_ROWS) as u32))
     }
 
     pub fn insert(&mut self, row: u64) {
@@ -52,10 +56,45 @@ impl RowSet {
     }
 }
 
+/// Some rows of a file, in whichever form is the shorter. The default is none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SomeRows {
+    Only(RowSet),
+    AllBut(RowSet),
+}
+
+impl Default for SomeRows {
+    fn default() -> Self {
+        Self::Only(RowSet::default())
+    }
+}
+
+impl SomeRows {
+    pub fn all() -> Self {
+        Self::AllBut(RowSet::default())
+    }
+
+    pub fn contains(&self, row: u64) -> bool {
+        match self {
+            Self::Only(rows) => rows.contains(row),
+            Self::AllBut(rows) => !rows.contains(row),
+        }
+    }
+
+    /// How many they are in a file of so many rows.
+    pub fn count_among(&self, all: Option<u64>) -> Option<u64> {
+        match self {
+            Self::Only(rows) => Some(rows.len()),
+            Self::AllBut(rows) => all.map(|all| all.saturating_sub(rows.len())),
+        }
+    }
+}
+
 impl FromIterator<u64> for RowSet {
     fn from_iter<I: IntoIterator<Item = u64>>(rows: I) -> Self {
         let mut set = Self::default();
         rows.into_iter().for_each(|row| set.insert(row));
+        set.0.optimize();
         set
     }
 }

@@ -35,7 +35,7 @@ fn as_of(text: &str) -> Result<AsOf, &'static str> {
 }
 
 pub fn history(History { of, limit }: History, output: Output) -> Result<()> {
-    let commits = of.target.open()?.table(&of.table)?.history(limit)?;
+    let commits = of.target.open_to_read()?.table(&of.table)?.history(limit)?;
     let titles = [
         Number("COMMIT"),
         Number("TXN"),

@@ -86,7 +86,7 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::Unlock { target, lock_id } => mend::unlock(&*target.open()?, lock_id, output),
         Command::Compact(args) => return upkeep::compact(args, output),
         Command::Maintain(args) => return upkeep::maintain(args, output),
-        Command::Check { target } => return upkeep::check(&*target.open()?, output),
+        Command::Check { target } => return upkeep::check(&*target.open_to_read()?, output),
         Command::Call { target, operation, arguments } => mend::call(&target, &operation, arguments, output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -43,11 +43,11 @@ pub enum Show {
 
 pub fn show(what: Show, output: Output) -> Result<()> {
     match what {
-        Show::Tables { target, database } => tables(&*target.open()?, database.as_deref(), output),
-        Show::Txns(target) => txns(&*target.open()?, output),
-        Show::Locks { target, table } => locks(&*target.open()?, table, output),
-        Show::Grants { target, user } => grants(&*target.open()?, user, output),
-        Show::Compactions(target) => compactions(&*target.open()?, output),
+        Show::Tables { target, database } => tables(&*target.open_to_read()?, database.as_deref(), output),
+        Show::Txns(target) => txns(&*target.open_to_read()?, output),
+        Show::Locks { target, table } => locks(&*target.open_to_read()?, table, output),
+        Show::Grants { target, user } => grants(&*target.open_to_read()?, user, output),
+        Show::Compactions(target) => compactions(&*target.open_to_read()?, output),
     }
 }
 

@@ -27,7 +27,7 @@ pub struct Stats {
 }
 
 pub fn stats(args: Stats, output: Output) -> Result<()> {
-    let store = args.of.target.open()?;
+    let store = args.of.target.open_to_read()?;
     let table = store.table(&args.of.table)?;
     let partition = args.partition.map(Partition::Name);
     if args.expressions.is_empty() {

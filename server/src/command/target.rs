@@ -29,17 +29,22 @@ pub struct Opened(Store);
 impl Target {
     /// Fails if there is no store.
     pub fn open(&self) -> Result<Opened> {
-        self.open_with(false)
+        self.open_with(OpenOptions { create: false, ..Default::default() })
+    }
+
+    /// For a command that only looks. It changes no byte of a directory, and needs no right to.
+    pub fn open_to_read(&self) -> Result<Opened> {
+        self.open_with(OpenOptions { create: false, read_only: true, ..Default::default() })
     }
 
     pub fn open_or_create(&self) -> Result<Opened> {
-        self.open_with(true)
+        self.open_with(OpenOptions::default())
     }
 
-    fn open_with(&self, create: bool) -> Result<Opened> {
-        let token = self.token.clone();
+    fn open_with(&self, options: OpenOptions) -> Result<Opened> {
+        let (token, create) = (self.token.clone(), options.create);
         let Some(url) = database_url(&self.store) else {
-            return Store::open(&self.store, OpenOptions { create, token, ..Default::default() }).map(Opened);
+            return Store::open(&self.store, OpenOptions { token, ..options }).map(Opened);
         };
         let store = Database::open(url, Opening { create, ..Default::default() })?.store();
         match token {

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use clap::{Args, ValueHint};
 use serde_json::json;
 use txnstore::operations::CompactionType;
-use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt};
+use txnstore::operations::HeldBack;
+use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt, quoted};
 
 use super::args::pause;
 use super::target::{OneTable, SomePartitions, Target};
@@ -37,9 +38,12 @@ pub struct Compact {
 pub struct Maintain {
     #[command(flatten)]
     target: Target,
-    /// Keep replaced and dropped data for this long, in place of the store's retention_ms
+    /// Keep replaced and dropped data for this long, in place of each table's retention_ms
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     retention: Option<Duration>,
+    /// Only this table, so that every other keeps its past; may be repeated
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
     /// Go on, round after round, until stopped
     #[arg(long)]
     watch: bool,
@@ -78,6 +82,7 @@ pub fn maintain(args: Maintain, output: Output) -> Result<Exit> {
     let round = || {
         store.maintain(MaintainOptions {
             retention_ms,
+            tables: Some(args.tables.clone()).filter(|tables| !tables.is_empty()),
             progress: Some(&mut progress::reporter(output)),
             ..Default::default()
         })
@@ -99,17 +104,19 @@ pub fn maintain(args: Maintain, output: Output) -> Result<Exit> {
 }
 
 fn report(done: &Maintenance, output: Output) -> Result<Exit> {
-    let lines = Some(describe(done)).filter(|lines| !lines.is_empty());
+    let lines = Vec::from_iter(describe(done).into_iter().chain(done.held_back.iter().map(describe_holder)));
+    let lines = Some(lines).filter(|lines| !lines.is_empty());
     output.lines(done, lines.unwrap_or_else(|| vec!["Nothing to do.".to_owned()]))?;
     Ok(if done.failures.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
 /// One of many rounds, which is silent if it did nothing.
 fn note(done: &Maintenance, output: Output) -> Result<()> {
-    if *done == Maintenance::default() {
+    let lines = describe(done);
+    if lines.is_empty() {
         return Ok(());
     }
-    output.lines(done, describe(done).iter().map(|line| format!("{} {line}", time(now_ms()))))
+    output.lines(done, lines.iter().map(|line| format!("{} {line}", time(now_ms()))))
 }
 
 fn describe(done: &Maintenance) -> Vec<String> {
@@ -122,6 +129,15 @@ fn describe(done: &Maintenance) -> Vec<String> {
     ];
     let failures = done.failures.iter().map(|failure| format!("Failed: {failure}"));
     lines.into_iter().filter(|(count, _)| *count > 0).map(|(_, line)| line).chain(failures).collect()
+}
+
+fn describe_holder(held: &HeldBack) -> String {
+    let holder = match (&held.tag, held.txn_id) {
+        (Some(tag), _) => format!("the tag {}", quoted(tag)),
+        (None, txn) => format!("the snapshot {}", txn.unwrap_or_default()),
+    };
+    let user = held.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
+    format!("Files of {} are held back by {holder}{user}, at commit {}.", held.table, held.commit_number)
 }
 
 fn sleep(pause: Duration) -> Result<()> {

@@ -6,7 +6,7 @@ use axum::Extension;
 use axum::extract::{Request as HttpRequest, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use txnstore::operations::{Call, CheckLock, Request};
+use txnstore::operations::{Call, Request};
 use txnstore::{Result, Store};
 
 use super::answer::to_json;
@@ -42,15 +42,13 @@ async fn answer(service: &Service, caller: Caller, name: &'static str, body: Jso
     let call = match parse_if_light(&body, name)? {
         Some(call) => call,
         // It may wait, which no call in the pool does.
-        None if name == "check_lock" => {
+        None if matches!(name, "check_lock" | "wait_for_commit") => {
             service.run_measured(account, length, &Arc::new(move || body.text().call(name))).await?.value
         }
         None => return service.answer(account, length, move || run(&store, body.text().call(name)?)).await,
     };
     let json = match call.request {
-        Request::check_lock(CheckLock { wait_ms: Some(1..), .. }) => {
-            service.wait(account, move || run(&store, call)).await?
-        }
+        _ if call.request.wait().is_some() => service.wait(account, move || run(&store, call)).await?,
         _ if call.request.writes() && name != "create_table" => to_json(&service.committer.write(&store, call).await?)?,
         _ => return service.answer(account, length, move || run(&store, call.clone())).await,
     };

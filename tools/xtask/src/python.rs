@@ -72,7 +72,8 @@ fn operations() -> String {
     choices.sort();
     choices.dedup();
     let methods: String = operations.iter().map(|operation| method(operation, &arguments, &results)).collect();
-    [HEADER, "\n", &choices.concat(), &arguments.classes(), &results.classes(), CLASS, &methods].concat()
+    [HEADER, "\n", &choices.concat(), &arguments.classes(|_| true), &results.classes(|_| true), CLASS, &methods]
+        .concat()
 }
 
 pub fn fields(schema: &Json) -> Vec<(&str, &Json, bool)> {
@@ -194,8 +195,9 @@ impl Types {
         (returns, body)
     }
 
-    pub fn classes(&self) -> String {
-        let classes = self.definitions.iter().filter(|(_, schema)| schema.get("properties").is_some());
+    pub fn classes(&self, wanted: fn(&str) -> bool) -> String {
+        let classes =
+            self.definitions.iter().filter(|(name, schema)| wanted(name) && schema.get("properties").is_some());
         classes.map(|(name, schema)| self.class(name, schema)).collect()
     }
 

@@ -12,14 +12,15 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use txnstore_core::operations::{Alteration, AsOf, Commit, CompactionType, DataFile};
+use txnstore_core::sessions::When;
 use txnstore_core::{DataType, Error, Partition, Partitions, Replace, Result};
 
 use self::define::{Aggregates, AnyFilter, Argument, Changes, FilterOrKeys, KeyedData, Listener, Returned, data_calls};
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
 pub use self::dispatch::{Callback, Host, Outcome, Target};
 use crate::{
-    AggregateOptions, Analysis, Backup, CheckOptions, Claim, Data, Filter, MaintainOptions, Maintenance, MergeOptions,
-    MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values, WriteOptions,
+    AggregateOptions, Analysis, Backup, ChangesOptions, CheckOptions, Claim, Data, Filter, MaintainOptions,
+    Maintenance, MergeOptions, MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values, WriteOptions,
 };
 
 /// A host lets one name stand for a list of it.
@@ -261,16 +262,21 @@ data_calls! {
     }
 
     restore(
-        as_of: AsOf;
+        #[typescript = "AsOf | null"]
+        as_of: Option<AsOf>;
+        /// In place of a commit number or a time.
+        tag: Option<String>,
         /// Also brings back the columns, the key and the other rules of that moment.
         schema: bool = false
     ) {
-        /// Brings back the rows that it had at a commit number or a time, in a new commit that can be undone too.
+        /// Brings back the rows that it had at a commit number, a time or a tag, in a new commit that can be undone too.
         ///
         /// The custom statistics that were committed with rows go back with them.
         #[javascript = "Brings back the rows that it had, and the statistics committed with them, in a new commit that
             can be undone too."]
-        Table -> Commit = |table| table.restore_with(as_of, RestoreOptions { schema, ..Default::default() });
+        Table -> Commit = |table| {
+            table.restore_to(When { as_of, tag, ..Default::default() }, RestoreOptions { schema, ..Default::default() })
+        };
     }
 
     write_dir(
@@ -334,6 +340,28 @@ data_calls! {
         Snapshot -> Scan = |snapshot, table| snapshot.scan(table, ScanOptions { limit: Some(n), ..Default::default() });
         /// A scan of its first rows.
         Table -> Scan;
+    }
+
+    changes(
+        /// A commit number or a time. The changes of that commit itself are left out.
+        since: AsOf;
+        /// The last commit that counts; by default the latest. The rows have the columns of that moment.
+        #[python = "by place"]
+        until: Option<AsOf>,
+        /// These of the table's columns, in this order; by default all.
+        #[typescript = "readonly string[]"]
+        columns: Option<Names>
+    ) {
+        /// A scan of what the commits after `since` did, in their order, up to this snapshot.
+        ///
+        /// Each row also has its `_commit`, and a `_change` of `"insert"`, `"delete"`, `"update_before"`
+        /// or `"update_after"`.
+        #[raises = "NotFoundError: Those changes are past the retention."]
+        Snapshot -> Scan = |snapshot, table| {
+            snapshot.changes(table, since, ChangesOptions { until, columns, ..Default::default() })
+        };
+        /// A scan of what the commits after `since` did, as [`Snapshot::changes`] gives that.
+        Table -> Scan = |table| table.changes(since, ChangesOptions { until, columns, ..Default::default() });
     }
 
     aggregate(
@@ -406,11 +434,11 @@ data_calls! {
 
     maintain(
         ;
-        /// How long replaced data is kept; by default the store's setting. With 0,
-        /// every data file that no open snapshot needs is deleted.
-        #[javascript = "How long replaced data is kept; by default the store's setting. With 0, only while a snapshot
-            needs it."]
+        /// How long replaced data is kept; by default each table's retention. With 0,
+        /// every data file that no open snapshot or tag needs is deleted.
         retention_ms: Option<u64>,
+        /// Only these tables. Every other keeps its past.
+        tables: Option<Names>,
         /// Called at each step. An exception from it stops the round.
         progress: Listener
     ) {
@@ -420,7 +448,7 @@ data_calls! {
         #[javascript = "One round of time-outs, compaction, cleaning and pruning. Any number may run at once."]
         Store -> Maintenance = |store| {
             let mut progress = progress.callback();
-            store.maintain(MaintainOptions { retention_ms, progress: Some(&mut progress), ..Default::default() })
+            store.maintain(MaintainOptions { retention_ms, tables, progress: Some(&mut progress), ..Default::default() })
         };
     }
 
@@ -446,7 +474,7 @@ data_calls! {
     backup(path: PathBuf; progress: Listener) {
         /// Copies the store, while it is in use, into a new or empty directory, which then opens as a store.
         ///
-        /// The copy holds every managed table's live files, and no open transaction, lock or past snapshot.
+        /// The copy holds every managed table's live files and what tags keep, and no open transaction or lock.
         #[javascript = "Copies the store, while it is in use, into a new or empty directory, which then opens as a
             store."]
         Store -> Backup = |store| store.backup(path, Some(&mut progress.callback()));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use txnstore_core::operations::{
-    Alteration, Altered, Directory, Edit, EditOperation, Effects, ListFiles, NewDefinition, Reader, TableInfo,
+    Alteration, Altered, Directory, Edit, EditOperation, Effects, ListFiles, NewDefinition, Reader, StatedChanges,
+    TableInfo,
 };
 use txnstore_core::{DataType, Error, Replace, Result, Schema, Transaction, Write, interrupt};
 
@@ -51,7 +52,9 @@ pub(crate) fn alter(txn: &Transaction, home: &Home, table: &TableInfo, change: &
         require_new_rules(home, &old, &new, change, &listing.directories)?;
         write::place(txn, home, &old, Vec::new(), Mode::Append, Some(edit))?
     };
-    placed.finish(txn, None, defining(new, change.properties.clone(), read_at))
+    // Its files hold the rows that were there.
+    let changes = Some(StatedChanges::default());
+    placed.finish(txn, None, Effects { changes, ..defining(new, change.properties.clone(), read_at) })
 }
 
 /// The effects of a write whose keys, if it has any, are known to be distinct.

@@ -5,18 +5,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use txnstore_core::operations::{DataFile, Deletion, Directory, Edit, EditOperation, Effects, TableInfo};
-use txnstore_core::{Partitions, Result, Transaction, Write};
+use txnstore_core::operations::{Deletion, Directory, Edit, EditOperation, Effects, Removal, StatedChanges, TableInfo};
+use txnstore_core::{Partitions, Result, SomeRows, Transaction, Write};
 
 use super::found::{Chosen, Found};
 use super::rewrite::Rewrite;
 use crate::files::Drafts;
 use crate::parallel;
 use crate::write::fit::Fit;
+use crate::write::updated::Updated;
 use crate::write::{self, Content, Mode, unique};
 
 pub(super) struct Difference<'a> {
     pub removed: Found<'a>,
+    /// Those of them that come again among the added rows.
+    pub updated: Updated,
     pub added: Vec<Content>,
     /// How those rows were fitted, if there can be any.
     pub fit: Option<Fit>,
@@ -28,19 +31,29 @@ pub(super) struct Difference<'a> {
     pub edit: Edit,
 }
 
-type Files<'a> = [(&'a Directory, &'a DataFile, &'a Chosen)];
+/// How the rows go.
+struct Removing {
+    /// The new base of each partition that gets one, and the rows that those lack.
+    bases: Vec<Content>,
+    left_out: Vec<Removal>,
+    /// The rows to mark in the other partitions.
+    deleted: Vec<Deletion>,
+}
 
 impl Difference<'_> {
     /// If it fails, the transaction is as it was.
     pub fn apply(mut self, txn: &Transaction) -> Result<Vec<Write>> {
-        let (bases, deleted) = self.plan_removal()?;
-        let Self { removed, added, fit, may_repeat_keys, edit, .. } = self;
+        let Removing { bases, left_out, deleted } = self.plan_removal()?;
+        let Self { removed, mut added, fit, may_repeat_keys, edit, .. } = self;
         let (home, read_at, table) = (removed.home, removed.read_at, removed.table());
         let Edit { operation, inserted, updated, deleted: gone, .. } = edit;
         // The copies of a key that an upsert removes are no rows of its own.
         let rows = if operation == EditOperation::Upsert { inserted + updated } else { inserted + updated + gone };
         let (counted, uncounted) = (Edit { rows, read_at, ..edit }, Edit { operation, read_at, ..Default::default() });
         let declared = fit.as_ref().and_then(|fit| fit.declared.clone());
+
+        let of_bases = StatedChanges { removed: left_out, updated: Vec::new() };
+        let of_added = StatedChanges { removed: Vec::new(), updated: updated_rows(&mut added) };
 
         // One that changes nothing is still in the history.
         let appends = !added.is_empty() || !deleted.is_empty() || declared.is_some() || bases.is_empty();
@@ -58,27 +71,35 @@ impl Difference<'_> {
         }
         let unique = Effects { keys_checked_at: Some(read_at), ..Default::default() };
         let mut writes = Vec::new();
-        for (placed, declared, deleted) in [(removal, None, Vec::new()), (addition, declared, deleted)] {
-            let effects = Effects { deleted, ..unique.clone() };
+        for (placed, declared, deleted, changes) in
+            [(removal, None, Vec::new(), of_bases), (addition, declared, deleted, of_added)]
+        {
+            let effects = Effects { deleted, changes: Some(changes), ..unique.clone() };
             writes.extend(placed.map(|placed| placed.finish(txn, declared, effects)).transpose()?.flatten());
         }
         Ok(writes)
     }
 
-    /// The new base of each partition that gets one, and the rows to mark in the others.
-    fn plan_removal(&mut self) -> Result<(Vec<Content>, Vec<Deletion>)> {
-        let (mut bases, mut rewrites, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+    fn plan_removal(&mut self) -> Result<Removing> {
+        let (mut bases, mut rewrites, mut left_out, mut deleted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (home, table, files) = (self.removed.home, self.removed.table(), Vec::from_iter(self.removed.files()));
         for partition in files.chunk_by(|(a, ..), (b, ..)| a.partition == b.partition) {
             if partition.iter().all(|(.., chosen)| matches!(chosen, Chosen::None)) {
                 continue;
             }
             let mut base = Content { partition: partition[0].0.partition.clone(), ..Content::default() };
-            if table.merge_on_read {
-                match partition.iter().all(|(_, record, chosen)| chosen.is_all_of(record)) {
-                    true => bases.push(base),
-                    false => deleted.append(&mut deletions(partition)?),
+            let marks = table.merge_on_read && !partition.iter().all(|(_, record, chosen)| chosen.is_all_of(record));
+            for (_, record, chosen) in partition.iter().filter(|(.., chosen)| chosen.count() > 0) {
+                let (partition, file) = (base.partition.clone(), record.state.id);
+                let updated = chosen.updated_among(&mut self.updated);
+                match chosen {
+                    _ if marks => deleted.push(Deletion { partition, file, rows: chosen.places()?, updated }),
+                    Chosen::All(_) => left_out.push(Removal { partition, file, rows: SomeRows::all(), updated }),
+                    _ => left_out.push(Removal { partition, file, rows: SomeRows::Only(chosen.places()?), updated }),
                 }
+            }
+            if table.merge_on_read {
+                bases.extend((!marks).then_some(base));
                 continue;
             }
             for (number, (directory, record, chosen)) in partition.iter().enumerate() {
@@ -100,16 +121,20 @@ impl Difference<'_> {
         let written =
             parallel::map(&rewrites, parallel::cores(&*home.files.local), |(_, rewrite)| rewrite.run(home, table))?;
         rewrites.iter().zip(written).for_each(|((base, _), files)| bases[*base].written.extend(files));
-        Ok((bases, deleted))
+        Ok(Removing { bases, left_out, deleted })
     }
 }
 
-fn deletions(partition: &Files<'_>) -> Result<Vec<Deletion>> {
-    let losing = partition.iter().filter(|(.., chosen)| !matches!(chosen, Chosen::None));
-    let deletion = |(directory, record, chosen): &(&Directory, &DataFile, &Chosen)| {
-        Ok(Deletion { partition: directory.partition.clone(), file: record.state.id, rows: chosen.places()? })
-    };
-    losing.map(deletion).collect()
+/// By partition and name, for each new file that has any.
+fn updated_rows(added: &mut [Content]) -> Vec<(String, String, SomeRows)> {
+    let mut files = Vec::new();
+    for Content { partition, written, updated, .. } in added {
+        for file in written {
+            let rows = updated.take(file.row_count.unwrap_or_default(), 0..);
+            files.extend((rows != SomeRows::default()).then(|| (partition.clone(), file.name.clone(), rows)));
+        }
+    }
+    files
 }
 
 /// The table's files as they will be without the removed rows. Their figures stay those of all their rows.

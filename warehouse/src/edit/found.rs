@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::SchemaRef;
 use txnstore_core::operations::{DataFile, Directory, TableInfo};
-use txnstore_core::{CommitNumber, Error, Partitions, Result, RowSet, Transaction, interrupt};
+use txnstore_core::{CommitNumber, Error, Partitions, Result, RowSet, SomeRows, Transaction, interrupt};
 
 use crate::columns::spread;
 use crate::expression::bounds::Verdict;
@@ -13,6 +13,7 @@ use crate::filter::Predicate;
 use crate::parallel;
 use crate::read::matching::TableFile;
 use crate::read::search::{Reach, Search};
+use crate::write::updated::Updated;
 
 /// Some rows of one file.
 pub(super) enum Chosen {
@@ -41,6 +42,14 @@ impl Chosen {
 
     pub fn is_all_of(&self, file: &DataFile) -> bool {
         matches!(self, Self::All(_)) || file.row_count == Some(self.count())
+    }
+
+    /// Which of them are updated. `updated` has them next.
+    pub fn updated_among(&self, updated: &mut Updated) -> SomeRows {
+        match self {
+            Self::Some(rows, count) => updated.take(*count, rows.set_indices().map(|row| row as u64)),
+            _ => updated.take(self.count(), 0..),
+        }
     }
 
     pub fn places(&self) -> Result<RowSet> {

@@ -22,6 +22,7 @@ use self::difference::Difference;
 use self::found::{Found, Lock};
 use crate::files::{Drafts, Home, machine};
 use crate::filter::{Filter, Predicate};
+use crate::write::updated::Updated;
 
 pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: &Filter) -> Result<Vec<Write>> {
     filter.require_condition()?;
@@ -32,6 +33,6 @@ pub(crate) fn delete(txn: &Transaction, home: &Home, table: &TableInfo, filter: 
     let _turn = txn.turn()?;
     let removed = Found::under_lock(txn, home, table, Lock::On(locked), predicate)?;
     let edit = Edit { operation: EditOperation::Delete, deleted: removed.count(), ..Default::default() };
-    Difference { removed, added: Vec::new(), fit: None, may_repeat_keys: false, drafts: Drafts::new(home)?, edit }
-        .apply(txn)
+    let (updated, drafts) = (Updated::None, Drafts::new(home)?);
+    Difference { removed, updated, added: Vec::new(), fit: None, may_repeat_keys: false, drafts, edit }.apply(txn)
 }

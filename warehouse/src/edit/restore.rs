@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use txnstore_core::operations::{
-    AsOf, DataFile, Directory, Edit, EditOperation, Effects, FileListing, FileState, ListFiles, Reader, TableInfo,
+    DataFile, Directory, Edit, EditOperation, Effects, FileListing, FileState, ListFiles, Reader, TableInfo,
 };
+use txnstore_core::sessions::When;
 use txnstore_core::{Extensible, Replace, Result, Transaction, Write};
 
 use super::alter::{defining, rewrite};
@@ -25,11 +26,12 @@ pub(crate) fn restore(
     txn: &Transaction,
     home: &Home,
     table: &TableInfo,
-    as_of: AsOf,
+    when: When,
     options: RestoreOptions,
 ) -> Result<Option<Write>> {
     // It keeps those files from the cleaner, whatever the table was called then.
-    let (past, _turn) = (txn.store().read_as_of(None, as_of)?, txn.turn()?);
+    let when = When { table_id: Some(table.id), ..when };
+    let (past, _turn) = (txn.store().read_when(None, when)?, txn.turn()?);
     let (past_commit, (read_at, table)) = (past.commit_number()?, txn.begin_edit(table, None, None)?);
     let list = |at, is_for_restore| {
         let reader = Some(Reader { is_for_restore, ..Default::default() });

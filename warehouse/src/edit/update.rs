@@ -16,6 +16,7 @@ use crate::filter::{Context, Filter, Predicate, Values};
 use crate::sql::{Binder, Scope, Syntax};
 use crate::write;
 use crate::write::fit::Fit;
+use crate::write::updated::Updated;
 
 /// What an update sets. `a.b` names a field of a struct, unless a column has that name.
 #[derive(Clone, Debug, Default)]
@@ -48,12 +49,13 @@ pub(crate) fn update(
 
     let Plan { fit, row, inputs, sets_key, .. } = Plan::new(removed.table(), &update.values, &expressions, context)?;
     let mut drafts = Drafts::new(home)?;
-    let added = write::draft(removed.table(), &fit, &mut drafts, |send| {
+    let mut added = write::draft(removed.table(), &fit, &mut drafts, |send| {
         removed.for_each_batch(&inputs, &mut |old| row.make(&fit, old.columns(), old.num_rows(), send))
     })?;
     let edit = Edit { operation: EditOperation::Update, updated: removed.count(), ..Default::default() };
-    Difference { removed, fit: Some(fit).filter(|_| !added.is_empty()), may_repeat_keys: sets_key, added, drafts, edit }
-        .apply(txn)
+    added.iter_mut().for_each(|content| content.updated = Updated::All);
+    let fit = Some(fit).filter(|_| !added.is_empty());
+    Difference { removed, updated: Updated::All, fit, may_repeat_keys: sets_key, added, drafts, edit }.apply(txn)
 }
 
 struct Plan {

@@ -19,24 +19,29 @@ pub(crate) struct Guard {
     inner: Store,
     files: Files,
     /// Whether its owner may report files that are not there.
-    takes_owners_word: bool,
+    pub takes_owners_word: bool,
+    pub is_read_only: bool,
+    #[cfg(all(unix, feature = "threads"))]
+    pub background: Option<crate::upkeep::background::Background>,
     /// The tables on a server's disk. Only ever tried, so that `fork` cannot leave it stuck.
     out_of_sight: Mutex<HashSet<TableId>>,
 }
 
 impl Guard {
-    pub fn around(inner: Store, files: &Files) -> Store {
-        Self::over(inner, files, false)
+    pub fn new(inner: Store, files: &Files) -> Self {
+        Self {
+            inner,
+            files: files.clone(),
+            takes_owners_word: false,
+            is_read_only: false,
+            #[cfg(all(unix, feature = "threads"))]
+            background: None,
+            out_of_sight: Mutex::default(),
+        }
     }
 
-    /// A store in memory has nothing to lose, and lets its owner try the operations with no files, as on any host.
-    #[cfg(unix)]
-    pub fn around_memory(inner: Store, files: &Files) -> Store {
-        Self::over(inner, files, true)
-    }
-
-    fn over(inner: Store, files: &Files, takes_owners_word: bool) -> Store {
-        Store::over(Arc::new(Self { inner, files: files.clone(), takes_owners_word, out_of_sight: Mutex::default() }))
+    pub fn into_store(self) -> Store {
+        Store::over(Arc::new(self))
     }
 
     fn next(&self) -> &dyn Connection {
@@ -52,6 +57,11 @@ impl Guard {
     }
 
     fn before(&self, call: &mut Call) -> Result<Option<ownership::Sequel>> {
+        #[cfg(all(unix, feature = "threads"))]
+        self.background.iter().for_each(|background| background.start_if_absent());
+        if self.is_read_only {
+            call.request.require_read_only()?;
+        }
         self.check_reported_files(call)?;
         self.check_ownership(call)
     }
@@ -110,6 +120,8 @@ impl Connection for Guard {
     }
 
     fn close(&self) {
+        #[cfg(all(unix, feature = "threads"))]
+        self.background.iter().for_each(|background| background.stop());
         self.next().close();
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use txnstore_core::{MEMORY, OpenOptions, Result};
+use txnstore_core::{Error, MEMORY, OpenOptions, Result};
 
 use super::Store;
 use crate::files::{Files, RealDisk};
@@ -16,21 +16,45 @@ impl Store {
         let (files, names_s3) = (Files::on(Arc::new(RealDisk)), !options.storage_options.is_empty());
         #[cfg(feature = "s3")]
         let files = files.with_s3(&options.storage_options)?;
-        let store = match target.as_ref().to_str() {
+        let (maintain, is_read_only) = (options.maintain, options.read_only);
+        if maintain && is_read_only {
+            return Err(Error::invalid("a store that is read_only cannot be maintained"));
+        }
+        let (inner, files) = match target.as_ref().to_str() {
             #[cfg(feature = "client")]
             Some(urls) if txnstore_core::location::Location::of(urls).is_http() => {
                 if options.exclusive {
-                    return Err(txnstore_core::Error::invalid("a server's store cannot be opened exclusive"));
+                    return Err(Error::invalid("a server's store cannot be opened exclusive"));
                 }
                 let remote = Arc::new(txnstore_client::Remote::open(urls, options.user, options.token)?);
-                Self::guarded(txnstore_core::Store::over(remote.clone()), files.through(remote))
+                (txnstore_core::Store::over(remote.clone()), files.through(remote))
             }
-            _ if target.as_ref() == Path::new(MEMORY) => {
-                Self(Guard::around_memory(txnstore_core::Store::open(target, options)?, &files), files)
-            }
-            _ => Self::guarded(txnstore_core::Store::open(target, options)?, files),
+            _ => (txnstore_core::Store::open(&target, OpenOptions { maintain: false, ..options })?, files),
         };
+        let guard = || {
+            let mut guard = Guard::new(inner.clone(), &files);
+            // A store in memory has nothing to lose, and lets its owner try the operations with no files, as on any host.
+            (guard.takes_owners_word, guard.is_read_only) = (target.as_ref() == Path::new(MEMORY), is_read_only);
+            guard
+        };
+        let own = if maintain { Self(guard().into_store(), files.clone()).maintaining(guard())? } else { guard() };
+        let store = Self(own.into_store(), files);
         if names_s3 { store.try_warehouse().map(|()| store) } else { Ok(store) }
+    }
+
+    /// The guard, with this store kept in shape for as long as it lasts.
+    #[cfg(feature = "threads")]
+    fn maintaining(self, mut guard: Guard) -> Result<Guard> {
+        use txnstore_core::operations::{Authorize, Privilege};
+        let admin = Authorize { privilege: Privilege::Admin, ..Default::default() };
+        self.ops().authorize(admin).map_err(|error| error.about("maintain"))?;
+        guard.background.insert(crate::upkeep::background::Background::new(self)).start_if_absent();
+        Ok(guard)
+    }
+
+    #[cfg(not(feature = "threads"))]
+    fn maintaining(self, _: Guard) -> Result<Guard> {
+        Err(Error::invalid("maintain needs the Cargo feature `threads`"))
     }
 
     /// Fails soon if the `warehouse` setting names a bucket that cannot be used from here.

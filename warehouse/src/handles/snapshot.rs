@@ -1,9 +1,11 @@
-use txnstore_core::{Answers, Partitions, Result};
+use txnstore_core::operations::{AsOf, ChangeRange, CheckSnapshot};
+use txnstore_core::{Answers, Partitions, Result, TableId};
 
 use super::{Store, extends};
 use crate::files::Home;
 use crate::filter::Filter;
 use crate::read::aggregates::{AggregateOptions, aggregate};
+use crate::read::feed::ChangesOptions;
 use crate::read::file_facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 
@@ -21,6 +23,21 @@ impl Snapshot {
     /// A table's rows, read lazily.
     pub fn scan(&self, table: &str, options: ScanOptions) -> Result<Scan> {
         Scan::new(self, table, options)
+    }
+
+    /// What the commits after `since` did to a table, in their order, up to this snapshot. Each row has its `_commit`,
+    /// and a `_change` of `insert`, `delete`, `update_before` or `update_after`. The scan has a snapshot of its own.
+    pub fn changes(&self, table: &str, since: AsOf, options: ChangesOptions) -> Result<Scan> {
+        let (table_id, latest) = self.table_for_changes(table)?;
+        let range = ChangeRange { table_id, since, until: options.until, latest: Some(latest) };
+        Scan::of_changes(&self.1, range, options.columns)
+    }
+
+    /// Fails if the cleaner may have taken files that it sees of a table.
+    pub(crate) fn require_whole(&self, table_id: TableId) -> Result<()> {
+        self.require_open()?;
+        let Some(txn_id) = self.txn_id_if_opened().filter(|txn| txn.is_unrecorded()) else { return Ok(()) };
+        self.store().ops().check_snapshot(CheckSnapshot { txn_id, table_id, ..Default::default() })
     }
 
     /// A table's files with their bounds, for an engine that reads them itself.

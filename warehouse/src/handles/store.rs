@@ -4,7 +4,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use txnstore_core::location::Location;
 use txnstore_core::operations::{AddFiles, AsOf, Authorize, CreateTable, OneTable, Privilege};
-use txnstore_core::sessions::Elsewhere;
+use txnstore_core::sessions::{Elsewhere, When};
 use txnstore_core::{Client, Error, Result, TransactionOptions, TxnId};
 
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
@@ -47,7 +47,7 @@ impl Store {
     }
 
     pub(super) fn guarded(store: txnstore_core::Store, files: Files) -> Self {
-        Self(Guard::around(store, &files), files)
+        Self(Guard::new(store, &files).into_store(), files)
     }
 
     /// The same store, with only this user's rights. A store that is itself limited needs `admin` for it.
@@ -160,6 +160,16 @@ impl Store {
         Ok(Snapshot(self.0.read_as_of(tables, as_of)?, self.clone()))
     }
 
+    /// A snapshot at a tag, of these tables or of all the tag's.
+    pub fn read_tag(&self, tables: Option<Vec<String>>, tag: &str) -> Result<Snapshot> {
+        self.read_when(tables, When { tag: Some(tag.to_owned()), ..Default::default() })
+    }
+
+    #[doc(hidden)]
+    pub fn read_when(&self, tables: Option<Vec<String>>, when: When) -> Result<Snapshot> {
+        Ok(Snapshot(self.0.read_when(tables, when)?, self.clone()))
+    }
+
     /// Some bytes of a data file, by the path or URL that a snapshot gave, wherever it is kept.
     #[doc(hidden)]
     pub fn read_file(&self, path: &str, range: std::ops::Range<u64>) -> Result<Bytes> {
@@ -182,7 +192,7 @@ impl Store {
     }
 
     /// Copies the store, while it is in use, into a new or empty directory of this machine. The
-    /// copy holds every managed table's live files, and no open transaction, lock or past snapshot.
+    /// copy holds every managed table's live files and what tags keep, and no open transaction, lock or other past.
     pub fn backup(&self, directory: impl AsRef<Path>, progress: Option<Reporter<'_>>) -> Result<Backup> {
         upkeep::backup::backup(self, directory.as_ref(), progress)
     }

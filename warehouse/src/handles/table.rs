@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use txnstore_core::operations::{Alteration, AsOf, Commit, CompactionType, FindNeededCompactions};
-use txnstore_core::{Answers, ErrorKind, Partitions, Replace, Result, TransactionOptions};
+use txnstore_core::operations::{Alteration, AsOf, ChangeRange, Commit, CompactionType, FindNeededCompactions};
+use txnstore_core::sessions::When;
+use txnstore_core::{Answers, Error, ErrorKind, Partitions, Replace, Result, TransactionOptions};
 
 use super::{Snapshot, Store, Transaction, WriteOptions, extends};
 use crate::edit::merge::MergeOptions;
@@ -9,6 +10,7 @@ use crate::edit::restore::RestoreOptions;
 use crate::edit::update::Update;
 use crate::filter::{Filter, Where};
 use crate::read::aggregates::AggregateOptions;
+use crate::read::feed::ChangesOptions;
 use crate::read::file_facts::FileFacts;
 use crate::read::scan::{Scan, ScanOptions};
 use crate::read::search;
@@ -102,7 +104,19 @@ impl Table {
 
     /// As [`Self::restore`], with options.
     pub fn restore_with(&self, as_of: AsOf, options: RestoreOptions) -> Result<Commit> {
-        self.transact(|txn| txn.restore(self.name(), as_of, options))
+        self.restore_to(When { as_of: Some(as_of), ..Default::default() }, options)
+    }
+
+    /// As [`Self::restore_with`], for the rows that it had at a tag.
+    pub fn restore_tag(&self, tag: &str, options: RestoreOptions) -> Result<Commit> {
+        self.restore_to(When { tag: Some(tag.to_owned()), ..Default::default() }, options)
+    }
+
+    pub(crate) fn restore_to(&self, when: When, options: RestoreOptions) -> Result<Commit> {
+        if when.as_of.is_none() && when.tag.is_none() {
+            return Err(Error::invalid("restore needs as_of or tag"));
+        }
+        self.transact(|txn| txn.restore(self.name(), when, options))
     }
 
     /// Changes its columns, rules or properties, as [`Transaction::alter`] does, and commits.
@@ -113,6 +127,18 @@ impl Table {
     /// Its rows as they are now, read lazily. The scan holds a snapshot until it is dropped.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
         self.snapshot()?.scan(self.name(), options)
+    }
+
+    /// What the commits after `since` did to it, as [`Snapshot::changes`] gives that.
+    pub fn changes(&self, since: AsOf, options: ChangesOptions) -> Result<Scan> {
+        let range = ChangeRange { table_id: self.info()?.id, since, until: options.until, latest: None };
+        Scan::of_changes(&self.store, range, options.columns)
+    }
+
+    /// A way to gather many threads' small writes into shared appends.
+    #[cfg(feature = "threads")]
+    pub fn writer(&self, options: crate::WriterOptions) -> Result<crate::Writer> {
+        crate::Writer::new(self.clone(), options)
     }
 
     /// Its files with their bounds, for an engine that reads them itself. Nothing pins them, so

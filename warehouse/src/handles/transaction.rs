@@ -2,7 +2,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::Extensible;
-use txnstore_core::operations::{AddFiles, Alteration, AsOf, Commit, DataFile, Expected, StatisticValues, TableInfo};
+use txnstore_core::operations::{AddFiles, Alteration, Commit, DataFile, Expected, StatisticValues, TableInfo};
+use txnstore_core::sessions::When;
 use txnstore_core::{Error, ErrorKind, Partition, Partitions, Reason, Replace, Result, TxnId, Write};
 
 use super::{Snapshot, Store, extends};
@@ -167,8 +168,8 @@ impl Transaction {
         self.txn.accept(table, shares, within)
     }
 
-    pub(super) fn restore(&self, table: &str, as_of: AsOf, options: RestoreOptions) -> Result<()> {
-        self.edit(table, |home, table| restore::restore(&self.txn, home, table, as_of, options))
+    pub(super) fn restore(&self, table: &str, when: When, options: RestoreOptions) -> Result<()> {
+        self.edit(table, |home, table| restore::restore(&self.txn, home, table, when, options))
     }
 
     /// A write of data, after the alter that it may need if it is to `widen` columns.

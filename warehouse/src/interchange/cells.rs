@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::sent::Sent;
 use crate::columns::layouts::{first_lost, from_counts};
 use crate::columns::types::to_type;
-use crate::{DataType, Given, Value};
+use crate::{DataType, Given, Result, Value};
 
 /// Rows that follow one another and have the same properties: how many they are, and each name with its values.
 #[derive(Deserialize)]
@@ -22,6 +22,26 @@ pub enum Cells {
     Numbers(Vec<Option<f64>>),
     Texts(Vec<Option<String>>),
     Any(Vec<Sent>),
+    /// From a host whose values have types of their own.
+    #[serde(skip)]
+    Exact(Vec<Given>),
+}
+
+impl Run {
+    /// Adds a row of such a host to the last run, if that has the same names.
+    pub fn push_exact(runs: &mut Vec<Self>, row: Vec<(String, Given)>) {
+        match runs.last_mut() {
+            Some(Self(rows, named)) if named.iter().map(|(name, _)| name).eq(row.iter().map(|(name, _)| name)) => {
+                *rows += 1;
+                for ((_, cells), (_, value)) in named.iter_mut().zip(row) {
+                    if let Cells::Exact(values) = cells {
+                        values.push(value);
+                    }
+                }
+            }
+            _ => runs.push(Self(1, row.into_iter().map(|(name, value)| (name, Cells::Exact(vec![value]))).collect())),
+        }
+    }
 }
 
 impl Cells {
@@ -36,14 +56,17 @@ impl Cells {
         }
     }
 
-    pub(super) fn into_values(self) -> Vec<Sent> {
+    /// For a column of this type. One that has none `may_meet_sql`.
+    pub(super) fn into_values(self, declared: &DataType, may_meet_sql: bool) -> Vec<Result<Given>> {
         let sent = |value: Option<Value>| Sent(Ok(value.map_or(Given::Null, Given::Loose)));
         let number = |number: f64| if is_whole(number) { Value::from(number as i64) } else { Value::Float(number) };
-        match self {
+        let values = match self {
             Self::Numbers(numbers) => numbers.into_iter().map(|cell| sent(cell.map(number))).collect(),
             Self::Texts(texts) => texts.into_iter().map(|cell| sent(cell.map(Value::String))).collect(),
             Self::Any(values) => values,
-        }
+            Self::Exact(values) => return values.into_iter().map(Ok).collect(),
+        };
+        values.into_iter().map(|sent| if may_meet_sql { sent.keeping_digits() } else { sent }.read(declared)).collect()
     }
 }
 

@@ -138,9 +138,8 @@ impl Columns {
                 let values = values.entry(place).or_insert_with(|| Vec::with_capacity(count));
                 values.resize(start, Given::Null);
                 let may_meet_sql = self.left_out == LeftOut::Kept && *declared == DataType::Null;
-                for (row, sent) in (self.rows..).zip(cells.into_values()) {
-                    let sent = if may_meet_sql { sent.keeping_digits() } else { sent };
-                    let given = sent.read(declared).map_err(|error| about_value(error, &name, row))?;
+                for (row, given) in (self.rows..).zip(cells.into_values(declared, may_meet_sql)) {
+                    let given = given.map_err(|error| about_value(error, &name, row))?;
                     if is_too_late && !given.is_null() {
                         return Err(about_value(too_late(), &name, row));
                     }

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use txnstore_core::Extensible;
-use txnstore_core::operations::FileListing;
+use txnstore_core::operations::{ChangeRange, FileListing};
 use txnstore_core::{Error, Partitions, Result, Schema};
 
+use super::feed::{Feed, Reading};
 use super::search::{Reach, Search, list};
 use super::sequence::Sequence;
-use crate::Snapshot;
 use crate::columns::types::to_arrow_schema;
 use crate::expression::bounds::Verdict;
 use crate::files::{Home, machine};
 use crate::filter::{Filter, Predicate};
+use crate::{Snapshot, Store};
 
 /// What a scan reads.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +41,8 @@ pub struct Scan {
     schema: SchemaRef,
     predicate: Option<Arc<Predicate>>,
     limit: u64,
+    /// If it is of a table's changes. The listing then has the files of their first page.
+    feed: Option<Arc<Feed>>,
 }
 
 impl Scan {
@@ -69,6 +72,21 @@ impl Scan {
             schema,
             predicate,
             limit: limit.unwrap_or(u64::MAX),
+            feed: None,
+        })
+    }
+
+    pub(crate) fn of_changes(store: &Store, range: ChangeRange, columns: Option<Vec<String>>) -> Result<Self> {
+        let feed = Feed::open(store, range)?;
+        let directories = feed.first_page.changes.iter().map(|change| change.directory.clone()).collect();
+        Ok(Self {
+            snapshot: feed.snapshot.clone(),
+            home: feed.home.clone(),
+            listing: Arc::new(FileListing::new(feed.table().clone(), directories)),
+            schema: feed.schema(columns)?,
+            predicate: None,
+            limit: u64::MAX,
+            feed: Some(Arc::new(feed)),
         })
     }
 
@@ -85,9 +103,14 @@ impl Scan {
     /// Reads it from the start, by partition and then in the order of writing. Fails if the snapshot has ended.
     pub fn batches(&self) -> Result<Batches> {
         self.snapshot.require_open()?;
-        let sequence =
-            Sequence::new(self.home.clone(), self.schema(), &self.listing.directories).filtered(self.predicate.clone());
-        Ok(Batches { scan: self.clone(), sequence, rows_left: self.limit, failure: None })
+        let source = match &self.feed {
+            Some(feed) => Source::Changes(Reading::new(feed.clone(), self.schema())),
+            None => {
+                let files = Sequence::new(self.home.clone(), self.schema(), &self.listing.directories);
+                Source::Files(files.filtered(self.predicate.clone()))
+            }
+        };
+        Ok(Batches { scan: self.clone(), source, rows_left: self.limit, failure: None })
     }
 }
 
@@ -110,10 +133,24 @@ pub(super) fn select(schema: &Schema, columns: &[String]) -> Result<Schema> {
     Schema::new(found.collect::<Result<Vec<_>>>()?)
 }
 
+enum Source {
+    Files(Sequence),
+    Changes(Reading),
+}
+
+impl Source {
+    fn files_opened(&self) -> usize {
+        match self {
+            Self::Files(files) => files.files_opened(),
+            Self::Changes(changes) => changes.files_opened(),
+        }
+    }
+}
+
 /// One reading of a [`Scan`]. Its errors are [`ArrowError::ExternalError`]s that hold txnstore's.
 pub struct Batches {
     scan: Scan,
-    sequence: Sequence,
+    source: Source,
     rows_left: u64,
     /// Going on after it would skip rows.
     failure: Option<Error>,
@@ -126,10 +163,15 @@ impl Batches {
         if self.rows_left == 0 {
             return Ok(None);
         }
-        let (Scan { snapshot, listing, .. }, opened) = (&self.scan, self.sequence.files_opened());
-        let mut next = self.sequence.next(&listing.table, &listing.directories);
+        let (Scan { snapshot, listing, .. }, opened) = (&self.scan, self.source.files_opened());
+        let mut next = match &mut self.source {
+            Source::Files(files) => files.next(&listing.table, &listing.directories),
+            Source::Changes(changes) => changes.next(),
+        };
         // Afterwards, so that a file that went with the snapshot is not called missing.
-        if next.is_err() || self.sequence.files_opened() > opened {
+        if next.is_err() {
+            next = snapshot.require_whole(listing.table.id).and(next);
+        } else if self.source.files_opened() > opened {
             next = snapshot.require_open().and(next);
         }
         let Some(batch) = next.inspect_err(|error| self.failure = Some(error.clone()))? else { return Ok(None) };

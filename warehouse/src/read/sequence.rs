@@ -26,31 +26,25 @@ const DECODED_BYTES_AT_ONCE: usize = 64 << 20;
 /// A file, by its directory's place and its own.
 type Place = (usize, usize);
 
-/// Rows whose turn is near.
-enum Ahead {
-    Decoded(RecordBatch),
-    Opened(Batches),
-    Unopened(Place),
-}
-
 pub(crate) struct Sequence {
     home: Home,
     schema: SchemaRef,
     predicate: Option<Arc<Predicate>>,
-    unread: VecDeque<Place>,
+    files: Prefetch<Place>,
     total: usize,
-    ahead: VecDeque<Ahead>,
 }
 
 impl Sequence {
     pub fn new(home: Home, schema: SchemaRef, directories: &[Directory]) -> Self {
-        let mut unread = VecDeque::new();
+        let mut files = Prefetch::default();
         for (place, directory) in directories.iter().enumerate() {
             // A backup has no copy of a file that has lost every row.
             let has_rows = |file: &DataFile| file.row_count != Some(0) || file.state.deleted.is_empty();
-            unread.extend((0..).zip(&directory.files).filter(|(_, file)| has_rows(file)).map(|(at, _)| (place, at)));
+            files
+                .unread
+                .extend((0..).zip(&directory.files).filter(|(_, file)| has_rows(file)).map(|(at, _)| (place, at)));
         }
-        Self { home, schema, predicate: None, total: unread.len(), unread, ahead: VecDeque::new() }
+        Self { home, schema, predicate: None, total: files.unread.len(), files }
     }
 
     /// Only the rows that match.
@@ -59,16 +53,58 @@ impl Sequence {
     }
 
     pub fn files_opened(&self) -> usize {
-        self.total - self.unread.len()
+        self.total - self.files.unread.len()
     }
 
     /// `directories` are those that it was made with.
     pub fn next(&mut self, table: &TableInfo, directories: &[Directory]) -> Result<Option<RecordBatch>> {
         let (home, schema, predicate) = (&self.home, &self.schema, self.predicate.as_ref());
+        let size = |(directory, file): &Place| {
+            let file = &directories[*directory].files[*file];
+            Size { rows: file.row_count.unwrap_or(u64::MAX), bytes: file.size }
+        };
         let open = |(directory, file): Place| {
             let directory = &directories[directory];
             TableFile::open(home, table, directory, &directory.files[file])?.read(schema.clone(), predicate)
         };
+        self.files.next(parallel::cores(&*home.files.local), &size, &open)
+    }
+}
+
+/// Of something that is yet to be read, as it is on the disk.
+pub(super) struct Size {
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+/// Rows whose turn is near.
+enum Ahead<T> {
+    Decoded(RecordBatch),
+    Opened(Batches),
+    Unopened(T),
+}
+
+type Open<'a, T> = &'a (dyn Fn(T) -> Result<Batches> + Sync);
+
+/// Files, or parts of files, whose rows are wanted in order.
+pub(super) struct Prefetch<T> {
+    pub unread: VecDeque<T>,
+    ahead: VecDeque<Ahead<T>>,
+}
+
+impl<T> Default for Prefetch<T> {
+    fn default() -> Self {
+        Self { unread: VecDeque::new(), ahead: VecDeque::new() }
+    }
+}
+
+impl<T: Send> Prefetch<T> {
+    pub fn next(
+        &mut self,
+        threads: usize,
+        size: &dyn Fn(&T) -> Size,
+        open: Open<'_, T>,
+    ) -> Result<Option<RecordBatch>> {
         loop {
             match self.ahead.pop_front() {
                 Some(Ahead::Decoded(batch)) => return Ok(Some(batch)),
@@ -78,14 +114,13 @@ impl Sequence {
                         return batch.map(Some);
                     }
                 }
-                Some(Ahead::Unopened(place)) => self.ahead.push_front(Ahead::Opened(open(place)?)),
+                Some(Ahead::Unopened(source)) => self.ahead.push_front(Ahead::Opened(open(source)?)),
                 None if self.unread.is_empty() => return Ok(None),
-                None => match count_small(&self.unread, directories) {
+                None => match count_small(&mut self.unread.iter().map(size)) {
                     0 | 1 => self.ahead.extend(self.unread.pop_front().map(Ahead::Unopened)),
                     count => {
                         let (run, bytes): (Vec<_>, _) = (self.unread.drain(..count).collect(), AtomicUsize::new(0));
-                        let threads = parallel::cores(&*home.files.local);
-                        let decoded = parallel::map(run, threads, |place| decode_ahead(place, open, &bytes))?;
+                        let decoded = parallel::map(run, threads, |source| decode_ahead(source, open, &bytes))?;
                         self.ahead.extend(decoded.into_iter().flatten());
                     }
                 },
@@ -94,24 +129,23 @@ impl Sequence {
     }
 }
 
-/// How many of the next files can be decoded together.
-fn count_small(unread: &VecDeque<Place>, directories: &[Directory]) -> usize {
+/// How many of the next can be decoded together.
+fn count_small(sizes: &mut dyn Iterator<Item = Size>) -> usize {
     let (mut rows, mut bytes) = (0u64, 0u64);
-    let fits = |(directory, file): &&Place| {
-        let file = &directories[*directory].files[*file];
-        (rows, bytes) = (rows.saturating_add(file.row_count.unwrap_or(u64::MAX)), bytes.saturating_add(file.size));
+    let fits = |size: &Size| {
+        (rows, bytes) = (rows.saturating_add(size.rows), bytes.saturating_add(size.bytes));
         rows <= ROWS_AT_ONCE && bytes <= BYTES_AT_ONCE
     };
-    unread.iter().take_while(fits).count()
+    sizes.take_while(fits).count()
 }
 
-/// As much of a file as there is room for. `bytes` counts what all threads have decoded.
-fn decode_ahead(place: Place, open: impl Fn(Place) -> Result<Batches>, bytes: &AtomicUsize) -> Result<Vec<Ahead>> {
+/// As much as there is room for. `bytes` counts what all threads have decoded.
+fn decode_ahead<T>(source: T, open: Open<'_, T>, bytes: &AtomicUsize) -> Result<Vec<Ahead<T>>> {
     let has_room = || bytes.load(Relaxed) < DECODED_BYTES_AT_ONCE;
     if !has_room() {
-        return Ok(vec![Ahead::Unopened(place)]);
+        return Ok(vec![Ahead::Unopened(source)]);
     }
-    let (mut batches, mut ahead) = (open(place)?, Vec::new());
+    let (mut batches, mut ahead) = (open(source)?, Vec::new());
     while has_room() {
         let Some(batch) = batches.next().transpose()? else { return Ok(ahead) };
         bytes.fetch_add(weight::of(&batch), Relaxed);

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use txnstore_core::operations::{DataFile, Directory, PartitionAnalysis, RecordAnalysis, StalePartition, TableInfo};
-use txnstore_core::{DistinctSketch, Partition, Partitions, Reason, Result, interrupt};
+use txnstore_core::operations::{
+    DataFile, Directory, PartitionAnalysis, RecordAnalysis, Round, StalePartition, TableInfo,
+};
+use txnstore_core::{Partition, Partitions, Reason, Result, interrupt};
 
 use super::compact::is_own_failure;
+use super::sketching::{self, Sketches};
 use super::{Maintenance, Meter, Reporter, Stage};
 #[cfg(doc)]
 use crate::Table;
-use crate::columns::distinct;
 use crate::columns::figures::Tally;
 use crate::columns::types::to_arrow_schema;
 use crate::read::file::key_values;
@@ -63,16 +65,21 @@ pub(crate) fn analyze(
     Ok(Analysis { partitions: groups.len() as u64, ..report })
 }
 
-/// Takes afresh the figures of the files that have lost rows since theirs were taken.
-pub(super) fn settle(store: &Store, report: &mut Maintenance) -> Result<()> {
-    for StalePartition { table, partition, .. } in store.ops().find_needed_analyses()? {
-        match settle_partition(store, &table, partition) {
-            Err(error) if error.is(Reason::OutOfReach) || error.is(Reason::NoTable) => {}
-            Err(error) if is_own_failure(&error) => {
-                report.failures.push(format!("cannot take the statistics of {table}: {error}"))
-            }
-            outcome => outcome?,
+/// Takes afresh the figures of the files that have lost rows, and brings distinct counts up to date.
+pub(super) fn settle(store: &Store, round: &Round, report: &mut Maintenance) -> Result<()> {
+    let mut note = |table: &str, outcome: Result<()>| match outcome {
+        Err(error) if error.is(Reason::OutOfReach) || error.is(Reason::NoTable) => Ok(()),
+        Err(error) if is_own_failure(&error) => {
+            report.failures.push(format!("cannot take the statistics of {table}: {error}"));
+            Ok(())
         }
+        outcome => outcome,
+    };
+    for StalePartition { table, partition, .. } in store.ops().find_needed_analyses(round.clone())? {
+        note(&table, settle_partition(store, &table, partition))?;
+    }
+    for stale in store.ops().find_stale_sketches(round.clone())? {
+        note(&stale.table.clone(), sketching::refresh(store, stale))?;
     }
     Ok(())
 }
@@ -104,8 +111,7 @@ fn read_partition(
 ) -> Result<PartitionAnalysis> {
     let (partition, home) = (directories[0].partition.clone(), snapshot.home(&table.location)?);
     let (schema, keys) = (Arc::new(to_arrow_schema(&table.schema)), key_values(table, &partition)?);
-    let flat = table.schema.columns().enumerate().filter(|(_, column)| takes_sketches && !column.data_type.is_nested());
-    let mut sketches: Vec<_> = flat.map(|(place, column)| (place, &column.name, DistinctSketch::default())).collect();
+    let mut sketches = takes_sketches.then(|| Sketches::new(&table.schema));
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for (done, directory) in directories.iter().enumerate() {
         meter.within_step(&table.name, done as f64 / directories.len() as f64)?;
@@ -115,7 +121,7 @@ fn read_partition(
             for batch in file.read(schema.clone(), &keys)? {
                 let batch = interrupt::check().and(batch)?;
                 tally.add(&batch);
-                sketches.iter_mut().for_each(|(place, _, sketch)| distinct::add_to(sketch, batch.column(*place)));
+                sketches.iter_mut().try_for_each(|sketches| sketches.add(&batch))?;
             }
             // A column that the table does not know yet may still come to be one of its own.
             let all_columns = file.schema().fields().iter().all(|field| table.schema.column(field.name()).is_some());
@@ -124,6 +130,6 @@ fn read_partition(
             files.entry(directory.path.clone()).or_default().push(analyzed);
         }
     }
-    let sketches = sketches.into_iter().map(|(_, name, sketch)| (name.clone(), sketch.to_text())).collect();
+    let sketches = sketches.map(Sketches::into_texts).unwrap_or_default();
     Ok(PartitionAnalysis { partition, files, sketches, ..Default::default() })
 }

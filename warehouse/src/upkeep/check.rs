@@ -10,6 +10,8 @@ use crate::read::file::key_values;
 use crate::read::{footer, search};
 use crate::write::unique::require_distinct_keys;
 
+const ATTEMPTS: usize = 3;
+
 /// How to check a store.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CheckOptions {
@@ -22,9 +24,13 @@ pub struct CheckOptions {
 pub(crate) fn check(store: &Store, options: CheckOptions) -> Result<Vec<String>> {
     let mut problems = store.ops().check_records()?;
     for table in store.tables(None)? {
-        match check_files(store, &table, options) {
+        // A cleaner can pass the snapshot of a read-only opener.
+        let is_lost =
+            |found: &Result<_>| found.as_ref().is_err_and(|error: &Error| error.kind() == ErrorKind::NotFound);
+        let check = || check_files(store, &table, options);
+        match (0..ATTEMPTS - 1).map(|_| check()).find(|found| !is_lost(found)).unwrap_or_else(check) {
             // It has been dropped meanwhile.
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) if error.is(Reason::NoTable) => {}
             found => problems.extend(found?),
         }
     }
@@ -44,7 +50,7 @@ fn check_files(store: &Store, table: &str, CheckOptions { deep, .. }: CheckOptio
             let problem =
                 check_file(&store.home(&listing.table.location)?, &listing.table, directory, record, deep).err();
             if let Some(problem) = problem.filter(|problem| !problem.is(Reason::OutOfReach)) {
-                interrupt::check().and_then(|()| snapshot.require_open())?;
+                interrupt::check().and_then(|()| snapshot.require_whole(listing.table.id))?;
                 problems.push(format!("{table}: {problem}; restore the file, or overwrite its partition"));
             }
         }

@@ -2,31 +2,39 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, ListGarbage};
+use txnstore_core::operations::{FindTablesToClean, ForgetGarbage, Garbage, ListGarbage, Round};
 use txnstore_core::{ErrorKind, MARKS, Result};
 
-use super::{MaintainOptions, Maintenance, Meter, Stage};
+use super::{Maintenance, Meter, Reporter, Stage};
 use crate::Store;
 use crate::files::{DeadWriter, Removed};
 use crate::write::listed;
 
 const TABLES_PER_LISTING: usize = 64;
 
-pub(super) fn clean(store: &Store, options: &mut MaintainOptions<'_>, report: &mut Maintenance) -> Result<()> {
-    let dead_writers = DeadWriter::all(store).unwrap_or_else(|error| {
+pub(super) fn clean(
+    store: &Store,
+    round: &Round,
+    progress: &mut Option<Reporter<'_>>,
+    report: &mut Maintenance,
+) -> Result<()> {
+    let (retention_ms, spares_others) = (round.retention_ms, round.table_ids.is_some());
+    let dead_writers = if spares_others { Ok(Vec::new()) } else { DeadWriter::all(store) }.unwrap_or_else(|error| {
         report.failures.push(format!("cannot look for the drafts of dead writers: {error}"));
         Vec::new()
     });
-    let retention_ms = options.retention_ms;
     let locations: BTreeSet<_> = dead_writers.iter().flat_map(|writer| &writer.locations).cloned().collect();
     let wanted = FindTablesToClean { retention_ms, locations: locations.into_iter().collect(), ..Default::default() };
-    let mut tables = VecDeque::from(store.ops().find_tables_to_clean(wanted)?);
-    let (mut meter, mut unclean) = (Meter::new(&mut options.progress, Stage::Clean, tables.len()), BTreeSet::new());
+    let mut tables =
+        VecDeque::from(round.table_ids.clone().map_or_else(|| store.ops().find_tables_to_clean(wanted), Ok)?);
+    let (mut meter, mut unclean) = (Meter::new(progress, Stage::Clean, tables.len()), BTreeSet::new());
     // At least once, since a listing is what ends the past.
     loop {
         let table_ids = Some(tables.drain(..tables.len().min(TABLES_PER_LISTING)).collect());
         let mut deleted = Vec::new();
-        for garbage in store.ops().list_garbage(ListGarbage { retention_ms, table_ids, ..Default::default() })? {
+        for garbage in
+            store.ops().list_garbage(ListGarbage { retention_ms, table_ids, spares_others, ..Default::default() })?
+        {
             match delete(store, &garbage) {
                 Ok(removed) => {
                     report.files_deleted += removed.files;

@@ -30,7 +30,7 @@ pub(crate) fn now(
     let (mut report, needed) = (Maintenance::default(), store.ops().find_needed_compactions(wanted)?);
     let mut meter = Meter::new(&mut progress, Stage::Compact, needed.len());
     for request in needed {
-        while !if_free(store, &request, 0, &mut meter, &mut report)? && is_needed(store, &request)? {
+        while !if_free(store, &request, Some(0), &mut meter, &mut report)? && is_needed(store, &request)? {
             interrupt::check()?;
             // The job may be one of this opener's own, whose end could not be recorded.
             store.end_abandoned()?;
@@ -57,16 +57,17 @@ fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
 pub(super) fn if_free(
     store: &Store,
     request: &Compact,
-    retention_ms: u64,
+    retention_ms: Option<u64>,
     meter: &mut Meter<'_, '_>,
     report: &mut Maintenance,
 ) -> Result<bool> {
     let queued = store.ops().compact(request.clone())?;
-    let retention_ms = Some(if queued.accepted { retention_ms } else { 0 });
+    let retention_ms = if queued.accepted { retention_ms } else { Some(0) };
     let Some(plan) = store.ops().claim_compaction(ClaimCompaction {
         id: queued.id,
         scope: Some(0),
         retention_ms,
+        can_purge: true,
         ..Default::default()
     })?
     else {

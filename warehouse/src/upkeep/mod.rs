@@ -1,6 +1,8 @@
 //! Keeping a store in shape: Hive's housekeeper, initiator, worker and cleaner.
 
 pub(crate) mod analyze;
+#[cfg(all(unix, feature = "threads"))]
+pub(crate) mod background;
 #[cfg(unix)]
 pub(crate) mod backup;
 #[cfg(not(unix))]
@@ -19,10 +21,11 @@ mod clean;
 pub(crate) mod compact;
 mod merging;
 mod progress;
+mod sketching;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use txnstore_core::operations::FindNeededCompactions;
+use txnstore_core::operations::{FindNeededCompactions, FindTablesToClean, Round};
 use txnstore_core::{ErrorKind, Extensible, Reason, Result};
 
 pub use self::progress::{Maintenance, Progress, Stage};
@@ -33,9 +36,11 @@ use crate::files::machine;
 /// How to run one round of maintenance.
 #[derive(Default)]
 pub struct MaintainOptions<'a> {
-    /// How long replaced and dropped data is kept; by default the store's setting. With 0, every
-    /// data file that no open snapshot needs is deleted, and its values are taken out of the records' file.
+    /// How long replaced and dropped data is kept; by default each table's retention. With 0, every
+    /// data file that no open snapshot or tag needs is deleted, and its values are taken out of the records' file.
     pub retention_ms: Option<u64>,
+    /// Only these tables, and those that were dropped under their names. Every other keeps its past.
+    pub tables: Option<Vec<String>>,
     /// Told of each step. An error from it stops the round.
     pub progress: Option<Reporter<'a>>,
     #[doc(hidden)]
@@ -52,21 +57,29 @@ pub struct Backup {
     pub bytes: u64,
 }
 
-pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Result<Maintenance> {
-    let mut report = Maintenance::default();
+pub(crate) fn maintain(store: &Store, options: MaintainOptions<'_>) -> Result<Maintenance> {
+    let (report, covered) = round(store, options)?;
+    Ok(Maintenance { held_back: store.ops().find_held_back(covered)?, ..report })
+}
+
+fn round(store: &Store, mut options: MaintainOptions<'_>) -> Result<(Maintenance, Round)> {
+    let (mut report, retention_ms) = (Maintenance::default(), options.retention_ms);
+    let named = options.tables.take().map(|names| FindTablesToClean { tables: Some(names), ..Default::default() });
+    let table_ids = named.map(|named| store.ops().find_tables_to_clean(named)).transpose()?;
+    let covered = Round { table_ids: table_ids.clone(), retention_ms, ..Default::default() };
     machine::remove_orphaned_temporaries();
     housekeep(store, &mut report)?;
-    let needed = store
-        .ops()
-        .find_needed_compactions(FindNeededCompactions { retention_ms: options.retention_ms, ..Default::default() })?;
-    let retention_ms =
-        options.retention_ms.map_or_else(|| store.ops().get_conf().map(|settings| settings.retention_ms), Ok)?;
+    let wanted = FindNeededCompactions { retention_ms, table_ids, ..Default::default() };
+    let needed = store.ops().find_needed_compactions(wanted)?;
     let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());
     for request in needed {
         match compact::if_free(store, &request, retention_ms, &mut meter, &mut report) {
             Err(error) if error.is(Reason::OutOfReach) => {}
             // An open edit of the partition has kept it from publishing, and the next round tries again.
-            Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {}
+            Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {
+                let unfinished = format!("cannot purge the deleted rows of {}: {error}", request.table);
+                report.failures.extend((retention_ms == Some(0)).then_some(unfinished));
+            }
             Err(error) if compact::is_own_failure(&error) => {
                 report.failures.push(format!("cannot compact {}: {error}", request.table))
             }
@@ -74,11 +87,11 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
         }
         meter.step_done(&request.table)?;
     }
-    analyze::settle(store, &mut report)?;
-    clean::clean(store, &mut options, &mut report)?;
+    analyze::settle(store, &covered, &mut report)?;
+    clean::clean(store, &covered, &mut options.progress, &mut report)?;
     // This forgets the aborts and jobs that the cleaner has just finished with.
     housekeep(store, &mut report)?;
-    if options.retention_ms == Some(0) {
+    if retention_ms == Some(0) {
         match store.ops().vacuum_records() {
             // It needs room, which a full disk may still lack. The next such round tries again.
             Err(error) if error.kind() == ErrorKind::Io => {
@@ -87,7 +100,7 @@ pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Resul
             outcome => drop(outcome?),
         }
     }
-    Ok(report)
+    Ok((report, covered))
 }
 
 fn housekeep(store: &Store, report: &mut Maintenance) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use txnstore_core::operations::HeldBack;
 use txnstore_core::{Result, interrupt};
 
 /// Private, so that the reference shows what it stands for.
@@ -21,6 +22,8 @@ pub struct Maintenance {
     pub bytes_deleted: u64,
     /// What could not be compacted or deleted, and why. The rest was still done.
     pub failures: Vec<String>,
+    /// The snapshots and tags that keep files which are past their retention.
+    pub held_back: Vec<HeldBack>,
 }
 
 /// How far long work has come.

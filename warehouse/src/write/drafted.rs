@@ -75,7 +75,7 @@ pub(crate) fn draft_and_take_turn<'t, W: Watcher>(
 
 impl<W> Drafted<W> {
     /// These columns of its rows, read back.
-    fn rows(&self, columns: &Schema) -> Result<Data<'_>> {
+    pub fn rows(&self, columns: &Schema) -> Result<Data<'_>> {
         let fields = columns.columns().filter_map(|column| self.fit.arrow.column_with_name(&column.name));
         let schema: SchemaRef = Arc::new(ArrowSchema::new(fields.map(|(_, field)| field.clone()).collect::<Vec<_>>()));
         let mut paths = Vec::new();

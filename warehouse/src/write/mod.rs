@@ -14,12 +14,16 @@ pub(crate) mod sort;
 pub(crate) mod spill;
 mod splitter;
 pub(crate) mod unique;
+pub(crate) mod updated;
 pub(crate) mod widening;
+#[cfg(feature = "threads")]
+pub(crate) mod writer;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use txnstore_core::operations::{DataFile, Directory, Edit, Effects, TableInfo};
 use txnstore_core::{Error, ErrorKind, Partition, Partitions, Replace, Result, Schema, Transaction, Write, WriteSpec};
 
@@ -29,6 +33,7 @@ use self::input::{Data, Gathered};
 use self::sort::Sorter;
 use self::splitter::Splitter;
 use self::unique::{NewRows, OldFiles};
+use self::updated::Updated;
 use crate::columns::misfit::Misfit;
 use crate::edit::alter::defining;
 use crate::files::{Drafts, Home, Placement};
@@ -43,6 +48,8 @@ pub(crate) struct Content {
     pub written: Vec<DataFile>,
     /// Committed files that it takes over unchanged, with their paths in the table.
     pub carried: Vec<(String, DataFile)>,
+    /// Among the rows of `written`.
+    pub updated: Updated,
 }
 
 /// Takes rows that have the table's columns.
@@ -55,6 +62,26 @@ pub(crate) fn draft(
     drafts: &mut Drafts,
     produce: impl FnOnce(Sender<'_>) -> Result<()>,
 ) -> Result<Vec<Content>> {
+    draft_as(table, fit, &fit.arrow, drafts, Box::new(produce))
+}
+
+/// As [`draft`], for [numbered](numbers) rows. Those whose number is not 0 are updates.
+pub(crate) fn draft_marked(
+    table: &TableInfo,
+    fit: &Fit,
+    drafts: &mut Drafts,
+    produce: Producer<'_>,
+) -> Result<Vec<Content>> {
+    draft_as(table, fit, &numbers::with_numbers(&fit.arrow), drafts, produce)
+}
+
+fn draft_as(
+    table: &TableInfo,
+    fit: &Fit,
+    schema: &SchemaRef,
+    drafts: &mut Drafts,
+    produce: Producer<'_>,
+) -> Result<Vec<Content>> {
     let (not_null, mut first_row) =
         (Vec::from_iter(table.not_null.iter().filter_map(|name| fit.schema.position(name))), 0);
     let produce = |send: Sender<'_>| {
@@ -64,12 +91,12 @@ pub(crate) fn draft(
             send(batch)
         })
     };
-    let Some(mut sorter) = Sorter::new(&fit.arrow, &fit.schema, &table.sort_by)? else {
-        return split(table, fit, drafts, Box::new(produce));
+    let Some(mut sorter) = Sorter::new(schema, &fit.schema, &table.sort_by)? else {
+        return split(table, fit, schema, drafts, Box::new(produce));
     };
     produce(&mut |batch| sorter.push(batch, drafts))?;
     let sorted = sorter.finish(drafts)?;
-    split(table, fit, drafts, Box::new(|send| sorted.send(send)))
+    split(table, fit, schema, drafts, Box::new(|send| sorted.send(send)))
 }
 
 fn require_no_null(batch: &RecordBatch, column: usize, first_row: u64) -> Result<()> {
@@ -79,10 +106,16 @@ fn require_no_null(batch: &RecordBatch, column: usize, first_row: u64) -> Result
     Err(misfit.in_column(batch.schema_ref().field(column).name(), first_row))
 }
 
-type Producer<'a> = Box<dyn FnOnce(Sender<'_>) -> Result<()> + 'a>;
+pub(crate) type Producer<'a> = Box<dyn FnOnce(Sender<'_>) -> Result<()> + 'a>;
 
-fn split(table: &TableInfo, fit: &Fit, drafts: &mut Drafts, produce: Producer<'_>) -> Result<Vec<Content>> {
-    let (volume, mut gathered) = (drafts.volume.clone(), Gathered::new(&fit.arrow));
+fn split(
+    table: &TableInfo,
+    fit: &Fit,
+    schema: &SchemaRef,
+    drafts: &mut Drafts,
+    produce: Producer<'_>,
+) -> Result<Vec<Content>> {
+    let (volume, mut gathered) = (drafts.volume.clone(), Gathered::new(schema));
     let mut splitter = Splitter::new(fit, drafts, table)?;
     let enough = splitter.appetite();
     let gather = |send: Sender<'_>| {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow_buffer::BooleanBufferBuilder;
 use arrow_row::{RowConverter, SortField};
 use arrow_select::take::take_record_batch;
 use txnstore_core::operations::TableInfo;
@@ -15,8 +16,10 @@ use txnstore_core::{Error, ErrorKind, Result, interrupt, limits};
 use super::Content;
 use super::fit::Fit;
 use super::layout::Layout;
+use super::numbers::numbers;
 use super::parquet_files::{DirectoryWriter, ROW_GROUP_BYTES};
 use super::spill::Spill;
+use super::updated::Updated;
 use crate::columns::misfit::Misfit;
 use crate::columns::unexpected;
 use crate::columns::values::value_at;
@@ -37,6 +40,8 @@ struct Part {
     spilled: Vec<Range<u64>>,
     /// Among the rows being split.
     rows: Vec<u32>,
+    /// For each of its rows, if they are marked.
+    is_updated: Option<BooleanBufferBuilder>,
 }
 
 pub(super) struct Splitter<'a> {
@@ -102,6 +107,7 @@ impl<'a> Splitter<'a> {
                 draft: Some(writer.directory().to_owned()),
                 written: writer.finish()?,
                 carried: Vec::new(),
+                updated: part.is_updated.map_or(Updated::None, |mut marks| Updated::Some(marks.finish())),
             });
         }
         Ok(staged)
@@ -122,6 +128,13 @@ impl<'a> Splitter<'a> {
             let part = known.map_or_else(|| self.add_part(key, &columns, row), Ok)?;
             self.parts[part].rows.push(row as u32);
             last = Some((key, part));
+        }
+        if batch.num_columns() > self.fit.arrow.fields().len() {
+            let marks = numbers(batch);
+            for Part { rows, is_updated, .. } in self.parts.iter_mut().filter(|part| !part.rows.is_empty()) {
+                let is_updated = is_updated.get_or_insert_with(|| BooleanBufferBuilder::new(0));
+                rows.iter().for_each(|row| is_updated.append(marks[*row as usize] != 0));
+            }
         }
         self.rows_split += batch.num_rows() as u64;
         batch.project(&self.file_columns).map_err(unexpected)

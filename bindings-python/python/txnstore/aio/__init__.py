@@ -6,8 +6,9 @@ are those of :mod:`txnstore`.
 
 from ._handles import Lock, Snapshot, Store, Table, Transaction, open
 from ._scan import Scan
+from ._writer import Writer
 
-__all__ = ["Lock", "Scan", "Snapshot", "Store", "Table", "Transaction", "open"]
+__all__ = ["Lock", "Scan", "Snapshot", "Store", "Table", "Transaction", "Writer", "open"]
 
 # So that tracebacks and pickles show the public names.
 for _name in __all__:

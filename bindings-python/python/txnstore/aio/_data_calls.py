@@ -23,6 +23,7 @@ class Table:
     restore = awaited(blocking.Table.restore)
     scan = giving(Scan, blocking.Table.scan)
     head = giving(Scan, blocking.Table.head)
+    changes = giving(Scan, blocking.Table.changes)
     aggregate = awaited(blocking.Table.aggregate)
     compact = awaited(blocking.Table.compact)
     analyze = awaited(blocking.Table.analyze)
@@ -31,6 +32,7 @@ class Table:
 class Snapshot:
     scan = giving(Scan, blocking.Snapshot.scan)
     head = giving(Scan, blocking.Snapshot.head)
+    changes = giving(Scan, blocking.Snapshot.changes)
     aggregate = awaited(blocking.Snapshot.aggregate)
     files = awaited(blocking.Snapshot.files)
     partitions = awaited(blocking.Snapshot.partitions)

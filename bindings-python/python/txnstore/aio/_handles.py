@@ -11,6 +11,7 @@ from . import _data_calls
 from ._calls import run
 from ._operations import Operations
 from ._wrapping import Handle, Pinning, Scope, awaited, giving, opened, opening, writing
+from ._writer import Writer
 
 if TYPE_CHECKING:
     import pyarrow
@@ -106,6 +107,7 @@ class Table(Handle[blocking.Table], _data_calls.Table):
         """Without its rows, which the event loop would have to wait for."""
         return self._blocking._title().replace("<txnstore.", "<txnstore.aio.", 1)
 
+    writer = opening(Writer, blocking.Table.writer)
     history = awaited(blocking.Table.history)
     scan_duckdb = awaited(blocking.Table.scan_duckdb)
     scan_polars = awaited(blocking.Table.scan_polars)
@@ -169,6 +171,10 @@ class Store(Scope[blocking.Store], _data_calls.Store):
     drop_table = awaited(blocking.Store.drop_table)
     transaction = opening(Transaction, blocking.Store.transaction)
     read = opening(Snapshot, blocking.Store.read)
+    tag = awaited(blocking.Store.tag)
+    tags = awaited(blocking.Store.tags)
+    drop_tag = awaited(blocking.Store.drop_tag)
+    wait_for_commit = awaited(blocking.Store.wait_for_commit)
     sql = awaited(blocking.Store.sql)
     call = awaited(blocking.Store.call)
     close = awaited(blocking.Store.close)

@@ -48,10 +48,12 @@ pub(crate) fn record_analysis(db: &mut Db, args: RecordAnalysis) -> Result<()> {
             }
             segments::add(db, table.id, &partition, &segment)?;
         }
-        figures.refold(db, &partition)?;
+        if analysis.adds_to.is_none() {
+            figures.refold(db, &partition)?;
+        }
         if keeps_sketches && !analysis.sketches.is_empty() {
             let sketches = analysis.sketches.into_iter().map(|(name, sketch)| (keys.key(&name), sketch));
-            sketches::save(db, table.id, &partition, snapshot, sketches.collect())?;
+            sketches::save(db, table.id, &partition, snapshot, (sketches.collect(), analysis.adds_to))?;
         }
     }
     figures.finish(db);
@@ -86,11 +88,13 @@ fn record_file(
 }
 
 /// Each partition with deleted rows is watched until they are purged.
-pub(crate) fn find_needed_analyses(db: &Db) -> Result<Vec<StalePartition>> {
+pub(crate) fn find_needed_analyses(db: &Db, round: Round) -> Result<Vec<StalePartition>> {
     let mut stale = Vec::new();
     for key in WATCHED.all(db).keys() {
         let (table, partition) = key?;
-        if deleted::live_thinned(db, table, &partition)?.values().any(|file| !file.is_settled_at(file.count)) {
+        if round.covers(table)
+            && deleted::live_thinned(db, table, &partition)?.values().any(|file| !file.is_settled_at(file.count))
+        {
             let table = TABLES.expect(db, table)?;
             stale.extend((!table.is_dropped).then(|| StalePartition { table: table.name.to_string(), partition }));
         }

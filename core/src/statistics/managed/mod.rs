@@ -60,13 +60,15 @@ impl Update {
 
     /// A write's files join a partition, or with a base replace it.
     pub fn written(&mut self, db: &mut Db, partition: &str, name: DirectoryName, files: &[File]) -> Result<()> {
-        let ((old, _), added) = (self.stored(db, partition)?, Figures::of_stored(files));
+        let ((old, written_at), added) = (self.stored(db, partition)?, Figures::of_stored(files));
         let mut new = if name.is_base() { Figures::empty() } else { old.clone() };
         new.add(&added);
-        if name.is_base() && old.file_count > 0 {
+        let replaces = name.is_base() && old.file_count > 0;
+        if replaces {
             self.fold.iter_mut().for_each(|fold| fold.retract(partition));
-            sketches::forget(db, self.table, partition);
         }
+        let whole_since = if replaces { self.totals.changed_at } else { written_at };
+        sketches::note_write(db, (self.table, partition), whole_since, replaces)?;
         self.fold.iter_mut().for_each(|fold| fold.add(partition, &added));
         self.replace(db, partition, &old, new, self.totals.changed_at);
         Ok(())
@@ -81,7 +83,7 @@ impl Update {
         let mut new = old.clone();
         new.remove_rows(rows);
         self.fold.iter_mut().for_each(|fold| fold.retract(partition));
-        sketches::forget(db, self.table, partition);
+        sketches::note_write(db, (self.table, partition), self.totals.changed_at, true)?;
         self.replace(db, partition, &old, new, self.totals.changed_at);
         Ok(())
     }

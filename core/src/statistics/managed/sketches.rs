@@ -1,4 +1,5 @@
-//! Distinct counts, which merge only as sketches. Each partition has those of its last `analyze`.
+//! Distinct counts, which merge only as sketches. Each partition has those of its last `analyze`,
+//! to which maintenance adds the rows that come later.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +9,11 @@ use datasketches::hash::value::raw_bytes;
 use datasketches::hll::{HllSketch, HllType, HllUnion};
 
 use crate::prelude::*;
-use crate::records::{Cursor, PARTITION_FIGURES, SKETCHES, Selection, TableSchema};
-use crate::segments;
+use crate::records::{
+    Cursor, PARTITION_FIGURES, PartitionFigures, SKETCHES, Selection, TABLES, TableSchema, UNSKETCHED,
+};
 use crate::segments::view::TableView;
+use crate::segments::{self, deleted};
 
 /// 2^15 registers: at most 16 KB, and a standard error of 0.6%.
 const LOG_REGISTERS: u8 = 15;
@@ -41,18 +44,80 @@ pub(super) fn save(
     table: TableId,
     partition: &str,
     as_of: CommitNumber,
-    sketches: BTreeMap<String, String>,
+    (sketches, adds_to): (BTreeMap<String, String>, Option<CommitNumber>),
 ) -> Result<()> {
-    let decode = |(name, text): (String, String)| match BASE64.decode(text) {
-        Ok(bytes) if HllSketch::deserialize(&bytes).is_ok() => Ok((name, Value::Binary(bytes))),
-        _ => Err(Error::invalid("a sketch is not an HLL sketch in Base64").with("column", name)),
-    };
-    let sketches = sketches.into_iter().map(decode).collect::<Result<_>>()?;
-    let is_newest = SKETCHES.get(db, (table, partition))?.is_none_or(|(stored_as_of, _)| stored_as_of <= as_of);
-    if is_newest && is_current(db, table, partition, as_of)? {
-        SKETCHES.put(db, (table, partition), &(as_of, sketches));
+    let (stored_as_of, stored) = SKETCHES.get(db, (table, partition))?.unwrap_or_default();
+    let mut new = BTreeMap::new();
+    for (name, text) in sketches {
+        let bytes = BASE64.decode(text).unwrap_or_default();
+        let malformed = |_| Error::invalid("a sketch is not an HLL sketch in Base64").with("column", &name);
+        let sketch = HllSketch::deserialize(&bytes).map_err(malformed)?;
+        let bytes = match stored.get(&name).filter(|_| adds_to.is_some()) {
+            Some(Value::Binary(earlier)) => {
+                let mut union = new_union();
+                [sketch, decoded(earlier)?].iter().for_each(|sketch| union.update(sketch));
+                union.to_sketch(HllType::Hll4).serialize()
+            }
+            _ => bytes,
+        };
+        new.insert(name, Value::Binary(bytes));
+    }
+    let is_current = is_current(db, table, partition, as_of)?;
+    let has_lost_nothing = is_current || UNSKETCHED.get(db, (table, partition))?.is_some_and(|since| since <= as_of);
+    if has_lost_nothing && stored_as_of <= as_of && adds_to.is_none_or(|earlier| earlier == stored_as_of) {
+        SKETCHES.put(db, (table, partition), &(as_of, new));
+        if is_current {
+            UNSKETCHED.remove(db, (table, partition));
+        }
     }
     Ok(())
+}
+
+fn new_union() -> HllUnion {
+    HllUnion::new(LOG_REGISTERS).expect("the size is within the library's range")
+}
+
+fn decoded(bytes: &[u8]) -> Result<HllSketch> {
+    HllSketch::deserialize(bytes)
+        .map_err(|_| Error::new(ErrorKind::Corrupted, "the store is damaged: a sketch is malformed"))
+}
+
+/// Has maintenance bring a partition's sketches up to date, if its table was ever analyzed.
+///
+/// `whole_since` is this commit if it took rows away, and otherwise the one that wrote there before it.
+pub(super) fn note_write(db: &mut Db, key: (TableId, &str), whole_since: CommitNumber, lost_rows: bool) -> Result<()> {
+    let table = key.0;
+    if SKETCHES.under(db, (table,)).is_empty()? && UNSKETCHED.under(db, (table,)).is_empty()? {
+        return Ok(());
+    }
+    if lost_rows {
+        SKETCHES.remove(db, key);
+    }
+    if lost_rows || !UNSKETCHED.contains(db, key)? {
+        UNSKETCHED.put(db, key, &whole_since);
+    }
+    Ok(())
+}
+
+/// A partition that must be read whole waits until its deleted rows are purged, or each edit would have it read again.
+pub(crate) fn find_stale_sketches(db: &Db, round: Round) -> Result<Vec<StaleSketches>> {
+    let mut stale = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for key in UNSKETCHED.all(db).keys() {
+        let (table, partition) = key?;
+        let has_rows = |stored: PartitionFigures| stored.figures.row_count != Some(0);
+        if round.covers(table) && PARTITION_FIGURES.get(db, (table, &partition))?.is_some_and(has_rows) {
+            let (as_of, _) = SKETCHES.get(db, (table, &partition))?.unwrap_or_default();
+            if as_of > 0 || deleted::live_thinned(db, table, &partition)?.is_empty() {
+                stale.entry(table).or_default().insert(partition, as_of);
+            }
+        }
+    }
+    let mut listed = Vec::new();
+    for (table, partitions) in stale {
+        let table = TABLES.expect(db, table)?;
+        listed.extend((!table.is_dropped).then(|| StaleSketches { table: table.name.to_string(), partitions }));
+    }
+    Ok(listed)
 }
 
 /// One that is not is of no use, and may hold the hashes of values that were deleted since.
@@ -62,6 +127,7 @@ fn is_current(db: &Db, table: TableId, partition: &str, as_of: CommitNumber) -> 
 
 pub(super) fn forget(db: &mut Db, table: TableId, partition: &str) {
     SKETCHES.remove(db, (table, partition));
+    UNSKETCHED.remove(db, (table, partition));
 }
 
 /// Whether a value hashes alike in both schemas. It does not once its column has been widened.
@@ -74,7 +140,13 @@ pub(super) fn can_merge(old: &TableSchema, new: &TableSchema) -> bool {
 }
 
 pub(crate) fn forget_if_retyped(db: &mut Db, table: TableId, old: &TableSchema, new: &TableSchema) -> Result<()> {
-    if can_merge(old, new) { Ok(()) } else { SKETCHES.clear(db, (table,)) }
+    if can_merge(old, new) {
+        return Ok(());
+    }
+    for (_, partition) in SKETCHES.under(db, (table,)).key_list()? {
+        note_write(db, (table, &partition), db.counters.commit, true)?;
+    }
+    Ok(())
 }
 
 /// For the upgrade: format 1 kept the sketches of rows that were replaced.
@@ -90,7 +162,6 @@ pub(crate) fn forget_outdated(db: &mut Db, cursor: Cursor) -> Result<Option<Curs
 /// By column. There are none unless every selected partition has the rows that it was analyzed with.
 pub(super) fn estimates(db: &Db, view: &TableView, selection: &Selection) -> Result<BTreeMap<String, u64>> {
     let (table, mut unions, mut partitions) = (view.table.id, BTreeMap::new(), 0);
-    let damaged = |_| Error::new(ErrorKind::Corrupted, "the store is damaged: a sketch is malformed");
     for entry in segments::partitions(db, table, selection).take_while(|_| !view.has_own_writes()) {
         let (partition, stored) = entry?;
         let (as_of, sketches) = match SKETCHES.get(db, (table, &partition))? {
@@ -103,9 +174,8 @@ pub(super) fn estimates(db: &Db, view: &TableView, selection: &Selection) -> Res
         partitions += 1;
         for (name, sketch) in sketches {
             let Value::Binary(bytes) = sketch else { continue };
-            let new = || (0, HllUnion::new(LOG_REGISTERS).expect("the size is within the library's range"));
-            let (count, union) = unions.entry(name).or_insert_with(new);
-            union.update(&HllSketch::deserialize(&bytes).map_err(damaged)?);
+            let (count, union) = unions.entry(name).or_insert_with(|| (0, new_union()));
+            union.update(&decoded(&bytes)?);
             *count += 1;
         }
     }

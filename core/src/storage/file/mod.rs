@@ -6,6 +6,7 @@
 mod journal;
 mod pages;
 mod recent;
+mod scratch;
 mod vacuum;
 
 use std::sync::{Arc, Mutex};
@@ -17,6 +18,7 @@ pub use self::journal::JOURNAL_END;
 use self::journal::{Journal, PAGE, Position};
 use self::pages::Pages;
 use self::recent::{Layered, Recent};
+use self::scratch::Scratch;
 pub use self::vacuum::reader_in_the_way;
 use self::vacuum::{PunchHole, Readers};
 use super::redb::{backend_failure, open_error, read_database};
@@ -121,13 +123,50 @@ impl StoreFile {
 
     /// Opens a file that [`Self::inspect`] has passed, and finishes a commit that its last writer left.
     pub fn open(file: impl StorageBackend, sharing: Sharing) -> Result<Self> {
-        let (journal, mut round) = (Journal::open(Arc::new(file))?, 0);
+        let journal = Journal::open(Arc::new(file))?;
         let pages = Pages::of(&journal.file);
         let redb = Redb::new(builder(sharing).create_with_backend(pages.clone()).map_err(open_error)?);
+        let file = Self::new(journal, pages, redb, sharing)?;
+        let recent = lock(&file.recent).clone();
+        file.recover(recent).map(|_| file)
+    }
+
+    fn new(journal: Journal, pages: Pages, redb: Redb, sharing: Sharing) -> Result<Self> {
+        let mut round = 0;
         redb.read(&mut |view| format::check(view).and_then(|()| round_of(view)).map(|stored| round = stored))?;
         let (recent, readers) = (Recent::new(round).into(), Readers::default());
-        let file = Self { journal, pages, redb, sharing, recent, readers, has_written: false.into() };
-        file.recover(Recent::new(round)).map(|_| file)
+        Ok(Self { journal, pages, redb, sharing, recent, readers, has_written: false.into() })
+    }
+
+    /// Opens a file and changes no byte. None if its last writer has died, and it must be repaired first.
+    pub fn open_to_read(file: impl StorageBackend, sharing: Sharing, has_writers: bool) -> Result<Option<Self>> {
+        let journal = Journal::open(Arc::new(file))?;
+        let (pages, mut builder) = (Pages::of(&journal.file), builder(sharing));
+        // A host that takes the file for its own cannot catch the panic of a damaged page.
+        builder.set_check_integrity_on_open(sharing == Sharing::Exclusive);
+        let redb = match builder.open_read_only_with_backend(pages.clone()) {
+            Err(DatabaseError::RepairAborted) => return Ok(None),
+            opened => Redb::read_only(opened.map_err(open_error)?),
+        };
+        let file = Self::new(journal, pages, redb, sharing)?;
+        if has_writers {
+            return Ok(Some(file));
+        }
+        let mut recent = lock(&file.recent).clone();
+        for frame in file.journal.survey(recent.end)? {
+            // It may have been acknowledged before a power cut.
+            if !frame.is_sealed {
+                return Ok(None);
+            }
+            recent.apply(&frame.changes)?;
+        }
+        file.advance_to(recent);
+        Ok(Some(file))
+    }
+
+    /// Repairs a file in memory, as opening it for writing would on the disk. Nobody may write it meanwhile.
+    pub fn repaired_in_memory(file: impl StorageBackend) -> Result<Self> {
+        Self::open(Scratch::over(file).map_err(backend_failure)?, Sharing::Exclusive)
     }
 
     /// For a file's only user, on a host that cannot catch a panic: every page is verified first.

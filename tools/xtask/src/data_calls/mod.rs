@@ -10,6 +10,9 @@ use txnstore::data_calls::{DATA_CALLS, DataCall, Handle, Method, Parameter};
 
 const HANDLES: [Handle; 4] = [Handle::Store, Handle::Table, Handle::Snapshot, Handle::Transaction];
 
+/// The one type in a result that is declared with the operations.
+const OF_OPERATIONS: &str = "HeldBack";
+
 /// A host's type for a parameter, and the function that prepares a value of it, if it needs one.
 #[derive(Clone, Copy)]
 struct Spelling {

@@ -2,7 +2,7 @@
 
 use txnstore::data_calls::{DATA_CALLS, DataCall, Handle, Method, Parameter};
 
-use super::{HANDLES, is_nullable, methods_of, result_schema, result_types, spellings, takes_table};
+use super::{HANDLES, OF_OPERATIONS, is_nullable, methods_of, result_schema, result_types, spellings, takes_table};
 use crate::python::{Types, markup};
 
 const NOTICE: &str = r#""""Generated from the table of data calls by `make generate`. Do not edit."""
@@ -32,7 +32,8 @@ from ._wrapping import awaited, giving, writing
 
 pub fn files() -> [(&'static str, String); 2] {
     let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
-    let mut blocking = [NOTICE, IMPORTS, &results.classes()].concat();
+    let import = format!("from .operations import {OF_OPERATIONS}\n");
+    let mut blocking = [NOTICE, IMPORTS, &import, &results.classes(|name| name != OF_OPERATIONS)].concat();
     let mut awaited = [NOTICE, AWAITED_IMPORTS].concat();
     for handle in HANDLES {
         blocking += &format!("\n\nclass {handle:?}:\n    {}: native.{handle:?}\n", native_attribute(handle));

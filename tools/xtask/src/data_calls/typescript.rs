@@ -3,7 +3,7 @@
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use txnstore::data_calls::{DATA_CALLS, DataCall, Handle, Method, Notes, Parameter};
 
-use super::{HANDLES, is_nullable, methods_of, result_schema, result_types, spellings, takes_table};
+use super::{HANDLES, OF_OPERATIONS, is_nullable, methods_of, result_schema, result_types, spellings, takes_table};
 use crate::typescript::{Types, comment};
 
 const NOTICE: &str = "// Generated from the table of data calls by `make generate`. Do not edit.\n";
@@ -18,7 +18,7 @@ import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
 import type { Integer, Mapping } from "../values.js";
-import type { Commit, CompactionType, DataFileArgument, PartitionArgument, ReplaceArgument } from "./operations.js";
+import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
 
 const NODE_IMPORTS: &str = r#"
@@ -44,7 +44,10 @@ fn module(shared: bool) -> String {
     let is_here = |call: &DataCall| is_shared(call) == shared;
     let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
     let of_shared = result_types(DATA_CALLS.iter().filter(|call| is_shared(call)));
-    let own_results = results.declarations().into_iter().filter(|(name, _)| of_shared.contains_key(name) == shared);
+    let own_results = results
+        .declarations()
+        .into_iter()
+        .filter(|(name, _)| of_shared.contains_key(name) == shared && name != OF_OPERATIONS);
     let mut types: String = own_results.map(|(_, text)| text).collect();
     types.extend(DATA_CALLS.iter().filter(|call| is_here(call)).map(|call| options(call).declaration));
 

@@ -19,6 +19,7 @@ pub(super) type Writer<'a> = &'a mut dyn FnMut(RecordBatch, Vec<u64>) -> Result<
 pub(super) struct Outcome {
     /// For each of the table's rows that may match, by its number.
     pub is_removed: BooleanBufferBuilder,
+    pub is_updated: BooleanBufferBuilder,
     pub inserted: u64,
     pub updated: u64,
     pub deleted: u64,
@@ -26,9 +27,12 @@ pub(super) struct Outcome {
 
 impl Outcome {
     pub fn new(candidates: u64) -> Self {
-        let mut is_removed = BooleanBufferBuilder::new(candidates as usize);
-        is_removed.append_n(candidates as usize, false);
-        Self { is_removed, inserted: 0, updated: 0, deleted: 0 }
+        let none = || {
+            let mut bits = BooleanBufferBuilder::new(candidates as usize);
+            bits.append_n(candidates as usize, false);
+            bits
+        };
+        Self { is_removed: none(), is_updated: none(), inserted: 0, updated: 0, deleted: 0 }
     }
 }
 
@@ -81,6 +85,7 @@ impl<'a> Join<'a> {
             (&deleted | &updated)
                 .set_indices()
                 .for_each(|row| self.outcome.is_removed.set_bit(number(row) as usize, true));
+            updated.set_indices().for_each(|row| self.outcome.is_updated.set_bit(number(row) as usize, true));
             self.outcome.deleted += deleted.count_set_bits() as u64;
             self.outcome.updated += updated.count_set_bits() as u64;
 

@@ -15,7 +15,7 @@ use arrow_array::RecordBatch;
 use txnstore_core::operations::{Edit, EditOperation, TableInfo};
 use txnstore_core::{Extensible, Result, Transaction, Write};
 
-use self::join::{Join, Outcome};
+use self::join::{Join, Outcome, Writer};
 use self::piles::Piles;
 use self::plan::{Plan, Request};
 use self::source::{PILES, Rows, Source};
@@ -26,6 +26,7 @@ use crate::files::{Drafts, Home};
 use crate::filter::Values;
 use crate::write::input::{Data, HELD_BYTES};
 use crate::write::numbers::{numbered, numbers};
+use crate::write::updated::Updated;
 use crate::write::{self, Sender};
 
 /// What a merge does. Its SQL calls the data's columns `source.c`, and the table's `target.c`.
@@ -131,22 +132,32 @@ fn run(
     let plan = Plan::new(&request, removed.table())?.succeeding(&first_plan)?;
 
     let (mut outcome, mut drafts) = (Outcome::new(removed.count()), Drafts::new(home)?);
-    let added = write::draft(removed.table(), &plan.fit, &mut drafts, |send| match source.rows {
-        Rows::Held(latest) => {
-            let (mut join, mut write) = (Join::new(&plan, latest, &mut outcome)?, |batch, _| send(batch));
-            for_each_target(&removed, &plan, &mut |targets| join.meet(&targets, &mut write))?;
-            join.finish(&mut write)
+    let candidates = removed.count();
+    let produce = |send: Sender<'_>| {
+        // An updated row has the number of the one that it replaces, and the inserted ones come after those.
+        let mut write = |batch, numbers: Vec<u64>| {
+            send(numbered(&batch, numbers.iter().map(|number| u64::from(*number < candidates)).collect())?)
+        };
+        match source.rows {
+            Rows::Held(latest) => {
+                let mut join = Join::new(&plan, latest, &mut outcome)?;
+                for_each_target(&removed, &plan, &mut |targets| join.meet(&targets, &mut write))?;
+                join.finish(&mut write)
+            }
+            Rows::Dealt { piles, row_bytes, .. } => {
+                join_piles(&plan, piles, row_bytes, &removed, &mut outcome, &mut scratch, &mut write)
+            }
         }
-        Rows::Dealt { piles, row_bytes, .. } => {
-            join_piles(&plan, piles, row_bytes, &removed, &mut outcome, &mut scratch, send)
-        }
-    })?;
-    let Outcome { mut is_removed, inserted, updated, deleted } = outcome;
-    removed.retain(&is_removed.finish());
+    };
+    let added = write::draft_marked(removed.table(), &plan.fit, &mut drafts, Box::new(produce))?;
+    let Outcome { mut is_removed, is_updated, inserted, updated, deleted } = outcome;
+    let is_removed = is_removed.finish();
+    let replaced = Updated::Some(is_removed.set_indices().map(|number| is_updated.get_bit(number)).collect());
+    removed.retain(&is_removed);
     let edit = Edit { operation: request.operation, inserted, updated, deleted, ..Default::default() };
     let may_repeat_keys = plan.may_repeat_keys;
     let fit = Some(plan.fit).filter(|_| request.operation == EditOperation::Merge);
-    Difference { removed, added, fit, may_repeat_keys, drafts, edit }.apply(txn)
+    Difference { removed, updated: replaced, added, fit, may_repeat_keys, drafts, edit }.apply(txn)
 }
 
 /// Gives `take` the rows that may match, each with its number among them.
@@ -168,7 +179,7 @@ fn join_piles(
     found: &Found<'_>,
     outcome: &mut Outcome,
     scratch: &mut Drafts,
-    send: Sender<'_>,
+    write: Writer<'_>,
 ) -> Result<()> {
     let (mut targets, mut target_bytes) = (Piles::new(scratch, &plan.target)?, 0);
     for_each_target(found, plan, &mut |batch| {
@@ -197,7 +208,7 @@ fn join_piles(
         order.sort_unstable_by_key(|row| numbers(&rows)[*row as usize]);
         let rows = piles::rows_at(&rows, &order)?;
         let own = rows.columns()[..plan.fit.arrow.fields().len()].to_vec();
-        send(crate::read::batches::batch_of(Arc::clone(&plan.fit.arrow), own, order.len())?)?;
+        write(crate::read::batches::batch_of(Arc::clone(&plan.fit.arrow), own, order.len())?, numbers(&rows).to_vec())?;
     }
     Ok(())
 }

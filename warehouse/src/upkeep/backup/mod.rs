@@ -2,6 +2,7 @@
 
 mod target;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use txnstore_core::operations::{Authorize, Privilege};
@@ -11,7 +12,6 @@ use self::target::Target;
 use super::{Backup, MaintainOptions, Meter, Reporter, Stage};
 use crate::Store;
 use crate::files::{EntryKind, disk};
-use crate::read::search;
 
 pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter<'_>>) -> Result<Backup> {
     store.ops().authorize(Authorize { privilege: Privilege::Admin, ..Default::default() })?;
@@ -24,8 +24,9 @@ pub(crate) fn backup(store: &Store, target: &Path, mut progress: Option<Reporter
     let mut report = Backup { commit_number: copy.read(None)?.commit_number()?, ..Backup::default() };
     let mut meter = Meter::new(&mut progress, Stage::Backup, tables.len());
     for table in &tables {
-        copy_files(store, &copy, table, &mut meter, &mut report).or_else(|error| pin.require_open().and(Err(error)))?;
-        meter.step_done(&table.name)?;
+        let copied = copy_files(store, &copy, table, &mut meter, &mut report);
+        copied.or_else(|error| pin.require_whole(table.listing.table.id).and(Err(error)))?;
+        meter.step_done(&table.listing.table.name)?;
     }
     if tables.iter().any(|table| table.needs_purge) {
         purge(&copy)?;
@@ -48,15 +49,19 @@ fn copy_files(
     meter: &mut Meter<'_, '_>,
     report: &mut Backup,
 ) -> Result<()> {
-    let (listing, source) =
-        (copy.ops().list_files(search::request(&table.name, None, false))?, store.home(&table.source)?);
-    let (target, mut copied) = (copy.home(&listing.table.location)?, Vec::new());
+    let (listing, source) = (&table.listing, store.home(&table.source)?);
+    let (target, mut copied, mut by_id) = (copy.home(&listing.table.location)?, Vec::new(), BTreeMap::new());
     for (done, directory) in listing.directories.iter().enumerate() {
-        meter.within_step(&table.name, done as f64 / listing.directories.len() as f64)?;
+        meter.within_step(&listing.table.name, done as f64 / listing.directories.len() as f64)?;
         for file in &directory.files {
             let path = directory.path_of(file);
             let (from, to) = (source.resolve(&path), PathBuf::from(target.resolve(&path)));
             to.parent().map(|parent| target.files.local.create_directory(parent)).transpose()?;
+            // A tag may keep a file under the name that it had before an edit linked it elsewhere.
+            if by_id.insert(file.state.id, to.clone()).is_some_and(|first| std::fs::hard_link(first, &to).is_ok()) {
+                copied.push(path);
+                continue;
+            }
             match source.files.open(&from).and_then(|from| disk::copy(&*from, target.files.local.create_file(&to), &to))
             {
                 Ok(size) if size == file.size => (report.files, report.bytes) = (report.files + 1, report.bytes + size),

@@ -1,0 +1,41 @@
+use pyo3::prelude::*;
+use txnstore::Growth;
+
+use crate::calls::{Detached, exception, run};
+use crate::convert::to_python;
+use crate::source::{AnyRows, Prepared};
+
+#[pyclass(frozen, module = "txnstore._native")]
+pub struct Writer(pub Detached<txnstore::Writer>);
+
+impl Writer {
+    fn prepare(&self, data: AnyRows<'_>) -> PyResult<Prepared> {
+        let table = self.0.table();
+        data.prepare(Growth::default(), || table.store().table_for_write(table.name(), None))
+    }
+}
+
+#[pymethods]
+impl Writer {
+    fn write<'py>(&self, py: Python<'py>, data: AnyRows<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let data = self.prepare(data)?;
+        to_python(py, &run(py, || self.0.write(data.into_appended()?))?)
+    }
+
+    /// `done` is called on another thread, with the commit's fields or with an exception.
+    fn submit(&self, py: Python<'_>, data: AnyRows<'_>, done: Py<PyAny>) -> PyResult<()> {
+        let data = self.prepare(data)?;
+        let tell = move |outcome: txnstore::Result<_>| {
+            Python::try_attach(|py| {
+                let told = outcome.map_err(|error| exception(py, &error)).and_then(|commit| to_python(py, &commit));
+                let told = told.unwrap_or_else(|raised| raised.into_value(py).into_bound(py).into_any());
+                done.call1(py, (told,)).map_or_else(|raised| raised.write_unraisable(py, None), drop);
+            });
+        };
+        run(py, || self.0.submit(data.into_appended()?, Box::new(tell)))
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.close())
+    }
+}

@@ -1,0 +1,104 @@
+"""Many callers' small writes, in shared appends."""
+
+import asyncio
+import concurrent.futures
+
+import pytest
+
+import txnstore
+import txnstore.aio
+from support import column, in_thread, rows, until_waiting
+
+
+@pytest.fixture
+def table(store):
+    return store.create_table("t", schema={"n": "int64", "note": "string"}, primary_key=["n"])
+
+
+def write_all(writer, writes):
+    def attempt(data):
+        try:
+            return writer.write(data)
+        except txnstore.Error as error:
+            return error
+
+    with concurrent.futures.ThreadPoolExecutor(len(writes)) as threads:
+        return list(threads.map(attempt, writes))
+
+
+def test_writes_share_a_commit_once_enough_rows_wait(table):
+    with table.writer(max_rows=20, max_delay=600) as writer:
+        commits = write_all(writer, [[{"n": n}] if n % 2 else rows(note=["x"], n=[n]) for n in range(20)])
+    assert len({commit.commit_number for commit in commits}) == 1
+    assert column(table) == list(range(20))
+
+
+def test_a_lone_write_commits_after_the_delay(table):
+    assert table.writer().write([{"n": 1}]).rows == 1
+    assert column(table) == [1]
+
+
+def test_bad_rows_fail_only_their_own_call(table):
+    table.append(rows(n=[100]))
+    bad = [rows(n=[100]), rows(n=[0.5]), rows(n=[50], unknown=[1]), rows(n=[51, None])]
+    with table.writer(max_rows=13, max_delay=600) as writer:
+        outcomes = write_all(writer, [*bad, *(rows(n=[n]) for n in range(8))])
+    assert [type(outcome).__name__ for outcome in outcomes] == [
+        "AlreadyExistsError",
+        *["InvalidArgumentError"] * 3,
+        *["Commit"] * 8,
+    ]
+    assert "row 1" in str(outcomes[3])
+    assert column(table) == [*range(8), 100]
+
+
+def test_of_two_writes_of_one_key_just_one_lands(table):
+    with table.writer(max_rows=2, max_delay=600) as writer:
+        outcomes = write_all(writer, [[{"n": 1}], [{"n": 1}]])
+    assert sorted(type(outcome).__name__ for outcome in outcomes) == ["AlreadyExistsError", "Commit"]
+
+
+def test_the_first_write_gives_a_table_its_schema(store):
+    table = store.create_table("t")
+    with table.writer(max_rows=5, max_delay=600) as writer:
+        commits = write_all(writer, [[{"n": n}] for n in range(5)])
+    assert (len({commit.commit_number for commit in commits}), column(table)) == (2, list(range(5)))
+
+
+def test_a_full_buffer_pushes_back(store, table):
+    writer = table.writer(max_rows=2, max_delay=0)
+    with store.locked("t"):
+        first = in_thread(lambda: writer.write([{"n": 0}]))
+        until_waiting(store)
+        later = [in_thread(lambda n=n: writer.write([{"n": n}])) for n in range(1, 9)]
+        assert not concurrent.futures.wait([first, *later], timeout=0.3).done
+    assert max(write.result().rows for write in [first, *later]) == 2
+    assert column(table) == list(range(9))
+
+
+def test_closing_commits_what_waits_and_refuses_more(lake, table):
+    async def main():
+        async with txnstore.aio.open(lake) as store:
+            async with (await store.table("t")).writer(max_delay=600) as writer:
+                writes = [asyncio.create_task(writer.write([{"n": n}])) for n in [*range(300), 0]]
+                await asyncio.sleep(0)
+            with pytest.raises(txnstore.InvalidArgumentError, match="closed"):
+                await writer.write([{"n": 1000}])
+            return await asyncio.gather(*writes, return_exceptions=True)
+
+    *good, repeated = asyncio.run(main())
+    assert isinstance(repeated, txnstore.AlreadyExistsError)
+    assert len({commit.commit_number for commit in good}) < 12
+    assert column(table) == list(range(300))
+
+
+def test_dicts_are_rows_in_every_write(table):
+    table.append([{"n": 1, "note": "a"}, {"n": 2}, {"note": "c", "n": 3}])
+    table.merge([{"n": 1}, {"n": 2, "note": "b"}])
+    table.delete([{"n": 3}])
+    assert table.append([]).rows == table.delete([]).rows == 0
+    with pytest.raises(txnstore.InvalidArgumentError, match="erase a value"):
+        table.upsert([{"n": 1}, {"n": 9, "note": "z"}])
+    with pytest.raises(txnstore.InvalidArgumentError, match="row 1"):
+        table.append([{"n": 7}, {"n": 0.5}])
+    assert sorted(table.to_arrow().to_pylist(), key=str) == [{"n": 1, "note": "a"}, {"n": 2, "note": "b"}]

@@ -1,0 +1,245 @@
+//! Gathers many callers' small writes into shared appends.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_schema::SchemaRef;
+use txnstore_core::operations::Commit;
+use txnstore_core::{Error, ErrorKind, Extensible, Result, interrupt, without_panic};
+
+use super::fit::Fit;
+use super::input::{Data, HELD_BYTES};
+use crate::Table;
+use crate::columns::weight;
+
+/// The longest that a wait goes without asking whether it is interrupted.
+const POLL: Duration = Duration::from_millis(50);
+
+/// When a [`Writer`] commits what it has gathered.
+#[derive(Clone, Copy, Debug)]
+pub struct WriterOptions {
+    /// Once so many rows wait. A write that would make them more waits for room. By default 10,000.
+    pub max_rows: u64,
+    /// Once the first of them has waited so long. By default 10 ms.
+    pub max_delay: Duration,
+    #[doc(hidden)]
+    pub _extensible: Extensible,
+}
+
+impl Default for WriterOptions {
+    fn default() -> Self {
+        Self { max_rows: 10_000, max_delay: Duration::from_millis(10), _extensible: Extensible::default() }
+    }
+}
+
+/// Appends the rows of many threads in few commits. Clones share it.
+#[derive(Clone)]
+pub struct Writer(Arc<Shared>);
+
+struct Shared {
+    table: Table,
+    options: WriterOptions,
+    process: u32,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    writes: Vec<Pending>,
+    rows: u64,
+    bytes: usize,
+    first_at: Option<Instant>,
+    /// Whether a write waits for room.
+    is_crowded: bool,
+    has_thread: bool,
+    is_closed: bool,
+}
+
+type Done = Box<dyn FnOnce(Result<Commit>) + Send>;
+
+struct Pending {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+    done: Done,
+}
+
+impl Writer {
+    pub(crate) fn new(table: Table, options: WriterOptions) -> Result<Self> {
+        if options.max_rows == 0 {
+            return Err(Error::invalid("max_rows must be at least 1"));
+        }
+        table.store().table_for_write(table.name(), None)?;
+        let (queue, changed) = Default::default();
+        Ok(Self(Arc::new(Shared { table, options, process: std::process::id(), queue, changed })))
+    }
+
+    /// Adds rows, and returns once they have committed, with the commit that they share with others'.
+    /// Rows that do not fit the table fail only this call.
+    pub fn write<'a>(&self, data: impl Into<Data<'a>>) -> Result<Commit> {
+        let (done, outcome) = mpsc::channel();
+        self.submit(data.into(), Box::new(move |commit| drop(done.send(commit))))?;
+        loop {
+            match outcome.recv_timeout(POLL) {
+                Ok(commit) => return commit,
+                Err(mpsc::RecvTimeoutError::Timeout) => interrupt::check()?,
+                Err(_) => return Err(Error::new(ErrorKind::OutcomeUnknown, "the writer's thread has failed")),
+            }
+        }
+    }
+
+    /// As [`Self::write`], for a host that cannot block a thread for each write. It waits only for room.
+    #[doc(hidden)]
+    pub fn submit(&self, data: Data<'_>, done: Done) -> Result<()> {
+        let (mut write, mut rows, mut bytes) =
+            (Pending { schema: data.schema().clone(), batches: Vec::new(), done }, 0, 0);
+        data.for_each_chunk(|chunk, _| {
+            (rows, bytes) = (rows + chunk.num_rows() as u64, bytes + weight::of(&chunk));
+            write.batches.push(chunk);
+            match bytes <= HELD_BYTES {
+                true => Ok(()),
+                false => Err(Error::new(ErrorKind::LimitExceeded, "a writer takes 64 MiB at once; append these rows")),
+            }
+        })?;
+        // A write with no rows takes room too.
+        let (rows, shared) = (rows.max(1), &self.0);
+        let mut queue = self.queue()?;
+        while !queue.writes.is_empty()
+            && (queue.rows + rows > shared.options.max_rows || queue.bytes + bytes > HELD_BYTES)
+        {
+            queue.is_crowded = true;
+            shared.changed.notify_all();
+            queue = self.wait(queue)?;
+        }
+        if queue.is_closed {
+            return Err(Error::invalid("the writer is closed"));
+        }
+        if !queue.has_thread {
+            let (shared, thread) = (shared.clone(), std::thread::Builder::new().name("txnstore-writer".into()));
+            thread.spawn(move || shared.commit_all()).map_err(|cause| Error::io("start a thread", &cause))?;
+            queue.has_thread = true;
+        }
+        queue.writes.push(write);
+        queue.first_at.get_or_insert_with(Instant::now);
+        (queue.rows, queue.bytes) = (queue.rows + rows, queue.bytes + bytes);
+        if queue.rows >= shared.options.max_rows {
+            shared.changed.notify_all();
+        }
+        Ok(())
+    }
+
+    /// Commits the writes that are waiting, at once, and refuses later ones.
+    pub fn close(&self) -> Result<()> {
+        let Ok(mut queue) = self.queue() else { return Ok(()) };
+        queue.is_closed = true;
+        self.0.changed.notify_all();
+        while queue.has_thread {
+            queue = self.wait(queue)?;
+        }
+        Ok(())
+    }
+
+    /// The table that it appends to.
+    pub fn table(&self) -> &Table {
+        &self.0.table
+    }
+
+    fn queue(&self) -> Result<MutexGuard<'_, Queue>> {
+        if self.0.process != std::process::id() {
+            return Err(Error::invalid(
+                "this writer belongs to the process that this one was forked from; make another",
+            ));
+        }
+        Ok(self.0.lock())
+    }
+
+    /// The lock is let go for the look at interruptions, since a host may run its own code there.
+    fn wait(&self, queue: MutexGuard<'_, Queue>) -> Result<MutexGuard<'_, Queue>> {
+        drop(self.0.changed.wait_timeout(queue, POLL));
+        interrupt::check().map(|()| self.0.lock())
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Its thread ends when nothing waits, so an idle writer holds nothing.
+    fn commit_all(&self) {
+        let mut queue = self.lock();
+        while let Some(first_at) = queue.first_at {
+            let may_wait =
+                |queue: &mut Queue| !queue.is_closed && !queue.is_crowded && queue.rows < self.options.max_rows;
+            let delay = self.options.max_delay.saturating_sub(first_at.elapsed());
+            queue = self.changed.wait_timeout_while(queue, delay, may_wait).unwrap_or_else(PoisonError::into_inner).0;
+            let writes = std::mem::take(&mut queue.writes);
+            *queue = Queue { has_thread: true, is_closed: queue.is_closed, ..Queue::default() };
+            drop(queue);
+            self.changed.notify_all();
+            // A panic drops the writes, which tells their callers.
+            let _ = without_panic(ErrorKind::Internal, || {
+                self.commit(writes);
+                Ok(())
+            });
+            queue = self.lock();
+        }
+        queue.has_thread = false;
+        self.changed.notify_all();
+    }
+
+    /// In their order. One that does not fit the table as it is goes alone, and so sets its types or meets its own error.
+    fn commit(&self, writes: Vec<Pending>) {
+        let (mut table, mut fit, mut together) = (None, None::<(SchemaRef, Fit)>, Vec::new());
+        for write in writes {
+            let table_now = table.get_or_insert_with(|| self.table.store().table_for_write(self.table.name(), None));
+            if fit.as_ref().is_none_or(|(schema, _)| *schema != write.schema) {
+                let new = table_now.as_ref().ok().and_then(|table| Fit::new(table, &write.schema, false).ok());
+                fit = new.filter(|fit| fit.declared.is_none()).map(|fit| (write.schema.clone(), fit));
+            }
+            let conform = |(_, fit): &(_, Fit)| write.batches.iter().map(|batch| fit.conform(batch, 0).ok()).collect();
+            match fit.as_ref().and_then(conform) {
+                Some(fitted) => together.push((write, fitted)),
+                None if fit.is_some() => self.append_alone(write),
+                None => {
+                    self.append_together(std::mem::take(&mut together));
+                    self.append_alone(write);
+                    table = None;
+                }
+            }
+        }
+        self.append_together(together);
+    }
+
+    fn append_alone(&self, Pending { schema, batches, done }: Pending) {
+        done(self.append(schema, batches));
+    }
+
+    fn append(&self, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Commit> {
+        self.table
+            .append(Data::stream(RecordBatchIterator::new(batches.into_iter().map(Ok), schema)), Default::default())
+    }
+
+    /// If the rows are refused, as for a repeated key, each half is tried by itself.
+    fn append_together(&self, mut writes: Vec<(Pending, Vec<RecordBatch>)>) {
+        let batches = Vec::from_iter(writes.iter().flat_map(|(_, fitted)| fitted).cloned());
+        let Some(schema) = batches.first().map(RecordBatch::schema).filter(|_| writes.len() > 1) else {
+            return writes.into_iter().for_each(|(write, _)| self.append_alone(write));
+        };
+        match self.append(schema, batches) {
+            Err(error) if may_be_of_some_rows(&error) => {
+                let later = writes.split_off(writes.len() / 2);
+                self.append_together(writes);
+                self.append_together(later);
+            }
+            outcome => writes.into_iter().for_each(|(write, _)| (write.done)(outcome.clone())),
+        }
+    }
+}
+
+/// Such an append has certainly not committed.
+fn may_be_of_some_rows(error: &Error) -> bool {
+    use ErrorKind::*;
+    matches!(error.kind(), InvalidArgument | AlreadyExists | LimitExceeded | WriteConflict)
+}
