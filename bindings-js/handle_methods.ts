@@ -1,6 +1,7 @@
 /** Makes the handles' methods from the table of data calls. Their types are in `generated/data_calls.ts`. */
 
 import type { Arguments, Backend, Context } from "./backend.js";
+import { kindOf } from "./objects.js";
 import { type CallOptions, checked } from "./options.js";
 
 /** What a data call needs of a store, table, snapshot or transaction. */
@@ -42,8 +43,14 @@ export function addDataCalls(kind: { prototype: object }, calls: DataCalls): voi
   }
 }
 
+/** A tag stands for the moment that is otherwise given by place, so its options may take that place. */
+function hasTag(options: unknown): boolean {
+  return kindOf(options) === "Object" && "tag" in (options as object);
+}
+
 function requestOf({ positional, named }: DataCall, given: unknown[]): Request {
   const byPlace = Object.entries(positional);
+  if (named?.tag && given.length === byPlace.length && hasTag(given.at(-1))) given.splice(-1, 0, undefined);
   const last = named && (given[byPlace.length] as (CallOptions & Arguments) | undefined);
   const options = checked(last, ...Object.keys(named ?? {}));
   const request: Request = { args: {}, context: { signal: options.signal } };

@@ -48,6 +48,10 @@ export interface OpenOptions {
   exclusive?: boolean;
   /** Makes the store if it is missing. The default. */
   create?: boolean;
+  /** Refuses every write, as `unmodifiable`. The store must exist. */
+  readOnly?: boolean;
+  /** Keeps the store compacted and cleaned in the background. Of many such openers, one at a time works. Its failures are warnings. */
+  maintain?: boolean;
   /** The label on its transactions, locks and commits. */
   user?: string;
   /** Limits it to the rights of this token's user. */
@@ -55,6 +59,9 @@ export interface OpenOptions {
   /** With `"bigint"`, every integer comes back as one. */
   integers?: Integers;
 }
+
+/** @internal */
+export const OPEN_OPTIONS = ["exclusive", "create", "readOnly", "maintain", "user", "token", "integers"] as const;
 
 /** A plain copy of the options, unless they hold a name that is neither `signal` nor one of `known`. */
 export function checked<T extends object>(options: T | null | undefined, ...known: (keyof T & string)[]): T {
@@ -69,11 +76,14 @@ export function checked<T extends object>(options: T | null | undefined, ...know
 }
 
 export function wholeMilliseconds(timeoutMs: unknown): number | undefined {
-  if (timeoutMs === undefined || timeoutMs === null) return undefined;
-  if ((typeof timeoutMs !== "number" && typeof timeoutMs !== "bigint") || !(timeoutMs >= 0)) {
-    throw invalid("timeoutMs must be a number of milliseconds that is not negative");
+  return timeoutMs === undefined || timeoutMs === null ? undefined : milliseconds(timeoutMs, "timeoutMs");
+}
+
+export function milliseconds(given: unknown, name: string): number {
+  if ((typeof given !== "number" && typeof given !== "bigint") || !(given >= 0)) {
+    throw invalid(`${name} must be a number of milliseconds that is not negative`);
   }
-  return Math.min(Math.ceil(Number(timeoutMs)), Number.MAX_SAFE_INTEGER);
+  return Math.min(Math.ceil(Number(given)), Number.MAX_SAFE_INTEGER);
 }
 
 export function integersOption({ integers = "auto" }: OpenOptions): Integers {

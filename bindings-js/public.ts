@@ -11,8 +11,17 @@ export type { CallOptions, CommitOptions, Progress, SelectOptions, WaitOptions }
 export type { Row } from "./rows.js";
 export type { Scan } from "./scan.js";
 export type { Snapshot } from "./snapshot.js";
-export type { AsOf, CreateTableOptions, LockOptions, ReadOptions, TransactionOptions } from "./store.js";
+export type {
+  AsOf,
+  CreateTableOptions,
+  LockOptions,
+  ReadOptions,
+  TagOptions,
+  TransactionOptions,
+  WaitForCommitOptions,
+} from "./store.js";
 export type { PartitionRange, Table } from "./table.js";
 export { CalendarDate, Timestamp } from "./time.js";
 export type { Transaction } from "./transaction.js";
 export type { ColumnValue, Integer, TaggedValue, Value } from "./values.js";
+export type { Writer, WriterOptions } from "./writer.js";

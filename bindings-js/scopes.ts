@@ -9,7 +9,7 @@
 /** The part of Node's `AsyncLocalStorage` that is needed. */
 interface Tracker {
   getStore(): Scope | undefined;
-  run<T>(scope: Scope, work: () => T): T;
+  run<T>(scope: Scope | undefined, work: () => T): T;
 }
 
 let tracker: Tracker | undefined;
@@ -22,6 +22,11 @@ export function trackScopesWith(given: Tracker): void {
 
 export function newScopeNumber(): number {
   return ++lastNumber;
+}
+
+/** For work that many callers share, which is not the call of whichever set it off. */
+export function outsideScopes<T>(work: () => T): T {
+  return tracker ? tracker.run(undefined, work) : work();
 }
 
 export class Scope {

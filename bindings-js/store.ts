@@ -3,7 +3,13 @@ import { askInScope, type Callback, holding, parted } from "./callbacks.js";
 import { toWire } from "./casing.js";
 import { type ArrowSchema, ipcOf, isArrowSchema } from "./data.js";
 import { dataCalls } from "./generated/data_calls.js";
-import type { LockType, Operations, PartitionArgument, PartitionsArgument } from "./generated/operations.js";
+import type {
+  CreateTagArguments,
+  LockType,
+  Operations,
+  PartitionArgument,
+  PartitionsArgument,
+} from "./generated/operations.js";
 import { operations } from "./generated/shapes.js";
 import { addDataCalls } from "./handle_methods.js";
 import { Lock } from "./lock.js";
@@ -44,8 +50,28 @@ export type AsOf = Integer | Date;
 export interface ReadOptions extends CallOptions {
   /** In place of the present. Names, schemas and statistics are those of that moment. */
   asOf?: AsOf;
+  /** In place of `asOf`. */
+  tag?: string;
   /** Limits it to these, so that it holds back the cleaning of no others. */
   tables?: Names;
+}
+
+export interface TagOptions extends CallOptions {
+  /** By default the latest commit. */
+  asOf?: AsOf;
+  /** By default all. */
+  tables?: Names;
+  /** Also keeps all that comes after it, as a consumer of the change feed needs. */
+  holdHistory?: boolean;
+  /** Moves a tag that has this name already. */
+  replace?: boolean;
+}
+
+export interface WaitForCommitOptions extends CallOptions {
+  /** Counts only the commits that change one of these. */
+  tables?: Names;
+  /** After which it gives `null`. By default it waits for ever. */
+  timeoutMs?: number;
 }
 
 export interface TransactionOptions extends WaitOptions {
@@ -154,12 +180,36 @@ export class Store {
   read(...options: Given<Names, ReadOptions>): Promise<Snapshot>;
   async read(...given: unknown[]): Promise<unknown> {
     const [options, callback] = parted<ReadOptions>(given, "tables");
-    const { signal, tables, asOf } = checked(options, "tables", "asOf");
+    const { signal, tables, asOf, tag } = checked(options, "tables", "asOf", "tag");
     const open = async (scope: number) => {
-      const [backend] = await this.#backend.open("read", { tables: listed(tables), asOf }, { signal, scope });
+      const [backend] = await this.#backend.open("read", { tables: listed(tables), asOf, tag }, { signal, scope });
       return new Snapshot(backend, { signal, scope });
     };
     return await holding(open, callback);
+  }
+
+  /** Keeps a commit under a name, whatever the retention, and gives its number. */
+  async tag(name: string, options?: TagOptions): Promise<Integer> {
+    const { signal, tables, ...rest } = checked(options, "asOf", "tables", "holdHistory", "replace");
+    // A `Date` is sent as the tagged time that the operation's type asks for.
+    return await this.ops.createTag({ ...rest, name, tables: listed(tables) } as CreateTagArguments, { signal });
+  }
+
+  /** The commit number of each tag, by its name. */
+  async tags(): Promise<Record<string, Integer>> {
+    return Object.fromEntries((await this.ops.listTags()).map((tag) => [tag.name, tag.commitNumber]));
+  }
+
+  /** Removes a tag. `maintain` then deletes what only it needed. */
+  async dropTag(name: string): Promise<void> {
+    await this.ops.dropTag({ name });
+  }
+
+  /** Waits for a commit later than `after`, and gives the latest. Compactions do not count. */
+  async waitForCommit(after: Integer, options?: WaitForCommitOptions): Promise<Integer | null> {
+    const { signal, tables, timeoutMs } = checked(options, "tables", "timeoutMs");
+    const waitMs = wholeMilliseconds(timeoutMs ?? Infinity);
+    return await this.ops.waitForCommit({ after, tables: listed(tables), waitMs }, { signal });
   }
 
   /** Holds a lock on a table or one partition. The table need not exist. It is not re-entrant. */

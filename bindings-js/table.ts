@@ -12,6 +12,7 @@ import { plainCopy } from "./objects.js";
 import { listed } from "./options.js";
 import type { Row } from "./rows.js";
 import type { Integer, Mapping } from "./values.js";
+import { Writer, type WriterOptions } from "./writer.js";
 
 export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
 
@@ -84,6 +85,11 @@ export class Table {
   /** The same, as an Arrow IPC stream. */
   toIPC(options?: ScanOptions): Promise<Uint8Array> {
     return this.scan(options).toIPC();
+  }
+
+  /** Gathers many callers' small writes into shared appends. */
+  writer(options?: WriterOptions): Writer {
+    return new Writer(this, options);
   }
 
   /** Its commits within the retention, newest first. */

@@ -27,9 +27,6 @@ export interface Maintenance {
   heldBack: Array<HeldBack>;
 }
 
-/** A transaction. */
-export type TxnId = Integer;
-
 /** What `analyze` read. */
 export interface Analysis {
   partitions: Integer;
@@ -194,6 +191,8 @@ declare module "../table.js" {
     alter(options?: AlterOptions & CommitOptions): Promise<Commit>;
     /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
     restore(asOf?: AsOf | null, options?: RestoreOptions & CommitOptions): Promise<Commit>;
+    /** The same, at a tag. */
+    restore(options: RestoreOptions & CommitOptions & { tag: string }): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = Row>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */

@@ -4,7 +4,7 @@ import { loadArrowWith } from "../../bindings-js/data.js";
 import { invalid } from "../../bindings-js/errors.js";
 import { hiveRules } from "../../bindings-js/hive.js";
 import { entriesOf } from "../../bindings-js/objects.js";
-import { checked, integersOption, type OpenOptions as SharedOptions } from "../../bindings-js/options.js";
+import { checked, integersOption, OPEN_OPTIONS, type OpenOptions as SharedOptions } from "../../bindings-js/options.js";
 import { WithPartitionDates } from "../../bindings-js/partition_dates.js";
 import { path as pathOf } from "./conversions.js";
 import { Store } from "./handles.js";
@@ -39,7 +39,7 @@ function asText(options: OpenOptions["storageOptions"]): Record<string, string> 
  * @param target A directory; `":memory:"` for a store that keeps nothing; or a server's URL.
  */
 export async function open(target: string | URL, options?: OpenOptions): Promise<Store> {
-  const given = checked(options, "exclusive", "create", "user", "token", "storageOptions", "integers");
+  const given = checked(options, ...OPEN_OPTIONS, "storageOptions");
   const storageOptions = asText(given.storageOptions);
   const path = pathOf(target);
   const [backend] = await new Native(integersOption(given)).open("open", { ...given, storageOptions, target: path });

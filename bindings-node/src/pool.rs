@@ -1,6 +1,7 @@
 //! The threads that calls run on. They are not libuv's, so a call that blocks holds up nothing of
 //! Node's. Those that wait for a lock are not counted as busy, so they cannot starve its holder.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -28,6 +29,8 @@ struct Pool {
 static POOL: Mutex<Pool> = Mutex::new(Pool { queue: VecDeque::new(), busy: 0, free: 0, has_lingerer: false });
 static HAS_WORK: Condvar = Condvar::new();
 
+thread_local!(static IS_POOLED: Cell<bool> = const { Cell::new(false) });
+
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -40,6 +43,10 @@ pub fn run(job: impl FnOnce() + Send + 'static) {
 
 /// Tells that the calling thread begins or ends a wait for someone else's work.
 pub fn note_wait(is_waiting: bool) {
+    // The thread of maintenance waits too, and was never counted as busy.
+    if !IS_POOLED.get() {
+        return;
+    }
     let mut pool = lock(&POOL);
     if is_waiting {
         pool.busy = pool.busy.saturating_sub(1);
@@ -65,6 +72,7 @@ fn find_thread(mut pool: MutexGuard<'_, Pool>) {
 }
 
 fn work() {
+    IS_POOLED.set(true);
     let mut pool = lock(&POOL);
     loop {
         let has_nothing_to_do = |pool: &mut Pool| pool.queue.is_empty() || pool.busy >= MOST_BUSY;

@@ -84,8 +84,9 @@ class Instance:
             raise AttributeError(f"{interface} has no function {name}")
         return function
 
-    def open(self, path: str) -> Store:
-        return Store(self, unwrap(self.function("[static]store.open")(self.context, path)))
+    def open(self, path: str, *, read_only: bool = False) -> Store:
+        function = self.function("[static]store.open-read-only" if read_only else "[static]store.open")
+        return Store(self, unwrap(function(self.context, path)))
 
 
 class Store:

@@ -35,6 +35,9 @@ export async function main(): Promise<number | bigint | undefined> {
   const answers = await (await store.table("t")).aggregate(["count(*)"]);
   // @ts-expect-error: it was not asked for
   answers["max(id)"];
+  await (await store.table("t")).restore({ tag: "first", schema: true });
+  await using writer = (await store.table("t")).writer({ maxDelayMs: 1 });
+  await store.waitForCommit((await writer.write([{ id: 1 }])).commitNumber, { tables: "t" });
   // @ts-expect-error: there is no such type of lock
   await store.locked("t", "very", () => {});
   // @ts-expect-error: it needs its transaction

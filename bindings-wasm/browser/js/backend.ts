@@ -8,11 +8,14 @@ import { limitListsWith, parse, stringify } from "../../../bindings-js/json.js";
 import { kindOf } from "../../../bindings-js/objects.js";
 import { newScopeNumber } from "../../../bindings-js/scopes.js";
 import type { Integers } from "../../../bindings-js/values.js";
-import { Call, type Opener, Sessions } from "./call.js";
+import { Call, type Opener, Sessions, whileOpen } from "./call.js";
 import type { Connection } from "./connection.js";
 import { instantiate } from "./engine.js";
 import { exportArchive } from "./export.js";
 import type { Handle } from "./glue.js";
+import { maintainUntil } from "./maintenance.js";
+import { keepingRunning } from "./node.js";
+import { WAIT_FOR_COMMIT } from "./protocol.js";
 import { DataCall } from "./rows/data_call.js";
 import type { Target } from "./rows/protocol.js";
 import { ReaderBackend } from "./rows/reader.js";
@@ -129,8 +132,19 @@ export class StoreBackend extends HandleBackend {
     if (method !== "call") return await super.ask(method, args, context);
     const { operation, arguments: given } = args;
     if (typeof operation !== "string") throw invalid("operation must be text");
-    if (operation !== "check_lock" || kindOf(given) !== "Object") return await connection.call(operation, given);
-    return (await connection.checkLock(given as Arguments, context.signal)) as Result;
+    if (kindOf(given) === "Object" && operation === "check_lock") {
+      return (await connection.checkLock(given as Arguments, context.signal)) as Result;
+    }
+    if (kindOf(given) === "Object" && operation === WAIT_FOR_COMMIT) {
+      const wait = (stopped: AbortSignal) => connection.waitForCommit(given as Arguments, stopped);
+      return (await keepingRunning(whileOpen(this.opener, context.signal, wait))) as Result;
+    }
+    return await connection.call(operation, given);
+  }
+
+  /** For as long as it is open. */
+  startMaintaining(): void {
+    void whileOpen(this.opener, undefined, (stopped) => maintainUntil(stopped, this, this.opener.connection));
   }
 
   override async open<Facts>(method: string, args: Arguments, context: Context = {}): Promise<Opened<Facts>> {

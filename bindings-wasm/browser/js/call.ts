@@ -24,6 +24,19 @@ export interface Opener {
   inspect(method: string, args: string): Promise<string>;
 }
 
+/** Runs work that is the page's own. Closing the store stops it, as the signal does. */
+export function whileOpen<T>(
+  { calls }: Opener,
+  signal: AbortSignal | undefined,
+  work: (stopped: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const closing = new AbortController();
+  const outcome = work(signal ? AbortSignal.any([signal, closing.signal]) : closing.signal);
+  const call = { ended: outcome.catch(() => {}), stop: (reason: unknown) => closing.abort(reason) };
+  calls.add(call);
+  return outcome.finally(() => calls.delete(call));
+}
+
 /** The instance that holds a store's sessions. */
 export class Sessions {
   /** The calls that wait for their transaction's turn, and that only this instance can wake. */

@@ -5,11 +5,13 @@ import { argumentsShape } from "../../../bindings-js/casing.js";
 import { closed, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
-import { type Caller, MEMORY_ROOT, type Reply, type Request, type TableFiles } from "./protocol.js";
+import { type Caller, MEMORY_ROOT, type Reply, type Request, type TableFiles, WAIT_FOR_COMMIT } from "./protocol.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
 const WATCH_MS = 250;
+/** The same for a commit, which always announces itself. It is well short of the silence that an owner is allowed. */
+const COMMIT_WATCH_MS = 10_000;
 
 interface LockStatus {
   lock_id: Integer;
@@ -84,6 +86,16 @@ export class Connection {
     return { ...status, state };
   }
 
+  /** The operation, with its `wait_ms`. It does not keep Node running. */
+  async waitForCommit(args: Arguments, signal: AbortSignal): Promise<Integer | null> {
+    const deadline = performance.now() + (Number(args.wait_ms) || 0);
+    for (;;) {
+      const watchMs = Math.min(deadline - performance.now(), COMMIT_WATCH_MS);
+      const latest = await unlessAborted(this.call<Integer | null>(WAIT_FOR_COMMIT, args, watchMs), signal);
+      if (latest !== null || performance.now() >= deadline) return latest;
+    }
+  }
+
   /** Lets the calls that are under way have their answers first. */
   close(): Promise<void> {
     this.#closing ??= Promise.all(this.#underWay).then(() => (this.parent ? undefined : this.transport.close()));
@@ -93,7 +105,8 @@ export class Connection {
   async #send(request: Request): Promise<Reply> {
     if (this.isClosed) throw closed();
     const sent = this.transport.send(this.sender, request);
-    this.#underWay.add(sent);
+    // A close must not wait for a commit.
+    if (request.operation !== WAIT_FOR_COMMIT) this.#underWay.add(sent);
     const reply = await sent;
     this.#underWay.delete(sent);
     return reply;
@@ -110,7 +123,7 @@ export class Connection {
   }
 }
 
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
     const giveUp = () => reject(signal?.reason);
     if (signal?.aborted) giveUp();

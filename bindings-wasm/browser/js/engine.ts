@@ -2,10 +2,11 @@
 
 import { Bytes, MemoryFile, type SyncFile } from "./bytes.js";
 import createGlue, { type Database, type Glue, type World } from "./glue.js";
-import { type Refusal, type Reply, type Request, refusal, type Sender } from "./protocol.js";
+import { keepRunning } from "./node.js";
+import { type Refusal, type Reply, type Request, refusal, type Sender, WAIT_FOR_COMMIT } from "./protocol.js";
 import type { Reserve } from "./reserve.js";
 
-/** A time-out announces itself to nobody, so a waiter also looks this often. */
+/** A time-out announces itself to nobody, so a waiter for a lock also looks this often. */
 const LOOK_MS = 50;
 
 export async function instantiate(module: WebAssembly.Module): Promise<Glue> {
@@ -43,11 +44,15 @@ export class Engine {
   /** Never rejects. */
   async call(sender: Sender, request: Request): Promise<Reply> {
     const deadline = performance.now() + (request.watchMs ?? 0);
+    const isForCommit = request.operation === WAIT_FOR_COMMIT;
     for (;;) {
+      const writes = this.#bytes.writes;
       const reply = await this.#runWithReserve(sender, request);
       const remaining = deadline - performance.now();
       if (remaining <= 0 || !isStillWaiting(reply)) return reply;
-      await this.#nextWrite(Math.min(remaining, LOOK_MS));
+      // Another call may have run since the look.
+      if (this.#bytes.writes !== writes) continue;
+      await this.#nextWrite(isForCommit ? remaining : Math.min(remaining, LOOK_MS), !isForCommit);
     }
   }
 
@@ -66,6 +71,7 @@ export class Engine {
     }
     this.#database = undefined;
     this.#file.close();
+    for (const wake of this.#watchers) wake();
   }
 
   /** A call for which the file could not grow has changed nothing, and is run again in the reserve's room. */
@@ -132,7 +138,7 @@ export class Engine {
     return { ...refusal("io", `cannot grow the store's file: ${failure.cause}`), couldNotGrow: true };
   }
 
-  #nextWrite(atMostMs: number): Promise<void> {
+  #nextWrite(atMostMs: number, keepsRunning: boolean): Promise<void> {
     return new Promise((resolve) => {
       const wake = () => {
         clearTimeout(timer);
@@ -140,6 +146,7 @@ export class Engine {
         resolve();
       };
       const timer = setTimeout(wake, atMostMs);
+      keepRunning(timer, keepsRunning);
       this.#watchers.add(wake);
     });
   }
@@ -153,5 +160,5 @@ function copyRecords(database: Database, sender: Sender, root: string): Reply {
 
 function isStillWaiting(reply: Reply): boolean {
   const seen = "result" in reply ? JSON.parse(reply.result) : {};
-  return seen.state === "waiting" && !seen.needs_check;
+  return seen === null || (seen.state === "waiting" && !seen.needs_check);
 }

@@ -4,7 +4,7 @@ import { createTarPacker } from "modern-tar";
 import type { Backend, Context } from "../../../bindings-js/backend.js";
 import { invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { newScopeNumber } from "../../../bindings-js/scopes.js";
-import type { Opener } from "./call.js";
+import { type Opener, whileOpen } from "./call.js";
 import type { Connection } from "./connection.js";
 import { failureTo, RECORDS_FILE, readFile, unlessMissing } from "./opfs.js";
 import { type FileToCopy, MEMORY_ROOT, type TableFiles } from "./protocol.js";
@@ -15,14 +15,8 @@ const PIECE_BYTES = 1 << 20;
 const DIRECTORY_MODE = 0o700;
 const FILE_MODE = 0o600;
 
-/** Closing the store stops it, as its signal does. */
-export function exportArchive(store: Backend, { connection, calls }: Opener, context: Context): Promise<Blob> {
-  const closing = new AbortController();
-  const signal = context.signal ? AbortSignal.any([context.signal, closing.signal]) : closing.signal;
-  const archive = new Export(connection, signal, context.progress).run(store);
-  const call = { ended: archive.catch(() => {}), stop: (reason: unknown) => closing.abort(reason) };
-  calls.add(call);
-  return archive.finally(() => calls.delete(call));
+export function exportArchive(store: Backend, opener: Opener, { signal, progress }: Context): Promise<Blob> {
+  return whileOpen(opener, signal, (stopped) => new Export(opener.connection, stopped, progress).run(store));
 }
 
 class Export {

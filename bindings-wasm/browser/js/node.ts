@@ -33,3 +33,9 @@ export function nodeModule<Name extends keyof Modules>(name: Name): Modules[Name
 export function keepRunning(thing: unknown, keeps: boolean): void {
   (thing as Partial<Ref>)[keeps ? "ref" : "unref"]?.();
 }
+
+/** For work whose own timers let Node exit. */
+export function keepingRunning<T>(work: Promise<T>): Promise<T> {
+  const anchor = setInterval(() => {}, 2 ** 30);
+  return work.finally(() => clearInterval(anchor));
+}

@@ -1,5 +1,10 @@
 import { invalid } from "../../../bindings-js/errors.js";
-import { checked, integersOption, type OpenOptions as SharedOptions } from "../../../bindings-js/options.js";
+import {
+  checked,
+  integersOption,
+  OPEN_OPTIONS,
+  type OpenOptions as SharedOptions,
+} from "../../../bindings-js/options.js";
 import { WithPartitionDates } from "../../../bindings-js/partition_dates.js";
 import { StoreBackend } from "./backend.js";
 import { Connection } from "./connection.js";
@@ -15,7 +20,14 @@ export interface OpenOptions extends SharedOptions {
 }
 
 const MEMORY = ":memory:";
-const OPTION_TYPES = { exclusive: "boolean", create: "boolean", user: "string", token: "string" } as const;
+const OPTION_TYPES = {
+  exclusive: "boolean",
+  create: "boolean",
+  readOnly: "boolean",
+  maintain: "boolean",
+  user: "string",
+  token: "string",
+} as const;
 
 /**
  * Opens a store, which any number of tabs and workers may do at once.
@@ -23,25 +35,32 @@ const OPTION_TYPES = { exclusive: "boolean", create: "boolean", user: "string", 
  * @param target A directory of OPFS, or `":memory:"` for a store that keeps nothing and runs anywhere.
  */
 export async function open(target: string, options?: OpenOptions): Promise<Store> {
-  const given = checked(options, "exclusive", "create", "user", "token", "integers", "archive");
+  const given = checked(options, ...OPEN_OPTIONS, "archive");
   for (const [name, type] of Object.entries(OPTION_TYPES)) {
     const value = given[name as keyof OpenOptions];
     if (value != null && typeof value !== type) throw invalid(`${name} must be a ${type}`);
   }
   const [integers, module] = [integersOption(given), await loadModule()];
-  const { exclusive, create, archive } = given;
+  const { exclusive, readOnly, maintain, archive } = given;
+  if (readOnly && (exclusive || maintain || archive != null || target === MEMORY)) {
+    throw invalid("readOnly cannot go with exclusive, maintain, archive or :memory:");
+  }
+  const create = readOnly ? false : given.create;
   if (archive != null) {
     if (target === MEMORY || create === false)
       throw invalid("archive makes a store in OPFS, so it cannot go with :memory: or create: false");
     await load(module, target, archive);
   }
   const transport = target === MEMORY ? inMemory(module) : joinTabs(module, target, { exclusive, create });
-  let connection = new Connection(transport, { user: given.user }, integers);
+  let connection = new Connection(transport, { user: given.user, isReadOnly: readOnly === true }, integers);
   try {
     // The first answer shows that there is an owner, and that the store is sound.
     await connection.call("get_timeouts");
     if (given.token != null) connection = await connection.authenticated(given.token);
-    return new Store(new WithPartitionDates(await StoreBackend.over(connection, module)));
+    if (maintain) await connection.call("authorize", { privilege: "admin" });
+    const backend = await StoreBackend.over(connection, module);
+    if (maintain) backend.startMaintaining();
+    return new Store(new WithPartitionDates(backend));
   } catch (error) {
     await connection.close();
     throw error;

@@ -14,10 +14,13 @@ import { type ErrorFields, type ErrorKind, TxnstoreError } from "../../../bindin
 /** The directory that a store in memory has among its own files. */
 export const MEMORY_ROOT = "/memory";
 
+export const WAIT_FOR_COMMIT = "wait_for_commit";
+
 export interface Caller {
   user?: string;
   /** The user whose rights limit the call. */
   actingAs?: string;
+  isReadOnly?: boolean;
 }
 
 export interface Sender extends Caller {
@@ -29,7 +32,7 @@ export interface Request {
   operation: string;
   /** JSON. */
   args: string;
-  /** For `peek_lock`: how long the answer may wait for something to do. */
+  /** For `peek_lock` and `wait_for_commit`: how long the answer may wait for news. */
   watchMs?: number;
   requestId?: string;
   /** In place of an operation, asks for a backup's records. It is the store's directory. */

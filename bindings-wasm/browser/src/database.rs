@@ -7,7 +7,7 @@ use std::time::Duration;
 use redb::StorageBackend;
 use serde::Deserialize;
 use serde_json::json;
-use txnstore_core::operations::Call;
+use txnstore_core::operations::{Call, from_json};
 use txnstore_core::storage::{Changes, Storage, StoreFile, View};
 use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Result, Store, copy_records};
 use wasm_bindgen::prelude::*;
@@ -22,6 +22,14 @@ struct Sender {
     opener: OpenerId,
     user: Option<String>,
     acting_as: Option<String>,
+    #[serde(default)]
+    is_read_only: bool,
+}
+
+impl Sender {
+    fn parse(json: &str) -> Result<Self> {
+        from_json(parse(json)?)
+    }
 }
 
 #[wasm_bindgen]
@@ -57,7 +65,10 @@ impl Database {
         request_id: Option<String>,
     ) -> Result<String, String> {
         let run = || {
-            let mut call = Call::from_json(operation, parse(arguments)?)?;
+            let (sender, mut call) = (Sender::parse(sender)?, Call::from_json(operation, parse(arguments)?)?);
+            if sender.is_read_only {
+                call.request.require_read_only()?;
+            }
             call.request_id = call.request_id.or(request_id.filter(|_| call.request.takes_request_id()));
             self.store_for(sender)?.ops().connection().call(call)?.to_json()
         };
@@ -68,22 +79,17 @@ impl Database {
     #[wasm_bindgen(js_name = copyRecords)]
     pub fn copy_records(&self, sender: &str, root: &str, into: Bytes) -> Result<String, String> {
         let run = || {
-            let (source, copy) = (self.store_for(sender)?, Self::over(&into, self.world.clone())?);
+            let (source, copy) = (self.store_for(Sender::parse(sender)?)?, Self::over(&into, self.world.clone())?);
             let tables = copy_records(source.ops().connection(), &copy.storage, &*self.world)?;
             Ok(json!(Vec::from_iter(tables.into_iter().map(|table| backup::files_of(table, root)))).to_string())
         };
         run().map_err(thrown)
     }
 
-    fn store_of(&self, caller: Caller) -> Result<Store> {
-        Ok(Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?)))
-    }
-
-    fn store_for(&self, sender: &str) -> Result<Store> {
-        let Sender { opener, user, acting_as } = txnstore_core::operations::from_json(parse(sender)?)?;
+    fn store_for(&self, Sender { opener, user, acting_as, .. }: Sender) -> Result<Store> {
         let mut caller = Caller::default();
         (caller.opener, caller.user) = (Some(opener), user);
-        let store = self.store_of(caller)?;
+        let store = Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?));
         match acting_as {
             Some(user) => store.acting_as(&user),
             None => Ok(store),

@@ -14,24 +14,36 @@ use crate::file::{Backend, File, io_error};
 pub const FILE_NAME: &str = "txnstore.redb";
 const UNFINISHED_NAME: &str = "txnstore.new";
 
+/// What an opener may do to its store.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
 /// WASI has no working directory, so `lake`, `./lake` and `/lake` are one path.
 pub fn parts(path: &str) -> Vec<&str> {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).collect()
 }
 
-/// The file of the store at `path`, which is made if it is missing.
-pub fn open_file(path: &str) -> Result<Arc<File>> {
+/// The file of the store at `path`, which a writer makes if it is missing.
+pub fn open_file(path: &str, access: Access) -> Result<Arc<File>> {
     let failed =
         |action: &str, code| Error::io(format!("{action} {}", quoted(path)), &io_error(code)).with("path", path);
     let directories = Preopened::new();
     let (preopened, below) = find_preopened(&directories, path)?;
     // Every path starts from the preopened directory, since some hosts let no other be changed.
     let inside = |name| [below.as_slice(), &[name]].concat().join("/");
-    let open = |name, flags| {
-        let access = DescriptorFlags::READ | DescriptorFlags::WRITE;
-        preopened.open_at(PathFlags::SYMLINK_FOLLOW, &inside(name), flags, access)
+    let rights = match access {
+        Access::Read => DescriptorFlags::READ,
+        Access::Write => DescriptorFlags::READ | DescriptorFlags::WRITE,
     };
+    let open = |name, flags| preopened.open_at(PathFlags::SYMLINK_FOLLOW, &inside(name), flags, rights);
     let file = match open(FILE_NAME, OpenFlags::empty()) {
+        Err(ErrorCode::NoEntry) if access == Access::Read => {
+            let message = format!("there is no store at {}", quoted(path));
+            return Err(Error::new(ErrorKind::NotFound, message).with("path", path));
+        }
         // A store appears whole, so that an empty file is known to be a damaged one.
         Err(ErrorCode::NoEntry) => {
             let creating = |code| failed("create", code);
@@ -50,7 +62,11 @@ pub fn open_file(path: &str) -> Result<Arc<File>> {
         }
         opened => opened,
     };
-    File::claim(file.map_err(|code| failed("open", code))?)
+    let file = File::claim(file.map_err(|code| failed("open", code))?)?;
+    if access == Access::Read {
+        file.note_header();
+    }
+    Ok(file)
 }
 
 fn find_preopened<'a>(preopened: &'a Preopened, path: &'a str) -> Result<(&'a Descriptor, Vec<&'a str>)> {

@@ -11,6 +11,9 @@ use txnstore_core::storage::JOURNAL_END;
 use txnstore_core::{Error, ErrorKind, Result};
 use wasip2::filesystem::types::{Descriptor, ErrorCode};
 
+/// They hold all of redb's header.
+const HEADER_BYTES: usize = 512;
+
 /// The files that this instance has open.
 static CLAIMED: Mutex<Vec<Weak<File>>> = Mutex::new(Vec::new());
 
@@ -22,7 +25,7 @@ pub struct File {
 
 #[derive(Debug, Default)]
 struct Watch {
-    /// As last written from here; empty if unknown.
+    /// As last written from here, or as a reader found it; empty if unknown.
     header: Vec<u8>,
     is_checked: bool,
     has_other_writer: bool,
@@ -47,6 +50,14 @@ impl File {
     fn is_same(&self, other: &Descriptor) -> bool {
         let hash = |descriptor: &Descriptor| descriptor.metadata_hash().ok().map(|hash| (hash.upper, hash.lower));
         self.descriptor.is_same_object(other) || hash(other).is_some_and(|other| hash(&self.descriptor) == Some(other))
+    }
+
+    /// For an opener that will write no header of its own. A file that has none is refused when it is read.
+    pub fn note_header(&self) {
+        let mut header = vec![0; HEADER_BYTES];
+        if read_exactly(&self.descriptor, JOURNAL_END, &mut header).is_ok() {
+            self.watch().header = header;
+        }
     }
 
     /// For when the host has had control, and so others may have run.

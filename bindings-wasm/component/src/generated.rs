@@ -123,6 +123,13 @@ types! {
         adopted = "adopted",
         request_id = "request_id",
     }
+    record CreateTagOptions {
+        as_of = "as_of",
+        tables = "tables",
+        hold_history = "hold_history",
+        replace = "replace",
+        request_id = "request_id",
+    }
     record DataFileArgument {
         name = "name",
         size = "size",
@@ -434,10 +441,6 @@ types! {
         txn_id = "txn_id",
         request_id = "request_id",
     }
-    record WaitForCommitOptions {
-        tables = "tables",
-        wait_ms = "wait_ms",
-    }
     record WriteIdList {
         high_water_mark = "high_water_mark",
         open = "open",
@@ -496,9 +499,9 @@ operations! {
     rename_table(table: String = "table", new_name: String = "new_name") with RenameTableOptions -> ();
     drop_table(table: String = "table") with DropTableOptions -> ();
     history(table: String = "table") with HistoryOptions -> Vec<HistoryEntry>;
+    create_tag(name: String = "name") with CreateTagOptions -> u64;
     list_tags() -> Vec<TagInfo>;
     drop_tag(name: String = "name") with WriteOptions -> ();
-    wait_for_commit(after: u64 = "after") with WaitForCommitOptions -> Option<u64>;
     aggregate(table: String = "table", expressions: Vec<String> = "expressions") with AggregateOptions -> Vec<(String, Option<Value>)>;
     set_table_statistics(txn_id: u64 = "txn_id", table: String = "table", mode: StatisticsMode = "mode") with SetTableStatisticsOptions -> ();
     get_table_statistics(table: String = "table") with GetTableStatisticsOptions -> TableStatistics;

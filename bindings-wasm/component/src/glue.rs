@@ -47,9 +47,15 @@ macro_rules! types {
 /// The resource's functions.
 macro_rules! operations {
     ($($name:ident($($argument:ident: $type:ty = $key:literal),*) $(with $options:ident)? -> $result:ty;)*) => {
+        use crate::directory::Access;
+
         impl GuestStore for crate::store::Store {
             fn open(path: String) -> Result<Store, api::Error> {
-                Ok(Store::new(Self::open(&path)?))
+                Ok(Store::new(Self::open(&path, Access::Write)?))
+            }
+
+            fn open_read_only(path: String) -> Result<Store, api::Error> {
+                Ok(Store::new(Self::open(&path, Access::Read)?))
             }
 
             fn close(&self) {

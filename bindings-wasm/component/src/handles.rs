@@ -2,6 +2,7 @@
 
 use txnstore::operations::{from_json, json};
 use txnstore::{Result, Snapshot, Table, Transaction, TransactionOptions};
+use txnstore_core::sessions::When;
 
 use crate::api::StoreBorrow;
 use crate::data_calls::Arguments;
@@ -20,11 +21,9 @@ pub fn create_table(store: &txnstore::Store, name: String, arguments: Option<Str
 }
 
 pub fn snapshot(store: &txnstore::Store, arguments: Option<String>) -> Result<Snapshot> {
-    let mut given = Arguments::parse(arguments, &["tables", "as_of"], &[])?;
-    match (given.take("tables")?, given.take("as_of")?) {
-        (tables, Some(as_of)) => store.read_as_of(tables, as_of),
-        (tables, None) => store.read(tables),
-    }
+    let mut given = Arguments::parse(arguments, &["tables", "as_of", "tag"], &[])?;
+    let when = When { as_of: given.take("as_of")?, tag: given.take("tag")?, ..Default::default() };
+    store.read_when(given.take("tables")?, when)
 }
 
 pub fn transaction(store: &txnstore::Store, arguments: Option<String>) -> Result<Transaction> {

@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use txnstore_core::operations::{Call, Connection, Response};
-use txnstore_core::storage::{Redb, StoreFile};
-use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Result};
+use txnstore_core::storage::{Redb, Sharing, StoreFile};
+use txnstore_core::{Caller, Engine, Error, ErrorKind, Host, OpenerId, Readable, Result};
 
-use crate::directory::{self, FILE_NAME};
+use crate::directory::{self, Access, FILE_NAME};
 use crate::file::{Backend, File};
 use crate::heartbeats::Heartbeats;
 use crate::host::Wasi;
@@ -28,13 +28,15 @@ struct Open {
     file: Option<Arc<File>>,
     /// `None` after a file has failed, since redb must then be opened again.
     engine: Option<Engine>,
+    access: Access,
 }
 
 impl Records {
     /// In the directory at `path`, or else in memory.
-    pub fn open(path: Option<&str>) -> Result<Self> {
+    pub fn open(path: Option<&str>, access: Access) -> Result<Self> {
         let host = Arc::new(Wasi::new(path));
-        let mut open = Open { file: path.map(directory::open_file).transpose()?, engine: None };
+        let file = path.map(|path| directory::open_file(path, access)).transpose()?;
+        let mut open = Open { file, engine: None, access };
         open.engine(&host)?;
         let mut caller = Caller::default();
         caller.opener = Some(host.opener);
@@ -64,7 +66,10 @@ impl Records {
         });
         let has_failed = |error: &Error| matches!(error.kind(), ErrorKind::Io | ErrorKind::OutcomeUnknown);
         let Some(file) = open.file.as_ref().filter(|_| answer.as_ref().is_err_and(has_failed)) else { return answer };
-        open.engine = None;
+        // A reader's snapshots are in its engine, and a new one would give their ids to others.
+        if open.access == Access::Write {
+            open.engine = None;
+        }
         if !file.has_other_writer() {
             return answer;
         }
@@ -109,8 +114,14 @@ impl Open {
             let (Some(file), Some(root)) = (&self.file, &host.root) else {
                 return Engine::new(Redb::in_memory()?, host.clone(), Caller::default());
             };
-            let storage = StoreFile::verified(|| Backend(file.clone()));
-            storage.and_then(|storage| Engine::new(storage, host.clone(), Caller::default())).map_err(|error| {
+            let backend = || Backend(file.clone());
+            let engine = match self.access {
+                Access::Read => Readable::open(|| Ok(backend()), Sharing::Exclusive, false, &**host)
+                    .and_then(|storage| Engine::new(storage, host.clone(), Caller::default())),
+                Access::Write => StoreFile::verified(backend)
+                    .and_then(|storage| Engine::new(storage, host.clone(), Caller::default())),
+            };
+            engine.map_err(|error| {
                 let path = format!("{}/{FILE_NAME}", root.trim_end_matches('/'));
                 error.about(format!("cannot open {path}")).with("path", path)
             })

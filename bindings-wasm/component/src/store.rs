@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use txnstore::files::Volume;
-use txnstore_core::Result;
 use txnstore_core::operations::Call;
+use txnstore_core::{Error, Result};
 
+use crate::directory::Access;
 use crate::disk::Preopened;
 use crate::memory::Memory;
 use crate::records::Records;
@@ -16,22 +17,25 @@ const MEMORY: &str = ":memory:";
 pub struct Store {
     records: Arc<Records>,
     pub warehouse: Arc<txnstore::Store>,
-    /// `None` in memory.
+    /// Where a large write may wait. `None` in memory, or if nothing may be written.
     pub directory: Option<String>,
 }
 
 impl Store {
-    pub fn open(path: &str) -> Result<Self> {
+    pub fn open(path: &str, access: Access) -> Result<Self> {
         txnstore::files::tell_time_with(crate::host::now_ms);
         let directory = (path != MEMORY).then_some(path);
-        let records = Arc::new(Records::open(directory)?);
+        if directory.is_none() && access == Access::Read {
+            return Err(Error::invalid("a store that is in memory cannot be read-only"));
+        }
+        let records = Arc::new(Records::open(directory, access)?);
         let volume: Arc<dyn Volume> = match directory {
             Some(_) => Arc::new(Preopened::new()),
             None => Arc::new(Memory::default()),
         };
         let warehouse = Arc::new(txnstore::Store::on_disk(txnstore_core::Store::over(records.clone()), volume));
         records.heartbeats.start(&warehouse);
-        Ok(Self { records, warehouse, directory: directory.map(str::to_owned) })
+        Ok(Self { records, warehouse, directory: directory.filter(|_| access == Access::Write).map(str::to_owned) })
     }
 
     /// An operation. It looks at no data file, since an engine's may be where the component cannot see them.

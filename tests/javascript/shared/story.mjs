@@ -8,6 +8,16 @@ function renamed(object, rename) {
   return Object.fromEntries(Object.entries(object).map(([name, value]) => [rename(name), value]));
 }
 
+/** With the records in its lists. */
+function inSnakeCase(result) {
+  if (result?.constructor !== Object) return result;
+  const fields = Object.entries(result).map(([field, value]) => [
+    field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    Array.isArray(value) ? value.map(inSnakeCase) : value,
+  ]);
+  return Object.fromEntries(fields);
+}
+
 /** Those that are given by place, and then an object of the rest. */
 function argumentsOf(positional, given) {
   const options = renamed(given, camelCase);
@@ -30,8 +40,7 @@ class Story {
     if (["commit", "abort", "close"].includes(method)) delete this.#opened[kind];
     const result = await handle[method](...argumentsOf(this.positionals[kind][method] ?? [], given));
     if (result?.toArray) return await result.toArray();
-    if (result?.constructor !== Object) return result ?? null;
-    return renamed(result, (field) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+    return inSnakeCase(result ?? null);
   }
 
   async #handle(kind, given) {

@@ -39,3 +39,19 @@ export function stalling(count, row) {
   });
   return source;
 }
+
+/** Appends more files than the store lets lie, and gives their ids. */
+export async function fragment(table) {
+  const ids = numbered(12, (id) => id);
+  for (const id of ids) await table.append([{ id }]);
+  return ids;
+}
+
+export const fileCountOf = async (table) => (await table.listStatistics()).file_count.value;
+
+/** The states of those who maintain the store, or wait to. */
+export const maintainersOf = async (store) =>
+  (await store.ops.showLocks({ mutexes: true }))
+    .filter(({ mutex }) => mutex === "txnstore.maintain")
+    .map(({ state }) => state)
+    .join();

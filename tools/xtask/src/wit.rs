@@ -16,6 +16,8 @@ const WIDTH: usize = 110;
 
 /// From here on the table holds the handles' own steps, which are left to `call`.
 const FIRST_STEP: &str = "begin";
+/// A component cannot wait, so this too is left to `call`, which answers at once.
+const WAITING: &str = "wait_for_commit";
 /// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
 const LATER_OPTIONS: [(&str, &str); 7] = [
     ("create_table", "primary_key"),
@@ -60,7 +62,7 @@ pub fn files() -> Vec<(&'static str, String)> {
     let steps = operations.iter().position(|operation| operation.name == FIRST_STEP).unwrap_or(operations.len());
     for (place, operation) in operations.iter().enumerate() {
         let mut extended = interface.clone();
-        match extended.function(operation).filter(|_| place < steps) {
+        match extended.function(operation).filter(|_| place < steps && operation.name != WAITING) {
             Some(function) => {
                 functions.push(function);
                 interface = extended;
@@ -168,6 +170,9 @@ impl Interface<'_> {
         let schema = if side == Side::Argument { self.arguments } else { self.results }.get(name)?;
         if IN_TEMPLATE.contains(&name) {
             return Some(Code::named(name));
+        }
+        if name == "AsOf" {
+            return Some(Code::named("Value"));
         }
         if let Some(cases) = texts(schema) {
             return Some(self.enumeration(name, schema, &cases));

@@ -8,6 +8,9 @@ use crate::typescript::{Types, comment};
 
 const NOTICE: &str = "// Generated from the table of data calls by `make generate`. Do not edit.\n";
 
+/// A field of [`OF_OPERATIONS`] has this type, which is declared there too.
+const ITS_ALIAS: &str = "TxnId";
+
 const SHARED_IMPORTS: &str = r#"
 import type { Answers } from "../aggregate.js";
 import * as by from "../conversions.js";
@@ -44,10 +47,8 @@ fn module(shared: bool) -> String {
     let is_here = |call: &DataCall| is_shared(call) == shared;
     let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
     let of_shared = result_types(DATA_CALLS.iter().filter(|call| is_shared(call)));
-    let own_results = results
-        .declarations()
-        .into_iter()
-        .filter(|(name, _)| of_shared.contains_key(name) == shared && name != OF_OPERATIONS);
+    let is_own = |name: &str| of_shared.contains_key(name) == shared && ![OF_OPERATIONS, ITS_ALIAS].contains(&name);
+    let own_results = results.declarations().into_iter().filter(|(name, _)| is_own(name));
     let mut types: String = own_results.map(|(_, text)| text).collect();
     types.extend(DATA_CALLS.iter().filter(|call| is_here(call)).map(|call| options(call).declaration));
 
@@ -137,7 +138,21 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
         "()" => ("", "Promise<void>".to_owned()),
         _ => ("", format!("Promise<{}>", results.annotation(&result_schema(method)))),
     };
-    format!("    {}{generics}({}): {returns};\n", call.name.to_lower_camel_case(), parts.join(", "))
+    let declared = |parts: &[String]| {
+        format!("    {}{generics}({}): {returns};\n", call.name.to_lower_camel_case(), parts.join(", "))
+    };
+    let mut signatures = declared(&parts);
+    if takes_tag(call) {
+        parts.truncate(takes_table(method.handle).into());
+        parts.push(format!("options: {name} & {{ tag: string }}"));
+        signatures += &format!("    /** The same, at a tag. */\n{}", declared(&parts));
+    }
+    signatures
+}
+
+/// A tag stands for the moment that is otherwise given by place, so the options may then take that place.
+fn takes_tag(call: &DataCall) -> bool {
+    call.named().iter().any(|parameter| parameter.name() == "tag")
 }
 
 /// As `DataCall` in `handle_methods.ts`.
