@@ -65,6 +65,10 @@ def in_thread(work):
     return future
 
 
+def contents(lake):
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in [lake, *lake.rglob("*")]}
+
+
 def until(condition):
     deadline = time.monotonic() + 60
     while not condition():

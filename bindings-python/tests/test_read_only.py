@@ -8,11 +8,7 @@ import textwrap
 import pytest
 
 import txnstore
-from support import column, in_thread, python, rows
-
-
-def contents(lake):
-    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in [lake, *lake.rglob("*")]}
+from support import column, contents, in_thread, python, rows
 
 
 def fill(lake):

@@ -99,7 +99,7 @@ def test_a_tag_of_some_tables_keeps_no_other(store):
         store.create_table(name).append(rows(n=[1]))
     store.tag("only-t", tables=["t"])
     for read in [lambda: at(store, "u", tag="only-t"), lambda: store.read(["u"], tag="only-t")]:
-        with pytest.raises(txnstore.NotFoundError, match="keep|kept"):
+        with pytest.raises(txnstore.NotFoundError, match=r"keep|kept"):
             read()
     for name in "tu":
         store.table(name).overwrite(rows(n=[2]))
@@ -263,7 +263,7 @@ def test_erasing_in_one_table_leaves_the_past_of_the_others(store):
         lambda: store.table("t").restore(then),
         lambda: store.tag("too-late", as_of=then),
     ]:
-        with pytest.raises(txnstore.NotFoundError, match="retention of default.t"):
+        with pytest.raises(txnstore.NotFoundError, match=r"retention of default\.t"):
             call()
     with pytest.raises(txnstore.NotFoundError, match="no table"):
         erase(store, tables=["typo"])

@@ -11,7 +11,7 @@ from support import column, in_thread, rows, until_waiting
 
 
 @pytest.fixture
-def table(store):
+def log(store):
     return store.create_table("t", schema={"n": "int64", "note": "string"}, primary_key=["n"])
 
 
@@ -26,22 +26,22 @@ def write_all(writer, writes):
         return list(threads.map(attempt, writes))
 
 
-def test_writes_share_a_commit_once_enough_rows_wait(table):
-    with table.writer(max_rows=20, max_delay=600) as writer:
+def test_writes_share_a_commit_once_enough_rows_wait(log):
+    with log.writer(max_rows=20, max_delay=600) as writer:
         commits = write_all(writer, [[{"n": n}] if n % 2 else rows(note=["x"], n=[n]) for n in range(20)])
     assert len({commit.commit_number for commit in commits}) == 1
-    assert column(table) == list(range(20))
+    assert column(log) == list(range(20))
 
 
-def test_a_lone_write_commits_after_the_delay(table):
-    assert table.writer().write([{"n": 1}]).rows == 1
-    assert column(table) == [1]
+def test_a_lone_write_commits_after_the_delay(log):
+    assert log.writer().write([{"n": 1}]).rows == 1
+    assert column(log) == [1]
 
 
-def test_bad_rows_fail_only_their_own_call(table):
-    table.append(rows(n=[100]))
+def test_bad_rows_fail_only_their_own_call(log):
+    log.append(rows(n=[100]))
     bad = [rows(n=[100]), rows(n=[0.5]), rows(n=[50], unknown=[1]), rows(n=[51, None])]
-    with table.writer(max_rows=13, max_delay=600) as writer:
+    with log.writer(max_rows=13, max_delay=600) as writer:
         outcomes = write_all(writer, [*bad, *(rows(n=[n]) for n in range(8))])
     assert [type(outcome).__name__ for outcome in outcomes] == [
         "AlreadyExistsError",
@@ -49,34 +49,34 @@ def test_bad_rows_fail_only_their_own_call(table):
         *["Commit"] * 8,
     ]
     assert "row 1" in str(outcomes[3])
-    assert column(table) == [*range(8), 100]
+    assert column(log) == [*range(8), 100]
 
 
-def test_of_two_writes_of_one_key_just_one_lands(table):
-    with table.writer(max_rows=2, max_delay=600) as writer:
+def test_of_two_writes_of_one_key_just_one_lands(log):
+    with log.writer(max_rows=2, max_delay=600) as writer:
         outcomes = write_all(writer, [[{"n": 1}], [{"n": 1}]])
     assert sorted(type(outcome).__name__ for outcome in outcomes) == ["AlreadyExistsError", "Commit"]
 
 
 def test_the_first_write_gives_a_table_its_schema(store):
-    table = store.create_table("t")
-    with table.writer(max_rows=5, max_delay=600) as writer:
+    log = store.create_table("t")
+    with log.writer(max_rows=5, max_delay=600) as writer:
         commits = write_all(writer, [[{"n": n}] for n in range(5)])
-    assert (len({commit.commit_number for commit in commits}), column(table)) == (2, list(range(5)))
+    assert (len({commit.commit_number for commit in commits}), column(log)) == (2, list(range(5)))
 
 
-def test_a_full_buffer_pushes_back(store, table):
-    writer = table.writer(max_rows=2, max_delay=0)
+def test_a_full_buffer_pushes_back(store, log):
+    writer = log.writer(max_rows=2, max_delay=0)
     with store.locked("t"):
         first = in_thread(lambda: writer.write([{"n": 0}]))
         until_waiting(store)
         later = [in_thread(lambda n=n: writer.write([{"n": n}])) for n in range(1, 9)]
         assert not concurrent.futures.wait([first, *later], timeout=0.3).done
     assert max(write.result().rows for write in [first, *later]) == 2
-    assert column(table) == list(range(9))
+    assert column(log) == list(range(9))
 
 
-def test_closing_commits_what_waits_and_refuses_more(lake, table):
+def test_closing_commits_what_waits_and_refuses_more(lake, log):
     async def main():
         async with txnstore.aio.open(lake) as store:
             async with (await store.table("t")).writer(max_delay=600) as writer:
@@ -89,16 +89,16 @@ def test_closing_commits_what_waits_and_refuses_more(lake, table):
     *good, repeated = asyncio.run(main())
     assert isinstance(repeated, txnstore.AlreadyExistsError)
     assert len({commit.commit_number for commit in good}) < 12
-    assert column(table) == list(range(300))
+    assert column(log) == list(range(300))
 
 
-def test_dicts_are_rows_in_every_write(table):
-    table.append([{"n": 1, "note": "a"}, {"n": 2}, {"note": "c", "n": 3}])
-    table.merge([{"n": 1}, {"n": 2, "note": "b"}])
-    table.delete([{"n": 3}])
-    assert table.append([]).rows == table.delete([]).rows == 0
+def test_dicts_are_rows_in_every_write(log):
+    log.append([{"n": 1, "note": "a"}, {"n": 2}, {"note": "c", "n": 3}])
+    log.merge([{"n": 1}, {"n": 2, "note": "b"}])
+    log.delete([{"n": 3}])
+    assert log.append([]).rows == log.delete([]).rows == 0
     with pytest.raises(txnstore.InvalidArgumentError, match="erase a value"):
-        table.upsert([{"n": 1}, {"n": 9, "note": "z"}])
+        log.upsert([{"n": 1}, {"n": 9, "note": "z"}])
     with pytest.raises(txnstore.InvalidArgumentError, match="row 1"):
-        table.append([{"n": 7}, {"n": 0.5}])
-    assert sorted(table.to_arrow().to_pylist(), key=str) == [{"n": 1, "note": "a"}, {"n": 2, "note": "b"}]
+        log.append([{"n": 7}, {"n": 0.5}])
+    assert sorted(log.to_arrow().to_pylist(), key=str) == [{"n": 1, "note": "a"}, {"n": 2, "note": "b"}]

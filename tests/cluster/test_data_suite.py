@@ -13,17 +13,22 @@ QUICK = ["test_edits", "test_history", "test_isolation", "test_maintenance", "te
 SLOW = [
     "test_aggregates",
     "test_catalog",
+    "test_changes",
     "test_engine_scans",
     "test_engines",
     "test_overlapping",
     "test_preview",
     "test_statistics",
     "test_store_sql",
+    "test_tags",
     "test_write_dir",
+    "test_writer",
     "test_writes",
 ]
-# Of the slow modules, these run every time, since engines read remote files by a route of their own.
+# Of the slow modules, these run every time, since they reach remote files by routes of their own.
 QUICK_TESTS = {
+    "test_a_tag_keeps_its_moment_and_only_its_files",
+    "test_an_edit_gives_only_the_rows_that_it_changed",
     "test_a_query_sees_every_table_at_one_snapshot",
     "test_a_transaction_shows_engines_its_own_writes",
     "test_an_engines_filter_has_its_own_meaning_for_nan_and_for_zones",
@@ -65,7 +70,8 @@ for module in map(importlib.import_module, QUICK + SLOW):
     for name, value in vars(module).items():
         if name.startswith("test_"):
             is_due = support.SOAK or module.__name__ in QUICK or name in QUICK_TESTS
-            if is_due and "lake" not in inspect.signature(value).parameters and name not in NEED_A_DISK:
+            has_own_store = {"lake", "memory", "timed"} & set(inspect.signature(value).parameters)
+            if is_due and not has_own_store and name not in NEED_A_DISK:
                 globals()[name] = value
         elif type(value) is type(store) and name not in ("store", "events", "flights"):
             globals()[name] = value

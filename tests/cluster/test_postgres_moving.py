@@ -10,7 +10,7 @@ import pytest
 import txnstore
 from postgres import Postgres
 from serving import COMMAND, eventually, run
-from support import column, no_commits, rows
+from support import column, in_thread, no_commits, rows
 
 # The commit with this number, counted from now on, first runs the statement.
 AT_COMMIT = """
@@ -76,6 +76,21 @@ def test_a_store_moves_in_batches_and_replaces_what_was_moved_away(postgres, dat
     assert [move(lake, database).returncode, move(database, lake).returncode] == [0, 0]
     with txnstore.open(lake) as store:
         assert (store.ops.show_grants(), column(store.table("t")), store.check()) == ([], [1], [])
+
+
+def test_a_tag_and_the_feed_survive_a_move_and_a_wait_crosses_servers(serve, database, lake):
+    with txnstore.open(lake) as store:
+        tagged = store.tag("v1", hold_history=True)
+        last = store.table("t").overwrite(rows(n=[2])).commit_number
+    assert move(lake, database).returncode == 0
+    one, other = (serve(database, "--no-maintenance", "--directory", lake) for _ in range(2))
+    with txnstore.open(one.url) as reader, txnstore.open(other.url) as writer:
+        assert [held.tag for held in writer.maintain(retention_ms=0).held_back] == ["v1"]
+        with reader.read(tag="v1") as then:
+            assert (column(then.scan("t")), column(reader.table("t").changes(tagged))) == ([1], [1, 2])
+        waiting = in_thread(lambda: reader.wait_for_commit(last, ["t"]))
+        assert reader.wait_for_commit(last, timeout=0.2) is None
+        assert writer.table("t").append(rows(n=[3])).commit_number == waiting.result(60)
 
 
 def test_a_refused_commit_leaves_the_source_live(postgres, serve, lake):

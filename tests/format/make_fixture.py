@@ -58,6 +58,19 @@ def cleaned(store):
     store.maintain(retention_ms=0)
 
 
+def kept(store, clock):
+    """A table whose own retention has outlived the store's history, with a tag of each kind."""
+    table = store.create_table("app.kept", properties={"retention_ms": "36500d"})
+    table.append(rows(1, 1, 2))
+    store.tag("moment", tables=["app.kept"])
+    table.update({"n": 3}, where="n = 2")
+    store.tag("place", tables=["app.kept"], hold_history=True)
+    store.ops.set_conf(settings={"retention_ms": 0})
+    clock.advance(1)
+    store.maintain()
+    store.ops.set_conf(settings={"retention_ms": "36500d"})
+
+
 def managed(store):
     events = store.table("app.events")
     events.append(rows(1, 12))
@@ -143,7 +156,7 @@ def unfinished(store):
 
 def answers(store):
     calls = [(name, {}) for name in ["get_conf", "tables", "get_open_txns", "get_open_txns_info", "show_locks"]]
-    calls += [(name, {}) for name in ["show_compact", "show_grants", "hive_databases"]]
+    calls += [(name, {}) for name in ["show_compact", "show_grants", "hive_databases", "list_tags"]]
     calls += [("hive_tables", {"database": "hive"}), ("hive_partitions", {"table": "hive.t"})]
     about_a_table = ["history", "get_table_statistics", "get_valid_write_ids", "list_statistics", "partitions"]
     about_a_table += ["list_partition_statistics", "table"]
@@ -161,11 +174,13 @@ def answers(store):
 def main(archive):
     with tempfile.TemporaryDirectory() as scratch, Postgres(durable=False) as postgres:
         lake, packed = Path(scratch, "lake"), Path(scratch, "packed")
-        store, _ = open_with_clock(lake, user="ada")
+        store, clock = open_with_clock(lake, user="ada")
         # So long that what is open stays open, whenever it is read.
         store.ops.set_conf(settings={"txn_timeout_ms": "36500d", "retention_ms": "36500d"})
         store.ops.grant(user="ada", privilege="modify", database="app")
-        for step in [cleaned, managed, keyed, foreign]:
+        cleaned(store)
+        kept(store, clock)
+        for step in [managed, keyed, foreign]:
             step(store)
         with Server(lake, "--no-maintenance") as server:
             commits = json.loads(subprocess.check_output([sys.executable, __file__, "--client", server.url]))

@@ -12,7 +12,7 @@ from make_fixture import AWKWARD, people, rows
 import txnstore
 from postgres import Postgres
 from serving import Server, run
-from support import column, on_disk
+from support import column, contents, on_disk
 from txnstore._testing import open_with_clock
 
 CORE = Path(__file__).parents[2] / "core" / "src"
@@ -61,6 +61,14 @@ def check_and_use_keyed(store, commits):
         assert (column(table, "score"), table.properties) == ([11, 30, 40, 50, 60, 71, 80, 90, 100], {"owner": "ada"})
 
 
+def check_past(store):
+    feed = store.table("app.kept").changes(0).to_arrow()
+    assert feed["_change"].to_pylist() == ["insert", "insert", "update_before", "update_after"]
+    assert feed["n"].to_pylist() == [1, 2, 2, 3]
+    with store.read(tag="moment") as then:
+        assert column(then.scan("app.kept")) == [1, 2]
+
+
 def check_and_use(store, expected, answers):
     for answer in answers:
         assert cut_to(answer["result"], store.call(answer["operation"], answer["arguments"])) == answer["result"]
@@ -73,6 +81,7 @@ def check_and_use(store, expected, answers):
         assert column(past.scan("app.events")) == [10, 11, 12, 20, 21]
 
     if "commits" in expected:
+        check_past(store)
         check_and_use_keyed(store, expected["commits"])
     store.ops.commit_txn(expected["writer"])
     assert (column(daily, "day"), daily.list_statistics()["custom-offset"].value) == ([1, 2], 7)
@@ -114,6 +123,31 @@ def test_a_database(version, postgres, tmp_path):
         # A dump is a copy. A whole claim would abort the transaction that is left to commit.
         store.call("claim_place")
         check_and_use(store, expected, answers)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_directory_is_read_without_an_upgrade(version, tmp_path):
+    unpack(version, tmp_path)
+    lake = tmp_path / "lake"
+    before = contents(lake)
+    with txnstore.open(lake, read_only=True) as store:
+        assert (column(store.table("app.events")), store.check(deep=True)) == ([10, 11, 12, 20, 30], [])
+    assert "app.events" in run("show", "tables", lake).stdout
+    assert contents(lake) == before
+
+
+def test_the_feed_of_a_table_of_format_1_begins_at_the_upgrade(tmp_path):
+    unpack(1, tmp_path)
+    with open_with_clock(tmp_path / "lake")[0] as store:
+        events = store.table("app.events")
+        with pytest.raises(txnstore.NotFoundError, match="the earliest since that works is 22"):
+            events.changes(21).to_arrow()
+        store.tag("upgraded")
+        events.delete("n = 11")
+        assert by_n(events.changes(22, columns=["n"])) == [{"n": 11, "_commit": 23, "_change": "delete"}]
+        assert store.maintain(retention_ms=0).failures == []
+        with store.read(tag="upgraded") as then:
+            assert column(then.scan("app.events")) == [10, 11, 12, 20, 30]
 
 
 def by_n(source):

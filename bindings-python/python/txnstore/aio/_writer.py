@@ -13,7 +13,7 @@ from ._wrapping import Scope
 
 
 class Writer(Scope[blocking.Writer]):
-    """As :class:`txnstore.Writer`, for the tasks of one event loop. A write that waits for its commit takes no thread."""
+    """As :class:`txnstore.Writer`, for the tasks of one event loop. A waiting write takes no thread."""
 
     def __init__(self, writer: blocking.Writer) -> None:
         super().__init__(writer)
