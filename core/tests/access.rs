@@ -72,6 +72,15 @@ reader   table {"table": "db.t"}
 writer   table {"table": "db.t", "for_write": true}
 stranger tables {}
 reader   history {"table": "db.t"}
+writer   create_tag {"name": "new", "tables": ["db.t"]}
+admin    create_tag {"name": "new"}
+writer   create_tag {"name": "of-t", "tables": ["db.t"], "replace": true}
+admin    create_tag {"name": "of-all", "tables": ["db.t"], "replace": true}
+stranger list_tags {}
+writer   drop_tag {"name": "of-t"}
+admin    drop_tag {"name": "of-all"}
+stranger wait_for_commit {"after": 0}
+reader   wait_for_commit {"after": 0, "tables": ["db.t"]}
 writer   default_location {"table": "db.new"}
 reader   authorize_file {"path": "db.db/t/f", "action": "read"}
 writer   authorize_file {"path": "db.db/t/delta_0000001_0000001_0000/f", "action": "write"}
@@ -100,7 +109,14 @@ admin    revoke_token {"user": "u"}
 stranger authenticate {"token": "guess"}
 stranger begin {}
 writer   begin {"tables": ["db.t"], "lock": "exclusive_write"}
+reader   begin {"tag": "of-t", "tables": ["db.t"]}
+reader   begin {"as_of": 1, "table_id": 1}
+reader   begin {"changes": {"table_id": 1, "since": 0}}
 admin    get_snapshot {"txn_id": 2}
+reader   check_snapshot {"txn_id": 1, "table_id": 1}
+admin    check_snapshot {"txn_id": 2, "table_id": 1}
+stranger list_changes {"txn_id": 1}
+admin    list_changes {"txn_id": 2}
 stranger get_timeouts {}
 stranger keep_alive {"txn_ids": [1]}
 admin    keep_alive {"lock_ids": [1]}
@@ -121,6 +137,7 @@ writer   record_analysis {"txn_id": 1, "table": "db.t", "partitions": []}
 reader   find_needed_compactions {"table": "db.t"}
 admin    find_needed_compactions {}
 admin    find_needed_analyses {}
+admin    find_stale_sketches {}
 writer   claim_compaction {"id": 1}
 admin    publish_compaction {"txn_id": 2, "outputs": []}
 stranger get_ownership {"table": "db.t"}
@@ -130,6 +147,7 @@ admin    claim_place {}
 admin    find_tables_to_clean {}
 admin    list_garbage {}
 admin    forget_garbage {"garbage": []}
+admin    find_held_back {}
 admin    housekeep {}
 admin    vacuum_records {}
 admin    check_records {}
@@ -159,6 +177,8 @@ fn kind(store: &Store, operation: &str, arguments: Json) -> Option<ErrorKind> {
 fn prepared(user: &str) -> (Store, Store) {
     let store = Store::open(":memory:", OpenOptions::default()).unwrap();
     call(&store, "create_table", json!({"table": "db.t"}));
+    call(&store, "create_tag", json!({"name": "of-t", "tables": ["db.t"]}));
+    call(&store, "create_tag", json!({"name": "of-all"}));
     call(&store, "grant", json!({"user": "reader", "privilege": "read", "database": "db"}));
     call(&store, "grant", json!({"user": "writer", "privilege": "modify", "database": "db"}));
     call(&store, "grant", json!({"user": "other", "privilege": "modify", "catalog": "hive"}));
@@ -200,9 +220,11 @@ fn every_operation_has_a_case() {
 
 #[test]
 fn listings_hide_what_the_user_may_not_see() {
-    for (user, lengths) in [("stranger", [0, 0, 0, 1, 0]), ("reader", [1, 1, 1, 1, 1]), ("admin", [1, 1, 1, 2, 4])] {
+    for (user, lengths) in
+        [("stranger", [0, 0, 0, 1, 0, 1]), ("reader", [1, 1, 1, 1, 1, 2]), ("admin", [1, 1, 1, 2, 4, 2])]
+    {
         let (_store, own) = prepared(user);
-        let listings = ["tables", "show_locks", "show_compact", "get_open_txns_info", "show_grants"];
+        let listings = ["tables", "show_locks", "show_compact", "get_open_txns_info", "show_grants", "list_tags"];
         assert_eq!(listings.map(|listing| call(&own, listing, json!({})).as_array().unwrap().len()), lengths, "{user}");
     }
 }
@@ -239,6 +261,29 @@ fn a_right_that_is_revoked_before_the_commit_stops_it() {
     call(&store, "revoke", json!({"user": "writer", "privilege": "read", "database": "db"}));
     assert_eq!(kind(&writer, "commit_txn", json!({"txn_id": 1})), Some(ErrorKind::PermissionDenied));
     call(&writer, "abort_txn", json!({"txn_id": 1}));
+}
+
+#[test]
+fn a_right_that_is_revoked_ends_the_reading_of_changes() {
+    let (store, reader) = prepared("reader");
+    let txn_id = call(&reader, "begin", json!({"changes": {"table_id": 1, "since": 0}}))["txn_id"].clone();
+    call(&reader, "list_changes", json!({"txn_id": txn_id}));
+    call(&store, "revoke", json!({"user": "reader", "privilege": "read", "database": "db"}));
+    assert_eq!(kind(&reader, "list_changes", json!({"txn_id": txn_id})), Some(ErrorKind::PermissionDenied));
+}
+
+#[test]
+fn a_tag_opens_no_table_to_a_stranger_and_names_none() {
+    let (_store, stranger) = prepared("stranger");
+    for tag in ["of-t", "of-all"] {
+        let txn_id = call(&stranger, "begin", json!({"tag": tag}))["txn_id"].clone();
+        let listed = kind(&stranger, "list_files", json!({"table": "db.t", "txn_id": txn_id}));
+        assert_eq!(listed, Some(ErrorKind::PermissionDenied), "{tag}");
+    }
+    for name in ["of-t", "of-tt"] {
+        let error = stranger.call("drop_tag", json!({"name": name})).unwrap_err();
+        assert!(!error.message().contains("db.t") && !error.message().contains(r#""of-t""#), "{error}");
+    }
 }
 
 #[test]
