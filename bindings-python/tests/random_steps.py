@@ -296,10 +296,10 @@ class Steps:
         counts = map(self.oracle.count, [inserted, f"{pairs} where not {deletes}", f"{pairs} where {deletes}"])
         return Step("merge", options, after, tuple(counts))
 
-    def restore(self, state, as_of, then):
+    def restore(self, state, when, then):
         if self.sometimes(0.5):
-            return Step("restore", {"as_of": as_of, "schema": True}, then)
-        return Step("restore", {"as_of": as_of}, state.but(rows=self.oracle.fitted(then, state.fields)))
+            return Step("restore", {**when, "schema": True}, then)
+        return Step("restore", when, state.but(rows=self.oracle.fitted(then, state.fields)))
 
     def addition(self, fields):
         """The name that `alter` is given, the parent and the field."""

@@ -1,4 +1,7 @@
-"""Random writes, alters, restores and upkeep leave a table, at each of its commits, as they leave a model in DuckDB."""
+"""Random writes, alters, restores and upkeep leave a table, at each of its commits, as they leave a model in DuckDB.
+
+Its change feed leads from any of those commits to any later one, and its tags outlive every cleaning.
+"""
 
 import functools
 import math
@@ -8,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import txnstore
+from feed_model import Feed
 from random_steps import Steps
 from support import SOAK
 from table_model import DECIMALS, INTEGERS, Oracle, walk
@@ -25,6 +29,8 @@ WEIGHTS = {
     "alter": 10,
     "restore": 3,
 }
+#: Few, so that they are moved.
+TAGS = ["a", "b", "c"]
 FEW = [0, 1, 3, 8, 8, 20, 20, 40]
 #: A large table has several row groups, and many pages.
 SEEDS = {"small": 400, "large": 32} if SOAK else {"small": 8}
@@ -49,12 +55,18 @@ class History:
         )
         #: The state at each commit that is still kept.
         self.past = {}
+        #: The state at each tag.
+        self.tags = {}
+        self.feed = Feed(self.table, self.oracle)
         print(state)
+        self.settle(state)
 
     def run(self, turns):
         for _ in range(turns):
             self.chance.choices([self.write, self.transaction, self.upkeep], [6, 2, 2])[0]()
-        self.require_past()
+            if self.steps.sometimes(0.3):
+                self.retag()
+        self.erase()
         assert self.store.check(deep=True) == []
 
     def take_step(self, state, txn=None, kind=None):
@@ -63,8 +75,12 @@ class History:
         kind = kind or self.chance.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
         if kind != "restore":
             step = getattr(self.steps, kind)(state)
+        elif self.tags and not txn and self.steps.sometimes(0.4):
+            tag, then = self.chance.choice(list(self.tags.items()))
+            step = self.steps.restore(state, {"tag": tag}, then)
         elif self.past and not txn:
-            step = self.steps.restore(state, *self.chance.choice(list(self.past.items())))
+            as_of, then = self.chance.choice(list(self.past.items()))
+            step = self.steps.restore(state, {"as_of": as_of}, then)
         else:
             step = self.steps.append(state)
         self.oracle.check_rules(step.after)
@@ -75,8 +91,11 @@ class History:
                 call(**step.arguments)
             return step, False
         commit = call(**step.arguments)
-        if step.counts and not txn:
-            assert (commit.inserted, commit.updated, commit.deleted) == step.counts
+        if not txn and step.call != "restore":
+            counts = (commit.inserted, commit.updated, commit.deleted)
+            assert counts == (step.counts or counts)
+            assert step.call not in ["upsert", "overwrite"] or sum(counts[:2]) == len(step.arguments["data"])
+            self.feed.require_counts(max(self.past), *counts)
         return step, True
 
     def write(self, kind=None):
@@ -85,38 +104,66 @@ class History:
 
     def transaction(self):
         print("begin")
-        state = self.state
+        state, passed = self.state, []
         with self.store.transaction() as txn:
             for _ in range(self.chance.randint(2, 5)):
                 step, is_taken = self.take_step(state, txn)
                 state = step.after if is_taken else state
+                passed.append(state)
                 # A write that fails once it has widened a column aborts its transaction.
                 if (not is_taken and step.arguments.get("widen")) or self.steps.sometimes(0.03):
                     print("abort")
                     txn.abort()
-                    state = self.state
+                    state, passed = self.state, []
                     break
                 if self.steps.sometimes(0.5):
                     self.require_same(txn, state)
         print("end")
-        self.settle(state)
+        self.settle(state, passed)
+
+    def retag(self):
+        name = self.chance.choice(TAGS)
+        if name in self.tags and self.steps.sometimes(0.4):
+            print("drop tag", name)
+            self.store.drop_tag(name)
+            del self.tags[name]
+            return
+        as_of = self.chance.choice([max(self.past), *list(self.past)[-3:]])
+        print("tag", name, "at", as_of)
+        assert self.store.tag(name, as_of, self.chance.choice([None, [NAME]]), replace=True) == as_of
+        self.tags[name] = self.past[as_of]
+
+    def erase(self):
+        self.require_past()
+        first = min(self.past)
+        has_changes = len(self.table.changes(first, columns=[]).to_arrow()) > 0
+        done = self.store.maintain(retention_ms=0, tables=self.chance.choice([None, [NAME]]))
+        assert done.failures == [] and {held.tag for held in done.held_back} <= set(self.tags)
+        if has_changes:
+            self.feed.require_gone(first)
+        for name, state in self.tags.items():
+            print("at tag", name)
+            with self.store.read(tag=name) as snapshot:
+                self.require_same(snapshot, state)
 
     def upkeep(self):
         kind = self.chance.choice(["major", "major", "minor", "analyze", "analyze", "maintain", "maintain", "erase"])
         print(kind)
         if kind == "erase":
-            self.require_past()
-            self.past.clear()
-            self.store.maintain(retention_ms=0)
+            self.erase()
         elif kind == "maintain":
             self.store.maintain()
         elif kind == "analyze":
             self.table.analyze()
         else:
             self.table.compact(kind)
+        self.feed.require_counts(max(self.past), 0, 0, 0)
+        if kind == "erase":
+            # It may have made commits, and ended those before.
+            self.past.clear()
         self.settle(self.state, has_figures=kind in ["major", "analyze"])
 
-    def settle(self, state, has_figures=False):
+    def settle(self, state, passed=(), has_figures=False):
         self.state, table = state, self.store.table(NAME)
         assert table.schema == state.schema, (table.schema, state.schema)
         assert (table.primary_key, table.sort_by) == (state.names(state.primary_key), state.names(state.sort_by))
@@ -124,6 +171,7 @@ class History:
         with self.store.read() as snapshot:
             print("  at", snapshot.commit_number)
             self.past[snapshot.commit_number] = state
+            self.feed.note(snapshot.commit_number, [*passed, state])
             self.require_same(snapshot, state, has_figures)
 
     def require_past(self):
@@ -133,6 +181,9 @@ class History:
             print("as of", commit_number)
             with self.store.read(as_of=commit_number) as snapshot:
                 self.require_same(snapshot, state)
+            self.feed.require_replay(commit_number, max(self.past))
+            if later := [number for number in self.past if commit_number < number < max(self.past)]:
+                self.feed.require_replay(commit_number, self.chance.choice(later[:3]))
 
     def require_same(self, reader, state, has_figures=False):
         found, where = reader.scan(NAME).to_arrow(), self.steps.condition(state)

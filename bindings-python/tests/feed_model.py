@@ -1,0 +1,75 @@
+"""What a table's change feed must yield, by the states that the model of `test_random_histories.py` went through."""
+
+import collections
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import txnstore
+from table_model import every
+
+COMING = pa.array(["insert", "update_after"])
+
+
+class Feed:
+    def __init__(self, table, oracle):
+        self.table, self.oracle = table, oracle
+        #: By commit, each state that it went through. The last is the one that it left.
+        self.trail = {}
+
+    def note(self, commit_number, states):
+        self.trail.setdefault(commit_number, []).extend(states)
+
+    def require_counts(self, since, inserted, updated, deleted):
+        found = self.table.changes(since, columns=[]).to_arrow()["_change"].to_pylist()
+        expected = collections.Counter(insert=inserted, update_before=updated, update_after=updated, delete=deleted)
+        assert collections.Counter(found) == expected
+
+    def require_replay(self, since, until):
+        """The rows at `since` with those that come are the rows at `until` with those that go."""
+        print("changes", since, until)
+        before, after = self.trail[since][-1], self.trail[until][-1]
+        passed = [before, *(state for at, states in self.trail.items() if since < at <= until for state in states)]
+        fields = tuple(field for field in after.fields if self.is_steady(field, passed))
+        columns = None if fields == after.fields else [field.name for field in fields]
+        found = self.table.changes(since, until, columns=columns).to_arrow()
+        commits = found["_commit"].to_pylist()
+        assert commits == sorted(commits) and all(since < commit <= until for commit in set(commits))
+        comes = pc.is_in(found["_change"], COMING)
+        found, after = found.drop_columns(["_commit", "_change"]), after.but(fields=fields)
+        assert found.schema == after.schema, (found.schema, after.schema)
+        if fields:
+            before = after.but(rows=self.oracle.fitted(before, fields))
+            self.oracle.duck.register("coming", found.filter(comes))
+            ours = pa.concat_tables([self.oracle.arrow(after), found.filter(pc.invert(comes))])
+            assert not (wrong := self.oracle.difference(ours, f"{before.select()} union all from coming")), wrong
+        if columns is not None:
+            self.require_whole_or_refused(since, until, len(commits))
+
+    def is_steady(self, column, passed):
+        """Whether all that the column has held fits its last type, and no restore has brought a part of it back."""
+        for new in every([column]).values():
+            olds = [every(state.fields).get(new.id) for state in passed]
+            if None in olds and self.existed_before(new, passed[len(olds) - 1 - olds[::-1].index(None)]):
+                return False
+            for state, old in zip(passed, olds, strict=True):
+                if old and self.oracle.loses_values(state.rows, old, new):
+                    return False
+        return True
+
+    def existed_before(self, field, moment):
+        states = [state for states in self.trail.values() for state in states]
+        end = max(place for place, state in enumerate(states) if state is moment)
+        return any(field.id in every(state.fields) for state in states[:end])
+
+    def require_whole_or_refused(self, since, until, count):
+        try:
+            assert len(self.table.changes(since, until).to_arrow()) == count
+        except txnstore.InvalidArgumentError as refusal:
+            assert "column" in refusal.context, refusal
+
+    def require_gone(self, since):
+        with pytest.raises(txnstore.NotFoundError, match="earliest since that works") as refusal:
+            self.table.changes(since)
+        assert len(self.table.changes(refusal.value.context["oldest_commit"]).to_arrow()) == 0
