@@ -109,6 +109,9 @@ fn wind_down(machine: &Arc<Machine>) -> Verdict {
     audit::tables(machine)?;
     let names = lock(&machine.model).names();
     alone(machine, Action::Upsert, &names)?;
+    if machine.plan.uses_the_past {
+        audit::past::end(machine)?;
+    }
     audit::leftovers(machine)?;
     if machine.plan.has_long_writes {
         alone(machine, Action::Reorder, &names)?;

@@ -51,13 +51,28 @@ pub(crate) struct Plan {
     pub has_long_writes: bool,
     /// If it is small, a compaction links some files, and writes several.
     pub target_file_size: Option<u64>,
+    /// Whether there are tags, readers of changes, and tables with a retention of their own.
+    pub uses_the_past: bool,
 }
 
 impl Plan {
     pub fn new(dice: &mut Dice) -> Self {
-        // These dice are apart, so that what only tables with rules do changes no other seed.
-        let mut apart = dice.clone().fork();
-        Self::without_rules(dice).perhaps_with_rules(&mut apart)
+        // These dice are apart, so that what only some seeds do changes no other.
+        let mut apart = dice.clone();
+        let (mut for_rules, mut for_the_past) = (apart.fork(), apart.fork());
+        Self::without_rules(dice).perhaps_with_rules(&mut for_rules).perhaps_using_the_past(&mut for_the_past)
+    }
+
+    fn perhaps_using_the_past(mut self, dice: &mut Dice) -> Self {
+        use Action::*;
+        if !dice.one_in(3) {
+            return self;
+        }
+        self.actions.extend([Tag, Tag, ReadTag, ReadFeed, Maintain]);
+        for action in [Tag, DropTag, ReadTag, ReadFeed, Retain] {
+            self.actions.extend(std::iter::repeat_n(action, dice.pick(&[0, 1, 3])));
+        }
+        Self { uses_the_past: true, ..self }
     }
 
     fn perhaps_with_rules(mut self, dice: &mut Dice) -> Self {
@@ -104,6 +119,7 @@ impl Plan {
             has_rules: false,
             has_long_writes: false,
             target_file_size: None,
+            uses_the_past: false,
         }
     }
 

@@ -13,13 +13,15 @@ fn the_first_seeds_break_no_promise_and_try_everything() {
     }
     let faults = events.iter().filter(|event| event.starts_with("fault ")).count();
     let actions = events.iter().filter(|event| event.ends_with(" ok")).count();
-    assert_eq!((faults, actions), (10, 20), "{events:?}");
+    assert_eq!((faults, actions), (10, 25), "{events:?}");
     for event in [
         "writes overlapped",
         "a table was renamed in a transaction",
         "a commit was put off for its keys",
         "a compaction carried a deletion over",
         "a write lost to an alter",
+        "a tag held the cleaner back",
+        "changes that are gone were refused",
         "a rule refused a write as AlreadyExists",
         "a rule refused a write as InvalidArgument",
     ] {

@@ -3,7 +3,7 @@
 use std::thread;
 
 use txnstore::operations::{Call, CheckLock, Connection, LockState, Request, Response};
-use txnstore::{Error, ErrorKind, Host, OpenerId, Result, interrupt};
+use txnstore::{CompactionId, Error, ErrorKind, Host, OpenerId, Result, interrupt};
 
 use super::process::Step;
 use super::torn_file::Mishap;
@@ -36,7 +36,7 @@ impl Connection for Process {
                 self.send(Request::mark_failed(failure))
             }
             request => match self.send(request)? {
-                Response::compact(queued) if !queued.accepted && lock(&self.current).is_impatient => {
+                Response::compact(queued) if !queued.accepted && self.gives_up_on(queued.id) => {
                     Err(Error::new(ErrorKind::LockTimeout, "another worker has the job"))
                 }
                 reply => Ok(reply),
@@ -67,7 +67,7 @@ impl Process {
         let (machine, writes) = (&self.machine, request.writes());
         if self.client.is_none() {
             let reply = self.engine.call(request.clone().into());
-            if matches!(request, Request::publish_compaction(_) | Request::list_garbage(_)) {
+            if matches!(request, Request::publish_compaction(_) | Request::list_garbage(_) | Request::drop_tag(_)) {
                 self.observe(&request, &reply);
             }
             return reply;
@@ -118,6 +118,13 @@ impl Process {
         }
     }
 
+    fn gives_up_on(&self, job: CompactionId) -> bool {
+        let mut current = lock(&self.current);
+        let times = current.jobs_found_taken.iter().filter(|taken| **taken == job).count();
+        current.jobs_found_taken.push(job);
+        current.is_impatient || times >= 2
+    }
+
     fn keep_alive(&self, reply: &Response) {
         let kept = &mut lock(&self.current).kept;
         match reply {
@@ -166,6 +173,14 @@ fn race_settled_by(request: &Request, reply: &Result<Response>) -> Option<&'stat
         }
         (Request::begin_write(_), Err(error)) if error.message().contains("was altered") => {
             Some("a write lost to an alter")
+        }
+        (Request::begin(args), Err(error))
+            if args.changes.is_some() && error.context().get("oldest_commit").is_some() =>
+        {
+            Some("changes that are gone were refused")
+        }
+        (_, Ok(Response::find_held_back(holders))) if holders.iter().any(|held| held.tag.is_some()) => {
+            Some("a tag held the cleaner back")
         }
         _ => None,
     }

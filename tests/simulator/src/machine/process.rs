@@ -6,7 +6,7 @@ use std::thread::{self, ThreadId};
 
 use txnstore::interrupt::Task;
 use txnstore::operations::{Connection, KeepAlive, Request};
-use txnstore::{Caller, Engine, Host, OpenerId, Store};
+use txnstore::{Caller, CompactionId, Engine, Host, OpenerId, Store};
 
 use super::{Machine, lanes, lock};
 use crate::plan::{Fault, TXN_TIMEOUT_MS};
@@ -33,6 +33,8 @@ pub(super) struct Current {
     pub kept: KeepAlive,
     /// Whether it gives up on another worker's job, which the handles would wait out in real time.
     pub is_impatient: bool,
+    /// Each time that it has found a job taken. An erasure comes back to one, after pauses in real time.
+    pub jobs_found_taken: Vec<CompactionId>,
     /// How many more of its messages to the store, or their replies, are lost.
     pub outage: u64,
     pub last_lane_to_write: Option<usize>,

@@ -4,7 +4,9 @@
 mod conditions;
 mod definitions;
 mod edits;
+mod feed;
 pub(crate) mod locks;
+mod past;
 mod refusals;
 mod replies;
 mod tables;
@@ -17,6 +19,8 @@ use txnstore::{CommitNumber, TableId, TxnId};
 pub(crate) use self::conditions::{Condition, Test};
 pub(crate) use self::definitions::{Alter, Column, Definition};
 pub(crate) use self::edits::{Assignment, Merge, OnMatch, PARTITIONS, Update};
+pub(crate) use self::feed::{Changed, Range};
+use self::past::Tag;
 use self::tables::{Change, Counts};
 pub(crate) use self::tables::{Intent, Row, Selection, Table};
 use crate::machine::Time;
@@ -32,6 +36,9 @@ struct Version {
     is_compaction: bool,
     /// The tables that it gave a new definition.
     altered: BTreeSet<TableId>,
+    /// The rows that it changed in each table.
+    counts: BTreeMap<TableId, Counts>,
+    is_restore: bool,
 }
 
 /// What a client has done in its current action.
@@ -61,6 +68,10 @@ pub(crate) struct Work {
     pub committed_as: Option<CommitNumber>,
     /// As that commit first gave them.
     counts: Counts,
+    /// The tables that its snapshot of the past need not keep.
+    lost: BTreeSet<TableId>,
+    /// The changes that the store has opened for it.
+    pub feed: Option<Range>,
 }
 
 impl Work {
@@ -90,6 +101,11 @@ pub(crate) struct Model {
     retention_ms: u64,
     /// A cleaner with a shorter retention has given up the commits before this one.
     given_up: CommitNumber,
+    /// The same for one table, by a cleaner or by an earlier retention.
+    given_up_by_table: BTreeMap<TableId, CommitNumber>,
+    /// Dropped tables that a cleaner has been told to delete for good.
+    forgotten: BTreeSet<TableId>,
+    pub tags: BTreeMap<String, Tag>,
     /// By the clock's forward moves.
     last_heard_ms: BTreeMap<TxnId, u64>,
     /// A cleaner that has stalled may yet delete any of these, so none can be given out again.
@@ -108,6 +124,15 @@ impl Model {
 
     fn at(&self, commit: CommitNumber) -> &Version {
         &self.versions[commit as usize]
+    }
+
+    pub fn last_but_compactions(&self) -> CommitNumber {
+        self.versions.iter().rposition(|version| !version.is_compaction).unwrap_or_default() as u64
+    }
+
+    /// Whether it has not been dropped.
+    fn is_there(&self, id: TableId) -> bool {
+        self.at(self.latest()).names.values().any(|named| *named == id)
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -166,16 +191,6 @@ impl Model {
         let change = self.view(client, id, base).work_out(intent, |commit| self.past(id, commit))?;
         self.work(client).changes.push((id, change, base));
         Ok(())
-    }
-
-    /// Whether a snapshot at this commit is still owed to whoever asks.
-    fn is_retained(&self, commit: CommitNumber, now: Time) -> bool {
-        commit >= self.given_up.max(self.last_older_than(self.retention_ms, now))
-    }
-
-    fn last_older_than(&self, age_ms: u64, now: Time) -> CommitNumber {
-        let is_old = |version: &Version| now.forward_ms - version.time.forward_ms >= age_ms;
-        self.versions.iter().rposition(is_old).unwrap_or_default() as u64
     }
 
     pub fn file_deleted(&self, path: &Path) -> Verdict {

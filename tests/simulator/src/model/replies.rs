@@ -1,7 +1,7 @@
 //! Checks each reply of the store, and follows those that are commits.
 
-use txnstore::operations::{AsOf, Begin, Commit, LockState, Request, Response};
-use txnstore::{CommitNumber, Error, ErrorKind, Result, TxnId};
+use txnstore::operations::{Commit, LockState, Request, Response};
+use txnstore::{Error, ErrorKind, Result, TxnId};
 
 use super::{Counts, Definition, Intent, Model, Table, Version};
 use crate::machine::Time;
@@ -19,7 +19,10 @@ impl Model {
                 self.last_heard_ms.insert(begun.txn_id, now.forward_ms);
                 self.work(client).waited_through =
                     begun.lock.as_ref().filter(|lock| lock.state == LockState::Waiting).map(|_| begun.snapshot);
-                return self.check_snapshot(args.as_of, begun.snapshot, now);
+                return match &args.changes {
+                    Some(asked) => self.changes_opened(client, asked),
+                    None => self.snapshot_opened(client, args, begun.snapshot, now),
+                };
             }
             (_, Response::check_lock(lock)) if lock.state == LockState::Waiting => {
                 let latest = self.latest();
@@ -58,8 +61,11 @@ impl Model {
                     merge_on_read: args.merge_on_read.unwrap_or(!args.primary_key.is_empty()),
                     ..Definition::default()
                 };
-                let table = Table { is_partitioned: !args.partition_keys.is_empty(), definition, rows };
+                let retention_ms = args.properties.get("retention_ms").and_then(|ms| ms.parse().ok());
+                let table = Table { is_partitioned: !args.partition_keys.is_empty(), definition, retention_ms, rows };
+                self.fix_horizon(info.id, now);
                 let version = self.next_version(now);
+                version.counts.insert(info.id, Counts { inserted: table.rows.len() as u64, ..Counts::default() });
                 version.tables.insert(info.id, table);
                 ensure!(version.names.insert(info.name.clone(), info.id).is_none(), "{} was made twice", info.name);
             }
@@ -72,9 +78,10 @@ impl Model {
                 self.next_version(now).names.remove(&args.table).ok_or("a table that is not there was dropped")?;
             }
             (_, Response::publish_compaction(true)) => self.next_version(now).is_compaction = true,
-            (Request::list_garbage(args), _) => {
-                let retention_ms = args.retention_ms.unwrap_or(self.retention_ms);
-                self.given_up = self.given_up.max(self.last_older_than(retention_ms, now));
+            (Request::list_garbage(args), Response::list_garbage(garbage)) => self.cleaner_came(args, garbage, now),
+            (Request::create_tag(args), Response::create_tag(commit)) => return self.tagged(args, *commit),
+            (Request::drop_tag(args), _) => {
+                self.tags.remove(&args.name).ok_or("a tag that is not there was dropped")?;
             }
             _ => {}
         }
@@ -85,19 +92,6 @@ impl Model {
         let Version { names, tables, .. } = self.at(self.latest()).clone();
         self.versions.push(Version { time, names, tables, ..Version::default() });
         self.versions.last_mut().expect("one was just added")
-    }
-
-    fn check_snapshot(&self, as_of: Option<AsOf>, snapshot: CommitNumber, now: Time) -> Verdict {
-        let expected = match as_of {
-            None => self.latest(),
-            Some(AsOf::Commit(commit)) => commit,
-            // A time then stands for more than one moment.
-            Some(AsOf::Time(_)) if now.has_gone_back => snapshot.min(self.latest()),
-            Some(AsOf::Time(ms)) => self.versions.partition_point(|past| past.time.wall_ms as i64 <= ms) as u64 - 1,
-            Some(other) => unreachable!("no client asks for {other:?}"),
-        };
-        ensure!(snapshot == expected, "a snapshot as of {as_of:?} is at commit {snapshot}, not {expected}");
-        Ok(())
     }
 
     fn is_writer(&mut self, client: usize, txn: TxnId) -> bool {
@@ -140,17 +134,23 @@ impl Model {
                 change.definition.is_none() || self.past(*id, *base).definition == self.past(*id, latest).definition,
                 "{txn_id} altered a definition that has changed since it read it at commit {base}"
             );
-            ensure!(self.at(latest).names.values().any(|named| named == id), "{txn_id} wrote to a dropped table");
+            ensure!(self.is_there(*id), "{txn_id} wrote to a dropped table");
+            if change.retention_ms.is_some() {
+                self.fix_horizon(*id, now);
+            }
         }
         let (version, told, mut expected) = (self.next_version(now), Counts::of(commit), Counts::default());
         for (id, change, _) in &changes {
-            expected.add(version.tables.entry(*id).or_default().apply(change));
+            let counts = version.tables.entry(*id).or_default().apply(change);
+            version.counts.entry(*id).or_default().add(counts);
+            expected.add(counts);
             version.altered.extend(change.definition.as_ref().map(|_| *id));
         }
         for Table { definition, rows, .. } in changes.iter().map(|(id, ..)| &version.tables[id]) {
             let kept = definition.check_key(rows).and_then(|()| definition.check_values(rows));
             kept.map_err(|breach| format!("{txn_id} committed, and {breach}"))?;
         }
+        version.is_restore = is_restore;
         if is_restore {
             // It leaves alone the partitions whose files are the same, and the model does not know which those are.
             let untouched = expected.inserted.saturating_sub(told.inserted).min(expected.deleted);
@@ -164,8 +164,13 @@ impl Model {
     fn check_refusal(&mut self, client: usize, request: &Request, error: &Error, now: Time) -> Verdict {
         match (request, error.kind()) {
             (_, ErrorKind::Internal | ErrorKind::Corrupted) => return Err(format!("{}: {error}", request.name())),
-            (Request::begin(Begin { as_of: Some(AsOf::Commit(commit)), tables: None, .. }), ErrorKind::NotFound) => {
-                ensure!(!self.is_retained(*commit, now), "commit {commit} is within the retention, but: {error}");
+            (Request::begin(args), ErrorKind::NotFound) => match &args.changes {
+                Some(asked) => self.check_refused_changes(asked, error, now)?,
+                None => self.check_refused_snapshot(args, error, now)?,
+            },
+            (Request::create_tag(args), _) => self.check_refused_tag(args, error, now)?,
+            (Request::drop_tag(args), ErrorKind::NotFound) => {
+                ensure!(!self.tags.contains_key(&args.name), "the tag {} is there, but: {error}", args.name);
             }
             (Request::commit(_) | Request::begin_write(_) | Request::add_files(_), ErrorKind::WriteConflict) => {
                 let work = &self.work[&client];

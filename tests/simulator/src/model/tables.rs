@@ -34,6 +34,8 @@ impl Row {
 pub(crate) struct Table {
     pub is_partitioned: bool,
     pub definition: Definition,
+    /// Its own, which no restore takes back.
+    pub retention_ms: Option<u64>,
     pub rows: Vec<Row>,
 }
 
@@ -60,6 +62,8 @@ pub(crate) enum Intent {
         schema: bool,
     },
     Alter(Alter),
+    /// Sets the table's own retention, or removes it.
+    Retain(Option<u64>),
     /// An append that widens the columns which are too narrow for it.
     Widen(Vec<Row>),
     /// An overwrite of every row, whose columns become the table's.
@@ -85,7 +89,12 @@ impl Intent {
     pub(super) fn follows_alters(&self) -> bool {
         matches!(
             self,
-            Self::Delete(..) | Self::DeleteWhere(_) | Self::Update(_) | Self::Restore { .. } | Self::Alter(_)
+            Self::Delete(..)
+                | Self::DeleteWhere(_)
+                | Self::Update(_)
+                | Self::Restore { .. }
+                | Self::Alter(_)
+                | Self::Retain(_)
         )
     }
 }
@@ -122,6 +131,8 @@ pub(super) struct Change {
     pub counts: Option<Counts>,
     /// The table's new one, which its rows are in.
     pub definition: Option<Definition>,
+    /// Its new retention.
+    pub retention_ms: Option<Option<u64>>,
 }
 
 impl Table {
@@ -144,6 +155,7 @@ impl Table {
             columns: BTreeSet::new(),
             counts: None,
             definition: None,
+            retention_ms: None,
         };
         let deleted_if = |matches| if matches { Fate::Deleted } else { Fate::Kept };
         Ok(match intent {
@@ -160,6 +172,7 @@ impl Table {
                 let rows = new.rows_of(self);
                 Change { definition: Some(new), counts: Some(Counts::default()), ..replacing(None, rows) }
             }
+            Intent::Retain(ms) => Change { retention_ms: Some(ms), ..replacing(Some(BTreeSet::new()), Vec::new()) },
             Intent::Widen(rows) => {
                 let definition = Some(self.definition.widened_for(&rows)).filter(|new| *new != self.definition);
                 Change { definition, ..replacing(Some(BTreeSet::new()), rows) }
@@ -229,7 +242,15 @@ impl Table {
         }
         let replaces = (self.is_partitioned || hit.is_empty()).then_some(hit);
         adds.extend(kept.into_iter().filter(|row| selects(&replaces, row)));
-        Change { replaces, adds, relies_on, columns: BTreeSet::new(), counts: Some(counts), definition: None }
+        Change {
+            replaces,
+            adds,
+            relies_on,
+            columns: BTreeSet::new(),
+            counts: Some(counts),
+            definition: None,
+            retention_ms: None,
+        }
     }
 
     /// Gives what its commit must count for it.
@@ -241,6 +262,7 @@ impl Table {
         if let Some(new) = &change.definition {
             self.definition.clone_from(new);
         }
+        self.retention_ms = change.retention_ms.unwrap_or(self.retention_ms);
         for name in change.adds.iter().flat_map(|row| row.added.keys()).chain(&change.columns) {
             self.definition.add(name, false);
         }

@@ -28,6 +28,10 @@ pub(super) fn alteration(alter: &Alter) -> Alteration {
     change
 }
 
+pub(super) fn retention(ms: Option<u64>) -> Alteration {
+    Alteration { properties: [("retention_ms".to_owned(), ms.map(|ms| ms.to_string()))].into(), ..Default::default() }
+}
+
 fn fill(rows: &mut [Row], column: &str, least: i64) {
     for row in rows {
         row.added.insert(column.to_owned(), least + row.id);

@@ -8,7 +8,7 @@ use txnstore::operations::CreateTable;
 use txnstore::{Column, DataType, Error, ErrorKind, Result, Schema};
 
 use super::rows::COLUMNS;
-use super::{Client, is_partitioned};
+use super::{Action, Client, is_partitioned};
 use crate::dice::Dice;
 use crate::machine::ROOT;
 
@@ -47,6 +47,9 @@ impl Client {
         };
         if self.machine.plan.has_rules {
             self.give_rules(&mut definition);
+        }
+        if self.machine.plan.actions.contains(&Action::Retain) {
+            definition.properties.extend(self.any_retention().map(|ms| ("retention_ms".to_owned(), ms.to_string())));
         }
         if self.dice.one_in(3) {
             (definition.adopt, definition.location) = (true, Some(self.files_to_adopt(name)?));

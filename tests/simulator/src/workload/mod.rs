@@ -2,6 +2,7 @@
 
 mod alters;
 mod catalog;
+pub(crate) mod past;
 mod reads;
 pub(crate) mod rows;
 mod sql;
@@ -47,6 +48,13 @@ pub(crate) enum Action {
     Rename,
     /// Drops a table, and makes or adopts another of that name.
     Recreate,
+    /// Makes a tag, or moves it.
+    Tag,
+    DropTag,
+    ReadTag,
+    ReadFeed,
+    /// Gives a table a retention of its own, or takes that away.
+    Retain,
 }
 
 impl Action {
@@ -139,6 +147,7 @@ impl Client {
             | Action::Merge
             | Action::Restore
             | Action::Alter
+            | Action::Retain
             | Action::Reorder => self.write_once(action, name),
             Action::WriteDir => {
                 let txn = self.store.transaction(Default::default())?;
@@ -155,7 +164,8 @@ impl Client {
             }
             Action::Maintain => {
                 let retention_ms = self.dice.pick(&[None, None, Some(0)]);
-                self.store.maintain(MaintainOptions { retention_ms, ..Default::default() }).map(drop)
+                let tables = (self.machine.plan.uses_the_past && self.dice.one_in(3)).then(|| vec![name.to_owned()]);
+                self.store.maintain(MaintainOptions { retention_ms, tables, ..Default::default() }).map(drop)
             }
             Action::Lock => {
                 use LockType::*;
@@ -167,7 +177,22 @@ impl Client {
             }
             Action::Rename => self.rename(name),
             Action::Recreate => self.recreate(name),
+            Action::Tag => self.tag(name),
+            Action::DropTag => self.drop_tag(),
+            Action::ReadTag => self.read_tag(),
+            Action::ReadFeed => self.read_feed(name),
         }
+    }
+
+    /// Cleans with no retention, in the middle of a read.
+    fn erase(&self) -> Result<()> {
+        self.store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() })?;
+        self.model().work(self.number).waited_through = None;
+        Ok(())
+    }
+
+    fn any_retention(&mut self) -> Option<u64> {
+        self.dice.pick(&[None, Some(0), Some(1_000), Some(30_000), Some(7_200_000)])
     }
 
     fn model(&self) -> MutexGuard<'_, Model> {

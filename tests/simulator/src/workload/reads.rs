@@ -1,7 +1,7 @@
 //! Reading, with every answer compared with the model's.
 
 use txnstore::operations::AsOf;
-use txnstore::{AggregateOptions, CommitNumber, ErrorKind, MaintainOptions, Result, ScanOptions, Snapshot};
+use txnstore::{AggregateOptions, CommitNumber, ErrorKind, Result, ScanOptions, Snapshot};
 
 use super::{Client, rows, sql};
 use crate::model::Table;
@@ -29,18 +29,22 @@ impl Client {
         }
     }
 
+    /// Or a tagged one.
     pub(super) fn recent_commit(&mut self) -> CommitNumber {
+        let tagged = Vec::from_iter(self.model().tags.values().map(|tag| tag.commit));
+        if !tagged.is_empty() && self.dice.one_in(3) {
+            return self.dice.pick(&tagged);
+        }
         let latest = self.model().latest();
         latest.saturating_sub(self.dice.below(8))
     }
 
-    fn read_slowly(&mut self, snapshot: &Snapshot, only: Option<&str>) -> Result<()> {
+    pub(super) fn read_slowly(&mut self, snapshot: &Snapshot, only: Option<&str>) -> Result<()> {
         for _ in 0..=self.dice.below(3) {
             self.dawdle();
             if self.machine.plan.has_rules && self.dice.one_in(6) {
                 // The cleaner then stops at just this snapshot, between a file's being linked and its being purged.
-                self.store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() })?;
-                self.model().work(self.number).waited_through = None;
+                self.erase()?;
             }
             let name = only.unwrap_or_else(|| self.any_table());
             self.read(snapshot, name)?;
@@ -77,7 +81,9 @@ impl Client {
             let answers = snapshot.aggregate_with(name, &rows::expressions(&expected), options);
             answers.map(|answers| rows::check_answers(name, &answers, &expected, &selection))
         };
+        let is_lost = self.model().is_lost(self.number, name, commit);
         self.machine.judge(match verdict {
+            Err(error) if error.kind() == ErrorKind::NotFound && is_lost => Ok(()),
             Err(error) if error.kind() == ErrorKind::NotFound => Err(format!("at commit {commit}: {error}")),
             verdict => verdict?,
         });

@@ -54,8 +54,12 @@ pub(crate) fn of_batch(batch: &RecordBatch) -> Vec<Row> {
     (0..batch.num_rows()).map(row).collect()
 }
 
-fn added_fields(schema: &Schema) -> impl Iterator<Item = &FieldRef> {
-    schema.fields().iter().filter(|field| !COLUMNS.contains(&field.name().as_str()))
+/// Without the change feed's own two.
+pub(super) fn added_fields(schema: &Schema) -> impl Iterator<Item = &FieldRef> {
+    schema
+        .fields()
+        .iter()
+        .filter(|field| !COLUMNS.iter().chain(&["_commit", "_change"]).any(|name| name == field.name()))
 }
 
 /// What a scan gave, as a table.

@@ -44,7 +44,7 @@ pub(super) fn write(txn: &Transaction, name: &str, intent: &Intent) -> Result<()
         }
         Intent::Upsert(rows) => txn.upsert(name, batch(rows, true), &["id".to_owned()]),
         Intent::Alter(alter) => txn.alter(name, alters::alteration(alter)),
-        Intent::Restore { .. } | Intent::Widen(_) | Intent::ReplaceSchema(_) => {
+        Intent::Restore { .. } | Intent::Retain(_) | Intent::Widen(_) | Intent::ReplaceSchema(_) => {
             unreachable!("these are transactions of their own")
         }
     }
@@ -132,6 +132,7 @@ impl Client {
                 schema: self.machine.plan.has_rules && self.dice.one_in(3),
             },
             Action::Reorder => Intent::Alter(Alter::SortBy(vec!["id".to_owned(), "v".to_owned()])),
+            Action::Retain => Intent::Retain(self.any_retention()),
             Action::Alter => self.any_change_of_definition(name),
             _ => Intent::Append(self.rows_for(name, &selection)),
         };
@@ -159,6 +160,7 @@ impl Client {
                 table.restore_with(AsOf::Commit(*commit), RestoreOptions { schema: *schema, ..Default::default() })
             }
             Intent::Alter(alter) => table.alter(alters::alteration(alter)),
+            Intent::Retain(ms) => table.alter(alters::retention(*ms)),
             Intent::Widen(rows) => table.append(batch(rows, true), WriteOptions { widen: true, ..adding_columns() }),
             Intent::ReplaceSchema(rows) => {
                 let options = WriteOptions { replace_schema: true, ..Default::default() };

@@ -1,12 +1,14 @@
 //! Looks at the whole store from outside, while every client stands still.
 
+pub(crate) mod past;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use txnstore::operations::{CompactionState, CompactionType, FileListing, ListFiles, Reader, ShowLocks, TableInfo};
-use txnstore::{CheckOptions, DataType, MaintainOptions, Result, Store};
+use txnstore::{CheckOptions, DataType, MaintainOptions, Maintenance, Result, Store};
 
 use crate::machine::{Machine, Process, lock};
 use crate::model::{Row, Table};
@@ -42,7 +44,9 @@ fn latest_table(machine: &Machine, name: &str) -> Table {
 }
 
 fn check_definition(found: &TableInfo, expected: &Table) -> Verdict {
+    let retention = (found.properties.get("retention_ms").cloned(), expected.retention_ms.map(|ms| ms.to_string()));
     let (name, expected) = (&found.name, &expected.definition);
+    ensure!(retention.0 == retention.1, "{name} has the retention {:?}, not {:?}", retention.0, retention.1);
     let is_added = |column: &&String| column.starts_with('c');
     let not_null = BTreeSet::from_iter(found.not_null.iter().filter(is_added).cloned());
     let rules = (&found.primary_key, &not_null, &found.sort_by, found.merge_on_read);
@@ -60,6 +64,9 @@ pub(crate) fn live_files(auditor: &Arc<Process>) -> Verdict {
     let (machine, store, mut live) = (&auditor.machine, auditor.store(), BTreeSet::new());
     let names = lock(&machine.model).names();
     ensure!(must(store.tables(None))? == names, "the tables should be {names:?}");
+    let (told, last) =
+        (must(store.ops().wait_for_commit(Default::default()))?, lock(&machine.model).last_but_compactions());
+    ensure!(told == Some(last), "a wait for a commit ends at {told:?}, not {last}");
     for name in names {
         let (listing, expected) = (listing(&store, &name)?, latest_table(machine, &name));
         check_definition(&listing.table, &expected)?;
@@ -84,7 +91,7 @@ fn as_auditor(machine: &Arc<Machine>, look: impl FnOnce(&Store) -> Verdict) -> V
     verdict
 }
 
-/// Every row and every figure of every table.
+/// Every row and every figure of every table, now and at each tag.
 pub(crate) fn tables(machine: &Arc<Machine>) -> Verdict {
     as_auditor(machine, |store| {
         let (snapshot, names) = (must(store.read(None))?, lock(&machine.model).names());
@@ -96,21 +103,28 @@ pub(crate) fn tables(machine: &Arc<Machine>) -> Verdict {
             let answers = must(snapshot.aggregate_or_scan(name, &rows::expressions(&expected), None))?;
             rows::check_answers(name, &answers, &expected, &None)?;
         }
+        past::tags(machine, store)?;
         let problems = must(store.check_with(CheckOptions { deep: true, ..Default::default() }))?;
         ensure!(problems.is_empty(), "a deep check found {problems:?}");
         Ok(())
     })
 }
 
+/// Lets all that is open time out, and cleans with no retention. An aborted write takes two rounds.
+fn erase(machine: &Machine, store: &Store) -> Verdict<Maintenance> {
+    let round = || {
+        machine.state().time.pass(2 * TXN_TIMEOUT_MS);
+        let done = must(store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() }))?;
+        ensure!(done.failures.is_empty(), "maintenance failed: {:?}", done.failures);
+        Ok(done)
+    };
+    round().and_then(|_| round())
+}
+
 /// For once every client has gone: maintenance must leave nothing open, and no file that is not live.
 pub(crate) fn leftovers(machine: &Arc<Machine>) -> Verdict {
     as_auditor(machine, |store| {
-        for _ in 0..2 {
-            machine.state().time.pass(2 * TXN_TIMEOUT_MS);
-            let failures =
-                must(store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() }))?.failures;
-            ensure!(failures.is_empty(), "maintenance failed: {failures:?}");
-        }
+        erase(machine, store)?;
         let (txns, locks) = (must(store.ops().get_open_txns_info())?, must(store.ops().num_locks_in_lock_table())?);
         ensure!(txns.is_empty() && locks == 0, "{locks} locks and these transactions are left: {txns:?}");
         let jobs = must(store.ops().show_compact())?;
