@@ -11,7 +11,7 @@ NODE_TESTS := tests/chaos tests/cluster
 ENGINE_TESTS := bindings-python/tests/test_engine_scans.py bindings-python/tests/test_store_sql.py
 WASI_TESTS := tests/wasi tests/test_scenarios.py
 
-BENCHMARKS := tables bulk planning edits queries keyed many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
+BENCHMARKS := tables bulk planning edits queries keyed changes writer background many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
 BENCH_PATH := examples:examples/wasi:tests/cluster:tests/hive:tests/server:tests/thrift:$(VENV)/peers
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1

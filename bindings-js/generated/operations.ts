@@ -762,7 +762,7 @@ export interface HeartbeatTxnRangeArguments {
   requestId?: string;
 }
 
-/** A snapshot or a tag that keeps files of a table which are past their retention. */
+/** A snapshot or a tag that keeps files of a table which are past their retention. With neither, it is the table's property that `label` names. */
 export interface HeldBack {
   table: string;
   /** The commit that it sees. */

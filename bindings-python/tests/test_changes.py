@@ -219,3 +219,29 @@ def test_bad_ranges_and_clashing_names_are_refused(store):
     assert table.changes(0, columns=["id"]).to_arrow().to_pylist() == [
         {"id": 1, "_commit": commit, "_change": "insert"}
     ]
+
+
+def test_values_that_the_new_type_cannot_hold_are_refused_by_their_commit(store):
+    table = store.create_table("t")
+    first = table.append(rows(id=[1], zip=[10115])).commit_number
+    replaced = table.overwrite(rows(id=[1], zip=["10115"]), replace_schema=True).commit_number
+    with pytest.raises(txnstore.InvalidArgumentError, match=f"that commit {replaced} changed are of an earlier schema"):
+        table.changes(first).to_arrow()
+    assert table.changes(first, columns=["id"]).to_arrow()["_change"].to_pylist() == ["delete", "insert"]
+    assert table.changes(0, first).to_arrow()["zip"].to_pylist() == [10115]
+
+
+@pytest.mark.parametrize("how", ["recreated", "forgotten", "swapped"])
+def test_a_consumer_of_another_table_of_that_name_is_refused(store, how):
+    store.create_table("next").append(rows(n=[2]))
+    since = store.create_table("t").append(rows(n=[1])).commit_number
+    store.drop_table("t")
+    if how == "forgotten":
+        store.maintain(retention_ms=0)
+    if how == "swapped":
+        store.rename_table("next", "t")
+    else:
+        store.create_table("t").append(rows(n=[2]))
+    with pytest.raises(txnstore.NotFoundError, match=f"another table at commit {since}"):
+        store.table("t").changes(since)
+    assert store.table("t").changes(0).to_arrow()["n"].to_pylist() == [2]

@@ -1,9 +1,13 @@
-"""Erasing reaches the values that no committed row holds."""
+"""Erasing reaches the values that no committed row holds, and says when it is not complete."""
+
+import concurrent.futures
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
-from support import column, rows
+import txnstore
+from support import column, in_thread, rows
 from txnstore._testing import open_with_clock
 
 WHO = "ada-lovelace"
@@ -82,3 +86,65 @@ def test_statistics_that_are_dropped_afterwards_go(store, lake, of_a_partition):
     assert visits.drop_partition_statistics({partition: ["custom-seen"]}) or visits.drop_statistics(["custom-last"])
     store.maintain(retention_ms=0)
     assert holders(lake) == []
+
+
+@pytest.fixture
+def people(store):
+    """One of its rows is marked as deleted, in a base."""
+    table = store.create_table("people", primary_key=["n"])
+    table.overwrite(rows(n=[1, 2], who=[WHO, "bo"]))
+    for n in (3, 4):
+        table.append(rows(n=[n], who=["cy"]))
+    table.delete("n = 1")
+    return table
+
+
+def erase_wholly(lake, store):
+    done = store.maintain(retention_ms=0)
+    assert (done.failures, done.held_back, holders(lake)) == ([], [], [])
+
+
+def test_a_queued_minor_compaction_does_not_take_the_purges_place(lake, store, people):
+    store.ops.compact("people", type="minor")
+    erase_wholly(lake, store)
+
+
+def test_a_purge_that_has_failed_is_tried_again(lake, store, people):
+    [base] = Path(people.location).glob("base_*/*.parquet")
+    base.rename(away := lake.parent / "away")
+    for _ in range(3):
+        assert store.maintain(retention_ms=0).failures
+    away.rename(base)
+    erase_wholly(lake, store)
+
+
+def test_it_waits_for_another_worker(lake, store, people):
+    erasures = []
+
+    def meanwhile(_):
+        if not erasures:
+            erasures.append(in_thread(lambda: other.maintain(retention_ms=0)))
+            assert not concurrent.futures.wait(erasures, 0.5).done
+
+    with txnstore.open(lake) as other:
+        people.compact(progress=meanwhile)
+        done = erasures[0].result(60)
+    assert done.failures or done.held_back or holders(lake) == []
+
+
+def test_a_write_that_keeps_a_purge_back_is_named(lake, store):
+    table = store.create_table("t", schema={"n": "int64", "who": "string"}, merge_on_read=True)
+    [txn] = store.ops.open_txns()
+    store.ops.allocate_write_id(txn, "t")
+    table.append(rows(n=[1, 2], who=[WHO, "bo"]))
+    table.delete("n = 1")
+    assert [held.txn_id for held in store.maintain(retention_ms=0).held_back] == [txn]
+    store.ops.abort_txn(txn)
+    erase_wholly(lake, store)
+
+
+def test_a_table_that_is_never_cleaned_is_named(store, people):
+    people.alter(properties={"no_cleanup": "true"})
+    for tables in (None, ["people"]):
+        [held] = store.maintain(retention_ms=0, tables=tables).held_back
+        assert (held.table, held.label) == ("default.people", "no_cleanup")

@@ -81,6 +81,27 @@ def test_it_sees_what_a_killed_writer_committed_and_then_the_next_writers_work(l
             assert column(reader.table("t")) == [1, 2]
 
 
+def test_a_killed_writer_starts_again_beside_it(lake):
+    fill(lake)
+    with txnstore.open(lake, read_only=True) as reader:
+        with python("store.table('t').append(pa.table({'n': [3]})); print(); input()", lake) as writer:
+            writer.stdout.readline()
+            writer.kill()
+        with txnstore.open(lake) as store:
+            store.table("t").append(rows(n=[4]))
+        assert (column(reader.table("t")), reader.check()) == ([2, 3, 4], [])
+
+
+def test_a_scan_of_a_table_that_was_dropped_and_cleaned_says_so(lake, store):
+    store.create_table("t").append(rows(n=[1]))
+    with txnstore.open(lake, read_only=True) as reader:
+        scan = reader.table("t").scan()
+        store.drop_table("t")
+        store.maintain(retention_ms=0)
+        with pytest.raises(txnstore.NotFoundError, match="cannot hold the cleaner back"):
+            scan.to_arrow()
+
+
 def test_it_follows_a_live_writer(lake, store):
     table = store.create_table("t")
     with txnstore.open(lake, read_only=True) as reader:
@@ -114,6 +135,12 @@ def test_options_that_write_are_refused(lake, options):
     fill(lake)
     with pytest.raises(txnstore.InvalidArgumentError, match="read_only"):
         txnstore.open(lake, read_only=True, **options)
+
+
+def test_a_path_that_cannot_be_looked_at_is_not_called_missing(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(txnstore.IoError, match="symbolic links"):
+        txnstore.open(tmp_path / "loop", read_only=True)
 
 
 def test_it_makes_no_store(lake):

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+from decimal import Decimal
 
 import pytest
 
@@ -102,3 +103,26 @@ def test_dicts_are_rows_in_every_write(log):
     with pytest.raises(txnstore.InvalidArgumentError, match="row 1"):
         log.append([{"n": 7}, {"n": 0.5}])
     assert sorted(log.to_arrow().to_pylist(), key=str) == [{"n": 1, "note": "a"}, {"n": 2, "note": "b"}]
+
+
+def test_a_locked_partition_fails_only_its_own_writes(store):
+    store.ops.set_conf({"lock_timeout_ms": 100})
+    table = store.create_table("t", schema={"n": "int64", "p": "int64"}, partition_keys=["p"])
+    with store.locked("t", partition={"p": 1}), table.writer(max_rows=2, max_delay=600) as writer:
+        locked, free = write_all(writer, [[{"n": p, "p": p}] for p in (1, 2)])
+    assert (type(locked), free.rows, column(table)) == (txnstore.LockTimeoutError, 1, [2])
+
+
+def test_closing_the_store_ends_the_writes_that_wait(lake, log):
+    with txnstore.open(lake) as own:
+        writer = own.table("t").writer(max_delay=600)
+        write = in_thread(lambda: writer.write(rows(n=[1])))
+        assert not concurrent.futures.wait([write], 0.2).done
+    with pytest.raises(txnstore.Error, match="closed"):
+        write.result(60)
+
+
+def test_a_decimal_in_a_dict_makes_a_column_that_engines_read(store):
+    table = store.create_table("t")
+    table.append([{"price": Decimal("1.5"), "huge": Decimal(10**40)}])
+    assert [field.type.precision for field in table.schema] == [38, 76]

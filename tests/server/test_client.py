@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import signal
 import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -223,3 +224,14 @@ def test_a_sum_beyond_64_bits_stays_an_integer(server):
         with store.transaction() as txn:
             pq.write_table(rows, f"{txn.write_dir('wide')}/no-sum.parquet")
         assert repr(table.aggregate(["sum(n)"], fallback="scan")["sum(n)"]) == repr(6 * (2**63 - 1))
+
+
+def test_background_upkeep_does_not_wait_for_a_server_that_hangs(server):
+    store = txnstore.open(server.url, maintain=True)
+    eventually(lambda: store.ops.show_locks(mutexes=True))
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor() as threads:
+            threads.submit(store.close).result(20)
+    finally:
+        server.process.send_signal(signal.SIGCONT)

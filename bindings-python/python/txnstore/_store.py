@@ -226,7 +226,9 @@ class Store(_data_calls.Store):
             hold_history: Also keeps all that comes after it, as a consumer of the change feed needs.
             replace: Moves a tag that has this name already.
         """
-        return self.ops.create_tag(name, as_of=as_of, tables=listed(tables), hold_history=hold_history, replace=replace)
+        what = {"as_of": as_of, "tables": listed(tables), "hold_history": hold_history, "replace": replace}
+        commit: int = self.call("create_tag", {"name": name, **what})
+        return commit
 
     def tags(self) -> dict[str, int]:
         """The commit number of each tag, by its name."""

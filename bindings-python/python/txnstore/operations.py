@@ -860,7 +860,8 @@ class Garbage(Record):
 
 
 class HeldBack(Record):
-    """A snapshot or a tag that keeps files of a table which are past their retention."""
+    """A snapshot or a tag that keeps files of a table which are past their retention. With neither, it is the
+    table's property that ``label`` names."""
 
     table: str
     commit_number: int

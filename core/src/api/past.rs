@@ -69,6 +69,7 @@ results!(
     }
 
     /// A snapshot or a tag that keeps files of a table which are past their retention.
+    /// With neither, it is the table's property that `label` names.
     pub struct HeldBack {
         pub table: String,
         /// The commit that it sees.

@@ -61,6 +61,12 @@ pub(crate) fn id_as_of(db: &Db, name: &TableName, snapshot: CommitNumber) -> Res
     Ok(bound_at(&bindings(db, name)?, snapshot))
 }
 
+/// The commit that gave a table its latest name.
+pub(crate) fn named_at(db: &Db, table: &Table) -> Result<CommitNumber> {
+    let its_own = bindings(db, &table.name)?.into_iter().filter(|binding| binding.table == table.id);
+    Ok(its_own.map(|binding| binding.from).max().unwrap_or_default())
+}
+
 /// Whether other tables have had this name, as far as that is still known, and this one never has.
 pub(crate) fn is_anothers_name(db: &Db, name: &TableName, table: TableId) -> Result<bool> {
     let bindings = bindings(db, name)?;

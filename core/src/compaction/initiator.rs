@@ -189,9 +189,13 @@ fn needed_in(db: &Db, round: &Round) -> Result<Vec<Compact>> {
             due_by_aborts(db, table, &settings)?
         };
         for (partition, kind) in due {
-            if queue::pending(db, table.id, &partition)?.is_none()
-                && !finished::has_too_many_failures(db, table.id, &partition)?
-            {
+            // An erasure waits for another worker, and tries again what has failed.
+            let insists = round.retention_ms == Some(0) && !purges(db, table, &partition)?.0.is_empty();
+            let is_free = match queue::pending(db, table.id, &partition)? {
+                Some((_, state)) => insists && state == CompactionState::Working,
+                None => insists || !finished::has_too_many_failures(db, table.id, &partition)?,
+            };
+            if is_free {
                 needed.push(request(table, &partition, kind));
             }
         }
@@ -232,6 +236,31 @@ fn due_by_files(
         }
     }
     Ok(due)
+}
+
+/// The places of the segments that an erasure must write again, among all of a partition's.
+fn purges(db: &Db, table: &Table, partition: &str) -> Result<(Vec<usize>, Vec<Segment>)> {
+    let (segments, schema) = (live_in(db, table.id, partition)?, schemas::latest(db, table.id)?);
+    let judge = Judge::new(db, table.id, partition, &schema, 0)?;
+    let is_due = |place: &usize| segments[*place].files.iter().any(|file| judge.must_purge(file));
+    Ok(((0..segments.len()).filter(is_due).collect(), segments))
+}
+
+/// The open transactions that keep an erasure from purging a table, since no compaction may pass their writes.
+pub(crate) fn writers_before_purges(db: &Db, table: &Table) -> Result<BTreeSet<TxnId>> {
+    let (open, mut writers) = (planning::OpenWrites::of(db, table.id)?, BTreeSet::new());
+    if open.is_empty() || table.is_dropped {
+        return Ok(writers);
+    }
+    for entry in segments::partitions(db, table.id, &Selection::All) {
+        let (partition, _) = entry?;
+        let (due, segments) = purges(db, table, &partition)?;
+        if let Some(last) = due.last() {
+            let earlier = open.to(db, &partition)?.into_iter().filter(|(id, _)| *id <= segments[*last].name.high);
+            writers.extend(earlier.map(|(_, txn)| txn));
+        }
+    }
+    Ok(writers)
 }
 
 /// A base is left alone while only deltas must be purged, as they are whenever a recent row changes again.

@@ -33,6 +33,21 @@ impl OpenWrites {
         Ok(Self(table, unsettled.filter(|(_, write)| !write.is_aborted).map(|((_, id), write)| (id, write)).collect()))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.1.is_empty()
+    }
+
+    /// Those that may land in a partition, in their order.
+    pub fn to(&self, db: &Db, partition: &str) -> Result<Vec<(WriteId, TxnId)>> {
+        let mut writes = Vec::new();
+        for (id, write) in &self.1 {
+            if write.is_anywhere || STAGED_FILES.contains(db, (write.txn, self.0, partition, *id))? {
+                writes.push((*id, write.txn));
+            }
+        }
+        Ok(writes)
+    }
+
     /// The runs of a partition's live segments that are worth merging.
     pub fn runs(
         &self,
@@ -42,12 +57,8 @@ impl OpenWrites {
         kind: CompactionType,
         judge: &Judge<'_>,
     ) -> Result<Vec<Range<usize>>> {
-        let mut ends = Vec::new();
-        for (id, write) in &self.1 {
-            if write.is_anywhere || STAGED_FILES.contains(db, (write.txn, self.0, partition, *id))? {
-                ends.push(segments.partition_point(|segment| segment.name.high < *id));
-            }
-        }
+        let before = |(id, _)| segments.partition_point(|segment| segment.name.high < id);
+        let mut ends = Vec::from_iter(self.to(db, partition)?.into_iter().map(before));
         ends.push(segments.len());
         let runs = match kind {
             CompactionType::Major => Vec::from_iter(Some(0..ends[0])),

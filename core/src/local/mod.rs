@@ -217,7 +217,7 @@ fn find_root(target: &Path, create: bool) -> Result<String> {
     }
     if create {
         fs::create_dir_all(target).map_err(|cause| Error::io(format!("create {text}"), &cause))?;
-    } else if !target.join(RECORDS_FILE).exists() {
+    } else if !target.join(RECORDS_FILE).try_exists().map_err(|cause| Error::io(format!("open {text}"), &cause))? {
         let missing = Error::new(ErrorKind::NotFound, format!("there is no store at {text}"));
         return Err(missing.with("path", &text).because(Reason::NoStore));
     }

@@ -86,8 +86,9 @@ impl FileStorage {
         let alone = StoreFile::inspect(self.records.open()?, Sharing::Exclusive, at_every_page)
             .and_then(|_| StoreFile::open(self.for_writing()?, Sharing::Exclusive));
         let alone = match alone {
-            Err(error) if error.is(Reason::InUse) && is_older.is_some() => {
-                return Err(format::in_use_by_older_release());
+            Err(error) if error.is(Reason::InUse) => {
+                let is_older = is_older.map_or_else(|| self.is_older_once_repaired(), Ok)?;
+                return if is_older { Err(format::in_use_by_older_release()) } else { Ok(()) };
             }
             alone => alone?,
         };
@@ -98,6 +99,13 @@ impl FileStorage {
         alone.write(Duration::ZERO, &mut |view| {
             Ok(if format::is_older(view)? { format::begin_upgrade() } else { Changes::new() })
         })
+    }
+
+    /// For a file whose writers have all died while a read-only opener has it, which cannot repair it.
+    fn is_older_once_repaired(&self) -> Result<bool> {
+        StoreFile::inspect(self.records.open()?, Sharing::Processes, false)?;
+        let (file, mut is_older) = (StoreFile::open(self.for_writing()?, Sharing::Processes)?, false);
+        file.read(&mut |view| format::is_older(view).map(|found| is_older = found)).map(|()| is_older)
     }
 
     fn at_the_gate<T>(&self, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::deleted;
-use crate::catalog::{cleaning, schemas};
+use crate::catalog::{cleaning, lookup, schemas};
 use crate::db::Budget;
 use crate::prelude::*;
 use crate::records::{
@@ -177,10 +177,29 @@ pub(crate) fn open(db: &mut Db, range: ChangeRange) -> Result<(CommitNumber, Com
         return Err(Error::invalid(format!("until is commit {until}, which is before since, commit {since}")));
     }
     let kept_from = past::opens_from(db, table.id)?;
+    require_same_table(db, &table, since, kept_from)?;
     let past_retention = CHANGES.under(db, (table.id,)).before((table.id, kept_from + 1, 0)).rev().keys().next();
     let past_retention = past_retention.transpose()?.map(|(_, commit, _)| commit);
     require_start(&table, since, past_retention.max(FEED_STARTS.get(db, table.id)?))?;
     Ok((since.max(kept_from), until))
+}
+
+/// A consumer that has followed another table under this name would get a wrong copy.
+fn require_same_table(db: &Db, table: &Table, since: CommitNumber, kept_from: CommitNumber) -> Result<()> {
+    let (name, named_at) = (&table.name, lookup::named_at(db, table)?);
+    let was = match lookup::id_as_of(db, name, since)? {
+        Some(other) if other != table.id => "was",
+        // A dropped table is forgotten after its retention.
+        None if table.former_names.is_empty() && (1..kept_from.min(named_at.saturating_sub(1))).contains(&since) => {
+            "may have been"
+        }
+        _ => return Ok(()),
+    };
+    let message = format!(
+        "{name} {was} another table at commit {since}; this one got the name at commit {named_at}, \
+         so read it afresh, or from since 0"
+    );
+    Err(Error::new(ErrorKind::NotFound, message).with("table", name.to_string()).with("oldest_commit", named_at))
 }
 
 fn require_start(table: &Table, since: CommitNumber, earliest: Option<CommitNumber>) -> Result<()> {

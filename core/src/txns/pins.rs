@@ -129,6 +129,9 @@ pub(crate) fn require_held(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
 
 pub(crate) fn check_snapshot(db: &Db, args: CheckSnapshot) -> Result<()> {
     let txn = super::require_open(db, args.txn_id)?;
+    if txn.id.is_unrecorded() && !TABLES.contains(db, args.table_id)? {
+        return Err(passed(&txn, "a table that has been dropped since"));
+    }
     require_held(db, &txn, &super::resolve::readable(db, args.table_id)?)
 }
 
@@ -140,11 +143,15 @@ fn require_not_passed(db: &Db, txn: &Txn, table: &Table) -> Result<()> {
     if is_tagged || txn.snapshot >= changed_at.min(past::unbroken_from(db, table.id)?) {
         return Ok(());
     }
+    Err(passed(txn, &table.name.to_string()).with("table", table.name.to_string()))
+}
+
+fn passed(txn: &Txn, table: &str) -> Error {
     let message = format!(
-        "commit {} is past the retention of {}, and a read_only snapshot cannot hold the cleaner back; open a new one",
-        txn.snapshot, table.name
+        "commit {} is past the retention of {table}, and a read_only snapshot cannot hold the cleaner back; open a new one",
+        txn.snapshot
     );
-    Err(Error::new(ErrorKind::NotFound, message).with("table", table.name.to_string()))
+    Error::new(ErrorKind::NotFound, message)
 }
 
 /// The cleaner never passes a snapshot from this one on. A foreign table's cleaner knows no retention.

@@ -60,7 +60,8 @@ pub(crate) fn for_read(db: &Db, name: &TableName, txn: Option<&Txn>) -> Result<T
             Ok(table)
         }
         Some(table) if table.kind != Kind::Unregistered => {
-            let message = format!("the table {name} is newer than the snapshot of {}; open a new one", txn.id);
+            let newer = format!("the table {name} is newer than the snapshot of {}", txn.id);
+            let message = format!("{newer}; open a new one, or use the name that the table had then");
             Err(Error::no_table(name, message))
         }
         _ => Err(lookup::not_found(db, name)),

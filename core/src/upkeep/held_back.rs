@@ -3,31 +3,66 @@
 use std::collections::BTreeSet;
 
 use crate::catalog::schemas;
+use crate::compaction::initiator;
 use crate::prelude::*;
-use crate::records::{CLEANING_BY_TABLE, DROPPED, OPEN_TXNS, PASTS, RETIRED, TABLES, TAGS, Table};
+use crate::records::{CLEANING_BY_COMMIT, DROPPED, OPEN_TXNS, PASTS, RETIRED, TABLES, TAGS, Table, UNSETTLED};
 use crate::txns::tags::{self, Keeps};
-use crate::txns::{past, pins};
+use crate::txns::{history, past, pins};
+
+const NO_CLEANUP: &str = "no_cleanup";
 
 pub(crate) fn find_held_back(db: &Db, Round { table_ids, retention_ms, .. }: Round) -> Result<Vec<HeldBack>> {
     let tables = match table_ids {
         Some(ids) => BTreeSet::from_iter(ids),
-        None => CLEANING_BY_TABLE.all(db).keys().chain(PASTS.all(db).keys()).collect::<Result<_>>()?,
+        None if retention_ms == Some(0) => with_anything_unerased(db)?,
+        None => with_anything_overdue(db, retention_ms)?,
     };
     let mut held = Vec::new();
     for id in tables {
-        if let Some(table) = TABLES.get(db, id)?.filter(Table::has_its_files_cleaned) {
-            add_holders(db, &table, past::due_horizon(db, id, retention_ms)?.0, &mut held)?;
+        if let Some(table) = TABLES.get(db, id)?.filter(|table| table.has_its_files_cleaned() || is_spared(table)) {
+            let is_erasure = retention_ms == Some(0);
+            let writers = if is_erasure { initiator::writers_before_purges(db, &table)? } else { BTreeSet::new() };
+            add_holders(db, &table, past::due_horizon(db, id, retention_ms)?.0, writers, &mut held)?;
         }
     }
     Ok(held)
 }
 
-fn add_holders(db: &Db, table: &Table, horizon: CommitNumber, held: &mut Vec<HeldBack>) -> Result<()> {
+fn is_spared(table: &Table) -> bool {
+    table.is_managed() && !table.is_dropped && table.has_flag(NO_CLEANUP)
+}
+
+/// Or with a past of their own. So an idle round does not pay for every table.
+fn with_anything_overdue(db: &Db, retention_ms: Option<u64>) -> Result<BTreeSet<TableId>> {
+    let first_young = history::first_younger_than(db, retention_ms.unwrap_or(db.settings.retention_ms))?;
+    let due = CLEANING_BY_COMMIT.all(db).before((first_young.max(db.counters.horizon + 1), TableId(0)));
+    due.keys().map(|key| Ok(key?.1)).chain(PASTS.all(db).keys()).collect()
+}
+
+/// Or with a write that may keep deleted rows from being purged. It reads one record for each.
+fn with_anything_unerased(db: &Db) -> Result<BTreeSet<TableId>> {
+    let (mut tables, mut next) = (with_anything_overdue(db, Some(0))?, TableId(0));
+    loop {
+        let replaced = RETIRED.all(db).from((next, 0, "", 0)).keys().next().transpose()?.map(|(table, ..)| table);
+        let written = UNSETTLED.all(db).from((next, 0)).keys().next().transpose()?.map(|(table, _)| table);
+        let Some(table) = replaced.into_iter().chain(written).min() else { return Ok(tables) };
+        tables.insert(table);
+        next = TableId(table.0 + 1);
+    }
+}
+
+fn add_holders(
+    db: &Db,
+    table: &Table,
+    horizon: CommitNumber,
+    mut txns: BTreeSet<TxnId>,
+    held: &mut Vec<HeldBack>,
+) -> Result<()> {
     let (id, no_figures) = (table.id, BTreeSet::new());
     let overdue = || RETIRED.under(db, (id,)).before((id, horizon + 1, "", 0));
     let dropped = DROPPED.get(db, id)?.map(|dropped| dropped.commit).filter(|commit| *commit <= horizon);
     let replaced = overdue().rev().keys().next().transpose()?.map(|(_, commit, ..)| commit);
-    let Some(last) = dropped.max(replaced) else { return Ok(()) };
+    let last = dropped.max(replaced).unwrap_or_default();
     let holder = |commit_number, user| HeldBack {
         table: table.name.to_string(),
         commit_number,
@@ -39,11 +74,19 @@ fn add_holders(db: &Db, table: &Table, horizon: CommitNumber, held: &mut Vec<Hel
         label: None,
     };
 
-    for txn in pins::holding_before(db, id, last)? {
+    if last > 0 {
+        txns.extend(pins::holding_before(db, id, last)?);
+    }
+    for txn in txns {
         let txn = OPEN_TXNS.expect(db, txn)?;
         let (user, who) = (txn.holder.author(), txn.holder);
         let (txn_id, host, pid, label) = (Some(txn.id), who.host, who.pid, who.label);
         held.push(HeldBack { txn_id, host, pid, label, ..holder(txn.snapshot, user) });
+    }
+    if last == 0 {
+        return Ok(());
+    } else if is_spared(table) {
+        held.push(HeldBack { label: Some(NO_CLEANUP.to_owned()), ..holder(last - 1, None) });
     }
 
     let (mut holding, mut moments) = (tags::before(db, id, Keeps::History, last)?, Vec::new());

@@ -23,10 +23,11 @@ pub(super) fn outermost_type(values: &[Given]) -> DataType {
     }
 }
 
-fn number_type<'a>(values: impl Iterator<Item = &'a Value>) -> DataType {
+fn number_type<'a>(mut values: impl Iterator<Item = &'a Value> + Clone) -> DataType {
     const WIDEST: u8 = 76;
+    const WIDEST_FOR_ENGINES: u8 = 38;
     let (mut has_float, mut decimal_scale, mut least, mut greatest) = (false, None, 0, 0);
-    for value in values {
+    for value in values.clone() {
         match value {
             Value::Float(_) => has_float = true,
             Value::Decimal(value) => decimal_scale = decimal_scale.max(Some(value.scale())),
@@ -34,12 +35,16 @@ fn number_type<'a>(values: impl Iterator<Item = &'a Value>) -> DataType {
             _ => {}
         }
     }
+    let narrow = |scale| DataType::Decimal { precision: WIDEST_FOR_ENGINES, scale };
     match decimal_scale {
         _ if has_float => DataType::Float64,
         None if i64::try_from(least).is_ok() && i64::try_from(greatest).is_ok() => DataType::Int64,
         None if least == 0 && u64::try_from(greatest).is_ok() => DataType::UInt64,
         // Negative numbers beside ones that need the 64th bit are more likely a mistake than a decimal.
         None if i64::try_from(least).is_ok() && u64::try_from(greatest).is_ok() => DataType::Int64,
+        Some(scale @ ..=WIDEST_FOR_ENGINES) if values.all(|value| value.coerce(&narrow(scale)).is_ok()) => {
+            narrow(scale)
+        }
         scale => DataType::Decimal { precision: WIDEST, scale: scale.unwrap_or_default().min(WIDEST) },
     }
 }

@@ -8,7 +8,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::{DataType as Arrow, Field, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::operations::{AsOf, ChangeListing, ChangeRange, ChangedRows, ListChanges, TableInfo};
 use txnstore_core::sessions::When;
-use txnstore_core::{Error, Extensible, Result, Schema, SomeRows, interrupt, quoted};
+use txnstore_core::{CommitNumber, Error, ErrorKind, Extensible, Result, Schema, SomeRows, interrupt, quoted};
 
 use super::batches::batch_of;
 use super::file::{KeyValues, ParquetFile, key_values};
@@ -197,16 +197,29 @@ impl Part {
     fn labelled(self, of_table: &SchemaRef, schema: SchemaRef) -> Result<Batches> {
         let places: Vec<_> =
             self.selection().map_or_else(|| (0..self.count as usize).collect(), |rows| rows.set_indices().collect());
-        let (batches, mut places) = (self.read(of_table)?, places.into_iter());
+        let commit = self.change.commit;
+        let explain = move |error| of_earlier_schema(error, commit);
+        let (batches, mut places) = (self.read(of_table).map_err(explain)?, places.into_iter());
         let [plain, updated] =
             if self.change.is_removal { ["delete", "update_before"] } else { ["insert", "update_after"] };
         let mut label = move |batch: RecordBatch| {
             let rows = batch.num_rows();
             let kind = |place| if self.change.updated.contains(self.start + place as u64) { updated } else { plain };
             let kinds: ArrayRef = Arc::new(StringArray::from_iter_values(places.by_ref().take(rows).map(kind)));
-            let commits: ArrayRef = Arc::new(Int64Array::from(vec![self.change.commit as i64; rows]));
+            let commits: ArrayRef = Arc::new(Int64Array::from(vec![commit as i64; rows]));
             batch_of(schema.clone(), batch.columns().iter().cloned().chain([commits, kinds]).collect(), rows)
         };
-        Ok(Box::new(batches.map(move |batch| label(batch?))))
+        Ok(Box::new(batches.map(move |batch| label(batch.map_err(explain)?))))
     }
+}
+
+/// A replaced or restored schema, or a cast after a delete, may give a column a type that its earlier values cannot have.
+fn of_earlier_schema(error: Error, commit: CommitNumber) -> Error {
+    if error.kind() != ErrorKind::InvalidArgument {
+        return error;
+    }
+    let advice = "leave the column out, give an until from before its type changed, or read the table afresh";
+    error
+        .about(format!("the rows that commit {commit} changed are of an earlier schema; {advice}"))
+        .with("commit", commit)
 }

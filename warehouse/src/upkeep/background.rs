@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use txnstore_core::interrupt::{self, Task};
+use txnstore_core::location::Location;
 use txnstore_core::operations::OneLock;
 use txnstore_core::{ErrorKind, Result, without_panic};
 
@@ -22,7 +23,7 @@ const LONGEST_REST: Duration = Duration::from_secs(10);
 /// With no commit, only the passing of the retention makes work.
 const IDLE: Duration = Duration::from_secs(4);
 
-/// How long a close waits for a round that was told to stop.
+/// How long a close waits for a round that was told to stop, and for a server.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// It takes no lock of its own, since `fork` could leave one held.
@@ -63,8 +64,19 @@ impl Background {
     pub fn stop(&self) {
         self.worker.task.cancel();
         let (is_here, since) = (self.process.swap(std::process::id(), SeqCst) == std::process::id(), Instant::now());
-        while is_here && self.worker.is_in_round.load(SeqCst) && since.elapsed() < PATIENCE {
-            thread::sleep(Duration::from_millis(1));
+        let wait_while = |is_busy: &dyn Fn() -> bool| {
+            while is_busy() && since.elapsed() < PATIENCE {
+                thread::sleep(Duration::from_millis(1));
+            }
+        };
+        wait_while(&|| is_here && self.worker.is_in_round.load(SeqCst));
+        let store = self.worker.store.clone();
+        // A server that does not answer must not delay an exit. The mutex then ends with its timeout.
+        if Location::of(store.ops().connection().root()).is_url()
+            && !store.is_closed()
+            && let Ok(closing) = thread::Builder::new().spawn(move || store.close())
+        {
+            return wait_while(&|| !closing.is_finished());
         }
         self.worker.store.close();
     }

@@ -1,6 +1,7 @@
 //! The compaction worker: claim a job, write its merges, sync, publish.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use txnstore_core::operations::{
@@ -41,6 +42,69 @@ pub(crate) fn now(
     Ok(report)
 }
 
+/// The compactions of a round of maintenance. An erasure comes back to those that it could not do itself.
+pub(super) fn due(
+    store: &Store,
+    wanted: FindNeededCompactions,
+    progress: &mut Option<Reporter<'_>>,
+    report: &mut Maintenance,
+) -> Result<()> {
+    let (retention_ms, needed) = (wanted.retention_ms, store.ops().find_needed_compactions(wanted.clone())?);
+    let (mut meter, mut left) = (Meter::new(progress, Stage::Compact, needed.len()), Vec::new());
+    for request in &needed {
+        left.extend((!settle(store, request, retention_ms, &mut meter, report)?).then_some(request));
+        meter.step_done(&request.table)?;
+    }
+    let mut pauses = PATIENCE.as_millis() / PAUSE.as_millis();
+    while retention_ms == Some(0) && !left.is_empty() {
+        let (needed, mut unsettled) = (store.ops().find_needed_compactions(wanted.clone())?, Vec::new());
+        for first in left {
+            let again =
+                needed.iter().find(|again| (&again.table, &again.partition) == (&first.table, &first.partition));
+            if let Some(again) = again
+                && !settle(store, again, retention_ms, &mut Meter::new(&mut None, Stage::Compact, 1), report)?
+            {
+                unsettled.push(first);
+            }
+        }
+        (left, pauses) = (unsettled, pauses - 1);
+        interrupt::check()?;
+        store.end_abandoned()?;
+        if !left.is_empty() && (pauses == 0 || store.pause(PAUSE).is_err()) {
+            report.failures.extend(left.drain(..).map(|request| unpurged(request, &"another worker is compacting it")));
+        }
+    }
+    Ok(())
+}
+
+/// Whether it has been done as it was asked for, or its failure told.
+fn settle(
+    store: &Store,
+    request: &Compact,
+    retention_ms: Option<u64>,
+    meter: &mut Meter<'_, '_>,
+    report: &mut Maintenance,
+) -> Result<bool> {
+    let before = report.compactions;
+    match if_free(store, request, retention_ms, meter, report) {
+        Ok(was_own) => return Ok(was_own && report.compactions > before),
+        Err(error) if error.is(Reason::OutOfReach) => {}
+        // An open edit of the partition has kept it from publishing, and the next round tries again.
+        Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {
+            report.failures.extend((retention_ms == Some(0)).then(|| unpurged(request, &error)));
+        }
+        Err(error) if is_own_failure(&error) => {
+            report.failures.push(format!("cannot compact {}: {error}", request.table))
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(true)
+}
+
+fn unpurged(request: &Compact, why: &dyn Display) -> String {
+    format!("cannot purge the deleted rows of {}: {why}", request.table)
+}
+
 fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
     let wanted = FindNeededCompactions {
         table: Some(request.table.clone()),
@@ -54,7 +118,7 @@ fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
 /// Queues a job and runs it. False if the partition's job was someone else's, whoever ran it, or had no merges.
 ///
 /// Deleted rows are judged by the retention, unless someone had asked for the job already.
-pub(super) fn if_free(
+fn if_free(
     store: &Store,
     request: &Compact,
     retention_ms: Option<u64>,

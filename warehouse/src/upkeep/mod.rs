@@ -26,7 +26,7 @@ mod sketching;
 use schemars::JsonSchema;
 use serde::Serialize;
 use txnstore_core::operations::{FindNeededCompactions, FindTablesToClean, Round};
-use txnstore_core::{ErrorKind, Extensible, Reason, Result};
+use txnstore_core::{ErrorKind, Extensible, Result};
 
 pub use self::progress::{Maintenance, Progress, Stage};
 pub(crate) use self::progress::{Meter, Reporter};
@@ -70,23 +70,7 @@ fn round(store: &Store, mut options: MaintainOptions<'_>) -> Result<(Maintenance
     machine::remove_orphaned_temporaries();
     housekeep(store, &mut report)?;
     let wanted = FindNeededCompactions { retention_ms, table_ids, ..Default::default() };
-    let needed = store.ops().find_needed_compactions(wanted)?;
-    let mut meter = Meter::new(&mut options.progress, Stage::Compact, needed.len());
-    for request in needed {
-        match compact::if_free(store, &request, retention_ms, &mut meter, &mut report) {
-            Err(error) if error.is(Reason::OutOfReach) => {}
-            // An open edit of the partition has kept it from publishing, and the next round tries again.
-            Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {
-                let unfinished = format!("cannot purge the deleted rows of {}: {error}", request.table);
-                report.failures.extend((retention_ms == Some(0)).then_some(unfinished));
-            }
-            Err(error) if compact::is_own_failure(&error) => {
-                report.failures.push(format!("cannot compact {}: {error}", request.table))
-            }
-            outcome => drop(outcome?),
-        }
-        meter.step_done(&request.table)?;
-    }
+    compact::due(store, wanted, &mut options.progress, &mut report)?;
     analyze::settle(store, &covered, &mut report)?;
     clean::clean(store, &covered, &mut options.progress, &mut report)?;
     // This forgets the aborts and jobs that the cleaner has just finished with.

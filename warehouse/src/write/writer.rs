@@ -170,10 +170,12 @@ impl Shared {
     fn commit_all(&self) {
         let mut queue = self.lock();
         while let Some(first_at) = queue.first_at {
-            let may_wait =
-                |queue: &mut Queue| !queue.is_closed && !queue.is_crowded && queue.rows < self.options.max_rows;
             let delay = self.options.max_delay.saturating_sub(first_at.elapsed());
-            queue = self.changed.wait_timeout_while(queue, delay, may_wait).unwrap_or_else(PoisonError::into_inner).0;
+            let is_due = queue.is_closed || queue.is_crowded || queue.rows >= self.options.max_rows;
+            if !is_due && !delay.is_zero() && !self.table.store().is_closed() {
+                queue = self.changed.wait_timeout(queue, delay.min(POLL)).unwrap_or_else(PoisonError::into_inner).0;
+                continue;
+            }
             let writes = std::mem::take(&mut queue.writes);
             *queue = Queue { has_thread: true, is_closed: queue.is_closed, ..Queue::default() };
             drop(queue);
@@ -201,41 +203,41 @@ impl Shared {
             let conform = |(_, fit): &(_, Fit)| write.batches.iter().map(|batch| fit.conform(batch, 0).ok()).collect();
             match fit.as_ref().and_then(conform) {
                 Some(fitted) => together.push((write, fitted)),
-                None if fit.is_some() => self.append_alone(write),
+                None if fit.is_some() => append_alone(&self.table, write),
                 None => {
-                    self.append_together(std::mem::take(&mut together));
-                    self.append_alone(write);
+                    append_together(&self.table, std::mem::take(&mut together));
+                    append_alone(&self.table, write);
                     table = None;
                 }
             }
         }
-        self.append_together(together);
+        append_together(&self.table, together);
     }
+}
 
-    fn append_alone(&self, Pending { schema, batches, done }: Pending) {
-        done(self.append(schema, batches));
-    }
+fn append_alone(table: &Table, Pending { schema, batches, done }: Pending) {
+    done(append(table, schema, batches));
+}
 
-    fn append(&self, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Commit> {
-        self.table
-            .append(Data::stream(RecordBatchIterator::new(batches.into_iter().map(Ok), schema)), Default::default())
-    }
+fn append(table: &Table, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Commit> {
+    table.append(Data::stream(RecordBatchIterator::new(batches.into_iter().map(Ok), schema)), Default::default())
+}
 
-    /// If the rows are refused, as for a repeated key, each half is tried by itself.
-    fn append_together(&self, mut writes: Vec<(Pending, Vec<RecordBatch>)>) {
-        let batches = Vec::from_iter(writes.iter().flat_map(|(_, fitted)| fitted).cloned());
-        let Some(schema) = batches.first().map(RecordBatch::schema).filter(|_| writes.len() > 1) else {
-            return writes.into_iter().for_each(|(write, _)| self.append_alone(write));
-        };
-        match self.append(schema, batches) {
-            Err(error) if may_be_of_some_rows(&error) => {
-                let later = writes.split_off(writes.len() / 2);
-                self.append_together(writes);
-                self.append_together(later);
-            }
-            outcome => writes.into_iter().for_each(|(write, _)| (write.done)(outcome.clone())),
-        }
-    }
+/// If the rows are refused, as for a repeated key, each half is tried by itself.
+fn append_together(table: &Table, mut writes: Vec<(Pending, Vec<RecordBatch>)>) {
+    let batches = Vec::from_iter(writes.iter().flat_map(|(_, fitted)| fitted).cloned());
+    let Some(schema) = batches.first().map(RecordBatch::schema).filter(|_| writes.len() > 1) else {
+        return writes.into_iter().for_each(|(write, _)| append_alone(table, write));
+    };
+    let table = match append(table, schema, batches) {
+        Err(error) if may_be_of_some_rows(&error) => table,
+        // Some may be of partitions that are free. The others have waited already.
+        Err(error) if error.kind() == ErrorKind::LockTimeout => &table.clone().with_timeout(Some(Duration::ZERO)),
+        outcome => return writes.into_iter().for_each(|(write, _)| (write.done)(outcome.clone())),
+    };
+    let later = writes.split_off(writes.len() / 2);
+    append_together(table, writes);
+    append_together(table, later);
 }
 
 /// Such an append has certainly not committed.
