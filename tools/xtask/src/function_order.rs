@@ -1,6 +1,6 @@
 //! Puts a module's functions that are alike side by side, where gzip finds what they share. That saves an eighth of the download.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
 
 use wasm_encoder::reencode::{Error, Reencode};
@@ -9,19 +9,22 @@ use wasmparser::{CodeSectionReader, CustomSectionReader, FunctionSectionReader, 
 
 /// A run of bytes that more functions have than this tells nothing of any.
 const MOST_SHARERS: usize = 200;
+const RUN_BYTES: u32 = 6;
+/// Half of gzip's, so that the end of the next function can reach it too.
+const WINDOW_BYTES: usize = 16 << 10;
 
 /// The same module, without its custom sections.
 pub fn by_likeness(module: &[u8]) -> crate::Outcome<Vec<u8>> {
-    let (mut imported, mut samples) = (0, Vec::new());
+    let (mut imported, mut functions) = (0, Vec::new());
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             // The modules import nothing but functions.
             Payload::ImportSection(imports) => imported = imports.into_imports().count(),
-            Payload::CodeSectionEntry(body) => samples.push(sample(body.as_bytes())),
+            Payload::CodeSectionEntry(body) => functions.push(Function::sample(body.as_bytes())),
             _ => {}
         }
     }
-    let order = chain(&samples);
+    let order = chain(&functions);
     let mut indexes: Vec<u32> = (0..(imported + order.len()) as u32).collect();
     for (new, old) in order.iter().enumerate() {
         indexes[imported + old] = (imported + new) as u32;
@@ -33,37 +36,93 @@ pub fn by_likeness(module: &[u8]) -> crate::Outcome<Vec<u8>> {
     Ok(ordered)
 }
 
-/// A quarter of its runs of eight bytes. They are chosen by their content, so every function that has one agrees.
-fn sample(code: &[u8]) -> BTreeSet<u64> {
-    let runs = code.windows(8).filter_map(|run| run.try_into().ok()).map(u64::from_le_bytes);
-    runs.filter(|run| run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 62 == 0).collect()
+struct Function {
+    size: usize,
+    /// Half of its runs of bytes. They are chosen by their content, so every function that has one agrees.
+    runs: Vec<u64>,
 }
 
-/// After each function comes the one that has the greatest share in common with the last few.
-fn chain(samples: &[BTreeSet<u64>]) -> Vec<usize> {
-    let mut sharers = HashMap::<u64, Vec<usize>>::new();
-    for (function, sample) in samples.iter().enumerate() {
-        sample.iter().for_each(|run| sharers.entry(*run).or_default().push(function));
+impl Function {
+    fn sample(code: &[u8]) -> Self {
+        let (mut run, mut runs) = (0, Vec::new());
+        for byte in code {
+            run = (run << 8 | u64::from(*byte)) & ((1 << (8 * RUN_BYTES)) - 1);
+            if run.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 63 == 0 {
+                runs.push(run);
+            }
+        }
+        runs.sort_unstable();
+        runs.dedup();
+        Self { size: code.len(), runs }
     }
-    sharers.retain(|_, functions| functions.len() <= MOST_SHARERS);
-    let (mut left, mut order) = (BTreeSet::from_iter(0..samples.len()), Vec::new());
-    let mut shared = BTreeMap::<usize, f64>::new();
-    loop {
-        let likeness = |(function, runs): (&usize, &f64)| (*function, runs / (samples[*function].len() as f64).sqrt());
-        let best = shared.iter().map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
-        let Some(next) = best.map(|(function, _)| function).or(left.first().copied()) else { return order };
-        left.remove(&next);
-        order.push(next);
-        shared.retain(|function, runs| {
-            *runs /= 2.0;
-            *function != next && *runs > 0.3
-        });
-        for run in &samples[next] {
-            let Some(functions) = sharers.get_mut(run) else { continue };
-            functions.retain(|function| *function != next);
-            functions.iter().for_each(|function| *shared.entry(*function).or_default() += 1.0);
+}
+
+/// The functions that were placed last, which gzip can still refer to.
+#[derive(Default)]
+struct Window<'a> {
+    functions: VecDeque<&'a Function>,
+    bytes: usize,
+    runs: HashMap<u64, Run>,
+    /// For each function of the module, how many of its runs are in here.
+    shared: Vec<i32>,
+}
+
+#[derive(Default)]
+struct Run {
+    sharers: Vec<usize>,
+    times_in_window: i32,
+}
+
+impl<'a> Window<'a> {
+    fn over(functions: &[Function]) -> Self {
+        let mut window = Self { shared: vec![0; functions.len()], ..Self::default() };
+        for (place, function) in functions.iter().enumerate() {
+            function.runs.iter().for_each(|run| window.runs.entry(*run).or_default().sharers.push(place));
+        }
+        window.runs.retain(|_, run| (2..=MOST_SHARERS).contains(&run.sharers.len()));
+        window
+    }
+
+    fn push(&mut self, function: &'a Function) {
+        self.functions.push_back(function);
+        self.bytes += function.size;
+        self.count(function, 1);
+        while let Some(oldest) = self.functions.front().copied().filter(|it| self.bytes - it.size > WINDOW_BYTES) {
+            self.functions.pop_front();
+            self.bytes -= oldest.size;
+            self.count(oldest, -1);
         }
     }
+
+    fn count(&mut self, function: &Function, change: i32) {
+        for run in &function.runs {
+            let Some(run) = self.runs.get_mut(run) else { continue };
+            let was_absent = run.times_in_window == 0;
+            run.times_in_window += change;
+            if was_absent || run.times_in_window == 0 {
+                run.sharers.iter().for_each(|sharer| self.shared[*sharer] += change);
+            }
+        }
+    }
+}
+
+/// Next comes the function that has the most in common with the window, for its size.
+fn chain(functions: &[Function]) -> Vec<usize> {
+    let weights = Vec::from_iter(functions.iter().map(|function| (function.runs.len() as f64 + 1.0).powf(-0.75)));
+    let (mut window, mut left, mut order) = (Window::over(functions), Vec::from_iter(0..functions.len()), Vec::new());
+    while !left.is_empty() {
+        let (mut best, mut best_likeness) = (0, 0.0);
+        for (place, function) in left.iter().enumerate() {
+            let likeness = f64::from(window.shared[*function]) * weights[*function];
+            if likeness > best_likeness {
+                (best, best_likeness) = (place, likeness);
+            }
+        }
+        let next = left.remove(best);
+        window.push(&functions[next]);
+        order.push(next);
+    }
+    order
 }
 
 struct Reordering {

@@ -14,6 +14,8 @@ const NEVER_RUN: &[&[&str]] = &[
     &["ByteArrayDictionaryReader", "12skip_records"],
     &["ByteArrayDictionaryReader", "13consume_batch"],
     &["primitive_array15pack_dictionary"],
+    // Dictionaries are decoded before any arrays are joined. The hash that follows the name leaves out its closures.
+    &["arrow_select10dictionary23merge_dictionary_values17h"],
 ];
 
 pub fn removed(path: &Path) -> crate::Outcome<Vec<u8>> {
