@@ -42,10 +42,14 @@ fn is_in_a_name(directory: &Path, text: &str) -> bool {
 
 fn assert_erased(store: &Store, directory: &Path) {
     const SKETCHES: u8 = 0x6b;
+    assert!(!kinds_where(store, |_, _| true).contains(&SKETCHES));
+    assert_values_erased(store, directory);
+}
+
+fn assert_values_erased(store: &Store, directory: &Path) {
     for value in [PARTITION, BOUND] {
         assert_eq!(kinds_holding(store, value), BTreeSet::new(), "{value}");
     }
-    assert!(!kinds_where(store, |_, _| true).contains(&SKETCHES));
     assert!(!is_in_a_name(directory, PARTITION));
     assert_eq!(store.check().unwrap(), [""; 0]);
 }
@@ -86,7 +90,10 @@ fn maintenance_leaves_no_trace() -> Result<()> {
     let directory = tempfile::tempdir().unwrap();
     let store = store_after_a_delete(directory.path())?;
     store.maintain(MaintainOptions { retention_ms: Some(0), ..Default::default() })?;
-    assert_erased(&store, directory.path());
+    assert_values_erased(&store, directory.path());
+    // Maintenance has made the sketches afresh. One that still held an erased value's hash would count it.
+    let columns = &store.call("get_table_statistics", json!({"table": "t"}))?["columns"];
+    assert_eq!([&columns["id"]["distinct_count"], &columns["email"]["distinct_count"]], [1, 1]);
 
     let repeat = json!({"table": "t", "partitions": [format!("who={PARTITION}")], "request_id": "once"});
     assert!(store.call("begin_write", repeat).unwrap_err().kind().is_abort());
