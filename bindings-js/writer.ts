@@ -132,15 +132,18 @@ export class Writer {
   }
 
   /** If the rows are refused, as for a repeated key, each half is tried by itself. It never rejects. */
-  async #append(writes: Write[]): Promise<void> {
+  async #append(writes: Write[], timeoutMs?: number): Promise<void> {
     try {
-      const commit = await this.#table.append(dataOf(writes));
+      const commit = await this.#table.append(dataOf(writes), { timeoutMs });
       for (const write of writes) write.resolve({ ...commit });
     } catch (error) {
-      if (writes.length > 1 && mayBeOfSomeRows(error)) {
+      // Some may be of partitions that are free. The others have waited already.
+      const hasWaited = hasKind(error, "lock_timeout");
+      if (writes.length > 1 && (hasWaited || mayBeOfSomeRows(error))) {
         const half = writes.length >> 1;
-        await this.#append(writes.slice(0, half));
-        await this.#append(writes.slice(half));
+        for (const some of [writes.slice(0, half), writes.slice(half)]) {
+          await this.#append(some, hasWaited ? 0 : timeoutMs);
+        }
       } else {
         for (const write of writes) write.reject(error);
       }

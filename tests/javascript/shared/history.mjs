@@ -118,6 +118,15 @@ export const cases = {
     same(await idsOf(table), [1, 2, 3, 4]);
   },
 
+  async "a locked partition fails only its own calls to a writer"({ store }) {
+    await store.call("set_conf", { settings: { lock_timeout_ms: 100 } });
+    const table = await store.createTable("t", { schema: { id: "int64", p: "int64" }, partitionKeys: ["p"] });
+    const [writer, held] = [table.writer({ maxRows: 2 }), await store.locked("t", { partition: { p: 1 } })];
+    await Promise.all([fails(writer.write([{ id: 1, p: 1 }]), "lock_timeout"), writer.write([{ id: 2, p: 2 }])]);
+    await held.release();
+    same(await idsOf(table), [2]);
+  },
+
   async "a writer that is held up reads no more rows, and lets a write be withdrawn"({ store }) {
     const table = await store.createTable("t", { schema: { id: "int64" } });
     const [writer, held, read] = [table.writer({ maxRows: 2 }), await store.locked("t"), new Set()];
