@@ -142,8 +142,13 @@ impl Model {
         };
         ensure!(at == expected, "a snapshot as of {:?} is at commit {at}, not {expected}", args.as_of);
         if tag.is_some() || args.as_of.is_some() {
-            let is_lost =
-                |id: &TableId| tag.map_or_else(|| at < self.owed_from(*id, now), |tag| !tag.tables.contains(id));
+            // A time can be past the store's retention while its last commit is not. Only tables that keep more have it.
+            let horizon = self.horizon_of_the_store(now);
+            let is_old_time = matches!(args.as_of, Some(AsOf::Time(_))) && at <= horizon;
+            let is_lost = |id: &TableId| match (tag, self.owed_from(*id, now)) {
+                (Some(tag), _) => !tag.tables.contains(id),
+                (None, owed_from) => at < owed_from || (is_old_time && owed_from >= horizon),
+            };
             let lost = self.at(at).names.values().copied().filter(is_lost).collect();
             self.work(client).lost = lost;
         }
