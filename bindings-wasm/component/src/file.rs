@@ -65,6 +65,11 @@ impl File {
         self.watch().is_checked = false;
     }
 
+    /// Checks at once, for a call that may never touch the file. One that cannot be read fails when it is.
+    pub fn finds_other_writer(&self) -> bool {
+        self.checked().is_err() && self.has_other_writer()
+    }
+
     pub fn has_other_writer(&self) -> bool {
         self.watch().has_other_writer
     }

@@ -60,6 +60,10 @@ impl Records {
         let mut open = self.lock();
         let open = open.as_mut().ok_or_else(Error::closed)?;
         open.file.iter().for_each(|file| file.check_again());
+        // A reader would otherwise go on answering from the pages that it has cached.
+        if open.access == Access::Read && open.file.as_ref().is_some_and(|file| file.finds_other_writer()) {
+            return Err(self.written_by_another());
+        }
         let answer = open.engine(&self.host).and_then(|engine| {
             engine.set_caller(caller.clone());
             engine.call(call)
@@ -70,11 +74,12 @@ impl Records {
         if open.access == Access::Write {
             open.engine = None;
         }
-        if !file.has_other_writer() {
-            return answer;
-        }
+        if file.has_other_writer() { Err(self.written_by_another()) } else { answer }
+    }
+
+    fn written_by_another(&self) -> Error {
         let message = "another process or instance has written the store; close it there, then close and open it here";
-        Err(Error::new(ErrorKind::Unavailable, message).with("path", &self.host.root))
+        Error::new(ErrorKind::Unavailable, message).with("path", &self.host.root)
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Open>> {
