@@ -13,10 +13,12 @@ import { takeFile } from "./sync_access.js";
 const PATIENCE_MS = 1000;
 /** Chromium grants a file no less. */
 const SMALLEST_SHARE = 1 << 20;
+/** A small file can double twice in one call, which may also empty the journal into it. */
+const SMALL_FILES_SHARE = 4 << 20;
 
 /** The records' file grows by doubling, and Chromium rounds what it asks for up to a power of two. */
 function shareFor(recordsSize: number): number {
-  return Math.max(2 ** Math.ceil(Math.log2(2 * recordsSize)), SMALLEST_SHARE);
+  return Math.max(2 ** Math.ceil(Math.log2(2 * recordsSize)), SMALL_FILES_SHARE);
 }
 
 export class Reserve {
