@@ -45,7 +45,7 @@ pub fn seconds_of(name: &str, timeout: Object) -> PyResult<Option<Duration>> {
     match timeout.extract::<Option<f64>>() {
         Ok(None) => Ok(None),
         Ok(Some(seconds)) if seconds >= 0.0 => Ok(Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))),
-        _ => Err(invalid(timeout.py(), &format!("{name} must be a number of seconds that is not negative, or None"))),
+        _ => Err(invalid(timeout.py(), format!("{name} must be a number of seconds that is not negative, or None"))),
     }
 }
 

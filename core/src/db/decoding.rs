@@ -17,6 +17,8 @@ use crate::records::BY_COLUMN;
 /// Far more than any record has, and few enough for the stack.
 const MOST_DEPTH: usize = 256;
 
+const FEW_COLUMNS: usize = 4;
+
 /// `columns` are the keys of the figures to decode; None for all.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], columns: Option<&BTreeSet<String>>) -> Result<T, Error> {
     T::deserialize(&mut Decoder { rest: bytes, columns, depth: 0 })
@@ -164,7 +166,13 @@ impl Items<'_, '_> {
         while self.left > 0 {
             self.left -= 1;
             let (Some(keys), start) = (self.keys, self.decoder.rest) else { return Ok(true) };
-            if keys.contains(self.decoder.text()?) {
+            let Head::Text(key) = self.decoder.head()? else { return Err(expected("text")) };
+            let is_wanted = match keys.len() {
+                // Most keys then differ by their length alone.
+                ..=FEW_COLUMNS => keys.iter().any(|wanted| wanted.as_bytes() == key),
+                _ => keys.contains(utf8(key)?),
+            };
+            if is_wanted {
                 self.decoder.rest = start;
                 return Ok(true);
             }

@@ -17,7 +17,8 @@ fn check_segments(db: &Db, findings: &mut Findings) -> Result<()> {
     let tables = TABLES.all(db).to_vec()?;
     for (_, table) in tables.iter().filter(|(_, table)| table.is_managed()) {
         // The cleaner takes such a table apart a page at a time.
-        if !table.is_unreachable(db)? && !(table.is_dropped && past::get(db, table.id)?.has_passed_tags) {
+        let is_only_for_tags = table.is_dropped && past::get(db, table.id)?.has_passed_tags;
+        if !is_only_for_tags && !table.is_unreachable(db)? {
             check_table(db, table, findings)?;
         }
     }
