@@ -15,6 +15,7 @@ __all__ = [
     "Table",
     "Task",
     "Transaction",
+    "Writer",
     "format_accuracy",
     "new_scope",
     "parse_accuracy",
