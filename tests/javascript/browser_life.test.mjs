@@ -69,6 +69,38 @@ function hurry() {
   globalThis.setTimeout = (then) => wait(then, 1);
 }
 
+/**
+ * A tab whose worker has taken the locks of a new store, and that store's name. The `owner` opens it first.
+ *
+ * On a busy machine Firefox now and then stalls a worker that compiles a module and starts another worker, with no store
+ * in either. Such a tab is given up, since the test is of what comes afterwards.
+ */
+async function lockingInWorker(host, t, owner, attempts = 3) {
+  const [tab, name] = [await host.newTab(t), host.newStoreName()];
+  if (owner) await openIn(owner, name);
+  const script = `import * as txnstore from "${host.site.url}/bindings-wasm/browser/lib/index.js";
+    try {
+      globalThis.store = await txnstore.open("${name}");
+      await (${takeLocks})();
+      postMessage("locked");
+    } catch (error) {
+      postMessage(String(error));
+    }`;
+  const outcome = await tab.evaluate((script) => {
+    const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+    globalThis.worker = new Worker(url, { type: "module" });
+    return new Promise((resolve, onerror) => {
+      Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror });
+      setTimeout(resolve, 45_000, "stalled");
+    });
+  }, script);
+  if (outcome === "stalled" && host.name === "firefox" && attempts > 1) {
+    return await lockingInWorker(host, t, owner, attempts - 1);
+  }
+  assert.equal(outcome, "locked");
+  return [tab, name];
+}
+
 function leaving(host) {
   for (const [role, place] of [
     ["the owner", 0],
@@ -82,16 +114,8 @@ function leaving(host) {
     });
 
     test(`when ${role} is inside a worker, whose page follows a link, its locks pass on`, async (t) => {
-      const [left, other, name] = [await host.newTab(t), await host.newTab(t), host.newStoreName()];
-      if (role !== "the owner") await openIn(other, name);
-      const script = `import * as txnstore from "${host.site.url}/bindings-wasm/browser/lib/index.js";
-        const store = await txnstore.open("${name}");
-        postMessage(await (${takeLocks})());`;
-      await left.evaluate(async (script) => {
-        const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
-        globalThis.worker = new Worker(url, { type: "module" });
-        await new Promise((onmessage, onerror) => Object.assign(worker, { onmessage, onerror }));
-      }, script);
+      const other = await host.newTab(t);
+      const [left, name] = await lockingInWorker(host, t, role === "the owner" ? undefined : other);
       if (role === "the owner") await openIn(other, name);
       await left.goto(`${host.site.url}/blank?elsewhere`);
       await other.evaluate(needThoseLocks);
