@@ -255,7 +255,7 @@ declare module "../transaction.js" {
 /** @internal */
 export const dataCalls = {
   Store: {
-    maintain: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0}]}), positional: { }, named: { retentionMs: by.plain, tables: by.names, progress: by.progress, } },
+    maintain: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0,"location":0}]}), positional: { }, named: { retentionMs: by.plain, tables: by.names, progress: by.progress, } },
     check: { send: by.asking(0), positional: { }, named: { deep: by.plain, } },
   },
   Table: {
@@ -271,7 +271,7 @@ export const dataCalls = {
     head: { send: by.scanning, positional: { n: by.plain, }, named: { } },
     changes: { send: by.scanning, positional: { since: by.plain, }, named: { until: by.plain, columns: by.names, } },
     aggregate: { send: by.answering, positional: { expressions: by.names, }, named: { partitions: by.plain, where: by.filter, params: by.values, fallback: by.fallback, } },
-    compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0}]}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
+    compact: { send: by.asking({"timed_out":0,"compactions":0,"files_compacted":0,"files_written":0,"files_deleted":0,"bytes_deleted":0,"failures":0,"held_back":[{"table":0,"commit_number":0,"tag":0,"txn_id":0,"user":0,"host":0,"pid":0,"label":0,"location":0}]}), positional: { type: by.plain, }, named: { partitions: by.plain, progress: by.progress, } },
     analyze: { send: by.asking({"partitions":0,"files":0,"rows":0}), positional: { }, named: { partitions: by.plain, progress: by.progress, } },
   },
   Snapshot: {

@@ -17,6 +17,8 @@ export interface AcquireMutexArguments {
   key: string;
   /** Releases it when the calling process dies. The number tells that process's threads apart. */
   scope?: Integer | null;
+  /** Shown with it, and to those who wait for it. */
+  label?: string | null;
   requestId?: string;
 }
 
@@ -170,6 +172,22 @@ export interface Blocker {
   label: string | null;
   /** When it was granted, or if it is waiting, when it was asked for. */
   sinceMs: Integer;
+}
+
+export interface BrowsePartitionsArguments {
+  table: string;
+  /** The name that the page starts at, as `previous` and `next` give it. By default the first. */
+  start?: string | null;
+  /** In place of `start`: values as a person types them, unescaped, such as `month=2/day=14`, `month=2` or `2`. */
+  goTo?: string | null;
+  /** From 1 to 1,000; by default 100. */
+  limit?: Integer | null;
+}
+
+/** A partition that has data or custom statistics. */
+export interface BrowsedPartition {
+  name: string;
+  statistics: Record<string, Statistic>;
 }
 
 /** A partition that may need compacting. */
@@ -394,6 +412,8 @@ export interface Compaction {
   startedMs: Integer | null;
   endedMs: Integer | null;
   error: string | null;
+  /** How long its worker took, once it has finished. `ended_ms` also waits for the cleaner. */
+  tookMs: Integer | null;
 }
 
 /** The work of a claimed job of a managed table. */
@@ -409,6 +429,10 @@ export interface CompactionPlan {
 export type CompactionState = "initiated" | "working" | "ready for cleaning" | "succeeded" | "failed" | "attempted";
 
 export type CompactionType = "minor" | "major";
+
+export interface CountDeletedRowsArguments {
+  table: string;
+}
 
 export type CountOpenTxnsArguments = Record<string, never>;
 
@@ -762,7 +786,7 @@ export interface HeartbeatTxnRangeArguments {
   requestId?: string;
 }
 
-/** A snapshot or a tag that keeps files of a table which are past their retention. With neither, it is the table's property that `label` names. */
+/** A snapshot or a tag that keeps files of a table which are past their retention. With neither, it is the `location` of a dropped table, or else the table's property that `label` names. */
 export interface HeldBack {
   table: string;
   /** The commit that it sees. */
@@ -775,12 +799,16 @@ export interface HeldBack {
   host: string | null;
   pid: Integer | null;
   label: string | null;
+  /** Where a dropped table's files stay, because its creator chose the place. */
+  location: string | null;
 }
 
 export interface HistoryArguments {
   table: string;
   /** At most this many. */
   limit?: Integer | null;
+  /** Only the commits before this one. The last of a page gives the next page. */
+  before?: Integer | null;
 }
 
 /** A commit that changed a table. */
@@ -1037,6 +1065,8 @@ export interface ListPartitionStatisticsArguments {
   endInclusive?: boolean | null;
   /** At most this many partitions. */
   limit?: Integer | null;
+  /** Only these, chosen by the typed values of their keys. */
+  partitions?: PartitionsArgument | null;
 }
 
 export interface ListStatisticsArguments {
@@ -1224,6 +1254,19 @@ export interface PartitionAnalysisArgument {
 
 /** One partition: Hive's name for it, or a value for each key. */
 export type PartitionArgument = string | Mapping<ColumnValue | null>;
+
+/** Some partitions, in the order of their keys' values. NULL comes last, and then names that are not made of the keys. */
+export interface PartitionPage {
+  /** How many the table has. */
+  total: Integer;
+  /** How many come before these. */
+  offset: Integer;
+  partitions: Array<BrowsedPartition>;
+  /** The `start` of the page before, if there is one. */
+  previous: string | null;
+  /** The `start` of the page after, if there is one. */
+  next: string | null;
+}
 
 /** Some partitions: a list of them, or those whose keys have these values. */
 export type PartitionsArgument = ReadonlyArray<PartitionArgument> | Mapping<OneOrManyArgument>;
@@ -1630,6 +1673,8 @@ export interface UpdatePartitionStatisticsArguments {
   values: Mapping<Mapping<StatisticValueArgument>>;
   /** By partition. Makes it a write conflict unless these statistics have these values, or with null are absent. */
   expect?: Mapping<Mapping<StatisticValueArgument | null>> | null;
+  /** Sets them, and tests `expect`, with this transaction's commit. */
+  txnId?: TxnIdArgument | null;
   requestId?: string;
 }
 
@@ -1810,7 +1855,7 @@ export interface Operations {
   restoreStatistics(args: RestoreStatisticsArguments, options?: CallOptions): Promise<null>;
   /** The statistics of the partitions in a range of names, in order. */
   listPartitionStatistics(args: ListPartitionStatisticsArguments, options?: CallOptions): Promise<Record<string, Record<string, Statistic>>>;
-  /** Sets custom statistics of partitions, all or none. */
+  /** Sets custom statistics of partitions, all or none, at once or with a transaction's commit. */
   updatePartitionStatistics(args: UpdatePartitionStatisticsArguments, options?: CallOptions): Promise<null>;
   /** Removes custom statistics of partitions, and tells whether any existed. */
   dropPartitionStatistics(args: DropPartitionStatisticsArguments, options?: CallOptions): Promise<boolean>;
@@ -1896,6 +1941,10 @@ export interface Operations {
   vacuumRecords(args?: VacuumRecordsArguments, options?: CallOptions): Promise<boolean>;
   /** What is wrong with the store's records; nothing if they are sound. */
   checkRecords(args?: CheckRecordsArguments, options?: CallOptions): Promise<Array<string>>;
+  /** One page of the partitions with their statistics, in the order of their keys' values, and how many there are. */
+  browsePartitions(args: BrowsePartitionsArguments, options?: CallOptions): Promise<PartitionPage>;
+  /** The rows that are marked as deleted, and that the table's live files hold until they are compacted. */
+  countDeletedRows(args: CountDeletedRowsArguments, options?: CallOptions): Promise<Integer>;
   /** The databases that were created or that hold a table, in order. */
   hiveDatabases(args?: HiveDatabasesArguments, options?: CallOptions): Promise<Array<HiveDatabase>>;
   /** Creates, alters or drops a database. Naming a location needs `admin` on the store. */

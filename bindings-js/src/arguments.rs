@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 use txnstore_core::operations::from_json;
 use txnstore_core::sessions::When;
-use txnstore_core::{Error, Result, TransactionOptions};
+use txnstore_core::{Error, LockOptions, Result, TransactionOptions};
 
 pub struct Arguments(Map<String, Json>);
 
@@ -42,6 +42,10 @@ impl Arguments {
 
     pub fn timeout(&mut self) -> Result<Option<Duration>> {
         Ok(self.take::<Option<u64>>("timeoutMs")?.map(Duration::from_millis))
+    }
+
+    pub fn lock_options(&mut self) -> Result<LockOptions> {
+        Ok(LockOptions { timeout: self.timeout()?, label: self.take("label")?, ..Default::default() })
     }
 
     pub fn when(&mut self) -> Result<When> {

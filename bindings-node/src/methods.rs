@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use txnstore::data_calls::Target as On;
-use txnstore::{LockGuard, ManualClock, OpenOptions, Result, Snapshot, Store, Table, Transaction};
+use txnstore::{LockGuard, LockId, ManualClock, OpenOptions, Result, Snapshot, Store, Table, Transaction};
 use txnstore_js::rows::{self, Call, Reader};
 use txnstore_js::unknown_method;
 
@@ -16,7 +16,8 @@ pub enum Target {
     Table(Table),
     Snapshot(Snapshot),
     Transaction(Transaction),
-    Lock(Mutex<Option<LockGuard>>),
+    /// The guard is there until it is released.
+    Lock(Store, LockId, Mutex<Option<LockGuard>>),
     Reader(Mutex<Option<Reader>>),
 }
 
@@ -39,7 +40,8 @@ pub fn dispatch(target: Option<&Target>, call: Call<'_>) -> Result<Outcome> {
         Some(Target::Table(table)) => run_data_call(On::Table(table), call),
         Some(Target::Snapshot(snapshot)) => of_snapshot(snapshot, call),
         Some(Target::Transaction(txn)) => of_transaction(txn, call),
-        Some(Target::Lock(guard)) => plain(lock(guard).take().map(LockGuard::release).transpose()?),
+        Some(Target::Lock(store, id, _)) if call.method == "check" => plain(store.require_held(*id)?),
+        Some(Target::Lock(.., guard)) => plain(lock(guard).take().map(LockGuard::release).transpose()?),
         Some(Target::Reader(reader)) => of_reader(reader, call),
     }
 }
@@ -56,9 +58,9 @@ fn table_handle(table: Table) -> Result<Outcome> {
     handle(Target::Table(table.clone()), table.name())
 }
 
-fn lock_handle(guard: LockGuard) -> Result<Outcome> {
+fn lock_handle(store: &Store, guard: LockGuard) -> Result<Outcome> {
     let id = guard.id();
-    handle(Target::Lock(Mutex::new(Some(guard))), id)
+    handle(Target::Lock(store.clone(), id, Mutex::new(Some(guard))), id)
 }
 
 fn of_module(Call { method, arguments: mut given, .. }: Call<'_>) -> Result<Outcome> {
@@ -94,9 +96,10 @@ fn of_store(store: &Store, mut call: Call<'_>) -> Result<Outcome> {
         "read" => handle(Target::Snapshot(store.read_when(given.take("tables")?, given.when()?)?), ()),
         "locked" => {
             let table = given.text("table")?;
-            lock_handle(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?)?)
+            let (r#type, partition) = (given.take("type")?, given.take("partition")?);
+            lock_handle(store, store.locked_with(&table, r#type, partition, given.lock_options()?)?)
         }
-        "mutex" => lock_handle(store.mutex(&given.text("key")?, given.timeout()?)?),
+        "mutex" => lock_handle(store, store.mutex_with(&given.text("key")?, given.lock_options()?)?),
         "schemaOf" => rows::schema_of(call.arguments).map(Outcome::Json),
         "actingAs" => handle(Target::Store(store.acting_as(&given.text("user")?)?), ()),
         "close" => {
@@ -125,6 +128,11 @@ fn of_transaction(txn: &Transaction, mut call: Call<'_>) -> Result<Outcome> {
         "updateStatistics" => {
             plain(txn.update_statistics(&given.text("table")?, given.take("values")?, given.take("expect")?)?)
         }
+        "updatePartitionStatistics" => plain(txn.update_partition_statistics(
+            &given.text("table")?,
+            given.take("values")?,
+            given.take("expect")?,
+        )?),
         "commit" => plain(txn.commit()?),
         "abort" => plain(txn.abort()?),
         "finish" => plain(txn.finish()?),

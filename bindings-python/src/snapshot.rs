@@ -106,6 +106,17 @@ impl Transaction {
         run(py, || self.0.update_statistics(&table, values, expect))
     }
 
+    fn update_partition_statistics(
+        &self,
+        py: Python<'_>,
+        table: Object,
+        values: Object,
+        expect: Object,
+    ) -> PyResult<()> {
+        let (table, values, expect) = (name(table)?, statistics("values", values)?, statistics("expect", expect)?);
+        run(py, || self.0.update_partition_statistics(&table, values, expect))
+    }
+
     fn commit<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &run(py, || self.0.commit())?)
     }

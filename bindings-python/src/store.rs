@@ -7,7 +7,9 @@ use pyo3::types::PyBytes;
 use txnstore::data_calls::Target;
 use txnstore::operations::{TxnList, WriteIdList};
 use txnstore::sessions::When;
-use txnstore::{Accuracy, LockGuard, ManualClock, OpenOptions, TransactionOptions, TxnId, WriteOptions};
+use txnstore::{
+    Accuracy, LockGuard, LockId, LockOptions, ManualClock, OpenOptions, TransactionOptions, TxnId, WriteOptions,
+};
 
 use crate::calls::{Detached, run};
 use crate::convert::{Object, argument, arguments, json_to_python, seconds, to_python};
@@ -150,16 +152,21 @@ impl Store {
         lock_type: Object,
         partition: Object,
         timeout: Object,
+        label: Object,
     ) -> PyResult<Held> {
         let table: String = argument("table", table)?;
-        let (lock_type, partition, timeout) =
-            (argument("type", lock_type)?, argument("partition", partition)?, seconds(timeout)?);
-        run(py, || self.0.locked(&table, lock_type, partition, timeout)).map(Held::new)
+        let (lock_type, partition, options) =
+            (argument("type", lock_type)?, argument("partition", partition)?, lock_options(timeout, label)?);
+        run(py, || self.0.locked_with(&table, lock_type, partition, options)).map(Held::new)
     }
 
-    fn mutex(&self, py: Python<'_>, key: Object, timeout: Object) -> PyResult<Held> {
-        let (key, timeout): (String, _) = (argument("key", key)?, seconds(timeout)?);
-        run(py, || self.0.mutex(&key, timeout)).map(Held::new)
+    fn mutex(&self, py: Python<'_>, key: Object, timeout: Object, label: Object) -> PyResult<Held> {
+        let (key, options): (String, _) = (argument("key", key)?, lock_options(timeout, label)?);
+        run(py, || self.0.mutex_with(&key, options)).map(Held::new)
+    }
+
+    fn require_held(&self, py: Python<'_>, lock_id: u64) -> PyResult<()> {
+        run(py, || self.0.require_held(LockId(lock_id)))
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
@@ -172,6 +179,10 @@ impl Store {
     fn is_closed(&self) -> bool {
         self.0.is_closed()
     }
+}
+
+fn lock_options(timeout: Object, label: Object) -> PyResult<LockOptions> {
+    Ok(LockOptions { timeout: seconds(timeout)?, label: argument("label", label)?, ..Default::default() })
 }
 
 #[pyclass(frozen, module = "txnstore._native")]

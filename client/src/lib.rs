@@ -26,6 +26,8 @@ use self::transport::{Exchange, Transport};
 /// Most waits end within the first request, which is short enough to go without interruption.
 const FIRST_POLL: Duration = Duration::from_millis(250);
 const LONG_POLL: Duration = Duration::from_secs(20);
+/// How long after its time a wait for a commit gives up on a server that is silent.
+const LATE_ANSWER: Duration = Duration::from_secs(3);
 const BETWEEN_INTERRUPTIONS: Duration = Duration::from_millis(400);
 
 /// One store, behind any number of servers.
@@ -66,39 +68,53 @@ impl Remote {
         })
     }
 
-    /// For a lock or a commit, in requests that are short enough for any proxy.
-    fn wait(&self, call: &Call, wait: Duration) -> Result<Response> {
+    /// In requests that are short enough for any proxy.
+    fn wait_for_lock(&self, call: &Call, wait: Duration) -> Result<Response> {
         let started = Instant::now();
-        let poll = |at_most: Duration| {
-            let mut poll = call.clone();
-            if let Request::check_lock(CheckLock { wait_ms, .. })
-            | Request::wait_for_commit(WaitForCommit { wait_ms, .. }) = &mut poll.request
-            {
-                *wait_ms = Some(wait.saturating_sub(started.elapsed()).min(at_most).as_millis() as u64);
-            }
-            poll
-        };
-        let is_waiting = |answer: &Response| match answer {
-            Response::check_lock(status) => status.state == LockState::Waiting,
-            other => matches!(other, Response::wait_for_commit(None)),
-        };
+        let poll = |at_most| waiting(call, wait.saturating_sub(started.elapsed()).min(at_most));
+        let is_waiting =
+            |answer: &Response| matches!(answer, Response::check_lock(status) if status.state == LockState::Waiting);
         let mut answer = self.send(&poll(FIRST_POLL), transport::PATIENCE)?;
         while is_waiting(&answer) && started.elapsed() < wait {
-            answer = self.send_interruptibly(poll(LONG_POLL))?;
+            answer = self.send_interruptibly(poll(LONG_POLL), transport::PATIENCE, Duration::MAX)?;
         }
         Ok(answer)
     }
 
-    /// From another thread, which an interruption leaves behind until the server answers it.
-    fn send_interruptibly(&self, call: Call) -> Result<Response> {
+    /// Likewise. It also keeps to its time when no server answers, and is then `unavailable`.
+    fn wait_for_commit(&self, call: &Call, wait: Duration) -> Result<Response> {
+        let (started, mut down_since) = (Instant::now(), None);
+        let left = || wait.saturating_sub(started.elapsed());
+        loop {
+            let poll = waiting(call, left().min(LONG_POLL));
+            match self.send_interruptibly(poll, Duration::ZERO, left().saturating_add(LATE_ANSWER)) {
+                Ok(Response::wait_for_commit(None)) if !left().is_zero() => down_since = None,
+                Err(error) if error.kind() == ErrorKind::Unavailable && !interrupt::is_interruption(&error) => {
+                    if left().is_zero() || down_since.get_or_insert_with(Instant::now).elapsed() >= transport::PATIENCE
+                    {
+                        return Err(error);
+                    }
+                    std::thread::sleep(left().min(FIRST_POLL));
+                }
+                answer => return answer,
+            }
+        }
+    }
+
+    /// From another thread, which an interruption or the end of `at_most` leaves behind until the server answers it.
+    fn send_interruptibly(&self, call: Call, patience: Duration, at_most: Duration) -> Result<Response> {
+        let started = Instant::now();
         let (remote, (answer, answered)) = (self.clone(), mpsc::channel());
-        let send = move || drop(answer.send(remote.send(&call, transport::PATIENCE)));
+        let send = move || drop(answer.send(remote.send(&call, patience)));
         std::thread::Builder::new().spawn(send).map_err(|cause| Error::io("start a thread", &cause))?;
         loop {
             interrupt::check()?;
             match answered.recv_timeout(BETWEEN_INTERRUPTIONS) {
                 Ok(answer) => return answer,
                 Err(RecvTimeoutError::Timeout) if self.is_closed.load(Relaxed) => return Err(Error::closed()),
+                Err(RecvTimeoutError::Timeout) if started.elapsed() >= at_most => {
+                    return Err(Error::new(ErrorKind::Unavailable, format!("{} did not answer in time", self.target)));
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(Error::new(ErrorKind::Internal, "a request panicked"));
@@ -106,6 +122,17 @@ impl Remote {
             }
         }
     }
+}
+
+/// The same call, which waits for so long.
+fn waiting(call: &Call, time: Duration) -> Call {
+    let mut poll = call.clone();
+    if let Request::check_lock(CheckLock { wait_ms, .. }) | Request::wait_for_commit(WaitForCommit { wait_ms, .. }) =
+        &mut poll.request
+    {
+        *wait_ms = Some(time.as_millis() as u64);
+    }
+    poll
 }
 
 /// These do no harm twice, so the store need not remember their answers.
@@ -119,10 +146,10 @@ fn is_repeatable(request: &Request) -> bool {
 
 impl Connection for Remote {
     fn call(&self, call: Call) -> Result<Response> {
-        if let Some(wait) = call.request.wait() {
-            return self.wait(&call, wait);
-        }
+        let wait = call.request.wait().unwrap_or_default();
         match &call.request {
+            Request::check_lock(_) if !wait.is_zero() => self.wait_for_lock(&call, wait),
+            Request::wait_for_commit(_) => self.wait_for_commit(&call, wait),
             Request::keep_alive(_) => self.transport.heartbeat(|| self.send(&call, transport::PATIENCE)),
             Request::list_files(args) if args.figures => self.list_in_pieces_if_large(&call),
             _ => self.send_in_pieces_if_large(call),

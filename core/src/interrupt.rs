@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::error::{Error, ErrorKind, Reason, Result};
 
 /// The longest that a wait goes without asking.
-pub(crate) const POLL: Duration = Duration::from_millis(50);
+pub const POLL: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: OnceLock<fn() -> bool> = OnceLock::new();
 

@@ -78,7 +78,7 @@ pub use self::local::{RECORDS_FILE, open_records, reserve::RESERVE_FILE, tempora
 pub use self::partitions::{OneOrMany, Partition, Partitions, Replace};
 pub use self::segments::directories::{Directories, select_directories};
 #[doc(inline)]
-pub use self::sessions::{Answers, TransactionOptions, WriteDir};
+pub use self::sessions::{Answers, LockOptions, TransactionOptions, WriteDir};
 pub use self::values::{Column, DataType, Decimal, Schema, TimeUnit, Value};
 // What is hidden is for this workspace's other crates, and any release may change it.
 #[doc(hidden)]

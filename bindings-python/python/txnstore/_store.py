@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _data_calls, _native
 from ._arrow import types_of
-from ._errors import Error, InvalidArgumentError
+from ._errors import Error, InvalidArgumentError, NoSuchLockError
 from ._file_reader import Doubts
 from ._snapshot import Snapshot
 from ._table import Table
@@ -260,13 +260,14 @@ class Store(_data_calls.Store):
         *,
         partition: Partition | None = None,
         timeout: float | None = None,
+        label: str | None = None,
     ) -> Lock:
         """A lock on a table or one partition, for a ``with`` block. The table need not exist."""
-        return Lock(f"{type} on {table}", lambda: self._native.locked(table, type, partition, timeout))
+        return Lock(self, f"{type} on {table}", lambda: self._native.locked(table, type, partition, timeout, label))
 
-    def mutex(self, key: str, *, timeout: float | None = None) -> Lock:
-        """A mutex that all the store's processes share, for a ``with`` block."""
-        return Lock(f"mutex {key!r}", lambda: self._native.mutex(key, timeout))
+    def mutex(self, key: str, *, timeout: float | None = None, label: str | None = None) -> Lock:
+        """A mutex that all the store's processes share, for a ``with`` block. ``label`` is shown to its waiters."""
+        return Lock(self, f"mutex {key!r}", lambda: self._native.mutex(key, timeout, label))
 
     def acting_as(self, user: str) -> Store:
         """The same store, with only this user's rights. Closing it leaves this one open."""
@@ -315,7 +316,8 @@ class Lock:
         lock_id: Its id while it is held.
     """
 
-    def __init__(self, description: str, acquire: Callable[[], _native.Held]) -> None:
+    def __init__(self, store: Store, description: str, acquire: Callable[[], _native.Held]) -> None:
+        self._store = store
         self._description = description
         self._acquire = acquire
         self._held: list[_native.Held] = []
@@ -323,6 +325,12 @@ class Lock:
     @property
     def lock_id(self) -> int | None:
         return self._held[-1].lock_id if self._held else None
+
+    def check(self) -> None:
+        """Raises :class:`NoSuchLockError` unless it is held, as after a time-out or another's ``unlock``."""
+        if (lock_id := self.lock_id) is None:
+            raise NoSuchLockError(f"{self._description} is not held; take it with a with block")
+        self._store._native.require_held(lock_id)
 
     def __enter__(self) -> Lock:
         self._held.append(self._acquire())

@@ -170,10 +170,16 @@ class Table(_data_calls.Table):
         *,
         start_inclusive: bool = True,
         end_inclusive: bool = False,
+        partitions: Partitions | None = None,
     ) -> dict[str, dict[str, Statistic]]:
-        """The statistics of the partitions in a range of names, which compare as plain text."""
+        """The statistics of the partitions in a range of names, which compare as plain text.
+
+        Args:
+            partitions: Only these, chosen by the typed values of their keys.
+        """
         bounds = {"start": start, "end": end, "start_inclusive": start_inclusive, "end_inclusive": end_inclusive}
-        return {name: to_statistics(found) for name, found in self._call("list_partition_statistics", **bounds).items()}
+        listing = self._call("list_partition_statistics", **bounds, partitions=partitions)
+        return {name: to_statistics(found) for name, found in listing.items()}
 
     def update_partition_statistics(self, values: Mapping[str, Mapping[str, Any]]) -> None:
         """Sets custom statistics by partition, all or none. The partitions' names are the caller's own."""

@@ -36,6 +36,16 @@ class Transaction(Snapshot, _data_calls.Transaction):
         """
         self._txn.update_statistics(table, values, expect)
 
+    def update_partition_statistics(
+        self,
+        table: str,
+        values: Mapping[str, Mapping[str, Any]],
+        *,
+        expect: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """As :meth:`update_statistics`, by partition. The partitions' names are the caller's own."""
+        self._txn.update_partition_statistics(table, values, expect)
+
     def commit(self) -> Commit:
         """Commits every write, or none. Repeating it tells the outcome."""
         return Commit(**self._txn.commit())

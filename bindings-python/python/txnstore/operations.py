@@ -338,6 +338,8 @@ class Compaction(Record):
     started_ms: int | None
     ended_ms: int | None
     error: str | None
+    took_ms: int | None
+    """How long its worker took, once it has finished. ``ended_ms`` also waits for the cleaner."""
 
 
 class Candidate(Record):
@@ -861,7 +863,7 @@ class Garbage(Record):
 
 class HeldBack(Record):
     """A snapshot or a tag that keeps files of a table which are past their retention. With neither, it is the
-    table's property that ``label`` names."""
+    ``location`` of a dropped table, or else the table's property that ``label`` names."""
 
     table: str
     commit_number: int
@@ -874,6 +876,8 @@ class HeldBack(Record):
     host: str | None
     pid: int | None
     label: str | None
+    location: str | None
+    """Where a dropped table's files stay, because its creator chose the place."""
 
 
 class Housekeeping(Record):
@@ -883,6 +887,36 @@ class Housekeeping(Record):
     """The transactions and stand-alone locks that it ended."""
     more: bool
     """Whether another round would find more to do."""
+
+
+class PartitionPage(Record):
+    """Some partitions, in the order of their keys' values. NULL comes last, and then names that are not made of the
+    keys."""
+
+    total: int
+    """How many the table has."""
+    offset: int
+    """How many come before these."""
+    partitions: list[BrowsedPartition]
+    previous: str | None
+    """The ``start`` of the page before, if there is one."""
+    next: str | None
+    """The ``start`` of the page after, if there is one."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["partitions"] = [BrowsedPartition(item) for item in self["partitions"]]
+
+
+class BrowsedPartition(Record):
+    """A partition that has data or custom statistics."""
+
+    name: str
+    statistics: dict[str, Statistic]
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["statistics"] = {key: Statistic(item) for key, item in self["statistics"].items()}
 
 
 class HiveDatabase(Record):
@@ -1270,16 +1304,19 @@ class Operations:
         key: str,
         *,
         scope: int | None = None,
+        label: str | None = None,
         request_id: str | None = None,
     ) -> LockStatus:
         """Queues for a named mutex, as ``lock`` does. It is not re-entrant, and needs heartbeats.
 
         Args:
             scope: Releases it when the calling process dies. The number tells that process's threads apart.
+            label: Shown with it, and to those who wait for it.
         """
         result = self._call("acquire_mutex", {
             "key": key,
             "scope": scope,
+            "label": label,
             "request_id": request_id,
         })
         return LockStatus(result)
@@ -1681,15 +1718,18 @@ class Operations:
         table: str,
         *,
         limit: int | None = None,
+        before: int | None = None,
     ) -> list[HistoryEntry]:
         """A table's commits within the retention, newest first.
 
         Args:
             limit: At most this many.
+            before: Only the commits before this one. The last of a page gives the next page.
         """
         result = self._call("history", {
             "table": table,
             "limit": limit,
+            "before": before,
         })
         return [HistoryEntry(item) for item in result]
 
@@ -1950,6 +1990,7 @@ class Operations:
         start_inclusive: bool | None = None,
         end_inclusive: bool | None = None,
         limit: int | None = None,
+        partitions: Sequence[str | Mapping[str, Any]] | Mapping[str, Any] | None = None,
     ) -> dict[str, dict[str, Statistic]]:
         """The statistics of the partitions in a range of names, in order.
 
@@ -1958,6 +1999,7 @@ class Operations:
             start_inclusive: True by default.
             end_inclusive: False by default.
             limit: At most this many partitions.
+            partitions: Only these, chosen by the typed values of their keys.
         """
         result = self._call("list_partition_statistics", {
             "table": table,
@@ -1966,6 +2008,7 @@ class Operations:
             "start_inclusive": start_inclusive,
             "end_inclusive": end_inclusive,
             "limit": limit,
+            "partitions": partitions,
         })
         return {key: {key: Statistic(item) for key, item in item.items()} for key, item in result.items()}
 
@@ -1975,19 +2018,22 @@ class Operations:
         values: Mapping[str, Mapping[str, Any]],
         *,
         expect: Mapping[str, Mapping[str, Any]] | None = None,
+        txn_id: int | None = None,
         request_id: str | None = None,
     ) -> None:
-        """Sets custom statistics of partitions, all or none.
+        """Sets custom statistics of partitions, all or none, at once or with a transaction's commit.
 
         Args:
             values: By partition, under names of the caller's own.
             expect: By partition. Makes it a write conflict unless these statistics have these values, or with null
                 are absent.
+            txn_id: Sets them, and tests ``expect``, with this transaction's commit.
         """
         self._call("update_partition_statistics", {
             "table": table,
             "values": values,
             "expect": expect,
+            "txn_id": txn_id,
             "request_id": request_id,
         })
 
@@ -2753,6 +2799,41 @@ class Operations:
     ) -> list[str]:
         """What is wrong with the store's records; nothing if they are sound."""
         result: list[str] = self._call("check_records", {})
+        return result
+
+    def browse_partitions(
+        self,
+        table: str,
+        *,
+        start: str | None = None,
+        go_to: str | None = None,
+        limit: int | None = None,
+    ) -> PartitionPage:
+        """One page of the partitions with their statistics, in the order of their keys' values, and how many there
+        are.
+
+        Args:
+            start: The name that the page starts at, as ``previous`` and ``next`` give it. By default the first.
+            go_to: In place of ``start``: values as a person types them, unescaped, such as ``month=2/day=14``,
+                ``month=2`` or ``2``.
+            limit: From 1 to 1,000; by default 100.
+        """
+        result = self._call("browse_partitions", {
+            "table": table,
+            "start": start,
+            "go_to": go_to,
+            "limit": limit,
+        })
+        return PartitionPage(result)
+
+    def count_deleted_rows(
+        self,
+        table: str,
+    ) -> int:
+        """The rows that are marked as deleted, and that the table's live files hold until they are compacted."""
+        result: int = self._call("count_deleted_rows", {
+            "table": table,
+        })
         return result
 
     def hive_databases(

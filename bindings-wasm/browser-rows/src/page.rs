@@ -38,7 +38,7 @@ impl Connection for Page {
             find_needed_compactions(given), compact(given), claim_compaction(given), publish_compaction(given),
             mark_failed(given), find_tables_to_clean(given), list_garbage(given), forget_garbage(given),
             housekeep(), get_conf(), find_needed_analyses(given), find_stale_sketches(given), find_held_back(given),
-            list_changes(given), vacuum_records(), check_records(),
+            list_changes(given), check_snapshot(given), vacuum_records(), check_records(),
         )
     }
 

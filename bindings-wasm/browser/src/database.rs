@@ -22,8 +22,8 @@ struct Sender {
     opener: OpenerId,
     user: Option<String>,
     acting_as: Option<String>,
-    #[serde(default)]
-    is_read_only: bool,
+    /// Only a read-only opener has these. It keeps them itself, so they outlive this owner.
+    snapshots: Option<Vec<u8>>,
 }
 
 impl Sender {
@@ -53,10 +53,12 @@ impl Database {
             StoreFile::create(bytes.clone(), u64::from_le_bytes(secret))?;
         }
         let file = Arc::new(StoreFile::verified(|| bytes.clone())?);
-        Ok(Self { storage: SharedStorage { file, world: world.clone() }, world })
+        Ok(Self { storage: SharedStorage { file, world: world.clone(), is_read_only: false }, world })
     }
 
     /// Runs an operation. `request_id` is for one that brings none of its own.
+    ///
+    /// A read-only opener's write gives its result's text, and the snapshots that the opener has afterwards.
     pub fn call(
         &self,
         sender: &str,
@@ -66,11 +68,11 @@ impl Database {
     ) -> Result<String, String> {
         let run = || {
             let (sender, mut call) = (Sender::parse(sender)?, Call::from_json(operation, parse(arguments)?)?);
-            if sender.is_read_only {
-                call.request.require_read_only()?;
-            }
+            let changes_snapshots = sender.snapshots.is_some() && call.request.writes();
             call.request_id = call.request_id.or(request_id.filter(|_| call.request.takes_request_id()));
-            self.store_for(sender)?.ops().connection().call(call)?.to_json()
+            let (store, engine) = self.store_for(sender)?;
+            let result = store.ops().connection().call(call)?.to_json()?;
+            Ok(if changes_snapshots { json!([result.to_string(), engine.save_snapshots()]) } else { result })
         };
         run().map(|json| json.to_string()).map_err(thrown)
     }
@@ -79,20 +81,23 @@ impl Database {
     #[wasm_bindgen(js_name = copyRecords)]
     pub fn copy_records(&self, sender: &str, root: &str, into: Bytes) -> Result<String, String> {
         let run = || {
-            let (source, copy) = (self.store_for(Sender::parse(sender)?)?, Self::over(&into, self.world.clone())?);
+            let (source, copy) = (self.store_for(Sender::parse(sender)?)?.0, Self::over(&into, self.world.clone())?);
             let tables = copy_records(source.ops().connection(), &copy.storage, &*self.world)?;
             Ok(json!(Vec::from_iter(tables.into_iter().map(|table| backup::files_of(table, root)))).to_string())
         };
         run().map_err(thrown)
     }
 
-    fn store_for(&self, Sender { opener, user, acting_as, .. }: Sender) -> Result<Store> {
+    fn store_for(&self, Sender { opener, user, acting_as, snapshots }: Sender) -> Result<(Store, Arc<Engine>)> {
         let mut caller = Caller::default();
         (caller.opener, caller.user) = (Some(opener), user);
-        let store = Store::over(Arc::new(Engine::new(self.storage.clone(), self.world.clone(), caller)?));
+        let storage = SharedStorage { is_read_only: snapshots.is_some(), ..self.storage.clone() };
+        let engine = Arc::new(Engine::new(storage, self.world.clone(), caller)?);
+        engine.load_snapshots(&snapshots.unwrap_or_default())?;
+        let store = Store::over(engine.clone());
         match acting_as {
-            Some(user) => store.acting_as(&user),
-            None => Ok(store),
+            Some(user) => Ok((store.acting_as(&user)?, engine)),
+            None => Ok((store, engine)),
         }
     }
 }
@@ -102,9 +107,14 @@ impl Database {
 struct SharedStorage {
     file: Arc<StoreFile>,
     world: Arc<World>,
+    is_read_only: bool,
 }
 
 impl Storage for SharedStorage {
+    fn is_read_only(&self) -> bool {
+        self.is_read_only
+    }
+
     fn read(&self, work: &mut dyn FnMut(&dyn View) -> Result<()>) -> Result<()> {
         self.file.read(work)
     }

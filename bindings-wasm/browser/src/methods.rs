@@ -23,8 +23,8 @@ enum Target {
     Store(Store),
     Table(Store, String),
     Session(Box<Session<Connection>>),
-    /// Empty once it is released.
-    Lock(Store, Cell<Option<LockId>>),
+    /// With whether it has yet to be released.
+    Lock(Store, LockId, Cell<bool>),
 }
 
 /// For a handle that is collected. The keeper ends what it still holds.
@@ -32,8 +32,8 @@ impl Drop for Target {
     fn drop(&mut self) {
         match self {
             Self::Session(session) => session.abandon(),
-            Self::Lock(store, held) => held.get().into_iter().for_each(|lock| store.abandon_lock(lock)),
-            Self::Store(_) | Self::Table(..) => {}
+            Self::Lock(store, lock, is_held) if is_held.get() => store.abandon_lock(*lock),
+            Self::Store(_) | Self::Table(..) | Self::Lock(..) => {}
         }
     }
 }
@@ -82,10 +82,11 @@ async fn dispatch(target: &Target, method: &str, mut given: Arguments) -> Result
         (Target::Table(store, name), "aggregate") => {
             store.aggregate(name, given.take("expressions")?, given.take("partitions")?).await.map(typed_answers)
         }
-        (Target::Lock(store, held), "release") => match held.take() {
-            Some(lock) => plain(store.release(lock).await?),
-            None => plain(()),
+        (Target::Lock(store, lock, is_held), "release") => match is_held.take() {
+            true => plain(store.release(*lock).await?),
+            false => plain(()),
         },
+        (Target::Lock(store, lock, _), "check") => plain(store.check(*lock).await?),
         _ => Err(unknown_method(method)),
     }
 }
@@ -111,7 +112,7 @@ fn handle(target: Target, facts: impl Serialize) -> Result<Json> {
 async fn of_store(store: &Store, method: &str, mut given: Arguments) -> Result<Json> {
     let table = |TableInfo { name, .. }| handle(Target::Table(store.clone(), name.clone()), name);
     let session = |session| handle(Target::Session(Box::new(session)), ());
-    let lock = |id| handle(Target::Lock(store.clone(), Some(id).into()), id);
+    let lock = |id| handle(Target::Lock(store.clone(), id, true.into()), id);
     match method {
         "createTable" => table(store.ops().create_table(given.take("createTable")?).await?),
         "table" => table(store.table(&given.text("name")?, None).await?),
@@ -121,9 +122,9 @@ async fn of_store(store: &Store, method: &str, mut given: Arguments) -> Result<J
         "read" => session(store.read(given.take("tables")?, given.when()?).await?),
         "locked" => {
             let table = given.text("table")?;
-            lock(store.locked(&table, given.take("type")?, given.take("partition")?, given.timeout()?).await?)
+            lock(store.locked(&table, given.take("type")?, given.take("partition")?, given.lock_options()?).await?)
         }
-        "mutex" => lock(store.mutex(&given.text("key")?, given.timeout()?).await?),
+        "mutex" => lock(store.mutex(&given.text("key")?, given.lock_options()?).await?),
         "close" => plain(store.close().await),
         _ => Err(unknown_method(method)),
     }
@@ -158,6 +159,9 @@ async fn of_table_in(session: &Session<Connection>, table: &str, method: &str, m
         }
         "updateStatistics" => {
             plain(session.update_statistics(table, given.take("values")?, given.take("expect")?).await?)
+        }
+        "updatePartitionStatistics" => {
+            plain(session.update_partition_statistics(table, given.take("values")?, given.take("expect")?).await?)
         }
         "writeDir" => {
             let (partition, overwrite) = (given.take("partition")?, given.flag("overwrite")?);

@@ -42,6 +42,11 @@ pub fn update_statistics(txn: &Transaction, table: &str, arguments: Option<Strin
     txn.update_statistics(table, given.take("values")?, given.take("expect")?)
 }
 
+pub fn update_partition_statistics(txn: &Transaction, table: &str, arguments: Option<String>) -> Result<()> {
+    let mut given = Arguments::parse(arguments, &["values", "expect"], &[])?;
+    txn.update_partition_statistics(table, given.take("values")?, given.take("expect")?)
+}
+
 /// The interface's functions. A transaction is a snapshot too, so `$reads` are on both.
 macro_rules! data_calls {
     (store { $($on_store:tt)* } table { $($on_table:tt)* } snapshot { $($reads:tt)* } transaction { $($writes:tt)* }) => {
@@ -97,6 +102,10 @@ macro_rules! data_calls {
 
             fn update_statistics(&self, table: String, arguments: Option<String>) -> Result<(), api::Error> {
                 Ok(handles::update_statistics(self, &table, arguments)?)
+            }
+
+            fn update_partition_statistics(&self, table: String, arguments: Option<String>) -> Result<(), api::Error> {
+                Ok(handles::update_partition_statistics(self, &table, arguments)?)
             }
 
             fn commit(&self) -> Result<String, api::Error> {

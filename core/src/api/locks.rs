@@ -54,6 +54,8 @@ arguments!(
         pub key: String,
         /// Releases it when the calling process dies. The number tells that process's threads apart.
         pub scope: Option<u64>,
+        /// Shown with it, and to those who wait for it.
+        pub label: Option<String>,
     }
 
     pub struct CheckLock {

@@ -69,7 +69,7 @@ results!(
     }
 
     /// A snapshot or a tag that keeps files of a table which are past their retention.
-    /// With neither, it is the table's property that `label` names.
+    /// With neither, it is the `location` of a dropped table, or else the table's property that `label` names.
     pub struct HeldBack {
         pub table: String,
         /// The commit that it sees.
@@ -82,6 +82,8 @@ results!(
         pub host: Option<String>,
         pub pid: Option<u32>,
         pub label: Option<String>,
+        /// Where a dropped table's files stay, because its creator chose the place.
+        pub location: Option<String>,
     }
 
     /// One page of a table's changes.
@@ -117,7 +119,7 @@ pub struct ChangedRows {
 
 /// The commits after `since`, up to `until`.
 #[doc(hidden)]
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChangeRange {
     pub table_id: TableId,
@@ -125,6 +127,8 @@ pub struct ChangeRange {
     pub until: Option<AsOf>,
     /// The snapshot of a reader that must see no later commit.
     pub latest: Option<CommitNumber>,
+    /// Those that will be read; by default all.
+    pub columns: Option<Vec<String>>,
 }
 
 impl Round {

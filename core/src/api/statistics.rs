@@ -101,6 +101,8 @@ arguments!(
         pub end_inclusive: Option<bool>,
         /// At most this many partitions.
         pub limit: Option<u64>,
+        /// Only these, chosen by the typed values of their keys.
+        pub partitions: Option<Partitions>,
     }
 
     pub struct UpdatePartitionStatistics {
@@ -109,6 +111,8 @@ arguments!(
         pub values: BTreeMap<String, StatisticValues>,
         /// By partition. Makes it a write conflict unless these statistics have these values, or with null are absent.
         pub expect: Option<BTreeMap<String, Expected>>,
+        /// Sets them, and tests `expect`, with this transaction's commit.
+        pub txn_id: Option<TxnId>,
     }
 
     pub struct DropPartitionStatistics {

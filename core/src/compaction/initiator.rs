@@ -9,7 +9,7 @@ use crate::db::Findings;
 use crate::partitions::shown;
 use crate::prelude::*;
 use crate::records::{
-    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, RESHAPED, Segment, Selection, Sweep, TABLES, Table,
+    CANDIDATES, Cursor, DEBRIS, DROPPED, LIVE, LastWrite, PASTS, RESHAPED, Segment, Selection, Sweep, TABLES, Table,
     TableName, WATCHED,
 };
 use crate::segments::{self, deleted, live_in};
@@ -88,28 +88,23 @@ enum Among {
 }
 
 impl Among {
-    fn keys<'a>(self, db: &'a Db, from: TableId) -> Box<dyn Iterator<Item = Result<(TableId, String)>> + 'a> {
-        match self {
-            Self::All => Box::new(CANDIDATES.all(db).from((from, "")).keys()),
-            Self::Watched => Box::new(WATCHED.all(db).from((from, "")).keys()),
-        }
-    }
-
     /// The tables with such candidates, or with aborts that no compaction has covered.
     fn tables(self, db: &Db) -> Result<Vec<Table>> {
         let mut ids = DEBRIS.all(db).keys().map(|key| Ok(key?.0)).collect::<Result<BTreeSet<_>>>()?;
-        let mut next = TableId(0);
-        while let Some((table, _)) = self.keys(db, next).next().transpose()? {
-            ids.insert(table);
-            next = TableId(table.0 + 1);
-        }
+        ids.extend(match self {
+            Self::All => CANDIDATES.tables(db)?,
+            Self::Watched => WATCHED.tables(db)?,
+        });
         let tables = ids.into_iter().map(|id| TABLES.expect(db, id)).collect::<Result<Vec<_>>>()?;
         Ok(tables.into_iter().filter(|table| !table.is_dropped).collect())
     }
 
     fn partitions(self, db: &Db, table: TableId) -> Result<Vec<String>> {
-        let keys = self.keys(db, table).take_while(|key| !key.as_ref().is_ok_and(|(other, _)| *other != table));
-        keys.map(|key| Ok(key?.1)).collect()
+        let written = match self {
+            Self::All => CANDIDATES.under(db, (table,)).key_list()?,
+            Self::Watched => WATCHED.under(db, (table,)).key_list()?,
+        };
+        Ok(written.into_iter().map(|(_, partition)| partition).collect())
     }
 }
 
@@ -176,8 +171,8 @@ fn needed_in(db: &Db, round: &Round) -> Result<Vec<Compact>> {
     let among = if Sweep::ReviewCandidates.is_unfinished(db)? { Among::All } else { Among::Watched };
     let (retention_of, mut tables) = (|table| past::retention_ms(db, table, round.retention_ms), among.tables(db)?);
     // An erasure also takes out dropped columns.
-    for id in RESHAPED.all(db).key_list()? {
-        if retention_of(id)? == 0 && tables.iter().all(|known| known.id != id) {
+    for id in reshaped_with_no_retention(db, round)? {
+        if tables.iter().all(|known| known.id != id) {
             tables.extend(Some(TABLES.expect(db, id)?).filter(|table| !table.is_dropped));
         }
     }
@@ -188,9 +183,9 @@ fn needed_in(db: &Db, round: &Round) -> Result<Vec<Compact>> {
         } else {
             due_by_aborts(db, table, &settings)?
         };
-        for (partition, kind) in due {
+        for Due { partition, kind, is_purge } in due {
             // An erasure waits for another worker, and tries again what has failed.
-            let insists = round.retention_ms == Some(0) && !purges(db, table, &partition)?.0.is_empty();
+            let insists = round.retention_ms == Some(0) && is_purge;
             let is_free = match queue::pending(db, table.id, &partition)? {
                 Some((_, state)) => insists && state == CompactionState::Working,
                 None => insists || !finished::has_too_many_failures(db, table.id, &partition)?,
@@ -203,16 +198,33 @@ fn needed_in(db: &Db, round: &Round) -> Result<Vec<Compact>> {
     Ok(needed)
 }
 
+/// An ordinary round pays only for the tables that have a retention of their own.
+fn reshaped_with_no_retention(db: &Db, round: &Round) -> Result<Vec<TableId>> {
+    let candidates = match round.retention_ms {
+        None if db.settings.retention_ms > 0 => PASTS.all(db).key_list()?,
+        None | Some(0) => RESHAPED.all(db).key_list()?,
+        Some(_) => Vec::new(),
+    };
+    let mut tables = Vec::new();
+    for id in candidates {
+        if RESHAPED.contains(db, id)? && past::retention_ms(db, id, round.retention_ms)? == 0 {
+            tables.push(id);
+        }
+    }
+    Ok(tables)
+}
+
+/// A compaction that a partition needs.
+struct Due {
+    partition: String,
+    kind: CompactionType,
+    is_purge: bool,
+}
+
 /// A managed table's aborts need no compaction: the cleaner knows their directories.
 ///
 /// Deleted rows are purged even where compaction is turned off, since they must leave the disk.
-fn due_by_files(
-    db: &Db,
-    table: &Table,
-    settings: &Settings,
-    among: Among,
-    retention_ms: u64,
-) -> Result<Vec<(String, CompactionType)>> {
+fn due_by_files(db: &Db, table: &Table, settings: &Settings, among: Among, retention_ms: u64) -> Result<Vec<Due>> {
     let (mut due, open, schema) = (Vec::new(), planning::OpenWrites::of(db, table.id)?, schemas::latest(db, table.id)?);
     if table.require_known_features().is_err() {
         return Ok(due);
@@ -224,15 +236,15 @@ fn due_by_files(
     for partition in partitions {
         let (segments, judge) =
             (live_in(db, table.id, &partition)?, Judge::new(db, table.id, &partition, &schema, retention_ms)?);
-        let mut files = segments.iter().flat_map(|segment| &segment.files);
-        let kind = match files.any(|file| judge.must_purge(file)) {
+        let is_purge = segments.iter().flat_map(|segment| &segment.files).any(|file| judge.must_purge(file));
+        let kind = match is_purge {
             true => Some(purging(&segments, &judge, settings)),
             false => planning::by_thresholds(&segments, settings).filter(|_| !table.has_flag("no_auto_compaction")),
         };
         if let Some(kind) = kind
             && !open.runs(db, &partition, &segments, kind, &judge)?.is_empty()
         {
-            due.push((partition, kind));
+            due.push(Due { partition, kind, is_purge });
         }
     }
     Ok(due)
@@ -275,7 +287,7 @@ fn purging(segments: &[Segment], judge: &Judge<'_>, settings: &Settings) -> Comp
 }
 
 /// Only its own engine knows a foreign table's files, so only its aborts can be judged here.
-fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(String, CompactionType)>> {
+fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<Due>> {
     if table.has_flag("no_auto_compaction") {
         return Ok(Vec::new());
     }
@@ -285,7 +297,7 @@ fn due_by_aborts(db: &Db, table: &Table, settings: &Settings) -> Result<Vec<(Str
     };
     Ok(aborts_by_partition(db, table.id)?
         .into_iter()
-        .filter_map(|(partition, aborts)| Some((partition, kind(aborts)?)))
+        .filter_map(|(partition, aborts)| Some(Due { partition, kind: kind(aborts)?, is_purge: false }))
         .collect())
 }
 

@@ -2,7 +2,7 @@
 
 use super::{in_line, initiator, require};
 use crate::prelude::*;
-use crate::records::{Job, TABLES};
+use crate::records::{Job, NO_CLEANUP, TABLES};
 use crate::txns::{debris, pins};
 use crate::values::CompactionState::{Initiated, ReadyForCleaning, Succeeded, Working};
 
@@ -62,7 +62,7 @@ pub(crate) fn find_ready_to_clean(db: &Db) -> Result<Vec<Compaction>> {
     let mut ready = Vec::new();
     for job in in_line(db, ReadyForCleaning, false) {
         let job = job?;
-        if job.compacted_at <= pins::oldest(db, job.table)? && !TABLES.expect(db, job.table)?.has_flag("no_cleanup") {
+        if job.compacted_at <= pins::oldest(db, job.table)? && !TABLES.expect(db, job.table)?.has_flag(NO_CLEANUP) {
             ready.push(job.show(db)?);
         }
     }

@@ -18,7 +18,7 @@ pub(crate) use self::budget::{Budget, Step, run_to_end};
 pub(crate) use self::findings::Findings;
 use self::overlay::Overlay;
 pub(crate) use self::rewrites::Rewrite;
-pub(crate) use self::shelf::Scan;
+pub(crate) use self::shelf::{Scan, decode};
 use crate::api::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Caller, Host};

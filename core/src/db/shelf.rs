@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Db, decoding};
 use crate::error::{Error, ErrorKind, Result};
+use crate::ids::TableId;
 use crate::records::{Decode, Encode, Like, Prefix, Shelf, Tag};
 
 impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
@@ -72,6 +73,20 @@ impl<K: Decode, V: Serialize + DeserializeOwned> Shelf<K, V> {
         let mut start = bytes(self.tag, &prefix);
         start.pop();
         self.starting_with(db, start)
+    }
+
+    /// The tables that have any record here, in order. It reads one record of each.
+    pub fn tables(&self, db: &Db) -> Result<Vec<TableId>>
+    where
+        (TableId,): Prefix<K>,
+    {
+        let (mut tables, mut next) = (Vec::new(), TableId(0));
+        while let Some((key, _)) = (Scan { start: bytes(self.tag, &next), ..self.all(db) }).raw().next().transpose()? {
+            let table: TableId = decode_key(self.tag, &key)?;
+            tables.push(table);
+            next = TableId(table.0 + 1);
+        }
+        Ok(tables)
     }
 
     fn starting_with<'a>(&self, db: &'a Db, start: Vec<u8>) -> Scan<'a, K, V> {
@@ -179,7 +194,7 @@ pub(super) fn decode_key<K: Decode>(tag: Tag, key: &[u8]) -> Result<K> {
     key.get(1..).and_then(|mut rest| K::decode(&mut rest)).ok_or_else(|| damaged(tag, "has a malformed key"))
 }
 
-pub(super) fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
+pub(crate) fn decode<V: DeserializeOwned>(tag: Tag, value: &[u8]) -> Result<V> {
     decode_part(tag, value, None)
 }
 

@@ -125,10 +125,9 @@ impl Connection for Engine {
                 return self.write_in_memory(snapshots, call);
             }
         }
+        let waits = call.request.wait().is_some();
         match call.request {
-            Request::check_lock(args) if args.wait_ms.is_some_and(|ms| ms > 0) => {
-                self.wait_for_lock(args, &call.behalf)
-            }
+            Request::check_lock(args) if waits => self.wait_for_lock(args, &call.behalf),
             Request::wait_for_commit(_) => self.wait_for_commit(&call),
             Request::check_records() => {
                 let problems = self.read(&call.behalf, |db| call.request.clone().answer(db))?;

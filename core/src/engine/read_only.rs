@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::Engine;
-use crate::db::Db;
+use crate::db::{self, Db};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::TxnId;
 use crate::operations::{Call, Commit, Request, Response};
@@ -41,6 +41,26 @@ impl Snapshots {
 }
 
 impl Engine {
+    /// Its snapshots, for a host that keeps no engine between calls. Empty if it can write.
+    pub fn save_snapshots(&self) -> Vec<u8> {
+        let Some(snapshots) = &self.snapshots else { return Vec::new() };
+        let (open, count) = &*lock(&snapshots.0);
+        rmp_serde::to_vec(&(Vec::from_iter(open.values()), count)).expect("records encode into memory without fail")
+    }
+
+    /// Takes over what [`Self::save_snapshots`] gave.
+    pub fn load_snapshots(&self, saved: &[u8]) -> Result<()> {
+        if let Some(snapshots) = self.snapshots.as_ref().filter(|_| !saved.is_empty()) {
+            let (open, count): (Vec<Txn>, u64) = db::decode(OPEN_TXNS.tag, saved)?;
+            let mut by_id = BTreeMap::new();
+            for txn in open {
+                by_id.insert(txn.id, txn);
+            }
+            *lock(&snapshots.0) = (Arc::new(by_id), count);
+        }
+        Ok(())
+    }
+
     /// For the writes that open and end snapshots.
     pub(super) fn write_in_memory(&self, snapshots: &Snapshots, call: Call) -> Result<Response> {
         match &call.request {

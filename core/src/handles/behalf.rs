@@ -1,9 +1,10 @@
-//! Stores whose calls are made for someone else: a user with fewer rights, or a server's client.
+//! Stores whose calls are made for someone else: a user with fewer rights, a server's client, or a mere reader.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Store;
+use super::read_only::ReadOnly;
 use crate::access::tokens;
 use crate::error::{Error, Result};
 use crate::ids::OpenerId;
@@ -16,6 +17,7 @@ struct OnBehalf {
     behalf: Behalf,
     /// Whether closing it closes `inner` too.
     owns_inner: bool,
+    read_only: Option<ReadOnly>,
     is_closed: AtomicBool,
 }
 
@@ -38,6 +40,16 @@ impl Store {
         self.on_behalf(Behalf { token: Some(tokens::hash(token).into()), ..Behalf::default() }, false)
     }
 
+    /// The same store, which refuses every write. Closing it closes this one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn read_only(&self) -> Self {
+        Self::over(Arc::new(OnBehalf {
+            read_only: Some(ReadOnly::default()),
+            ..OnBehalf::of(self, Behalf::default(), true)
+        }))
+    }
+
     pub(crate) fn limited_to(&self, user: &str, owns_inner: bool) -> Result<Self> {
         check_user(user)?;
         if self.ops().connection().is_limited() {
@@ -47,14 +59,24 @@ impl Store {
     }
 
     fn on_behalf(&self, behalf: Behalf, owns_inner: bool) -> Self {
-        let inner = self.ops().shared_connection();
-        Self::over(Arc::new(OnBehalf { inner, behalf, owns_inner, is_closed: AtomicBool::default() }))
+        Self::over(Arc::new(OnBehalf::of(self, behalf, owns_inner)))
+    }
+}
+
+impl OnBehalf {
+    fn of(store: &Store, behalf: Behalf, owns_inner: bool) -> Self {
+        let inner = store.ops().shared_connection();
+        Self { inner, behalf, owns_inner, read_only: None, is_closed: AtomicBool::default() }
     }
 }
 
 impl Connection for OnBehalf {
     fn call(&self, call: Call) -> Result<Response> {
-        self.inner.call(self.stamp(call)?)
+        let call = self.stamp(call)?;
+        match &self.read_only {
+            Some(read_only) => read_only.call(&*self.inner, call),
+            None => self.inner.call(call),
+        }
     }
 
     fn stamp(&self, mut call: Call) -> Result<Call> {

@@ -23,6 +23,11 @@ impl LockGuard {
         self.id
     }
 
+    /// Fails as `no_such_lock` if it has been lost, as by a time-out or another's `unlock`.
+    pub fn check(&self) -> Result<()> {
+        self.store.require_held(self.id)
+    }
+
     /// Releases it. Fails as `no_such_lock` if it was lost meanwhile, which dropping it cannot tell.
     /// A forked child leaves its parent's lock alone.
     pub fn release(mut self) -> Result<()> {

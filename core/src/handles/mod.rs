@@ -2,6 +2,7 @@
 
 mod behalf;
 mod lock_guard;
+mod read_only;
 mod snapshot;
 mod store;
 mod table;

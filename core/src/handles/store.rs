@@ -6,12 +6,12 @@ use serde_json::Value as Json;
 
 use super::{LockGuard, Snapshot, Table, Transaction};
 use crate::error::Result;
-use crate::ids::{CommitNumber, TxnId};
+use crate::ids::{CommitNumber, LockId, TxnId};
 use crate::operations::{
     AsOf, Connection, CreateTable, CreateTag, DropTag, LockType, Ops, TableInfo, Tables, WaitForCommit,
 };
 use crate::partitions::Partition;
-use crate::sessions::{Blocking, Elsewhere, Kept, KeptOpener, Opener, TransactionOptions, When, block_on};
+use crate::sessions::{Blocking, Elsewhere, Kept, KeptOpener, LockOptions, Opener, TransactionOptions, When, block_on};
 
 /// An open store. Clones share it, across threads too, and it survives `fork`.
 #[derive(Clone)]
@@ -160,12 +160,34 @@ impl Store {
         partition: Option<Partition>,
         timeout: Option<Duration>,
     ) -> Result<LockGuard> {
-        Ok(LockGuard::new(self, block_on(self.opener.locked(table, r#type, partition, timeout))?))
+        self.locked_with(table, r#type, partition, LockOptions { timeout, ..Default::default() })
+    }
+
+    /// As [`Self::locked`], with options.
+    pub fn locked_with(
+        &self,
+        table: &str,
+        r#type: LockType,
+        partition: Option<Partition>,
+        options: LockOptions,
+    ) -> Result<LockGuard> {
+        Ok(LockGuard::new(self, block_on(self.opener.locked(table, r#type, partition, options))?))
     }
 
     /// Holds a named mutex. A thread that would wait for itself gets `deadlock`.
     pub fn mutex(&self, key: &str, timeout: Option<Duration>) -> Result<LockGuard> {
-        Ok(LockGuard::new(self, block_on(self.opener.mutex(key, timeout))?))
+        self.mutex_with(key, LockOptions { timeout, ..Default::default() })
+    }
+
+    /// As [`Self::mutex`], with options.
+    pub fn mutex_with(&self, key: &str, options: LockOptions) -> Result<LockGuard> {
+        Ok(LockGuard::new(self, block_on(self.opener.mutex(key, options))?))
+    }
+
+    /// As [`LockGuard::check`], for a host whose handle outlives the guard.
+    #[doc(hidden)]
+    pub fn require_held(&self, lock: LockId) -> Result<()> {
+        block_on(self.opener.check(lock))
     }
 
     /// Runs `work` while a transaction that an operation opened is kept alive. If `work` fails

@@ -92,6 +92,12 @@ impl Table {
         self.store.ops().list_partition_statistics(range)
     }
 
+    /// The statistics of the partitions whose keys have these values, in the order of their names.
+    pub fn list_partition_statistics_of(&self, partitions: Partitions) -> Result<IndexMap<String, Statistics>> {
+        let (table, partitions) = (self.name.clone(), Some(partitions));
+        self.store.ops().list_partition_statistics(ListPartitionStatistics { table, partitions, ..Default::default() })
+    }
+
     /// Sets custom statistics of partitions, all or none. The partitions' names are the caller's own.
     pub fn update_partition_statistics(&self, values: BTreeMap<String, StatisticValues>) -> Result<()> {
         self.store.ops().update_partition_statistics(UpdatePartitionStatistics {

@@ -131,6 +131,16 @@ impl Transaction {
         block_on(self.session().here()?.update_statistics(table, values, expect))
     }
 
+    /// As [`Self::update_statistics`], by partition. The partitions' names are the caller's own.
+    pub fn update_partition_statistics(
+        &self,
+        table: &str,
+        values: BTreeMap<String, StatisticValues>,
+        expect: Option<BTreeMap<String, Expected>>,
+    ) -> Result<()> {
+        block_on(self.session().here()?.update_partition_statistics(table, values, expect))
+    }
+
     #[doc(hidden)]
     pub fn restore_statistics(&self, table: &str, at: CommitNumber) -> Result<()> {
         self.session().restore_statistics(table, at)

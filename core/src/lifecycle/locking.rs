@@ -31,7 +31,7 @@ pub(crate) fn lock(db: &mut Db, args: Lock) -> Result<LockStatus> {
 
 pub(crate) fn acquire_mutex(db: &mut Db, args: AcquireMutex) -> Result<LockStatus> {
     limits::check_text("the mutex's key", &args.key, limits::TEXT_BYTES)?;
-    let holder = Holder::new(db, None, None, None, args.scope)?;
+    let holder = Holder::new(db, None, None, args.label, args.scope)?;
     request(db, LockRequest::new(None, holder, vec![Component::new(Target::Mutex(args.key), LockType::Exclusive)]))
 }
 

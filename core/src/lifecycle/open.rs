@@ -105,9 +105,9 @@ fn begin_in_the_past(db: &mut Db, args: Begin) -> Result<Begun> {
     }
     let (mut opened_by, mut changes_until) = (OpenedBy::Retention, None);
     let (snapshot, tables) = if let Some(range) = args.changes {
-        let (snapshot, until) = changes::open(db, range)?;
+        let (table, (snapshot, until)) = (range.table_id, changes::open(db, range)?);
         changes_until = Some(until);
-        (snapshot, Some(vec![range.table_id]))
+        (snapshot, Some(vec![table]))
     } else {
         let tag = args.tag.as_deref().map(|name| tags::require(db, name)).transpose()?;
         let moment = match (args.as_of, &tag) {

@@ -14,7 +14,7 @@ use super::file::SIGNS_OF_LIFE;
 use super::host::place_of;
 use super::records_file::{Access, RecordsFile};
 use crate::copying::Readable;
-use crate::error::{Error, ErrorKind, Reason, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::ManualClock;
 use crate::storage::{Changes, Place, Sharing, Storage, StoreFile, View, catching_damage};
 use crate::sync::lock;
@@ -51,9 +51,7 @@ impl ReadOnlyStorage {
             return Ok(readable.clone());
         }
         *opened = None;
-        let path = &self.records.path;
-        let named = |error: Error| error.about(format!("cannot open {}", path.display())).with("path", path);
-        let (readable, stamp) = self.open_anew().map_err(|error| named(error).because(Reason::NamesFile))?;
+        let (readable, stamp) = self.open_anew().map_err(|error| self.records.cannot_open(error))?;
         Ok(opened.insert((Arc::new(readable), stamp)).0.clone())
     }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::LockableFile;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Reason, Result};
 
 #[derive(Clone)]
 pub(super) struct RecordsFile {
@@ -57,6 +57,11 @@ impl RecordsFile {
     /// Fails unless it still has its name.
     pub fn in_place(&self) -> Result<Metadata> {
         self.same(fs::metadata(&self.path).map_err(|cause| self.failure(&cause))?)
+    }
+
+    /// Names the file in an error of opening it as a store.
+    pub fn cannot_open(&self, error: Error) -> Error {
+        error.about(format!("cannot open {}", self.path.display())).with("path", &self.path).because(Reason::NamesFile)
     }
 
     fn same(&self, found: Metadata) -> Result<Metadata> {

@@ -66,9 +66,7 @@ impl FileStorage {
             self.inspect(is_small)?;
             StoreFile::open(self.for_writing()?, self.sharing)
         });
-        let path = &self.records.path;
-        let named = |error: Error| error.about(format!("cannot open {}", path.display())).with("path", path);
-        let opened = opened.map_err(|error| named(error).because(Reason::NamesFile))?;
+        let opened = opened.map_err(|error| self.records.cannot_open(error))?;
         Ok(file.insert(Arc::new(opened)).clone())
     }
 

@@ -231,9 +231,9 @@ operations! {
     /// The statistics of the partitions in a range of names, in order.
     read list_partition_statistics(args: ListPartitionStatistics) -> IndexMap<String, Statistics> = statistics::partitions::list,
         needs table(Read, &args.table, None);
-    /// Sets custom statistics of partitions, all or none.
+    /// Sets custom statistics of partitions, all or none, at once or with a transaction's commit.
     write update_partition_statistics(args: UpdatePartitionStatistics) -> () = statistics::partitions::update,
-        needs table(Modify, &args.table, None);
+        needs table(Modify, &args.table, args.txn_id);
     /// Removes custom statistics of partitions, and tells whether any existed.
     write drop_partition_statistics(args: DropPartitionStatistics) -> bool = statistics::partitions::drop,
         needs table(Modify, &args.table, None);
@@ -366,6 +366,15 @@ operations! {
     /// What is wrong with the store's records; nothing if they are sound.
     read check_records() -> Vec<String> = upkeep::check::check_records,
         needs store(Admin);
+
+    // For showing a table to people
+
+    /// One page of the partitions with their statistics, in the order of their keys' values, and how many there are.
+    read browse_partitions(args: BrowsePartitions) -> PartitionPage = statistics::browsing::browse_partitions,
+        needs table(Read, &args.table, None);
+    /// The rows that are marked as deleted, and that the table's live files hold until they are compacted.
+    read count_deleted_rows(args: OneTable) -> u64 = segments::deleted::count_deleted_rows,
+        needs table(Read, &args.table, None);
 
     // The catalog as Hive's clients see it
 

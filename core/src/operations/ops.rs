@@ -57,16 +57,16 @@ impl Request {
         }
     }
 
-    /// Fails unless it only reads, or opens or ends a snapshot.
-    #[doc(hidden)]
-    pub fn require_read_only(&self) -> Result<()> {
+    /// Fails unless it only reads, or opens, keeps or ends a snapshot. Whose that is, the caller must judge.
+    pub(crate) fn require_read_only(&self) -> Result<()> {
         use Request::*;
         let only_reads = match self {
             // A write asks this before it makes any file.
             table(args) => !args.for_write,
             vacuum_records() => false,
             begin(_) | commit(_) => self.opens_or_closes_snapshot(),
-            abort_txn(_) | abort_txns(_) | keep_alive(_) => true,
+            abort_txn(_) | abort_txns(_) => true,
+            keep_alive(args) => args.lock_ids.is_empty(),
             _ => !self.writes(),
         };
         if only_reads { Ok(()) } else { Err(Error::read_only()) }

@@ -49,6 +49,21 @@ pub(crate) enum Span {
     StartingWith(String),
 }
 
+impl Span {
+    /// No name in it is lower.
+    pub fn first(&self) -> &str {
+        let (Self::Exactly(text) | Self::StartingWith(text)) = self;
+        text
+    }
+
+    pub fn holds(&self, partition: &str) -> bool {
+        match self {
+            Self::Exactly(name) => partition == name,
+            Self::StartingWith(prefix) => partition.starts_with(prefix),
+        }
+    }
+}
+
 impl Partitioning {
     pub(crate) fn select(&self, partitions: Option<&Partitions>) -> Result<Selection> {
         match partitions {

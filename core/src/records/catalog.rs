@@ -10,6 +10,9 @@ use crate::ids::{CommitNumber, TableId};
 use crate::location::Location;
 use crate::values::{Lineage, Rules, Schema};
 
+/// The property that keeps the cleaner from a table.
+pub(crate) const NO_CLEANUP: &str = "no_cleanup";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Table {
     pub id: TableId,
@@ -133,7 +136,7 @@ impl Table {
         } else if self.is_dropped {
             self.deletes_files_when_dropped()
         } else {
-            self.is_managed() && !self.has_flag("no_cleanup")
+            self.is_managed() && !self.has_flag(NO_CLEANUP)
         }
     }
 }

@@ -103,4 +103,7 @@ pub(crate) struct CustomUpdate {
     /// Null among them removes a statistic.
     pub values: BTreeMap<String, Json>,
     pub expect: Vec<(String, Option<Json>)>,
+    /// The same for each of the table's partitions.
+    #[serde(default)]
+    pub partitions: BTreeMap<String, CustomUpdate>,
 }

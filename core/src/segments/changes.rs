@@ -9,8 +9,8 @@ use crate::catalog::{cleaning, lookup, schemas};
 use crate::db::Budget;
 use crate::prelude::*;
 use crate::records::{
-    CHANGES, Cursor, FEED_STARTS, File, LAST_CHANGES, LIVE, RETIRED, Retired, RowChange, Segment, StagedChanges,
-    StagedDeletion, Table,
+    CHANGES, Cursor, FEED_STARTS, File, LAST_CHANGES, LIVE, RETIRED, Retired, RowChange, SCHEMAS, Segment,
+    StagedChanges, StagedDeletion, Table,
 };
 use crate::txns::past::{self, Moment};
 use crate::txns::{self, pins, resolve};
@@ -181,7 +181,44 @@ pub(crate) fn open(db: &mut Db, range: ChangeRange) -> Result<(CommitNumber, Com
     let past_retention = CHANGES.under(db, (table.id,)).before((table.id, kept_from + 1, 0)).rev().keys().next();
     let past_retention = past_retention.transpose()?.map(|(_, commit, _)| commit);
     require_start(&table, since, past_retention.max(FEED_STARTS.get(db, table.id)?))?;
+    require_no_return(db, &table, (since, until), range.columns.as_deref())?;
     Ok((since.max(kept_from), until))
+}
+
+/// A drop changes no row, and nor does the restore that undoes it. So the feed cannot tell of the values that come back.
+fn require_no_return(
+    db: &Db,
+    table: &Table,
+    (since, until): (CommitNumber, CommitNumber),
+    columns: Option<&[String]>,
+) -> Result<()> {
+    let later = || SCHEMAS.under(db, (table.id,)).from((table.id, since + 1)).before((table.id, until + 1));
+    let Some((_, last)) = later().rev().first()? else { return Ok(()) };
+    let first_version = schemas::as_of(db, table.id, since)?.lineage.version;
+    let is_read = |name: &str| {
+        columns.is_none_or(|names| {
+            names.iter().filter_map(|given| last.columns.column(given)).any(|read| read.name == name)
+        })
+    };
+    let returns = last.lineage.fields.iter().filter_map(|field| Some((field.last_return()?, field.name()?)));
+    let Some((version, column)) = returns.filter(|(version, name)| *version > first_version && is_read(name)).max()
+    else {
+        return Ok(());
+    };
+    let mut commit = until;
+    for entry in later().rev().iter() {
+        match entry? {
+            ((_, at), schema) if schema.lineage.version >= version => commit = at,
+            _ => break,
+        }
+    }
+    let message = format!(
+        "commit {commit} brought back dropped values of column {} of {}, which its changes do not show; \
+         leave the column out, give an earlier until, or read the table afresh and go on from there",
+        quoted(column),
+        table.name
+    );
+    Err(Error::invalid(message).with("table", table.name.to_string()).with("column", column).with("commit", commit))
 }
 
 /// A consumer that has followed another table under this name would get a wrong copy.

@@ -30,6 +30,7 @@ pub use self::session::{Session, When};
 pub use self::steps::{Elsewhere, HeldTurn};
 pub(crate) use self::steps::{Kept, KeptOpener, KeptSession};
 use self::turns::Turn;
+pub use self::waiting::LockOptions;
 pub use self::write::{Write, WriteSpec};
 pub use self::write_dirs::WriteDir;
 use crate::error::Result;

@@ -85,7 +85,7 @@ impl<P: Platform> Opener<P> {
 
     async fn alone_with(self: &Arc<Self>, table: &str) -> Result<LockId> {
         self.table(table, None).await?;
-        self.locked(table, LockType::Exclusive, None, None).await
+        self.locked(table, LockType::Exclusive, None, Default::default()).await
     }
 
     /// For an operation that releases a lock if it succeeds.

@@ -4,14 +4,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Opener, Platform};
-use crate::error::{ErrorKind, Result, quoted};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::extensible::Extensible;
 use crate::ids::{LockId, TxnId};
 use crate::interrupt;
 use crate::locks::heartbeats::Owner;
 use crate::operations::{
-    AcquireMutex, CheckLock, Lock, LockComponent, LockState, LockStatus, LockType, OneLock, OneTxn, lock_timeout_error,
+    AcquireMutex, CheckLock, Lock, LockComponent, LockDetails, LockState, LockStatus, LockType, OneLock, OneTxn,
+    lock_timeout_error,
 };
 use crate::partitions::Partition;
+
+/// How to take a lock or a mutex.
+#[derive(Clone, Debug, Default)]
+pub struct LockOptions {
+    /// How long it waits; by default the store's `lock_timeout_ms`.
+    pub timeout: Option<Duration>,
+    /// Shown with it, and to those who wait for it.
+    pub label: Option<String>,
+    #[doc(hidden)]
+    pub _extensible: Extensible,
+}
 
 impl<P: Platform> Opener<P> {
     /// Takes a lock on a table or one partition, and keeps it alive.
@@ -20,18 +33,19 @@ impl<P: Platform> Opener<P> {
         table: &str,
         r#type: LockType,
         partition: Option<Partition>,
-        timeout: Option<Duration>,
+        LockOptions { timeout, label, .. }: LockOptions,
     ) -> Result<LockId> {
         let components = vec![LockComponent { r#type, table: Some(table.to_owned()), partition, ..Default::default() }];
-        let request = Lock { components, scope: Some(self.scope_for_lock().await?), ..Default::default() };
+        let scope = Some(self.scope_for_lock().await?);
+        let request = Lock { components, agent: label, scope, ..Default::default() };
         self.hold(&self.ops().lock(request).await?, timeout, table).await
     }
 
     /// Takes a named mutex, and keeps it alive.
-    pub async fn mutex(self: &Arc<Self>, key: &str, timeout: Option<Duration>) -> Result<LockId> {
+    pub async fn mutex(self: &Arc<Self>, key: &str, LockOptions { timeout, label, .. }: LockOptions) -> Result<LockId> {
         let scope = Some(self.scope_for_lock().await?);
         let status =
-            self.ops().acquire_mutex(AcquireMutex { key: key.to_owned(), scope, ..Default::default() }).await?;
+            self.ops().acquire_mutex(AcquireMutex { key: key.to_owned(), scope, label, ..Default::default() }).await?;
         self.hold(&status, timeout, &format!("the mutex {}", quoted(key))).await
     }
 
@@ -42,14 +56,28 @@ impl<P: Platform> Opener<P> {
         Ok(status.lock_id)
     }
 
+    /// Fails as `no_such_lock` unless it is still held. It sends a heartbeat if one is overdue.
+    pub async fn check(&self, lock_id: LockId) -> Result<()> {
+        if !self.keeper.is_keeping(Owner::Lock(lock_id)) {
+            let message = format!("{lock_id} is not held: it was released, or belongs to another process");
+            return Err(Error::new(ErrorKind::NoSuchLock, message).with("lock_id", lock_id));
+        }
+        if self.unless_lost(lock_id).await?.needs_check {
+            self.ops().check_lock(CheckLock { lock_id, ..Default::default() }).await.map_err(as_lost)?;
+        }
+        Ok(())
+    }
+
+    /// A lock that is still there has been held throughout.
+    async fn unless_lost(&self, lock_id: LockId) -> Result<LockDetails> {
+        self.ops().peek_lock(OneLock { lock_id }).await.map_err(as_lost)
+    }
+
     /// Fails as `no_such_lock` if it was lost meanwhile.
     pub async fn release(&self, lock_id: LockId) -> Result<()> {
         let release = async {
-            // `unlock` passes over a lock that is gone. One that is still there has been held throughout.
-            self.ops().peek_lock(OneLock { lock_id }).await.map_err(|error| match error.kind() {
-                ErrorKind::NoSuchLock => error.about("the lock was lost, and another may have held it meanwhile"),
-                _ => error,
-            })?;
+            // `unlock` passes over a lock that is gone.
+            self.unless_lost(lock_id).await?;
             self.ops().unlock(OneLock { lock_id }).await
         };
         self.end_lock(lock_id, release).await
@@ -122,5 +150,12 @@ impl<P: Platform> Opener<P> {
             Err(granted) if (granted.kind(), error.kind()) == (ErrorKind::TxnOpen, ErrorKind::LockTimeout) => Ok(()),
             _ => Err(error),
         }
+    }
+}
+
+fn as_lost(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::NoSuchLock => error.about("the lock was lost, and another may have held it meanwhile"),
+        _ => error,
     }
 }

@@ -227,6 +227,19 @@ impl<P: Platform> Session<P> {
         self.ops().update_statistics(UpdateStatistics { table, values, expect, txn_id, ..Default::default() }).await
     }
 
+    pub async fn update_partition_statistics(
+        &self,
+        table: &str,
+        values: BTreeMap<String, StatisticValues>,
+        expect: Option<BTreeMap<String, Expected>>,
+    ) -> Result<()> {
+        let _turn = self.turn().await?;
+        let (table, txn_id) = (table.to_owned(), Some(self.opened().await?));
+        self.live()?.has_written = true;
+        let request = UpdatePartitionStatistics { table, values, expect, txn_id, ..Default::default() };
+        self.ops().update_partition_statistics(request).await
+    }
+
     /// Has the commit take back the custom statistics that were committed with a table's rows after `at`.
     pub async fn restore_statistics(&self, table: &str, at: CommitNumber) -> Result<()> {
         let (table, txn_id) = (table.to_owned(), self.opened().await?);

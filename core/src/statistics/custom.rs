@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::named::is_as_expected;
-use super::{foreign, managed, named};
+use super::{foreign, managed, named, partitions};
 use crate::catalog::cleaning;
 use crate::db::vacuum;
 use crate::prelude::*;
@@ -52,19 +52,15 @@ pub(crate) fn update_statistics(db: &mut Db, args: UpdateStatistics) -> Result<(
     args.expect.iter().try_for_each(named::check_expected)?;
     let txn = txns::optional(db, args.txn_id)?;
     let table = resolve::for_write(db, &TableName::parse(&args.table)?, txn.as_ref())?;
-    let (values, expect) = (args.values.into_iter().map(|(name, value)| (name, value.0)), expectations(args.expect));
     let Some(txn) = txn else {
-        let update = CustomUpdate { values: values.collect(), expect: expect.collect() };
+        let mut update = CustomUpdate::default();
+        update.add(args.values, args.expect);
         update.check(db, &table)?;
         let commit = history::record_catalog_change(db, table.id, "update_statistics")?;
         return update.apply(db, table.id, db.caller.user.clone(), commit, false);
     };
     let mut staged = STAGED_CUSTOM.get(db, (txn.id, table.id))?.unwrap_or_default();
-    // One that the transaction's own earlier value meets has nothing left to test.
-    staged.expect.extend(
-        expect.filter(|(name, value)| value.is_none() || !is_as_expected(staged.values.get(name), value.as_ref())),
-    );
-    staged.values.extend(values);
+    staged.add(args.values, args.expect);
     stage(db, txn.id, table.id, &staged)
 }
 
@@ -101,7 +97,7 @@ fn expectations(expect: Option<Expected>) -> impl Iterator<Item = (String, Optio
     expect.into_iter().flatten().map(|(name, value)| (name, value.map(|value| value.0)))
 }
 
-fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &CustomUpdate) -> Result<()> {
+pub(super) fn stage(db: &mut Db, txn: TxnId, table: TableId, update: &CustomUpdate) -> Result<()> {
     STAGED_CUSTOM.put(db, (txn, table), update);
     edit_written(db, txn, table, |written| written.has_custom = true)
 }
@@ -130,12 +126,22 @@ pub(crate) fn unstage(db: &mut Db, txn: TxnId, table: TableId) {
 }
 
 impl CustomUpdate {
+    pub fn add(&mut self, values: StatisticValues, expect: Option<Expected>) {
+        for (name, expected) in expectations(expect) {
+            // One that the transaction's own earlier value meets has nothing left to test.
+            if expected.is_none() || !is_as_expected(self.values.get(&name), expected.as_ref()) {
+                self.expect.push((name, expected));
+            }
+        }
+        self.values.extend(values.into_iter().map(|(name, value)| (name, value.0)));
+    }
+
     pub fn check(&self, db: &Db, table: &Table) -> Result<()> {
         for (name, expected) in &self.expect {
             let found = CUSTOM.get(db, (table.id, name))?.map(|stored| stored.value);
             named::require_as_expected(table, "", name, found.as_ref(), expected.as_ref())?;
         }
-        Ok(())
+        partitions::check(db, table, &self.partitions)
     }
 
     pub fn apply(
@@ -159,7 +165,7 @@ impl CustomUpdate {
             }
             replace(db, table, commit, &name, old)?;
         }
-        Ok(())
+        partitions::apply(db, table, self.partitions, user)
     }
 }
 

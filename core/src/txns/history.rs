@@ -66,12 +66,22 @@ pub(crate) fn set_only_statistics(db: &Db, commit: CommitNumber, table: TableId)
 pub(crate) fn history(db: &Db, args: History) -> Result<Vec<HistoryEntry>> {
     let table = lookup::require(db, &TableName::parse(&args.table)?)?.id;
     let (mut commit_number, mut listed) = (LAST_CHANGES.get(db, table)?.unwrap_or_default(), Vec::new());
+    // Each of a table's commits names the one before it, so a later page need not pass the earlier ones.
+    if let Some(before) = args.before
+        && entry_of(db, table, before)?.is_some_and(|entry| entry.changes.iter().any(|(its, _)| its.table == table))
+    {
+        commit_number = before;
+    }
     while args.limit.is_none_or(|limit| (listed.len() as u64) < limit)
         && let Some(LoggedCommit { time_ms, txn: txn_id, user, label, changes, .. }) =
             entry_of(db, table, commit_number)?
         && let Some((Change { operation, rows, counts, .. }, previous)) =
             changes.into_iter().find(|(change, _)| change.table == table)
     {
+        if args.before.is_some_and(|before| commit_number >= before) {
+            commit_number = previous;
+            continue;
+        }
         listed.push(HistoryEntry {
             commit_number,
             txn_id,
@@ -156,10 +166,8 @@ pub(super) fn last_known_at(db: &Db, ms: i64) -> Result<Option<CommitNumber>> {
         let (_, past) = entry?;
         last = last.max((past.horizon_ms as i64 <= ms).then_some(past.horizon));
     }
-    let mut next = TableId(0);
-    while let Some((table, _)) = OLD_HISTORY.all(db).from((next, 0)).keys().next().transpose()? {
+    for table in OLD_HISTORY.tables(db)? {
         last = last.max(last_old(db, table, &is_late)?.map(|(commit, _)| commit));
-        next = TableId(table.0 + 1);
     }
     Ok(last)
 }

@@ -178,12 +178,7 @@ pub(crate) fn before(db: &Db, table: TableId, keeps: Keeps, end: CommitNumber) -
 
 /// The tables that tags name, with [`EVERY_TABLE`] first if one names none.
 pub(crate) fn tables(db: &Db) -> Result<Vec<TableId>> {
-    let (mut tables, mut next) = (Vec::new(), EVERY_TABLE);
-    while let Some((table, ..)) = TAGGED.all(db).from((next, 0, 0, "")).keys().next().transpose()? {
-        tables.push(table);
-        next = TableId(table.0 + 1);
-    }
-    Ok(tables)
+    TAGGED.tables(db)
 }
 
 pub(super) fn check(db: &Db, findings: &mut Findings) -> Result<()> {

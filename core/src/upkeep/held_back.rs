@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use crate::catalog::schemas;
 use crate::compaction::initiator;
 use crate::prelude::*;
-use crate::records::{CLEANING_BY_COMMIT, DROPPED, OPEN_TXNS, PASTS, RETIRED, TABLES, TAGS, Table, UNSETTLED};
+use crate::records::{
+    CLEANING_BY_COMMIT, DROPPED, LIVE, NO_CLEANUP, OPEN_TXNS, PASTS, RETIRED, TABLES, TAGS, Table, UNSETTLED,
+};
 use crate::txns::tags::{self, Keeps};
 use crate::txns::{history, past, pins};
-
-const NO_CLEANUP: &str = "no_cleanup";
 
 pub(crate) fn find_held_back(db: &Db, Round { table_ids, retention_ms, .. }: Round) -> Result<Vec<HeldBack>> {
     let tables = match table_ids {
@@ -17,15 +17,32 @@ pub(crate) fn find_held_back(db: &Db, Round { table_ids, retention_ms, .. }: Rou
         None if retention_ms == Some(0) => with_anything_unerased(db)?,
         None => with_anything_overdue(db, retention_ms)?,
     };
-    let mut held = Vec::new();
+    let (mut held, is_erasure) = (Vec::new(), retention_ms == Some(0));
     for id in tables {
-        if let Some(table) = TABLES.get(db, id)?.filter(|table| table.has_its_files_cleaned() || is_spared(table)) {
-            let is_erasure = retention_ms == Some(0);
+        let Some(table) = TABLES.get(db, id)? else { continue };
+        if table.has_its_files_cleaned() || is_spared(&table) {
             let writers = if is_erasure { initiator::writers_before_purges(db, &table)? } else { BTreeSet::new() };
             add_holders(db, &table, past::due_horizon(db, id, retention_ms)?.0, writers, &mut held)?;
+        } else if is_erasure {
+            held.extend(left_behind(db, &table)?);
         }
     }
     Ok(held)
+}
+
+/// The cleaner never deletes the files of a dropped table at a chosen location.
+fn left_behind(db: &Db, table: &Table) -> Result<Option<HeldBack>> {
+    let is_left = table.is_managed() && !table.deletes_files_when_dropped();
+    let Some(dropped) = DROPPED.get(db, table.id)?.filter(|_| is_left) else { return Ok(None) };
+    if LIVE.under(db, (table.id,)).is_empty()? && RETIRED.under(db, (table.id,)).is_empty()? {
+        return Ok(None);
+    }
+    Ok(Some(HeldBack { location: Some(table.location.clone()), ..entry(table, dropped.commit - 1, None) }))
+}
+
+fn entry(table: &Table, commit_number: CommitNumber, user: Option<String>) -> HeldBack {
+    let table = table.name.to_string();
+    HeldBack { table, commit_number, user, tag: None, txn_id: None, host: None, pid: None, label: None, location: None }
 }
 
 fn is_spared(table: &Table) -> bool {
@@ -39,16 +56,11 @@ fn with_anything_overdue(db: &Db, retention_ms: Option<u64>) -> Result<BTreeSet<
     due.keys().map(|key| Ok(key?.1)).chain(PASTS.all(db).keys()).collect()
 }
 
-/// Or with a write that may keep deleted rows from being purged. It reads one record for each.
+/// Or dropped, or with a write that may keep deleted rows from being purged. It reads one record for each.
 fn with_anything_unerased(db: &Db) -> Result<BTreeSet<TableId>> {
-    let (mut tables, mut next) = (with_anything_overdue(db, Some(0))?, TableId(0));
-    loop {
-        let replaced = RETIRED.all(db).from((next, 0, "", 0)).keys().next().transpose()?.map(|(table, ..)| table);
-        let written = UNSETTLED.all(db).from((next, 0)).keys().next().transpose()?.map(|(table, _)| table);
-        let Some(table) = replaced.into_iter().chain(written).min() else { return Ok(tables) };
-        tables.insert(table);
-        next = TableId(table.0 + 1);
-    }
+    let mut tables = with_anything_overdue(db, Some(0))?;
+    tables.extend([RETIRED.tables(db)?, UNSETTLED.tables(db)?, DROPPED.all(db).key_list()?].concat());
+    Ok(tables)
 }
 
 fn add_holders(
@@ -63,16 +75,7 @@ fn add_holders(
     let dropped = DROPPED.get(db, id)?.map(|dropped| dropped.commit).filter(|commit| *commit <= horizon);
     let replaced = overdue().rev().keys().next().transpose()?.map(|(_, commit, ..)| commit);
     let last = dropped.max(replaced).unwrap_or_default();
-    let holder = |commit_number, user| HeldBack {
-        table: table.name.to_string(),
-        commit_number,
-        user,
-        tag: None,
-        txn_id: None,
-        host: None,
-        pid: None,
-        label: None,
-    };
+    let holder = |commit_number, user| entry(table, commit_number, user);
 
     if last > 0 {
         txns.extend(pins::holding_before(db, id, last)?);

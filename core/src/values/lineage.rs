@@ -56,6 +56,14 @@ impl Field {
         self.names.iter().rfind(|(since, _)| *since <= version)?.1.as_deref()
     }
 
+    /// The last version in which it, or a field that it has now, came back after a drop.
+    pub(crate) fn last_return(&self) -> Option<SchemaVersion> {
+        self.name()?;
+        let own =
+            self.names.windows(2).rfind(|pair| pair[0].1.is_none() && pair[0].0 < pair[1].0).map(|pair| pair[1].0);
+        self.fields.iter().filter_map(Self::last_return).max().max(own)
+    }
+
     fn set_name(&mut self, version: SchemaVersion, name: Option<&str>) {
         if self.name() != name {
             self.names.push((version, name.map(str::to_owned)));

@@ -47,6 +47,7 @@ impl Target {
             return Store::open(&self.store, OpenOptions { token, ..options }).map(Opened);
         };
         let store = Database::open(url, Opening { create, ..Default::default() })?.store();
+        let store = if options.read_only { store.read_only() } else { store };
         match token {
             Some(token) => {
                 store.acting_as(&store.ops().authenticate(Authenticate { token, ..Default::default() })?).map(Opened)

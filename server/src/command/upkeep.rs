@@ -132,12 +132,15 @@ fn describe(done: &Maintenance) -> Vec<String> {
 }
 
 fn describe_holder(held: &HeldBack) -> String {
-    let holder = match (&held.tag, held.txn_id) {
-        (Some(tag), _) => format!("the tag {}", quoted(tag)),
-        (None, txn) => format!("the snapshot {}", txn.unwrap_or_default()),
+    let (table, label) = (&held.table, held.label.as_deref().unwrap_or_default());
+    let holder = match (&held.tag, held.txn_id, &held.location) {
+        (Some(tag), ..) => format!("the tag {}", quoted(tag)),
+        (None, Some(txn), _) => format!("the snapshot {txn}"),
+        (None, None, Some(location)) => return format!("Files of the dropped table {table} stay in {location}."),
+        (None, None, None) => return format!("Files of {table} are held back by its property {label}."),
     };
     let user = held.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
-    format!("Files of {} are held back by {holder}{user}, at commit {}.", held.table, held.commit_number)
+    format!("Files of {table} are held back by {holder}{user}, at commit {}.", held.commit_number)
 }
 
 fn sleep(pause: Duration) -> Result<()> {

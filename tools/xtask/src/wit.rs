@@ -19,17 +19,21 @@ const FIRST_STEP: &str = "begin";
 /// A component cannot wait, so this too is left to `call`, which answers at once.
 const WAITING: &str = "wait_for_commit";
 /// Options that came after their function was released. A record cannot grow, so these too are left to `call`.
-const LATER_OPTIONS: [(&str, &str); 7] = [
+const LATER_OPTIONS: [(&str, &str); 11] = [
     ("create_table", "primary_key"),
     ("create_table", "not_null"),
     ("create_table", "sort_by"),
     ("create_table", "merge_on_read"),
     ("update_partition_statistics", "expect"),
+    ("update_partition_statistics", "txn_id"),
+    ("list_partition_statistics", "partitions"),
+    ("acquire_mutex", "label"),
     ("drop_statistics", "expect"),
+    ("history", "before"),
     ("drop_partition_statistics", "expect"),
 ];
 /// Likewise the fields that came after their record was released.
-const LATER_FIELDS: [(&str, &str); 13] = [
+const LATER_FIELDS: [(&str, &str); 14] = [
     ("TableInfo", "primary_key"),
     ("TableInfo", "not_null"),
     ("TableInfo", "sort_by"),
@@ -37,6 +41,7 @@ const LATER_FIELDS: [(&str, &str); 13] = [
     ("HistoryEntry", "inserted"),
     ("HistoryEntry", "updated"),
     ("HistoryEntry", "deleted"),
+    ("Compaction", "took_ms"),
     ("Settings", "max_user_txns"),
     ("Settings", "max_user_txn_ms"),
     ("Settings", "max_user_locks"),

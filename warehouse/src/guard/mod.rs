@@ -20,7 +20,6 @@ pub(crate) struct Guard {
     files: Files,
     /// Whether its owner may report files that are not there.
     pub takes_owners_word: bool,
-    pub is_read_only: bool,
     #[cfg(all(unix, feature = "threads"))]
     pub background: Option<crate::upkeep::background::Background>,
     /// The tables on a server's disk. Only ever tried, so that `fork` cannot leave it stuck.
@@ -33,7 +32,6 @@ impl Guard {
             inner,
             files: files.clone(),
             takes_owners_word: false,
-            is_read_only: false,
             #[cfg(all(unix, feature = "threads"))]
             background: None,
             out_of_sight: Mutex::default(),
@@ -59,9 +57,6 @@ impl Guard {
     fn before(&self, call: &mut Call) -> Result<Option<ownership::Sequel>> {
         #[cfg(all(unix, feature = "threads"))]
         self.background.iter().for_each(|background| background.start_if_absent());
-        if self.is_read_only {
-            call.request.require_read_only()?;
-        }
         self.check_reported_files(call)?;
         self.check_ownership(call)
     }

@@ -34,11 +34,12 @@ impl Store {
         let guard = || {
             let mut guard = Guard::new(inner.clone(), &files);
             // A store in memory has nothing to lose, and lets its owner try the operations with no files, as on any host.
-            (guard.takes_owners_word, guard.is_read_only) = (target.as_ref() == Path::new(MEMORY), is_read_only);
+            guard.takes_owners_word = target.as_ref() == Path::new(MEMORY);
             guard
         };
         let own = if maintain { Self(guard().into_store(), files.clone()).maintaining(guard())? } else { guard() };
         let store = Self(own.into_store(), files);
+        let store = if is_read_only { store.read_only() } else { store };
         if names_s3 { store.try_warehouse().map(|()| store) } else { Ok(store) }
     }
 

@@ -29,8 +29,9 @@ impl Snapshot {
     /// and a `_change` of `insert`, `delete`, `update_before` or `update_after`. The scan has a snapshot of its own.
     pub fn changes(&self, table: &str, since: AsOf, options: ChangesOptions) -> Result<Scan> {
         let (table_id, latest) = self.table_for_changes(table)?;
-        let range = ChangeRange { table_id, since, until: options.until, latest: Some(latest) };
-        Scan::of_changes(&self.1, range, options.columns)
+        let range =
+            ChangeRange { table_id, since, until: options.until, latest: Some(latest), columns: options.columns };
+        Scan::of_changes(&self.1, range)
     }
 
     /// Fails if the cleaner may have taken files that it sees of a table.

@@ -68,6 +68,13 @@ impl Store {
         Self(self.0.while_valid(token), self.1.clone())
     }
 
+    /// The same store, which refuses every write. Closing it closes this one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn read_only(&self) -> Self {
+        Self(self.0.read_only(), self.1.clone())
+    }
+
     pub(crate) fn home(&self, location: &str) -> Result<Home> {
         Home::new(&self.1, self, location)
     }

@@ -131,8 +131,14 @@ impl Table {
 
     /// What the commits after `since` did to it, as [`Snapshot::changes`] gives that.
     pub fn changes(&self, since: AsOf, options: ChangesOptions) -> Result<Scan> {
-        let range = ChangeRange { table_id: self.info()?.id, since, until: options.until, latest: None };
-        Scan::of_changes(&self.store, range, options.columns)
+        let range = ChangeRange {
+            table_id: self.info()?.id,
+            since,
+            until: options.until,
+            latest: None,
+            columns: options.columns,
+        };
+        Scan::of_changes(&self.store, range)
     }
 
     /// A way to gather many threads' small writes into shared appends.

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -241,6 +243,16 @@ impl Transaction {
     /// then have those values, or with `None` are absent.
     pub fn update_statistics(&self, table: &str, values: StatisticValues, expect: Option<Expected>) -> Result<()> {
         self.txn.update_statistics(table, values, expect)
+    }
+
+    /// As [`Self::update_statistics`], by partition. The partitions' names are the caller's own.
+    pub fn update_partition_statistics(
+        &self,
+        table: &str,
+        values: BTreeMap<String, StatisticValues>,
+        expect: Option<BTreeMap<String, Expected>>,
+    ) -> Result<()> {
+        self.txn.update_partition_statistics(table, values, expect)
     }
 
     /// Commits every write, or none. Repeating it tells the outcome.

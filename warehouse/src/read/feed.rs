@@ -191,15 +191,24 @@ impl Part {
     }
 
     pub fn read(&self, schema: &SchemaRef) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-        self.file.0.within(self.group, self.selection())?.read(schema.clone(), &self.file.1)
+        self.read_selected(schema, self.selection())
+    }
+
+    fn read_selected(
+        &self,
+        schema: &SchemaRef,
+        selection: Option<BooleanBuffer>,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
+        self.file.0.within(self.group, selection)?.read(schema.clone(), &self.file.1)
     }
 
     fn labelled(self, of_table: &SchemaRef, schema: SchemaRef) -> Result<Batches> {
+        let selection = self.selection();
         let places: Vec<_> =
-            self.selection().map_or_else(|| (0..self.count as usize).collect(), |rows| rows.set_indices().collect());
+            selection.as_ref().map_or_else(|| (0..self.count as usize).collect(), |rows| rows.set_indices().collect());
         let commit = self.change.commit;
         let explain = move |error| of_earlier_schema(error, commit);
-        let (batches, mut places) = (self.read(of_table).map_err(explain)?, places.into_iter());
+        let (batches, mut places) = (self.read_selected(of_table, selection).map_err(explain)?, places.into_iter());
         let [plain, updated] =
             if self.change.is_removal { ["delete", "update_before"] } else { ["insert", "update_after"] };
         let mut label = move |batch: RecordBatch| {
@@ -215,7 +224,7 @@ impl Part {
 
 /// A replaced or restored schema, or a cast after a delete, may give a column a type that its earlier values cannot have.
 fn of_earlier_schema(error: Error, commit: CommitNumber) -> Error {
-    if error.kind() != ErrorKind::InvalidArgument {
+    if error.kind() != ErrorKind::InvalidArgument || !error.context().contains_key("column") {
         return error;
     }
     let advice = "leave the column out, give an until from before its type changed, or read the table afresh";

@@ -76,8 +76,8 @@ impl Scan {
         })
     }
 
-    pub(crate) fn of_changes(store: &Store, range: ChangeRange, columns: Option<Vec<String>>) -> Result<Self> {
-        let feed = Feed::open(store, range)?;
+    pub(crate) fn of_changes(store: &Store, range: ChangeRange) -> Result<Self> {
+        let (columns, feed) = (range.columns.clone(), Feed::open(store, range)?);
         let directories = feed.first_page.changes.iter().map(|change| change.directory.clone()).collect();
         Ok(Self {
             snapshot: feed.snapshot.clone(),

@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 
 use txnstore_core::interrupt::{self, Task};
 use txnstore_core::location::Location;
-use txnstore_core::operations::OneLock;
+use txnstore_core::operations::Round;
 use txnstore_core::{ErrorKind, Result, without_panic};
 
-use super::MaintainOptions;
 use crate::{Store, parallel};
 
 const MUTEX: &str = "txnstore.maintain";
@@ -104,13 +103,13 @@ impl Worker {
         let store = &self.store;
         let mutex = store.mutex(MUTEX, Some(Duration::MAX))?;
         loop {
-            store.ops().peek_lock(OneLock { lock_id: mutex.id() })?;
+            mutex.check()?;
             let (seen, began) = (store.wait_for_commit(0, None, Some(Duration::ZERO))?, Instant::now());
             self.is_in_round.store(true, SeqCst);
-            let round = || parallel::alone(|| super::round(store, MaintainOptions::default()));
+            let round = || parallel::alone(|| super::round(store, &Round::default(), None));
             let done = interrupt::check().and_then(|()| without_panic(ErrorKind::Internal, round));
             self.is_in_round.store(false, SeqCst);
-            report(done?.0.failures, reported);
+            report(done?.failures, reported);
             rest((began.elapsed() * REST_PER_WORK).clamp(SHORTEST_REST, LONGEST_REST))?;
             store.wait_for_commit(seen.unwrap_or_default(), None, Some(IDLE))?;
         }

@@ -31,11 +31,13 @@ pub(crate) fn now(
     let (mut report, needed) = (Maintenance::default(), store.ops().find_needed_compactions(wanted)?);
     let mut meter = Meter::new(&mut progress, Stage::Compact, needed.len());
     for request in needed {
-        while !if_free(store, &request, Some(0), &mut meter, &mut report)? && is_needed(store, &request)? {
-            interrupt::check()?;
-            // The job may be one of this opener's own, whose end could not be recorded.
-            store.end_abandoned()?;
-            store.pause(PAUSE).map_err(|error| error.about("another worker is compacting that partition"))?;
+        let attempt = || {
+            Ok(if_free(store, &request, Some(0), &mut meter, &mut report)? != Job::Anothers
+                || !is_needed(store, &request)?)
+        };
+        if !beside_other_workers(store, Duration::MAX, attempt)? {
+            let message = "another worker is compacting that partition, and this host cannot wait for it";
+            return Err(Error::new(ErrorKind::Unavailable, message));
         }
         meter.step_done(&request.table)?;
     }
@@ -55,26 +57,41 @@ pub(super) fn due(
         left.extend((!settle(store, request, retention_ms, &mut meter, report)?).then_some(request));
         meter.step_done(&request.table)?;
     }
-    let mut pauses = PATIENCE.as_millis() / PAUSE.as_millis();
-    while retention_ms == Some(0) && !left.is_empty() {
-        let (needed, mut unsettled) = (store.ops().find_needed_compactions(wanted.clone())?, Vec::new());
-        for first in left {
+    if retention_ms != Some(0) || left.is_empty() {
+        return Ok(());
+    }
+    beside_other_workers(store, PATIENCE, || {
+        let needed = store.ops().find_needed_compactions(wanted.clone())?;
+        for first in std::mem::take(&mut left) {
             let again =
                 needed.iter().find(|again| (&again.table, &again.partition) == (&first.table, &first.partition));
             if let Some(again) = again
                 && !settle(store, again, retention_ms, &mut Meter::new(&mut None, Stage::Compact, 1), report)?
             {
-                unsettled.push(first);
+                left.push(first);
             }
         }
-        (left, pauses) = (unsettled, pauses - 1);
-        interrupt::check()?;
+        Ok(left.is_empty())
+    })?;
+    report.failures.extend(left.into_iter().map(|request| unpurged(request, &"another worker is compacting it")));
+    Ok(())
+}
+
+/// Repeats an attempt until it succeeds. False if the patience ran out, or the host cannot wait.
+fn beside_other_workers(store: &Store, patience: Duration, mut attempt: impl FnMut() -> Result<bool>) -> Result<bool> {
+    for _ in 0..patience.as_millis() / PAUSE.as_millis() {
+        if attempt()? {
+            return Ok(true);
+        }
+        // The job may be one of this opener's own, whose end could not be recorded.
         store.end_abandoned()?;
-        if !left.is_empty() && (pauses == 0 || store.pause(PAUSE).is_err()) {
-            report.failures.extend(left.drain(..).map(|request| unpurged(request, &"another worker is compacting it")));
+        let paused = store.pause(PAUSE);
+        interrupt::check()?;
+        if paused.is_err() {
+            break;
         }
     }
-    Ok(())
+    Ok(false)
 }
 
 /// Whether it has been done as it was asked for, or its failure told.
@@ -85,9 +102,8 @@ fn settle(
     meter: &mut Meter<'_, '_>,
     report: &mut Maintenance,
 ) -> Result<bool> {
-    let before = report.compactions;
     match if_free(store, request, retention_ms, meter, report) {
-        Ok(was_own) => return Ok(was_own && report.compactions > before),
+        Ok(job) => return Ok(job == Job::Done),
         Err(error) if error.is(Reason::OutOfReach) => {}
         // An open edit of the partition has kept it from publishing, and the next round tries again.
         Err(error) if matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Deadlock) => {
@@ -115,7 +131,17 @@ fn is_needed(store: &Store, request: &Compact) -> Result<bool> {
     Ok(!store.ops().find_needed_compactions(wanted)?.is_empty())
 }
 
-/// Queues a job and runs it. False if the partition's job was someone else's, whoever ran it, or had no merges.
+/// What became of a request to compact.
+#[derive(PartialEq)]
+enum Job {
+    Done,
+    /// Its outputs were thrown away.
+    Overtaken,
+    /// The partition's job was someone else's, whoever ran it, or had no merges.
+    Anothers,
+}
+
+/// Queues a job and runs it.
 ///
 /// Deleted rows are judged by the retention, unless someone had asked for the job already.
 fn if_free(
@@ -124,7 +150,7 @@ fn if_free(
     retention_ms: Option<u64>,
     meter: &mut Meter<'_, '_>,
     report: &mut Maintenance,
-) -> Result<bool> {
+) -> Result<Job> {
     let queued = store.ops().compact(request.clone())?;
     let retention_ms = if queued.accepted { retention_ms } else { Some(0) };
     let Some(plan) = store.ops().claim_compaction(ClaimCompaction {
@@ -135,7 +161,7 @@ fn if_free(
         ..Default::default()
     })?
     else {
-        return Ok(false);
+        return Ok(Job::Anothers);
     };
     let home = store.home(&plan.table.location);
     let discard = || home.iter().for_each(|home| home.discard(plan.merges.iter().map(|merge| merge.output.clone())));
@@ -165,6 +191,7 @@ fn if_free(
         let request = PublishCompaction { txn_id: plan.txn_id, outputs, deleted_rows, ..Default::default() };
         Ok(store.ops().publish_compaction(request)?.then_some(written))
     });
+    let own = if matches!(outcome, Ok(Some(_))) { Job::Done } else { Job::Overtaken };
     match outcome {
         Ok(Some(written)) => {
             report.compactions += 1;
@@ -178,7 +205,7 @@ fn if_free(
         Err(error) if error.kind().is_abort() || error.is(Reason::NoTable) => discard(),
         Err(error) => return Err(error),
     }
-    Ok(queued.accepted)
+    Ok(if queued.accepted { own } else { Job::Anothers })
 }
 
 /// Whether it says something about the job, and not about the store or the caller.

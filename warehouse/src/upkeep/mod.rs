@@ -57,22 +57,35 @@ pub struct Backup {
     pub bytes: u64,
 }
 
-pub(crate) fn maintain(store: &Store, options: MaintainOptions<'_>) -> Result<Maintenance> {
-    let (report, covered) = round(store, options)?;
-    Ok(Maintenance { held_back: store.ops().find_held_back(covered)?, ..report })
-}
-
-fn round(store: &Store, mut options: MaintainOptions<'_>) -> Result<(Maintenance, Round)> {
-    let (mut report, retention_ms) = (Maintenance::default(), options.retention_ms);
+pub(crate) fn maintain(store: &Store, mut options: MaintainOptions<'_>) -> Result<Maintenance> {
     let named = options.tables.take().map(|names| FindTablesToClean { tables: Some(names), ..Default::default() });
     let table_ids = named.map(|named| store.ops().find_tables_to_clean(named)).transpose()?;
-    let covered = Round { table_ids: table_ids.clone(), retention_ms, ..Default::default() };
+    let covered = Round { table_ids, retention_ms: options.retention_ms, ..Default::default() };
+    // The round forgets a dropped table, even one whose files it must leave.
+    let before =
+        if covered.retention_ms == Some(0) { store.ops().find_held_back(covered.clone())? } else { Vec::new() };
+    let report = round(store, &covered, options.progress)?;
+    let mut held_back = store.ops().find_held_back(covered)?;
+    for left in before.into_iter().filter(|held| held.location.is_some()) {
+        if !held_back.contains(&left) {
+            held_back.push(left);
+        }
+    }
+    for location in held_back.iter_mut().flat_map(|held| &mut held.location) {
+        *location = store.resolve(location);
+    }
+    Ok(Maintenance { held_back, ..report })
+}
+
+fn round(store: &Store, covered: &Round, mut progress: Option<Reporter<'_>>) -> Result<Maintenance> {
+    let (mut report, retention_ms, table_ids) =
+        (Maintenance::default(), covered.retention_ms, covered.table_ids.clone());
     machine::remove_orphaned_temporaries();
     housekeep(store, &mut report)?;
     let wanted = FindNeededCompactions { retention_ms, table_ids, ..Default::default() };
-    compact::due(store, wanted, &mut options.progress, &mut report)?;
-    analyze::settle(store, &covered, &mut report)?;
-    clean::clean(store, &covered, &mut options.progress, &mut report)?;
+    compact::due(store, wanted, &mut progress, &mut report)?;
+    analyze::settle(store, covered, &mut report)?;
+    clean::clean(store, covered, &mut progress, &mut report)?;
     // This forgets the aborts and jobs that the cleaner has just finished with.
     housekeep(store, &mut report)?;
     if retention_ms == Some(0) {
@@ -84,7 +97,7 @@ fn round(store: &Store, mut options: MaintainOptions<'_>) -> Result<(Maintenance
             outcome => drop(outcome?),
         }
     }
-    Ok((report, covered))
+    Ok(report)
 }
 
 fn housekeep(store: &Store, report: &mut Maintenance) -> Result<()> {

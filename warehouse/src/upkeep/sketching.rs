@@ -58,7 +58,9 @@ pub(super) fn refresh(store: &Store, StaleSketches { table, partitions, .. }: St
 fn add_new_rows(store: &Store, snapshot: &Snapshot, name: &str, partitions: &[(String, CommitNumber)]) -> Result<()> {
     let (table_id, latest) = snapshot.table_for_changes(name)?;
     let since = AsOf::Commit(partitions.iter().map(|(_, as_of)| *as_of).min().unwrap_or_default());
-    let feed = Arc::new(Feed::open(store, ChangeRange { table_id, since, until: None, latest: Some(latest) })?);
+    // Only the files of the changes are wanted, whatever has become of their columns.
+    let range = ChangeRange { table_id, since, until: None, latest: Some(latest), columns: Some(Vec::new()) };
+    let feed = Arc::new(Feed::open(store, range)?);
     let (table, schema) = (feed.table(), flat_columns(feed.table())?);
     let new = partitions.iter().map(|(partition, as_of)| (partition, (*as_of, Sketches::new(&table.schema))));
     let (mut sketches, mut pages) = (BTreeMap::from_iter(new), Pages::new(feed.clone()));

@@ -14,6 +14,9 @@ use crate::columns::extensions::{has_bool8, refuse_codes, with_booleans, without
 use crate::columns::types::{from_arrow_schema, to_arrow_schema};
 use crate::columns::{about_column, unexpected};
 
+/// How the refusal of an unknown column ends.
+pub(super) const TO_ADD: &str = " (add_columns would add it)";
+
 pub(crate) struct Fit {
     /// The table's columns once this write has committed.
     pub arrow: SchemaRef,
@@ -104,7 +107,7 @@ pub(crate) fn merge(table: &TableInfo, given: &Schema, add_columns: bool) -> Res
                 Column::new(name, column.data_type.clone())
             }
             Err(unknown) => {
-                let message = format!("{}: {unknown} (add_columns would add it)", table.name);
+                let message = format!("{}: {unknown}{TO_ADD}", table.name);
                 return Err(Error::invalid(message).with("table", &table.name).with("column", &column.name));
             }
         };

@@ -5,16 +5,14 @@ use std::time::{Duration, Instant};
 
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::SchemaRef;
+use txnstore_core::interrupt::POLL;
 use txnstore_core::operations::Commit;
 use txnstore_core::{Error, ErrorKind, Extensible, Result, interrupt, without_panic};
 
-use super::fit::Fit;
+use super::fit::{Fit, TO_ADD};
 use super::input::{Data, HELD_BYTES};
 use crate::Table;
 use crate::columns::weight;
-
-/// The longest that a wait goes without asking whether it is interrupted.
-const POLL: Duration = Duration::from_millis(50);
 
 /// When a [`Writer`] commits what it has gathered.
 #[derive(Clone, Copy, Debug)]
@@ -216,7 +214,14 @@ impl Shared {
 }
 
 fn append_alone(table: &Table, Pending { schema, batches, done }: Pending) {
-    done(append(table, schema, batches));
+    done(append(table, schema, batches).map_err(with_own_advice));
+}
+
+/// A writer has no option to add columns.
+fn with_own_advice(error: Error) -> Error {
+    let Some(cause) = error.message().strip_suffix(TO_ADD) else { return error };
+    let advised = Error::new(error.kind(), format!("{cause} (a writer adds no columns; alter the table first)"));
+    error.context().iter().fold(advised, |advised, (key, value)| advised.with(key, value))
 }
 
 fn append(table: &Table, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Commit> {

@@ -46,6 +46,7 @@ class Transaction(Snapshot, _data_calls.Transaction):
     """As :class:`txnstore.Transaction`. A cancellation in its ``async with`` block aborts it."""
 
     update_statistics = writing(blocking.Transaction.update_statistics)
+    update_partition_statistics = writing(blocking.Transaction.update_partition_statistics)
     commit = awaited(blocking.Transaction.commit)
     abort = awaited(blocking.Transaction.abort)
     close = awaited(blocking.Transaction.close)
@@ -132,6 +133,8 @@ class Lock(Scope[blocking.Lock]):
         """Its id while it is held."""
         return self._blocking.lock_id
 
+    check = awaited(blocking.Lock.check)
+
     async def __aenter__(self) -> Lock:
         await run(self._blocking.__enter__, undo=blocking.Lock.__exit__)
         return self
@@ -152,13 +155,14 @@ class Store(Scope[blocking.Store], _data_calls.Store):
         *,
         partition: Partition | None = None,
         timeout: float | None = None,
+        label: str | None = None,
     ) -> Lock:
         """A lock on a table or one partition, for an ``async with`` block. The table need not exist."""
-        return Lock(self._blocking.locked(table, type, partition=partition, timeout=timeout))
+        return Lock(self._blocking.locked(table, type, partition=partition, timeout=timeout, label=label))
 
-    def mutex(self, key: str, *, timeout: float | None = None) -> Lock:
+    def mutex(self, key: str, *, timeout: float | None = None, label: str | None = None) -> Lock:
         """A mutex that all the store's processes share, for an ``async with`` block."""
-        return Lock(self._blocking.mutex(key, timeout=timeout))
+        return Lock(self._blocking.mutex(key, timeout=timeout, label=label))
 
     async def acting_as(self, user: str) -> Store:
         """The same store, with only that user's rights."""

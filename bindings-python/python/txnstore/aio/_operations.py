@@ -109,6 +109,8 @@ class Operations(Handle[blocking.Operations]):
     housekeep = awaited(blocking.Operations.housekeep)
     vacuum_records = awaited(blocking.Operations.vacuum_records)
     check_records = awaited(blocking.Operations.check_records)
+    browse_partitions = awaited(blocking.Operations.browse_partitions)
+    count_deleted_rows = awaited(blocking.Operations.count_deleted_rows)
     hive_databases = awaited(blocking.Operations.hive_databases)
     change_hive_database = awaited(blocking.Operations.change_hive_database)
     hive_tables = awaited(blocking.Operations.hive_tables)
