@@ -566,6 +566,18 @@ export interface EditArgument {
 
 export type EditOperation = "delete" | "upsert" | "restore" | "update" | "merge" | "alter";
 
+/** What Iceberg metadata there is for one snapshot of a table. */
+export interface ExportListing {
+  table: TableInfo;
+  /** A commit at which the table was just so, which is the id of Iceberg's snapshot. */
+  commitNumber: Integer;
+  timeMs: Integer;
+  /** Those that hold it, newest first, relative to the table's directory. */
+  directories: Array<string>;
+  /** That of an earlier snapshot, whose files a new export may share. */
+  earlier: string | null;
+}
+
 /** An aggregate, checked against a table. */
 export interface Expression {
   /** As the caller wrote it. */
@@ -603,6 +615,14 @@ export interface FileListing {
 export interface FindColumnsWithStatsArguments {
   table: string;
   partition?: PartitionArgument | null;
+}
+
+export interface FindExportsArguments {
+  table: string;
+  /** As this transaction sees it; with none, the latest. */
+  txnId?: TxnIdArgument | null;
+  /** The same table at this commit, which a tag or an open snapshot must keep. */
+  at?: Integer | null;
 }
 
 /** What a round of maintenance covers. */
@@ -1338,6 +1358,17 @@ export interface RecordAnalysisArguments {
   requestId?: string;
 }
 
+export interface RecordExportArguments {
+  table: string;
+  /** The cleaner deletes the directory if this transaction ends before it is finished. */
+  txnId: TxnIdArgument;
+  /** As in `find_exports`. */
+  at?: Integer | null;
+  /** The directory that an earlier call gave, once its files are durable. */
+  finished?: string | null;
+  requestId?: string;
+}
+
 export interface ReleaseMutexArguments {
   lockId: LockIdArgument;
   requestId?: string;
@@ -1901,6 +1932,10 @@ export interface Operations {
   listFiles(args: ListFilesArguments, options?: CallOptions): Promise<FileListing>;
   /** One page of the rows that commits added to a table and removed from it, by their files. */
   listChanges(args: ListChangesArguments, options?: CallOptions): Promise<ChangeListing>;
+  /** The directories that hold Iceberg metadata for a snapshot of a table. */
+  findExports(args: FindExportsArguments, options?: CallOptions): Promise<ExportListing>;
+  /** Names a new directory for a snapshot's Iceberg metadata, or records that one is finished. */
+  recordExport(args: RecordExportArguments, options?: CallOptions): Promise<string>;
   /** The names of the partitions that hold files, in order. */
   partitions(args: PartitionsArguments, options?: CallOptions): Promise<Array<string>>;
   /** Aggregates with their types, or the files that must be read to get them. */

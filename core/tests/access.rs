@@ -98,6 +98,8 @@ reader   list_statistics {"table": "db.t"}
 writer   update_statistics {"table": "db.t", "values": {"custom-a": 1}}
 writer   drop_statistics {"table": "db.t", "names": ["custom-a"]}
 reader   list_partition_statistics {"table": "db.t"}
+reader   browse_partitions {"table": "db.t"}
+reader   count_deleted_rows {"table": "db.t"}
 writer   update_partition_statistics {"table": "db.t", "values": {"p": {"custom-a": 1}}}
 writer   drop_partition_statistics {"table": "db.t", "names": {"p": ["custom-a"]}}
 admin    grant {"user": "u", "privilege": "read", "table": "db.t"}

@@ -1,7 +1,11 @@
-// The console asks the server for nothing but the operations that every client has.
+// The console asks the server for the operations that every client has, and for a preview of rows.
 
 const TOKEN = "txnstore-token";
 const TIMEOUT_MS = 30_000;
+const PULSE_TIMEOUT_MS = 3000;
+// A browser opens six connections to a server, and the pulse must not queue for one.
+const CALLS_AT_ONCE = 4;
+const STRING = /"([^"\\]*(?:\\.[^"\\]*)*)"(:?)/g;
 // The Date header counts whole seconds, so a smaller difference between the clocks cannot be told.
 const LEAST_SKEW_MS = 2000;
 
@@ -36,16 +40,19 @@ export function parse(text) {
   );
 }
 
-export async function call(operation, args = {}) {
+/** Gives the answer, parsed and as text. */
+async function post(path, args, signal = AbortSignal.timeout(TIMEOUT_MS)) {
   const echo = String(Math.random());
   const headers = { "Content-Type": "application/json", "Txnstore-User": "console", "Txnstore-Echo": echo };
   if (token.get()) headers.Authorization = `Bearer ${token.get()}`;
-  const request = { method: "POST", headers, body: JSON.stringify(args), signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const request = { method: "POST", headers, body: JSON.stringify(args), signal };
   let response;
+  let text;
   let result;
   try {
-    response = await fetch(`v1/${operation}`, request);
-    result = parse(await response.text());
+    response = await fetch(path, request);
+    text = await response.text();
+    result = parse(text);
   } catch {
     throw noAnswer();
   }
@@ -56,7 +63,25 @@ export async function call(operation, args = {}) {
   const skew = Date.parse(response.headers.get("Date")) - Date.now();
   skewMs = Math.abs(skew) > LEAST_SKEW_MS ? skew : 0;
   if (!response.ok) throw new Refusal(result);
-  return result;
+  return { result, text };
+}
+
+export const call = async (operation, args = {}) => (await post(`v1/${operation}`, args)).result;
+
+/** A call that costs the server next to nothing, and so is not given long. */
+export const pulse = () => post("v1/get_timeouts", {}, AbortSignal.timeout(PULSE_TIMEOUT_MS));
+
+export async function preview(table, where, signal) {
+  const either = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
+  return (await post("console/preview", { table, where }, either)).result;
+}
+
+/** A table's definition, with its `columns` as pairs of a name and a type. */
+export async function describe(table) {
+  const { result, text } = await post("v1/table", { table });
+  // An object puts keys such as "2023" first, in their numbers' order. With a mark before them, they keep their places.
+  const marked = JSON.parse(text.replace(STRING, (string, key, colon) => (colon ? `"_${key}":` : string)));
+  return { ...result, columns: Object.entries(marked._schema).map(([name, type]) => [name.slice(1), type]) };
 }
 
 /** Calls `work` for each item, a few at a time, and gives the results in order. */
@@ -69,6 +94,6 @@ export async function inTurns(items, work) {
       results[index] = await work(items[index]);
     }
   };
-  await Promise.all(Array.from({ length: 6 }, worker));
+  await Promise.all(Array.from({ length: CALLS_AT_ONCE }, worker));
   return results;
 }

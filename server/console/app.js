@@ -2,13 +2,15 @@
 
 import { token } from "./api.js";
 import { compactionsView } from "./compactions.js";
-import { field } from "./dialog.js";
+import { report, wasOfflineSince, watchConnection } from "./connection.js";
+import { closeDialogs, field } from "./dialog.js";
 import { h, heading, tick } from "./dom.js";
-import { printable } from "./format.js";
 import { locksView } from "./locks.js";
 import { tableView } from "./table.js";
 import { tablesView } from "./tables.js";
+import { tagsView } from "./tags.js";
 import { transactionsView } from "./transactions.js";
+import { forgetUser, identify } from "./user.js";
 
 const PAUSE_MS = 1000;
 // A slow answer is asked for less often, so that an open console is never much of the server's load.
@@ -19,12 +21,12 @@ const VIEWS = new Map([
   ["transactions", transactionsView],
   ["locks", locksView],
   ["compactions", compactionsView],
+  ["tags", tagsView],
 ]);
 
-const [connection, problem, signOut] = ["connection", "problem", "sign-out"].map((id) => document.getElementById(id));
 const links = [...document.querySelectorAll("nav a")];
 
-/** Its `element`, and a `load` that fetches its data and draws it. */
+/** Its `element`, a `load` that fetches its data and draws it, and perhaps a `leave` that stops what it has begun. */
 let view;
 let timer;
 
@@ -45,13 +47,23 @@ function navigate() {
 
 function show(next) {
   const isFirst = !view;
+  view?.leave?.();
   view = next;
-  signOut.hidden = !token.get();
-  problem.hidden = true;
+  closeDialogs();
+  report(null);
+  watchConnection(Boolean(view.load));
   document.querySelector("main").replaceChildren(view.element);
   document.title = `${document.querySelector("h1").textContent} · txnstore`;
   if (!isFirst) document.querySelector("main [autofocus], main h1:not(form *)").focus();
+  scrollTo(0, 0);
   poll();
+}
+
+async function load(polled) {
+  // Once for each view, since grants can change.
+  if (!polled.knowsUser) await identify();
+  polled.knowsUser = true;
+  await polled.load();
 }
 
 async function poll() {
@@ -63,7 +75,7 @@ async function poll() {
   if (polled.isLoading) return;
   Object.assign(polled, { isLoading: true, isWanted: false });
   const started = performance.now();
-  const error = await polled.load().then(
+  const error = await load(polled).then(
     () => null,
     (error) => error,
   );
@@ -71,24 +83,13 @@ async function poll() {
   if (polled !== view) return;
   if (error?.kind === "unauthenticated") return askForToken(token.get() && error.message);
   report(error);
-  const pause = error ? PAUSE_MS : Math.max(PAUSE_MS, PAUSE_PER_MS_TAKEN * (performance.now() - started));
+  const taken = error || wasOfflineSince(started) ? 0 : performance.now() - started;
+  const pause = Math.max(PAUSE_MS, PAUSE_PER_MS_TAKEN * taken);
   timer = setTimeout(poll, polled.isWanted ? 0 : pause);
 }
 
-function report(error) {
-  const state = error?.kind === "offline" ? "Offline" : "Live";
-  if (connection.textContent !== state)
-    Object.assign(connection, { textContent: state, className: state.toLowerCase() });
-  const text = error
-    ? printable(error.message) + (state === "Offline" ? " Trying again; what is shown may be old." : "")
-    : "";
-  if (problem.textContent !== text) problem.textContent = text;
-  problem.hidden = !error;
-}
-
 function askForToken(refusal) {
-  token.forget();
-  connection.replaceChildren();
+  forgetUser();
   const input = h("input", {
     type: "password",
     required: true,
@@ -114,9 +115,11 @@ function askForToken(refusal) {
   show({ element: form });
 }
 
+const isShown = (element) => element.checkVisibility();
+
 function shortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
-  const box = event.key === "/" && document.querySelector("input[type=search]");
+  const box = event.key === "/" && [...document.querySelectorAll("input[type=search]")].find(isShown);
   if (box) {
     event.preventDefault();
     box.focus();
@@ -124,7 +127,7 @@ function shortcut(event) {
   links.find((link) => link.ariaKeyShortcuts === event.key)?.click();
 }
 
-signOut.addEventListener("click", () => askForToken());
+document.getElementById("sign-out").addEventListener("click", () => askForToken());
 addEventListener("hashchange", navigate);
 document.addEventListener("keydown", shortcut);
 document.addEventListener("refresh", poll);

@@ -1,7 +1,7 @@
 // Rows and files by partition. The table beside it has the same figures for those who cannot see it.
 
 import { h, svg } from "./dom.js";
-import { count, number, roughly } from "./format.js";
+import { count, number, partitionText, roughly } from "./format.js";
 
 const HEIGHT = 100;
 // So that a few partitions do not make bars as wide as the chart.
@@ -13,7 +13,8 @@ function bars(partitions, figure, title, noun) {
     const value = partition[figure];
     const height = value == null ? HEIGHT : (HEIGHT * roughly(value)) / Math.max(most, 1);
     const place = { x: slot + 0.1, width: 0.8, y: HEIGHT - height, height, class: value == null ? "unknown" : figure };
-    return svg("rect", place, svg("title", {}, `${partition.name}: ${value == null ? "unknown" : count(value, noun)}`));
+    const words = `${partitionText(partition.name)}: ${value == null ? "unknown" : count(value, noun)}`;
+    return svg("rect", place, svg("title", {}, words));
   };
   const viewBox = `0 0 ${Math.max(partitions.length, LEAST_SLOTS)} ${HEIGHT}`;
   return h(
@@ -36,7 +37,7 @@ export function chart(partitions) {
     h(
       "div",
       { class: "axis" },
-      ends.map(({ name }) => h("span", {}, name)),
+      ends.map(({ name }) => h("span", {}, partitionText(name))),
     ),
   );
 }

@@ -1,9 +1,7 @@
 // Building the page. Text only ever goes in as text nodes and attribute values, never as markup.
 
 import { now } from "./api.js";
-import { count, duration, number, printable } from "./format.js";
-
-const MOST_ROWS = 200;
+import { duration, printable } from "./format.js";
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -33,13 +31,17 @@ export function region(render) {
     if (signature === shown) return;
     shown = signature;
     const focused = element.contains(document.activeElement) ? document.activeElement : null;
-    const scrolled = [...element.querySelectorAll(".scroll")].map(({ scrollLeft, scrollTop }) => [
-      scrollLeft,
-      scrollTop,
-    ]);
+    const scrolled = [...element.querySelectorAll(".scroll")].map(({ scrollLeft, scrollTop, dataset }) => ({
+      left: scrollLeft,
+      top: scrollTop,
+      page: dataset.page,
+    }));
     element.replaceChildren(...nodes(render(...data)));
-    for (const [index, box] of element.querySelectorAll(".scroll").entries())
-      box.scrollTo(...(scrolled[index] ?? [0, 0]));
+    for (const [index, box] of element.querySelectorAll(".scroll").entries()) {
+      const { left = 0, top = 0, page } = scrolled[index] ?? {};
+      // Another page starts at its top.
+      box.scrollTo(left, page === box.dataset.page ? top : 0);
+    }
     if (focused) (twinOf(focused, element) ?? element).focus({ preventScroll: true });
   };
   return { element, show };
@@ -72,32 +74,15 @@ export const section = (title, tools, ...content) =>
 export const search = (label, oninput) =>
   h("input", { type: "search", "aria-label": label, placeholder: label, "aria-keyshortcuts": "/", oninput });
 
-/** Whether any of a row's values holds the text in a search box. */
-export function matching(input) {
-  const wanted = input.value.trim().toLowerCase();
-  const holds = (value) =>
-    typeof value === "object" ? Object.values(value ?? {}).some(holds) : String(value).toLowerCase().includes(wanted);
-  return (row) => !wanted || holds(row);
+/** Says what went wrong, and takes no room while nothing has. */
+export function problemLine() {
+  const element = h("p", { role: "alert", class: "problem", hidden: true });
+  const show = (error) => {
+    element.hidden = !error;
+    element.textContent = printable(error?.message ?? "");
+  };
+  return { element, show };
 }
-
-/** Each column is `[title, cell, class]`. */
-export function grid(columns, rows, total = rows.length) {
-  const titles = columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title));
-  const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)));
-  const body = rows.map((row) => h("tr", {}, cells(row)));
-  return [
-    h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, body))),
-    total > rows.length &&
-      h(
-        "p",
-        { class: "note" },
-        `The first ${number(rows.length)} of ${count(total, "row")}. Search to see the others.`,
-      ),
-  ];
-}
-
-/** The arguments for a `grid` of as many of these as a person can read. */
-export const capped = (rows, most = MOST_ROWS) => ({ rows: rows.slice(0, most), total: rows.length });
 
 /** The time since a moment, which `tick` keeps up to date. */
 export function age(ms, suffix = "") {

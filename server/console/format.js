@@ -2,6 +2,7 @@
 
 const OBEYED = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const SIZES = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+const NULL_PARTITION = /=__HIVE_DEFAULT_PARTITION__(?=\/|$)/g;
 const numbers = new Intl.NumberFormat("en");
 
 /** Control characters would be invisible, or reorder the text around them. */
@@ -29,6 +30,21 @@ export function duration(ms) {
   if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
   if (hours < 24) return `${hours}h ${minutes % 60}m`;
   return `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}
+
+/** As `duration`, for work that may have taken under a second. */
+export const timeTaken = (ms) => (ms < 1000 ? `${ms} ms` : duration(ms));
+
+/** So many characters at most, and none cut in half. */
+export const start = (text, most) => text.slice(0, most).replace(/\p{Surrogate}$/u, "");
+
+export const abridged = (text, most) => (text.length > most ? `${start(text, most)}…` : text);
+
+/** A partition's name with its values as they were written, where the name has Hive's escapes. */
+export function partitionText(name) {
+  if (!name?.split("/").every((part) => part.includes("="))) return name;
+  const character = (_, code) => String.fromCharCode(Number.parseInt(code, 16));
+  return name.replace(NULL_PARTITION, "=NULL").replace(/%([0-7][0-9A-F])/g, character);
 }
 
 /** A column's value, which is tagged if JSON lacks its type: `{"date": "2013-01-01"}`. */

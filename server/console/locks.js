@@ -2,9 +2,13 @@
 
 import { call } from "./api.js";
 import { ask, refresh } from "./dialog.js";
-import { age, badge, button, capped, empty, grid, h, heading, matching, region, search, section } from "./dom.js";
-import { number, who } from "./format.js";
+import { age, badge, button, h, heading, search, section } from "./dom.js";
+import { number, partitionText, who } from "./format.js";
+import { matching } from "./grid.js";
+import { pagedList } from "./list.js";
+import { look } from "./press.js";
 import { askToAbort } from "./transactions.js";
+import { user } from "./user.js";
 
 const MOST_TARGETS = 3;
 const isWaiting = (lock) => lock.state === "waiting";
@@ -15,6 +19,7 @@ function askToFree(lock) {
     title: `Free lock ${lock.lock_id}?`,
     body: h("p", {}, `${who(lock) || "Its client"} ${effect}.`),
     verb: "Free",
+    doing: "Freeing",
     isDangerous: true,
     act: () => call("unlock", { lock_id: lock.lock_id }).then(() => `Freed lock ${lock.lock_id}.`),
   });
@@ -30,7 +35,7 @@ function release(lock) {
 function targets({ parts, partCount }) {
   const target = ({ type, database, table, partition, mutex }) => {
     const kind = badge(mutex === null ? type.replace("_", " ") : "mutex");
-    return h("div", {}, kind, " ", mutex ?? table ?? `${database}.*`, partition && ` / ${partition}`);
+    return h("div", {}, kind, " ", mutex ?? table ?? `${database}.*`, partition && ` / ${partitionText(partition)}`);
   };
   const more = partCount - parts.length;
   return [parts.map(target), more > 0 && h("div", { class: "note" }, `and ${number(more)} more`)];
@@ -61,27 +66,39 @@ function requests(rows) {
   }));
 }
 
-function render(waiting, held, isFiltered) {
-  if (!waiting.total && !held.total) {
-    return isFiltered
-      ? empty("No lock matches")
-      : empty("No locks", "Writers hold them until they commit. Readers take none.");
+function nothing(isFiltered, isAnyHeld) {
+  if (isFiltered) return [isAnyHeld ? "No waiting lock matches" : "No lock matches"];
+  if (!user.readsAll) {
+    const title = isAnyHeld ? `No waiting lock that ${user.name} may see` : `No locks that ${user.name} may see`;
+    return [title, "There may be some on other tables."];
   }
-  return [
-    section("Waiting", null, waiting.total ? grid(WAITING, waiting.rows, waiting.total) : empty("Nobody is waiting")),
-    held.total > 0 && section("Held", null, grid(HELD, held.rows, held.total)),
-  ];
+  return isAnyHeld ? ["Nobody is waiting"] : ["No locks", "Writers hold them until they commit. Readers take none."];
 }
 
 export function locksView() {
-  const [filter, lists] = [search("Search locks", refresh), region(render)];
+  const [waitingList, heldList] = [pagedList("waiting lock", WAITING), pagedList("held lock", HELD)];
+  const sections = [section("Waiting", null, waitingList.element), section("Held", null, heldList.element)];
+  for (const each of sections) each.hidden = true;
+  const filter = search("Search locks", () => {
+    waitingList.rewind();
+    heldList.rewind();
+    refresh();
+  });
+
   const load = async () => {
-    const locks = requests((await call("show_locks", { mutexes: true })).filter(matching(filter)));
+    const rows = await look("show_locks", { mutexes: true });
+    // Each component is searched by itself, so that those which match are the ones that are shown.
+    const matches = matching(filter, WAITING);
+    const locks = requests(rows.filter((row) => matches({ ...row, parts: [row], partCount: 1 })));
     const waiting = locks.filter(isWaiting);
     const inTheWay = new Set(waiting.flatMap((lock) => lock.blocked_by.map((other) => other.lock_id)));
     const held = locks.filter((lock) => !isWaiting(lock));
     held.sort((a, b) => inTheWay.has(b.lock_id) - inTheWay.has(a.lock_id));
-    lists.show(capped(waiting), capped(held), Boolean(filter.value));
+    await waitingList.show(waiting, nothing(Boolean(filter.value.trim()), held.length > 0));
+    await heldList.show(held);
+    sections[0].hidden = false;
+    sections[0].querySelector(".heading").hidden = !locks.length;
+    sections[1].hidden = !held.length;
   };
-  return { element: h("div", {}, heading("Locks", filter), lists.element), load };
+  return { element: h("div", {}, heading("Locks", filter), sections), load };
 }

@@ -2,9 +2,12 @@
 
 import { call, parse } from "./api.js";
 import { ask, field } from "./dialog.js";
-import { age, button, grid, h } from "./dom.js";
-import { number, size } from "./format.js";
+import { age, button, h } from "./dom.js";
+import { withFloats } from "./floats.js";
+import { abridged, number, partitionText, size } from "./format.js";
+import { grid } from "./grid.js";
 
+const LONGEST_CHIP = 200;
 const LOOK_AGAIN = "Cancel to see it as it is now.";
 
 /** A figure is null while it is stale. */
@@ -24,11 +27,13 @@ export const figureColumns = [
 const customOf = (statistics) => Object.values(statistics).filter((statistic) => !statistic.reserved);
 
 function valueIn(input) {
+  let value;
   try {
-    return parse(input.value);
+    value = parse(input.value);
   } catch {
     throw new Error('The value must be JSON, such as 7, 0.5, true or ["a", "b"]. Text goes in quotes: "like this".');
   }
+  return withFloats(value);
 }
 
 /** `expect` is what the user has seen, with null for a statistic that was not there. */
@@ -48,9 +53,10 @@ export function askToSet(table, partition, statistic) {
   name.value = statistic?.name ?? "custom-";
   value.value = statistic ? JSON.stringify(statistic.value) : "";
   ask({
-    title: `${statistic ? "Edit" : "Add"} a statistic of ${partition ?? table}`,
+    title: `${statistic ? "Edit" : "Add"} a statistic of ${partitionText(partition) ?? table}`,
     body: [field("Name", name), field("Value, as JSON", value)],
     verb: "Save",
+    doing: "Saving",
     act: async () => {
       const key = statistic?.name ?? name.value;
       try {
@@ -74,8 +80,9 @@ function drop(table, partition, { name, value }) {
 function askToDrop(table, partition, statistic) {
   const { name } = statistic;
   ask({
-    title: `Drop ${name} of ${partition ?? table}?`,
+    title: `Drop ${name} of ${partitionText(partition) ?? table}?`,
     verb: "Drop",
+    doing: "Dropping",
     isDangerous: true,
     act: async () => {
       try {
@@ -119,15 +126,14 @@ export function customStatistics(table, statistics) {
 /** A partition's custom statistics, small enough for a cell. */
 export function customChips(table, partition, statistics) {
   const chip = (statistic) => {
-    const text = `${statistic.name} = ${JSON.stringify(statistic.value)}`;
+    const text = abridged(`${statistic.name} = ${JSON.stringify(statistic.value)}`, LONGEST_CHIP);
+    const which = `${statistic.name} of ${partitionText(partition)}`;
     return h(
       "span",
       { class: "chip" },
-      button(text, `Edit ${statistic.name} of ${partition}`, () => askToSet(table, partition, statistic), {
-        title: text,
-      }),
-      button("×", `Drop ${statistic.name} of ${partition}`, () => askToDrop(table, partition, statistic)),
+      button(text, `Edit ${which}`, () => askToSet(table, partition, statistic), { title: text }),
+      button("×", `Drop ${which}`, () => askToDrop(table, partition, statistic)),
     );
   };
-  return customOf(statistics).map(chip);
+  return h("div", { class: "chips" }, customOf(statistics).map(chip));
 }

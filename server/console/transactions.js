@@ -1,9 +1,12 @@
 // The open and the aborted transactions.
 
 import { call } from "./api.js";
-import { ask, refresh } from "./dialog.js";
-import { age, badge, button, capped, empty, grid, h, heading, matching, region, search } from "./dom.js";
+import { ask } from "./dialog.js";
+import { age, badge, button, h } from "./dom.js";
 import { who } from "./format.js";
+import { listView } from "./list.js";
+import { look } from "./press.js";
+import { user } from "./user.js";
 
 export function askToAbort(id, holder) {
   ask({
@@ -14,6 +17,7 @@ export function askToAbort(id, holder) {
       `Its writes are undone and its locks are freed. It belongs to ${who(holder) || "an unknown client"}.`,
     ),
     verb: "Abort",
+    doing: "Aborting",
     isDangerous: true,
     act: () => call("abort_txn", { txn_id: id }).then(() => `Aborted transaction ${id}.`),
   });
@@ -34,17 +38,14 @@ const COLUMNS = [
   ],
 ];
 
-function render({ rows, total }, isFiltered) {
-  if (total) return grid(COLUMNS, rows, total);
-  if (isFiltered) return empty("No transaction matches");
-  return empty("No transactions", "Each one shows here while it is open, and after an abort until it is cleaned up.");
+function nothing() {
+  if (!user.isAdmin) return [`No transactions of ${user.name}`, "Others may have some. Only an admin sees those."];
+  return ["No transactions", "Each one shows here while it is open, and after an abort until it is cleaned up."];
 }
 
-export function transactionsView() {
-  const [filter, list] = [search("Search transactions", refresh), region(render)];
-  const load = async () => {
-    const txns = (await call("get_open_txns_info")).filter(matching(filter));
-    list.show(capped(txns.sort((a, b) => isOpen(b) - isOpen(a) || a.id - b.id)), Boolean(filter.value));
-  };
-  return { element: h("div", {}, heading("Transactions", filter), list.element), load };
+async function txns() {
+  return (await look("get_open_txns_info")).sort((a, b) => isOpen(b) - isOpen(a) || a.id - b.id);
 }
+
+export const transactionsView = () =>
+  listView({ title: "Transactions", noun: "transaction", columns: COLUMNS, fetchRows: txns, nothing });

@@ -1,61 +1,20 @@
-"""The console in Chromium."""
+"""The console in Chromium, on stores that start empty."""
 
 import http.server
-import subprocess
 import threading
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from serving import PATIENCE_SECONDS, eventually
-
-ROOT = Path(__file__).parents[2]
-MARKUP = "<img src=x onerror=alert(1)>\"'&"
-
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = subprocess.check_output([ROOT / "tools/scripts/require", "chromium"], text=True).strip()
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield page
-    assert faults == []
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def row(page, text):
-    return page.get_by_role("row").filter(has_text=text)
-
-
-def tab_to(page, name):
-    target = page.get_by_role("link", name=name, exact=True).or_(button(page, name))
-    expect(target).to_be_visible()
-    for _ in range(30):
-        page.keyboard.press("Tab")
-        if target.evaluate("target => target === document.activeElement"):
-            return
-    pytest.fail(f"the keyboard never reaches {name}")
+from console_fixtures import MARKUP, button, row, section, tab_to
+from serving import eventually
 
 
 def test_an_empty_store_says_so_until_something_happens(page, server, store):
     page.goto(server.url)
-    for key, words in zip("2341", ["No transactions", "No locks", "No compactions", "No tables yet"], strict=True):
+    empty = ["No transactions", "No locks", "No compactions", "No tags", "No tables yet"]
+    for key, words in zip("23451", empty, strict=True):
         page.keyboard.press(key)
         expect(page.get_by_text(words, exact=True)).to_be_visible()
 
@@ -73,7 +32,7 @@ def test_a_table_shows_its_schema_partitions_and_chart(page, server, store):
     table.append(pa.table({"month": [2, 2, 2, 2, 10], "big": [2**63 - 1, 1, 2, None, 3]}))
     page.goto(f"{server.url}/#/tables/air.flights")
     expect(row(page, "big")).to_contain_text("9223372036854775807")
-    expect(page.get_by_role("region", name="History").locator("tbody tr")).to_contain_text(["append5ada"])
+    expect(page.get_by_role("region", name="History").locator("tbody tr")).to_contain_text(["append500ada"])
     bars = page.get_by_role("img", name="Rows by partition").locator("rect")
     expect(bars).to_have_text(["month=2: 4 rows", "month=10: 1 row"])
     assert [bar.get_attribute("height") for bar in bars.all()] == ["100", "25"]
@@ -121,7 +80,7 @@ def test_a_mutex_is_among_the_locks(page, server, store):
 def test_a_transaction_can_be_aborted(page, server, store):
     store.ops.open_txns(count=300)
     page.goto(f"{server.url}/#/transactions")
-    expect(page.get_by_text("The first 200 of 300 rows")).to_be_visible()
+    expect(page.get_by_text("1 to 100 of 300 transactions")).to_be_visible()
     button(page, "Abort transaction 7").click()
     button(page, "Abort").click()
     expect(page.get_by_text("Aborted transaction 7.")).to_be_visible()
@@ -138,7 +97,7 @@ def test_a_compaction_can_be_started_and_followed(page, server, store):
         button(page, "Compact").click()
         expect(page.locator(".facts")).to_contain_text(f"Files{files}")
     page.get_by_role("link", name="Compactions").click()
-    expect(page.locator("tbody .badge")).to_have_text(["ready for cleaning"] * 2)
+    expect(page.locator("tbody .badge")).to_have_text(["done"] * 2)
 
 
 def test_custom_statistics_can_be_edited(page, server, store):
@@ -240,13 +199,10 @@ def test_a_hundred_thousand_partitions_are_fetched_a_page_at_a_time(page, server
     page.on("requestfinished", lambda request: answers.append(request))
     page.goto(f"{server.url}/#/tables/t")
     expect(row(page, "p=000099")).to_be_attached()
-    button(page, "Next page").click()
-    expect(row(page, "p=000100")).to_be_visible()
-    button(page, "Previous page").click()
-    expect(row(page, "p=000000")).to_be_visible()
-    page.get_by_label("Go to a partition").fill("p=09995")
+    page.get_by_label("Go to a partition").fill("p=099950")
     expect(row(page, "custom-n")).to_have_count(50)
-    expect(button(page, "Next page")).to_be_disabled()
+    expect(page.get_by_text("99,951 to 100,000 of 100,000 partitions")).to_be_visible()
+    expect(button(page, "Next page of partitions")).to_be_disabled()
     assert max(request.sizes()["responseBodySize"] for request in list(answers)) < 100_000
 
 
@@ -254,12 +210,16 @@ def test_names_show_as_text(page, server, store):
     table = store.create_table(f"a.{MARKUP}#?%", partition_keys=["p"], properties={MARKUP: MARKUP})
     table.append(pa.table({"p": [MARKUP], MARKUP: [MARKUP], "__proto__": [1]}))
     table.update_statistics({f"custom-{MARKUP}": MARKUP})
+    store.tag(MARKUP)
     server.lock(table.name, txn_id=store.ops.open_txns(user=f"{MARKUP}\n\u202e")[0])
     page.goto(server.url)
     page.get_by_role("link", name=table.name).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(table.name)
     expect(row(page, f"custom-{MARKUP}")).to_be_visible()
     expect(row(page, "__proto__")).to_contain_text("int64")
+    button(page, "Show rows").click()
+    expect(section(page, "Rows").locator("td")).to_have_text([MARKUP, MARKUP, "1"])
+    expect(section(page, "Tags")).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
     for key in "23":
         page.keyboard.press(key)

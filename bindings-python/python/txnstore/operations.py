@@ -715,6 +715,23 @@ class ChangeListing(Record):
         self["table"] = TableInfo(self["table"])
 
 
+class ExportListing(Record):
+    """What Iceberg metadata there is for one snapshot of a table."""
+
+    table: TableInfo
+    commit_number: int
+    """A commit at which the table was just so, which is the id of Iceberg's snapshot."""
+    time_ms: int
+    directories: list[str]
+    """Those that hold it, newest first, relative to the table's directory."""
+    earlier: str | None
+    """That of an earlier snapshot, whose files a new export may share."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self["table"] = TableInfo(self["table"])
+
+
 class AggregatePlan(Record):
     """Some aggregates, and how far the statistics go towards them."""
 
@@ -2469,6 +2486,51 @@ class Operations:
             "start": start,
         })
         return ChangeListing(result)
+
+    def find_exports(
+        self,
+        table: str,
+        *,
+        txn_id: int | None = None,
+        at: int | None = None,
+    ) -> ExportListing:
+        """The directories that hold Iceberg metadata for a snapshot of a table.
+
+        Args:
+            txn_id: As this transaction sees it; with none, the latest.
+            at: The same table at this commit, which a tag or an open snapshot must keep.
+        """
+        result = self._call("find_exports", {
+            "table": table,
+            "txn_id": txn_id,
+            "at": at,
+        })
+        return ExportListing(result)
+
+    def record_export(
+        self,
+        table: str,
+        txn_id: int,
+        *,
+        at: int | None = None,
+        finished: str | None = None,
+        request_id: str | None = None,
+    ) -> str:
+        """Names a new directory for a snapshot's Iceberg metadata, or records that one is finished.
+
+        Args:
+            txn_id: The cleaner deletes the directory if this transaction ends before it is finished.
+            at: As in ``find_exports``.
+            finished: The directory that an earlier call gave, once its files are durable.
+        """
+        result: str = self._call("record_export", {
+            "table": table,
+            "txn_id": txn_id,
+            "at": at,
+            "finished": finished,
+            "request_id": request_id,
+        })
+        return result
 
     def partitions(
         self,

@@ -138,6 +138,8 @@ results!(
         pub started_ms: Option<u64>,
         pub ended_ms: Option<u64>,
         pub error: Option<String>,
+        /// How long its worker took, once it has finished. `ended_ms` also waits for the cleaner.
+        pub took_ms: Option<u64>,
     }
 
     /// A partition that may need compacting.

@@ -5,6 +5,7 @@
 mod access;
 mod alteration;
 mod answers;
+mod browsing;
 mod catalog;
 mod compaction;
 mod expression;
@@ -23,6 +24,7 @@ mod txns;
 pub use self::access::*;
 pub use self::alteration::*;
 pub use self::answers::*;
+pub use self::browsing::*;
 pub use self::catalog::*;
 pub use self::compaction::*;
 pub use self::expression::*;

@@ -124,6 +124,10 @@ arguments!(
         pub table: String,
         /// At most this many.
         pub limit: Option<u64>,
+        /// Only the commits before this one. The last of a page gives the next page.
+        // A server of version 0.1.0 would refuse it, even as null.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub before: Option<CommitNumber>,
     }
 );
 

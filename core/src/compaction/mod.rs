@@ -99,6 +99,11 @@ impl Job {
     pub fn move_to(&mut self, db: &mut Db, state: CompactionState) {
         debug_assert!(state != CompactionState::Working || self.claim.is_some(), "a job is worked on by its claimer");
         self.remove(db);
+        if state.is_pending() {
+            self.took_ms = None;
+        } else if self.state == CompactionState::Working {
+            self.took_ms = self.claim.as_ref().map(|claim| db.now.saturating_sub(claim.started_ms));
+        }
         (self.state, self.trim_at_ms) = (state, 0);
         match (&mut self.claim, state) {
             (_, CompactionState::Initiated) => (self.claim, self.highest_txn) = (None, None),
@@ -141,6 +146,7 @@ impl Job {
             queued_ms: self.queued_ms,
             ended_ms: self.ended_ms,
             error: self.error,
+            took_ms: self.took_ms,
         })
     }
 }

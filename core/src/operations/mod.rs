@@ -306,6 +306,12 @@ operations! {
     /// One page of the rows that commits added to a table and removed from it, by their files.
     read list_changes(args: ListChanges) -> ChangeListing = segments::changes::list_changes,
         needs own_txns([args.txn_id]);
+    /// The directories that hold Iceberg metadata for a snapshot of a table.
+    read find_exports(args: FindExports) -> ExportListing = segments::exports::find_exports,
+        needs table(Read, &args.table, args.txn_id);
+    /// Names a new directory for a snapshot's Iceberg metadata, or records that one is finished.
+    write record_export(args: RecordExport) -> String = segments::exports::record_export,
+        needs table(if args.is_own { Read } else { Modify }, &args.table, Some(args.txn_id));
     /// The names of the partitions that hold files, in order.
     read partitions(args: TableInTxn) -> Vec<String> = segments::listing::partitions,
         needs table(Read, &args.table, args.txn_id);

@@ -26,6 +26,9 @@ pub(crate) struct Job {
     /// Once it has finished: when the history of its partition must next be trimmed for its sake.
     #[serde(default)]
     pub trim_at_ms: u64,
+    /// How long its worker had it, once that is over.
+    #[serde(default)]
+    pub took_ms: Option<u64>,
 }
 
 /// A job covers nothing that happened after it was claimed.

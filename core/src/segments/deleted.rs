@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::cleaning;
+use crate::catalog::{cleaning, lookup};
 use crate::prelude::*;
-use crate::records::{DELETED_ROWS, DELETIONS, File, Segment, THINNED, Thinned};
+use crate::records::{DELETED_ROWS, DELETIONS, File, Segment, THINNED, TableName, Thinned};
 use crate::txns::{past, tags};
 
 /// A file's deleted rows are stored in chunks of so many places, so that a deletion rewrites little.
@@ -17,6 +17,17 @@ pub(crate) type ThinnedFiles = BTreeMap<FileId, Thinned>;
 
 pub(crate) fn is_any(db: &Db, table: TableId) -> Result<bool> {
     Ok(!THINNED.under(db, (table,)).is_empty()?)
+}
+
+pub(crate) fn count_deleted_rows(db: &Db, OneTable { table }: OneTable) -> Result<u64> {
+    let (table, mut count) = (lookup::require(db, &TableName::parse(&table)?)?, 0u64);
+    for entry in THINNED.under(db, (table.id,)).iter() {
+        let (_, file) = entry?;
+        if file.removed_at.is_none() {
+            count = count.saturating_add(file.count);
+        }
+    }
+    Ok(count)
 }
 
 /// The files of a partition that have lost rows, whether they are live or replaced.

@@ -2,6 +2,7 @@
 //! Gravitino's named statistics on top.
 
 mod accuracy;
+pub(crate) mod browsing;
 pub(crate) mod custom;
 pub(crate) mod foreign;
 pub(crate) mod managed;

@@ -1,7 +1,7 @@
 //! The commits that changed a managed table or the catalog, kept for the retention period, and
 //! the horizon: the oldest of them that a snapshot can still be opened at.
 
-use super::past;
+use super::{exports, past};
 use crate::catalog::{cleaning, lookup};
 use crate::prelude::*;
 use crate::records::{
@@ -33,6 +33,9 @@ pub(crate) fn record_concerning(
         changes: Vec::new(),
         concerns,
     };
+    for table in changes.iter().map(|change| change.table).chain(concerns) {
+        exports::outdate(db, table, commit)?;
+    }
     for change in changes {
         let previous = LAST_CHANGES.get(db, change.table)?.unwrap_or_default();
         LAST_CHANGES.put(db, change.table, &commit);

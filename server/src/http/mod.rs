@@ -10,6 +10,7 @@ mod gravitino;
 mod observe;
 mod openapi;
 mod operations;
+mod preview;
 mod refusal;
 #[cfg(test)]
 mod scenarios;
@@ -70,6 +71,7 @@ fn routes(service: &Arc<Service>) -> Router {
         .route("/v1/files/{*path}", get(files::read).put(files::write).delete(files::delete))
         .route("/v1/backup/records", get(files::records))
         .route("/api/{*path}", any(gravitino::call))
+        .route("/console/preview", post(preview::rows))
         .route("/openapi.json", get(openapi::document))
         .route("/metrics", get(metrics))
         .fallback(no_such_route)

@@ -89,6 +89,8 @@ class Operations(Handle[blocking.Operations]):
     send_figures = awaited(blocking.Operations.send_figures)
     list_files = awaited(blocking.Operations.list_files)
     list_changes = awaited(blocking.Operations.list_changes)
+    find_exports = awaited(blocking.Operations.find_exports)
+    record_export = awaited(blocking.Operations.record_export)
     partitions = awaited(blocking.Operations.partitions)
     plan_aggregate = awaited(blocking.Operations.plan_aggregate)
     record_analysis = awaited(blocking.Operations.record_analysis)

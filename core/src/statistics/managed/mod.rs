@@ -6,6 +6,8 @@ mod answers;
 pub(crate) mod folds;
 pub(crate) mod sketches;
 
+use std::collections::BTreeSet;
+
 pub(super) use self::answers::{counts, judged, plan};
 use self::folds::Fold;
 use crate::prelude::*;
@@ -38,7 +40,8 @@ pub(super) fn counts_from<'a>(
     table: TableId,
     start: &str,
 ) -> impl Iterator<Item = Result<(String, Counts, CommitNumber)>> + use<'a> {
-    let stored = PARTITION_FIGURES.under(db, (table,)).from((table, start)).iter();
+    static NO_COLUMNS: BTreeSet<String> = BTreeSet::new();
+    let stored = PARTITION_FIGURES.under(db, (table,)).from((table, start)).with_figures_of(Some(&NO_COLUMNS)).iter();
     stored.map(|entry| entry.map(|((_, name), stored)| (name, stored.figures.counts(), stored.changed_at)))
 }
 

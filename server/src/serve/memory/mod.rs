@@ -34,6 +34,8 @@ pub struct Memory {
     /// For the buffers of files on their way in or out.
     pub transfers: Pool,
     pub waiters: Pool,
+    /// The console's scans, each of which decodes a part of a data file.
+    pub previews: Pool,
     call_bytes: usize,
     body_bytes: usize,
     stall_timeout: Duration,
@@ -65,6 +67,7 @@ impl Memory {
             answers: BySize::new(body_bytes),
             transfers: Pool::new(64 * MIB, 48 * MIB),
             waiters: Pool::new(waiters, if options.auth { waiters.div_ceil(2) } else { waiters }),
+            previews: Pool::new(2, 1),
             call_bytes: options.max_call_mib.unwrap_or(6 * options.max_body_mib.max(64)) * MIB,
             body_bytes,
             stall_timeout: options.stall_timeout,
