@@ -186,7 +186,8 @@ def test_a_click_lands_although_the_locks_change_under_it(page, server):
     page.goto(f"{server.url}/#/locks")
     button(page, f"Free lock {lock_id}").hover()
     page.mouse.down()
-    # A row in the list above, which would also move the button.
+    # One would have the button drawn again, and the other would move it.
+    server.lock("web.busier")
     waiting = server.lock("web.busy")
     with page.expect_response(lambda answer: "show_locks" in answer.url and f'"lock_id":{waiting},' in answer.text()):
         page.evaluate("document.dispatchEvent(new Event('refresh'))")
