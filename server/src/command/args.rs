@@ -1,21 +1,28 @@
 //! The commands and their arguments. The comments here are the help.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use chrono::DateTime;
 use clap::{Parser, Subcommand, ValueHint};
 use tracing::level_filters::LevelFilter;
-use txnstore::{LockId, TxnId};
+use txnstore::operations::AsOf;
+use txnstore::{DataType, Error, LockId, TxnId, quoted};
 
 use super::access::{Granting, Token};
+use super::edit::{Delete, Update};
 use super::exit;
-use super::history::{History, Restore};
+use super::history::{History, Restore, Tag};
+use super::lock::Lock;
 use super::moving::Move;
+use super::read::{Changes, Scan, Wait};
 use super::show::Show;
 use super::stats::Stats;
-use super::target::Target;
+use super::tables::{Alter, Create};
+use super::target::{OneTable, Target};
 use super::upkeep::{Analyze, Backup, Compact, Maintain};
-use super::write::{Adopt, Append, Delete, Upsert};
+use super::write::{Adopt, Append, Merge, Overwrite, Upsert};
 use crate::serve;
 
 macro_rules! examples {
@@ -40,6 +47,7 @@ pub struct Arguments {
 const EXAMPLES: &str = examples![
     "txnstore append lake air.flights flights.parquet --partition-by month",
     "txnstore stats lake air.flights 'count(*)' 'max(dep_delay)'",
+    "txnstore scan lake air.flights --where 'dep_delay > 60' --limit 20",
     "txnstore show locks lake",
     "txnstore serve lake",
 ];
@@ -68,15 +76,54 @@ pub enum Command {
         "txnstore stats lake air.flights 'count(*)' 'max(dep_delay)' --partition month=7",
     ])]
     Stats(Stats),
+    /// Print a table's rows: as a table on a terminal, or as CSV, JSON or Parquet
+    #[command(after_help = examples![
+        "txnstore scan lake air.flights --where 'dep_delay > 60' --columns carrier,dep_delay --limit 20",
+        "txnstore scan lake air.flights --format json",
+    ])]
+    Scan(Scan),
+    /// Print the rows that commits have inserted, updated and deleted
+    #[command(after_help = examples!["txnstore changes lake air.flights --since 1"])]
+    Changes(Changes),
+    /// Wait for a later commit, and print its number
+    #[command(after_help = examples!["txnstore wait lake 1 --table air.flights --timeout 1m"])]
+    Wait(Wait),
     /// List a table's commits, newest first
     #[command(after_help = examples!["txnstore history lake air.flights --limit 5"])]
     History(History),
-    /// Add the rows of Parquet files in one commit, making the store and the table if need be
-    #[command(after_help = examples!["txnstore append lake air.flights flights.parquet --partition-by month"])]
+    /// Make a table, and the store if need be
+    #[command(after_help = examples![
+        "txnstore create lake shop.orders id=int64 day=date 'total=decimal(9,2)' --primary-key id",
+    ])]
+    Create(Create),
+    /// Change a table's columns, rules or properties in one commit
+    #[command(after_help = examples![
+        "txnstore alter lake shop.orders --rename total=amount --cast 'amount=decimal(18,2)' --add note=string",
+    ])]
+    Alter(Alter),
+    /// Drop a table; its files stay for the retention
+    #[command(after_help = examples!["txnstore drop lake shop.orders"])]
+    Drop(OneTable),
+    /// Add the rows of files in one commit, making the store and the table if need be
+    #[command(after_help = examples![
+        "txnstore append lake air.flights flights.parquet --partition-by month",
+        "txnstore append lake air.planes planes.csv --null NA",
+    ])]
     Append(Append),
+    /// Replace a table's rows, or those of some partitions, with the rows of these files
+    #[command(after_help = examples!["txnstore overwrite lake air.flights flights.parquet --dynamic"])]
+    Overwrite(Overwrite),
     /// Replace the rows that have the same key as a row of these files, and add the others
     #[command(after_help = examples!["txnstore upsert lake air.flights corrections.parquet --on id"])]
     Upsert(Upsert),
+    /// Update or delete the rows that have the same key as a row of these files, and insert the others
+    #[command(after_help = examples![
+        r#"txnstore merge lake air.flights events.jsonl --on id --delete-if "source.op = 'D'" --latest-by lsn"#,
+    ])]
+    Merge(Merge),
+    /// Set some columns of the rows that match
+    #[command(after_help = examples!["txnstore update lake air.flights --set 'dep_delay=dep_delay + 1' --where 'id = 3'"])]
+    Update(Update),
     /// Delete the rows that match
     #[command(after_help = examples![
         r#"txnstore delete lake air.flights "carrier = 'UA' and month <= 2""#,
@@ -86,6 +133,15 @@ pub enum Command {
     /// Bring back a table's rows as they were, in a new commit
     #[command(after_help = examples!["txnstore restore lake air.flights 2", "txnstore restore lake air.flights 2025-03-01T08:00:00Z"])]
     Restore(Restore),
+    /// Keep a commit under a name, whatever the retention, or drop such a tag
+    #[command(after_help = examples!["txnstore tag lake 2025-q1", "txnstore tag lake 2025-q1 --drop"])]
+    Tag(Tag),
+    /// Run a command while a mutex or a table's lock is held, and stop it if that is lost
+    #[command(after_help = examples![
+        "txnstore lock lake nightly --timeout 0s -- sh -c 'echo only one at a time'",
+        "txnstore lock lake air.flights --table --type exclusive_write -- ls lake",
+    ])]
+    Lock(Lock),
     /// Make a table of the Parquet files that are in a directory, without copying them
     #[command(after_help = examples!["txnstore adopt lake air.archive archive --partition-by month"])]
     Adopt(Adopt),
@@ -117,10 +173,13 @@ pub enum Command {
     #[command(after_help = examples!["txnstore maintain lake --retention 0s", "txnstore maintain lake --watch --every 5m"])]
     Maintain(Maintain),
     /// Check the records against one another, and each data file against its record
-    #[command(after_help = examples!["txnstore check lake"])]
+    #[command(after_help = examples!["txnstore check lake", "txnstore check lake --deep"])]
     Check {
         #[command(flatten)]
         target: Target,
+        /// Also read every byte of the live files
+        #[arg(long)]
+        deep: bool,
     },
     /// Copy a store, as of one moment, while it is in use
     #[command(after_help = examples!["txnstore backup lake lake-copy"])]
@@ -162,6 +221,42 @@ pub enum Command {
 /// An id, bare or as messages write it.
 fn id(text: &str, prefix: &str) -> Result<u64, String> {
     text.strip_prefix(prefix).unwrap_or(text).parse().map_err(|_| format!("expected a number, such as 7 or {prefix}7"))
+}
+
+pub fn as_of(text: &str) -> Result<AsOf, &'static str> {
+    let time = || DateTime::parse_from_rfc3339(text).map(|time| AsOf::Time(time.timestamp_millis()));
+    let parsed = text.parse().map(AsOf::Commit).or_else(|_| time());
+    parsed.map_err(|_| "expected a commit's number, or a time such as 2025-03-01T08:00:00Z")
+}
+
+/// `name=value`, or as SQL has it `name = value`.
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name, an = and then the rest")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+pub fn typed_column(text: &str) -> Result<(String, DataType), String> {
+    let (name, data_type) = pair(text).map_err(|_| "expected a column and its type, such as id=int64")?;
+    Ok((name, data_type.parse().map_err(|error: Error| error.message().to_owned())?))
+}
+
+/// The pairs that an option was given, unless a name comes twice.
+pub fn distinct<T>(
+    option: &str,
+    pairs: impl IntoIterator<Item = (String, T)>,
+) -> txnstore::Result<BTreeMap<String, T>> {
+    let mut all = BTreeMap::new();
+    for (name, value) in pairs {
+        if all.insert(name.clone(), value).is_some() {
+            return Err(Error::invalid(format!("{option}: {} is given twice", quoted(&name))));
+        }
+    }
+    Ok(all)
+}
+
+/// An option that was left out stands for all.
+pub fn unless_empty(names: Vec<String>) -> Option<Vec<String>> {
+    Some(names).filter(|names| !names.is_empty())
 }
 
 pub fn pause(text: &str) -> Result<Duration, String> {

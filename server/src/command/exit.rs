@@ -10,14 +10,16 @@ use crate::printable;
 
 #[derive(Clone, Copy)]
 pub enum Exit {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    NotFound = 3,
-    Denied = 4,
-    Retry = 5,
-    Unsound = 6,
-    Interrupted = 130,
+    Done,
+    Failed,
+    Usage,
+    NotFound,
+    Denied,
+    Retry,
+    Unsound,
+    Interrupted,
+    /// As the job of `lock` ended.
+    Job(u8),
 }
 
 pub const HELP: &str = "Exit codes:
@@ -31,6 +33,20 @@ pub const HELP: &str = "Exit codes:
   130  interrupted";
 
 impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::Failed => 1,
+            Self::Usage => 2,
+            Self::NotFound => 3,
+            Self::Denied => 4,
+            Self::Retry => 5,
+            Self::Unsound => 6,
+            Self::Interrupted => 130,
+            Self::Job(code) => code,
+        }
+    }
+
     fn of(error: &Error) -> Self {
         match error.kind() {
             _ if interrupt::is_interruption(error) => Self::Interrupted,
@@ -60,7 +76,7 @@ pub fn report(error: &Error, output: Output) -> Exit {
 /// The next step in this command's own terms, which the library's message cannot give.
 fn hint(error: &Error) -> Option<&'static str> {
     Some(match error.kind() {
-        _ if error.is(Reason::NoStore) => "`txnstore append` and `txnstore serve` make a store",
+        _ if error.is(Reason::NoStore) => "`txnstore create`, `txnstore append` and `txnstore serve` make a store",
         _ if error.is(Reason::NoTable) => "`txnstore show tables STORE` lists them",
         ErrorKind::NoSuchTxn => "`txnstore show txns STORE` lists them",
         ErrorKind::NoSuchLock => "`txnstore show locks STORE` lists them",

@@ -1,14 +1,16 @@
-//! A table's past: `history` and `restore`.
+//! A table's past: `history`, `restore` and `tag`.
 
-use chrono::DateTime;
 use clap::Args;
-use txnstore::Result;
-use txnstore::operations::AsOf;
+use serde_json::json;
+use txnstore::operations::{AsOf, CreateTag};
+use txnstore::{RestoreOptions, Result};
 
+use super::args::{as_of, unless_empty};
 use super::output::Title::{Number, Text};
-use super::target::OneTable;
+use super::target::{OneTable, Target};
 use super::words::{number, optional, time};
-use super::{Output, progress, write};
+use super::write::{Change, report};
+use super::{Output, progress};
 
 #[derive(Args)]
 pub struct History {
@@ -22,16 +24,39 @@ pub struct History {
 #[derive(Args)]
 pub struct Restore {
     #[command(flatten)]
-    of: OneTable,
+    change: Change,
     /// A commit's number as `history` lists it, or a time with its zone
-    #[arg(value_parser = as_of)]
-    as_of: AsOf,
+    #[arg(value_parser = as_of, required_unless_present = "tag")]
+    as_of: Option<AsOf>,
+    /// In place of a commit or a time
+    #[arg(long, value_name = "NAME", conflicts_with = "as_of")]
+    tag: Option<String>,
+    /// Also bring back the columns, the key and the other rules of that moment
+    #[arg(long)]
+    schema: bool,
 }
 
-fn as_of(text: &str) -> Result<AsOf, &'static str> {
-    let time = || DateTime::parse_from_rfc3339(text).map(|time| AsOf::Time(time.timestamp_millis()));
-    let parsed = text.parse().map(AsOf::Commit).or_else(|_| time());
-    parsed.map_err(|_| "expected a commit's number, or a time such as 2025-03-01T08:00:00Z")
+#[derive(Args)]
+pub struct Tag {
+    #[command(flatten)]
+    target: Target,
+    /// Such as 2025-q1; `show tags` lists them
+    name: String,
+    /// A commit's number or a time; by default the latest commit
+    #[arg(long, value_parser = as_of)]
+    as_of: Option<AsOf>,
+    /// Keep only this table; may be repeated
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
+    /// Also keep every later change, for a reader of `changes`
+    #[arg(long)]
+    hold_history: bool,
+    /// Move the tag if it is there already
+    #[arg(long)]
+    replace: bool,
+    /// Remove the tag
+    #[arg(long, conflicts_with_all = ["as_of", "tables", "hold_history", "replace"])]
+    drop: bool,
 }
 
 pub fn history(History { of, limit }: History, output: Output) -> Result<()> {
@@ -64,9 +89,24 @@ pub fn history(History { of, limit }: History, output: Output) -> Result<()> {
     })
 }
 
-pub fn restore(Restore { of, as_of }: Restore, output: Output) -> Result<()> {
-    let store = of.target.open()?;
-    let table = store.table(&of.table)?;
-    let commit = progress::spinning(output, format!("restore {}", of.table), || table.restore(as_of))?;
-    write::report(&commit, format!("Restored {}", of.table), output)
+pub fn restore(Restore { change, as_of, tag, schema }: Restore, output: Output) -> Result<()> {
+    let store = change.of.target.open()?;
+    let (table, options) = (change.table(&store)?, RestoreOptions { schema, ..Default::default() });
+    let commit = progress::spinning(output, format!("restore {}", change.of.table), || match as_of {
+        Some(as_of) => table.restore_with(as_of, options),
+        None => table.restore_tag(&tag.unwrap_or_default(), options),
+    })?;
+    report(&commit, format!("Restored {}", change.of.table), output)
+}
+
+pub fn tag(Tag { target, name, as_of, tables, hold_history, replace, drop }: Tag, output: Output) -> Result<()> {
+    let store = target.open()?;
+    if drop {
+        store.drop_tag(&name)?;
+        return output.line(&json!({"dropped": name}), format!("Dropped the tag {name}."));
+    }
+    let tables = unless_empty(tables);
+    let commit =
+        store.tag(CreateTag { name: name.clone(), as_of, tables, hold_history, replace, ..Default::default() })?;
+    output.line(&json!({"name": name, "commit_number": commit}), format!("Tagged commit {commit} as {name}."))
 }

@@ -2,15 +2,21 @@
 
 mod access;
 mod args;
+mod edit;
 mod exit;
 mod history;
+mod load;
+mod lock;
 mod mend;
 mod moving;
 mod output;
-mod parquet_files;
+mod print;
 mod progress;
+mod read;
 mod show;
+mod sql;
 mod stats;
+mod tables;
 mod target;
 mod upkeep;
 mod words;
@@ -45,7 +51,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             let harmless = arguments.iter().map(|argument| printable::text(&argument.to_string_lossy()));
             let usage = Arguments::try_parse_from(harmless).err().unwrap_or(usage);
             let _ = usage.print();
-            return if usage.use_stderr() { Exit::Usage } else { Exit::Done } as u8;
+            return if usage.use_stderr() { Exit::Usage } else { Exit::Done }.code();
         }
     };
     let (output, serves) = (Output { as_json: arguments.json }, matches!(arguments.command, Command::Serve { .. }));
@@ -53,7 +59,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let work = || dispatch(arguments.command, output);
     // The server has its own way to stop.
     let outcome = if serves { work() } else { until_interrupted(work) };
-    outcome.unwrap_or_else(|error| exit::report(&error, output)) as u8
+    outcome.unwrap_or_else(|error| exit::report(&error, output)).code()
 }
 
 /// Ctrl-C makes the work fail, so that it aborts its transaction and deletes its files.
@@ -69,8 +75,19 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::Serve { store, options } => start_server(&store, options, output),
         Command::Show(what) => show::show(what, output),
         Command::Append(args) => write::append(args, output),
+        Command::Scan(args) => read::scan(args, output),
+        Command::Changes(args) => read::changes(args, output),
+        Command::Wait(args) => return read::wait(args, output),
+        Command::Create(args) => tables::create(args, output),
+        Command::Alter(args) => tables::alter(args, output),
+        Command::Drop(args) => tables::drop(args, output),
+        Command::Overwrite(args) => write::overwrite(args, output),
+        Command::Merge(args) => write::merge(args, output),
+        Command::Update(args) => edit::update(args, output),
+        Command::Tag(args) => history::tag(args, output),
+        Command::Lock(args) => return lock::lock(args, output),
         Command::Upsert(args) => write::upsert(args, output),
-        Command::Delete(args) => write::delete(args, output),
+        Command::Delete(args) => edit::delete(args, output),
         Command::Adopt(args) => write::adopt(args, output),
         Command::History(args) => history::history(args, output),
         Command::Restore(args) => history::restore(args, output),
@@ -86,7 +103,7 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::Unlock { target, lock_id } => mend::unlock(&*target.open()?, lock_id, output),
         Command::Compact(args) => return upkeep::compact(args, output),
         Command::Maintain(args) => return upkeep::maintain(args, output),
-        Command::Check { target } => return upkeep::check(&*target.open_to_read()?, output),
+        Command::Check { target, deep } => return upkeep::check(&*target.open_to_read()?, deep, output),
         Command::Call { target, operation, arguments } => mend::call(&target, &operation, arguments, output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

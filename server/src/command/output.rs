@@ -67,11 +67,15 @@ pub fn aligned<const N: usize>(titles: [Title; N], rows: impl Iterator<Item = [S
     rows.iter().map(line).collect()
 }
 
-/// A reader that has had enough, as `head` does, is no failure.
 pub fn write(bytes: &[u8]) -> Result<()> {
+    write_to_reader(bytes).map(drop)
+}
+
+/// Tells whether anyone still reads. A reader that has had enough, as `head` does, is no failure.
+pub fn write_to_reader(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::io("write the output", &cause)),
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }

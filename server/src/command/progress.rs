@@ -21,6 +21,11 @@ pub fn rows(output: Output, doing: String, rows: u64) -> ProgressBar {
     start(output, doing, "{msg} {wide_bar} {human_pos}/{human_len} rows, {eta} left", rows)
 }
 
+/// For rows whose number is unknown.
+pub fn counting(output: Output, doing: String) -> ProgressBar {
+    start(output, doing, "{spinner} {msg} {human_pos} rows, {elapsed}", 0)
+}
+
 /// A bar that follows the library's reports.
 pub fn reporter(output: Output) -> impl FnMut(&Progress<'_>) -> Result<()> {
     let mut bar = None;

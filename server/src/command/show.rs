@@ -32,6 +32,8 @@ pub enum Show {
     },
     /// The compaction queue and its history
     Compactions(Target),
+    /// The tags, with the commits that they keep
+    Tags(Target),
     /// Who may do what
     Grants {
         #[command(flatten)]
@@ -47,6 +49,7 @@ pub fn show(what: Show, output: Output) -> Result<()> {
         Show::Txns(target) => txns(&*target.open_to_read()?, output),
         Show::Locks { target, table } => locks(&*target.open_to_read()?, table, output),
         Show::Grants { target, user } => grants(&*target.open_to_read()?, user, output),
+        Show::Tags(target) => tags(&*target.open_to_read()?, output),
         Show::Compactions(target) => compactions(&*target.open_to_read()?, output),
     }
 }
@@ -70,6 +73,20 @@ pub fn summarize(store: &Store, name: &str) -> Result<TableSummary> {
     let [row_count, file_count, total_size] =
         ["row_count", "file_count", "total_size"].map(|name| statistics.get(name)?.value.as_ref()?.0.as_u64());
     Ok(TableSummary { name, managed, location, partition_keys, row_count, file_count, total_size })
+}
+
+fn tags(store: &Store, output: Output) -> Result<()> {
+    let titles = [Text("TAG"), Number("COMMIT"), Text("TABLES"), Text("KEEPS"), Text("MADE"), Text("USER")];
+    output.table(&store.ops().list_tags()?, "No tags.", titles, |tag| {
+        [
+            tag.name.clone(),
+            tag.commit_number.to_string(),
+            tag.tables.as_ref().map_or("*".to_owned(), |tables| tables.join(",")),
+            if tag.hold_history { "history" } else { "commit" }.to_owned(),
+            time(tag.created_ms),
+            optional(tag.user.as_ref()),
+        ]
+    })
 }
 
 fn tables(store: &Store, database: Option<&str>, output: Output) -> Result<()> {

@@ -3,10 +3,11 @@
 use clap::Args;
 use serde_json::{Map, json};
 use txnstore::operations::{GetTableStatistics, TableInfo, TableStatistics};
-use txnstore::{Partition, Result, Table, Value};
+use txnstore::{AggregateOptions, Error, Partition, Result, Table, Value};
 
 use super::output::Title::{Number, Text};
 use super::output::aligned;
+use super::sql::SomeRows;
 use super::target::OneTable;
 use super::words::{count, number, optional, size, validity};
 use super::{Output, progress};
@@ -21,6 +22,8 @@ pub struct Stats {
     /// Only this partition, such as year=2013/month=7
     #[arg(long, value_name = "NAME")]
     partition: Option<String>,
+    #[command(flatten)]
+    rows: SomeRows,
     /// Read the files whose statistics cannot answer exactly
     #[arg(long, requires = "expressions")]
     scan: bool,
@@ -30,16 +33,17 @@ pub fn stats(args: Stats, output: Output) -> Result<()> {
     let store = args.of.target.open_to_read()?;
     let table = store.table(&args.of.table)?;
     let partition = args.partition.map(Partition::Name);
-    if args.expressions.is_empty() {
+    let filter = args.rows.filter()?;
+    if args.expressions.is_empty() && filter.is_some() {
+        return Err(Error::invalid("--where needs an expression, such as 'count(*)'"));
+    } else if args.expressions.is_empty() {
         return describe(&table, partition, output);
     }
     let partitions = partition.map(|partition| txnstore::Partitions::List(vec![partition]));
-    let answers = match args.scan {
-        true => progress::spinning(output, format!("scan {}", table.name()), || {
-            table.aggregate_or_scan(&args.expressions, partitions)
-        }),
-        false => table.aggregate(&args.expressions, partitions),
-    }?;
+    let options = AggregateOptions { partitions, filter, may_scan: args.scan, ..Default::default() };
+    let answers = progress::spinning(output, format!("stats {}", table.name()), || {
+        table.aggregate_with(&args.expressions, options)
+    })?;
     let values: Map<_, _> =
         answers.iter().map(|(expression, answer)| (expression.clone(), json!(answer.value))).collect();
     let rows = answers.iter().map(|(expression, answer)| {

@@ -7,9 +7,9 @@ use clap::{Args, ValueHint};
 use serde_json::json;
 use txnstore::operations::CompactionType;
 use txnstore::operations::HeldBack;
-use txnstore::{MaintainOptions, Maintenance, Result, Store, interrupt, quoted};
+use txnstore::{CheckOptions, MaintainOptions, Maintenance, Result, Store, interrupt, quoted};
 
-use super::args::pause;
+use super::args::{pause, unless_empty};
 use super::target::{OneTable, SomePartitions, Target};
 use super::words::{count, size, time};
 use super::{Exit, Output, progress};
@@ -82,7 +82,7 @@ pub fn maintain(args: Maintain, output: Output) -> Result<Exit> {
     let round = || {
         store.maintain(MaintainOptions {
             retention_ms,
-            tables: Some(args.tables.clone()).filter(|tables| !tables.is_empty()),
+            tables: unless_empty(args.tables.clone()),
             progress: Some(&mut progress::reporter(output)),
             ..Default::default()
         })
@@ -152,8 +152,9 @@ fn sleep(pause: Duration) -> Result<()> {
     Ok(())
 }
 
-pub fn check(store: &Store, output: Output) -> Result<Exit> {
-    let problems = progress::spinning(output, "check".into(), || store.check())?;
+pub fn check(store: &Store, deep: bool, output: Output) -> Result<Exit> {
+    let options = CheckOptions { deep, ..Default::default() };
+    let problems = progress::spinning(output, "check".into(), || store.check_with(options))?;
     let verdict = match problems.len() {
         0 => "The store is sound.".to_owned(),
         found => format!("Found {}.", count(found as u64, "problem")),

@@ -1,54 +1,157 @@
-//! Changing a table's rows: `append`, `upsert`, `delete` and `adopt`.
+//! Writing the rows of files to a table: `append`, `overwrite`, `upsert`, `merge` and `adopt`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ValueHint};
-use txnstore::interchange::json;
+use txnstore::interchange::rows::LeftOut;
 use txnstore::location::Location;
-use txnstore::operations::{Commit, CreateTable};
+use txnstore::operations::{Commit, CreateTable, TableInfo};
 use txnstore::{
-    Error, ErrorKind, Result, Store, Transaction, TransactionOptions, WriteOptions, from_arrow_schema, quoted,
+    Error, ErrorKind, MergeOptions, MergeUpdate, Partitioning, Replace, Result, Store, Table, Transaction,
+    TransactionOptions, WriteOptions,
 };
 
-use super::parquet_files::{self, Input};
-use super::target::OneTable;
-use super::words::count;
+use super::args::{distinct, pair};
+use super::load::{self, Load, Purpose};
+use super::sql::Params;
+use super::target::{OneTable, SomePartitions};
+use super::words::{count, number};
 use super::{Output, progress, show};
+
+/// One commit into one table.
+#[derive(Args)]
+pub struct Change {
+    #[command(flatten)]
+    pub of: OneTable,
+    /// Shown with the commit in the table's history
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
+    /// Wait so long for each lock; by default the store's lock_timeout_ms
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+}
+
+impl Change {
+    pub fn commit(&self, store: &Store, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
+        let (tables, label, timeout) = (Some(vec![self.of.table.clone()]), self.label.clone(), self.timeout);
+        let txn = store.transaction(TransactionOptions { tables, label, timeout, ..Default::default() })?;
+        // The first error is the one to tell. If the abort fails too, the end of this process does its work.
+        write(&txn).and_then(|()| txn.commit()).inspect_err(|_| drop(txn.close()))
+    }
+
+    /// The table, for a call that makes its own commit.
+    pub fn table(&self, store: &Store) -> Result<Table> {
+        Ok(store.table(&self.of.table)?.with_label(self.label.clone()).with_timeout(self.timeout))
+    }
+}
+
+#[derive(Args)]
+struct Files {
+    /// Parquet, CSV, TSV or JSON Lines; - is standard input
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    paths: Vec<PathBuf>,
+    /// Add the columns that the table lacks, where otherwise they are refused
+    #[arg(long)]
+    add_columns: bool,
+    /// Widen a column's type where the data needs it, and no value is lost
+    #[arg(long)]
+    widen: bool,
+}
+
+impl Files {
+    fn options(&self) -> WriteOptions {
+        WriteOptions { add_columns: self.add_columns, widen: self.widen, ..Default::default() }
+    }
+}
 
 #[derive(Args)]
 pub struct Append {
     #[command(flatten)]
     change: Change,
-    /// Parquet files
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    files: Files,
     /// The partition keys of the table, if this makes it
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     partition_by: Vec<String>,
-    /// Add the columns that the table lacks, where otherwise they are refused
+    #[command(flatten)]
+    reading: load::Options,
+}
+
+#[derive(Args)]
+pub struct Overwrite {
+    #[command(flatten)]
+    change: Change,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    partitions: SomePartitions,
+    /// Replace the partitions that the new rows fall in
+    #[arg(long, conflicts_with = "SomePartitions")]
+    dynamic: bool,
+    /// Replace every partition
+    #[arg(long, conflicts_with_all = ["SomePartitions", "dynamic"])]
+    all: bool,
+    /// With every row replaced, the files' columns become the table's
     #[arg(long)]
-    add_columns: bool,
+    replace_schema: bool,
+    #[command(flatten)]
+    reading: load::Options,
+}
+
+#[derive(Args)]
+struct Key {
+    /// The columns of the key; by default those of the primary key
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    on: Vec<String>,
 }
 
 #[derive(Args)]
 pub struct Upsert {
     #[command(flatten)]
     change: Change,
-    /// Parquet files with the same columns
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// The columns of the key
-    #[arg(long, required = true, value_name = "COLUMN", value_delimiter = ',')]
-    on: Vec<String>,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    key: Key,
+    #[command(flatten)]
+    reading: load::Options,
 }
 
 #[derive(Args)]
-pub struct Delete {
+pub struct Merge {
     #[command(flatten)]
     change: Change,
-    /// SQL; or a JSON object of columns, each with a value or a list of them, all of which must match
-    #[arg(value_name = "WHERE")]
-    condition: String,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    key: Key,
+    /// A match gets only these columns; by default all that the files have
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    update: Vec<String>,
+    /// A match gets this column from SQL over source.COLUMN and target.COLUMN; may be repeated
+    #[arg(long, value_name = "COLUMN=SQL", value_parser = pair, conflicts_with = "update")]
+    set: Vec<(String, String)>,
+    /// Leave the matches as they are
+    #[arg(long, conflicts_with_all = ["update", "set", "update_if"])]
+    no_update: bool,
+    /// Do not add the rows that have no match
+    #[arg(long)]
+    no_insert: bool,
+    /// A match is updated only if this holds
+    #[arg(long, value_name = "SQL")]
+    update_if: Option<String>,
+    /// A row for which this holds deletes its match, and is never inserted
+    #[arg(long, value_name = "SQL")]
+    delete_if: Option<String>,
+    /// Of the rows with one key, the one with the greatest value here counts
+    #[arg(long, value_name = "COLUMN")]
+    latest_by: Option<String>,
+    #[command(flatten)]
+    params: Params,
+    #[command(flatten)]
+    reading: load::Options,
 }
 
 #[derive(Args)]
@@ -63,106 +166,91 @@ pub struct Adopt {
     partition_by: Vec<String>,
 }
 
-/// One commit into one table.
-#[derive(Args)]
-struct Change {
-    #[command(flatten)]
-    of: OneTable,
-    /// Shown with the commit in the table's history
-    #[arg(long, value_name = "TEXT")]
-    label: Option<String>,
-}
+pub fn append(Append { change, files, partition_by, reading }: Append, output: Output) -> Result<()> {
+    let (table, options) = (&change.of.table, files.options());
+    let opened = unless_missing(change.of.target.open())?;
+    let found = opened.as_ref().map(|store| unless_missing(store.table_for_write(table, None))).transpose()?.flatten();
+    let definition = CreateTable { table: table.clone(), exist_ok: true, ..Default::default() };
+    let (is_new, known) = (found.is_none(), found.map_or_else(|| TableInfo::to_be(&definition), Ok)?);
 
-impl Change {
-    fn commit(&self, store: &Store, write: impl FnOnce(&Transaction) -> Result<()>) -> Result<Commit> {
-        let (tables, label) = (Some(vec![self.of.table.clone()]), self.label.clone());
-        let txn = store.transaction(TransactionOptions { tables, label, ..Default::default() })?;
-        // The first error is the one to tell. If the abort fails too, the end of this process does its work.
-        write(&txn).and_then(|()| txn.commit()).inspect_err(|_| drop(txn.close()))
-    }
-}
-
-pub fn append(Append { change, files, partition_by, add_columns }: Append, output: Output) -> Result<()> {
     // Before anything is made, so that a wrong file or key leaves no store or table behind.
-    let inputs = files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
-    for input in &inputs {
-        let schema = from_arrow_schema(&input.schema).map_err(|error| blame(std::slice::from_ref(input), error))?;
-        if let Some(key) = partition_by.iter().find(|key| schema.column(key).is_none()) {
-            return Err(Error::invalid(format!(
-                "{} has no column {} to partition by",
-                input.path.display(),
-                quoted(key)
-            )));
-        }
+    let purpose = Purpose { table: known, is_new, options, left_out: LeftOut::Null };
+    let load = Load::prepare(files.paths, reading, purpose, output)?;
+    partition_by.iter().try_for_each(|key| load.require_partition_key(key))?;
+    if load.schema().is_empty() && is_new {
+        return Err(Error::invalid(format!("there is no table {table}, and the data has no columns to make one of")));
     }
-    let (opened, table) = (change.of.target.open(), &change.of.table);
-    // A table that is there already loses nothing by an append that fails halfway.
-    if !opened.as_ref().is_ok_and(|store| store.table(table).is_ok()) {
-        inputs.iter().try_for_each(Input::verify)?;
-    }
-    let store = opened.or_else(|_| change.of.target.open_or_create())?;
-    ensure_table(&store, table, partition_by)?;
+    Partitioning::new(&partition_by, load.schema(), &BTreeSet::new()).check_types()?;
 
-    let commit = change.commit(&store, |txn| {
-        let bar = progress::rows(output, format!("append {table}"), inputs.iter().map(|input| input.rows).sum());
-        // One stream for each run of like files, so that many small ones make a few large ones.
-        inputs.chunk_by(Input::is_like).try_for_each(|run| {
-            let rows = parquet_files::stream(run, &bar);
-            txn.append(table, rows, WriteOptions { add_columns, ..Default::default() })
-                .map_err(|error| blame(run, error))
-        })
-    })?;
+    let store = opened.map_or_else(|| change.of.target.open_or_create(), Ok)?;
+    if is_new || !partition_by.is_empty() {
+        store.create_table(CreateTable { partition_keys: partition_by, ..definition })?;
+    }
+    let commit = change
+        .commit(&store, |txn| load.write_each(format!("append {table}"), |rows| txn.append(table, rows, options)))?;
     report(&commit, format!("Appended {} to {table}", count(commit.rows, "row")), output)
 }
 
-/// A row in the error is counted through all these files.
-fn blame(files: &[Input], error: Error) -> Error {
-    match files {
-        _ if error.kind() != ErrorKind::InvalidArgument => error,
-        [first, .., last] => error.about(format!("{} to {}", first.path.display(), last.path.display())),
-        [only] => error.about(only.path.display()),
-        [] => error,
+fn unless_missing<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
     }
 }
 
-fn ensure_table(store: &Store, name: &str, partition_keys: Vec<String>) -> Result<()> {
-    match store.table(name) {
-        Ok(_) if partition_keys.is_empty() => Ok(()),
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => {
-            let definition = CreateTable { table: name.into(), partition_keys, exist_ok: true, ..Default::default() };
-            store.create_table(definition).map(drop)
-        }
+pub fn overwrite(args: Overwrite, output: Output) -> Result<()> {
+    let Overwrite { change, files, partitions, dynamic, all, replace_schema, reading } = args;
+    let replace = match partitions.selection() {
+        _ if all => Some(Replace::All),
+        _ if dynamic => Some(Replace::Dynamic),
+        selection => selection.map(Replace::Only),
+    };
+    let (store, table) = (change.of.target.open()?, &change.of.table);
+    let purpose = Purpose::of(&store, table, WriteOptions { replace_schema, ..files.options() }, LeftOut::Null)?;
+    if replace.is_none() && !purpose.table.partition_keys.is_empty() {
+        return Err(Error::invalid(format!("{table} has partitions; say which with --partition, --dynamic or --all")));
     }
+    let (options, load) = (purpose.options, Load::prepare(files.paths, reading, purpose, output)?);
+    let commit = change.commit(&store, |txn| {
+        load.write_all(format!("overwrite {table}"), |rows| txn.overwrite(table, rows, replace.clone(), options))
+    })?;
+    report(&commit, format!("Overwrote {table} with {}", count(commit.rows, "row")), output)
 }
 
-pub fn upsert(Upsert { change, files, on }: Upsert, output: Output) -> Result<()> {
-    let inputs = files.into_iter().map(Input::inspect).collect::<Result<Vec<_>>>()?;
-    if let Some(unlike) = inputs.iter().find(|input| !input.is_like(&inputs[0])) {
-        let (unlike, first) = (unlike.path.display(), inputs[0].path.display());
-        return Err(Error::invalid(format!("{unlike} has other columns than {first}; upsert it on its own")));
-    }
-    let table = &change.of.table;
-    let commit = change.commit(&*change.of.target.open()?, |txn| {
-        let bar = progress::rows(output, format!("upsert {table}"), inputs.iter().map(|input| input.rows).sum());
-        txn.upsert(table, parquet_files::stream(&inputs, &bar), &on)
+pub fn upsert(Upsert { change, files, key, reading }: Upsert, output: Output) -> Result<()> {
+    let (store, table, options) = (change.of.target.open()?, &change.of.table, files.options());
+    let load =
+        Load::prepare(files.paths, reading, Purpose::of(&store, table, options, LeftOut::NullIfHarmless)?, output)?;
+    let commit = change.commit(&store, |txn| {
+        load.write_all(format!("upsert {table}"), |rows| txn.upsert_with(table, rows, &key.on, options))
     })?;
     report(&commit, format!("Upserted {} into {table}", count(commit.rows, "row")), output)
 }
 
-pub fn delete(Delete { change, condition }: Delete, output: Output) -> Result<()> {
-    // No SQL begins with a brace.
-    let filter = match condition.trim_start().starts_with('{') {
-        true => json::parse(&condition)
-            .map_err(|error| error.about("WHERE"))
-            .and_then(|given| json::filter(given, "WHERE"))?,
-        false => condition.as_str().into(),
+pub fn merge(args: Merge, output: Output) -> Result<()> {
+    let Merge { change, files, key, update_if, delete_if, latest_by, reading, .. } = args;
+    let update = match (args.update, args.set) {
+        _ if args.no_update => MergeUpdate::None,
+        (columns, _) if !columns.is_empty() => MergeUpdate::Columns(columns),
+        (_, expressions) if !expressions.is_empty() => MergeUpdate::Expressions(distinct("--set", expressions)?),
+        _ => MergeUpdate::All,
     };
-    let table = &change.of.table;
-    let commit = change.commit(&*change.of.target.open()?, |txn| {
-        progress::spinning(output, format!("delete {table}"), || txn.delete_where(table, filter))
+    let (insert, params, Files { add_columns, widen, .. }) = (!args.no_insert, args.params.values()?, &files);
+    let rest = MergeOptions { add_columns: *add_columns, widen: *widen, ..Default::default() };
+    let options = MergeOptions { update, insert, update_if, delete_if, latest_by, params, ..rest };
+
+    let (store, table) = (change.of.target.open()?, &change.of.table);
+    let purpose = Purpose::of(&store, table, files.options(), LeftOut::Kept)?;
+    let load = Load::prepare(files.paths, reading, purpose, output)?;
+    let commit = change.commit(&store, |txn| {
+        load.write_all(format!("merge {table}"), |rows| txn.merge(table, rows, &key.on, options.clone()))
     })?;
-    report(&commit, format!("Deleted {} from {table}", count(commit.rows, "row")), output)
+    let [inserted, updated, deleted] = [commit.inserted, commit.updated, commit.deleted].map(number);
+    report(
+        &commit,
+        format!("Merged into {table}: {inserted} inserted, {updated} updated and {deleted} deleted"),
+        output,
+    )
 }
 
 pub fn adopt(Adopt { of, directory, partition_by }: Adopt, output: Output) -> Result<()> {
