@@ -33,6 +33,29 @@ interface Place {
   shape: Shape;
   meaning: Meaning;
   depth: number;
+  /** Within a statistic's list. */
+  slot?: Slot;
+}
+
+/** The values that must have one type: a list's items, and in turn their items or their fields of one name. */
+class Slot {
+  hasFloat = false;
+  readonly #inner = new Map<string | undefined, Slot>();
+
+  /** That of a field, or with no name of the items. */
+  inner(name?: string): Slot {
+    const slot = this.#inner.get(name) ?? new Slot();
+    this.#inner.set(name, slot);
+    return slot;
+  }
+
+  /** JavaScript cannot tell 1 from 1.0, so a whole number is a float where another number is. */
+  write(value: number): string {
+    const text = numberJson(value);
+    const isFloat = /[.e]/.test(text);
+    this.hasFloat ||= isFloat;
+    return this.hasFloat && !isFloat ? `${text}.0` : text;
+  }
 }
 
 /** `shape` tells txnstore's own fields, which `undefined` leaves out, from the caller's keys, where it is refused. */
@@ -88,7 +111,8 @@ function write(value: unknown, place: Place): string {
       return textJson(value, place.name);
     case "number":
       if (value === 0 && place.meaning === "setting") return "0";
-      return Number.isFinite(value) ? numberJson(value) : tagged("float", String(value), place);
+      if (!Number.isFinite(value)) return tagged("float", String(value), place);
+      return place.slot ? place.slot.write(value) : numberJson(value);
     case "bigint":
       if (fitsIn64Bits(value)) return String(value);
       if (place.meaning === "columnValue") return tagged("decimal", String(value), place);
@@ -110,12 +134,11 @@ function writeObject(value: object, place: Place): string {
 }
 
 function writeList(items: unknown[], place: Place): string {
-  // A statistic's list has one type, and JavaScript cannot tell 1 from 1.0.
-  if (place.meaning === "statistic" && items.every(Number.isFinite)) {
-    const numbers = (items as number[]).map(numberJson);
-    const isFloat = (number: string) => /[.e]/.test(number);
-    const hasFloat = numbers.some(isFloat);
-    return `[${numbers.map((number) => (hasFloat && !isFloat(number) ? `${number}.0` : number)).join()}]`;
+  if (place.meaning === "statistic" && !place.slot) {
+    const typed = { ...place, slot: new Slot() };
+    // The first pass finds the floats.
+    writeList(items, typed);
+    return writeList(items, typed);
   }
   const inner = placeOfItem(place, place.name);
   return `[${items.map((item) => write(item, inner)).join()}]`;
@@ -128,7 +151,7 @@ function writeEntries(entries: [string, unknown][], place: Place): string {
     if (fields && value === undefined) continue;
     const inner = fields
       ? placeOfField(place, key, fields)
-      : placeOfItem(place, `${place.name}: ${JSON.stringify(key.slice(0, 100))}`);
+      : placeOfItem(place, `${place.name}: ${JSON.stringify(key.slice(0, 100))}`, key);
     written.push(`${textJson(key, place.name)}:${write(value, inner)}`);
   }
   return `{${written.join()}}`;
@@ -139,8 +162,8 @@ function placeOfField({ depth }: Place, name: string, fields: Record<string, Sha
   return { name, shape, meaning: MEANINGS.get(name) ?? "setting", depth: depth + 1 };
 }
 
-function placeOfItem({ shape, meaning, depth }: Place, name: string): Place {
-  return { name, shape: Array.isArray(shape) ? shape[0] : 0, meaning, depth: depth + 1 };
+function placeOfItem({ shape, meaning, depth, slot }: Place, name: string, key?: string): Place {
+  return { name, shape: Array.isArray(shape) ? shape[0] : 0, meaning, depth: depth + 1, slot: slot?.inner(key) };
 }
 
 function tagged(tag: string, text: string, { name, meaning }: Place): string {

@@ -13,6 +13,11 @@ export class Lock {
     this.#backend = backend;
   }
 
+  /** Rejects as `no_such_lock` unless it is held, as after a time-out or another's `unlock`. */
+  async check(): Promise<void> {
+    await this.#backend.ask("check");
+  }
+
   /** Rejects as `no_such_lock` if it was lost meanwhile. So does the end of its callback, unless that has thrown. */
   async release(): Promise<void> {
     await this.#backend.ask("release");

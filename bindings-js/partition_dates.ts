@@ -9,6 +9,8 @@ import { entriesOf, isList, kindOf } from "./objects.js";
 import { readingInUtc } from "./time.js";
 
 const ARGUMENTS = ["partition", "partitions"];
+/** The operation that a table's method passes its `partitions` to. */
+const BEHIND_A_METHOD = "list_partition_statistics";
 const GIVING_TABLES = ["table", "createTable"];
 const LOCAL_TYPE = /^(date|timestamp\[\w+\])$/;
 
@@ -25,6 +27,9 @@ export class WithPartitionDates implements Backend {
   }
 
   async ask<Result>(method: string, args: Arguments = {}, context?: Context): Promise<Result> {
+    const inner = args.operation === BEHIND_A_METHOD ? (args.arguments as Arguments | undefined) : undefined;
+    if (inner && hasDates(inner))
+      return await this.inner.ask(method, { ...args, arguments: await this.#typed(inner) }, context);
     return await this.inner.ask(method, hasDates(args) ? await this.#typed(args) : args, context);
   }
 

@@ -15,6 +15,7 @@ export type {
   AsOf,
   CreateTableOptions,
   LockOptions,
+  MutexOptions,
   ReadOptions,
   TagOptions,
   TransactionOptions,
@@ -23,5 +24,6 @@ export type {
 export type { PartitionRange, Table } from "./table.js";
 export { CalendarDate, Timestamp } from "./time.js";
 export type { Transaction } from "./transaction.js";
+export type { Changed, JsonText, Written } from "./typed.js";
 export type { ColumnValue, Integer, TaggedValue, Value } from "./values.js";
 export type { Writer, WriterOptions } from "./writer.js";

@@ -1,6 +1,7 @@
 import type { Arguments, Backend, Opened } from "./backend.js";
 import { askInScope, type Callback, holding, parted } from "./callbacks.js";
 import { toWire } from "./casing.js";
+import { Closing } from "./closing.js";
 import { type ArrowSchema, ipcOf, isArrowSchema } from "./data.js";
 import { dataCalls } from "./generated/data_calls.js";
 import type {
@@ -15,6 +16,7 @@ import { addDataCalls } from "./handle_methods.js";
 import { Lock } from "./lock.js";
 import { call, operationsOf } from "./ops.js";
 import { type CallOptions, checked, listed, type WaitOptions, wholeMilliseconds } from "./options.js";
+import type { Row } from "./rows.js";
 import { asyncDispose } from "./scopes.js";
 import { Snapshot } from "./snapshot.js";
 import { Table } from "./table.js";
@@ -85,7 +87,12 @@ export interface TransactionOptions extends WaitOptions {
   label?: string;
 }
 
-export interface LockOptions extends WaitOptions {
+export interface MutexOptions extends WaitOptions {
+  /** Shown with it, and to those who wait for it. */
+  label?: string;
+}
+
+export interface LockOptions extends MutexOptions {
   /** By default `"exclusive"`. */
   type?: LockType;
   partition?: PartitionArgument;
@@ -100,17 +107,19 @@ export class Store {
   /** Every operation, as a typed method. */
   readonly ops: Operations;
   readonly #backend: Backend;
+  readonly #closing: Closing;
 
   /** @internal */
-  constructor(backend: Backend) {
+  constructor(backend: Backend, parent?: Closing) {
     this.#backend = backend;
+    this.#closing = new Closing(parent);
     this.ops = operationsOf(backend);
     // So that printing a store does not list every operation.
     Object.defineProperty(this, "ops", { enumerable: false });
   }
 
   /** Makes a table named `[catalog.]database.table`. In Node a relative `location` starts at the working directory, unless it is a server's. */
-  async createTable(name: string, options?: CreateTableOptions): Promise<Table> {
+  async createTable<T = Row>(name: string, options?: CreateTableOptions): Promise<Table<T>> {
     const known = ["schema", "location", "properties", "managed", "existOk", "adopt", "mergeOnRead"] as const;
     const lists = ["partitionKeys", "primaryKey", "notNull", "sortBy"] as const;
     const { signal, ...rest } = checked(options, ...known, ...lists);
@@ -126,8 +135,8 @@ export class Store {
     return this.#table(await this.#backend.open("createTable", { createTable }, { signal }));
   }
 
-  /** The table of this name. */
-  async table(name: string): Promise<Table> {
+  /** The table of this name. `T` is your word for its rows, which only the compiler checks. */
+  async table<T = Row>(name: string): Promise<Table<T>> {
     return this.#table(await this.#backend.open("table", { name }));
   }
 
@@ -219,23 +228,23 @@ export class Store {
   locked(table: string, ...options: Given<LockType, LockOptions>): Promise<Lock>;
   async locked(table: string, ...given: unknown[]): Promise<unknown> {
     const [options, callback] = parted<LockOptions>(given, "type");
-    const { type = "exclusive", partition, ...waiting } = checked(options, "type", "partition", "timeoutMs");
+    const { type = "exclusive", partition, ...waiting } = checked(options, "type", "partition", "timeoutMs", "label");
     return await holding(this.#locking("locked", { table, type, partition }, waiting), callback);
   }
 
   /** Holds a mutex that all the store's openers share. It is not re-entrant. */
   mutex<R>(key: string, callback: Callback<Lock, R>): Promise<R>;
-  mutex<R>(key: string, options: WaitOptions | undefined, callback: Callback<Lock, R>): Promise<R>;
-  mutex(key: string, options?: WaitOptions): Promise<Lock>;
+  mutex<R>(key: string, options: MutexOptions | undefined, callback: Callback<Lock, R>): Promise<R>;
+  mutex(key: string, options?: MutexOptions): Promise<Lock>;
   async mutex(key: string, ...given: unknown[]): Promise<unknown> {
-    const [options, callback] = parted<WaitOptions>(given);
-    return await holding(this.#locking("mutex", { key }, checked(options, "timeoutMs")), callback);
+    const [options, callback] = parted<MutexOptions>(given);
+    return await holding(this.#locking("mutex", { key }, checked(options, "timeoutMs", "label")), callback);
   }
 
   /** The same store, with only this user's rights. Closing it leaves this one open. */
   async actingAs(user: string): Promise<this> {
     const [backend] = await this.#backend.open("actingAs", { user });
-    return new (this.constructor as typeof Store)(backend) as this;
+    return new (this.constructor as typeof Store)(backend, this.#closing) as this;
   }
 
   /** An operation by name, in the snake_case of the wire. */
@@ -245,7 +254,7 @@ export class Store {
 
   /** Aborts its open transactions, releases its locks, and lets go of the store. */
   async close(): Promise<void> {
-    await this.#backend.ask("close");
+    await this.#backend.ask("close").finally(() => this.#closing.announce());
   }
 
   async [asyncDispose](): Promise<void> {
@@ -257,12 +266,16 @@ export class Store {
     return this.#backend;
   }
 
-  #table([backend, name]: Opened<string>): Table {
-    return new Table(backend, name, this.ops);
+  #table<T>([backend, name]: Opened<string>): Table<T> {
+    return new Table(backend, name, this.ops, this.#closing);
   }
 
-  #locking(method: string, args: Arguments, { timeoutMs, signal }: WaitOptions): (scope: number) => Promise<Lock> {
-    const all = { ...args, timeoutMs: wholeMilliseconds(timeoutMs) };
+  #locking(
+    method: string,
+    args: Arguments,
+    { timeoutMs, signal, label }: MutexOptions,
+  ): (scope: number) => Promise<Lock> {
+    const all = { ...args, label, timeoutMs: wholeMilliseconds(timeoutMs) };
     return async (scope) => new Lock(...(await this.#backend.open<Integer>(method, all, { signal, scope })));
   }
 }

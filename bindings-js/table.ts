@@ -1,4 +1,5 @@
 import type { Backend } from "./backend.js";
+import type { Closing } from "./closing.js";
 import { dataCalls, type ScanOptions } from "./generated/data_calls.js";
 import type {
   HistoryEntry,
@@ -11,6 +12,7 @@ import { addDataCalls } from "./handle_methods.js";
 import { plainCopy } from "./objects.js";
 import { listed } from "./options.js";
 import type { Row } from "./rows.js";
+import type { Picked } from "./typed.js";
 import type { Integer, Mapping } from "./values.js";
 import { Writer, type WriterOptions } from "./writer.js";
 
@@ -18,18 +20,20 @@ export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
 
 type PartitionStatistics = Record<string, Record<string, Statistic>>;
 
-/** Whichever table has a name. Each call is a transaction or a snapshot of its own, and sees the latest state. */
-export class Table {
+/** Whichever table has a name. Each call is a transaction or a snapshot of its own, and sees the latest state. `T` is a row as a scan gives it. */
+export class Table<T = Row> {
   /** `[catalog.]database.table`. */
   readonly name: string;
   readonly #backend: Backend;
   readonly #ops: Operations;
+  readonly #closing: Closing;
 
   /** @internal */
-  constructor(backend: Backend, name: string, ops: Operations) {
+  constructor(backend: Backend, name: string, ops: Operations, closing: Closing) {
     this.name = name;
     this.#backend = backend;
     this.#ops = ops;
+    this.#closing = closing;
   }
 
   /** The full path of its directory. */
@@ -78,7 +82,9 @@ export class Table {
   }
 
   /** All its rows, or those of a scan with these options. */
-  toArray<R = Row>(options?: ScanOptions): Promise<R[]> {
+  toArray<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Promise<Picked<T, K>[]>;
+  toArray<R = T>(options?: ScanOptions): Promise<R[]>;
+  toArray<R>(options?: ScanOptions): Promise<R[]> {
     return this.scan<R>(options).toArray();
   }
 
@@ -88,8 +94,8 @@ export class Table {
   }
 
   /** Gathers many callers' small writes into shared appends. */
-  writer(options?: WriterOptions): Writer {
-    return new Writer(this, options);
+  writer(options?: WriterOptions): Writer<T> {
+    return new Writer(this, options, this.#closing);
   }
 
   /** Its commits within the retention, newest first. */
@@ -113,7 +119,7 @@ export class Table {
     return await this.#ops.dropStatistics({ table: this.name, names: listed(names) });
   }
 
-  /** The statistics of the partitions in a range of names, which compare as plain text. */
+  /** The statistics of the partitions in a range of names, which compare as plain text. `partitions` selects by typed values. */
   listPartitionStatistics(range?: PartitionRange): Promise<PartitionStatistics>;
   listPartitionStatistics(
     start?: string | null,

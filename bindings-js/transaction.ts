@@ -27,6 +27,16 @@ export class Transaction extends Snapshot {
     await this.write("updateStatistics", { table, values, expect }, { signal });
   }
 
+  /** The same, by partition. The partitions' names are the caller's own. */
+  async updatePartitionStatistics(
+    table: string,
+    values: Mapping<Mapping<StatisticValueArgument>>,
+    options?: CallOptions & { expect?: Mapping<Mapping<StatisticValueArgument | null>> },
+  ): Promise<void> {
+    const { expect, signal } = checked(options, "expect");
+    await this.write("updatePartitionStatistics", { table, values, expect }, { signal });
+  }
+
   /** Commits every write, or none, once those under way have succeeded. Repeating it tells the outcome. */
   async commit(): Promise<Commit> {
     await Promise.all(this.#writes);

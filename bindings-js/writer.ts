@@ -3,12 +3,15 @@
  * which each write would have to cross to by itself.
  */
 
+import type { Closing } from "./closing.js";
 import type { Data } from "./data.js";
 import { hasKind, invalid, TxnstoreError } from "./errors.js";
 import type { Commit } from "./generated/operations.js";
 import { type CallOptions, checked, milliseconds } from "./options.js";
+import type { Row } from "./rows.js";
 import { asyncDispose, outsideScopes } from "./scopes.js";
 import type { Table } from "./table.js";
+import type { DataOf } from "./typed.js";
 
 /** When a writer commits what it has gathered. */
 export interface WriterOptions {
@@ -27,12 +30,17 @@ interface Write {
   reject(error: unknown): void;
 }
 
+/** How an append's refusal of an unknown column ends. */
+const TO_ADD = " (add_columns would add it)";
+
 /** A timer of more would fire at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Appends the rows of many callers in few commits, one at a time and in the order of the calls. */
-export class Writer {
-  readonly #table: Table;
+export class Writer<T = Row> {
+  readonly #table: Table<T>;
+  readonly #closing: Closing;
+  readonly #wake = () => this.#startCommit();
   readonly #maxRows: number;
   readonly #maxDelayMs: number;
   /** Their rows are still the callers' own. Only those of the commit under way are copied. */
@@ -43,10 +51,11 @@ export class Writer {
   #isClosed = false;
 
   /** @internal */
-  constructor(table: Table, options: WriterOptions | undefined) {
+  constructor(table: Table<T>, options: WriterOptions | undefined, closing: Closing) {
     const given = checked(options, "maxRows", "maxDelayMs");
     if ("signal" in given) throw invalid("a writer takes no signal; give one to each write");
     this.#table = table;
+    this.#closing = closing;
     this.#maxRows = given.maxRows ?? 10_000;
     this.#maxDelayMs = milliseconds(given.maxDelayMs ?? 10, "maxDelayMs");
     if (!Number.isInteger(this.#maxRows) || this.#maxRows < 1) throw invalid("maxRows must be a whole number above 0");
@@ -57,14 +66,14 @@ export class Writer {
    * the table fail only this call. Data that is not an array gets a commit of its own. The signal withdraws a write
    * whose commit has not begun.
    */
-  async write(data: Data, options?: CallOptions): Promise<Commit> {
+  async write(data: DataOf<T>, options?: CallOptions): Promise<Commit> {
     const { signal } = checked(options);
     signal?.throwIfAborted();
     if (this.#isClosed) throw invalid("the writer is closed");
     const rows = Array.isArray(data) ? Math.max(data.length, 1) : this.#maxRows;
     let withdraw = () => {};
     const committed = new Promise<Commit>((resolve, reject) => {
-      const write = { data, rows, madeAt: performance.now(), resolve, reject };
+      const write = { data: data as Data, rows, madeAt: performance.now(), resolve, reject };
       withdraw = () => {
         if (this.#remove(write)) reject(signal?.reason);
         this.#advance();
@@ -100,17 +109,19 @@ export class Writer {
     const [first] = this.#waiting;
     if (!first) {
       this.#stopTimer();
-    } else if (this.#isClosed || this.#waitingRows >= this.#maxRows) {
+    } else if (this.#isClosed || this.#closing.hasCome || this.#waitingRows >= this.#maxRows) {
       this.#startCommit();
     } else if (this.#timer === undefined) {
       const delayMs = Math.max(first.madeAt + this.#maxDelayMs - performance.now(), 0);
-      this.#timer = setTimeout(() => this.#startCommit(), Math.min(delayMs, LONGEST_TIMER_MS));
+      this.#timer = setTimeout(this.#wake, Math.min(delayMs, LONGEST_TIMER_MS));
+      this.#closing.listen(this.#wake);
     }
   }
 
   #stopTimer(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#closing.forget(this.#wake);
   }
 
   #startCommit(): void {
@@ -134,7 +145,7 @@ export class Writer {
   /** If the rows are refused, as for a repeated key, each half is tried by itself. It never rejects. */
   async #append(writes: Write[], timeoutMs?: number): Promise<void> {
     try {
-      const commit = await this.#table.append(dataOf(writes), { timeoutMs });
+      const commit = await this.#table.append(dataOf(writes) as DataOf<T>, { timeoutMs });
       for (const write of writes) write.resolve({ ...commit });
     } catch (error) {
       // Some may be of partitions that are free. The others have waited already.
@@ -145,7 +156,7 @@ export class Writer {
           await this.#append(some, hasWaited ? 0 : timeoutMs);
         }
       } else {
-        for (const write of writes) write.reject(error);
+        for (const write of writes) write.reject(withOwnAdvice(error));
       }
     }
   }
@@ -155,6 +166,13 @@ export class Writer {
 function dataOf(writes: Write[]): Data {
   if (writes.length === 1) return (writes[0] as Write).data;
   return writes.flatMap(({ data }) => [...(data as object[])]);
+}
+
+/** A writer has no option to add columns. */
+function withOwnAdvice(error: unknown): unknown {
+  if (!hasKind(error, "invalid_argument") || !error.message.endsWith(TO_ADD)) return error;
+  const message = `${error.message.slice(0, -TO_ADD.length)} (a writer adds no columns; alter the table first)`;
+  return new TxnstoreError({ ...error, message });
 }
 
 /** Such an append has certainly not committed. An error that is not txnstore's was thrown by a row's getter. */

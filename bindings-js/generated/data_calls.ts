@@ -8,6 +8,7 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
+import type { Changed, DataOf, PartialDataOf, Picked, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 
@@ -174,19 +175,19 @@ declare module "../store.js" {
 }
 
 declare module "../table.js" {
-  interface Table {
+  interface Table<T = Row> {
     /** Adds rows, as a transaction's `append` does, and commits. Appends never conflict over rows. */
-    append(data: Data, options?: AppendOptions & CommitOptions): Promise<Commit>;
+    append(data: DataOf<T>, options?: AppendOptions & CommitOptions): Promise<Commit>;
     /** Replaces rows, as a transaction's `overwrite` does, and commits. */
-    overwrite(data: Data, options?: OverwriteOptions & CommitOptions): Promise<Commit>;
+    overwrite(data: DataOf<T>, options?: OverwriteOptions & CommitOptions): Promise<Commit>;
     /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
-    delete(where: Where | Data, options?: DeleteOptions & CommitOptions): Promise<Commit>;
+    delete(where: WhereOf<T> | PartialDataOf<T>, options?: DeleteOptions & CommitOptions): Promise<Commit>;
     /** Changes rows, as a transaction's `update` does, and commits. */
-    update(values: Values | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
+    update(values: ValuesOf<T> | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
     /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
-    upsert(data: Data, options?: UpsertOptions & CommitOptions): Promise<Commit>;
+    upsert(data: DataOf<T>, options?: UpsertOptions & CommitOptions): Promise<Commit>;
     /** Applies the data by key, as a transaction's `merge` does, and commits. */
-    merge(data: Data, options?: MergeOptions & CommitOptions): Promise<Commit>;
+    merge(data: PartialDataOf<T>, options?: MergeOptions & CommitOptions): Promise<Commit>;
     /** Changes its columns, rules or properties, as a transaction's `alter` does, in one commit. */
     alter(options?: AlterOptions & CommitOptions): Promise<Commit>;
     /** Brings back the rows that it had, and the statistics committed with them, in a new commit that can be undone too. */
@@ -194,11 +195,13 @@ declare module "../table.js" {
     /** The same, at a tag. */
     restore(options: RestoreOptions & CommitOptions & { tag: string }): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
-    scan<R = Row>(options?: ScanOptions): Scan<R>;
+    scan<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Scan<Picked<T, K>>;
+    /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
+    scan<R = T>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */
-    head<R = Row>(n?: Integer, options?: CallOptions): Scan<R>;
+    head<R = T>(n?: Integer, options?: CallOptions): Scan<R>;
     /** A scan of what the commits after `since` did, as `changes` gives that. */
-    changes<R = Row>(since: AsOf, options?: ChangesOptions): Scan<R>;
+    changes<R = Changed<T>>(since: AsOf, options?: ChangesOptions): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file. */
     aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
     /** Merges small files and purges deleted rows now, beside readers and writers. `"minor"` leaves a partition's base as it is. */

@@ -11,6 +11,7 @@ use crate::arrow::{Rows, stream_capsule};
 use crate::calls::run;
 use crate::convert::{Object, to_python};
 use crate::filter::filter_with_params;
+use crate::snapshot::Snapshot;
 use crate::store::Store;
 
 /// The fields of a [`ChosenFile`], with its state as JSON.
@@ -68,13 +69,25 @@ impl FileReader {
         filter: Object,
         params: Object,
         now_ms: u64,
+        snapshot: Option<&Snapshot>,
     ) -> PyResult<Self> {
         let filter = filter_with_params(filter, params)?;
         run(py, || {
             let table = serde_json::from_str(table).map_err(|cause| Error::invalid(cause.to_string()))?;
-            let reader = txnstore::FileReader::new(table, store.map(|store| &*store.0))?;
+            let mut reader = txnstore::FileReader::new(table, store.map(|store| &*store.0))?;
+            if let Some(snapshot) = snapshot {
+                reader = reader.of_snapshot(&snapshot.0);
+            }
             if let Some(filter) = &filter { reader.filtered(filter, now_ms).map(Self) } else { Ok(Self(reader)) }
         })
+    }
+
+    fn is_watching(&self) -> bool {
+        self.0.is_watching()
+    }
+
+    fn require_whole(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.0.require_whole())
     }
 
     /// The stream holds no Python object, so any thread can read or drop it, even while Python exits.

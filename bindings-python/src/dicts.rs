@@ -1,11 +1,9 @@
 //! Rows that are given as a list of dicts.
 
-use arrow_array::RecordBatchIterator;
-use arrow_schema::ArrowError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyMapping, PyString};
 use txnstore::interchange::cells::Run;
-use txnstore::interchange::rows::{self, LeftOut, RowOptions};
+use txnstore::interchange::rows::{self, LeftOut};
 use txnstore::operations::TableInfo;
 use txnstore::{Data, Error, Given, Growth, Result, about_column};
 
@@ -23,23 +21,24 @@ pub struct Dicts {
 
 impl Dicts {
     pub fn convert(list: &Bound<'_, PyList>, growth: Growth, table: TableInfo) -> PyResult<Self> {
-        let mut chunks = Vec::<Vec<Run>>::new();
-        for (number, row) in list.iter().enumerate() {
-            if number % CHUNK_ROWS == 0 {
-                list.py().check_signals()?;
-                chunks.push(Vec::new());
-            }
-            Run::push_exact(&mut chunks[number / CHUNK_ROWS], fields_of(&row, number)?);
-        }
-        Ok(Self { chunks, growth, table: Box::new(table) })
+        Ok(Self { chunks: chunks_of(list)?, growth, table: Box::new(table) })
     }
 
     pub fn into_data(self, left_out: LeftOut) -> Result<Data<'static>> {
-        let options = RowOptions { is_stream: false, left_out, growth: self.growth };
-        let (schema, batches) = rows::read(self.chunks.into_iter().map(Ok), options, &self.table)?;
-        let batches = batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
-        Ok(Data::stream(RecordBatchIterator::new(batches, schema)))
+        rows::read_all(self.chunks, left_out, self.growth, &self.table)
     }
+}
+
+pub fn chunks_of(list: &Bound<'_, PyList>) -> PyResult<Vec<Vec<Run>>> {
+    let mut chunks = Vec::<Vec<Run>>::new();
+    for (number, row) in list.iter().enumerate() {
+        if number % CHUNK_ROWS == 0 {
+            list.py().check_signals()?;
+            chunks.push(Vec::new());
+        }
+        Run::push_exact(&mut chunks[number / CHUNK_ROWS], fields_of(&row, number)?);
+    }
+    Ok(chunks)
 }
 
 fn fields_of(row: &Bound<'_, PyAny>, number: usize) -> PyResult<Vec<(String, Given)>> {

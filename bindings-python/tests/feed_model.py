@@ -32,6 +32,12 @@ class Feed:
         before, after = self.trail[since][-1], self.trail[until][-1]
         passed = [before, *(state for at, states in self.trail.items() if since < at <= until for state in states)]
         fields = tuple(field for field in after.fields if self.is_steady(field, passed))
+        returned = [field.name for field in after.fields if self.has_returned(field, passed)]
+        for name in returned:
+            with pytest.raises(txnstore.InvalidArgumentError, match="brought back") as refusal:
+                self.table.changes(since, until, columns=[name])
+            assert refusal.value.context["column"] == name and since < refusal.value.context["commit"] <= until
+        fields = tuple(field for field in fields if field.name not in returned)
         columns = None if fields == after.fields else [field.name for field in fields]
         found = self.table.changes(since, until, columns=columns).to_arrow()
         commits = found["_commit"].to_pylist()
@@ -45,31 +51,38 @@ class Feed:
             ours = pa.concat_tables([self.oracle.arrow(after), found.filter(pc.invert(comes))])
             assert not (wrong := self.oracle.difference(ours, f"{before.select()} union all from coming")), wrong
         if columns is not None:
-            self.require_whole_or_refused(since, until, len(commits))
+            rest = [field.name for field in self.trail[until][-1].fields if field.name not in returned]
+            self.require_whole_or_refused(since, until, rest, len(commits))
 
     def is_steady(self, column, passed):
-        """Whether all that the column has held fits its last type, and no restore has brought a part of it back."""
+        """Whether all that the column has held fits its last type."""
         for new in every([column]).values():
             olds = [every(state.fields).get(new.id) for state in passed]
-            if None in olds and self.existed_before(new, passed[len(olds) - 1 - olds[::-1].index(None)]):
-                return False
             for state, old in zip(passed, olds, strict=True):
                 if old and self.oracle.loses_values(state.rows, old, new):
                     return False
         return True
+
+    def has_returned(self, column, passed):
+        """Whether a restore has brought back a part of the column."""
+        for new in every([column]).values():
+            lacking = [state for state in passed if new.id not in every(state.fields)]
+            if lacking and self.existed_before(new, lacking[-1]):
+                return True
+        return False
 
     def existed_before(self, field, moment):
         states = [state for states in self.trail.values() for state in states]
         end = max(place for place, state in enumerate(states) if state is moment)
         return any(field.id in every(state.fields) for state in states[:end])
 
-    def require_whole_or_refused(self, since, until, count):
+    def require_whole_or_refused(self, since, until, columns, count):
         try:
-            assert len(self.table.changes(since, until).to_arrow()) == count
+            assert len(self.table.changes(since, until, columns=columns).to_arrow()) == count
         except txnstore.InvalidArgumentError as refusal:
-            assert "column" in refusal.context, refusal
+            assert "column" in refusal.context and "earlier schema" in refusal.message, refusal
 
     def require_gone(self, since):
         with pytest.raises(txnstore.NotFoundError, match="earliest since that works") as refusal:
             self.table.changes(since)
-        assert len(self.table.changes(refusal.value.context["oldest_commit"]).to_arrow()) == 0
+        assert len(self.table.changes(refusal.value.context["oldest_commit"], columns=[]).to_arrow()) == 0

@@ -43,7 +43,9 @@ def on_disk(table):
     if "://" in str(location):
         files = objects_below(location)
     else:
-        files = sorted(str(path.relative_to(location)) for path in Path(location).rglob("*") if path.is_file())
+        # Unlike `rglob`, it passes over a directory that a cleaner deletes meanwhile.
+        paths = (Path(directory, name) for directory, _, names in os.walk(location) for name in names)
+        files = sorted(str(path.relative_to(location)) for path in paths if path.is_file())
     return [file for file in files if not file.startswith("_txnstore/")]
 
 

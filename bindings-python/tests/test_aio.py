@@ -164,6 +164,21 @@ async def test_a_block_whose_lock_was_lost_raises_unless_it_has_raised(store, aw
 
 
 @on_a_loop
+async def test_locks_take_labels_and_partition_statistics_commit(store, awaited):
+    table = await awaited.create_table("t", schema={"day": "int64", "n": "int64"}, partition_keys=["day"])
+    with pytest.raises(txnstore.NoSuchLockError, match="was lost"):
+        async with awaited.mutex("m", label="one") as held, awaited.locked("u", label="two"):
+            await held.check()
+            assert sorted(lock.agent for lock in store.ops.show_locks(mutexes=True)) == ["one", "two"]
+            store.ops.unlock(held.lock_id)
+            with pytest.raises(txnstore.NoSuchLockError):
+                await held.check()
+    async with awaited.transaction() as txn:
+        await txn.update_partition_statistics("t", {"day=1": {"custom-a": 1}, "day=2": {"custom-a": 2}})
+    assert (await table.list_partition_statistics(partitions={"day": 2}))["day=2"]["custom-a"].value == 2
+
+
+@on_a_loop
 async def test_a_timeout_withdraws_a_request_for_a_mutex(store, awaited):
     async with awaited.mutex("nightly"):
         with pytest.raises(TimeoutError):

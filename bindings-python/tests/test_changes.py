@@ -245,3 +245,24 @@ def test_a_consumer_of_another_table_of_that_name_is_refused(store, how):
     with pytest.raises(txnstore.NotFoundError, match=f"another table at commit {since}"):
         store.table("t").changes(since)
     assert store.table("t").changes(0).to_arrow()["n"].to_pylist() == [2]
+
+
+@pytest.mark.parametrize("merge_on_read", [False, True])
+@pytest.mark.parametrize(("dropped", "column"), [("x", "x"), ("s.b", "s")])
+def test_a_range_in_which_a_dropped_column_comes_back_is_refused(store, merge_on_read, dropped, column):
+    table, row = store.create_table("t", merge_on_read=merge_on_read), {"id": 1, "x": "a", "s": {"a": 1, "b": 2}}
+    good = table.append([row]).commit_number
+    drop = table.alter(drop=[dropped]).commit_number
+    back = table.restore(good, schema=True).commit_number
+    table.alter(add={"later": "int64"})
+    table.delete("id = 1")
+    for since, columns in [(0, None), (good, [column.upper()]), (drop, None)]:
+        with pytest.raises(txnstore.InvalidArgumentError, match="brought back") as refusal:
+            table.changes(since, columns=columns)
+        assert refusal.value.context == {"table": "default.t", "column": column, "commit": back}
+
+    kinds = collections.Counter(table.changes(0, columns=["id"]).to_arrow()["_change"].to_pylist())
+    assert kinds["insert"] == kinds["delete"] > 0
+    assert table.changes(0, drop).to_arrow()["_change"].to_pylist() == ["insert"]
+    [gone] = table.changes(back).to_arrow().drop_columns("_commit").to_pylist()
+    assert gone == {**row, "later": None, "_change": "delete"}

@@ -148,3 +148,16 @@ def test_a_table_that_is_never_cleaned_is_named(store, people):
     for tables in (None, ["people"]):
         [held] = store.maintain(retention_ms=0, tables=tables).held_back
         assert (held.table, held.label) == ("default.people", "no_cleanup")
+
+
+@pytest.mark.parametrize("tables", [None, ["own"]])
+def test_the_location_of_a_dropped_table_is_named_where_its_files_stay(store, tmp_path, tables):
+    store.create_table("own", location=tmp_path / "own").append(rows(who=[WHO]))
+    store.create_table("empty", location=tmp_path / "empty")
+    store.create_table("usual").append(rows(who=[WHO]))
+    for name in store.tables():
+        store.drop_table(name)
+    assert store.maintain().held_back == []
+    [held] = store.maintain(retention_ms=0, tables=tables).held_back
+    assert (held.table, held.location, held.tag, held.txn_id) == ("default.own", str(tmp_path / "own"), None, None)
+    assert [pq.read_table(file)["who"].to_pylist() for file in Path(held.location).rglob("*.parquet")] == [[WHO]]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 
+import polars
 import pytest
 
 import txnstore
@@ -128,6 +129,33 @@ def test_a_snapshot_that_the_cleaner_has_passed_says_so(lake, store, merge_on_re
             with pytest.raises(txnstore.NotFoundError, match="cannot hold the cleaner back"):
                 read()
         assert column(snapshot.scan("idle")) == [7]
+
+
+@pytest.mark.parametrize("merge_on_read", [False, True])
+def test_engines_tell_that_the_cleaner_has_passed_their_snapshot(lake, store, merge_on_read):
+    table, idle = store.create_table("t", merge_on_read=merge_on_read), store.create_table("idle")
+    table.append(rows(n=[1, 2, 3]))
+    table.delete("n = 3")
+    idle.append(rows(n=[7]))
+    with txnstore.open(lake, read_only=True) as reader, reader.read() as snapshot:
+        dataset, relation, frame = snapshot.dataset("t"), snapshot.scan_duckdb("t"), snapshot.scan_polars("t")
+        query, of_idle = snapshot.sql("select sum(n) from t"), snapshot.scan_duckdb("idle")
+        reads = [
+            lambda: sum(dataset.to_table()["n"].to_pylist()),
+            lambda: sum(n for part in dataset.get_fragments() for n in part.to_table()["n"].to_pylist()),
+            lambda: relation.aggregate("sum(n)").fetchall()[0][0],
+            lambda: query.limit(1).fetchall()[0][0],
+            lambda: frame.select(polars.col("n").sum()).collect().item(),
+            lambda: frame.filter(polars.col("n") > 0).collect(engine="streaming")["n"].sum(),
+        ]
+        assert [read() for read in reads] == [3] * len(reads)
+        assert (relation.columns, list(map(str, relation.types))) == (["n"], ["BIGINT"])
+        table.overwrite(rows(n=[9]))
+        store.maintain(retention_ms=0)
+        for read in reads:
+            with pytest.raises(Exception, match="cannot hold the cleaner back"):
+                read()
+        assert of_idle.fetchall() == [(7,)]
 
 
 @pytest.mark.parametrize("options", [{"exclusive": True}, {"maintain": True}])

@@ -219,3 +219,25 @@ def test_expect_compares_numbers_by_value(store, events):
     advance({"p0": [1, 2**53]})
     with pytest.raises(txnstore.WriteConflictError):
         advance({"p0": [1, 2**53 + 1]})
+
+
+def test_partitions_are_selected_by_their_typed_values_and_by_a_range(memory):
+    table = memory.create_table("t", schema={"y": "int64", "on": "date", "n": "int64"}, partition_keys=["y", "on"])
+    table.append([{"y": y, "on": on, "n": 1} for y in (1, 2, 10) for on in ("2025-03-01", None)])
+    table.update_partition_statistics({name: {"custom-a": 1} for name in ("y=1", "other", "y=3/on=2025-03-01")})
+
+    def names(partitions, *bounds, **more):
+        arguments = {"table": "t", "partitions": partitions, **dict(zip(("start", "end"), bounds, strict=False))}
+        return [
+            name.replace("__HIVE_DEFAULT_PARTITION__", "")
+            for name in memory.call("list_partition_statistics", arguments | more)
+        ]
+
+    assert names({"y": [10, 1]}) == ["y=1/on=2025-03-01", "y=1/on=", "y=10/on=2025-03-01", "y=10/on="]
+    assert names({"y": [10, 1]}, limit=3) == ["y=1/on=2025-03-01", "y=1/on=", "y=10/on=2025-03-01"]
+    assert names({"on": "2025-03-01"}, "y=2") == ["y=2/on=2025-03-01", "y=3/on=2025-03-01"]
+    assert names({"on": None}, None, "y=2") == ["y=1/on=", "y=10/on="]
+    assert names(["y=02/on=2025-03-01", {"y": 4, "on": None}]) == ["y=2/on=2025-03-01"]
+    assert names([]) == []
+    with pytest.raises(txnstore.InvalidArgumentError, match="not a partition key"):
+        table.list_partition_statistics(partitions={"n": 1})

@@ -229,6 +229,47 @@ def test_handles_stay_alive_while_the_interpreter_is_busy(store, events):
 
 
 @pytest.mark.parametrize("take", [txnstore.Store.locked, txnstore.Store.mutex])
+def test_a_lock_shows_its_label_and_tells_when_it_is_lost(store, take):
+    lock = take(store, "job", label="nightly load")
+    with pytest.raises(txnstore.NoSuchLockError, match="not held"):
+        lock.check()
+    with pytest.raises(txnstore.NoSuchLockError, match="was lost"), lock:
+        lock.check()
+        assert [held.agent for held in store.ops.show_locks(mutexes=True)] == ["nightly load"]
+        with pytest.raises(txnstore.LockTimeoutError, match="nightly load"):
+            in_thread(take(store, "job", timeout=0).__enter__).result(60)
+        store.ops.unlock(lock.lock_id)
+        with take(store, "job") as next_holder, pytest.raises(txnstore.NoSuchLockError, match="was lost"):
+            lock.check()
+        assert next_holder.lock_id is None
+
+
+def test_statistics_of_partitions_commit_with_the_data(store):
+    table = store.create_table("t", schema={"day": "int64", "n": "int64"}, partition_keys=["day"])
+
+    def load(day, offset, expected):
+        txn = store.transaction()
+        txn.append("t", rows(day=[day], n=[offset]))
+        name = f"day={day}"
+        txn.update_partition_statistics("t", {name: {"custom-at": offset}}, expect={name: {"custom-at": expected}})
+        return txn
+
+    def listed(partitions):
+        found = table.list_partition_statistics(partitions=partitions).items()
+        return {name: (its["row_count"].value, its["custom-at"].value) for name, its in found}
+
+    first, second, other, dropped = load(2, 10, None), load(2, 20, None), load(10, 30, None), load(3, 40, None)
+    assert table.list_partition_statistics() == {}
+    first.commit()
+    with pytest.raises(txnstore.WriteConflictError, match="is 10, not absent"):
+        second.commit()
+    other.commit()
+    dropped.abort()
+    assert listed({"day": range(2, 11)}) == {"day=10": (1, 30), "day=2": (1, 10)}
+    assert listed([{"day": 2}]) == {"day=2": (1, 10)}
+
+
+@pytest.mark.parametrize("take", [txnstore.Store.locked, txnstore.Store.mutex])
 def test_a_block_whose_lock_was_lost_raises_unless_it_has_raised(store, take):
     with pytest.raises(txnstore.NoSuchLockError, match="was lost"), take(store, "job") as held:
         store.ops.unlock(held.lock_id)

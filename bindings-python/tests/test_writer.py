@@ -126,3 +126,22 @@ def test_a_decimal_in_a_dict_makes_a_column_that_engines_read(store):
     table = store.create_table("t")
     table.append([{"price": Decimal("1.5"), "huge": Decimal(10**40)}])
     assert [field.type.precision for field in table.schema] == [38, 76]
+
+
+def test_an_unknown_column_is_told_what_a_writer_can_do_about_it(store):
+    with store.create_table("t", schema={"n": "int64"}).writer() as writer:
+        for data in ([{"n": 1, "more": 2}], rows(n=[1], more=[2])):
+            with pytest.raises(txnstore.InvalidArgumentError, match="alter the table first") as refusal:
+                writer.write(data)
+            assert "add_columns" not in refusal.value.message and refusal.value.context["column"] == "more"
+
+
+def test_dicts_are_read_by_the_types_that_the_table_has_by_then(store):
+    table = store.create_table("t", schema={"n": "int64"})
+    with table.writer() as writer:
+        writer.write([{"n": 1}])
+        table.alter(add={"doc": "json"})
+        writer.write([{"n": 2, "doc": {"a": 1}}])
+        with pytest.raises(txnstore.LimitExceededError, match="64 MiB"):
+            writer.write([{"doc": "1" * (1 << 20)}] * 65)
+    assert table.to_arrow().sort_by("n").to_pylist() == [{"n": 1, "doc": None}, {"n": 2, "doc": '{"a":1}'}]

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { newTab } from "./browsers.mjs";
 import { inEachBrowser, openIn, runIn } from "./each_browser.mjs";
+import { cases as eventCases } from "./shared/events.mjs";
 import { cases } from "./shared/history.mjs";
 
 const SHARED = "/tests/javascript/shared/history.mjs";
@@ -39,6 +40,7 @@ inEachBrowser((host) => {
       tab = await newTab(host.browser, host.site);
     });
     for (const name of Object.keys(cases)) test(name, () => runIn(tab, "history", name, host.newStoreName()));
+    for (const name of Object.keys(eventCases)) test(name, () => runIn(tab, "events", name, host.newStoreName()));
   });
 
   test("a wait is one call, which another tab's commit ends, and it outlasts the owner", async (t) => {
@@ -88,6 +90,33 @@ inEachBrowser((host) => {
     await owner.close();
     await reader.evaluate(onlyReads, SHARED);
     assert.deepEqual(await reader.evaluate(async () => await straysOf(await store.table("t"))), []);
+  });
+
+  test("a read-only tab's snapshot is in no record, outlasts the owner, and ends nobody's transaction", async (t) => {
+    const [[owner, writer], reader] = [await host.sharing(t, 2), await host.newTab(t)];
+    await owner.evaluate(async (module) => await (await import(module)).fillForReading(store), SHARED);
+    const [txnId] = await writer.evaluate(() => store.ops.openTxns());
+    await openIn(reader, owner.storeName, { readOnly: true });
+    await reader.evaluate(async (txn_id) => {
+      for (const end of ["abort_txn", "commit"]) await store.call(end, { txn_id }).catch(() => {});
+      await fails(store.call("abort_txn", { txn_id }), "unmodifiable");
+      [globalThis.snapshot, globalThis.other] = await Promise.all([store.read(), store.read()]);
+      await other.close();
+    }, txnId);
+    assert.deepEqual(await writer.evaluate(() => store.ops.openTxns()), [txnId + 1]);
+    assert.equal(await writer.evaluate(() => store.ops.countOpenTxns()), 2);
+    await owner.close();
+    await writer.evaluate(async () => void (await (await store.table("t")).overwrite([{ id: 9 }])));
+    const ids = await reader.evaluate(async () => {
+      globalThis.scan = snapshot.scan("t");
+      return (await scan.toArray()).map((row) => row.id).sort();
+    });
+    assert.deepEqual(ids, [1, 2]);
+    await writer.evaluate(async (first) => {
+      await store.ops.abortTxns({ txnIds: [first, first + 1] });
+      await store.maintain({ retentionMs: 0 });
+    }, txnId);
+    await reader.evaluate(() => fails(scan.toArray(), "not_found", "cannot hold the cleaner back").then(() => {}));
   });
 
   test("an archive keeps the tags and their files", async (t) => {

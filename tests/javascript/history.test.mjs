@@ -8,12 +8,14 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { open } from "txnstore";
 import { testCases } from "./hosts.mjs";
+import { cases as eventCases } from "./shared/events.mjs";
 import { fails, until } from "./shared/expect.mjs";
 import { cases, fillForReading, onlyReads } from "./shared/history.mjs";
 import { fileCountOf, fragment, hasWaiter, idsOf, maintainersOf } from "./shared/tables.mjs";
 import { newDirectory, newStore, ROOT, run, script } from "./support.mjs";
 
 testCases(cases);
+testCases(eventCases);
 
 /** A process that maintains the store until it is killed. `warnings` is what it has written to standard error. */
 function startMaintainer(t, directory) {

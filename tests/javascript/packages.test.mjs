@@ -29,7 +29,31 @@ async function projectWith(name, ...others) {
 
 const tsc = (...flags) => [join(ROOT, "node_modules", ".bin", "tsc"), "--noEmit", "--strict", ...flags];
 
-const typed = (name) => `import { open, TxnstoreError } from "${name}";
+const typed = (name) => `import { type JsonText, open, type Table, TxnstoreError } from "${name}";
+interface Order { id: number; at: Date; note: string | null; doc: JsonText; tags: { on: Date }[] }
+export async function typedRows(orders: Table<Order>, untyped: Table): Promise<[Date, number, string]> {
+  await orders.append([{ id: 1, at: "2025-03-01T09:30:00Z", doc: { any: [1] }, tags: [{ on: new Date() }] }]);
+  await orders.append(orders.scan());
+  await orders.upsert(await orders.toArray());
+  await orders.merge([{ id: 1, note: "late" }]);
+  await orders.update({ note: null, at: "2025-03-01T09:30:00Z" }, { where: "id = 1" });
+  await orders.delete({ id: [1, 2] });
+  await untyped.append(await orders.toArray());
+  // @ts-expect-error: it lacks columns that cannot be null
+  await orders.append([{ id: 1 }]);
+  // @ts-expect-error: an id is a number
+  await orders.writer().write([{ id: "1", at: new Date(), doc: "1", tags: [] }]);
+  // @ts-expect-error: there is no such column
+  await orders.update({ nite: "x" }, { where: "true" });
+  // @ts-expect-error: nor this
+  await orders.delete({ di: 1 });
+  const [picked] = await orders.scan({ columns: ["id"] }).toArray();
+  // @ts-expect-error: it was not asked for
+  picked.at;
+  const [[order], [change]] = [await orders.toArray(), await orders.changes(0).toArray()];
+  const [own] = await untyped.scan<{ n: number }>({ columns: ["n"] }).toArray();
+  return [order.at, picked.id + own.n, change._change + order.doc];
+}
 export async function main(): Promise<number | bigint | undefined> {
   await using store = await open(":memory:");
   const answers = await (await store.table("t")).aggregate(["count(*)"]);
@@ -38,6 +62,7 @@ export async function main(): Promise<number | bigint | undefined> {
   await (await store.table("t")).restore({ tag: "first", schema: true });
   await using writer = (await store.table("t")).writer({ maxDelayMs: 1 });
   await store.waitForCommit((await writer.write([{ id: 1 }])).commitNumber, { tables: "t" });
+  await typedRows(await store.table<Order>("t"), await store.createTable("u"));
   // @ts-expect-error: there is no such type of lock
   await store.locked("t", "very", () => {});
   // @ts-expect-error: it needs its transaction

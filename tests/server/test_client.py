@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -235,3 +236,38 @@ def test_background_upkeep_does_not_wait_for_a_server_that_hangs(server):
             threads.submit(store.close).result(20)
     finally:
         server.process.send_signal(signal.SIGCONT)
+
+
+def test_a_read_only_client_ends_only_its_own_snapshots(store, server):
+    table = store.create_table("t")
+    with txnstore.open(server.url, read_only=True) as reader, store.mutex("m") as held:
+        with store.transaction() as txn:
+            txn.append("t", [{"n": 1}])
+            own = reader.read()
+            for operation, arguments in [
+                ("abort_txn", {"txn_id": txn.txn_id}),
+                ("commit", {"txn_id": txn.txn_id}),
+                ("abort_txns", {"txn_ids": [own.txn_id, txn.txn_id]}),
+                ("keep_alive", {"txn_ids": [txn.txn_id]}),
+                ("keep_alive", {"lock_ids": [held.lock_id]}),
+            ]:
+                with pytest.raises(txnstore.UnmodifiableError, match="read_only"):
+                    reader.call(operation, arguments)
+            assert store.ops.count_open_txns() == 2
+        own.close()
+        assert store.ops.count_open_txns() == 0
+        left_open = reader.read()
+        assert left_open.to_arrow("t") == table.to_arrow() == pa.table({"n": [1]})
+    assert store.ops.count_open_txns() == 0
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_wait_for_a_commit_keeps_to_its_time_with_no_server(server, how):
+    with txnstore.open(server.url) as client:
+        server.process.send_signal(how)
+        started = time.monotonic()
+        with pytest.raises(txnstore.UnavailableError):
+            client.wait_for_commit(100, timeout=0.5)
+        # Any other call goes on for 30 seconds.
+        assert 0.5 <= time.monotonic() - started < 25
+        server.process.kill()

@@ -9,7 +9,7 @@ import tarfile
 import pyarrow as pa
 import pytest
 from hosting import ROOT, failure
-from wasi.embedding import Rows, Snapshot, Table, on_store
+from wasi.embedding import Rows, Snapshot, Table, Transaction, on_store
 from wasmtime.component import Variant
 
 import txnstore
@@ -119,3 +119,15 @@ def test_a_read_only_opener_notices_a_writer(instantiate, lake):
         on_store(store, "check")
     store.close()
     assert numbers(Table.open(store.instance.open("/data/lake", read_only=True), "t").scan()) == [3]
+
+
+def test_a_parsed_event_commits_with_its_partitions_statistics(store):
+    table = Table.create(store, "db.t", schema={"day": "date", "doc": "json"}, partition_keys=["day"])
+    with Transaction.open(store) as txn:
+        txn.append("db.t", [{"day": "2025-03-01", "doc": {"a": [1, 2.5]}}])
+        txn.update_partition_statistics("db.t", values={"day=2025-03-01": {"custom-at": 7}})
+        assert store.list_partition_statistics("db.t") == []
+        txn.commit()
+    assert list(table.scan()) == [{"day": {"date": "2025-03-01"}, "doc": '{"a":[1,2.5]}'}]
+    [(name, statistics)] = store.list_partition_statistics("db.t")
+    assert (name, dict(statistics)["custom-at"]["value"]) == ("day=2025-03-01", Variant("integer", 7))

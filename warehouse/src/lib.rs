@@ -24,12 +24,14 @@ mod columns;
 #[doc(hidden)]
 pub mod data_calls;
 mod edit;
+mod export;
 mod expression;
 #[doc(hidden)]
 pub mod files;
 mod filter;
 mod guard;
 mod handles;
+mod iceberg;
 #[doc(hidden)]
 pub mod interchange;
 mod other_formats;
@@ -53,10 +55,13 @@ pub use self::edit::gaps::Omitted;
 pub use self::edit::merge::{MergeOptions, MergeUpdate};
 pub use self::edit::restore::RestoreOptions;
 pub use self::edit::update::Update;
+pub use self::export::{Export, ExportOptions};
 #[doc(hidden)]
 pub use self::filter::Wanted;
 pub use self::filter::{Filter, Values, Where};
 pub use self::handles::{Snapshot, Store, Table, Transaction, WriteOptions};
+#[doc(hidden)]
+pub use self::iceberg::{IcebergTable, IfAbsent, uri_of as iceberg_uri};
 pub use self::read::aggregates::AggregateOptions;
 #[doc(hidden)]
 pub use self::read::chosen::{ChosenBatches, ChosenFile, FileReader};
@@ -73,6 +78,9 @@ pub use self::upkeep::claim::Claim;
 pub use self::upkeep::{Backup, MaintainOptions, Maintenance, Progress, Stage};
 #[doc(hidden)]
 pub use self::write::handed_out::HandedOut;
+#[doc(hidden)]
+#[cfg(feature = "threads")]
+pub use self::write::held::WriterRows;
 pub use self::write::input::Data;
 #[cfg(feature = "threads")]
 pub use self::write::writer::{Writer, WriterOptions};

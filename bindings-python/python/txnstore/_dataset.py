@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def to_dataset(
-    listing: Listing, store: _native.Store, chosen: list[int] | None = None
+    listing: Listing,
+    store: _native.Store,
+    chosen: list[int] | None = None,
+    snapshot: _native.Snapshot | None = None,
 ) -> pyarrow.dataset.FileSystemDataset:
     """Of the files at these places; by default of all."""
     pa = require_pyarrow("a dataset")
@@ -22,4 +25,4 @@ def to_dataset(
     files, bounds = listing.files, only_batch(listing.facts.bounds())
     if chosen is not None:
         files, bounds = [files[place] for place in chosen], bounds.take(pa.array(chosen, pa.int64()))
-    return TableDataset(pa.schema(listing.facts.schema()), listing.definition, files, bounds, store)
+    return TableDataset(pa.schema(listing.facts.schema()), listing.definition, files, bounds, store, snapshot)

@@ -35,11 +35,11 @@ def to_relation(files: EngineFiles, connection: duckdb.DuckDBPyConnection | None
     rows = connection.from_arrow(table.rest())
     if not files.direct:
         return rows.project(table.columns_of_rest())
-    if files.rest:
-        rows = rows.project(table.columns_of_rest())
-    else:
-        rows = rows.filter("false").project(", ".join(["null"] * len(files.types)))
-    return connection.sql(table.query_of_direct()).union(rows)
+    rows = rows.project(table.columns_of_rest()) if files.rest else rows.filter("false").project(table.no_values())
+    direct = connection.sql(table.query_of_direct())
+    if files.may_lose_files:
+        direct = connection.from_arrow(table.sentinel()).filter("false").project(table.no_values()).union(direct)
+    return direct.union(rows)
 
 
 class Table:
@@ -61,6 +61,13 @@ class Table:
 
         given = {column: "int64" if _is_too_fine(own) else own for column, own in self._held.items()}
         return DatasetForDuckDB(self._files, given)
+
+    def sentinel(self) -> object:
+        """No rows, to stand first in a union. DuckDB asks for their schema before each query looks for the files."""
+        return _NoRows({"nothing": "bool"}, self._files)
+
+    def no_values(self) -> str:
+        return ", ".join(f"null as {name(column)}" for column in self._files.types)
 
     def columns_of_rest(self) -> str:
         return self._select_list({column: self._value_in_rest(column) for column in self._held})
@@ -154,10 +161,11 @@ def _is_misread_from_parquet(type_name: str) -> bool:
 
 
 class _NoRows:
-    def __init__(self, types: dict[str, str], kept: object) -> None:
-        self._rows, self._kept = _native.Rows(types), kept
+    def __init__(self, types: dict[str, str], files: EngineFiles) -> None:
+        self._rows, self._files = _native.Rows(types), files
 
     def __arrow_c_schema__(self) -> object:
+        self._files.explain_missing()
         return self._rows.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:

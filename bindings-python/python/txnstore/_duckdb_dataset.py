@@ -17,7 +17,7 @@ class DatasetForDuckDB(dataset.InMemoryDataset):
     def __init__(self, files: EngineFiles, types: dict[str, str]) -> None:
         """It has these columns, cast to these types."""
         self._files = files
-        self._whole: Any = to_dataset(files.listing, files.snapshot._store._native, files.rest)
+        self._whole: Any = to_dataset(files.listing, files.snapshot._store._native, files.rest, files.snapshot._native)
         self._casts = {name for name, type_name in types.items() if type_name != files.types[name]}
         super().__init__(pa.Table.from_batches([], to_schema(_native.Rows(types))))  # type: ignore[call-arg]
 

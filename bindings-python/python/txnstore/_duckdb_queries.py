@@ -163,6 +163,9 @@ def _find_tables(snapshot: Snapshot, names: set[_Named]) -> tuple[dict[_Named, E
 
 def _create_view(cursor: duckdb.DuckDBPyConnection, named: _Named, files: EngineFiles, spare_name: str) -> None:
     table, parts = Table(files), []
+    if files.may_lose_files:
+        cursor.register(f"{spare_name}_first", table.sentinel())
+        parts.append(f"select {table.no_values()} from temp.main.{spare_name}_first where false")
     if files.direct:
         parts.append(table.query_of_direct())
     if files.rest or not files.direct:

@@ -61,7 +61,8 @@ class EngineFiles:
     ) -> EngineFiles:
         store = snapshot._store
         listing = Listing.of(snapshot._native.file_facts(table, partitions, where, params), where, params)
-        reader, all_types = FileReader(listing.definition, store._native, store._doubts), listing.definition.types
+        reader = FileReader(listing.definition, store._native, store._doubts, snapshot._native)
+        all_types = listing.definition.types
         names = (
             all_types
             if columns is None
@@ -88,6 +89,14 @@ class EngineFiles:
 
     def read_none_directly(self) -> None:
         self.direct, self.rest = {}, list(range(len(self.listing.files)))
+
+    @property
+    def may_lose_files(self) -> bool:
+        """If so, each query must begin with :meth:`explain_missing`."""
+        return bool(self.direct) and self.reader.is_watching
+
+    def explain_missing(self) -> None:
+        self.reader.explain_missing(path for paths in self.direct.values() for path in paths)
 
     def _kind_of(self, file: File, doubts: Doubts) -> Kind | None:
         if doubts is None or any(why in ("stored", "key") for _, why in doubts):

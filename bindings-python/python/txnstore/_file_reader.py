@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Iterator, Mapping, Sequence, Set
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
@@ -79,14 +80,28 @@ class FileReader:
     """It needs the store only for files that are behind a server or in a bucket. Without one it can be pickled."""
 
     def __init__(
-        self, definition: Definition, store: _native.Store | None, doubts: dict[Any, Doubts] | None = None
+        self,
+        definition: Definition,
+        store: _native.Store | None,
+        doubts: dict[Any, Doubts] | None = None,
+        snapshot: _native.Snapshot | None = None,
     ) -> None:
         """Readers of one store may share `doubts`, since a file never changes."""
         self.definition, self.store = definition, store
         self._native = _native.FileReader(
-            definition.table, store, definition.where, definition.params, definition.now_ms
+            definition.table, store, definition.where, definition.params, definition.now_ms, snapshot
         )
         self._doubts = {} if doubts is None else doubts
+
+    @property
+    def is_watching(self) -> bool:
+        """Whether its snapshot is a read-only opener's, whose files the cleaner may take."""
+        return self._native.is_watching()
+
+    def explain_missing(self, paths: Iterable[str]) -> None:
+        """Raises if the cleaner has taken any of these local files, which an engine would only call missing."""
+        if self.is_watching and not all(map(os.path.exists, paths)):
+            self._native.require_whole()
 
     def read(
         self, files: Sequence[File], columns: list[str], batch_rows: int = BATCH_ROWS

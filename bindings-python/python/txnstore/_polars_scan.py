@@ -28,6 +28,9 @@ def to_lazy_frame(files: EngineFiles) -> polars.LazyFrame:
         files.read_none_directly()
     schema = to_frame(_native.Rows(files.types)).schema
     direct = [_scan(files, schema, kind, paths) for kind, paths in files.direct.items()]
+    if files.may_lose_files:
+        # Our own source runs first, and names the cause.
+        return polars.concat([_rest(files, schema), *direct], parallel=False)
     # Even with no files of its own, since the plan keeps this source, and the source the snapshot.
     return polars.concat([*direct, _rest(files, schema)])
 
@@ -87,6 +90,7 @@ def _rest(files: EngineFiles, schema: polars.Schema) -> polars.LazyFrame:
         columns: list[str] | None, predicate: polars.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[polars.DataFrame]:
         assert predicate is None
+        files.explain_missing()
         # A batch with no columns loses its length on the way.
         wanted = (schema.names() if columns is None else columns) or schema.names()[:1]
         for batch in files.reader.batches([files.listing.files[place] for place in files.rest], wanted):

@@ -109,7 +109,7 @@ class Snapshot(_data_calls.Snapshot):
         Use it while the snapshot is open: it pins nothing itself.
         """
         facts = self._native.file_facts(table, partitions, where, params)
-        return to_dataset(Listing.of(facts, where, params), self._store._native)
+        return to_dataset(Listing.of(facts, where, params), self._store._native, snapshot=self._native)
 
     def schema(self, table: str) -> pyarrow.Schema:
         """The table's columns, partition keys included."""

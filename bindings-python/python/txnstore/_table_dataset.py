@@ -30,11 +30,17 @@ class TableDataset(dataset.FileSystemDataset):
     _scan_options: dict[str, Any]
 
     def __init__(
-        self, schema: pa.Schema, definition: Definition, files: list[File], facts: Any, store: _native.Store | None
+        self,
+        schema: pa.Schema,
+        definition: Definition,
+        files: list[File],
+        facts: Any,
+        store: _native.Store | None,
+        snapshot: _native.Snapshot | None = None,
     ) -> None:
         self._facts, self._files = facts, files
         self._is_local = all(file.path.startswith("/") for file in self._files)
-        self._reader = FileReader(definition, None if self._is_local else store)
+        self._reader = FileReader(definition, None if self._is_local else store, snapshot=snapshot)
         self._pruner = Pruner(schema, definition.partition_keys, facts)
         self._copies = file_system_of_copies(self._reader, self._files, schema)
         self._system = fs.LocalFileSystem() if self._is_local else self._copies
@@ -48,6 +54,7 @@ class TableDataset(dataset.FileSystemDataset):
         wanted = self._with_own_filter(filter)
         chosen = self._pruner.matching(wanted)
         files = [self._files[file] for file in chosen]
+        self._reader.explain_missing(file.path for file in files)
         needed = _needed([*self.schema.names, *_ABOUT_FRAGMENTS], columns, wanted)
         if not files or (self._is_local and self._reader.pyarrow_can_read(files, set(needed))):
             fragments = [self._fragment(file, self._system) for file in chosen]
@@ -77,7 +84,9 @@ class TableDataset(dataset.FileSystemDataset):
     def get_fragments(self, filter: Any = None) -> Iterator[Any]:
         # This refuses a filtered dataset, as PyArrow does.
         super().get_fragments()
-        return self._vetted_fragments(self._pruner.matching(filter))
+        chosen = self._pruner.matching(filter)
+        self._reader.explain_missing(self._files[file].path for file in chosen)
+        return self._vetted_fragments(chosen)
 
     def filter(self, expression: Any) -> Any:
         filtered = super().filter(expression)
@@ -116,6 +125,7 @@ class TableDataset(dataset.FileSystemDataset):
 
     def _vet(self) -> None:
         """Lets PyArrow at the files that need no copy. That opens every file, so it waits until it is of use."""
+        self._reader.explain_missing(file.path for file in self._files)
         if not self._is_vetted:
             fragments, options = list(self._vetted_fragments(range(len(self._files)))), self._scan_options
             super().__init__(fragments, self.schema, _PARQUET, self._system)

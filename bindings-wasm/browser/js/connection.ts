@@ -6,6 +6,7 @@ import { closed, invalid, TxnstoreError } from "../../../bindings-js/errors.js";
 import { parse, stringify } from "../../../bindings-js/json.js";
 import type { Integer, Integers } from "../../../bindings-js/values.js";
 import { type Caller, MEMORY_ROOT, type Reply, type Request, type TableFiles, WAIT_FOR_COMMIT } from "./protocol.js";
+import type { OwnSnapshots } from "./read_only.js";
 import type { Transport } from "./transport.js";
 
 /** A wait is made of calls this long, so that the owner keeps nothing for a tab that gives up or goes. */
@@ -31,6 +32,8 @@ export class Connection {
     readonly transport: Transport,
     private readonly sender: Caller,
     readonly integers: Integers,
+    /** Only if it is read-only. */
+    private readonly snapshots?: OwnSnapshots,
     /** The one that this is a limited view of, and that has the transport to close. */
     private readonly parent?: Connection,
   ) {}
@@ -38,13 +41,19 @@ export class Connection {
   /** With a token, it takes this one's place. */
   async authenticated(token: string): Promise<Connection> {
     const actingAs = await this.call<string>("authenticate", { token });
-    return new Connection(this.transport, { ...this.sender, actingAs }, this.integers);
+    return new Connection(this.transport, { ...this.sender, actingAs }, this.integers, this.snapshots);
   }
 
   async actingAs(user: unknown): Promise<Connection> {
     if (typeof user !== "string" || !user.isWellFormed()) throw invalid("user must be text");
     if (this.sender.actingAs !== undefined) await this.call("authorize", { privilege: "admin" });
-    const limited = new Connection(this.transport, { ...this.sender, actingAs: user }, this.integers, this);
+    const limited = new Connection(
+      this.transport,
+      { ...this.sender, actingAs: user },
+      this.integers,
+      this.snapshots,
+      this,
+    );
     // The core checks the name with each call.
     await limited.call("get_timeouts");
     return limited;
@@ -104,7 +113,8 @@ export class Connection {
 
   async #send(request: Request): Promise<Reply> {
     if (this.isClosed) throw closed();
-    const sent = this.transport.send(this.sender, request);
+    const sent =
+      this.snapshots?.send(this.transport, this.sender, request) ?? this.transport.send(this.sender, request);
     // A close must not wait for a commit.
     if (request.operation !== WAIT_FOR_COMMIT) this.#underWay.add(sent);
     const reply = await sent;

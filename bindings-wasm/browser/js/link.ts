@@ -1,10 +1,10 @@
 /** An opener's worker and its way to the owner, for as long as its page runs without a break. */
 
-import { argumentsShape } from "../../../bindings-js/casing.js";
 import {
   type Answer,
   type Call,
   type Envelope,
+  isWrite,
   type Notice,
   namesOf,
   type Refusal,
@@ -179,9 +179,8 @@ export class Link {
   }
 }
 
-/** The operations that write are those that take a request id. */
 function mayHaveWritten({ call, wasPosted }: Unanswered): boolean {
-  return wasPosted && Object.hasOwn(argumentsShape(call?.operation) || {}, "request_id");
+  return wasPosted && isWrite(call?.operation) && !call?.sender.snapshots;
 }
 
 function unknown(cause: string): Refusal {

@@ -11,6 +11,7 @@ import { Connection } from "./connection.js";
 import { Store } from "./handles.js";
 import { loadModule } from "./module.js";
 import { damagedArchive } from "./protocol.js";
+import { OwnSnapshots } from "./read_only.js";
 import { joinTabs } from "./tab.js";
 import { inMemory } from "./transport.js";
 
@@ -52,7 +53,7 @@ export async function open(target: string, options?: OpenOptions): Promise<Store
     await load(module, target, archive);
   }
   const transport = target === MEMORY ? inMemory(module) : joinTabs(module, target, { exclusive, create });
-  let connection = new Connection(transport, { user: given.user, isReadOnly: readOnly === true }, integers);
+  let connection = new Connection(transport, { user: given.user }, integers, readOnly ? new OwnSnapshots() : undefined);
   try {
     // The first answer shows that there is an owner, and that the store is sound.
     await connection.call("get_timeouts");

@@ -9,6 +9,7 @@
  * Each call names the store that it is meant for, since another may have taken that one's place.
  */
 
+import { argumentsShape } from "../../../bindings-js/casing.js";
 import { type ErrorFields, type ErrorKind, TxnstoreError } from "../../../bindings-js/errors.js";
 
 /** The directory that a store in memory has among its own files. */
@@ -20,7 +21,8 @@ export interface Caller {
   user?: string;
   /** The user whose rights limit the call. */
   actingAs?: string;
-  isReadOnly?: boolean;
+  /** Only a read-only opener has these: its open snapshots, as the engine last gave them. */
+  snapshots?: number[];
 }
 
 export interface Sender extends Caller {
@@ -113,6 +115,11 @@ export function namesOf(root: string) {
     ownership: `${store}:owner`,
     signOfLife: (opener: number | "") => `${store}:opener:${opener}`,
   };
+}
+
+/** The operations that write are those that take a request id. */
+export function isWrite(operation: string | undefined): boolean {
+  return Object.hasOwn(argumentsShape(operation) || {}, "request_id");
 }
 
 export function refusal(kind: ErrorKind, message: string, context = {}): Refusal {

@@ -61,6 +61,16 @@ pub(super) fn timestamp_text(nanos: i128, separator: char) -> String {
     format!("{}{separator}{}", date_text(nanos.div_euclid(NANOS_PER_DAY)), time_text(nanos.rem_euclid(NANOS_PER_DAY)))
 }
 
+/// As in `05:30`, `0530` or `05`.
+fn parse_offset(text: &str) -> Option<i128> {
+    let nanos = match text.split_at_checked(2) {
+        _ if text.contains(':') => parse_time(text),
+        Some((hours, minutes)) if minutes.len() == 2 => parse_time(&format!("{hours}:{minutes}")),
+        _ => parse_time(&format!("{text}:00")),
+    };
+    nanos.filter(|nanos| (0..NANOS_PER_DAY).contains(nanos))
+}
+
 /// The nanoseconds, and whether the text had a `Z` or an offset.
 pub(super) fn parse_timestamp(text: &str) -> Option<(i128, bool)> {
     let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));
@@ -68,7 +78,7 @@ pub(super) fn parse_timestamp(text: &str) -> Option<(i128, bool)> {
     let offset = match zone.split_at_checked(1) {
         None | Some(("Z", "")) => 0,
         Some((sign @ ("+" | "-"), offset)) => {
-            let offset = parse_time(offset).or_else(|| parse_time(&format!("{offset}:00")))?;
+            let offset = parse_offset(offset)?;
             if sign == "-" { -offset } else { offset }
         }
         Some(_) => return None,

@@ -118,6 +118,33 @@ export const cases = {
     same(await idsOf(table), [1, 2, 3, 4]);
   },
 
+  async "closing a store fails the writes that wait, however long they would"({ store }) {
+    await store.createTable("t");
+    await store.ops.grant({ user: "ada", privilege: "modify" });
+    const tables = [await store.table("t"), await (await store.actingAs("ada")).table("t")];
+    const writers = tables.map((table) => table.writer({ maxDelayMs: Infinity }));
+    const write = (writer) => fails(writer.write([{ id: 1 }]), "invalid_argument", "closed");
+    const waiting = writers.map(write);
+    await store.close();
+    await Promise.all(waiting);
+    await Promise.all(writers.map(write));
+  },
+
+  async "a writer does not suggest an option that it lacks"({ store }) {
+    const writer = (await store.createTable("t", { schema: { id: "int64" } })).writer();
+    const error = await fails(writer.write([{ id: 1, more: 2 }]), "invalid_argument", "alter the table first");
+    same([/add_?columns/i.test(error.message), error.context.column], [false, "more"]);
+  },
+
+  async "a range of changes in which a dropped column comes back is refused"({ store }) {
+    const table = await store.createTable("t");
+    const { commitNumber } = await table.append([{ id: 1, x: "a" }]);
+    await table.alter({ drop: "x" });
+    const back = await table.restore(commitNumber, { schema: true });
+    const error = await fails(table.changes(0).toArray(), "invalid_argument", "brought back");
+    same([error.context.commit, await table.changes(back.commitNumber).toArray()], [back.commitNumber, []]);
+  },
+
   async "a locked partition fails only its own calls to a writer"({ store }) {
     await store.call("set_conf", { settings: { lock_timeout_ms: 100 } });
     const table = await store.createTable("t", { schema: { id: "int64", p: "int64" }, partitionKeys: ["p"] });

@@ -82,6 +82,20 @@ impl Given {
         (0..array.len()).map(|row| Self::from_arrow(array, row)).collect()
     }
 
+    /// About how many bytes it takes in a column.
+    #[cfg(feature = "threads")]
+    pub(crate) fn weight(&self) -> usize {
+        let inside = match (self, self.single()) {
+            (Self::List(items), _) => items.iter().map(Self::weight).sum(),
+            (Self::Record(fields), _) => fields.iter().map(|(name, value)| name.len() + value.weight()).sum(),
+            (Self::Map(entries), _) => entries.iter().map(|(key, value)| key.weight() + value.weight()).sum(),
+            (_, Some(Value::String(text))) => text.len(),
+            (_, Some(Value::Binary(bytes))) => bytes.len(),
+            _ => 0,
+        };
+        size_of::<u64>() + inside
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }

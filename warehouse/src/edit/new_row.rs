@@ -65,8 +65,9 @@ impl Assignment {
     pub fn of_value(name: &str, value: &Wanted, table: &TableInfo) -> Result<Self> {
         let target = Self::target(name, &table.schema, table)?;
         let fitted = || {
-            let value = exact_column(vec![as_written(value.one(&target.to)?, &target.to)], &target.to)
-                .map_err(Misfit::without_row)?;
+            let mut given = value.one(&target.to)?;
+            value.as_in_row(&mut given, &target.to)?;
+            let value = exact_column(vec![as_written(given, &target.to)], &target.to).map_err(Misfit::without_row)?;
             let is_as_declared = *value.data_type() == to_type(&target.to);
             let data_type = if is_as_declared { target.to.clone() } else { from_type(value.data_type(), 0)? };
             Ok(Expr::constant(admit(&value, &data_type).map_err(Misfit::without_row)?, data_type))

@@ -13,6 +13,7 @@ use crate::columns::given::Given;
 use crate::columns::misfit::Misfit;
 use crate::columns::types::from_type;
 use crate::columns::values::value_at;
+use crate::interchange::events;
 use crate::interchange::sent::read_by_type;
 
 /// A mapping with this one key holds a list of values beyond doubt, unless the column's own values are mappings.
@@ -43,6 +44,11 @@ impl Wanted {
             Self::Column(chunks) => Given::List(rows_of(chunks)?),
         };
         Ok(untagged(&given, data_type))
+    }
+
+    /// Reads one of its values as in a row, for a host with few types.
+    pub(crate) fn as_in_row(&self, given: &mut Given, data_type: &DataType) -> Result<()> {
+        if matches!(self, Self::Sent(_)) { events::read(given, data_type) } else { Ok(()) }
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -77,6 +83,7 @@ impl Wanted {
             return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
         }
         let mut values = self.values(data_type)?;
+        values.iter_mut().try_for_each(|given| self.as_in_row(given, data_type))?;
         if is_open {
             values.retain(|value| !fills_open_part(value, data_type));
         }

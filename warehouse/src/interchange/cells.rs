@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
 use serde::Deserialize;
 
+use super::events;
 use super::sent::Sent;
 use crate::columns::layouts::{first_lost, from_counts};
 use crate::columns::types::to_type;
@@ -42,6 +43,16 @@ impl Run {
             _ => runs.push(Self(1, row.into_iter().map(|(name, value)| (name, Cells::Exact(vec![value]))).collect())),
         }
     }
+
+    /// The number of rows that were pushed, and about how many bytes they take.
+    #[cfg(feature = "threads")]
+    pub(crate) fn size(&self) -> (u64, usize) {
+        let bytes = |(_, cells): &(String, Cells)| match cells {
+            Cells::Exact(values) => values.iter().map(Given::weight).sum(),
+            _ => 0,
+        };
+        (self.0 as u64, self.1.iter().map(bytes).sum())
+    }
 }
 
 impl Cells {
@@ -58,6 +69,20 @@ impl Cells {
 
     /// For a column of this type. One that has none `may_meet_sql`.
     pub(super) fn into_values(self, declared: &DataType, may_meet_sql: bool) -> Vec<Result<Given>> {
+        let mut values = self.into_given(declared, may_meet_sql);
+        if events::concerns(declared) {
+            for value in &mut values {
+                if let Ok(given) = value
+                    && let Err(error) = events::read(given, declared)
+                {
+                    *value = Err(error);
+                }
+            }
+        }
+        values
+    }
+
+    fn into_given(self, declared: &DataType, may_meet_sql: bool) -> Vec<Result<Given>> {
         let sent = |value: Option<Value>| Sent(Ok(value.map_or(Given::Null, Given::Loose)));
         let number = |number: f64| if is_whole(number) { Value::from(number as i64) } else { Value::Float(number) };
         let values = match self {

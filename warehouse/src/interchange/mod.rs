@@ -1,6 +1,7 @@
 //! Rows as bytes and as text, for hosts that cannot hand over Arrow's arrays.
 
 pub mod cells;
+pub(crate) mod events;
 pub mod ipc;
 pub mod json;
 pub mod rows;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, BooleanArray, NullArray, RecordBatch};
-use arrow_schema::{Field, Schema as ArrowSchema};
+use arrow_array::{Array, ArrayRef, BooleanArray, NullArray, RecordBatch, RecordBatchIterator};
+use arrow_schema::{ArrowError, Field, Schema as ArrowSchema};
 use txnstore_core::operations::TableInfo;
 
 use super::Stream;
 use super::cells::{Cells, Run};
 use crate::{
-    Column, DataType, Error, Given, Growth, Omitted, Result, Schema, about_column, column_from_given,
+    Column, Data, DataType, Error, Given, Growth, Omitted, Result, Schema, about_column, column_from_given,
     from_arrow_schema, to_arrow_schema,
 };
 
@@ -56,6 +56,13 @@ pub fn read<'a>(
         columns.batch(&chunk)
     });
     Ok((schema, Box::new(sample.into_iter().chain(rest))))
+}
+
+/// As [`read`], for rows that are all at hand.
+pub fn read_all(chunks: Vec<Vec<Run>>, left_out: LeftOut, growth: Growth, table: &TableInfo) -> Result<Data<'static>> {
+    let (schema, batches) = read(chunks.into_iter().map(Ok), RowOptions { is_stream: false, left_out, growth }, table)?;
+    let batches = batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
+    Ok(Data::stream(RecordBatchIterator::new(batches, schema)))
 }
 
 struct Chunk {

@@ -17,7 +17,7 @@ use super::scan::select;
 use crate::columns::types::to_arrow_schema;
 use crate::files::{Files, machine};
 use crate::filter::{Filter, Predicate};
-use crate::{Store, parallel};
+use crate::{Snapshot, Store, parallel};
 
 /// Files are opened this many at a time, so that their round trips to a server or a bucket overlap.
 const OPENED_AT_ONCE: usize = 8;
@@ -37,12 +37,14 @@ pub struct ChosenFile {
     pub is_plain: bool,
 }
 
-/// Reads a table's files as a scan does. It holds neither a snapshot nor the store's records.
+/// Reads a table's files as a scan does. It needs neither a snapshot nor the store's records.
 #[derive(Clone)]
 pub struct FileReader {
     files: Files,
     table: Arc<TableInfo>,
     predicate: Option<Arc<Predicate>>,
+    /// A read-only opener's, which can tell why a file has gone.
+    watched: Option<Snapshot>,
 }
 
 impl FileReader {
@@ -52,7 +54,24 @@ impl FileReader {
             Some(store) => store.home(&table.location)?.files,
             None => Files::on(Arc::new(machine::OwnDisk)),
         };
-        Ok(Self { files, table: Arc::new(table), predicate: None })
+        Ok(Self { files, table: Arc::new(table), predicate: None, watched: None })
+    }
+
+    /// For files of this snapshot, which it keeps only if the cleaner may pass it.
+    pub fn of_snapshot(self, snapshot: &Snapshot) -> Self {
+        let is_unrecorded = snapshot.txn_id_if_opened().is_some_and(|txn| txn.is_unrecorded());
+        Self { watched: is_unrecorded.then(|| snapshot.clone()), ..self }
+    }
+
+    /// Whether the cleaner may take its files.
+    pub fn is_watching(&self) -> bool {
+        self.watched.is_some()
+    }
+
+    /// Fails if the cleaner has passed its snapshot.
+    pub fn require_whole(&self) -> Result<()> {
+        let open = self.watched.as_ref().filter(|snapshot| snapshot.require_open().is_ok());
+        open.map_or(Ok(()), |snapshot| snapshot.require_whole(self.table.id))
     }
 
     /// With the filter, and the time, that the files' facts were taken for.
@@ -91,7 +110,8 @@ impl FileReader {
 
     fn open(&self, file: &ChosenFile) -> Result<ParquetFile> {
         let recorded = Recorded { size: file.size, rows: file.rows, state: &file.state };
-        let whole = ParquetFile::of_table(&self.files, &file.path, &self.table, recorded)?;
+        let whole = ParquetFile::of_table(&self.files, &file.path, &self.table, recorded)
+            .or_else(|error| self.require_whole().and(Err(error)))?;
         match &file.row_groups {
             Some(row_groups) => whole.only(row_groups),
             None => Ok(whole),
@@ -131,7 +151,7 @@ impl ChosenBatches {
         loop {
             while let Some(batches) = self.opened.front_mut() {
                 if let Some(batch) = batches.next() {
-                    return batch.map(Some);
+                    return batch.map(Some).or_else(|error| self.reader.require_whole().and(Err(error)));
                 }
                 self.opened.pop_front();
             }

@@ -3,6 +3,8 @@
 pub(crate) mod drafted;
 pub(crate) mod fit;
 pub(crate) mod handed_out;
+#[cfg(feature = "threads")]
+pub(crate) mod held;
 pub(crate) mod input;
 pub(crate) mod inspect;
 pub(crate) mod layout;

@@ -10,9 +10,9 @@ use txnstore_core::operations::Commit;
 use txnstore_core::{Error, ErrorKind, Extensible, Result, interrupt, without_panic};
 
 use super::fit::{Fit, TO_ADD};
+use super::held::{Held, WriterRows};
 use super::input::{Data, HELD_BYTES};
 use crate::Table;
-use crate::columns::weight;
 
 /// When a [`Writer`] commits what it has gathered.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +45,7 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    writes: Vec<Pending>,
+    writes: Vec<(Held, Done)>,
     rows: u64,
     bytes: usize,
     first_at: Option<Instant>,
@@ -76,8 +76,13 @@ impl Writer {
     /// Adds rows, and returns once they have committed, with the commit that they share with others'.
     /// Rows that do not fit the table fail only this call.
     pub fn write<'a>(&self, data: impl Into<Data<'a>>) -> Result<Commit> {
+        self.write_rows(WriterRows::Data(data.into()))
+    }
+
+    #[doc(hidden)]
+    pub fn write_rows(&self, rows: WriterRows<'_>) -> Result<Commit> {
         let (done, outcome) = mpsc::channel();
-        self.submit(data.into(), Box::new(move |commit| drop(done.send(commit))))?;
+        self.submit(rows, Box::new(move |commit| drop(done.send(commit))))?;
         loop {
             match outcome.recv_timeout(POLL) {
                 Ok(commit) => return commit,
@@ -89,17 +94,8 @@ impl Writer {
 
     /// As [`Self::write`], for a host that cannot block a thread for each write. It waits only for room.
     #[doc(hidden)]
-    pub fn submit(&self, data: Data<'_>, done: Done) -> Result<()> {
-        let (mut write, mut rows, mut bytes) =
-            (Pending { schema: data.schema().clone(), batches: Vec::new(), done }, 0, 0);
-        data.for_each_chunk(|chunk, _| {
-            (rows, bytes) = (rows + chunk.num_rows() as u64, bytes + weight::of(&chunk));
-            write.batches.push(chunk);
-            match bytes <= HELD_BYTES {
-                true => Ok(()),
-                false => Err(Error::new(ErrorKind::LimitExceeded, "a writer takes 64 MiB at once; append these rows")),
-            }
-        })?;
+    pub fn submit(&self, rows: WriterRows<'_>, done: Done) -> Result<()> {
+        let (held, rows, bytes) = Held::of(rows)?;
         // A write with no rows takes room too.
         let (rows, shared) = (rows.max(1), &self.0);
         let mut queue = self.queue()?;
@@ -118,7 +114,7 @@ impl Writer {
             thread.spawn(move || shared.commit_all()).map_err(|cause| Error::io("start a thread", &cause))?;
             queue.has_thread = true;
         }
-        queue.writes.push(write);
+        queue.writes.push((held, done));
         queue.first_at.get_or_insert_with(Instant::now);
         (queue.rows, queue.bytes) = (queue.rows + rows, queue.bytes + bytes);
         if queue.rows >= shared.options.max_rows {
@@ -190,10 +186,17 @@ impl Shared {
     }
 
     /// In their order. One that does not fit the table as it is goes alone, and so sets its types or meets its own error.
-    fn commit(&self, writes: Vec<Pending>) {
+    fn commit(&self, writes: Vec<(Held, Done)>) {
         let (mut table, mut fit, mut together) = (None, None::<(SchemaRef, Fit)>, Vec::new());
-        for write in writes {
+        for (held, done) in writes {
             let table_now = table.get_or_insert_with(|| self.table.store().table_for_write(self.table.name(), None));
+            let write = match held.into_batches(table_now) {
+                Ok((schema, batches)) => Pending { schema, batches, done },
+                Err(error) => {
+                    done(Err(error));
+                    continue;
+                }
+            };
             if fit.as_ref().is_none_or(|(schema, _)| *schema != write.schema) {
                 let new = table_now.as_ref().ok().and_then(|table| Fit::new(table, &write.schema, false).ok());
                 fit = new.filter(|fit| fit.declared.is_none()).map(|fit| (write.schema.clone(), fit));

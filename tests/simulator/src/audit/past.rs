@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use txnstore::operations::{AsOf, ListFiles, Reader};
-use txnstore::{ErrorKind, Store};
+use txnstore::{ErrorKind, Store, Table};
 
 use super::{as_auditor, erase, listing, must, paths};
 use crate::machine::{Machine, ROOT, lock};
@@ -48,10 +48,16 @@ fn feeds(machine: &Machine, store: &Store) -> Verdict {
                 until: model.latest(),
             }
         };
-        let scan = must(table.changes(AsOf::Commit(range.since), Default::default()))?;
-        must(replay(machine, &scan, range))??;
+        replay_latest(machine, &table, range)?;
     }
     Ok(())
+}
+
+/// From the last return of a dropped column on, if the range has one.
+fn replay_latest(machine: &Machine, table: &Table, range: Range) -> Verdict {
+    let since = lock(&machine.model).last_return(range).unwrap_or(range.since);
+    let scan = must(table.changes(AsOf::Commit(since), Default::default()))?;
+    must(replay(machine, &scan, Range { since, ..range }))?
 }
 
 /// For once every client has gone. Drops one tag after another, and after each the cleaner must leave just what the rest need.
@@ -62,7 +68,11 @@ pub(crate) fn end(machine: &Arc<Machine>) -> Verdict {
         let mut remaining = Vec::from_iter(lock(&machine.model).tags.clone());
         remaining.sort_by_key(|(_, tag)| tag.holds_history);
         loop {
-            let held_back = erase(machine, store)?.held_back;
+            let mut held_back = erase(machine, store)?.held_back;
+            // An adopted table that was dropped keeps its files.
+            held_back.retain(|held| {
+                held.location.as_ref().is_none_or(|left| Path::new(left).starts_with(Path::new(ROOT).join("db.db")))
+            });
             let (holders, tagged) =
                 (BTreeSet::from_iter(held_back.into_iter().map(|held| held.tag)), tags(machine, store)?);
             if remaining.last().is_some_and(|(_, tag)| tag.holds_history) {
@@ -117,8 +127,7 @@ fn feeds_are_gone(machine: &Machine, store: &Store) -> Verdict {
         let refusal = refusal.filter(|error| error.kind() == ErrorKind::NotFound);
         let earliest = refusal.and_then(|error| error.context().get("oldest_commit")?.as_u64());
         let since = earliest.ok_or(format!("commit {last} of {name} was erased, but its changes are not refused"))?;
-        let scan = must(table.changes(AsOf::Commit(since), Default::default()))?;
-        must(replay(machine, &scan, Range { table: id, since, until }))??;
+        replay_latest(machine, &table, Range { table: id, since, until })?;
     }
     Ok(())
 }

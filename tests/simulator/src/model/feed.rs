@@ -51,6 +51,9 @@ impl Model {
         let range = self.range_of(asked);
         let other = self.namesake(range.table, range.since).filter(|other| !self.forgotten.contains(other));
         ensure!(other.is_none(), "{range:?} was opened, though its name was that of {other:?} then");
+        // An analysis reads no column.
+        let returned = self.last_return(range).filter(|_| asked.columns.is_none());
+        ensure!(returned.is_none(), "{range:?} was opened, though a dropped column came back at {returned:?}");
         self.work(client).feed = Some(range);
         Ok(())
     }
@@ -90,23 +93,31 @@ impl Model {
         (since..until).any(|commit| columns.check_values(&columns.rows_of(&self.past(table, commit))).is_err())
     }
 
-    /// The columns at the end of a range, without those that a restore brought back within it. The rows that the
-    /// restore deletes may show values there, which the table had hidden.
-    fn steady_columns(&self, Range { table, since, until }: Range) -> Definition {
-        let mut columns = self.past(table, until).definition;
-        for then in (since..until).filter_map(|commit| self.at(commit).tables.get(&table)) {
-            let Definition { added, columns_made, .. } = &then.definition;
+    /// The last commit in a range at which a restore brought back a column that the table has at its end.
+    pub fn last_return(&self, Range { table, since, until }: Range) -> Option<CommitNumber> {
+        let columns = self.past(table, until).definition;
+        let had_dropped = |Definition { added, columns_made, .. }: &Definition| {
             columns
                 .added
-                .retain(|_, column| column.id > *columns_made || added.values().any(|own| own.id == column.id));
-        }
-        columns
+                .values()
+                .any(|column| column.id <= *columns_made && added.values().all(|own| own.id != column.id))
+        };
+        let before = (since..until)
+            .rfind(|commit| self.at(*commit).tables.get(&table).is_some_and(|then| had_dropped(&then.definition)));
+        before.map(|commit| commit + 1)
+    }
+
+    /// For changes that were refused because a dropped column came back.
+    pub(super) fn check_refused_return(&self, asked: &ChangeRange, error: &Error) -> Verdict {
+        let (told, expected) = (error.context()["commit"].as_u64(), self.last_return(self.range_of(asked)));
+        ensure!(told == expected, "the last return of a column was at {expected:?}, but: {error}");
+        Ok(())
     }
 
     pub fn check_changes(&self, range: Range, added_columns: &[String], changes: Vec<Changed>) -> Verdict {
         let expected = self.past(range.table, range.until).added_columns();
         ensure!(added_columns == expected, "{range:?} has the added columns {added_columns:?}, not {expected:?}");
-        let columns = self.steady_columns(range);
+        let columns = self.past(range.table, range.until).definition;
         let rows_at = |commit| {
             let mut rows = columns.rows_of(&self.past(range.table, commit));
             rows.sort();
@@ -115,8 +126,7 @@ impl Model {
         let (mut rows, mut changes) = (rows_at(range.since), changes.into_iter().peekable());
         for commit in range.since + 1..=range.until {
             let mut kinds = Vec::new();
-            while let Some(Changed { kind, mut row, .. }) = changes.next_if(|change| change.commit == commit) {
-                row.added.retain(|name, _| columns.added.contains_key(name));
+            while let Some(Changed { kind, row, .. }) = changes.next_if(|change| change.commit == commit) {
                 match (kind.as_str(), rows.binary_search(&row)) {
                     ("insert" | "update_after", Ok(place) | Err(place)) => rows.insert(place, row),
                     ("delete" | "update_before", Ok(place)) => drop(rows.remove(place)),

@@ -168,6 +168,9 @@ impl Model {
                 Some(asked) => self.check_refused_changes(asked, error, now)?,
                 None => self.check_refused_snapshot(args, error, now)?,
             },
+            (Request::begin(args), ErrorKind::InvalidArgument) if error.context().contains_key("commit") => {
+                args.changes.iter().try_for_each(|asked| self.check_refused_return(asked, error))?;
+            }
             (Request::create_tag(args), _) => self.check_refused_tag(args, error, now)?,
             (Request::drop_tag(args), ErrorKind::NotFound) => {
                 ensure!(!self.tags.contains_key(&args.name), "the tag {} is there, but: {error}", args.name);

@@ -72,7 +72,13 @@ impl Client {
         let until = self.dice.one_in(3).then(|| AsOf::Commit(since + self.dice.below(latest - since + 1)));
         self.machine.trace(format!("client {}: changes since {since} until {until:?}", self.number));
         let options = ChangesOptions { until, ..Default::default() };
-        let scan = self.store.table(name)?.changes(AsOf::Commit(since), options)?;
+        let scan = match self.store.table(name)?.changes(AsOf::Commit(since), options) {
+            // A dropped column has come back, as the model has made sure.
+            Err(error) if error.kind() == ErrorKind::InvalidArgument && error.context().contains_key("commit") => {
+                return Ok(());
+            }
+            scan => scan?,
+        };
         let range = self.model().work(self.number).feed.expect("the store has opened it");
         self.dawdle();
         if self.dice.one_in(4) {

@@ -20,13 +20,16 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
+import type { Changed, DataOf, PartialDataOf, Picked, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
 
 const NODE_IMPORTS: &str = r#"
+import type { Values, Where } from "../../../bindings-js/data.js";
 import type { DataCalls } from "../../../bindings-js/handle_methods.js";
-import type { ProgressOptions } from "../../../bindings-js/options.js";
+import type { CallOptions, ProgressOptions } from "../../../bindings-js/options.js";
+import type { Row } from "../../../bindings-js/rows.js";
 import type { Integer } from "../../../bindings-js/values.js";
 import * as by from "../conversions.js";
 "#;
@@ -38,28 +41,29 @@ pub fn files() -> [(&'static str, String); 2] {
     ]
 }
 
-fn is_shared(call: &DataCall) -> bool {
-    call.notes.get("native").or(call.notes.get("not_in_browser")).is_none()
-}
-
-/// For the calls that both packages have, or for those that only Node's store has.
+/// For the calls that both packages have, or for those that only Node's has.
 fn module(shared: bool) -> String {
-    let is_here = |call: &DataCall| is_shared(call) == shared;
+    let is_here = |call: &DataCall| call.is_in_browser() == shared;
     let results = Types { definitions: result_types(DATA_CALLS.iter()), are_results: true };
-    let of_shared = result_types(DATA_CALLS.iter().filter(|call| is_shared(call)));
+    let of_shared = result_types(DATA_CALLS.iter().filter(|call| call.is_in_browser()));
     let is_own = |name: &str| of_shared.contains_key(name) == shared && ![OF_OPERATIONS, ITS_ALIAS].contains(&name);
     let own_results = results.declarations().into_iter().filter(|(name, _)| is_own(name));
     let mut types: String = own_results.map(|(_, text)| text).collect();
     types.extend(DATA_CALLS.iter().filter(|call| is_here(call)).map(|call| options(call).declaration));
 
     let mut recipes = String::new();
-    for handle in HANDLES.into_iter().filter(|handle| shared || *handle == Handle::Store) {
+    for handle in HANDLES.into_iter().filter(|handle| methods_of(*handle).any(|(call, _)| is_here(call))) {
         // A transaction has a snapshot's methods, and says again only those whose help differs.
         let has_own_help = |method: &Method| method.notes.get("javascript_in_transaction").is_some();
         let reads =
             methods_of(Handle::Snapshot).filter(|(_, method)| handle == Handle::Transaction && has_own_help(method));
-        let file = if shared { format!("{handle:?}").to_lowercase() } else { "handles".to_owned() };
-        types += &format!("\ndeclare module \"../{file}.js\" {{\n  interface {handle:?} {{\n");
+        let file = match format!("{handle:?}").to_lowercase() {
+            name if shared => name,
+            _ if handle == Handle::Store => "handles".to_owned(),
+            name => format!("../../bindings-js/{name}"),
+        };
+        let generics = if handle == Handle::Table { "<T = Row>" } else { "" };
+        types += &format!("\ndeclare module \"../{file}.js\" {{\n  interface {handle:?}{generics} {{\n");
         recipes += &format!("  {handle:?}: {{\n");
         for (call, method) in reads.chain(methods_of(handle)).filter(|(call, _)| is_here(call)) {
             let inherited = method.notes.get("javascript_in_transaction").filter(|_| method.handle != handle);
@@ -125,13 +129,19 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
     let needs_options = !call.named().iter().all(is_optional);
     // No optional parameter can come before one that is needed.
     let by_place = |parameter| declaration(parameter).replacen("?:", if needs_options { ":" } else { "?:" }, 1);
-    parts.extend(call.positional().iter().map(by_place));
+    let is_typed = method.handle == Handle::Table;
+    for parameter in call.positional() {
+        let text = by_place(parameter);
+        parts.push(if is_typed { of_row_type(text, parameter) } else { text });
+    }
     let Options { name, .. } = options(call);
     let name = if method.commits() { format!("{name} & CommitOptions").replace("CallOptions & ", "") } else { name };
     if !name.is_empty() {
         parts.push(format!("options{}: {name}", if needs_options { "" } else { "?" }));
     }
     let (generics, returns) = match method.result {
+        "Scan" if is_typed && call.name == "changes" => ("<R = Changed<T>>", "Scan<R>".to_owned()),
+        "Scan" if is_typed => ("<R = T>", "Scan<R>".to_owned()),
         "Scan" => ("<R = Row>", "Scan<R>".to_owned()),
         "Aggregates" => ("<const Expression extends string>", "Promise<Answers<Expression>>".to_owned()),
         "Commit" => ("", "Promise<Commit>".to_owned()),
@@ -142,12 +152,27 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
         format!("    {}{generics}({}): {returns};\n", call.name.to_lower_camel_case(), parts.join(", "))
     };
     let mut signatures = declared(&parts);
+    if is_typed && call.name == "scan" {
+        let picking =
+            "<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Scan<Picked<T, K>>";
+        signatures = format!("    scan{picking};\n{}{signatures}", doc(&method.notes, "    "));
+    }
     if takes_tag(call) {
         parts.truncate(takes_table(method.handle).into());
         parts.push(format!("options: {name} & {{ tag: string }}"));
         signatures += &format!("    /** The same, at a tag. */\n{}", declared(&parts));
     }
     signatures
+}
+
+/// A parameter's declaration on a table whose rows are of the type `T`.
+fn of_row_type(declaration: String, parameter: &Parameter) -> String {
+    match parameter.type_name {
+        "Data" | "KeyedData" => declaration.replace(": Data", ": DataOf<T>"),
+        "Changes" => declaration.replace(": Data", ": PartialDataOf<T>"),
+        "FilterOrKeys" => declaration.replace(": Where | Data", ": WhereOf<T> | PartialDataOf<T>"),
+        _ => declaration.replace(": Values", ": ValuesOf<T>"),
+    }
 }
 
 /// A tag stands for the moment that is otherwise given by place, so the options may then take that place.
