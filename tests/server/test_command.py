@@ -14,27 +14,12 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from commands import failure, text, value
 
 import txnstore
 from serving import COMMAND, eventually, run
 
 AWKWARD = 'a"<b>\x1b[2J\n\x9b\u202e'
-
-
-def text(*arguments, **options):
-    finished = run(*arguments, **options)
-    assert (finished.returncode, finished.stderr) == (0, "")
-    return finished.stdout
-
-
-def value(*arguments, **options):
-    return json.loads(text(*arguments, "--json", **options))
-
-
-def failure(*arguments, **options):
-    finished = run(*arguments, **options)
-    assert finished.stdout == ""
-    return finished.returncode, finished.stderr
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,8 @@ def files(tmp_path, monkeypatch):
     pq.write_table(flights, "flights.parquet")
     pq.write_table(flights.slice(1), "corrections.parquet")
     pq.write_to_dataset(flights, "archive", partition_cols=["month"])
+    Path("planes.csv").write_text("tailnum,year,seats\nN10156,2004,55\nN102UW,NA,182\n")
+    Path("events.jsonl").write_text('{"id": 1, "lsn": 7, "op": "D"}\n{"id": 2, "lsn": 8, "op": "U", "dep_delay": 4}\n')
     authority = trustme.CA()
     authority.cert_pem.write_to_path("ca.pem")
     issued = authority.issue_cert("localhost")
@@ -26,7 +29,10 @@ def files(tmp_path, monkeypatch):
     issued.private_key_pem.write_to_path("key.pem")
 
 
-@pytest.mark.parametrize(("page", "expected"), [("command.md", "The store is sound."), ("server.md", "[1,2]")])
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [("command.md", "The store is sound."), ("loading.md", "01234,2024-01-31,1234.5"), ("server.md", "[1,2]")],
+)
 def test_a_pages_examples(page, expected, tmp_path):
     assert expected in run_shell_blocks(DOCS / page, tmp_path)
 

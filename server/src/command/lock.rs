@@ -82,7 +82,7 @@ pub fn lock(args: Lock, output: Output) -> Result<Exit> {
         false => store.mutex_with(&args.key, options),
     })?;
     // Well before the store would give the lock to another.
-    let longest_silence = Duration::from_millis(store.ops().get_conf()?.txn_timeout_ms) / 2;
+    let longest_silence = Duration::from_millis(store.ops().get_timeouts()?.txn_timeout_ms) / 2;
     let checks = keep_checking(store.clone(), lock.id())?;
 
     let mut job = Job::start(&args.command)?;

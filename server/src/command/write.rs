@@ -180,7 +180,10 @@ pub fn append(Append { change, files, partition_by, reading }: Append, output: O
     if load.schema().is_empty() && is_new {
         return Err(Error::invalid(format!("there is no table {table}, and the data has no columns to make one of")));
     }
-    Partitioning::new(&partition_by, load.schema(), &BTreeSet::new()).check_types()?;
+    if is_new {
+        let partitioning = Partitioning::new(&partition_by, load.schema(), &BTreeSet::new());
+        partitioning.check_fits(load.schema()).and_then(|()| partitioning.check_types())?;
+    }
 
     let store = opened.map_or_else(|| change.of.target.open_or_create(), Ok)?;
     if is_new || !partition_by.is_empty() {

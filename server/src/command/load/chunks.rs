@@ -84,10 +84,12 @@ impl Chunks {
         let (outcome, _) =
             self.decoder.decode_to_string_without_replacement(&self.block, &mut self.text, self.is_at_end);
         if outcome != DecoderResult::InputEmpty {
-            let message = format!(
-                "the text is not {}; give its encoding, such as --encoding windows-1252, and unpack a compressed file",
-                self.decoder.encoding().name()
-            );
+            let advice = match self.block[..] {
+                [1..0x80, 0, ..] => "give --encoding utf-16le",
+                [0, 1..0x80, ..] => "give --encoding utf-16be",
+                _ => "give its encoding, such as --encoding windows-1252, and unpack a compressed file",
+            };
+            let message = format!("the text is not {}; {advice}", self.decoder.encoding().name());
             return Err(at_line(Error::invalid(message), self.line + line_ends(&self.text).count() as u64));
         }
         if self.is_at_end && !self.text.is_empty() && !self.text.ends_with('\n') {
@@ -104,7 +106,7 @@ impl Chunks {
     /// 0 if no row is whole yet.
     fn end_of_last_row(&self) -> usize {
         let bytes = self.settled_text().as_bytes();
-        let Some(Dialect { delimiter, quote: Some(quote) }) = self.dialect else {
+        let Some(Dialect { delimiter, quote: Some(quote), is_spaced }) = self.dialect else {
             return memchr::memrchr2(b'\n', b'\r', bytes).map_or(0, |place| place + 1);
         };
         let (mut end, mut is_quoted, mut after_quote) = (0, false, 0);
@@ -115,7 +117,8 @@ impl Chunks {
                 (is_quoted, after_quote) = (false, place + 1);
             } else {
                 // A quote opens only at the start of a value, or as the second of a doubled one.
-                is_quoted = place == end || place == after_quote || bytes[place - 1] == delimiter;
+                let before = bytes[end..place].iter().rfind(|byte| !is_spaced || **byte != b' ');
+                is_quoted = place == end || place == after_quote || before == Some(&delimiter);
             }
         }
         end

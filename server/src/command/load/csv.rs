@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indicatif::ProgressBar;
 use txnstore::arrow_array::{Array, ArrayRef};
 use txnstore::arrow_schema::DataType as Arrow;
-use txnstore::{Column, DataType, Error, Result, Schema, to_arrow_schema};
+use txnstore::{Column, DataType, Error, Result, Schema, quoted, to_arrow_schema};
 
 use super::chunks::{Chunk, Chunks};
 use super::columns::Cells;
@@ -212,6 +212,9 @@ impl Findings {
         for column in columns {
             if let Some(finding) = self.0.remove(&column.name.to_lowercase()) {
                 types.set(Column::new(&column.name, finding.data_type(&column.data_type)?))?;
+                if let Some(surprise) = finding.survey.surprise().filter(|_| column.data_type == DataType::Null) {
+                    tracing::warn!("the column {} {surprise}", quoted(&column.name));
+                }
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 //!
 //! This calls the parser that is inside Arrow's reader. That reader itself tells neither `""` from NULL nor a row's line.
 
-use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use csv_core::{ReadFieldResult, ReadRecordResult, Reader, ReaderBuilder};
 use txnstore::{Error, Result};
 
 use super::chunks::{Chunk, line_ends};
@@ -16,6 +16,8 @@ const TITLE_LINES: u64 = 30;
 pub struct Dialect {
     pub delimiter: u8,
     pub quote: Option<u8>,
+    /// Whether spaces follow each delimiter, as in `a, b`.
+    pub is_spaced: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +41,12 @@ impl Grid {
     /// `are_named` has an entry for each place in a row, up to the last column. The other places must be blank.
     pub fn parse(chunk: &Chunk, dialect: Dialect, are_named: &[bool]) -> Result<Self> {
         let mut parser = Parser::new(chunk, dialect);
-        let mut lines = Vec::new();
-        while let Some(row) = parser.next_row(|place| are_named.get(place) == Some(&true))? {
+        let (mut lines, may_be_plain) = (Vec::new(), !dialect.is_spaced && !are_named.contains(&false));
+        loop {
+            if may_be_plain {
+                parser.take_plain_rows(are_named.len(), &mut lines);
+            }
+            let Some(row) = parser.next_row(|place| are_named.get(place) == Some(&true))? else { break };
             if row.has_stray_value || row.fields < are_named.len() {
                 return Err(at_line(misshapen(&row, are_named), row.line));
             }
@@ -83,8 +89,10 @@ struct Row {
 struct Parser<'a> {
     reader: Reader,
     quote: Option<u8>,
+    is_spaced: bool,
     input: &'a [u8],
     read: usize,
+    next_quote: usize,
     first_line: u64,
     line_ends: Vec<usize>,
     lines_passed: usize,
@@ -92,39 +100,83 @@ struct Parser<'a> {
     output: Vec<u8>,
     offsets: Vec<u32>,
     are_quoted: Vec<bool>,
+    field_ends: Vec<usize>,
 }
 
 impl<'a> Parser<'a> {
-    fn new(chunk: &'a Chunk, Dialect { delimiter, quote }: Dialect) -> Self {
+    fn new(chunk: &'a Chunk, Dialect { delimiter, quote, is_spaced }: Dialect) -> Self {
         let mut builder = ReaderBuilder::new();
-        let mut reader = builder.delimiter(delimiter).quoting(quote.is_some()).quote(quote.unwrap_or(b'"')).build();
-        // It drops a byte-order mark from the first that it reads, which here would be part of a value.
-        reader.read_field(b"\n", &mut [0]);
-        Self {
+        let reader = builder.delimiter(delimiter).quoting(quote.is_some()).quote(quote.unwrap_or(b'"')).build();
+        let mut parser = Self {
             reader,
             quote,
+            is_spaced,
             input: chunk.text.as_bytes(),
             read: 0,
+            next_quote: 0,
             first_line: chunk.first_line,
             line_ends: line_ends(&chunk.text).collect(),
             lines_passed: 0,
             output: vec![0; chunk.text.len() + 1],
             offsets: vec![0],
             are_quoted: Vec::new(),
+            field_ends: Vec::new(),
+        };
+        parser.restart();
+        parser
+    }
+
+    fn restart(&mut self) {
+        self.reader.reset();
+        // It drops a byte-order mark from the first that it reads, which here would be part of a value.
+        self.reader.read_field(b"\n", &mut [0]);
+    }
+
+    /// Tells whether a row is left.
+    fn pass_empty_lines(&mut self) -> bool {
+        self.read += self.input[self.read..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
+        self.read < self.input.len()
+    }
+
+    /// A whole row is parsed twice as fast as its fields one by one, but that does not tell which were quoted. So this
+    /// stops before a row that has a quote, is blank or is of another width.
+    fn take_plain_rows(&mut self, width: usize, lines: &mut Vec<u64>) {
+        if self.next_quote <= self.read {
+            let found = self.quote.and_then(|quote| memchr::memchr(quote, &self.input[self.read..]));
+            self.next_quote = found.map_or(self.input.len(), |place| self.read + place);
+        }
+        self.field_ends.resize(width, 0);
+        while self.pass_empty_lines() {
+            let line = self.line_at(self.read);
+            if self.line_ends[self.lines_passed] > self.next_quote {
+                return;
+            }
+            let written = self.offsets[self.are_quoted.len()] as usize;
+            let (input, output) = (&self.input[self.read..], &mut self.output[written..]);
+            let (outcome, read, length, fields) = self.reader.read_record(input, output, &mut self.field_ends);
+            if outcome != ReadRecordResult::Record || fields != width || output[..length].trim_ascii().is_empty() {
+                return self.restart();
+            }
+            self.offsets.extend(self.field_ends.iter().map(|end| (written + end) as u32));
+            self.are_quoted.resize(self.offsets.len() - 1, false);
+            self.read += read;
+            lines.push(line);
         }
     }
 
     /// Keeps the cells in the places that are wanted. It passes over rows that have only delimiters and spaces.
     fn next_row(&mut self, is_wanted: impl Fn(usize) -> bool) -> Result<Option<Row>> {
         loop {
-            self.read += self.input[self.read..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
-            if self.read == self.input.len() {
+            if !self.pass_empty_lines() {
                 return Ok(None);
             }
             let mut row = Row { line: self.line_at(self.read), fields: 0, has_stray_value: false };
             let (first_cell, mut is_blank) = (self.are_quoted.len(), true);
             let mut written = self.offsets[first_cell] as usize;
             loop {
+                if self.is_spaced && row.fields > 0 {
+                    self.read += self.input[self.read..].iter().take_while(|byte| **byte == b' ').count();
+                }
                 let (input, output) = (&self.input[self.read..], &mut self.output[written..]);
                 let (outcome, read, length) = self.reader.read_field(input, output);
                 let (text, is_quoted) = (&output[..length], input.first().copied() == self.quote);
@@ -181,15 +233,16 @@ fn is_wholly_quoted(written: &[u8], text: &[u8]) -> bool {
 }
 
 fn misshapen(row: &Row, are_named: &[bool]) -> Error {
-    let columns = count(are_named.len() as u64, "column");
-    let mut message = format!("it has {}, and the header has {columns}", count(row.fields as u64, "value"));
-    if row.fields == are_named.len() {
-        message = "it has a value in a column with no name; --skip 1 --names A,B,... replaces the header".to_owned();
-    } else if row.fields > are_named.len() {
-        message += "; a value that holds the delimiter needs quotes, and --delimiter names another";
-    }
+    let (values, columns) = (count(row.fields as u64, "value"), count(are_named.len() as u64, "column"));
+    let mut parts = vec![format!("it has {values}, and the header has {columns}")];
     if row.has_stray_value && (2..=TITLE_LINES).contains(&row.line) {
-        message += &format!("; if this line is the header, under a title, give --skip {}", row.line - 1);
+        parts.push(format!("if this line is the header, under a title, give --skip {}", row.line - 1));
     }
-    Error::invalid(message)
+    if row.fields == are_named.len() {
+        parts[0] = "it has a value in a column with no name".to_owned();
+        parts.push("--skip 1 --names A,B,... replaces the header".to_owned());
+    } else if row.fields > are_named.len() {
+        parts.push("a value that holds the delimiter needs quotes, and --delimiter names another".to_owned());
+    }
+    Error::invalid(parts.join("; "))
 }

@@ -37,7 +37,7 @@ impl Header {
         }
         let declared = options.delimiter.or(take_declared_delimiter(&mut top));
         let delimiter = declared.unwrap_or_else(|| if format == Format::Tsv { b'\t' } else { find_delimiter(&top) });
-        let dialect = Dialect { delimiter, quote: options.quote() };
+        let dialect = Dialect { delimiter, quote: options.quote(), is_spaced: is_spaced(&top, delimiter) };
         if dialect.quote == Some(delimiter) {
             return Err(Error::invalid("the delimiter cannot also be the quote"));
         }
@@ -93,6 +93,14 @@ fn take_declared_delimiter(top: &mut Chunk) -> Option<u8> {
     Some(delimiter)
 }
 
+/// Whether the first line has a space after each delimiter.
+fn is_spaced(top: &Chunk, delimiter: u8) -> bool {
+    let first = top.lines().map(|(_, line)| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
+    let unquoted = Vec::from_iter(first.split('"').step_by(2)).join("x");
+    let mut later = unquoted.split(char::from(delimiter)).skip(1).peekable();
+    delimiter != b' ' && later.peek().is_some() && later.all(|name| name.starts_with(' '))
+}
+
 /// A comma, if the file has one column.
 fn find_delimiter(top: &Chunk) -> u8 {
     // The sniffer cannot be told which to choose from, and would split a column of names at their spaces. So it is
@@ -117,16 +125,20 @@ fn find_delimiter(top: &Chunk) -> u8 {
 fn refuse_other_dialect(cells: &[Cell<'_>], has_delimiter: bool) -> Result<()> {
     let is_in_apostrophes =
         |cell: &Cell<'_>| cell.text.len() > 1 && cell.text.starts_with('\'') && cell.text.ends_with('\'');
-    match cells {
-        [only] if !has_delimiter && !only.is_quoted && only.text.contains(DELIMITERS) => Err(Error::invalid(format!(
-            "the header is the one column {}; give the --delimiter, or --skip 1 if this is a title",
-            quoted(only.text)
-        ))),
-        _ if cells.iter().all(|cell| !cell.is_quoted && is_in_apostrophes(cell)) => {
-            Err(Error::invalid(r#"the names are in single quotes; give --quote "'", or --header to keep those"#))
-        }
-        _ => Ok(()),
+    let times = |mark: char| {
+        cells.iter().filter(|cell| !cell.is_quoted).map(|cell| cell.text.matches(mark).count()).sum::<usize>()
+    };
+    let rival = DELIMITERS.into_iter().find(|mark| !has_delimiter && times(*mark) >= (cells.len() - 1).max(1));
+    if let Some(rival) = rival {
+        let rival = quoted(&rival.to_string());
+        let message =
+            format!("the header could as well be split at {rival}; give the --delimiter, or --skip if this is a title");
+        return Err(Error::invalid(message));
     }
+    if cells.iter().all(|cell| !cell.is_quoted && is_in_apostrophes(cell)) {
+        return Err(Error::invalid(r#"the names are in single quotes; give --quote "'", or --header to keep those"#));
+    }
+    Ok(())
 }
 
 /// The table's column that `Dep Delay` stands for, or else that name without the spaces round it.

@@ -9,8 +9,9 @@ use crate::command::print;
 /// Whatever has the wrong shape is left for the cast to refuse.
 pub fn settle(given: &mut Given, declared: &DataType, notation: &Notation) -> Result<()> {
     match (&mut *given, declared) {
-        (Given::Null, _) => {}
-        (Given::Loose(Value::String(_)), DataType::Null | DataType::String | DataType::Json) => {}
+        (Given::Null, _) | (Given::Loose(Value::String(_)), DataType::Json) => {}
+        (Given::Loose(Value::String(text)), _) if notation.is_named_null(text) => *given = Given::Null,
+        (Given::Loose(Value::String(_)), DataType::Null | DataType::String) => {}
         (Given::Loose(Value::String(text)), _) if !declared.is_nested() => {
             *given = exactly(notation.value(text, declared)?);
         }
@@ -19,8 +20,9 @@ pub fn settle(given: &mut Given, declared: &DataType, notation: &Notation) -> Re
             print::write_json(&mut text, given, &DataType::Null);
             *given = Given::Loose(Value::String(text));
         }
-        (Given::Loose(Value::Float(double)), DataType::Float16 | DataType::Float32) => {
-            *given = number_for(ryu::Buffer::new().format(*double), declared).map(exactly).unwrap_or_default();
+        // A short number, whose digits are those that its double prints as.
+        (Given::Loose(Value::Float(double)), DataType::Float16 | DataType::Float32 | DataType::Decimal { .. }) => {
+            *given = exactly(number_for(ryu::Buffer::new().format(*double), declared).unwrap_or(Value::Float(*double)));
         }
         // A long number, which was written with a point or an exponent.
         (Given::Value(Value::Decimal(digits)), _) if is_number(declared) || *declared == DataType::Null => {

@@ -13,13 +13,19 @@ use super::times;
 /// NULL in any column, as Hive, MySQL and PostgreSQL write it.
 pub const NULL_MARK: &str = "\\N";
 
+/// As typesetting and some locales have it.
+const MINUS_SIGN: char = '\u{2212}';
+
 /// What other programs write for a missing value.
-const LIKELY_NULLS: [&str; 12] = ["NA", "N/A", "#N/A", "<NA>", "NaT", "NULL", "None", "nil", "-", "--", "?", "."];
+const LIKELY_NULLS: [&str; 17] = [
+    "NA", "N/A", "<NA>", "NaT", "NULL", "None", "nil", "-", "--", "?", ".", "#N/A", "#DIV/0!", "#VALUE!", "#REF!",
+    "#NUM!", "#NAME?",
+];
 
 #[derive(Args, Clone, Default)]
 #[group(skip)]
 pub struct Notation {
-    /// Text that means NULL in a CSV file, such as NA; may be repeated
+    /// Text that means NULL, such as NA; may be repeated
     #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
     nulls: Vec<String>,
     /// Numbers are written as 1,5
@@ -51,6 +57,8 @@ fn date_format(text: &str) -> Result<String, &'static str> {
 /// What some text may be, if an option says so.
 pub enum Doubt {
     Null,
+    /// As accountants write one.
+    Negative,
     /// With the options that would read it.
     Number(Vec<String>),
     Date(Vec<String>),
@@ -60,6 +68,7 @@ impl Doubt {
     pub fn advice(&self, text: &str) -> String {
         match self {
             Self::Null => format!("if it means NULL, give --null '{text}'"),
+            Self::Negative => "if it is a negative number, write it with a minus in front".to_owned(),
             Self::Number(options) => format!("if it is a number, give {}", options.join(" or ")),
             Self::Date(formats) => {
                 let options = Vec::from_iter(formats.iter().map(|format| format!("--date-format '{format}'")));
@@ -88,11 +97,16 @@ impl Notation {
         text.is_empty() || is_same(NULL_MARK) || self.nulls.iter().any(|null| is_same(null))
     }
 
+    /// Whether `--null` names it.
+    pub fn is_named_null(&self, text: &str) -> bool {
+        self.nulls.iter().any(|null| null == text)
+    }
+
     /// The cell in a column of text, where quotes tell text from NULL.
     #[inline]
     pub fn text<'a>(&self, Cell { text, is_quoted }: Cell<'a>) -> Option<&'a str> {
         if is_quoted {
-            return Some(text).filter(|text| !text.is_empty() || !self.nulls.iter().any(String::is_empty));
+            return Some(text).filter(|text| !text.is_empty() || !self.is_named_null(""));
         }
         Some(if self.trim { text.trim() } else { text }).filter(|text| !self.is_null(text))
     }
@@ -108,10 +122,10 @@ impl Notation {
     /// With a point for its fraction, and no other marks.
     #[inline]
     pub fn number<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
-        if !self.decimal_comma && self.thousands.is_none() {
+        if !self.decimal_comma && self.thousands.is_none() && !text.starts_with(MINUS_SIGN) {
             return Some(text.into());
         }
-        numbers::respelled(text, self.point(), self.thousands).map(Cow::Owned)
+        numbers::respelled(&text.replacen(MINUS_SIGN, "-", 1), self.point(), self.thousands).map(Cow::Owned)
     }
 
     /// Whether a `--date-format` reads it, as `%Y%m%d` does what would otherwise be a number.
@@ -146,7 +160,7 @@ impl Notation {
         let advice = match (self.doubt(text), column) {
             (Some(doubt @ Doubt::Null), _)
             | (Some(doubt @ Doubt::Date(_)), DataType::Date | DataType::Timestamp(..)) => doubt.advice(text),
-            (Some(doubt @ Doubt::Number(_)), _) if is_number(column) => doubt.advice(text),
+            (Some(doubt @ (Doubt::Number(_) | Doubt::Negative)), _) if is_number(column) => doubt.advice(text),
             (_, DataType::Date | DataType::Timestamp(..)) => "give a --date-format, if it is not ISO 8601".to_owned(),
             (_, DataType::Duration(_)) => "write it in seconds".to_owned(),
             (_, DataType::Binary | DataType::FixedSizeBinary(_)) => "write it in Base64".to_owned(),
@@ -159,6 +173,10 @@ impl Notation {
     pub fn doubt(&self, text: &str) -> Option<Doubt> {
         if LIKELY_NULLS.iter().any(|null| null.eq_ignore_ascii_case(text)) {
             return Some(Doubt::Null);
+        }
+        let unsigned = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+        if unsigned.and_then(|size| self.number(size)).is_some_and(|size| Digits::of(&size).is_some()) {
+            return Some(Doubt::Negative);
         }
         if !text.trim_start_matches(['-', '+']).starts_with(|first: char| first.is_ascii_digit()) {
             return None;

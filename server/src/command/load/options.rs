@@ -67,7 +67,13 @@ pub struct Options {
     #[arg(long)]
     pub(super) header: bool,
     /// The names of the columns of a CSV file that has no header
-    #[arg(long, value_name = "COLUMN", value_delimiter = ',', conflicts_with = "header")]
+    #[arg(
+        id = "column_names",
+        long = "names",
+        value_name = "COLUMN",
+        value_delimiter = ',',
+        conflicts_with = "header"
+    )]
     pub(super) names: Vec<String>,
 }
 

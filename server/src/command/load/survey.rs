@@ -1,7 +1,7 @@
 //! The type that the text in a column calls for. Each chunk is looked at by itself, and the findings are added up.
 
-use txnstore::arrow_array::Int64Array;
 use txnstore::arrow_array::types::Int64Type;
+use txnstore::arrow_array::{Array, Int64Array};
 use txnstore::{DataType, Error, Result, TimeUnit, Value, about_column, quoted};
 
 use super::columns::Cells;
@@ -26,8 +26,11 @@ pub struct Survey {
     kind: Option<Kind>,
     /// The first value that needs an option to be of that kind.
     pub doubt: Option<Error>,
-    /// Such as `""`, which is NULL unless the column is text.
-    has_quoted_null: bool,
+    /// How many values of that kind came before any text, and the line and the text that ended them.
+    typed_values: usize,
+    first_text: Option<(u64, String)>,
+    /// Such as `""` or a space, which is NULL unless the column is text.
+    has_blank_text: bool,
     has_time_of_day: bool,
     has_nanos: bool,
     /// A number with a point or an exponent.
@@ -49,25 +52,30 @@ impl Survey {
             notation.number(text).filter(|number| !is_code(number) && !notation.is_formatted_date(text))?.parse().ok()
         };
         if let Some(integers) = cells.each::<Int64Type>(integer)
-            && integers.iter().any(|integer| integer.is_some())
+            && integers.null_count() < integers.len()
         {
             let largest = integers.values().iter().map(|integer| integer.unsigned_abs()).max().unwrap_or(0);
             let is_inexact = |integer: &i64| *integer as f64 as i128 != i128::from(*integer);
             let exceeds_float64 = largest >> f64::MANTISSA_DIGITS > 0 && integers.values().iter().any(is_inexact);
+            let typed_values = integers.len() - integers.null_count();
             let whole_digits = largest.checked_ilog10().unwrap_or(0) as usize + 1;
             return (
-                Self { kind: Some(Kind::Number), whole_digits, exceeds_float64, ..Self::default() },
+                Self { kind: Some(Kind::Number), typed_values, whole_digits, exceeds_float64, ..Self::default() },
                 Some(integers),
             );
         }
         let mut survey = Self::default();
         for (cell, line) in cells.iter().zip(&cells.grid.lines) {
             match notation.word(cell) {
-                None => survey.has_quoted_null |= cell.is_quoted && notation.text(cell).is_some(),
-                Some(text) => survey.look_at(text, notation, name, *line),
-            }
-            if survey.kind == Some(Kind::Text) {
-                break;
+                None => survey.has_blank_text |= notation.text(cell).is_some(),
+                Some(text) => {
+                    survey.look_at(text, notation, name, *line);
+                    if survey.kind == Some(Kind::Text) {
+                        survey.first_text = (!is_code(text)).then(|| (*line, quoted(text)));
+                        break;
+                    }
+                    survey.typed_values += usize::from(survey.kind.is_some());
+                }
             }
         }
         (survey, None)
@@ -80,7 +88,7 @@ impl Survey {
         let doubt = notation.doubt(text);
         match doubt {
             Some(Doubt::Null) => {}
-            Some(Doubt::Number(_)) => self.note(Kind::Number),
+            Some(Doubt::Number(_) | Doubt::Negative) => self.note(Kind::Number),
             Some(Doubt::Date(_)) => self.note(Kind::Local),
             None if text == name => {}
             None => return self.note(Kind::Text),
@@ -139,9 +147,13 @@ impl Survey {
 
     /// Adds what was found further down.
     pub fn add(&mut self, later: Self) {
+        if self.kind != Some(Kind::Text) {
+            self.typed_values += later.typed_values;
+            self.first_text = later.first_text;
+        }
         later.kind.into_iter().for_each(|kind| self.note(kind));
         self.doubt = self.doubt.take().or(later.doubt);
-        self.has_quoted_null |= later.has_quoted_null;
+        self.has_blank_text |= later.has_blank_text;
         self.has_time_of_day |= later.has_time_of_day;
         self.has_nanos |= later.has_nanos;
         self.has_float |= later.has_float;
@@ -152,13 +164,19 @@ impl Survey {
         self.scale = self.scale.max(later.scale);
     }
 
+    /// A line of totals, or one stray word, makes text of a column that was not meant to be.
+    pub fn surprise(&self) -> Option<String> {
+        let (line, text) = self.first_text.as_ref().filter(|_| self.typed_values >= 3)?;
+        Some(format!("is read as text, because of {text} on line {line}"))
+    }
+
     /// A type that holds every value. Text always does.
     pub fn data_type(&self) -> Result<DataType> {
         let unit = if self.has_nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
         Ok(match (self.kind, &self.doubt) {
             (Some(Kind::Text), _) => DataType::String,
             (_, Some(doubt)) => return Err(doubt.clone()),
-            (None, _) if self.has_quoted_null => DataType::String,
+            (None, _) if self.has_blank_text => DataType::String,
             (None, _) => DataType::Null,
             (Some(Kind::Boolean), _) => DataType::Boolean,
             (Some(Kind::Number), _) => self.number_type(),

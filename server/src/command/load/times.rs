@@ -76,6 +76,9 @@ pub fn likely_formats(text: &str) -> Vec<String> {
     let Some(mark) = text.trim_start_matches(|part: char| part.is_ascii_digit()).chars().next() else {
         return Vec::new();
     };
+    if mark == ' ' {
+        return Vec::from_iter(formatted(text, "%d %b %Y").map(|_| "%d %b %Y".to_owned()));
+    }
     let date = text.split(' ').next().unwrap_or(text);
     // `1.2.10` is a version.
     if !text.starts_with(|first: char| first.is_ascii_digit())
