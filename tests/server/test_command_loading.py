@@ -164,6 +164,16 @@ def test_rows_that_were_parsed_for_their_types_are_used_as_far_as_they_serve(lak
     assert read(lake, "texts")["n"].to_pylist() == [*map(str, range(MANY)), "Total"]
 
 
+def test_a_merge_reads_columns_whose_chunks_got_other_types(lake, store, file):
+    table = store.create_table("t", schema={"id": "int64", "padding": "string"}, primary_key=["id"])
+    lines = "".join(f"{n << 21},{n},,{PADDING}\n" for n in range(MANY))
+    events = file(f"id,lsn,op,padding\n{lines}0,0.5,D,\n")
+    text("merge", lake, "t", events, "--latest-by", "lsn", "--delete-if", "source.op = 'D'")
+    assert sorted(table.to_arrow()["id"].to_pylist()) == [n << 21 for n in range(1, MANY)]
+    text("append", lake, "new", events)
+    assert read(lake, "new")["id"].to_pylist() == [n << 21 for n in range(MANY)] + [0]
+
+
 def test_quoted_lines_and_delimiters_survive_the_cuts_between_chunks(lake, file):
     pick, content = random.Random(1), io.StringIO()
     notes = ["n" + "".join(pick.choices(['"', ",", "\n", "\r\n", "é", "\ufeff", "x" * 99], k=30)) for _ in range(MANY)]

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
-use txnstore::arrow_array::{Array, ArrayRef};
+use txnstore::arrow_array::types::{Int16Type, Int32Type};
+use txnstore::arrow_array::{Array, ArrayRef, Int64Array};
 use txnstore::arrow_schema::DataType as Arrow;
 use txnstore::{Column, DataType, Error, Result, Schema, quoted, to_arrow_schema};
 
@@ -142,7 +143,21 @@ impl CsvFile {
 
 /// Whether a chunk that was read as one type has the values that it would have as the other.
 fn can_stand_for(own: &Arrow, wanted: &Arrow) -> bool {
-    own == wanted || matches!((own, wanted), (Arrow::Null, _) | (Arrow::Int64, Arrow::Float64))
+    own == wanted
+        || matches!(
+            (own, wanted),
+            (Arrow::Null, _) | (Arrow::Int16 | Arrow::Int32 | Arrow::Int64, Arrow::Int64 | Arrow::Float64)
+        )
+}
+
+/// Most integers are small, and so take a fraction of the room in the spool.
+fn narrowed(integers: Int64Array) -> ArrayRef {
+    let bits = integers.values().iter().fold(0, |bits, integer| bits | integer.unsigned_abs());
+    match bits {
+        ..0x8000 => Arc::new(integers.unary::<_, Int16Type>(|integer| integer as i16)),
+        0x8000..0x8000_0000 => Arc::new(integers.unary::<_, Int32Type>(|integer| integer as i32)),
+        _ => Arc::new(integers),
+    }
 }
 
 /// Parses a chunk in the types that it alone calls for.
@@ -163,7 +178,7 @@ fn look_at(
             let integers;
             (finding.survey, integers) = Survey::of(cells, &column.name);
             arrays.push(match integers {
-                Some(integers) => Arc::new(integers),
+                Some(integers) => narrowed(integers),
                 // A doubt here may be settled by text further down.
                 None => read_as(finding.survey.data_type().unwrap_or(DataType::String))?,
             });
