@@ -11,7 +11,7 @@ NODE_TESTS := tests/chaos tests/cluster
 ENGINE_TESTS := bindings-python/tests/test_engine_scans.py bindings-python/tests/test_store_sql.py
 WASI_TESTS := tests/wasi tests/test_scenarios.py
 
-BENCHMARKS := tables bulk planning edits queries keyed changes writer background many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
+BENCHMARKS := tables bulk csv_load planning edits queries keyed changes iceberg writer background many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
 BENCH_PATH := examples:examples/wasi:tests/cluster:tests/hive:tests/server:tests/thrift:$(VENV)/peers
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
@@ -52,14 +52,14 @@ lint:: install $(VENV)/dev.installed
 bench: install transpiled js-packages $(VENV)/dev.installed $(VENV)/peers
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=$(BENCH_PATH) $(BIN)/python bench/$$script.py; done
 
-soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers $(VENV)/peers
+soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers $(VENV)/iceberg-readers $(VENV)/peers
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
 	PYTHONPATH=$(VENV)/peers:$(VENV)/old-readers $(BIN)/python -m pytest $(ENGINE_TESTS)
 	PYTHONPATH=tests/cluster $(BIN)/python tests/hive/differential.py
 	$(BIN)/python tests/chaos/level_off.py
 
 ## Downloads what the tests and linters need, and builds nothing.
-tools:: can-test $(VENV)/dev.installed $(VENV)/old-readers
+tools:: can-test $(VENV)/dev.installed $(VENV)/old-readers $(VENV)/iceberg-readers
 	tools/scripts/with-wasm-target true
 	tools/scripts/require postgresql >/dev/null
 	tools/scripts/require seaweedfs >/dev/null
@@ -90,7 +90,7 @@ $(VENV)/dev.installed: | $(VENV)/spark.installed
 endif
 
 ## Other versions of packages that the environment has, each set in a directory of its own.
-$(VENV)/peers $(VENV)/old-readers: pyproject.toml | $(VENV)/pip.upgraded
+$(VENV)/peers $(VENV)/old-readers $(VENV)/iceberg-readers: pyproject.toml | $(VENV)/pip.upgraded
 	rm -rf $@
 	$(INSTALL) --target $@ --group $(@F)
 

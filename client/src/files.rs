@@ -148,6 +148,22 @@ impl Remote {
         })
     }
 
+    /// Has the server write Iceberg metadata, and gives its path there or its URL.
+    pub fn export_iceberg(
+        &self,
+        table: &str,
+        txn_id: Option<txnstore_core::TxnId>,
+        acting_as: Option<&str>,
+    ) -> Result<String> {
+        // A long export goes on without us, and asking again finds it.
+        let exchange = Exchange { path: "/v1/iceberg/export", acting_as, writes: false, patience: PATIENCE };
+        let body = json!({"table": table, "txn_id": txn_id}).to_string();
+        self.transport.exchange(&exchange, |request| {
+            let request = request.method("POST").header("content-type", "application/json");
+            request.ask(&body, |answer| answer["location"].as_str().map(str::to_owned))
+        })
+    }
+
     pub(crate) fn read_records(&self, take: &mut dyn FnMut(Vec<Entry>) -> Result<()>) -> Result<()> {
         let exchange = Exchange { path: "/v1/backup/records", acting_as: None, writes: false, patience: PATIENCE };
         let response = self.transport.exchange(&exchange, |request| {

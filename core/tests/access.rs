@@ -133,6 +133,8 @@ writer   send_figures {"txn_id": 1, "table": "db.t"}
 admin    send_figures {"txn_id": 2, "table": "db.t"}
 writer   restore_statistics {"txn_id": 1, "table": "db.t", "at": 1}
 reader   list_files {"table": "db.t"}
+reader   find_exports {"table": "db.t"}
+admin    record_export {"table": "db.t", "txn_id": 2}
 reader   partitions {"table": "db.t"}
 reader   plan_aggregate {"table": "db.t", "expressions": []}
 writer   record_analysis {"txn_id": 1, "table": "db.t", "partitions": []}

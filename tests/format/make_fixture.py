@@ -63,6 +63,7 @@ def kept(store, clock):
     table = store.create_table("app.kept", properties={"retention_ms": "36500d"})
     table.append(rows(1, 1, 2))
     store.tag("moment", tables=["app.kept"])
+    table.export_iceberg()
     table.update({"n": 3}, where="n = 2")
     store.tag("place", tables=["app.kept"], hold_history=True)
     store.ops.set_conf(settings={"retention_ms": 0})

@@ -38,9 +38,9 @@ def program(name: str, package: str) -> str:
     return found
 
 
-def _download(artifact: str, directory: Path) -> None:
+def download(artifact: str, directory: Path) -> None:
     maven = [program("mvn", "maven"), "--batch-mode", "--quiet", "-Djansi.noreset=true", "dependency:copy"]
-    subprocess.run([*maven, f"-Dartifact={artifact}", f"-DoutputDirectory={directory}"], cwd=HOME, check=True)
+    subprocess.run([*maven, f"-Dartifact={artifact}", f"-DoutputDirectory={directory}"], cwd=directory, check=True)
 
 
 def _install() -> None:
@@ -48,12 +48,12 @@ def _install() -> None:
     if finished.exists() and finished.read_text().split() == _HADOOP_JARS:
         return
     HOME.mkdir(parents=True, exist_ok=True)
-    _download(f"org.apache.hive:hive-standalone-metastore-server:{VERSION}:tar.gz:bin", HOME)
+    download(f"org.apache.hive:hive-standalone-metastore-server:{VERSION}:tar.gz:bin", HOME)
     with tarfile.open(HOME / f"hive-standalone-metastore-server-{VERSION}-bin.tar.gz") as release:
         release.extractall(HOME, filter="data")
     for artifact in _HADOOP_JARS:
         if not (_RELEASE / "lib" / "{1}-{2}.jar".format(*artifact.split(":"))).exists():
-            _download(artifact, _RELEASE / "lib")
+            download(artifact, _RELEASE / "lib")
     finished.write_text("\n".join(_HADOOP_JARS))
 
 

@@ -18,4 +18,4 @@ export const POSITIONALS = {
 
 export const STORIES = scenarios("data_scenarios");
 /** The browser package has no `backup` and no `claim`. */
-export const BROWSER_STORIES = STORIES.filter(([, text]) => !/^store\.(backup|claim)/m.test(text));
+export const BROWSER_STORIES = STORIES.filter(([, text]) => !/^\w+\.(backup|claim|export)/m.test(text));

@@ -47,13 +47,18 @@ impl Reader {
     }
 }
 
+fn find(method: &str) -> Result<&'static DataCall> {
+    let name = method.to_snake_case();
+    if cfg!(target_family = "wasm") { DataCall::find_in_browser(&name) } else { DataCall::find(&name) }
+}
+
 /// Whether it is a transaction's own, and not one that it has as a snapshot.
 pub fn is_write(method: &str) -> bool {
-    DataCall::find(&method.to_snake_case()).is_ok_and(|call| call.method(Handle::Transaction).is_some())
+    find(method).is_ok_and(|call| call.method(Handle::Transaction).is_some())
 }
 
 pub fn run(on: Target<'_>, call: Call<'_>) -> Result<Outcome> {
-    let (declared, failure) = (DataCall::find(&call.method.to_snake_case())?, Cell::new(None));
+    let (declared, failure) = (find(call.method)?, Cell::new(None));
     let mut running = Running { call, failure: &failure };
     Ok(match declared.run(on, &mut running).map_err(|error| failure.take().unwrap_or(error))? {
         Returned::Json(json) => Outcome::Json(json),

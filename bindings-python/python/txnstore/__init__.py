@@ -10,7 +10,7 @@
 """
 
 from . import _native
-from ._data_calls import Analysis, Backup, Claim, Maintenance
+from ._data_calls import Analysis, Backup, Claim, Export, Maintenance
 from ._errors import (
     AlreadyExistsError,
     CorruptedError,
@@ -64,6 +64,7 @@ __all__ = [
     "DeadlockError",
     "Directories",
     "Error",
+    "Export",
     "InternalError",
     "InvalidArgumentError",
     "IoError",

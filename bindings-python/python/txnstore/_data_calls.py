@@ -16,6 +16,18 @@ from ._types import AsOf, Data, Partition, Partitions, Replace, Types, Where, ch
 from .operations import HeldBack
 
 
+class Export(Record):
+    """What ``export`` wrote."""
+
+    commit_number: int
+    """The last commit that it holds."""
+    rows: int
+    files: int
+    bytes: int
+    partition_keys: list[str]
+    """The columns that are in the directories' names, and not in the files."""
+
+
 class Maintenance(Record):
     """What a round of maintenance, or a compaction, did."""
 
@@ -201,6 +213,19 @@ class Table:
         """As :meth:`Snapshot.aggregate`. An answer from statistics reads no file."""
         return dict(self._native.data_call("aggregate", [listed(expressions), partitions, where, params, checked_fallback(fallback)]))
 
+    def export(self, directory: str | os.PathLike[str], *, where: Where | None = None, params: Mapping[str, Any] | None = None) -> Export:
+        """Copies its rows to plain, Hive-partitioned Parquet files of one schema, which appear all at once."""
+        result = self._native.data_call("export", [directory, where, params])
+        return Export(result)
+
+    def export_iceberg(self) -> str:
+        """The path or URL of Iceberg metadata for its latest commit, over its own files.
+
+        It stays for the retention after the table's next change, or while a tag holds it.
+        """
+        result: str = self._native.data_call("export_iceberg", [])
+        return result
+
     def compact(self, type: Literal["major", "minor"] = "major", *, partitions: Partitions | None = None, progress: Callable[[Progress], object] | None = None) -> Maintenance:
         """Merges small files and purges deleted rows now, beside readers and writers. :meth:`Store.maintain` deletes the old files.
 
@@ -280,6 +305,25 @@ class Snapshot:
     def valid_write_ids(self, table: str) -> str:
         """The write ids that it sees of the table, in Hive's text form."""
         result: str = self._native.data_call("valid_write_ids", table, [])
+        return result
+
+    def export(self, table: str, directory: str | os.PathLike[str], *, where: Where | None = None, params: Mapping[str, Any] | None = None) -> Export:
+        """Copies the table's rows to plain, Hive-partitioned Parquet files of one schema, which appear all at once.
+
+        Args:
+            directory: A new or empty directory of this machine.
+            where: Only the rows that match: SQL text, or values for some columns.
+            params: The values of each ``$name`` in the SQL.
+        """
+        result = self._native.data_call("export", table, [directory, where, params])
+        return Export(result)
+
+    def export_iceberg(self, table: str) -> str:
+        """The path or URL of Iceberg metadata for the table, over its own files.
+
+        It stays for as long as this snapshot could be opened again: for the retention, or while a tag holds it.
+        """
+        result: str = self._native.data_call("export_iceberg", table, [])
         return result
 
 

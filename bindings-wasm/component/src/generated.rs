@@ -541,6 +541,8 @@ data_calls! {
         head() -> tables::Scan;
         changes() -> tables::Scan;
         aggregate() -> String;
+        export() -> String;
+        export_iceberg() -> String;
         compact() -> String;
         analyze() -> String;
     }
@@ -552,6 +554,8 @@ data_calls! {
         files() -> String;
         partitions() -> String;
         valid_write_ids() -> String;
+        export() -> String;
+        export_iceberg() -> String;
     }
     transaction {
         append(data) -> String;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{CommitNumber, FileId, TableId};
+use crate::ids::{CommitNumber, FileId, TableId, TxnId};
 use crate::values::SomeRows;
 
 /// A table has one only once its past differs from the store's.
@@ -31,6 +31,17 @@ pub(crate) struct StoredTag {
     pub holds_history: bool,
     pub user: Option<String>,
     pub created_ms: u64,
+}
+
+/// A directory of Iceberg metadata. It shows its table from the commit in its key on.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Export {
+    /// Relative to the table's.
+    pub directory: String,
+    /// The first commit that it does not show. None while it is the latest.
+    pub until: Option<CommitNumber>,
+    /// None once it is finished.
+    pub writer: Option<TxnId>,
 }
 
 /// Rows of one file that came to a table, or left it.

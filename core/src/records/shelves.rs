@@ -209,4 +209,6 @@ shelves! {
     0x79 CHANGES: (TableId, CommitNumber, u64) => Vec<RowChange>, Many;
     /// The last commit whose changes were forgotten, or never recorded.
     0x7a FEED_STARTS: TableId => CommitNumber, Few;
+    /// By the first commit that each shows, or 0 while it is unfinished, and then by a number of its own.
+    0x7b EXPORTS: (TableId, CommitNumber, u64) => Export, Files;
 }

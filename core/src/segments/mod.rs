@@ -4,6 +4,7 @@
 pub(crate) mod changes;
 pub(crate) mod deleted;
 pub(crate) mod directories;
+pub(crate) mod exports;
 pub(crate) mod files;
 pub(crate) mod listing;
 pub(crate) mod sent_figures;

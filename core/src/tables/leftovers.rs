@@ -11,7 +11,7 @@ use crate::records::{
 };
 use crate::segments::{self, changes, deleted};
 use crate::statistics::custom;
-use crate::txns::{history, past, pins};
+use crate::txns::{exports, history, past, pins};
 
 /// How many tables each round visits with no cause. That finds the drafts that a power cut left with no note.
 const PATROLLED: usize = 8;
@@ -29,6 +29,7 @@ fn first_leftover(db: &Db, table: &Table) -> Result<Option<CommitNumber>> {
         let has_debris = !(DEBRIS.under(db, (id,)).is_empty()? && SWEPT.under(db, (id,)).is_empty()?);
         commits.push(has_debris.then_some(AT_ONCE));
         commits.push(segments::first_retirement(db, id)?);
+        commits.push(exports::first_due(db, id)?);
         commits.push(segments::spare_empty_bases(db, id)?.next().transpose()?.map(|(commit, ..)| commit));
     }
     Ok(commits.into_iter().flatten().min())

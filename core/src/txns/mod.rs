@@ -2,6 +2,7 @@
 
 pub(crate) mod check;
 pub(crate) mod debris;
+pub(crate) mod exports;
 pub(crate) mod history;
 pub(crate) mod listing;
 pub(crate) mod outcomes;

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::compaction::{cleanup, finished, merges};
 use crate::db::{sweeps, vacuum};
 use crate::prelude::*;
-use crate::records::{Debris, EMPTY_BASES, LIVE, PASTS, Past, RETIRED, Segment, Table};
+use crate::records::{Debris, EMPTY_BASES, EXPORTS, LIVE, PASTS, Past, RETIRED, Segment, Table};
 use crate::segments::{self, deleted as deleted_rows};
 use crate::statistics::managed;
-use crate::txns::{debris, past, tags};
+use crate::txns::{debris, exports, past, tags};
 
 /// Which of the files that no snapshot needs are gone.
 pub(crate) struct Deleted<'a> {
@@ -43,6 +43,11 @@ impl<'a> Deleted<'a> {
 pub(crate) fn forget_deleted(db: &mut Db, table: &Table, deleted: &Deleted<'_>) -> Result<()> {
     let oldest_snapshot = past::release(db, table.id)?;
     forget_replaced(db, table.id, oldest_snapshot, deleted)?;
+    for (key, export) in exports::up_to(db, table.id, oldest_snapshot).collect::<Result<Vec<_>>>()? {
+        if deleted.has(&export.directory) {
+            EXPORTS.remove(db, key);
+        }
+    }
     let vacated = forget_empty_bases(db, table.id, oldest_snapshot, deleted)?;
     if table.is_unreachable(db)? {
         forget_live(db, table.id, deleted)?;

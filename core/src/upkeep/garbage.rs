@@ -6,7 +6,7 @@ use crate::prelude::*;
 use crate::records::{DEBRIS, DROPPED, Debris, LIVE, SWEPT, Segment, TABLES, Table};
 use crate::segments;
 use crate::tables::{dropping, leftovers};
-use crate::txns::{debris, history, past, tags};
+use crate::txns::{debris, exports, history, past, tags};
 
 const TABLES_PER_PAGE: usize = 1000;
 
@@ -67,6 +67,7 @@ impl Page<'_> {
         };
         if table.has_its_files_cleaned() {
             self.garbage.location = Some(table.location.clone());
+            self.add_exports(db, id, is_gone)?;
             self.add_replaced(db, id)?;
             self.add_aborted(db, id)?;
             if is_gone {
@@ -100,6 +101,19 @@ impl Page<'_> {
             true => self.garbage.files.extend(segment.files.into_iter().map(|file| file.name)),
             false => self.garbage.directories.push(segment.name.path(partition)),
         }
+    }
+
+    fn add_exports(&mut self, db: &Db, table: TableId, is_gone: bool) -> Result<()> {
+        for entry in exports::up_to(db, table, self.oldest_snapshot) {
+            let (key, export) = entry?;
+            if is_gone || exports::is_garbage(db, key, &export, self.oldest_snapshot)? {
+                self.garbage.directories.push(export.directory);
+                if self.is_paged && self.is_full(db) {
+                    break;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn add_replaced(&mut self, db: &Db, table: TableId) -> Result<()> {

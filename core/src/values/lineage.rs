@@ -25,7 +25,7 @@ pub struct Lineage {
 pub struct Field {
     pub id: u32,
     /// Its name from each of these versions on, and none while it is dropped.
-    names: Vec<(SchemaVersion, Option<String>)>,
+    pub names: Vec<(SchemaVersion, Option<String>)>,
     pub fields: Vec<Field>,
 }
 
@@ -52,7 +52,7 @@ impl Field {
         self.name_in(SchemaVersion::MAX)
     }
 
-    fn name_in(&self, version: SchemaVersion) -> Option<&str> {
+    pub fn name_in(&self, version: SchemaVersion) -> Option<&str> {
         self.names.iter().rfind(|(since, _)| *since <= version)?.1.as_deref()
     }
 

@@ -13,6 +13,7 @@ use txnstore::{DataType, Error, LockId, TxnId, quoted};
 use super::access::{Granting, Token};
 use super::edit::{Delete, Update};
 use super::exit;
+use super::export::{Export, ExportIceberg};
 use super::history::{History, Restore, Tag};
 use super::lock::Lock;
 use super::moving::Move;
@@ -85,6 +86,12 @@ pub enum Command {
     /// Print the rows that commits have inserted, updated and deleted
     #[command(after_help = examples!["txnstore changes lake air.flights --since 1"])]
     Changes(Changes),
+    /// Copy a table's rows to a new directory of plain Parquet
+    #[command(after_help = examples!["txnstore export lake air.flights late --where 'dep_delay > 0'"])]
+    Export(Export),
+    /// Print the location of Iceberg metadata for a table, which other engines read
+    #[command(after_help = examples!["txnstore export-iceberg lake air.flights"])]
+    ExportIceberg(ExportIceberg),
     /// Wait for a later commit, and print its number
     #[command(after_help = examples!["txnstore wait lake 1 --table air.flights --timeout 1m"])]
     Wait(Wait),

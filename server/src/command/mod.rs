@@ -4,6 +4,7 @@ mod access;
 mod args;
 mod edit;
 mod exit;
+mod export;
 mod history;
 mod load;
 mod lock;
@@ -89,6 +90,8 @@ fn dispatch(command: Command, output: Output) -> Result<Exit> {
         Command::Upsert(args) => write::upsert(args, output),
         Command::Delete(args) => edit::delete(args, output),
         Command::Adopt(args) => write::adopt(args, output),
+        Command::Export(args) => export::export(args, output),
+        Command::ExportIceberg(args) => export::export_iceberg(args, output),
         Command::History(args) => history::history(args, output),
         Command::Restore(args) => history::restore(args, output),
         Command::Backup(args) => upkeep::backup(args, output),

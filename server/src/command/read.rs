@@ -5,13 +5,12 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 use txnstore::operations::AsOf;
-use txnstore::sessions::When;
 use txnstore::{ChangesOptions, Error, ErrorKind, Result, ScanOptions, quoted, suggestion};
 
 use super::args::{as_of, unless_empty};
 use super::print::Printing;
 use super::sql::SomeRows;
-use super::target::{OneTable, SomePartitions, Target};
+use super::target::{Moment, OneTable, SomePartitions, Target};
 use super::{Exit, Output};
 
 #[derive(Args)]
@@ -28,12 +27,8 @@ pub struct Scan {
     /// Only the first so many rows
     #[arg(long, value_name = "COUNT")]
     limit: Option<u64>,
-    /// As it was at this commit's number, or at this time
-    #[arg(long, value_parser = as_of)]
-    as_of: Option<AsOf>,
-    /// As it was at this tag
-    #[arg(long, value_name = "NAME", conflicts_with = "as_of")]
-    tag: Option<String>,
+    #[command(flatten)]
+    moment: Moment,
     #[command(flatten)]
     printing: Printing,
 }
@@ -73,10 +68,10 @@ pub struct Wait {
 }
 
 pub fn scan(args: Scan, output: Output) -> Result<()> {
-    let Scan { of, columns, rows, partitions, limit, as_of, tag, printing } = args;
+    let Scan { of, columns, rows, partitions, limit, moment, printing } = args;
     let (columns, partitions, filter) = (unless_empty(columns), partitions.selection(), rows.filter()?);
     let store = of.target.open_to_read()?;
-    let snapshot = store.read_when(Some(vec![of.table.clone()]), When { as_of, tag, ..Default::default() })?;
+    let snapshot = moment.snapshot(&store, &of.table)?;
     let scan = snapshot.scan(&of.table, ScanOptions { columns, partitions, filter, limit, ..Default::default() })?;
     printing.print(&scan, output)
 }

@@ -4,9 +4,11 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
-use txnstore::operations::Authenticate;
-use txnstore::{OpenOptions, Partition, Partitions, Result, Store};
+use txnstore::operations::{AsOf, Authenticate};
+use txnstore::sessions::When;
+use txnstore::{OpenOptions, Partition, Partitions, Result, Snapshot, Store};
 
+use super::args::as_of;
 use crate::postgres::{self, Database, Opening};
 
 #[derive(Args)]
@@ -77,6 +79,22 @@ pub struct OneTable {
     pub target: Target,
     /// [catalog.]database.table
     pub table: String,
+}
+
+#[derive(Args)]
+pub struct Moment {
+    /// As it was at this commit's number, or at this time
+    #[arg(long, value_parser = as_of)]
+    as_of: Option<AsOf>,
+    /// As it was at this tag
+    #[arg(long, value_name = "NAME", conflicts_with = "as_of")]
+    tag: Option<String>,
+}
+
+impl Moment {
+    pub fn snapshot(self, store: &Store, table: &str) -> Result<Snapshot> {
+        store.read_when(Some(vec![table.to_owned()]), When { as_of: self.as_of, tag: self.tag, ..Default::default() })
+    }
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! The HTTP server: the operations, Gravitino's routes, the console, health and metrics.
+//! The HTTP server: the operations, Gravitino's and Iceberg's routes, the console, health and metrics.
 
 mod access;
 mod answer;
@@ -7,6 +7,7 @@ mod connection;
 mod console;
 mod files;
 mod gravitino;
+mod iceberg;
 mod observe;
 mod openapi;
 mod operations;
@@ -70,6 +71,8 @@ fn routes(service: &Arc<Service>) -> Router {
         .route("/v1/{operation}", post(operations::call))
         .route("/v1/files/{*path}", get(files::read).put(files::write).delete(files::delete))
         .route("/v1/backup/records", get(files::records))
+        .route("/v1/iceberg/export", post(iceberg::export))
+        .route("/iceberg/{*path}", any(iceberg::call))
         .route("/api/{*path}", any(gravitino::call))
         .route("/console/preview", post(preview::rows))
         .route("/openapi.json", get(openapi::document))
@@ -120,6 +123,13 @@ async fn farewell_or_wrong_method(method: Method, uri: Uri) -> Result<(), Refusa
 async fn wrong_method(method: Method, uri: Uri) -> Refusal {
     let message = format!("{} does not take the method {}", quoted(uri.path()), quoted(method.as_str()));
     Refusal::new(StatusCode::METHOD_NOT_ALLOWED, Error::invalid(message))
+}
+
+/// A name in a path of Gravitino or Iceberg. Their Java clients write a space as `+`, and a real one as `%2B`.
+fn decode_segment(segment: &str) -> Result<String> {
+    let segment = segment.replace('+', " ");
+    let decoded = percent_encoding::percent_decode_str(&segment).decode_utf8();
+    Ok(decoded.map_err(|_| Error::invalid("a name in the path is not UTF-8"))?.into_owned())
 }
 
 fn json_response(value: &Json) -> Response {

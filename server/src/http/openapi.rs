@@ -73,7 +73,7 @@ impl Api {
     }
 }
 
-/// The routes that are not operations. Gravitino describes its own.
+/// The routes that are not operations. Gravitino and Iceberg describe their own.
 fn other_paths() -> Map<String, Json> {
     let route = |id: &str, summary: &str, media_type: &str| {
         let answer = json!({"description": "Done.", "content": {media_type: {}}});
@@ -97,7 +97,12 @@ fn other_paths() -> Map<String, Json> {
     });
     let mut health = route("health", "Whether the server can read its store.", JSON);
     health["security"] = json!([]);
+    let mut export = route("export_iceberg", "The `location` of Iceberg metadata, which is written if need be.", JSON);
+    let arguments = json!({"table": {"type": "string"}, "txn_id": {"type": ["integer", "null"]}});
+    export["requestBody"] =
+        content("The arguments.", json!({"type": "object", "required": ["table"], "properties": arguments}));
     let paths = [
+        ("/v1/iceberg/export", json!({"post": export})),
         ("/v1/files/{path}", files),
         ("/v1/backup/records", json!({"get": route("read_records", "The store's records, for `backup`.", BINARY)})),
         ("/health", json!({"get": health})),

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value as Json, json};
 use txnstore::{Error, ErrorKind};
 
-use super::gravitino;
+use super::{gravitino, iceberg};
 
 /// An error may repeat what its caller sent, and no room is taken for it. A longer one loses its context.
 const LONGEST_BYTES: usize = 128 << 10;
@@ -15,8 +15,15 @@ const LONGEST_BYTES: usize = 128 << 10;
 pub struct Refusal {
     pub status: StatusCode,
     pub error: Error,
-    /// What Gravitino's clients are told, if the route knows better than the error's kind.
-    pub fault: Option<gravitino::Fault>,
+    /// What the clients of Gravitino and Iceberg are told, if the route knows better than the error's kind.
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// With the exception for what is not there.
+    Missing(&'static str),
+    IllegalStatisticName,
 }
 
 impl Refusal {
@@ -29,7 +36,11 @@ impl Refusal {
 
     /// The status and body in the shape that the callers of this path expect.
     pub fn shaped_for(&self, path: &str) -> (StatusCode, Json) {
-        if path.starts_with(gravitino::PREFIX) { gravitino::shape(self) } else { (self.status, json!(self.error)) }
+        match path {
+            _ if path.starts_with(gravitino::PREFIX) => gravitino::shape(self),
+            _ if path.starts_with(iceberg::PREFIX) => iceberg::shape(self),
+            _ => (self.status, json!(self.error)),
+        }
     }
 }
 

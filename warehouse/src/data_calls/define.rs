@@ -11,6 +11,7 @@ use super::{Callback, Host, Outcome, Target};
 use crate::interchange::rows::LeftOut;
 use crate::{Data, Filter, Scan, Values};
 
+#[derive(Clone, Copy)]
 pub struct DataCall {
     pub name: &'static str,
     pub notes: Notes,
@@ -21,6 +22,17 @@ pub struct DataCall {
 }
 
 impl DataCall {
+    pub const fn is_in_browser(&self) -> bool {
+        let mut notes = self.notes.0;
+        while let [(key, _), rest @ ..] = notes {
+            if matches!(key.as_bytes(), b"native" | b"not_in_browser") {
+                return false;
+            }
+            notes = rest;
+        }
+        true
+    }
+
     /// On a snapshot or a transaction, the table's name comes before these.
     pub fn positional(&self) -> &'static [Parameter] {
         self.groups[0]
@@ -109,6 +121,7 @@ pub enum Kind {
 }
 
 /// Doc comments and other attributes, as names and texts, for the generators.
+#[derive(Clone, Copy)]
 pub struct Notes(pub &'static [(&'static str, &'static str)]);
 
 impl Notes {

@@ -53,10 +53,30 @@ pub enum Outcome {
     Scan(Box<Scan>),
 }
 
+/// A table of its own, so that the code of the other calls is left out of the browser's module.
+static IN_BROWSER: [Option<DataCall>; DATA_CALLS.len()] = {
+    let (mut calls, mut place) = ([None; DATA_CALLS.len()], 0);
+    while place < calls.len() {
+        if DATA_CALLS[place].is_in_browser() {
+            calls[place] = Some(DATA_CALLS[place]);
+        }
+        place += 1;
+    }
+    calls
+};
+
+fn find_among(mut calls: impl Iterator<Item = &'static DataCall>, name: &str) -> Result<&'static DataCall> {
+    let unknown = || Error::new(ErrorKind::Internal, format!("there is no data call {name}"));
+    calls.find(|call| call.name == name).ok_or_else(unknown)
+}
+
 impl DataCall {
     pub fn find(name: &str) -> Result<&'static Self> {
-        let unknown = || Error::new(ErrorKind::Internal, format!("there is no data call {name}"));
-        DATA_CALLS.iter().find(|call| call.name == name).ok_or_else(unknown)
+        find_among(DATA_CALLS.iter(), name)
+    }
+
+    pub fn find_in_browser(name: &str) -> Result<&'static Self> {
+        find_among(IN_BROWSER.iter().flatten(), name)
     }
 
     pub fn run(&self, target: Target<'_>, host: &mut dyn Host<'_>) -> Result<Outcome> {

@@ -19,7 +19,7 @@ use self::define::{Aggregates, AnyFilter, Argument, Changes, FilterOrKeys, Keyed
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
 pub use self::dispatch::{Callback, Host, Outcome, Target};
 use crate::{
-    AggregateOptions, Analysis, Backup, ChangesOptions, CheckOptions, Claim, Data, Filter, MaintainOptions,
+    AggregateOptions, Analysis, Backup, ChangesOptions, CheckOptions, Claim, Data, Export, ExportOptions, Filter, MaintainOptions,
     Maintenance, MergeOptions, MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values, WriteOptions,
 };
 
@@ -410,6 +410,38 @@ data_calls! {
     valid_write_ids() {
         /// The write ids that it sees of the table, in Hive's text form.
         Snapshot -> String = |snapshot, table| snapshot.valid_write_ids(table);
+    }
+
+    // Other engines
+
+    #[not_in_browser]
+    export(
+        /// A new or empty directory of this machine.
+        directory: PathBuf;
+        /// Only the rows that match: SQL text, or values for some columns.
+        r#where: AnyFilter,
+        /// The values of each `$name` in the SQL.
+        params: Values
+    ) {
+        /// Copies the table's rows to plain, Hive-partitioned Parquet files of one schema, which appear all at once.
+        Snapshot -> Export = |snapshot, table| {
+            snapshot.export(table, directory, ExportOptions { filter: r#where.with(params), ..Default::default() })
+        };
+        /// Copies its rows to plain, Hive-partitioned Parquet files of one schema, which appear all at once.
+        Table -> Export;
+    }
+
+    #[not_in_browser]
+    #[options = ""]
+    export_iceberg() {
+        /// The path or URL of Iceberg metadata for the table, over its own files.
+        ///
+        /// It stays for as long as this snapshot could be opened again: for the retention, or while a tag holds it.
+        Snapshot -> String = |snapshot, table| snapshot.export_iceberg(table);
+        /// The path or URL of Iceberg metadata for its latest commit, over its own files.
+        ///
+        /// It stays for the retention after the table's next change, or while a tag holds it.
+        Table -> String = |table| table.export_iceberg();
     }
 
     // Upkeep

@@ -32,6 +32,10 @@ impl Home {
         self.store.resolve(&join(&self.location, path))
     }
 
+    pub fn is_local(&self) -> bool {
+        self.volume.is_local()
+    }
+
     /// Another directory, by its full path or URL.
     pub fn at(&self, location: &str) -> Result<Self> {
         Self::new(&self.files, &self.store, location)

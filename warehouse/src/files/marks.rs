@@ -115,6 +115,12 @@ impl Home {
         Ok(true)
     }
 
+    /// As [`Self::require_owned`], and it moves no mark.
+    pub fn refuse_if_lost(&self) -> Result<()> {
+        let ownership = if self.shows_marks() { self.ownership()? } else { None };
+        ownership.map_or(Ok(()), |ownership| self.survey(ownership)?.if_owned().map(drop))
+    }
+
     /// For a write that has met another's files under its own name. Its records list that directory as
     /// garbage, so nothing may be deleted here until someone has claimed the location.
     pub(super) fn contest(&self, path: &str) -> Error {

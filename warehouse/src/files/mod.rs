@@ -102,6 +102,10 @@ impl Files {
     fn has_server(&self) -> bool {
         false
     }
+
+    pub fn export_on_server(&self, _: &str, _: Option<txnstore_core::TxnId>) -> Option<Result<String>> {
+        None
+    }
 }
 
 /// Inside a store that has no directory, as one in a database may not.

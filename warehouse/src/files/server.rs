@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use txnstore_client::{Remote, url_in};
-use txnstore_core::{Error, Result};
+use txnstore_core::{Error, Result, TxnId};
 
 use super::objects::{self, AT_ONCE, Origin, Transfer};
 use super::{Files, Filled, Part, Placement, Removed, Source, Volume};
@@ -28,6 +28,11 @@ impl Files {
 
     pub(super) fn has_server(&self) -> bool {
         self.server.is_some()
+    }
+
+    /// The location of Iceberg metadata; none if the store is no server's.
+    pub fn export_on_server(&self, table: &str, txn_id: Option<TxnId>) -> Option<Result<String>> {
+        self.server.as_ref().map(|server| server.remote.export_iceberg(table, txn_id, server.acting_as.as_deref()))
     }
 }
 

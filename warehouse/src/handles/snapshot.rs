@@ -1,7 +1,10 @@
+use std::path::Path;
+
 use txnstore_core::operations::{AsOf, ChangeRange, CheckSnapshot};
 use txnstore_core::{Answers, Partitions, Result, TableId};
 
 use super::{Store, extends};
+use crate::export::{Export, ExportOptions, export};
 use crate::files::Home;
 use crate::filter::Filter;
 use crate::read::aggregates::{AggregateOptions, aggregate};
@@ -32,6 +35,19 @@ impl Snapshot {
         let range =
             ChangeRange { table_id, since, until: options.until, latest: Some(latest), columns: options.columns };
         Scan::of_changes(&self.1, range)
+    }
+
+    /// Copies a table's rows to a new or empty directory of plain, Hive-partitioned Parquet files of one schema.
+    /// It appears whole or not at all.
+    pub fn export(&self, table: &str, directory: impl AsRef<Path>, options: ExportOptions) -> Result<Export> {
+        export(self, table, directory.as_ref(), options)
+    }
+
+    /// The path or URL of Iceberg metadata for a table, over its own files. It is written if there is none yet,
+    /// and stays for as long as this snapshot could be opened again.
+    pub fn export_iceberg(&self, table: &str) -> Result<String> {
+        self.table_for_changes(table)?;
+        self.1.export_iceberg(table, self.txn_id_if_opened()).map_err(|error| self.explain(error))
     }
 
     /// Fails if the cleaner may have taken files that it sees of a table.

@@ -1,4 +1,4 @@
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -8,7 +8,7 @@ use txnstore_core::sessions::{Elsewhere, When};
 use txnstore_core::{Client, Error, Result, TransactionOptions, TxnId};
 
 use super::{Snapshot, Table, Transaction, WriteOptions, extends};
-use crate::files::{Files, Home, Part, Volume};
+use crate::files::{Files, Home, Part, Volume, machine};
 use crate::guard::Guard;
 use crate::upkeep::check::CheckOptions;
 use crate::upkeep::claim::{Claim, claim};
@@ -75,6 +75,10 @@ impl Store {
         Self(self.0.read_only(), self.1.clone())
     }
 
+    pub(crate) fn files(&self) -> &Files {
+        &self.1
+    }
+
     pub(crate) fn home(&self, location: &str) -> Result<Home> {
         Home::new(&self.1, self, location)
     }
@@ -91,7 +95,7 @@ impl Store {
         if let Some(location) = &mut definition.location
             && !(location.is_empty() || Location::of(location).is_url() || self.1.is_servers(location))
         {
-            *location = full_path(location)?;
+            *location = machine::full_path(location)?;
         }
         self.create_table(definition)
     }
@@ -225,17 +229,4 @@ impl Store {
     pub fn check_with(&self, options: CheckOptions) -> Result<Vec<String>> {
         upkeep::check::check(self, options)
     }
-}
-
-/// From the working directory, and with no `..`. Links are not followed, since it need not exist.
-fn full_path(path: &str) -> Result<String> {
-    let mut full = PathBuf::new();
-    for part in std::path::absolute(path).map_err(|cause| Error::io("find the working directory", &cause))?.components()
-    {
-        match part {
-            Component::ParentDir => drop(full.pop()),
-            part => full.push(part),
-        }
-    }
-    full.into_os_string().into_string().map_err(|_| Error::invalid("the working directory's path is not UTF-8"))
 }

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::time::Duration;
 
 use txnstore_core::operations::{Alteration, AsOf, ChangeRange, Commit, CompactionType, FindNeededCompactions};
@@ -8,6 +9,7 @@ use super::{Snapshot, Store, Transaction, WriteOptions, extends};
 use crate::edit::merge::MergeOptions;
 use crate::edit::restore::RestoreOptions;
 use crate::edit::update::Update;
+use crate::export::{Export, ExportOptions};
 use crate::filter::{Filter, Where};
 use crate::read::aggregates::AggregateOptions;
 use crate::read::feed::ChangesOptions;
@@ -139,6 +141,16 @@ impl Table {
             columns: options.columns,
         };
         Scan::of_changes(&self.store, range)
+    }
+
+    /// Copies its rows to a directory of plain Parquet, as [`Snapshot::export`] does.
+    pub fn export(&self, directory: impl AsRef<Path>, options: ExportOptions) -> Result<Export> {
+        self.snapshot()?.export(self.name(), directory, options)
+    }
+
+    /// As [`Snapshot::export_iceberg`], for its latest commit. If that has been exported already, nothing is written.
+    pub fn export_iceberg(&self) -> Result<String> {
+        self.store.export_iceberg(self.name(), None)
     }
 
     /// A way to gather many threads' small writes into shared appends.

@@ -44,9 +44,25 @@ fn bounds_of(all: &[Facts], data_type: &DataType) -> Result<Bounds> {
     })
 }
 
+/// Whether the bounds in a footer leave out a value that the file is known to hold, so that a reader would skip it.
+pub(crate) fn has_narrow_bounds(file: &ParquetFile, record: &DataFile, column: &Column) -> bool {
+    let (known, groups) =
+        (Facts::of(Some(record), &KeyValues::new(), &column.name), Facts::claimed(file, column, |_| true));
+    let Some(groups) = groups.filter(|groups| !groups.is_empty()) else { return false };
+    let is_outside = |value: Value| {
+        let is_outside = |group: &Facts| {
+            group.has_values == Some(false)
+                || group.min.as_ref().is_some_and(|min| value < *min)
+                || group.max.as_ref().is_some_and(|max| value > *max)
+        };
+        groups.iter().all(is_outside)
+    };
+    [known.min, known.max].into_iter().flatten().any(is_outside)
+}
+
 /// In SQL's order, where NaN is above every number. Each may be unknown.
 #[derive(Clone, Default)]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     pub min: Option<Value>,
     pub max: Option<Value>,
     pub has_nulls: Option<bool>,
@@ -94,6 +110,13 @@ impl Facts {
 
     /// `None` if the footer is not believed about the column.
     pub fn of_row_groups(file: &ParquetFile, column: &Column) -> Option<Vec<Self>> {
+        let is_believed =
+            |stored: &DataType| file.is_written_as_ours() || Writer::of(file.footer()).is_believed_about(stored);
+        Self::claimed(file, column, is_believed)
+    }
+
+    /// What the footer says of each row group.
+    fn claimed(file: &ParquetFile, column: &Column, is_believed: impl Fn(&DataType) -> bool) -> Option<Vec<Self>> {
         let (footer, groups) = (file.footer(), file.footer().row_groups());
         let converter = StatisticsConverter::try_new(
             file.own_name(&column.name)?,
@@ -104,8 +127,7 @@ impl Facts {
         let leaf = converter.parquet_column_index().filter(|_| !column.data_type.is_nested())?;
         let stored = from_arrow_schema(&ArrowSchema::new(vec![converter.arrow_field().clone()])).ok()?;
         let stored = &stored.columns().next()?.data_type;
-        let is_believed = file.is_written_as_ours() || Writer::of(footer).is_believed_about(stored);
-        if !is_believed || !holds_every(&column.data_type, stored) {
+        if !is_believed(stored) || !holds_every(&column.data_type, stored) {
             return None;
         }
         let field = to_field(&column.name, &column.data_type);

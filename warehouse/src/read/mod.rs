@@ -6,7 +6,7 @@ mod calendar;
 pub(crate) mod checksums;
 pub(crate) mod chosen;
 mod decoding;
-mod facts;
+pub(crate) mod facts;
 pub(crate) mod feed;
 pub(crate) mod file;
 pub(crate) mod file_facts;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, Schema as ArrowSchema, SchemaRef};
 use txnstore_core::Extensible;
-use txnstore_core::operations::{ChangeRange, FileListing};
+use txnstore_core::operations::{ChangeRange, Directory, FileListing};
 use txnstore_core::{Error, Partitions, Result, Schema};
 
 use super::feed::{Feed, Reading};
@@ -88,6 +88,13 @@ impl Scan {
             limit: u64::MAX,
             feed: Some(Arc::new(feed)),
         })
+    }
+
+    /// The rows of some of its directories, without some columns.
+    pub(crate) fn within(&self, directories: Vec<Directory>, left_out: &[String]) -> Self {
+        let fields = self.schema.fields().iter().filter(|field| !left_out.contains(field.name())).cloned();
+        let listing = Arc::new(FileListing::new(self.listing.table.clone(), directories));
+        Self { listing, schema: Arc::new(ArrowSchema::new(Vec::from_iter(fields))), ..self.clone() }
     }
 
     /// The schema of its batches.

@@ -56,7 +56,17 @@ impl DirectoryWriter {
 
     /// For one of several writers that share a directory.
     pub fn numbered(self, number: usize) -> Self {
-        Self { stem: format!("part-{number:05}"), ..self }
+        self.named(format!("part-{number:05}"))
+    }
+
+    /// The name of each file begins so, and goes on with its number.
+    pub fn named(self, stem: String) -> Self {
+        Self { stem, ..self }
+    }
+
+    /// Makes sure that there is a file, even if no row comes.
+    pub fn begin_file(&mut self) -> Result<()> {
+        self.on_open_file(true, |_| Ok(()))
     }
 
     pub fn directory(&self) -> &Path {

@@ -25,6 +25,8 @@ class Table:
     head = giving(Scan, blocking.Table.head)
     changes = giving(Scan, blocking.Table.changes)
     aggregate = awaited(blocking.Table.aggregate)
+    export = awaited(blocking.Table.export)
+    export_iceberg = awaited(blocking.Table.export_iceberg)
     compact = awaited(blocking.Table.compact)
     analyze = awaited(blocking.Table.analyze)
 
@@ -37,6 +39,8 @@ class Snapshot:
     files = awaited(blocking.Snapshot.files)
     partitions = awaited(blocking.Snapshot.partitions)
     valid_write_ids = awaited(blocking.Snapshot.valid_write_ids)
+    export = awaited(blocking.Snapshot.export)
+    export_iceberg = awaited(blocking.Snapshot.export_iceberg)
 
 
 class Transaction:

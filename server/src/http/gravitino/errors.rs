@@ -4,14 +4,7 @@ use axum::http::{Method, StatusCode};
 use serde_json::{Value as Json, json};
 use txnstore::{Error, ErrorKind, Reason};
 
-use crate::http::Refusal;
-
-#[derive(Clone, Copy)]
-pub enum Fault {
-    /// With the exception for what is not there.
-    Missing(&'static str),
-    IllegalStatisticName,
-}
+use crate::http::refusal::{Fault, Refusal};
 
 /// `missing` is the exception for what the route names.
 pub fn refusal(error: Error, method: &Method, missing: &'static str) -> Refusal {

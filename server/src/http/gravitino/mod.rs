@@ -10,13 +10,12 @@ use axum::extract::{Request, State};
 use axum::http::header::ACCEPT;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 use txnstore::operations::{JsonText, Ops};
 use txnstore::{Error, ErrorKind, Result, quoted};
 
 use self::errors::refusal;
-pub use self::errors::{Fault, shape};
+pub use self::errors::shape;
 use super::answer::to_json;
 use super::body::JsonBody;
 use super::observe::RouteName;
@@ -79,7 +78,7 @@ fn check_version(headers: &HeaderMap) -> Result<(), Refusal> {
 
 impl Resource {
     fn at(path: &str, own_metalake: &str) -> Result<Self, Refusal> {
-        let segments = path.trim_end_matches('/').split('/').skip(2).map(decode).collect::<Result<Vec<_>>>()?;
+        let segments = path.trim_end_matches('/').split('/').skip(2).map(super::decode_segment).collect::<Result<Vec<_>>>()?;
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
         let unknown = || Error::new(ErrorKind::NotFound, format!("txnstore has no Gravitino route {}", quoted(path)));
         let (metalake, within) = match segments[..] {
@@ -135,13 +134,6 @@ impl Resource {
             (Self::PartitionStatistics(table), _) => statistics::drop_partitions(ops, table, body),
         }
     }
-}
-
-/// Java's client writes a space as `+`. Both write a real one as `%2B`.
-fn decode(segment: &str) -> Result<String> {
-    let segment = segment.replace('+', " ");
-    let decoded = percent_decode_str(&segment).decode_utf8();
-    Ok(decoded.map_err(|_| Error::invalid("a name in the path is not UTF-8"))?.into_owned())
 }
 
 fn join(parts: &[&str]) -> Result<String> {
