@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import txnstore
-from support import column, on_disk, rows
+from support import column, in_thread, on_disk, rows, until_waiting
 
 
 @pytest.fixture(params=[True, False], ids=["merge_on_read", "copy_on_write"])
@@ -334,3 +334,14 @@ def test_a_write_conflicts_with_an_alter_that_its_own_transaction_makes_meanwhil
 
         txn.append("a.own", pa.RecordBatchReader.from_batches(data.schema, slowly()))
     assert len(table.to_arrow()) == 0
+
+
+def test_a_write_that_would_widen_a_column_conflicts_with_its_renaming(store):
+    table = store.create_table("a.narrow", schema={"n": "int8"})
+    with store.transaction() as txn:
+        txn.alter(table.name, rename={"n": "m"})
+        write = in_thread(lambda: table.append(rows(n=[1000]), widen=True))
+        until_waiting(store)
+    with pytest.raises(txnstore.WriteConflictError, match="altered after the write began"):
+        write.result(60)
+    assert table.schema == pa.schema({"m": pa.int8()})

@@ -9,12 +9,15 @@ import { build } from "rolldown";
 const here = import.meta.dirname;
 const glue = join(here, "lib", "glue.js");
 
+// The names of functions and classes stay, for stack traces.
+const minify = { compress: false, mangle: { keepNames: true } };
+
 for (const [script, entry] of Object.entries({ index: "index", worker: "worker", "rows-worker": "rows/worker" })) {
   await build({
     input: join(here, "js", `${entry}.ts`),
     external: ["apache-arrow"],
     plugins: [{ name: "glue", resolveId: (id) => (id === "./glue.js" ? glue : null) }],
-    output: { file: join(here, "lib", `${script}.js`), format: "es", comments: false },
+    output: { file: join(here, "lib", `${script}.js`), format: "es", comments: false, minify },
   });
 }
 // It is no part of the package, but a test bundles it with the source.

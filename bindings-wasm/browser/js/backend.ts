@@ -42,8 +42,10 @@ class HandleBackend implements Backend {
   }
 
   async ask<Result>(method: string, args: Arguments = {}, context: Context = {}): Promise<Result> {
+    // A lock's `check` is not the store's.
+    const isDataCall = FOR_RUNNERS.includes(method) && !(method === "check" && this.on === "session");
     // Only the second module can read a filter.
-    if (FOR_RUNNERS.includes(method) || args.where !== undefined) return await this.askRunner(method, args, context);
+    if (isDataCall || args.where !== undefined) return await this.askRunner(method, args, context);
     if (method === "commit" || method === "finish") return await this.#commit(method, context);
     try {
       return parse((await this.run(method, args, context)).result, this.integers);

@@ -10,6 +10,8 @@ const NEVER_RUN: &[&[&str]] = &[
     &["ZSTD_compressBlock_fast"],
     &["zlib_rs7deflate9algorithm"],
     // The decoder is always asked for a dictionary's values.
+    &["33make_byte_array_dictionary_reader17h"],
+    &["byte_array_dictionary..DictionaryDecoder", "8set_dict17h"],
     &["ByteArrayDictionaryReader", "12read_records"],
     &["ByteArrayDictionaryReader", "12skip_records"],
     &["ByteArrayDictionaryReader", "13consume_batch"],

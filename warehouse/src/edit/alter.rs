@@ -26,6 +26,10 @@ pub(crate) fn widen(
     needed: &[(String, DataType)],
 ) -> Result<Option<Write>> {
     let (_, now) = txn.begin_edit(table, None, None)?;
+    if now.lineage.renames_since(table.lineage.version).is_some() {
+        // The names are no longer those that the data was fitted to, which is a conflict for any write.
+        txn.begin_edit(table, None, Some(table.lineage.version))?;
+    }
     let wider = |(name, data_type): &(String, DataType)| {
         Ok((name.clone(), wider_for(&now.schema.require(name)?.data_type, data_type, 76)))
     };

@@ -55,7 +55,14 @@ fn feeds(machine: &Machine, store: &Store) -> Verdict {
 
 /// From the last return of a dropped column on, if the range has one.
 fn replay_latest(machine: &Machine, table: &Table, range: Range) -> Verdict {
-    let since = lock(&machine.model).last_return(range).unwrap_or(range.since);
+    let returned = lock(&machine.model).last_return(range);
+    if returned.is_some() {
+        let refusal = table.changes(AsOf::Commit(range.since), Default::default()).err();
+        let told = refusal.and_then(|error| error.context().get("commit")?.as_u64());
+        ensure!(told == returned, "in {range:?} a dropped column came back at {returned:?}, and not at {told:?}");
+        machine.count("an audit met a column's return".to_owned());
+    }
+    let since = returned.unwrap_or(range.since);
     let scan = must(table.changes(AsOf::Commit(since), Default::default()))?;
     must(replay(machine, &scan, Range { since, ..range }))?
 }

@@ -179,6 +179,9 @@ fn race_settled_by(request: &Request, reply: &Result<Response>) -> Option<&'stat
         {
             Some("changes that are gone were refused")
         }
+        (Request::begin(_), Err(error)) if error.message().contains("brought back") => {
+            Some("changes across a column's return were refused")
+        }
         (_, Ok(Response::find_held_back(holders))) if holders.iter().any(|held| held.tag.is_some()) => {
             Some("a tag held the cleaner back")
         }
