@@ -12,7 +12,7 @@ import { addDataCalls } from "./handle_methods.js";
 import { plainCopy } from "./objects.js";
 import { listed } from "./options.js";
 import type { Row } from "./rows.js";
-import type { Picked } from "./typed.js";
+import type { Picking } from "./typed.js";
 import type { Integer, Mapping } from "./values.js";
 import { Writer, type WriterOptions } from "./writer.js";
 
@@ -82,7 +82,7 @@ export class Table<T = Row> {
   }
 
   /** All its rows, or those of a scan with these options. */
-  toArray<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Promise<Picked<T, K>[]>;
+  toArray<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Promise<Pick<T, K>[]>;
   toArray<R = T>(options?: ScanOptions): Promise<R[]>;
   toArray<R>(options?: ScanOptions): Promise<R[]> {
     return this.scan<R>(options).toArray();

@@ -54,8 +54,8 @@ export type WhereOf<T> = IfTyped<T, string | Columns<T> | ReadonlyMap<string, un
 /** `Values` of the table's columns. */
 export type ValuesOf<T> = IfTyped<T, Partial<Written<T>> | ReadonlyMap<string, unknown>, Values>;
 
-/** A row with just these columns. */
-export type Picked<T, K extends keyof T> = IfTyped<T, Pick<T, K>, T>;
+/** The option that narrows a scan's rows to some of a typed table's columns. */
+export type Picking<T, K> = IfTyped<T, { columns: readonly K[] }, never>;
 
 /** A row of the change feed. */
 export type Changed<T> = IfTyped<

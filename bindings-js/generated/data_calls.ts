@@ -8,7 +8,7 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Changed, DataOf, PartialDataOf, Picked, ValuesOf, WhereOf } from "../typed.js";
+import type { Changed, DataOf, PartialDataOf, Picking, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 
@@ -195,7 +195,7 @@ declare module "../table.js" {
     /** The same, at a tag. */
     restore(options: RestoreOptions & CommitOptions & { tag: string }): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
-    scan<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Scan<Picked<T, K>>;
+    scan<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Scan<Pick<T, K>>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
     scan<R = T>(options?: ScanOptions): Scan<R>;
     /** A scan of its first rows. */

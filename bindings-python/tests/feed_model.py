@@ -1,6 +1,7 @@
 """What a table's change feed must yield, by the states that the model of `test_random_histories.py` went through."""
 
 import collections
+import itertools
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +33,8 @@ class Feed:
         before, after = self.trail[since][-1], self.trail[until][-1]
         passed = [before, *(state for at, states in self.trail.items() if since < at <= until for state in states)]
         fields = tuple(field for field in after.fields if self.is_steady(field, passed))
-        returned = [field.name for field in after.fields if self.has_returned(field, passed)]
+        ids = self.returned_ids(since, passed)
+        returned = [field.name for field in after.fields if ids & set(every([field]))]
         for name in returned:
             with pytest.raises(txnstore.InvalidArgumentError, match="brought back") as refusal:
                 self.table.changes(since, until, columns=[name])
@@ -63,18 +65,14 @@ class Feed:
                     return False
         return True
 
-    def has_returned(self, column, passed):
-        """Whether a restore has brought back a part of the column."""
-        for new in every([column]).values():
-            lacking = [state for state in passed if new.id not in every(state.fields)]
-            if lacking and self.existed_before(new, lacking[-1]):
-                return True
-        return False
-
-    def existed_before(self, field, moment):
-        states = [state for states in self.trail.values() for state in states]
-        end = max(place for place, state in enumerate(states) if state is moment)
-        return any(field.id in every(state.fields) for state in states[:end])
+    def returned_ids(self, since, passed):
+        """The fields that a restore has brought back, among these states from `since` on."""
+        earlier = (state for at, states in self.trail.items() if at <= since for state in states)
+        known, returned = {field for state in earlier for field in every(state.fields)}, set()
+        for old, new in itertools.pairwise(set(every(state.fields)) for state in passed):
+            returned |= (new - old) & known
+            known |= new
+        return returned
 
     def require_whole_or_refused(self, since, until, columns, count):
         try:

@@ -280,9 +280,11 @@ class Steps:
         return Step("upsert", options, self.with_rows(state, kept, f"from {data.rows}"))
 
     def merge(self, state):
+        # A new column that the merge's SQL names would not be written.
+        known = {field.id for field in state.fields}
         state, data, options, matches = self.joined(state)
         options["insert"], deletes = self.sometimes(0.8), "false"
-        if self.sometimes(0.4) and (paths := self.reachable(data)):
+        if self.sometimes(0.4) and (paths := [path for path in self.reachable(data) if path[0].id in known]):
             path = self.chance.choice(paths)
             options["delete_if"], deletes = f"source.{dotted(path)} is null", f"new.{path[-1].flat} is null"
         given = every(data.fields)

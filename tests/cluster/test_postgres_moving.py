@@ -93,6 +93,14 @@ def test_a_tag_and_the_feed_survive_a_move_and_a_wait_crosses_servers(serve, dat
         assert writer.table("t").append(rows(n=[3])).commit_number == waiting.result(60)
 
 
+def test_the_commands_that_only_look_read_postgres_and_end_their_snapshots(postgres, serve, lake):
+    database = empty_store(postgres, serve)
+    assert move(lake, database).returncode == 0
+    assert run("scan", database, "t", "--format", "csv").stdout.split() == ["n", "1"]
+    assert run("check", database).stdout == "The store is sound.\n"
+    assert run("call", database, "count_open_txns").stdout.strip() == "0"
+
+
 def test_a_refused_commit_leaves_the_source_live(postgres, serve, lake):
     database = empty_store(postgres, serve)
     for commit in itertools.count(1):

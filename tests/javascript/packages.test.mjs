@@ -51,7 +51,7 @@ export async function typedRows(orders: Table<Order>, untyped: Table): Promise<[
   // @ts-expect-error: it was not asked for
   picked.at;
   const [[order], [change]] = [await orders.toArray(), await orders.changes(0).toArray()];
-  const [own] = await untyped.scan<{ n: number }>({ columns: ["n"] }).toArray();
+  const [own]: { n: number }[] = await untyped.toArray({ columns: ["n"] });
   return [order.at, picked.id + own.n, change._change + order.doc];
 }
 export async function main(): Promise<number | bigint | undefined> {

@@ -130,4 +130,4 @@ def test_a_parsed_event_commits_with_its_partitions_statistics(store):
         txn.commit()
     assert list(table.scan()) == [{"day": {"date": "2025-03-01"}, "doc": '{"a":[1,2.5]}'}]
     [(name, statistics)] = store.list_partition_statistics("db.t")
-    assert (name, dict(statistics)["custom-at"]["value"]) == ("day=2025-03-01", Variant("integer", 7))
+    assert (name, dict(statistics)["custom-at"]["value"]) == ("day=2025-03-01", 7)

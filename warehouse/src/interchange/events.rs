@@ -17,12 +17,10 @@ fn is_time(declared: &DataType) -> bool {
 /// Turns such values, at any depth, into those of the declared type. What does not fit is left for the cast to refuse.
 pub(crate) fn read(given: &mut Given, declared: &DataType) -> Result<()> {
     match (&mut *given, declared) {
-        (Given::Null, _) => {}
-        (Given::Value(Value::String(text)) | Given::Loose(Value::String(text)), _) => {
-            if is_time(declared) {
-                *given = Given::Value(time_of(text, declared)?);
-            }
+        (Given::Value(Value::String(text)) | Given::Loose(Value::String(text)), _) if is_time(declared) => {
+            *given = Given::Value(time_of(text, declared)?);
         }
+        (Given::Null | Given::Value(Value::String(_)) | Given::Loose(Value::String(_)), _) => {}
         (other, DataType::Json) => {
             let mut text = String::new();
             write_json(other, &mut text)?;

@@ -20,7 +20,7 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Changed, DataOf, PartialDataOf, Picked, ValuesOf, WhereOf } from "../typed.js";
+import type { Changed, DataOf, PartialDataOf, Picking, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
@@ -153,8 +153,7 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
     };
     let mut signatures = declared(&parts);
     if is_typed && call.name == "scan" {
-        let picking =
-            "<const K extends keyof T & string>(options: ScanOptions & { columns: readonly K[] }): Scan<Picked<T, K>>";
+        let picking = "<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Scan<Pick<T, K>>";
         signatures = format!("    scan{picking};\n{}{signatures}", doc(&method.notes, "    "));
     }
     if takes_tag(call) {
