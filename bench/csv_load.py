@@ -42,6 +42,7 @@ def write_flights(path: Path, copies: int) -> int:
 def copy_by_duckdb(csv: Path, parquet: Path) -> Cost:
     """Without the start of Python and of DuckDB, which only its memory includes."""
     with duckdb.connect() as duck:
+        duck.execute("set enable_progress_bar = false")
         started, cpu = time.perf_counter(), time.process_time()
         duck.execute(f"copy (from read_csv('{csv}', nullstr = 'NA')) to '{parquet}'")
         return Cost((time.perf_counter() - started) * 1000, (time.process_time() - cpu) * 1000, memory_mib("VmHWM"))

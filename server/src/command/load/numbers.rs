@@ -83,14 +83,18 @@ pub fn float(text: &str) -> Option<f32> {
 
 /// Programs print a float with the fewest digits that tell it apart, or with a fixed number of them.
 fn is_written_as<F: ryu::Float + LowerExp + Into<f64>>(float: F, text: &str) -> bool {
-    let double: f64 = float.into();
+    let (double, mut buffer): (f64, _) = (float.into(), ryu::Buffer::new());
+    let shortest = buffer.format(float);
+    if text == shortest {
+        return true;
+    }
     let Some(digits) = Digits::of(text) else { return !text.contains(|part: char| part.is_ascii_digit()) };
     let (whole, fraction) = digits.significant();
     match whole.len() + fraction.len() {
         0 => true,
         _ if double == 0.0 || !double.is_finite() => false,
         _ if digits.is_integer() => digits.has_digits_of(&format!("{double:.0}")),
-        _ if digits.has_digits_of(ryu::Buffer::new().format_finite(float)) => true,
+        _ if digits.has_digits_of(shortest) => true,
         count => u16::try_from(count).is_ok() && digits.has_digits_of(&format!("{float:.*e}", count - 1)),
     }
 }
