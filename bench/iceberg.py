@@ -40,7 +40,7 @@ def main(scratch: Path) -> None:
         # With no earlier export, every file's footer is read.
         table.update_statistics({"custom-run": run})
         store.maintain(retention_ms=0)
-        require_equal("the exports left", list(scratch.rglob("_iceberg")), [])
+        require_equal("the exports left", list(scratch.rglob("_txnstore_iceberg")), [])
         first.append(elapsed_ms(table.export_iceberg))
         planning.append(elapsed_ms(lambda: require_equal("the files", planned(table.export_iceberg()), FILES)))
         table.update_statistics({"custom-run": -run})

@@ -94,12 +94,15 @@ def test_a_filter_leaves_no_empty_partition_and_no_rows_leave_the_schema(store, 
     assert read_by_each(tmp_path / "none", ["id", "year"]) == {"duckdb": [], "polars": [], "pandas": []}
 
 
-def test_it_takes_only_a_new_or_empty_directory(store, tmp_path):
+def test_it_takes_only_a_new_or_empty_directory(store, tmp_path, monkeypatch):
     table, out = store.create_table("t"), tmp_path / "to" / "base_1"
     with pytest.raises(txnstore.InvalidArgumentError, match="no columns yet"):
         table.export(out)
     table.append(pa.table({"id": [1]}))
     out.mkdir(mode=0o700, parents=True)
+    with monkeypatch.context() as there, pytest.raises(txnstore.InvalidArgumentError, match="working directory"):
+        there.chdir(out)
+        table.export(".")
     table.export(out)
     assert (os.listdir(out), out.stat().st_mode & 0o777) == (["part-00000.parquet"], 0o700)
     for taken in [out, out / "part-00000.parquet"]:

@@ -92,6 +92,7 @@ pub use self::{
     moving::{Destination, move_records},
     operations::Client,
     ownership::marks::{CONTESTED, MARKS, Mark, Standing, is_write_directory},
+    segments::exports::EXPORTS_DIRECTORY,
     partitions::Partitioning,
     records::Accuracy,
     sessions::{HeldTurn, Write, WriteSpec},

@@ -23,7 +23,7 @@ def test_by_path_and_through_the_catalog(s3, database, serve, readers):  # noqa:
         )
         table.delete("id in (0, 2, 8)")
         first = table.export_iceberg()
-        assert first.startswith(f"{table.location}/_iceberg/")
+        assert first.startswith(f"{table.location}/_txnstore_iceberg/")
         readers.require(table.to_arrow(), location=first, s3=keys)
 
         table.delete("id = 3")
@@ -33,5 +33,5 @@ def test_by_path_and_through_the_catalog(s3, database, serve, readers):  # noqa:
         assert sum(name.endswith(".metadata.json") for name in s3.objects(table.location)) == 2
         readers.require(table.to_arrow(), location=latest, s3=keys)
         store.maintain(retention_ms=0)
-        assert not any(name.startswith("_iceberg") for name in s3.objects(table.location))
+        assert not any(name.startswith("_txnstore_iceberg") for name in s3.objects(table.location))
         assert store.check() == []

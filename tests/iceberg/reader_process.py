@@ -65,6 +65,10 @@ def with_duckdb(where="true", tag=None, location=None, catalog=None, table=None,
     return DUCKDB.sql(f"from ice.{name} where {where}").to_arrow_table()
 
 
+def duckdb_sql(query):
+    return DUCKDB.execute(query).fetchall()
+
+
 while sys.stdin.buffer.peek():
     function, arguments = pickle.load(sys.stdin.buffer)
     try:

@@ -151,3 +151,46 @@ def test_tokens_and_grants_apply(serve, store, orders, token_for, readers):
         with pytest.raises(txnstore.PermissionDeniedError):
             client.ops.record_export(table="shop.orders", txn_id=snap.txn_id)
     assert server.post("iceberg/export", token, table="shop.secret").refusal == (403, "permission_denied")
+
+
+def test_a_tag_that_would_mislead_or_fail_readers_is_left_out(server, store, lake, readers):
+    table = store.create_table("shop.t", merge_on_read=True)
+    table.append(pa.table({"id": [1], "x": [5], "at": pa.array([1], pa.timestamp("ns", "UTC"))}))
+    store.tag("in nanoseconds")
+    table.alter(drop=["at"])
+    store.tag("another x")
+    table.alter(drop=["x"])
+    table.alter(add={"x": "int64"})
+    store.tag("damaged")
+    [lost] = lake.rglob("*.parquet")
+    table.overwrite(pa.table({"id": [2]}))
+    lost.unlink()
+    assert list(get(server, "namespaces/shop/tables/t").json["metadata"]["refs"]) == ["main"]
+    readers.require(table.to_arrow(), catalog=f"{server.url}/iceberg", table="shop.t")
+
+
+def test_duckdb_reads_beside_a_writer_and_is_refused_the_past(server, store, orders, readers):
+    store.tag("old")
+    store.create_table("shop.other", schema={"n": "int8"})
+    readers.require(orders.to_arrow(), ["duckdb"], catalog=f"{server.url}/iceberg", table="shop.orders")
+    readers.ask("duckdb_sql", query="begin; from ice.shop.other")
+    try:
+        orders.delete("id = 1")
+        assert readers.ask("duckdb_sql", query="select count(*) from ice.shop.orders") == [(2,)]
+    finally:
+        readers.ask("duckdb_sql", query="rollback")
+    with pytest.raises(ReaderError, match="only-the-latest-commit-and-tags"):
+        readers.ask("duckdb_sql", query="from ice.shop.orders at (timestamp => timestamp '2020-01-01')")
+
+
+def test_a_writer_that_does_not_ask_first_leaves_no_file(server, lake, orders, readers):
+    readers.require(orders.to_arrow(), ["duckdb"], catalog=f"{server.url}/iceberg", table="shop.orders")
+    table, before = (
+        RestCatalog("lake", uri=f"{server.url}/iceberg").load_table("shop.orders"),
+        every_file(lake / "shop.db"),
+    )
+    with pytest.raises(OSError, match="read-only-through-iceberg"):
+        table.append(orders.to_arrow())
+    with pytest.raises(ReaderError):
+        readers.ask("duckdb_sql", query="insert into ice.shop.orders from ice.shop.orders")
+    assert every_file(lake / "shop.db") == before

@@ -32,7 +32,9 @@ def copies(readers):
     """How many of the files that readers are sent to are not the table's own."""
 
     def copies(table):
-        return sum("/_iceberg/" in path for path in readers.ask("planned_files", location=table.export_iceberg()))
+        return sum(
+            "/_txnstore_iceberg/" in path for path in readers.ask("planned_files", location=table.export_iceberg())
+        )
 
     return copies
 
@@ -70,7 +72,7 @@ def test_a_type_that_iceberg_lacks_is_refused_by_its_column(store, lake, kind):
     table = store.create_table("t", schema=pa.schema({"id": pa.int64(), "odd": kind}))
     with pytest.raises(txnstore.InvalidArgumentError, match=r'column "odd" of default.t is .*, and Iceberg has no'):
         table.export_iceberg()
-    assert not list(lake.rglob("_iceberg"))
+    assert not list(lake.rglob("_txnstore_iceberg"))
 
 
 def test_dropping_such_a_column_is_enough_though_the_files_keep_it(store, require_same):
@@ -246,3 +248,28 @@ def test_an_empty_table_and_odd_names(tmp_path, require_same):
         assert require_same(table) == 1
         with pytest.raises(txnstore.InvalidArgumentError, match="no columns yet"):
             store.create_table("new").export_iceberg()
+
+
+def test_a_filter_on_a_widened_column_keeps_its_own_width(store, require_same):
+    table = store.create_table("t")
+    totals = pa.array([Decimal("1.50"), None], pa.decimal128(4, 2))
+    table.append(
+        pa.table({"n": pa.array([1, 2], pa.int32()), "v": pa.array([0.1, 0.7], pa.float32()), "total": totals})
+    )
+    table.alter(cast={"n": "int64"})
+    assert require_same(table, "n < 5000000000") == 2
+    table.alter(cast={"v": "float64", "total": "decimal(12,2)"})
+    assert [require_same(table, where) for where in ["v > 0.1", "v < 0.7", "total < 99999.00"]] == [2, 2, 1]
+
+
+def test_keys_whose_names_avro_cannot_hold_stay_apart(store, require_same):
+    table = store.create_table("t", partition_keys=["a b", "a_x20b", "key_1000"])
+    table.append(pa.table({"id": [1], "a b": ["x"], "a_x20b": ["y"], "key_1000": ["z"]}))
+    assert require_same(table) == 1
+
+
+def test_a_key_in_nanoseconds(store, require_same):
+    table = store.create_table("t", partition_keys=["at"])
+    table.append(pa.table({"id": [1], "at": pa.array([1001], pa.timestamp("ns"))}))
+    # PyIceberg does not know Avro's type for it, and says so.
+    assert require_same(table, engines=["duckdb"]) == 1

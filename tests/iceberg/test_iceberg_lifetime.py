@@ -74,7 +74,7 @@ def test_a_tag_or_a_snapshot_holds_it(store, lake, table, readers):
     store.drop_tag("first")
     store.drop_tag("second")
     store.maintain()
-    assert not list(lake.rglob("_iceberg"))
+    assert not list(lake.rglob("_txnstore_iceberg"))
 
 
 def test_an_erasure_leaves_no_value_in_an_export(store, lake):
@@ -86,7 +86,7 @@ def test_an_erasure_leaves_no_value_in_an_export(store, lake):
     table.export_iceberg()
     assert any(b"forget-me" in path.read_bytes() for path in lake.rglob("copy-*"))
     assert store.maintain(retention_ms=0).held_back == []
-    assert not list(lake.rglob("_iceberg"))
+    assert not list(lake.rglob("_txnstore_iceberg"))
     table.export_iceberg()
     store.drop_table("people")
     store.maintain(retention_ms=0)
@@ -158,3 +158,14 @@ def test_the_command_exports_both_ways(store, lake, table, tmp_path, readers):
         "Copied 1 row as of commit 3"
     )
     assert pq.read_table(tmp_path / "out").to_pylist() == [{"id": 2, "name": "bob"}]
+
+
+def test_a_location_that_is_given_back_keeps_no_export(store, tmp_path):
+    table = store.create_table("t", location=str(tmp_path / "own"))
+    table.append(pa.table({"n": pa.array([1], pa.uint64())}))
+    table.export_iceberg()
+    with store.read() as snap:
+        store.drop_table("t")
+        with pytest.raises(txnstore.NotFoundError, match="given back"):
+            snap.export_iceberg("t")
+    assert [path.name for path in (tmp_path / "own").iterdir()] == ["delta_0000001_0000001_0000"]

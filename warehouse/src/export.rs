@@ -147,6 +147,11 @@ impl Target {
         if !is_free {
             return Err(taken(&path));
         }
+        if machine::real_path(&path).is_some_and(|real| Some(real) == machine::real_path(".")) {
+            return Err(Error::invalid(
+                "an export takes its directory's place, so that cannot be the working directory",
+            ));
+        }
         let (workplace, unfinished) = machine::hidden_directory_in(Path::new(parent))?;
         if let Filled::Taken(other) = volume.create_directory(&unfinished)? {
             return Err(taken(&other));

@@ -7,8 +7,8 @@ use crate::records::{EXPORTS, Export, LAST_CHANGES, MANAGED_TOTALS};
 use crate::txns::exports::UNFINISHED;
 use crate::txns::history;
 
-/// Hive's readers pass over a name that begins so.
-const DIRECTORY: &str = "_iceberg";
+/// In a table's directory. Hive's readers pass over a name that begins so.
+pub const EXPORTS_DIRECTORY: &str = "_txnstore_iceberg";
 
 /// One snapshot has several exports if they were made at once, or for other paths to the store.
 const MOST_LISTED: usize = 8;
@@ -25,6 +25,9 @@ impl<'a> Span<'a> {
         let mut view = TableView::new(db, table, txn)?;
         let id = view.table.id;
         view.table.require_managed()?;
+        if view.table.is_dropped && !view.table.deletes_files_when_dropped() {
+            return Err(Error::no_table(&view.name, format!("{table} has been dropped, and its location given back")));
+        }
         if view.has_own_writes() {
             let message = format!("this transaction has written to {table}; commit before exporting it to Iceberg");
             return Err(Error::invalid(message).with("table", table));
@@ -67,7 +70,7 @@ pub(crate) fn record_export(db: &mut Db, args: RecordExport) -> Result<String> {
     let Some(directory) = args.finished else {
         db.counters.file += 1;
         // With the time, a store whose records were put back does not meet its own earlier directory.
-        let directory = format!("{DIRECTORY}/{from}-{}-{}", db.wall_ms, db.counters.file);
+        let directory = format!("{EXPORTS_DIRECTORY}/{from}-{}-{}", db.wall_ms, db.counters.file);
         let export = Export { directory: directory.clone(), until: None, writer: Some(args.txn_id) };
         EXPORTS.put(db, (id, UNFINISHED, db.counters.file), &export);
         return Ok(directory);

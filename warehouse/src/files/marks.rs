@@ -1,7 +1,7 @@
 //! Reading and moving the marks by which a store owns a location. The core says what they allow.
 
 use txnstore_core::operations::{GetOwnership, Ownership};
-use txnstore_core::{CONTESTED, Error, ErrorKind, MARKS, Mark, Result, Standing};
+use txnstore_core::{CONTESTED, EXPORTS_DIRECTORY, Error, ErrorKind, MARKS, Mark, Result, Standing};
 
 use super::Home;
 
@@ -162,8 +162,9 @@ impl Home {
         self.volume.remove_marks(&self.root, &Vec::from_iter(old.iter().filter(|name| *name != new).cloned()))
     }
 
-    /// Leaves the location to whoever comes next.
+    /// Leaves the location to whoever comes next. Exports may hold copies of rows, which no later erasure would know of.
     pub fn release(&self) -> Result<()> {
+        self.volume.remove(&self.root, &[EXPORTS_DIRECTORY.to_owned()])?;
         self.volume.remove(&self.root, &[MARKS.to_owned()]).map(drop)
     }
 }

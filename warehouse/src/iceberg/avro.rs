@@ -92,12 +92,7 @@ pub(super) fn optional(id: u32, name: &str, avro_type: impl Into<Json>) -> Json 
     json!({"name": name, "type": ["null", avro_type.into()], "default": null, "field-id": id})
 }
 
-/// Avro's names are ASCII words. Other characters are spelled as Iceberg's own writers do.
-pub(super) fn name_for(column: &str) -> String {
-    let spell = |(place, character): (usize, char)| match character {
-        '0'..='9' if place == 0 => format!("_{character}"),
-        '0'..='9' | 'a'..='z' | 'A'..='Z' | '_' => character.to_string(),
-        _ => format!("_x{:X}", u32::from(character)),
-    };
-    column.chars().enumerate().map(spell).collect()
+pub(super) fn is_name(text: &str) -> bool {
+    !text.starts_with(|first: char| first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -8,7 +8,7 @@ use parquet::schema::types::{Type, TypePtr};
 use txnstore_core::operations::{DataFile, TableInfo};
 use txnstore_core::{DataType, Field, SchemaVersion};
 
-use super::schema::{first_holders, held_as, parts_of, promotes};
+use super::schema::{first_holders, held_as, parts_of};
 use crate::columns::nested::children;
 use crate::columns::types::from_type;
 use crate::read::facts::has_narrow_bounds;
@@ -75,7 +75,10 @@ impl ExpectedField {
         }
         let (held, is_read) = (self.held.as_ref(), self.held.is_some());
         if stored.is_primitive() {
-            return plain_type(stored, field).is_some_and(|own| held.is_none_or(|held| promotes(&own, held)));
+            // Iceberg lets floats and decimals widen too, but some readers then narrow a filter's values to the file's type.
+            let is_read_as =
+                |own: DataType, held: &DataType| own == *held || (own, held) == (DataType::Int32, &DataType::Int64);
+            return plain_type(stored, field).is_some_and(|own| held.is_none_or(|held| is_read_as(own, held)));
         }
         // Lists and maps have had other layouts and names, on which readers differ.
         let repeated = |name| match stored.get_fields() {

@@ -27,7 +27,7 @@ use crate::read::file::{KeyValues, ParquetFile, key_values};
 use crate::write::layout::Layout;
 use crate::write::parquet_files::DirectoryWriter;
 
-const NOTES_FILE: &str = "txnstore.json";
+pub(super) const NOTES_FILE: &str = "txnstore.json";
 
 /// Footers are read this many at a time from a bucket, so that their round trips overlap.
 const REQUESTS_AT_ONCE: usize = 8;

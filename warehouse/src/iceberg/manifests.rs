@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use txnstore_core::operations::DataFile;
 use txnstore_core::{CommitNumber, DataType, TimeUnit, Value};
 
-use super::avro::{Encoder, name_for, optional, record, required};
+use super::avro::{Encoder, is_name, optional, record, required};
 use super::deletes::PATH_FIELD;
 use super::schema::{Definition, HeldColumn};
 use crate::read::facts::Facts;
@@ -79,7 +79,11 @@ impl Manifests<'_> {
             let items = record(&format!("k{key_id}_v{}", key_id + 1), pair);
             optional(id, name, json!({"type": "array", "logicalType": "map", "items": items}))
         };
-        let key = |(id, key): (u32, &HeldColumn)| optional(id, &name_for(&key.name), avro_type(id, &key.data_type));
+        // Readers find the keys by their ids, so their names need only differ.
+        let has_names = self.definition.partition_fields().all(|(_, key)| is_name(&key.name));
+        let key = |(id, key): (u32, &HeldColumn)| {
+            optional(id, &if has_names { key.name.clone() } else { format!("key_{id}") }, avro_type(id, &key.data_type))
+        };
         let file = vec![
             required(134, "content", "int"),
             required(100, "file_path", "string"),

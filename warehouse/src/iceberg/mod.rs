@@ -15,11 +15,11 @@ use txnstore_core::location::{Location, Part, join};
 use txnstore_core::operations::{ExportListing, FindExports, ListFiles, Reader, RecordExport};
 use txnstore_core::{CommitNumber, Error, ErrorKind, Result, TxnId};
 
-use self::files::{Draft, held_keys};
+use self::files::{Draft, NOTES_FILE, held_keys};
 use self::manifests::{Content, Manifest, Manifests};
 use self::schema::Definition;
 use crate::Store;
-use crate::files::{Drafts, Home};
+use crate::files::{Drafts, Home, machine};
 
 /// Readers tell a file of metadata from a table's directory by this ending.
 const METADATA_FILE: &str = "v1.metadata.json";
@@ -36,6 +36,12 @@ pub struct IcebergTable {
     /// The path or URL of its file of metadata.
     pub location: String,
     pub metadata: Json,
+}
+
+impl IcebergTable {
+    pub fn adapt_to_duckdb(&mut self) {
+        metadata::adapt_to_duckdb(&mut self.metadata, machine::now_ms());
+    }
 }
 
 /// Whether what has not been exported yet may be written.
@@ -86,6 +92,9 @@ impl Store {
                 Ok(None) => return Ok(None),
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidArgument) => {
                     tracing::debug!(target: "txnstore", "the tag {} is no ref of {name}: {error}", tag.name);
+                }
+                Err(error) if error.kind() == ErrorKind::Corrupted => {
+                    tracing::warn!(target: "txnstore", "the tag {} is no ref of {name}: {error}", tag.name);
                 }
                 Err(error) => return Err(error),
             }
@@ -200,7 +209,8 @@ impl<'a> Subject<'a> {
         }
         draft.add(MANIFEST_LIST, &encoder.list(&manifests))?;
         let snapshot = metadata::snapshot(&self.listing, draft.uri(MANIFEST_LIST), &entries);
-        let metadata = metadata::table(&self.listing, definition, &uri_of(&home.resolve("")), snapshot);
+        let (location, a_file) = (uri_of(&home.resolve("")), draft.uri(NOTES_FILE));
+        let metadata = metadata::table(&self.listing, definition, &location, &a_file, snapshot);
         draft.add(METADATA_FILE, metadata.to_string().as_bytes())?;
         draft.place().map(|()| metadata)
     }

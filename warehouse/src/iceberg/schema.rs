@@ -48,7 +48,6 @@ impl Definition {
 
     /// Nanoseconds came with version 3. Nothing else of it is used, so the manifests stay those of version 2.
     pub fn format_version(&self) -> u64 {
-        let is_in_nanos = |part: &DataType| matches!(part, DataType::Timestamp(TimeUnit::Nanosecond, _));
         if self.columns.iter().any(|column| column.data_type.contains(&is_in_nanos)) { 3 } else { 2 }
     }
 
@@ -101,11 +100,48 @@ pub(super) fn held_as(data_type: &DataType) -> Result<DataType, &'static str> {
     })
 }
 
-/// Whether Iceberg's readers take the values of one held type, which is not nested, as those of another.
-pub(super) fn promotes(from: &DataType, to: &DataType) -> bool {
+/// Whether one file of metadata can show both. Readers take an earlier snapshot's bounds, and the names in a filter on it,
+/// by the later schema. One that lacks a type refuses the whole file.
+pub(super) fn evolves(earlier: &TableInfo, later: &TableInfo) -> bool {
+    let (earlier, later) = (AllFields::of(earlier), AllFields::of(later));
+    let keeps_type =
+        |(id, then): (&u32, &DataType)| later.types.get(id).map_or(!is_in_nanos(then), |now| promotes(then, now));
+    earlier.types.iter().all(keeps_type)
+        && earlier.ids.iter().all(|(name, id)| later.ids.get(name).is_none_or(|now| now == id))
+}
+
+/// A schema's fields at every depth.
+#[derive(Default)]
+struct AllFields<'a> {
+    /// As they are held, by id.
+    types: BTreeMap<u32, DataType>,
+    /// By the id of the field above, and the name.
+    ids: BTreeMap<(Option<u32>, &'a str), u32>,
+}
+
+impl<'a> AllFields<'a> {
+    fn of(table: &'a TableInfo) -> Self {
+        let mut all = Self::default();
+        all.add(None, parts_of(&table.schema), &table.lineage.fields);
+        all
+    }
+
+    fn add(&mut self, parent: Option<u32>, parts: Vec<(&'a str, &'a DataType)>, known: &[Field]) {
+        let known = by_name(known);
+        for (name, data_type) in parts {
+            let Some(field) = known.get(name) else { continue };
+            self.types.extend(held_as(data_type).ok().map(|held| (field.id, held)));
+            self.ids.insert((parent, name), field.id);
+            self.add(Some(field.id), data_type.parts(), &field.fields);
+        }
+    }
+}
+
+/// Whether Iceberg lets a field change from one held type to another. What is inside a nested one is judged by itself.
+fn promotes(from: &DataType, to: &DataType) -> bool {
     use DataType::*;
     match (from, to) {
-        (Int32, Int64) | (Float32, Float64) => true,
+        (Int32, Int64) | (Float32, Float64) | (List(_), List(_)) | (Map(..), Map(..)) | (Struct(_), Struct(_)) => true,
         (Decimal { precision, scale }, Decimal { precision: wider, scale: same }) => {
             scale == same && precision <= wider
         }
@@ -113,22 +149,8 @@ pub(super) fn promotes(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-/// Whether each field that both have changed only as Iceberg allows. If not, readers would misread the earlier bounds.
-pub(super) fn evolves(earlier: &TableInfo, later: &TableInfo) -> bool {
-    fn collect(parts: Vec<(&str, &DataType)>, known: &[Field], types: &mut BTreeMap<u32, DataType>) {
-        let known = by_name(known);
-        for (field, data_type) in parts.into_iter().filter_map(|(name, part)| Some((known.get(name)?, part))) {
-            types.extend(held_as(data_type).ok().map(|held| (field.id, held)));
-            collect(data_type.parts(), &field.fields, types);
-        }
-    }
-    let [earlier, later] = [earlier, later].map(|table| {
-        let mut types = BTreeMap::new();
-        collect(parts_of(&table.schema), &table.lineage.fields, &mut types);
-        types
-    });
-    let is_same_kind = |a: &DataType, b| a.is_nested() && std::mem::discriminant(a) == std::mem::discriminant(b);
-    earlier.iter().all(|(id, then)| later.get(id).is_none_or(|now| is_same_kind(then, now) || promotes(then, now)))
+fn is_in_nanos(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Timestamp(TimeUnit::Nanosecond, _))
 }
 
 pub(super) fn parts_of(schema: &Schema) -> Vec<(&str, &DataType)> {

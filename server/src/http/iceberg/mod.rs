@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use axum::Extension;
 use axum::extract::{Request, State};
+use axum::http::header::USER_AGENT;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
@@ -52,12 +53,19 @@ pub async fn call(
         return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, Error::invalid(message)));
     }
     let (resource, query) = (Resource::at(request.uri().path())?, Query::of(request.uri().query())?);
+    let is_duckdb = request.headers().get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"duckdb/"));
     let missing = resource.exception_if_missing();
     let refuse = |error: Error| Refusal { fault: Some(Fault::Missing(missing)), ..error.into() };
     let response = match resource {
         Resource::Table(catalog, database, table) if !is_head => {
             let name = catalog.table_name(&database, &table).map_err(refuse)?;
-            load(&service, store, &account, name).await.map(|table| json_response(&table))
+            load(&service, store, &account, name).await.map(|mut table| {
+                if is_duckdb {
+                    table.adapt_to_duckdb();
+                }
+                let location = txnstore::iceberg_uri(&table.location);
+                json_response(&json!({"metadata-location": location, "metadata": table.metadata, "config": {}}))
+            })
         }
         other => {
             let answer = service.answer(&account, 0, move || to_json(&other.describe(&store, &query)?)).await;
@@ -67,7 +75,7 @@ pub async fn call(
     Ok((Extension(RouteName("iceberg")), response.map_err(refuse)).into_response())
 }
 
-async fn load(service: &Arc<Service>, store: Store, account: &Account, name: String) -> Result<Json> {
+async fn load(service: &Arc<Service>, store: Store, account: &Account, name: String) -> Result<IcebergTable> {
     let table = name.clone();
     let load =
         move |if_absent| listings::require_managed(&store, &name).and_then(|()| store.iceberg_table(&name, if_absent));
@@ -76,9 +84,7 @@ async fn load(service: &Arc<Service>, store: Store, account: &Account, name: Str
         None => in_turn(service, account, &table, move || load(IfAbsent::Export)).await?,
         found => found,
     };
-    let IcebergTable { location, metadata } =
-        found.ok_or_else(|| Error::new(ErrorKind::Internal, "no export was made"))?;
-    Ok(json!({"metadata-location": txnstore::iceberg_uri(&location), "metadata": metadata, "config": {}}))
+    found.ok_or_else(|| Error::new(ErrorKind::Internal, "no export was made"))
 }
 
 /// A first export may outlast its client's patience. It goes on, so that asking again finds it.
