@@ -114,6 +114,7 @@ function write(value: unknown, place: Place): string {
       if (!Number.isFinite(value)) return tagged("float", String(value), place);
       return place.slot ? place.slot.write(value) : numberJson(value);
     case "bigint":
+      if (place.slot?.hasFloat && fitsIn64Bits(value) && BigInt(Number(value)) === value) return `${value}.0`;
       if (fitsIn64Bits(value)) return String(value);
       if (place.meaning === "columnValue") return tagged("decimal", String(value), place);
       throw invalid(`${place.name}: an integer does not fit in 64 bits`);

@@ -11,8 +11,7 @@ import type {
 import { addDataCalls } from "./handle_methods.js";
 import { plainCopy } from "./objects.js";
 import { listed } from "./options.js";
-import type { Row } from "./rows.js";
-import type { Picking } from "./typed.js";
+import type { AnyRow, Filtered, Naming, Picked, Picking, Read } from "./typed.js";
 import type { Integer, Mapping } from "./values.js";
 import { Writer, type WriterOptions } from "./writer.js";
 
@@ -21,7 +20,7 @@ export type PartitionRange = Omit<ListPartitionStatisticsArguments, "table">;
 type PartitionStatistics = Record<string, Record<string, Statistic>>;
 
 /** Whichever table has a name. Each call is a transaction or a snapshot of its own, and sees the latest state. `T` is a row as a scan gives it. */
-export class Table<T = Row> {
+export class Table<T = AnyRow> {
   /** `[catalog.]database.table`. */
   readonly name: string;
   readonly #backend: Backend;
@@ -82,15 +81,17 @@ export class Table<T = Row> {
   }
 
   /** All its rows, or those of a scan with these options. */
-  toArray<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Promise<Pick<T, K>[]>;
-  toArray<R = T>(options?: ScanOptions): Promise<R[]>;
-  toArray<R>(options?: ScanOptions): Promise<R[]> {
-    return this.scan<R>(options).toArray();
+  toArray<const K extends string>(options: Filtered<ScanOptions, T> & Picking<T, K>): Promise<Picked<T, K>[]>;
+  toArray<R = Read<T>>(options?: Filtered<ScanOptions, T> & Naming<T, R>): Promise<R[]>;
+  toArray<R>(options?: object): Promise<R[]> {
+    return (this as Table).scan<R>(options).toArray();
   }
 
   /** The same, as an Arrow IPC stream. */
-  toIPC(options?: ScanOptions): Promise<Uint8Array> {
-    return this.scan(options).toIPC();
+  toIPC<const K extends string = never>(
+    options?: Filtered<ScanOptions, T> & (Picking<T, K> | Naming<T, T>),
+  ): Promise<Uint8Array> {
+    return (this as Table).scan(options as ScanOptions).toIPC();
   }
 
   /** Gathers many callers' small writes into shared appends. */

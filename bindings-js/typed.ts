@@ -1,11 +1,22 @@
-/** The types that follow from a caller's type for a table's rows. With the default, `Row`, they allow any column. */
+/** The types that follow from a caller's type for a table's rows. With `Row`, or with none, they allow any column. */
 
 import type { Data, Values, Where } from "./data.js";
+import type { Row } from "./rows.js";
 import type { Scan } from "./scan.js";
 import type { Integer } from "./values.js";
 
 /** For a `json` column, which is read as text, and written as text or as what that text would hold. */
 export type JsonText = string & { readonly json?: never };
+
+/** The rows of a plain `Table`. They are read as `Row`. */
+// biome-ignore lint/suspicious/noExplicitAny: only `any` lets a table of every type of row be a plain `Table`
+export type AnyRow = any;
+
+/** A row as a scan gives it. */
+export type Read<T> = unknown extends T ? Row : T;
+
+/** ISO 8601, such as `PT1.5S`. A duration is read as a number, so its type cannot be told from another's. */
+type DurationText = `${"" | "-"}P${"" | "T"}${number}${string}`;
 
 type IfTyped<T, Typed, Untyped> = string extends keyof T ? Untyped : Typed;
 
@@ -17,16 +28,18 @@ type WrittenValue<V> = V extends string
   : V extends Date
     ? Date | string
     : V extends bigint
-      ? Integer
-      : V extends Uint8Array
-        ? V
-        : V extends ReadonlyMap<infer Key, infer Item>
-          ? ReadonlyMap<Key, WrittenValue<Item>> | Readonly<Record<string, WrittenValue<Item>>>
-          : V extends readonly (infer Item)[]
-            ? readonly WrittenValue<Item>[]
-            : V extends object
-              ? Written<V>
-              : V;
+      ? Integer | DurationText
+      : number extends V
+        ? V | DurationText
+        : V extends Uint8Array
+          ? V
+          : V extends ReadonlyMap<infer Key, infer Item>
+            ? ReadonlyMap<Key, WrittenValue<Item>> | Readonly<Record<string, WrittenValue<Item>>>
+            : V extends readonly (infer Item)[]
+              ? readonly WrittenValue<Item>[]
+              : V extends object
+                ? Written<V>
+                : V;
 
 type Nullable<T> = { [K in keyof T]-?: null extends T[K] ? K : never }[keyof T];
 
@@ -54,8 +67,17 @@ export type WhereOf<T> = IfTyped<T, string | Columns<T> | ReadonlyMap<string, un
 /** `Values` of the table's columns. */
 export type ValuesOf<T> = IfTyped<T, Partial<Written<T>> | ReadonlyMap<string, unknown>, Values>;
 
+/** Options whose `where` is on the table's columns. */
+export type Filtered<Options, T> = { [K in keyof Options]: K extends "where" ? WhereOf<T> : Options[K] };
+
+/** Options whose `columns` are the table's, or those of the type that the caller gave its rows. */
+export type Naming<T, R> = IfTyped<T, { columns?: readonly (keyof T | keyof NoInfer<R>)[] }, unknown>;
+
 /** The option that narrows a scan's rows to some of a typed table's columns. */
-export type Picking<T, K> = IfTyped<T, { columns: readonly K[] }, never>;
+export type Picking<T, K> = IfTyped<T, { columns: readonly K[] } & (string extends K ? unknown : Naming<T, T>), never>;
+
+/** Such a row. Where the compiler cannot see the names, any column may be absent. */
+export type Picked<T, K extends string> = [string] extends [K] ? Partial<T> : Pick<T, K & keyof T>;
 
 /** A row of the change feed. */
 export type Changed<T> = IfTyped<

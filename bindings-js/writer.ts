@@ -8,10 +8,9 @@ import type { Data } from "./data.js";
 import { hasKind, invalid, TxnstoreError } from "./errors.js";
 import type { Commit } from "./generated/operations.js";
 import { type CallOptions, checked, milliseconds } from "./options.js";
-import type { Row } from "./rows.js";
 import { asyncDispose, outsideScopes } from "./scopes.js";
 import type { Table } from "./table.js";
-import type { DataOf } from "./typed.js";
+import type { AnyRow, DataOf } from "./typed.js";
 
 /** When a writer commits what it has gathered. */
 export interface WriterOptions {
@@ -37,7 +36,7 @@ const TO_ADD = " (add_columns would add it)";
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Appends the rows of many callers in few commits, one at a time and in the order of the calls. */
-export class Writer<T = Row> {
+export class Writer<T = AnyRow> {
   readonly #table: Table<T>;
   readonly #closing: Closing;
   readonly #wake = () => this.#startCommit();

@@ -8,7 +8,7 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Changed, DataOf, PartialDataOf, Picking, ValuesOf, WhereOf } from "../typed.js";
+import type { AnyRow, Changed, DataOf, Filtered, Naming, PartialDataOf, Picked, Picking, Read, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 
@@ -175,7 +175,7 @@ declare module "../store.js" {
 }
 
 declare module "../table.js" {
-  interface Table<T = Row> {
+  interface Table<T = AnyRow> {
     /** Adds rows, as a transaction's `append` does, and commits. Appends never conflict over rows. */
     append(data: DataOf<T>, options?: AppendOptions & CommitOptions): Promise<Commit>;
     /** Replaces rows, as a transaction's `overwrite` does, and commits. */
@@ -183,7 +183,7 @@ declare module "../table.js" {
     /** Removes rows, as a transaction's `delete` does, and commits. `rows` counts those removed. */
     delete(where: WhereOf<T> | PartialDataOf<T>, options?: DeleteOptions & CommitOptions): Promise<Commit>;
     /** Changes rows, as a transaction's `update` does, and commits. */
-    update(values: ValuesOf<T> | null, options: UpdateOptions & CommitOptions): Promise<Commit>;
+    update(values: ValuesOf<T> | null, options: Filtered<UpdateOptions & CommitOptions, T>): Promise<Commit>;
     /** Replaces and adds rows by key, as a transaction's `upsert` does, and commits. */
     upsert(data: DataOf<T>, options?: UpsertOptions & CommitOptions): Promise<Commit>;
     /** Applies the data by key, as a transaction's `merge` does, and commits. */
@@ -195,15 +195,17 @@ declare module "../table.js" {
     /** The same, at a tag. */
     restore(options: RestoreOptions & CommitOptions & { tag: string }): Promise<Commit>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
-    scan<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Scan<Pick<T, K>>;
+    scan<const K extends string>(options: Filtered<ScanOptions, T> & Picking<T, K>): Scan<Picked<T, K>>;
     /** Its rows. Each reading has a snapshot of its own, taken as it starts. */
-    scan<R = T>(options?: ScanOptions): Scan<R>;
+    scan<R = Read<T>>(options?: Filtered<ScanOptions, T> & Naming<T, R>): Scan<R>;
     /** A scan of its first rows. */
-    head<R = T>(n?: Integer, options?: CallOptions): Scan<R>;
+    head<R = Read<T>>(n?: Integer, options?: CallOptions): Scan<R>;
     /** A scan of what the commits after `since` did, as `changes` gives that. */
-    changes<R = Changed<T>>(since: AsOf, options?: ChangesOptions): Scan<R>;
+    changes<const K extends string>(since: AsOf, options: ChangesOptions & Picking<T, K>): Scan<Changed<Picked<T, K>>>;
+    /** A scan of what the commits after `since` did, as `changes` gives that. */
+    changes<R = Changed<Read<T>>>(since: AsOf, options?: ChangesOptions & Naming<T, R>): Scan<R>;
     /** As a snapshot's. An answer from statistics reads no file. */
-    aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: AggregateOptions): Promise<Answers<Expression>>;
+    aggregate<const Expression extends string>(expressions: Expression | readonly Expression[], options?: Filtered<AggregateOptions, T>): Promise<Answers<Expression>>;
     /** Merges small files and purges deleted rows now, beside readers and writers. `"minor"` leaves a partition's base as it is. */
     compact(type?: CompactionType, options?: CompactOptions): Promise<Maintenance>;
     /** Takes every figure afresh from the files, and adds estimates of distinct counts. It blocks nobody. */

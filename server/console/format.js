@@ -3,6 +3,8 @@
 const OBEYED = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const SIZES = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const NULL_PARTITION = /=__HIVE_DEFAULT_PARTITION__(?=\/|$)/g;
+/** This text is shown in quotes, so that it differs from NULL. So that no two look alike, so is that word with quotes of its own. */
+const TEXT_NULL = /=((?:%22)*NULL(?:%22)*)(?=\/|$)/g;
 const numbers = new Intl.NumberFormat("en");
 
 /** Control characters would be invisible, or reorder the text around them. */
@@ -44,7 +46,10 @@ export const abridged = (text, most) => (text.length > most ? `${start(text, mos
 export function partitionText(name) {
   if (!name?.split("/").every((part) => part.includes("="))) return name;
   const character = (_, code) => String.fromCharCode(Number.parseInt(code, 16));
-  return name.replace(NULL_PARTITION, "=NULL").replace(/%([0-7][0-9A-F])/g, character);
+  return name
+    .replace(TEXT_NULL, '="$1"')
+    .replace(NULL_PARTITION, "=NULL")
+    .replace(/%([0-7][0-9A-F])/g, character);
 }
 
 /** A column's value, which is tagged if JSON lacks its type: `{"date": "2013-01-01"}`. */

@@ -50,6 +50,25 @@ export async function typedRows(orders: Table<Order>, untyped: Table): Promise<[
   const [picked] = await orders.scan({ columns: ["id"] }).toArray();
   // @ts-expect-error: it was not asked for
   picked.at;
+  // @ts-expect-error: there is no such column to find
+  await orders.toArray({ where: { di: 1 } });
+  // @ts-expect-error: nor to update by
+  await orders.update({ note: null }, { where: { di: 1 } });
+  // @ts-expect-error: nor to pick
+  orders.scan({ columns: ["id", "di"] });
+  const [some] = await orders.toArray({ columns: "id".split(","), where: { id: [1] } });
+  // @ts-expect-error: it may not have been asked for
+  some.at.getTime();
+  const [narrow] = await orders.changes(0, { columns: ["id"] }).toArray();
+  // @ts-expect-error: it was not asked for
+  narrow.at;
+  const plain: Table = orders;
+  // @ts-expect-error: a plain table's values are unknown
+  (await plain.toArray())[0].id.toFixed();
+  await plain.toIPC({ columns: [narrow._change], where: { any: narrow.id } });
+  await orders.toIPC({ columns: ["id"], where: "id = 1" });
+  (await orders.toArray<{ ID: number }>({ columns: ["ID"] }))[0].ID.toFixed();
+  await (untyped as Table<{ took: number }>).update({ took: "PT1.5S" }, { where: { took: "-P1D" } });
   const [[order], [change]] = [await orders.toArray(), await orders.changes(0).toArray()];
   const [own]: { n: number }[] = await untyped.toArray({ columns: ["n"] });
   return [order.at, picked.id + own.n, change._change + order.doc];

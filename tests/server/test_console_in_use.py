@@ -111,12 +111,14 @@ def test_partitions_are_paged_in_the_order_of_their_values(page, server):
 def test_a_partitions_values_are_shown_and_found_unescaped(page, server, store):
     table = store.create_table("web.paths", partition_keys=["at", "path"])
     noon = datetime.datetime(2025, 3, 1, 12)
-    table.append(pa.table({"at": [noon, noon, noon], "path": ["/a b", "/c=100%25", None], "n": [1, 2, 3]}))
-    names = [f"at=2025-03-01 12:00:00/path={path}" for path in ["/a b", "/c=100%25", "NULL"]]
+    table.append(pa.table({"at": [noon] * 4, "path": ["/a b", "/c=100%25", "NULL", None], "n": [1, 2, 3, 4]}))
+    names = [f"at=2025-03-01 12:00:00/path={path}" for path in ["/a b", "/c=100%25", '"NULL"', "NULL"]]
     page.goto(f"{server.url}/#/tables/web.paths")
     expect(first_cells(section(page, "Partitions"))).to_have_text(names)
     page.get_by_label("Go to a partition").fill(names[1])
     expect(first_cells(section(page, "Partitions"))).to_have_text(names[1:])
+    page.get_by_label("Go to a partition").fill(names[2])
+    expect(first_cells(section(page, "Partitions"))).to_have_text(names[2:])
 
     component = {"type": "shared_read", "table": table.name, "partition": {"at": "2025-03-01 12:00:00", "path": "/a b"}}
     server.call("lock", components=[component])

@@ -3,7 +3,7 @@
 import type { Values, Where } from "../../../bindings-js/data.js";
 import type { DataCalls } from "../../../bindings-js/handle_methods.js";
 import type { CallOptions, ProgressOptions } from "../../../bindings-js/options.js";
-import type { Row } from "../../../bindings-js/rows.js";
+import type { AnyRow, Filtered } from "../../../bindings-js/typed.js";
 import type { Integer } from "../../../bindings-js/values.js";
 import * as by from "../conversions.js";
 
@@ -51,9 +51,9 @@ declare module "../handles.js" {
 }
 
 declare module "../../../bindings-js/table.js" {
-  interface Table<T = Row> {
+  interface Table<T = AnyRow> {
     /** Copies its rows to plain, Hive-partitioned Parquet files of one schema, which appear all at once. */
-    export(directory: string | URL, options?: ExportOptions): Promise<Export>;
+    export(directory: string | URL, options?: Filtered<ExportOptions, T>): Promise<Export>;
     /** The path or URL of Iceberg metadata for its latest commit, over its own files. It stays for the retention after the table's next change, or while a tag holds it. */
     exportIceberg(): Promise<string>;
   }

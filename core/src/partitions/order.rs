@@ -25,6 +25,10 @@ impl Place {
         };
         by_values.then_with(|| self.name.cmp(&other.name)).is_lt()
     }
+
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
 }
 
 fn compare(a: &Option<Value>, b: &Option<Value>) -> Ordering {
@@ -35,12 +39,19 @@ fn compare(a: &Option<Value>, b: &Option<Value>) -> Ordering {
     }
 }
 
+/// The text `NULL` is shown in quotes. So that no two values look alike, so is that word with quotes of its own.
+fn unquoted(value: &str) -> &str {
+    let inner = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inner.filter(|inner| inner.trim_matches('"') == "NULL").unwrap_or(value)
+}
+
 impl Partitioning {
     pub(crate) fn place_of_name(&self, name: &str) -> Place {
         Place { values: self.values(&name.into()).ok().map(|values| self.sortable(values)), name: name.to_owned() }
     }
 
-    /// The place of values as a person types them: `month=2/day=14`, `month=2` or `2`. Nothing in them is escaped.
+    /// The place of values as a person types them: `month=2/day=14`, `month=2` or `2`. Nothing in them is escaped,
+    /// but the text `NULL` is in quotes. The last key's name may be unfinished.
     pub(crate) fn place_of_typed(&self, text: &str) -> Result<Place> {
         if self.keys().is_empty() {
             return Ok(Place { values: None, name: text.to_owned() });
@@ -52,13 +63,30 @@ impl Partitioning {
             let mut slashes = value.match_indices('/').map(|(at, _)| at);
             let end = slashes.find(|at| self.after_key(key + 1, &value[at + 1..]).is_some());
             rest = end.map_or("", |at| &value[at + 1..]);
-            values.push(match value[..end.unwrap_or(value.len())].trim() {
+            let value = end.map_or_else(|| self.without_unfinished_key(key, value), |at| &value[..at]).trim();
+            values.push(match value {
                 "" => break,
                 "NULL" => None,
-                value => self.typed(key, Some(value.into()), Value::parse_in_name)?,
+                _ => match self.typed(key, Some(unquoted(value).into()), Value::parse_in_name) {
+                    Err(_) if value == text.trim() && self.begins_key(key, value) => break,
+                    typed => typed?,
+                },
             });
         }
         Ok(Place { values: Some(self.sortable(values)), name: String::new() })
+    }
+
+    /// `2`, from `2/` or `2/da`. In the last key's text, a slash is part of the value.
+    fn without_unfinished_key<'a>(&self, key: usize, text: &'a str) -> &'a str {
+        let is_text = matches!(self.keys()[key].data_type, DataType::String | DataType::Null);
+        match text.rsplit_once('/') {
+            Some((value, next)) if self.begins_key(key + 1, next) || (next.is_empty() && !is_text) => value,
+            _ => text,
+        }
+    }
+
+    fn begins_key(&self, key: usize, text: &str) -> bool {
+        self.keys().get(key).is_some_and(|key| key.name.to_lowercase().starts_with(&text.trim().to_lowercase()))
     }
 
     /// What follows `key=`, if the text begins with this key.

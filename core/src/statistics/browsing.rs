@@ -4,7 +4,7 @@
 
 use super::{foreign, managed, partitions};
 use crate::catalog::{lookup, schemas};
-use crate::partitions::Place;
+use crate::partitions::{Partitioning, Place};
 use crate::prelude::*;
 use crate::records::{PARTITION_CUSTOM, Table, TableName};
 
@@ -23,7 +23,7 @@ pub(crate) fn browse_partitions(db: &Db, args: BrowsePartitions) -> Result<Parti
     let start = match (&args.start, &args.go_to) {
         (Some(_), Some(_)) => return Err(Error::invalid("give start or go_to, not both")),
         (Some(name), None) => keys.place_of_name(name),
-        (None, Some(name)) if names.contains(name) => keys.place_of_name(name),
+        (None, Some(name)) if names.contains(name) && !shows_another(name, &names, &keys) => keys.place_of_name(name),
         (None, typed) => keys.place_of_typed(typed.as_deref().unwrap_or_default())?,
     };
 
@@ -56,6 +56,13 @@ pub(crate) fn browse_partitions(db: &Db, args: BrowsePartitions) -> Result<Parti
     }
     let previous = earlier.pop().map(|place| place.name);
     Ok(PartitionPage { total: names.len() as u64, offset, partitions: listed, previous, next })
+}
+
+/// Whether this name is also how another partition is shown, as `c=a%2Fb` is for `c=a%252Fb`.
+fn shows_another(name: &str, names: &[String], keys: &Partitioning) -> bool {
+    let is_shown_otherwise = name.contains('%') || name.contains("=NULL");
+    let is_there = |typed: Place| names.iter().any(|other| keys.place_of_name(other).has_values_of(&typed));
+    is_shown_otherwise && keys.place_of_typed(name).is_ok_and(is_there)
 }
 
 /// Of the partitions that have data or custom statistics.

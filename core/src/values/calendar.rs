@@ -71,6 +71,11 @@ fn parse_offset(text: &str) -> Option<i128> {
     nanos.filter(|nanos| (0..NANOS_PER_DAY).contains(nanos))
 }
 
+/// Of a timestamp's text that has a `Z` or an offset.
+pub(super) fn is_in_utc(text: &str) -> bool {
+    text.ends_with('Z') || text.rsplit_once(['+', '-']).is_some_and(|(_, offset)| parse_offset(offset) == Some(0))
+}
+
 /// The nanoseconds, and whether the text had a `Z` or an offset.
 pub(super) fn parse_timestamp(text: &str) -> Option<(i128, bool)> {
     let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "00:00"));

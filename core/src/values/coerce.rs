@@ -3,7 +3,7 @@
 //! It asks only whether the type can hold the value. Whether the value is a proper one, as a time
 //! past 24 hours is not, is asked when rows are written, so that a filter finds any row that is stored.
 
-use super::calendar::NANOS_PER_DAY;
+use super::calendar::{NANOS_PER_DAY, is_in_utc};
 use super::{DataType, Decimal, TimeUnit, Value, floats};
 use crate::error::{Error, Result, quoted};
 
@@ -62,7 +62,26 @@ impl Value {
     /// Reads a value that was given as text, for a type that has one text for each value.
     #[doc(hidden)]
     pub fn parse(text: &str, as_type: &DataType) -> Result<Self> {
-        Self::from_text(text, as_type)?.cast(as_type)
+        let value = match as_type {
+            DataType::Date if text.contains(['T', ' ']) => Self::from_tagged("timestamp", text),
+            _ => Self::from_text(text, as_type),
+        };
+        value?.local_if_due(text, as_type)?.cast(as_type)
+    }
+
+    /// For a value that was read from `text`. To a type with no zone, an instant in UTC stands for that reading of the
+    /// clock, as a JavaScript `Date` does.
+    #[doc(hidden)]
+    pub fn local_if_due(self, text: &str, to: &DataType) -> Result<Self> {
+        let (Self::Timestamp { nanos, zoned: true }, DataType::Date | DataType::Timestamp(_, None)) = (&self, to)
+        else {
+            return Ok(self);
+        };
+        if !is_in_utc(text) {
+            let why = "its offset would be lost, so write it in UTC or with no zone";
+            return Err(Error::invalid(format!("the text {} is not a value of type {to}; {why}", quoted(text))));
+        }
+        Ok(Self::Timestamp { nanos: *nanos, zoned: false })
     }
 
     /// As [`Self::parse`], for the text in a partition's name, which holds an instant in UTC without saying so.
@@ -165,6 +184,16 @@ impl Value {
         let hint = match (self, to) {
             (Self::Timestamp { zoned: false, .. } | Self::Date(_), DataType::Timestamp(_, Some(_))) => {
                 "; it has no zone, so give it one"
+            }
+            (Self::Timestamp { nanos, zoned: false }, DataType::Date) if nanos % NANOS_PER_DAY != 0 => {
+                "; it has a time of day, so it is not a date"
+            }
+            (Self::Timestamp { nanos, .. }, DataType::Timestamp(unit, _))
+            | (Self::Time(nanos), DataType::Time(unit))
+            | (Self::Duration(nanos), DataType::Duration(unit))
+                if nanos % unit.nanos() != 0 =>
+            {
+                "; its fraction of a second is too fine"
             }
             _ => "",
         };

@@ -21,6 +21,49 @@ export const cases = {
     await fails(table.append([{ doc: { n: Number.NaN } }]), "invalid_argument", "not a value of type json");
   },
 
+  async "an object or an array in a json column is never taken for a tag or a list of values"({ store }) {
+    const table = await store.createTable("t", { schema: { id: "int32", j: "json", all: "list<json>" } });
+    const ids = async (where) => (await table.toArray({ where })).map(({ id }) => Number(id)).sort();
+    const j = { date: "2025-03-01" };
+    await table.append([
+      { id: 1, j, all: [j] },
+      { id: 2, j: '"2025-03-01"' },
+      { id: 3 },
+      { id: 4, j: [1, 2] },
+      { id: 5, j: 1 },
+    ]);
+    await table.update({ j, all: [j] }, { where: { id: 3 } });
+    for (const where of [{ j }, { j: { any_of: [j] } }, { all: [j] }]) same(await ids(where), [1, 3]);
+    for (const where of [{ j: [1, 2] }, { j: [["1"]] }, { all: [[1, 2]] }]) {
+      await fails(table.delete(where), "invalid_argument", "any_of");
+    }
+    same(await ids({ j: { any_of: [[1, 2]] } }), [4]);
+    same(await ids({ j: ["1", "[1,2]"] }), [4, 5]);
+    same(await ids({ j: [] }), []);
+
+    const numbers = [2 ** 53 + 2, 1e20, -1.5e21, 0.000001, 1e-7, 0.5];
+    await table.overwrite([{ j: numbers }]);
+    same((await table.toArray())[0].j, JSON.stringify(numbers));
+  },
+
+  async "ISO text that writes a partition key also selects it"({ store }) {
+    for (const [name, type, k] of [
+      ["days", "date", "2025-03-01T00:00:00.000Z"],
+      ["times", "timestamp[ms]", "2025-03-01T09:30:00Z"],
+    ]) {
+      const table = await store.createTable(name, { schema: { k: type, n: "int32" }, partitionKeys: ["k"] });
+      await table.append([
+        { k, n: 1 },
+        { k: "2025-03-02", n: 2 },
+      ]);
+      await table.overwrite([{ k, n: 3 }], { partitions: { k } });
+      for (const only of [{ where: { k } }, { partitions: { k } }]) {
+        same(await table.toArray({ ...only, columns: ["n"] }), [{ n: 3 }]);
+      }
+      await fails(table.delete({ k: k.replace("Z", "+01:00") }), "invalid_argument", "offset would be lost");
+    }
+  },
+
   async "a lock shows its label, and tells when it is no longer held"({ store }) {
     const [mutex, lock] = [await store.mutex("m", { label: "one" }), await store.locked("t", { label: "two" })];
     same((await store.ops.showLocks({ mutexes: true })).map((it) => it.agent).sort(), ["one", "two"]);
@@ -68,6 +111,9 @@ export const cases = {
       { n: 2n, x: { y: [3] } },
     ];
     same((await table.listStatistics())["custom-a"].value, { lists: [[1], [2.5]], fields, n: 4n });
+    await table.updateStatistics({ "custom-a": [1n, 0.5] });
+    same((await table.listStatistics())["custom-a"].value, [1, 0.5]);
+    await fails(table.updateStatistics({ "custom-b": [2n ** 53n + 1n, 0.5] }), "invalid_argument", "of one type");
     await fails(table.updateStatistics({ "custom-b": [[1], 2.5] }), "invalid_argument", "of one type");
   },
 };

@@ -34,6 +34,14 @@ pub enum Wanted {
     Column(Vec<ArrayRef>),
 }
 
+/// How a value of type `json` is given.
+#[derive(Clone, Copy, PartialEq)]
+enum Json {
+    Text,
+    /// As text, or as what its text would hold, which may be a list.
+    Parsed,
+}
+
 impl Wanted {
     /// All of it as one value, for a column of this type.
     pub(crate) fn one(&self, data_type: &DataType) -> Result<Given> {
@@ -46,9 +54,14 @@ impl Wanted {
         Ok(untagged(&given, data_type))
     }
 
-    /// Reads one of its values as in a row, for a host with few types.
+    /// Whether it may be as a JSON parser gives it. A typed column or scalar is only cast.
+    fn is_parsed(&self) -> bool {
+        matches!(self, Self::Given(_) | Self::Sent(_))
+    }
+
+    /// Reads one of its values as in a row.
     pub(crate) fn as_in_row(&self, given: &mut Given, data_type: &DataType) -> Result<()> {
-        if matches!(self, Self::Sent(_)) { events::read(given, data_type) } else { Ok(()) }
+        if self.is_parsed() && events::concerns(data_type) { events::read(given, data_type) } else { Ok(()) }
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -57,13 +70,17 @@ impl Wanted {
 
     /// Each value that it offers a column of this type.
     pub(crate) fn values(&self, data_type: &DataType) -> Result<Vec<Given>> {
+        self.offered(data_type, Json::Text)
+    }
+
+    fn offered(&self, data_type: &DataType, json: Json) -> Result<Vec<Given>> {
         let values = match self {
-            Self::Given(given) => Cow::Borrowed(one_or_many(given, data_type)?),
-            Self::Sent(sent) => return Self::Given(typed(sent, data_type)?).values(data_type),
+            Self::Given(given) => Cow::Borrowed(one_or_many(given, data_type, json)?),
+            Self::Sent(sent) => return Self::Given(typed(sent, data_type)?).offered(data_type, json),
             Self::One(given) => Cow::Borrowed(std::slice::from_ref(given)),
             Self::Values(values) => Cow::Borrowed(values.as_slice()),
             Self::Column(chunks) if holds_items(chunks, data_type) => {
-                Cow::Owned(one_or_many(&Given::List(rows_of(chunks)?), data_type)?.to_vec())
+                Cow::Owned(one_or_many(&Given::List(rows_of(chunks)?), data_type, json)?.to_vec())
             }
             Self::Column(chunks) => Cow::Owned(rows_of(chunks)?),
         };
@@ -82,7 +99,7 @@ impl Wanted {
             limits::check_filter_values(chunks.iter().map(|chunk| chunk.len()).sum())?;
             return chunks.iter().map(|chunk| cast::exact(chunk, data_type).map_err(Misfit::without_row)).collect();
         }
-        let mut values = self.values(data_type)?;
+        let mut values = self.offered(data_type, if self.is_parsed() { Json::Parsed } else { Json::Text })?;
         values.iter_mut().try_for_each(|given| self.as_in_row(given, data_type))?;
         if is_open {
             values.retain(|value| !fills_open_part(value, data_type));
@@ -124,6 +141,19 @@ fn rows_of(chunks: &[ArrayRef]) -> Result<Vec<Given>> {
     Ok(chunks.iter().map(|chunk| Given::all_from_arrow(chunk)).collect::<Result<Vec<_>>>()?.concat())
 }
 
+/// Whether it is a list of values whose JSON is text, as a scan gives it. That is never taken for one JSON array.
+fn lists_json_texts(given: &Given, data_type: &DataType) -> bool {
+    let are_values = |items: &[Given]| items.iter().all(|item| has_shape(item, data_type, Json::Text));
+    matches!(given, Given::List(items) if are_values(items) && is_only_text(given))
+}
+
+fn is_only_text(given: &Given) -> bool {
+    match given {
+        Given::List(items) => items.iter().all(is_only_text),
+        other => matches!(other, Given::Null | Given::Value(Value::String(_)) | Given::Loose(Value::String(_))),
+    }
+}
+
 fn typed(sent: &Given, data_type: &DataType) -> Result<Given> {
     let mut given = sent.clone();
     // Where there is no type to go by, an object that looks like a tagged value is one.
@@ -143,11 +173,12 @@ fn key_value(given: Given, data_type: &DataType) -> Result<Option<Value>> {
 }
 
 /// Reads a value in the form that operations give it, such as `{"date": "2013-01-01"}`. In a nested column a struct
-/// or a map may look like one.
+/// or a map may look like one, and in a `json` column an object may.
 fn untagged(given: &Given, data_type: &DataType) -> Given {
     if let Given::Record(fields) = given
         && let [(tag, Given::Value(Value::String(text)) | Given::Loose(Value::String(text)))] = fields.as_slice()
         && !data_type.is_nested()
+        && *data_type != DataType::Json
         && let Ok(value) = Value::from_tagged(tag, text)
     {
         return Given::Value(value);
@@ -176,16 +207,17 @@ fn innermost_item(data_type: &DataType) -> (usize, &DataType) {
 }
 
 /// A list is a list of values, unless its shape is that of one value. If it may be either, it is refused.
-fn one_or_many<'a>(given: &'a Given, data_type: &DataType) -> Result<&'a [Given]> {
+fn one_or_many<'a>(given: &'a Given, data_type: &DataType, json: Json) -> Result<&'a [Given]> {
     let is_list = matches!(data_type, DataType::List(_) | DataType::FixedSizeList(..));
+    let json = if lists_json_texts(given, data_type) { Json::Text } else { json };
     match given {
         Given::Record(fields) if is_list || !data_type.is_nested() => match fields.as_slice() {
             [(key, Given::List(values))] if key == ANY_OF => Ok(values),
             _ => Ok(std::slice::from_ref(given)),
         },
-        Given::List(values) if !has_shape(given, data_type) => Ok(values),
-        Given::List(values) if values.iter().all(|value| has_shape(value, data_type)) => {
-            let remedy = match is_list {
+        Given::List(values) if !has_shape(given, data_type, json) => Ok(values),
+        Given::List(values) if values.iter().all(|value| has_shape(value, data_type, json)) => {
+            let remedy = match is_list || *data_type == DataType::Json {
                 true => format!(r#"write {{"{ANY_OF}": [value, ...]}}"#),
                 false => "write each map as a mapping, such as {} for an empty one".to_owned(),
             };
@@ -196,9 +228,11 @@ fn one_or_many<'a>(given: &'a Given, data_type: &DataType) -> Result<&'a [Given]
 }
 
 /// Whether its lists and mappings are where a value of this type has them.
-fn has_shape(given: &Given, data_type: &DataType) -> bool {
+fn has_shape(given: &Given, data_type: &DataType, json: Json) -> bool {
+    let has_shape = |given: &Given, data_type: &DataType| has_shape(given, data_type, json);
     match (given, data_type) {
         (Given::Null, _) => true,
+        (_, DataType::Json) if json == Json::Parsed => true,
         (Given::List(items), DataType::List(item)) => items.iter().all(|given| has_shape(given, item)),
         (Given::List(items), DataType::FixedSizeList(item, size)) => {
             usize::try_from(*size) == Ok(items.len()) && items.iter().all(|given| has_shape(given, item))

@@ -2,11 +2,10 @@
 
 use std::fmt::Write;
 
-use crate::columns::given::settle;
 use crate::{DataType, Error, Given, Result, Value, quoted};
 
 /// Whether [`read`] can change a value of this type.
-pub(super) fn concerns(declared: &DataType) -> bool {
+pub(crate) fn concerns(declared: &DataType) -> bool {
     declared.contains(&|part| is_time(part) || *part == DataType::Json)
 }
 
@@ -67,9 +66,7 @@ fn time_of(text: &str, declared: &DataType) -> Result<Value> {
         _ => (moment_of(text), "2025-03-01T09:30:00Z"),
     };
     let not_iso = || format!("the text {} is not a value of type {declared}; write it as in {example}", quoted(text));
-    let value = value.ok_or_else(|| Error::invalid(not_iso()))?;
-    // As a JavaScript `Date` does, an instant in UTC stands for that reading of the clock. Another offset would be lost.
-    if text.ends_with('Z') || text.ends_with("+00:00") { settle(value, declared) } else { Ok(value) }
+    value.ok_or_else(|| Error::invalid(not_iso()))?.local_if_due(text, declared)
 }
 
 /// A date or a timestamp. The year must be whole, so that `01-03-25` is not taken for one of the year 1.
@@ -122,6 +119,7 @@ fn write_json(given: &Given, text: &mut String) -> Result<()> {
             });
             write_object(&mut fields, text)?;
         }
+        Given::Loose(Value::Float(number)) if number.is_finite() => write_loose_float(*number, text),
         Given::Value(value) | Given::Loose(value) | Given::Narrow(value) => match value {
             Value::Boolean(_) | Value::Integer(_) | Value::Decimal(_) => _ = write!(text, "{value}"),
             Value::Float(number) if number.is_finite() => _ = write!(text, "{number:?}"),
@@ -132,6 +130,16 @@ fn write_json(given: &Given, text: &mut String) -> Result<()> {
         },
     }
     Ok(())
+}
+
+/// As `JSON.stringify` does. JavaScript sends a safe integer as an integer, so a float such as `2.0` was written so.
+fn write_loose_float(number: f64, text: &mut String) {
+    let is_safe_integer = number.fract() == 0.0 && number.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    _ = match number.abs() {
+        size if is_safe_integer || size < 1e-6 => write!(text, "{number:?}"),
+        size if size < 1e21 => write!(text, "{number}"),
+        _ => write!(text, "{}", format!("{number:?}").replace('e', "e+")),
+    };
 }
 
 fn write_object(fields: &mut dyn Iterator<Item = Result<(&String, &Given)>>, text: &mut String) -> Result<()> {

@@ -20,7 +20,7 @@ import type { CallOptions, CommitOptions, ProgressOptions, SelectOptions } from 
 import type { Row } from "../rows.js";
 import type { Scan } from "../scan.js";
 import type { AsOf } from "../store.js";
-import type { Changed, DataOf, PartialDataOf, Picking, ValuesOf, WhereOf } from "../typed.js";
+import type { AnyRow, Changed, DataOf, Filtered, Naming, PartialDataOf, Picked, Picking, Read, ValuesOf, WhereOf } from "../typed.js";
 import type { Integer, Mapping } from "../values.js";
 import type { Commit, CompactionType, DataFileArgument, HeldBack, PartitionArgument, ReplaceArgument } from "./operations.js";
 "#;
@@ -29,7 +29,7 @@ const NODE_IMPORTS: &str = r#"
 import type { Values, Where } from "../../../bindings-js/data.js";
 import type { DataCalls } from "../../../bindings-js/handle_methods.js";
 import type { CallOptions, ProgressOptions } from "../../../bindings-js/options.js";
-import type { Row } from "../../../bindings-js/rows.js";
+import type { AnyRow, Filtered } from "../../../bindings-js/typed.js";
 import type { Integer } from "../../../bindings-js/values.js";
 import * as by from "../conversions.js";
 "#;
@@ -62,7 +62,7 @@ fn module(shared: bool) -> String {
             _ if handle == Handle::Store => "handles".to_owned(),
             name => format!("../../bindings-js/{name}"),
         };
-        let generics = if handle == Handle::Table { "<T = Row>" } else { "" };
+        let generics = if handle == Handle::Table { "<T = AnyRow>" } else { "" };
         types += &format!("\ndeclare module \"../{file}.js\" {{\n  interface {handle:?}{generics} {{\n");
         recipes += &format!("  {handle:?}: {{\n");
         for (call, method) in reads.chain(methods_of(handle)).filter(|(call, _)| is_here(call)) {
@@ -136,12 +136,17 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
     }
     let Options { name, .. } = options(call);
     let name = if method.commits() { format!("{name} & CommitOptions").replace("CallOptions & ", "") } else { name };
+    let takes = |option: &str| is_typed && call.named().iter().any(|parameter| parameter.name() == option);
+    let name = if takes("where") { format!("Filtered<{name}, T>") } else { name };
+    let picks_columns = takes("columns") && method.result == "Scan";
+    let mut picking = parts.clone();
     if !name.is_empty() {
+        let name = if picks_columns { format!("{name} & Naming<T, R>") } else { name.clone() };
         parts.push(format!("options{}: {name}", if needs_options { "" } else { "?" }));
     }
     let (generics, returns) = match method.result {
-        "Scan" if is_typed && call.name == "changes" => ("<R = Changed<T>>", "Scan<R>".to_owned()),
-        "Scan" if is_typed => ("<R = T>", "Scan<R>".to_owned()),
+        "Scan" if is_typed && call.name == "changes" => ("<R = Changed<Read<T>>>", "Scan<R>".to_owned()),
+        "Scan" if is_typed => ("<R = Read<T>>", "Scan<R>".to_owned()),
         "Scan" => ("<R = Row>", "Scan<R>".to_owned()),
         "Aggregates" => ("<const Expression extends string>", "Promise<Answers<Expression>>".to_owned()),
         "Commit" => ("", "Promise<Commit>".to_owned()),
@@ -152,9 +157,11 @@ fn signature(call: &DataCall, method: &Method, results: &Types) -> String {
         format!("    {}{generics}({}): {returns};\n", call.name.to_lower_camel_case(), parts.join(", "))
     };
     let mut signatures = declared(&parts);
-    if is_typed && call.name == "scan" {
-        let picking = "<const K extends keyof T & string>(options: ScanOptions & Picking<T, K>): Scan<Pick<T, K>>";
-        signatures = format!("    scan{picking};\n{}{signatures}", doc(&method.notes, "    "));
+    if picks_columns {
+        picking.push(format!("options: {name} & Picking<T, K>"));
+        let row = if call.name == "changes" { "Changed<Picked<T, K>>" } else { "Picked<T, K>" };
+        let picking = format!("{}<const K extends string>({}): Scan<{row}>", call.name, picking.join(", "));
+        signatures = format!("    {picking};\n{}{signatures}", doc(&method.notes, "    "));
     }
     if takes_tag(call) {
         parts.truncate(takes_table(method.handle).into());
