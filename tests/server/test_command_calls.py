@@ -158,6 +158,28 @@ def test_a_job_and_its_children_are_stopped_when_the_lock_is_lost(lake, store):
         assert (command.wait(), has_ended(), "the command was stopped" in command.stderr.read()) == (3, True, True)
 
 
+@contextmanager
+def disposition(number, handler):
+    """What a child inherits for this signal."""
+    before = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGQUIT])
+def test_a_hang_up_stops_the_children_of_a_job(lake, store, ending):
+    with disposition(ending, signal.SIG_DFL), long_job(lake) as (command, has_ended):
+        command.send_signal(ending)
+        assert (command.wait(), has_ended()) == (130, True)
+
+
+def test_an_ignored_hang_up_stays_ignored(lake, store):
+    with disposition(signal.SIGHUP, signal.SIG_IGN):
+        assert text("lock", lake, "nightly", "--", "sh", "-c", "kill -HUP $PPID $$; sleep 0.1; echo on") == "on\n"
+
+
 def test_a_job_is_stopped_when_the_server_no_longer_answers(store, server):
     store.ops.set_conf(settings={"txn_timeout_ms": 2000})
     with long_job(server.url) as (command, has_ended):

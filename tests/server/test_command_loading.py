@@ -98,14 +98,106 @@ def test_a_first_line_of_values_is_no_header_unless_it_is_said_to_be(lake, file)
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        '"1","alice"\n"2","bob"\n',
+        '"2024-01-01",5\n"2024-01-02",6\n',
+        "1,NA,x\n2,3,y\n",
+        "1,\\N,x\n2,3,y\n",
+        "01234,alice\n02345,bob\n",
+        "01234,alice\n90210,bob\n",
+        "90210,alice\n01234,bob\n",
+        "1,alice\n",
+    ],
+)
+def test_a_first_row_is_not_lost_to_the_names(lake, file, content):
+    code, message = failure("append", lake, "t", file(content), "--null", "NA")
+    assert (code, "line 1: it looks like values" in message, lake.exists()) == (2, True, False), message
+
+
+def test_names_and_the_notation_of_numbers_settle_the_delimiter(lake, file):
+    code, message = failure("append", lake, "t", file("Smith, J;1\nDoe, J;2\n"), "--names", "a,b")
+    assert (code, "give the --delimiter" in message) == (2, True)
+    text("append", lake, "t", file("x;1,5\ny;2,5\n"), "--names", "a,b", "--decimal-comma")
+    text("append", lake, "t", file("x;y,1\nz,2\n"), "--names", "a,b")
+    text("append", lake, "t", file("b\n3,5\n4\n"), "--decimal-comma")
+    text("append", lake, "t", file("1,234\n"), "--names", "b", "--thousands", ",")
+    assert read(lake).to_pydict() == {
+        "a": ["x", "y", "x;y", "z", None, None, None],
+        "b": [1.5, 2.5, 1, 2, 3.5, 4, 1234],
+    }
+
+
+def test_a_new_table_gets_the_columns_and_the_numbers_of_all_its_files(lake, file):
+    first, second = file("n,full_name\n1,x\n", "a.csv"), file("Full Name,flag\ny,true\n", "b.csv")
+    text("append", lake, "t", first, second, file('{"n": 1.5, "late": 2}', "c.jsonl"))
+    assert list(read(lake).to_pydict().items()) == [
+        ("n", [1, None, 1.5]),
+        ("full_name", ["x", "y", None]),
+        ("flag", [None, True, None]),
+        ("late", [None, None, 2]),
+    ]
+
+
+def test_refusals_name_the_options_of_the_command(lake, store, file):
+    store.create_table("t", schema={"a": "int64", "b": "string"}, primary_key=["a"])
+    for command, content, options, expected in [
+        ("append", "Report,2024\na,b\n1,x\n", [], "give --skip 1"),
+        ("append", "a,c\n1,2\n", [], "(--add-columns would add it)"),
+        ("append", "a\n1\n1\n", [], "the primary key"),
+        ("merge", "a\n1\n1\n", [], "--latest-by"),
+        ("append", "a\n1\n", ["--date-format", "%F %T %Z"], "%Z cannot be read"),
+    ]:
+        code, message = failure(command, lake, "t", file(content), *options)
+        assert (code, expected in message) == (2, True), message
+
+
+def test_keys_to_delete_are_the_same_on_every_line(lake):
+    text("append", lake, "t", "-", input="id,v\n2,b\n3,x\n")
+    for keys, how in [('{"id":2}\n{"id":3,"v":"x"}', "has"), ('{"id":3,"v":"x"}\n{"id":2}', "lacks")]:
+        code, message = failure("delete", lake, "t", "--keys", "-", input=keys)
+        assert (code, f'line 2: unlike the lines before, it {how} the key "v"' in message) == (2, True), message
+    assert value("delete", lake, "t", "--keys", "-", input='{"id":2,"v":"b"}\n{"V":"x","id":3}')["deleted"] == 2
+
+
+@pytest.mark.parametrize("lines", [1, MANY])
+def test_json_types_do_not_depend_on_the_cuts_between_chunks(lake, file, lines):
+    usual = f'{{"o":{{}},"d":0.1234567890123456789012,"n":[9007199254740993],"e":{{}},"any":"1","p":"{PADDING}"}}\n'
+    last = '{"o":{"a":1},"d":0.123456789012345678901234,"n":[1.5],"any":1}'
+    text("append", lake, "t", file(usual * lines + last, "rows.jsonl"), "--type", "any=json")
+    assert list(read(lake).drop_columns("p").take([0, lines]).to_pydict().items()) == [
+        ("o", [{"a": None}, {"a": 1}]),
+        ("d", [Decimal("0.1234567890123456789012"), Decimal("0.123456789012345678901234")]),
+        ("n", [[2**53 + 1], [Decimal("1.5")]]),
+        ("e", ["{}", None]),
+        ("any", ['"1"', "1"]),
+    ]
+
+
+def test_a_struct_gains_fields_and_width_from_any_chunk(lake, store, file):
+    table = store.create_table("t", schema=pa.schema({"s": pa.struct([("n", pa.int8())]), "p": pa.string()}))
+    content = f'{{"s":{{"n":1,"new":1}},"p":"{PADDING}"}}\n' * MANY + '{"s":{"n":300,"new":0.5}}'
+    text("append", lake, "t", file(content, "rows.jsonl"), "--add-columns", "--widen")
+    assert table.to_arrow()["s"].take([0, MANY]).to_pylist() == [{"n": 1, "new": 1}, {"n": 300, "new": 0.5}]
+
+
+def test_a_negative_zero_keeps_its_sign_until_a_late_fraction(lake, file):
+    text("append", lake, "t", file("v,n,p\n" + f"-0,-0,{PADDING}\n" * MANY + "1.5,1,x\n"))
+    assert repr(read(lake).drop_columns("p").to_pylist()[0]) == "{'v': -0.0, 'n': 0}"
+
+
+@pytest.mark.parametrize(
     ("content", "expected"),
     [
         ('a,b\n1,"two\nlines"\n3\n', "line 4: it has 1 value, and the header has 2 columns"),
         ('a,b\n1,"open\n2,x\n', "line 2: a quote is never closed"),
         ('a,b\n1,"open\n2,"x"\n', "line 2: a value goes on after its closing quote"),
-        (",a\n0,1\n", "line 2: it has a value in a column with no name"),
+        (",a\n0,1\n", "line 2: it has a value in a column with no name; name every column with --skip 1 --names"),
         ("a,A\n1,2\n", 'line 1: columns "a" and "A" have the same name'),
-        ("a,b\n1,2\na,b\n", 'line 3: column "a": "a" is ambiguous; if the header is repeated'),
+        ("a,b\n1,2\na,b\n", "line 3: the header is repeated"),
+        ("a,b\nx,y\na,b\n", "line 3: the header is repeated"),
+        ('\ufeff"a","b"\r\n1,x\r\n\ufeff"a","b"\r\n', "line 3: the header is repeated"),
+        ('a,b\n1,2\n"a",b\n', 'line 3: column "a": "a" is ambiguous; if the header is repeated'),
         ('a\n"1,234"\n', '--decimal-comma or --thousands ","'),
         ("a\n1\n(2)\n", "write it with a minus"),
         ("a;b,c\n1;2,3\n", "line 1: the header could as well be split at"),

@@ -79,6 +79,21 @@ def test_csv_keeps_rows_that_are_blank(lake, store, columns):
     assert copy.to_arrow().to_pydict() == columns
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"a": [None], "b": [None]},
+        {"a": ["a", "x"], "b": ["b", "y"]},
+        {"a,b": ["a,b", "x"]},
+        {"2024": [2024, 1], "NA": [1, 2], "true": [True, False], "7": ["7", "x"]},
+    ],
+)
+def test_csv_keeps_open_columns_and_rows_that_are_like_the_header(lake, store, columns):
+    store.create_table("t").append(pa.table(columns))
+    raw("append", lake, "copy", "-", input=raw("scan", lake, "t"))
+    assert store.table("copy").to_arrow().equals(pa.table(columns))
+
+
 def test_choosing_rows_columns_and_a_moment(lake, store):
     table = store.create_table("t", partition_keys=["p"])
     first = table.append(pa.table({"p": [1, 1, 2], "n": [1, 20, None], "s": ["a", "", None]})).commit_number

@@ -64,7 +64,10 @@ pub fn delete(Delete { change, condition, params, keys, reading }: Delete, outpu
         Some(filter) => progress::spinning(output, doing, || txn.delete_where(table, filter)),
         None => {
             let purpose = Purpose::of(&store, table, WriteOptions::default(), LeftOut::NullIfHarmless)?;
-            Load::prepare(keys, reading, purpose, output)?.write_all(doing, |keys| txn.delete_keys(table, keys))
+            let load = Load::prepare(keys, reading, purpose, output)?;
+            // A key that is left out would be NULL, and its line would match nothing.
+            load.require_same_keys()?;
+            load.write_all(doing, |keys| txn.delete_keys(table, keys))
         }
     })?;
     report(&commit, format!("Deleted {} from {table}", count(commit.rows, "row")), output)

@@ -51,6 +51,8 @@ impl Exit {
         match error.kind() {
             _ if interrupt::is_interruption(error) => Self::Interrupted,
             ErrorKind::InvalidArgument | ErrorKind::LimitExceeded | ErrorKind::Unmodifiable => Self::Usage,
+            // Wrong data, unlike a name that is taken.
+            ErrorKind::AlreadyExists if repeats_key(error) => Self::Usage,
             ErrorKind::NotFound | ErrorKind::NoSuchTxn | ErrorKind::NoSuchLock => Self::NotFound,
             ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => Self::Denied,
             ErrorKind::Corrupted => Self::Unsound,
@@ -63,14 +65,35 @@ impl Exit {
 }
 
 pub fn report(error: &Error, output: Output) -> Exit {
-    let message = printable::text(error.message());
+    let worded = in_own_words(error.message());
+    let (message, mut whole) = (printable::text(&worded), json!(error));
+    whole["message"] = worded.into();
     let text = match hint(error) {
-        _ if output.as_json => printable::json(&json!(error)),
+        _ if output.as_json => printable::json(&whole),
         Some(hint) => format!("error: {message}\nhint: {hint}"),
         None => format!("error: {message}"),
     };
     let _ = writeln!(std::io::stderr(), "{text}");
     Exit::of(error)
+}
+
+fn repeats_key(error: &Error) -> bool {
+    [": the primary key ", "the data repeats the key "].iter().any(|words| error.message().contains(words))
+}
+
+/// The library names its options as a program gives them.
+fn in_own_words(message: &str) -> String {
+    const WORDINGS: [(&str, &str); 5] = [
+        ("(add_columns would add it)", "(--add-columns would add it)"),
+        (
+            r#"replace_schema needs every row replaced; give partitions="all""#,
+            "--replace-schema needs every row replaced; give --all",
+        ),
+        ("or give latest_by", "or give --latest-by"),
+        ("latest_by: ", "--latest-by: "),
+        ("on names no key column", "--on names no key column"),
+    ];
+    WORDINGS.iter().fold(message.to_owned(), |message, (theirs, ours)| message.replace(theirs, ours))
 }
 
 /// The next step in this command's own terms, which the library's message cannot give.

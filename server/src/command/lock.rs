@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -85,11 +87,29 @@ pub fn lock(args: Lock, output: Output) -> Result<Exit> {
     let longest_silence = Duration::from_millis(store.ops().get_timeouts()?.txn_timeout_ms) / 2;
     let checks = keep_checking(store.clone(), lock.id())?;
 
+    let hung_up = catch_hang_up()?;
     let mut job = Job::start(&args.command)?;
-    let status = job.watch(&checks, longest_silence).inspect_err(|_| job.stop())?;
+    let exit = job.watch(&checks, longest_silence, &hung_up).inspect_err(|_| job.stop())?;
     lock.release()?;
-    // As a shell tells it.
-    Ok(Exit::Job(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    Ok(exit)
+}
+
+/// SIGHUP and SIGQUIT would end this process, and so free the lock, while the job's children run on. One that is
+/// ignored, as under `nohup`, stays so for the job too.
+fn catch_hang_up() -> Result<Arc<AtomicBool>> {
+    let caught = Arc::new(AtomicBool::new(false));
+    for signal in [libc::SIGHUP, libc::SIGQUIT] {
+        // SAFETY: zeros are a valid `sigaction`, which the call only fills in.
+        let is_ignored = unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        };
+        if !is_ignored {
+            signal_hook::flag::register(signal, caught.clone())
+                .map_err(|cause| Error::io("listen for signals", &cause))?;
+        }
+    }
+    Ok(caught)
 }
 
 /// On a thread of its own, since a server that has hung would hold up a check, and the job must still be stopped.
@@ -134,12 +154,22 @@ impl Job {
     }
 
     /// Waits for its end, and fails as soon as it should be stopped.
-    fn watch(&mut self, checks: &Receiver<Result<()>>, longest_silence: Duration) -> Result<ExitStatus> {
+    fn watch(
+        &mut self,
+        checks: &Receiver<Result<()>>,
+        longest_silence: Duration,
+        hung_up: &AtomicBool,
+    ) -> Result<Exit> {
         let mut confirmed = Instant::now();
         loop {
             interrupt::check()?;
+            if hung_up.load(Ordering::Relaxed) {
+                self.stop();
+                return Ok(Exit::Interrupted);
+            }
             if let Some(status) = self.child.try_wait().map_err(|cause| Error::io("wait for the command", &cause))? {
-                return Ok(status);
+                // As a shell tells it.
+                return Ok(Exit::Job(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
             }
             match checks.recv_timeout(LOOK_AT_JOB_EVERY) {
                 Ok(Ok(())) => confirmed = Instant::now(),

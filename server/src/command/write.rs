@@ -172,6 +172,7 @@ pub fn append(Append { change, files, partition_by, reading }: Append, output: O
     let found = opened.as_ref().map(|store| unless_missing(store.table_for_write(table, None))).transpose()?.flatten();
     let definition = CreateTable { table: table.clone(), exist_ok: true, ..Default::default() };
     let (is_new, known) = (found.is_none(), found.map_or_else(|| TableInfo::to_be(&definition), Ok)?);
+    let has_no_columns = known.schema.is_empty();
 
     // Before anything is made, so that a wrong file or key leaves no store or table behind.
     let purpose = Purpose { table: known, is_new, options, left_out: LeftOut::Null };
@@ -184,6 +185,10 @@ pub fn append(Append { change, files, partition_by, reading }: Append, output: O
         let partitioning = Partitioning::new(&partition_by, load.schema(), &BTreeSet::new());
         partitioning.check_fits(load.schema()).and_then(|()| partitioning.check_types())?;
     }
+
+    // The first file alone would settle the columns, and the table is to have those of all.
+    let add_columns = options.add_columns || (has_no_columns && load.has_unlike_files());
+    let options = WriteOptions { add_columns, ..options };
 
     let store = opened.map_or_else(|| change.of.target.open_or_create(), Ok)?;
     if is_new || !partition_by.is_empty() {

@@ -42,6 +42,7 @@ struct Finding {
     survey: Survey,
     /// The first value that does not fit a column which may be widened.
     misfit: Option<Error>,
+    has_bare_value: bool,
 }
 
 impl CsvFile {
@@ -96,9 +97,15 @@ impl CsvFile {
 
     /// A file with no header would lose its first row to the names of the columns.
     fn require_header(&self, findings: &[Finding], notation: &Notation) -> Result<()> {
-        let columns = findings.iter().zip(self.names());
-        let likeness =
-            Vec::from_iter(columns.filter_map(|(found, name)| found.survey.is_like_its_values(name, notation)));
+        let likeness = |((found, name), is_quoted): ((&Finding, &String), &bool)| {
+            match found.survey.is_like_its_values(name, notation)? {
+                // Quotes mark a name, as `scan` writes it, unless the values have them too.
+                true if *is_quoted && !found.survey.has_values() => None,
+                is_like => Some(is_like && !(*is_quoted && found.has_bare_value)),
+            }
+        };
+        let columns = findings.iter().zip(self.names()).zip(&self.header.are_quoted);
+        let likeness = Vec::from_iter(columns.filter_map(likeness));
         match self.header.line_in_doubt {
             Some(line) if !likeness.is_empty() && !likeness.contains(&false) => {
                 let message =
@@ -129,7 +136,7 @@ impl CsvFile {
         }
         let (header, notation) = (self.header.clone(), options.notation.clone());
         let parse = move |chunk: Chunk| {
-            let grid = Grid::parse(&chunk, header.dialect, &header.are_named)?;
+            let grid = Grid::parse(&chunk, &header)?;
             let read = |(place, column)| Cells { grid: &grid, place, notation: &notation }.read(column);
             let columns = columns.iter().enumerate().map(read).collect::<Result<_>>()?;
             Ok(Piece { columns, lines: grid.lines })
@@ -168,24 +175,28 @@ fn look_at(
     columns: &[Column],
     widen: bool,
 ) -> Result<(Vec<Finding>, Piece)> {
-    let grid = Grid::parse(chunk, header.dialect, &header.are_named)?;
+    let grid = Grid::parse(chunk, header)?;
     let (mut findings, mut arrays) = (Vec::new(), Vec::<ArrayRef>::new());
     for (place, column) in columns.iter().enumerate() {
         let cells = Cells { grid: &grid, place, notation };
         let read_as = |data_type| cells.read(&Column::new(&column.name, data_type));
-        let mut finding = Finding::default();
+        let has_bare_value = cells.iter().any(|cell| !cell.is_quoted && notation.word(cell).is_some());
+        let mut finding = Finding { has_bare_value, ..Finding::default() };
         if column.data_type == DataType::Null {
             let integers;
             (finding.survey, integers) = Survey::of(cells, &column.name);
             arrays.push(match integers {
                 Some(integers) => narrowed(integers),
+                // As integers, these would not serve a column that turns out to be of floats.
+                None if finding.survey.has_negative_zero => read_as(DataType::String)?,
                 // A doubt here may be settled by text further down.
                 None => read_as(finding.survey.data_type().unwrap_or(DataType::String))?,
             });
         } else if widen && !column.data_type.is_nested() {
             finding.survey = Survey::of(cells, &column.name).0;
             let array = cells.read(column).inspect_err(|misfit| finding.misfit = Some(misfit.clone()));
-            arrays.push(array.or_else(|_| read_as(DataType::String))?);
+            let array = array.ok().filter(|_| !finding.survey.has_negative_zero);
+            arrays.push(array.map_or_else(|| read_as(DataType::String), Ok)?);
         } else {
             arrays.push(cells.read(column)?);
         }
@@ -198,6 +209,7 @@ impl Finding {
     fn add(&mut self, mut later: Self, source: &Source) {
         later.survey.doubt = later.survey.doubt.map(|doubt| source.blame(doubt));
         self.survey.add(later.survey);
+        self.has_bare_value |= later.has_bare_value;
         self.misfit = self.misfit.take().or(later.misfit.map(|misfit| source.blame(misfit)));
     }
 
@@ -220,6 +232,13 @@ impl Findings {
         for (name, finding) in later.0 {
             self.0.entry(name).or_default().add(finding, source);
         }
+    }
+
+    /// What is found about a column of numbers, which is then not settled here.
+    pub fn take_numbers(&mut self, name: &str) -> Option<Survey> {
+        let name = name.to_lowercase();
+        self.0.get(&name).filter(|finding| finding.survey.is_of_numbers())?;
+        self.0.remove(&name).map(|finding| finding.survey)
     }
 
     /// Gives these columns their types.

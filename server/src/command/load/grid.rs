@@ -6,11 +6,12 @@ use csv_core::{ReadFieldResult, ReadRecordResult, Reader, ReaderBuilder};
 use txnstore::{Error, Result};
 
 use super::chunks::{Chunk, line_ends};
+use super::header::Header;
 use super::lines::at_line;
 use crate::command::words::count;
 
 /// So far down, a line may still be the header under a title.
-const TITLE_LINES: u64 = 30;
+pub const TITLE_LINES: u64 = 30;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -38,8 +39,9 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `are_named` has an entry for each place in a row, up to the last column. The other places must be blank.
-    pub fn parse(chunk: &Chunk, dialect: Dialect, are_named: &[bool]) -> Result<Self> {
+    /// The places that the header does not name must be blank.
+    pub fn parse(chunk: &Chunk, header: &Header) -> Result<Self> {
+        let (dialect, are_named) = (header.dialect, &header.are_named);
         let mut parser = Parser::new(chunk, dialect);
         let (mut lines, may_be_plain) = (Vec::new(), !dialect.is_spaced && !are_named.contains(&false));
         loop {
@@ -48,10 +50,11 @@ impl Grid {
             }
             let Some(row) = parser.next_row(|place| are_named.get(place) == Some(&true))? else { break };
             if row.has_stray_value || row.fields < are_named.len() {
-                return Err(at_line(misshapen(&row, are_named), row.line));
+                return Err(at_line(misshapen(&row, header), row.line));
             }
             lines.push(row.line);
         }
+        header.refuse_repeat(chunk, &lines)?;
         Ok(parser.into_grid(are_named.iter().filter(|is_named| **is_named).count(), lines))
     }
 
@@ -232,16 +235,20 @@ fn is_wholly_quoted(written: &[u8], text: &[u8]) -> bool {
     written.last() == written.first() && written.len() == text.len() + 2 + doubled
 }
 
-fn misshapen(row: &Row, are_named: &[bool]) -> Error {
+fn misshapen(row: &Row, Header { are_named, lines, .. }: &Header) -> Error {
     let (values, columns) = (count(row.fields as u64, "value"), count(are_named.len() as u64, "column"));
     let mut parts = vec![format!("it has {values}, and the header has {columns}")];
-    if row.has_stray_value && (2..=TITLE_LINES).contains(&row.line) {
-        parts.push(format!("if this line is the header, under a title, give --skip {}", row.line - 1));
-    }
+    let mut may_be_title = row.has_stray_value && (2..=TITLE_LINES).contains(&row.line);
     if row.fields == are_named.len() {
         parts[0] = "it has a value in a column with no name".to_owned();
-        parts.push("--skip 1 --names A,B,... replaces the header".to_owned());
-    } else if row.fields > are_named.len() {
+        parts.push(format!("name every column with --skip {lines} --names A,B,..."));
+        // R and pandas leave just one name empty, that of their row numbers.
+        may_be_title &= are_named.iter().filter(|is_named| !**is_named).count() > 1;
+    }
+    if may_be_title {
+        parts.push(format!("if this line is the header, under a title, give --skip {}", row.line - 1));
+    }
+    if row.fields > are_named.len() {
         parts.push("a value that holds the delimiter needs quotes, and --delimiter names another".to_owned());
     }
     Error::invalid(parts.join("; "))

@@ -1,19 +1,15 @@
 //! The top of a CSV file: its dialect, and the names of its columns.
 
-use csv_nose::Sniffer;
 use txnstore::{Column, DataType, Error, Result, Schema, quoted};
 
 use super::chunks::{Chunk, Chunks};
-use super::grid::{Cell, Dialect, Grid};
+use super::delimiters::{self, DELIMITERS};
+use super::grid::{Cell, Dialect, Grid, TITLE_LINES};
 use super::lines::at_line;
+use super::notation::NULL_MARK;
 use super::options::{Format, Options};
 use super::source::{Pass, Source};
-
-/// Those that need no `--delimiter`.
-pub const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
-
-const SAMPLED_LINES: usize = 30;
-const SAMPLED_CHARACTERS: usize = 4096;
+use super::survey::may_be_value;
 
 pub struct Header {
     pub dialect: Dialect,
@@ -21,7 +17,11 @@ pub struct Header {
     pub names: Vec<String>,
     /// For each place in a row, up to the last column. A spreadsheet writes blank columns too.
     pub are_named: Vec<bool>,
-    /// The line that the names are on, unless an option or their quotes settle that they are names.
+    /// For each name, whether it is in quotes that it does not need.
+    pub are_quoted: Vec<bool>,
+    /// Its line as it is written, if a row can be told from that.
+    text: Option<String>,
+    /// The line that the names are on, unless an option or the table settles that they are names.
     pub line_in_doubt: Option<u64>,
     /// How many lines come before the rows.
     pub lines: u64,
@@ -36,7 +36,11 @@ impl Header {
             return Err(at_line(Error::invalid(message), top.first_line));
         }
         let declared = options.delimiter.or(take_declared_delimiter(&mut top));
-        let delimiter = declared.unwrap_or_else(|| if format == Format::Tsv { b'\t' } else { find_delimiter(&top) });
+        let delimiter = match declared {
+            Some(delimiter) => delimiter,
+            None if format == Format::Tsv => b'\t',
+            None => delimiters::find(&top, options)?,
+        };
         let dialect = Dialect { delimiter, quote: options.quote(), is_spaced: is_spaced(&top, delimiter) };
         if dialect.quote == Some(delimiter) {
             return Err(Error::invalid("the delimiter cannot also be the quote"));
@@ -56,8 +60,31 @@ impl Header {
         let header =
             Self::of_names(cells.iter().map(|cell| cell.text), dialect, last_line, table).map_err(on_its_line)?;
         let is_known = header.names.iter().any(|name| table.column(name).is_some());
-        let is_settled = options.header || is_known || cells.iter().any(|cell| cell.is_quoted && !is_word(cell.text));
-        Ok(Self { line_in_doubt: (!is_settled).then_some(line), ..header })
+        let is_settled = options.header || is_known;
+        if !is_settled {
+            refuse_title(&top, delimiter, last_line, table)?;
+        }
+        let named = cells.iter().zip(&header.are_named).filter(|(_, is_named)| **is_named);
+        let are_quoted = named.map(|(cell, _)| cell.is_quoted && !cell.text.contains(char::from(delimiter))).collect();
+        // `scan` could not write such names in another way when they are values.
+        let is_distinct = line == last_line && !cells.iter().all(|cell| cell.is_quoted && needs_quotes(cell.text));
+        let text =
+            top.lines().find(|(number, _)| is_distinct && *number == line).map(|(_, text)| bare(text).to_owned());
+        Ok(Self { line_in_doubt: (!is_settled).then_some(line), are_quoted, text, ..header })
+    }
+
+    /// Files that were joined with `cat` have a header each. The chunk's rows begin on these `lines`.
+    pub fn refuse_repeat(&self, chunk: &Chunk, lines: &[u64]) -> Result<()> {
+        let Some(own) =
+            self.text.as_deref().filter(|own| memchr::memmem::find(chunk.text.as_bytes(), own.as_bytes()).is_some())
+        else {
+            return Ok(());
+        };
+        let repeat = chunk.lines().find(|(line, text)| bare(text) == own && lines.binary_search(line).is_ok());
+        repeat.map_or(Ok(()), |(line, _)| {
+            let advice = format!("take it out, or if it is a row, give --skip {} --names A,B,...", self.lines);
+            Err(at_line(Error::invalid(format!("the header is repeated here; {advice}")), line))
+        })
     }
 
     fn of_names<'a>(
@@ -75,13 +102,39 @@ impl Header {
         }
         // It refuses a name that is given twice, or that no column can have.
         Schema::new(names.iter().map(|name| Column::new(name, DataType::Null)))?;
-        Ok(Self { dialect, names, are_named, line_in_doubt: None, lines })
+        Ok(Self { dialect, names, are_named, are_quoted: Vec::new(), text: None, line_in_doubt: None, lines })
     }
 }
 
-/// Whether it begins as a name does, and not as a number or a date.
-pub fn is_word(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+/// Without a byte-order mark and an ending.
+fn bare(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n'])
+}
+
+/// Whether it is taken for a name with no quotes, unlike `2024` or `NA`.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_word = name.starts_with(|first: char| first.is_alphabetic() || first == '_');
+    is_word && !name.starts_with("sep=") && !may_be_value(name)
+}
+
+/// Whether this text would be read as something else without quotes.
+pub fn needs_quotes(text: &str) -> bool {
+    let is_special = |part: char| DELIMITERS.contains(&part) || matches!(part, '"' | '\n' | '\r');
+    text.is_empty() || text == NULL_MARK || text.contains(is_special) || text.trim().len() < text.len()
+}
+
+/// For a first row, up to `last_line`, that names no column of the table.
+fn refuse_title(top: &Chunk, delimiter: u8, last_line: u64, table: &Schema) -> Result<()> {
+    let names_columns = |text: &str| {
+        let cells = text.split(char::from(delimiter)).map(|cell| cell.trim().trim_matches('"'));
+        let mut names = cells.filter(|name| !name.is_empty()).peekable();
+        names.peek().is_some() && names.all(|name| table.column(&column_name(name, table)).is_some())
+    };
+    let mut later = top.lines().filter(|(line, _)| *line > last_line).take(TITLE_LINES as usize);
+    later.find(|(_, text)| names_columns(text)).map_or(Ok(()), |(line, _)| {
+        let advice = format!("if it is the header, under a title, give --skip {}, and otherwise --header", line - 1);
+        Err(at_line(Error::invalid(format!("it has the names of the table's columns; {advice}")), line))
+    })
 }
 
 /// Excel's first line `sep=;`.
@@ -99,26 +152,6 @@ fn is_spaced(top: &Chunk, delimiter: u8) -> bool {
     let unquoted = Vec::from_iter(first.split('"').step_by(2)).join("x");
     let mut later = unquoted.split(char::from(delimiter)).skip(1).peekable();
     delimiter != b' ' && later.peek().is_some() && later.all(|name| name.starts_with(' '))
-}
-
-/// A comma, if the file has one column.
-fn find_delimiter(top: &Chunk) -> u8 {
-    // The sniffer cannot be told which to choose from, and would split a column of names at their spaces. So it is
-    // shown only the shape of the text.
-    let (mut shape, mut is_quoted) = (String::new(), false);
-    let lines = top.lines().filter(|(_, line)| !line.trim().is_empty()).take(SAMPLED_LINES);
-    for character in lines.flat_map(|(_, line)| line.trim_end_matches(['\r', '\n']).chars().chain(['\n'])) {
-        is_quoted ^= character == '"';
-        if !is_quoted && character == '\n' && shape.len() > SAMPLED_CHARACTERS {
-            break;
-        } else if !is_quoted && (character == '\n' || DELIMITERS.contains(&character)) {
-            shape.push(character);
-        } else if !shape.ends_with('x') {
-            shape.push('x');
-        }
-    }
-    let found = Sniffer::new().sniff_bytes(shape.as_bytes()).ok().map(|found| found.dialect.delimiter);
-    found.filter(|found| shape.contains(char::from(*found))).unwrap_or(b',')
 }
 
 /// A file that is read in the wrong dialect would otherwise make a table of nonsense.

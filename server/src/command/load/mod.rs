@@ -6,9 +6,11 @@
 mod chunks;
 mod columns;
 mod csv;
+mod delimiters;
 mod grid;
 mod header;
 mod json_lines;
+mod json_shapes;
 mod json_values;
 mod lines;
 mod notation;
@@ -23,7 +25,6 @@ mod times;
 mod workers;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use txnstore::interchange::rows::LeftOut;
@@ -32,7 +33,8 @@ use txnstore::{Column, DataType, Error, Growth, Result, Schema, Store, WriteOpti
 
 use self::csv::{CsvFile, Findings};
 use self::header::Header;
-pub use self::header::{DELIMITERS, is_word};
+pub use self::header::{is_plain_name, needs_quotes};
+use self::json_shapes::{Fields, Shape};
 pub use self::notation::NULL_MARK;
 use self::options::Format;
 pub use self::options::Options;
@@ -86,7 +88,12 @@ impl Load {
         if paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Error::invalid("standard input can be read only once"));
         }
-        let mut table = declared(&purpose, &options)?;
+        let mut table = declared(&purpose)?;
+        let own_columns = table.schema.clone();
+        for (name, data_type) in &options.types {
+            let name = table.schema.column(name).map_or(name, |column| &column.name).clone();
+            table.schema.set(Column::new(name, data_type.clone()))?;
+        }
         let mut inputs = Vec::new();
         for path in paths {
             let source = Source::open(path)?;
@@ -95,21 +102,31 @@ impl Load {
         }
         let (left_out, spool) = (purpose.left_out, RefCell::new(Spool::new()));
         let mut load = Self { inputs, options, table, left_out, spool, output };
-        load.choose_types(&purpose)?;
+        let names = load.choose_types(&purpose)?;
+        if let Some((name, _)) = load.options.types.iter().find(|(name, _)| names.column(name).is_none()) {
+            return Err(Error::invalid(format!("--type: no file of text has a column {}", quoted(name))));
+        }
+        // New columns come in the order of the files, wherever their types came from.
+        let mut columns = Vec::from_iter(load.table.schema.columns().cloned());
+        columns.sort_by_cached_key(|column| {
+            [&own_columns, &names].map(|order| order.position(&column.name).unwrap_or(usize::MAX))
+        });
+        load.table.schema = Schema::new(columns)?;
         Ok(load)
     }
 
-    fn choose_types(&mut self, purpose: &Purpose) -> Result<()> {
+    /// Gives the columns that it has seen in the files of text, with no types.
+    fn choose_types(&mut self, purpose: &Purpose) -> Result<Schema> {
         let Self { inputs, options, table, spool, .. } = self;
         let WriteOptions { add_columns, widen, .. } = purpose.options;
         let bar = progress::counting(self.output, "read".to_owned());
-        let (mut findings, mut names) = (Findings::default(), BTreeSet::new());
+        let (mut findings, mut names) = (Findings::default(), Schema::default());
         for Input { source, content } in inputs.iter_mut() {
             match content {
                 Content::Parquet(file) if purpose.is_new => file.verify()?,
                 Content::Csv(file) => {
                     let columns = file.columns(&table.schema);
-                    names.extend(file.names().iter().map(|name| name.to_lowercase()));
+                    file.names().iter().try_for_each(|name| names.set(Column::new(name, DataType::Null)))?;
                     if purpose.is_new || widen || columns.iter().any(|column| column.data_type == DataType::Null) {
                         let found = file.look_through(source, options, columns, widen, spool.get_mut(), &bar);
                         findings.add(found.map_err(|error| source.blame(error))?, source);
@@ -118,9 +135,20 @@ impl Load {
                 _ => {}
             }
         }
+        let has_json = inputs.iter().any(|input| matches!(input.content, Content::Json { .. }));
+        let mut shapes = Fields::default();
         for input in inputs.iter() {
             if let Content::Csv(file) = &input.content {
-                findings.settle(file.columns(&table.schema), &mut table.schema)?;
+                let columns = file.columns(&table.schema);
+                // The numbers in the JSON have a say too, so these columns stay open.
+                for Column { name, .. } in
+                    columns.iter().filter(|column| has_json && column.data_type == DataType::Null)
+                {
+                    if let Some(survey) = findings.take_numbers(name) {
+                        *shapes.entry(&name.to_lowercase())? = Shape::of_numbers(survey);
+                    }
+                }
+                findings.settle(columns, &mut table.schema)?;
             }
         }
 
@@ -129,8 +157,6 @@ impl Load {
             table.schema.columns().any(|column| column.data_type.contains(&|part| *part == DataType::Null));
         let may_grow = add_columns || widen || purpose.options.replace_schema || purpose.left_out == LeftOut::Kept;
         if may_grow || has_open_type || purpose.table.schema.is_empty() || !options.types.is_empty() {
-            let growth =
-                Growth::asked(|option| (option == "add_columns" && add_columns) || (option == "widen" && widen));
             let declared = table.clone();
             for Input { source, content } in inputs.iter_mut() {
                 if let Content::Json { rows } = content {
@@ -138,19 +164,29 @@ impl Load {
                         source,
                         options,
                         &declared,
-                        growth,
+                        purpose.options,
                         &mut table.schema,
-                        &mut names,
+                        &mut shapes,
                         &bar,
                     );
                     *rows = Some(found.map_err(|error| source.blame(error))?);
                 }
             }
         }
-        match options.types.iter().find(|(name, _)| !names.contains(&name.to_lowercase())) {
-            Some((name, _)) => Err(Error::invalid(format!("--type: no file of text has a column {}", quoted(name)))),
-            None => Ok(()),
+        json_lines::fill(&mut table.schema, &shapes, add_columns)?;
+        shapes.iter().try_for_each(|(name, _)| names.set(Column::new(name, DataType::Null)))?;
+        Ok(names)
+    }
+
+    /// Fails unless all the lines of JSON have the same keys.
+    pub fn require_same_keys(&self) -> Result<()> {
+        let mut keys = None;
+        for Input { source, content } in &self.inputs {
+            if let Content::Json { .. } = content {
+                json_lines::require_same_keys(source, &self.options, &mut keys).map_err(|error| source.blame(error))?;
+            }
         }
+        Ok(())
     }
 
     /// Fails unless every file has this column.
@@ -181,16 +217,12 @@ impl Load {
     }
 }
 
-/// The table with the types that are known before a file is read. The others are `null`.
-fn declared(purpose: &Purpose, options: &Options) -> Result<TableInfo> {
+/// The table with the types that it gives the files. The others are `null`.
+fn declared(purpose: &Purpose) -> Result<TableInfo> {
     let replacing = Growth::asked(|option| option == "replace_schema" && purpose.options.replace_schema);
     let mut table = replacing.guide(purpose.table.clone())?;
     for name in std::mem::take(&mut table.tentative_columns) {
         table.schema.set(Column::new(name, DataType::Null))?;
-    }
-    for (name, data_type) in &options.types {
-        let name = table.schema.column(name).map_or(name, |column| &column.name).clone();
-        table.schema.set(Column::new(name, data_type.clone()))?;
     }
     Ok(table)
 }
@@ -204,7 +236,12 @@ fn inspect(source: &Source, options: &Options, types: &mut Schema) -> Result<Con
     };
     Ok(match format {
         Format::Json => Content::Json { rows: None },
-        Format::Csv | Format::Tsv => Content::Csv(CsvFile::new(Header::read(source, format, options, types)?)),
+        Format::Csv | Format::Tsv => {
+            let file = CsvFile::new(Header::read(source, format, options, types)?);
+            // A later file may spell these names in its own way.
+            file.columns(types).into_iter().try_for_each(|column| types.set(column))?;
+            Content::Csv(file)
+        }
         Format::Parquet => {
             let file = ParquetFile::inspect(source)?;
             for column in from_arrow_schema(&file.schema)?.columns() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use chrono::format::StrftimeItems;
+use chrono::format::{Fixed, Item, StrftimeItems};
 use clap::Args;
 use txnstore::{DataType, Error, Result, Value, quoted};
 
@@ -50,6 +50,10 @@ fn thousands(text: &str) -> Result<char, &'static str> {
 }
 
 fn date_format(text: &str) -> Result<String, &'static str> {
+    // chrono passes over the name, and one such as CST stands for several zones.
+    if StrftimeItems::new(text).any(|item| item == Item::Fixed(Fixed::TimezoneName)) {
+        return Err("%Z cannot be read, since a zone's name does not tell its offset; %z reads one such as -0500");
+    }
     let is_pattern = text.contains('%') && StrftimeItems::new(text).parse().is_ok();
     is_pattern.then(|| text.to_owned()).ok_or("expected a pattern of strftime, such as '%d/%m/%Y %H:%M'")
 }
@@ -86,12 +90,17 @@ impl Notation {
         Ok(())
     }
 
+    /// Whether a comma between two digits may be part of a number.
+    pub fn has_commas(&self) -> bool {
+        self.decimal_comma || self.thousands == Some(',')
+    }
+
     fn point(&self) -> char {
         if self.decimal_comma { ',' } else { '.' }
     }
 
     #[inline]
-    fn is_null(&self, text: &str) -> bool {
+    pub fn is_null(&self, text: &str) -> bool {
         // The first byte spares most calls of `memcmp`.
         let is_same = |null: &str| null.as_bytes().first() == text.as_bytes().first() && null == text;
         text.is_empty() || is_same(NULL_MARK) || self.nulls.iter().any(|null| is_same(null))

@@ -81,6 +81,14 @@ impl Options {
     pub(super) fn quote(&self) -> Option<u8> {
         (!self.no_quotes).then_some(self.quote)
     }
+
+    /// Whether `--type` makes JSON of this column, in which a string of JSON Lines then stands for itself too.
+    pub(super) fn reads_as_json(&self, column: &str) -> bool {
+        let is_json = |(name, data_type): &(String, DataType)| {
+            *data_type == DataType::Json && name.to_lowercase() == column.to_lowercase()
+        };
+        self.types.iter().any(is_json)
+    }
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {

@@ -30,6 +30,11 @@ impl Load {
         Ok(())
     }
 
+    /// Whether it takes more than one write.
+    pub fn has_unlike_files(&self) -> bool {
+        self.inputs.iter().any(|input| !input.is_like(&self.inputs[0]))
+    }
+
     /// For a call that must have all its rows at once.
     pub fn write_all(&self, doing: String, write: impl FnMut(Data<'_>) -> Result<()>) -> Result<()> {
         let first = &self.inputs[0];

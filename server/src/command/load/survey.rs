@@ -35,6 +35,8 @@ pub struct Survey {
     has_nanos: bool,
     /// A number with a point or an exponent.
     has_float: bool,
+    /// `-0`, whose sign only a float keeps.
+    pub has_negative_zero: bool,
     exceeds_int64: bool,
     exceeds_float64: bool,
     /// NaN or an infinity.
@@ -49,7 +51,9 @@ impl Survey {
     pub fn of(cells: Cells<'_>, name: &str) -> (Self, Option<Int64Array>) {
         let notation = cells.notation;
         let integer = |text: &str| {
-            notation.number(text).filter(|number| !is_code(number) && !notation.is_formatted_date(text))?.parse().ok()
+            notation.number(text).filter(|number| !is_code(number) && !notation.is_formatted_date(text)).and_then(
+                |number| number.parse().ok().filter(|integer: &i64| *integer != 0 || !number.starts_with('-')),
+            )
         };
         if let Some(integers) = cells.each::<Int64Type>(integer)
             && integers.null_count() < integers.len()
@@ -113,6 +117,7 @@ impl Survey {
             self.whole_digits = self.whole_digits.max(digits.whole.len().max(1).saturating_add_signed(exponent).max(1));
             self.scale = self.scale.max(digits.after_point().len().saturating_add_signed(-exponent));
             self.has_float |= !digits.is_integer();
+            self.has_negative_zero |= number == "-0";
             self.exceeds_int64 = self.exceeds_int64 || number.parse::<i64>().is_err();
             self.exceeds_float64 = self.exceeds_float64 || !digits.is_short() && numbers::double(&number).is_none();
             return Some(if is_code(&number) { Kind::Text } else { Kind::Number });
@@ -141,6 +146,16 @@ impl Survey {
         Some(kind)
     }
 
+    /// Notes a number of JSON.
+    pub fn note_number(&mut self, text: &str) {
+        self.kind_of(text, &Notation::default());
+        self.note(Kind::Number);
+    }
+
+    pub fn is_of_numbers(&self) -> bool {
+        self.kind == Some(Kind::Number) && self.data_type().is_ok_and(|data_type| data_type != DataType::String)
+    }
+
     fn note(&mut self, kind: Kind) {
         self.kind = Some(if self.kind.is_none_or(|known| known == kind) { kind } else { Kind::Text });
     }
@@ -157,6 +172,7 @@ impl Survey {
         self.has_time_of_day |= later.has_time_of_day;
         self.has_nanos |= later.has_nanos;
         self.has_float |= later.has_float;
+        self.has_negative_zero |= later.has_negative_zero;
         self.exceeds_int64 |= later.exceeds_int64;
         self.exceeds_float64 |= later.exceeds_float64;
         self.exceeds_decimal |= later.exceeds_decimal;
@@ -204,11 +220,26 @@ impl Survey {
         is_decimal.then_some(DataType::Decimal { precision, scale: self.scale as u8 })
     }
 
-    /// Whether the name of the column could as well be one of its values. None if they are text.
-    pub fn is_like_its_values(&self, name: &str, notation: &Notation) -> Option<bool> {
-        let kind = self.kind.filter(|kind| *kind != Kind::Text)?;
-        Some(Self::default().kind_of(name, notation) == Some(kind))
+    pub fn has_values(&self) -> bool {
+        self.kind.is_some()
     }
+
+    /// Whether the name of the column could as well be one of its values. None if nothing tells, as with a word
+    /// above text.
+    pub fn is_like_its_values(&self, name: &str, notation: &Notation) -> Option<bool> {
+        let (own, is_null) = (Self::default().kind_of(name, notation), notation.is_null(name));
+        match self.kind {
+            None | Some(Kind::Text) => (own.is_some() || is_null).then_some(true),
+            // A name of the kind `Text` is a code, such as `01234`.
+            kind => Some(own == kind || own == Some(Kind::Text) || is_null || notation.doubt(name).is_some()),
+        }
+    }
+}
+
+/// Whether it may be something other than text.
+pub fn may_be_value(text: &str) -> bool {
+    let notation = Notation::default();
+    Survey::default().kind_of(text, &notation).is_some() || notation.doubt(text).is_some()
 }
 
 /// A number would lose the zero of `01234`, and the plus of a telephone number.

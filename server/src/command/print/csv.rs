@@ -3,7 +3,7 @@
 use txnstore::{Column, DataType, Given};
 
 use super::values::{is_bare, write_text};
-use crate::command::load::{DELIMITERS, NULL_MARK, is_word};
+use crate::command::load::{NULL_MARK, is_plain_name, needs_quotes};
 use crate::printable;
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
@@ -22,7 +22,7 @@ impl Csv {
         for (place, column) in columns.iter().enumerate() {
             text.extend((place > 0).then_some(','));
             // Quotes tell `append` that a name such as 2024 is no value.
-            self.write_cell(text, &column.name, !is_word(&column.name) || column.name.starts_with("sep="));
+            self.write_cell(text, &column.name, !is_plain_name(&column.name));
         }
         self.end_line(text);
     }
@@ -30,7 +30,8 @@ impl Csv {
     pub fn write_row(self, text: &mut String, row: &[Given], columns: &[Column]) {
         // A blank row would be passed over. `""` is NULL where it cannot be a value, and other readers know it best.
         let is_blank = !self.for_spreadsheet && row.iter().all(|value| *value == Given::Null);
-        let may_be_empty = |column: &Column| matches!(column.data_type, DataType::String | DataType::Binary);
+        let may_be_empty =
+            |column: &Column| matches!(column.data_type, DataType::String | DataType::Binary | DataType::Null);
         let marked = is_blank.then(|| columns.iter().position(|column| !may_be_empty(column)).unwrap_or(0));
         let mut cell = String::new();
         for (place, (value, column)) in row.iter().zip(columns).enumerate() {
@@ -46,7 +47,8 @@ impl Csv {
                 _ => {
                     cell.clear();
                     write_text(&mut cell, value, &column.data_type);
-                    self.write_cell(text, &cell, cell.is_empty() || cell == NULL_MARK);
+                    // A row must not read as the header again.
+                    self.write_cell(text, &cell, cell == column.name && is_plain_name(&cell));
                 }
             }
         }
@@ -58,8 +60,7 @@ impl Csv {
         let cell = defused.as_deref().unwrap_or(cell);
         let shown = self.for_terminal.then(|| printable::text(cell));
         let cell = shown.as_deref().unwrap_or(cell);
-        let is_special = |part: char| DELIMITERS.contains(&part) || matches!(part, '"' | '\n' | '\r');
-        if must_quote || cell.contains(is_special) || cell.trim().len() < cell.len() {
+        if must_quote || needs_quotes(cell) {
             text.extend(["\"", &cell.replace('"', "\"\""), "\""]);
         } else {
             text.push_str(cell);
