@@ -7,16 +7,17 @@ PROFILE := release
 test lint: PROFILE := dev
 # These need the Node package.
 NODE_TESTS := tests/chaos tests/cluster
+DATA_ON_CLUSTER := tests/cluster/test_data_suite.py
 # `make soak` also runs these on DuckDB 1.5 and Polars 1.
 ENGINE_TESTS := bindings-python/tests/test_engine_scans.py bindings-python/tests/test_store_sql.py
 WASI_TESTS := tests/wasi tests/test_scenarios.py
 
-BENCHMARKS := tables bulk csv_load planning edits queries keyed changes iceberg writer background many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
+BENCHMARKS := tiny tables bulk csv_load planning edits queries keyed orders changes iceberg writer background many_partitions growth upkeep s3 library_cycle http_cycle thrift_cycle hosts wasi_rows browser_rows server_memory
 BENCH_PATH := examples:examples/wasi:tests/cluster:tests/hive:tests/server:tests/thrift:$(VENV)/peers
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-native test-cluster test-wasi lint bench soak dist generate install tools can-build can-test
+.PHONY: demo test test-native test-cluster test-data-on-cluster test-wasi lint bench soak dist generate install tools can-build can-test
 
 ## Eight processes append the flights while another is killed; then aggregates and compaction.
 demo: install
@@ -24,7 +25,7 @@ demo: install
 
 ## Every test, the Python ones against the installed wheel. The parts run side by side, to keep two cores busy.
 test: can-test install tools
-	$(MAKE) --no-print-directory --jobs --output-sync=line PROFILE=$(PROFILE) test-cluster test-javascript test-wasi
+	$(MAKE) --no-print-directory --jobs --output-sync=line PROFILE=$(PROFILE) test-cluster test-data-on-cluster test-javascript test-wasi
 
 test-native:
 	cargo test --locked --quiet --workspace --exclude txnstore-python
@@ -32,7 +33,10 @@ test-native:
 	$(BIN)/python -m pytest $(addprefix --ignore=,$(NODE_TESTS) $(WASI_TESTS))
 
 test-cluster: test-native node-package
-	$(BIN)/python -m pytest $(NODE_TESTS)
+	$(BIN)/python -m pytest $(NODE_TESTS) --ignore=$(DATA_ON_CLUSTER)
+
+test-data-on-cluster: test-native
+	$(BIN)/python -m pytest $(DATA_ON_CLUSTER)
 
 # After the browser's modules, since their tests take longer.
 test-wasi: browser-package
@@ -54,6 +58,7 @@ bench: install transpiled js-packages $(VENV)/dev.installed $(VENV)/peers
 
 soak:: install node-package $(VENV)/dev.installed $(VENV)/old-readers $(VENV)/iceberg-readers $(VENV)/peers
 	TXNSTORE_SOAK=1 $(BIN)/python -m pytest --timeout 0
+	$(BIN)/python -m pytest --timeout 0 tests/iceberg/in_spark.py
 	PYTHONPATH=$(VENV)/peers:$(VENV)/old-readers $(BIN)/python -m pytest $(ENGINE_TESTS)
 	PYTHONPATH=tests/cluster $(BIN)/python tests/hive/differential.py
 	$(BIN)/python tests/chaos/level_off.py

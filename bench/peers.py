@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol
 
 import deltalake
 import duckdb
+import lance
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyiceberg
@@ -182,15 +183,45 @@ class DuckLake:
         self.duck.sql("call ducklake_merge_adjacent_files('lake')").fetchall()
 
 
-PEERS: list[type[Peer]] = [Txnstore, Delta, Iceberg, DuckLake]
+class Lance:
+    """It has no partitions."""
+
+    name: ClassVar = f"Lance {lance.__version__}"
+
+    def __init__(self, directory: Path, schema: pa.Schema | None = None, key: str | None = None) -> None:
+        self.dataset = lance.write_dataset(schema.empty_table(), directory) if schema else lance.dataset(directory)
+
+    @classmethod
+    def of_files(cls, directory: Path, files: Sequence[pa.Table]) -> Peer:
+        made = cls(directory, files[0].schema)
+        rows = pa.concat_tables(files)
+        made.dataset = lance.write_dataset(rows, directory, mode="append", max_rows_per_file=len(files[0]))
+        return made
+
+    def append(self, rows: Rows) -> None:
+        self.dataset.insert(rows)
+
+    def count(self) -> int:
+        self.dataset.checkout_latest()
+        return int(self.dataset.count_rows())
+
+    def scan(self) -> pa.Table:
+        rows: pa.Table = self.dataset.to_table()
+        return rows
+
+    def compact(self) -> None:
+        self.dataset.optimize.compact_files()
 
 
-def begin_comparison() -> None:
+PEERS: list[type[Peer]] = [Txnstore, Delta, Iceberg, DuckLake, Lance]
+
+
+def begin_comparison(peers: Sequence[type[Peer]] = PEERS) -> None:
     for extension in ["ducklake", "sqlite_scanner"]:
         import_extension(extension)
-    heading("Work", *(peer.name for peer in PEERS), "Beside deltalake", "Beside the best")
+    heading("Work", *(peer.name for peer in peers), "Beside deltalake", "Beside the best")
 
 
-def compare(work: str, times: Sequence[float], target: float, notes: Sequence[str] = ("",) * len(PEERS)) -> None:
-    cells = (ms(time) + note for time, note in zip(times, notes, strict=True))
+def compare(work: str, times: Sequence[float], target: float, notes: Sequence[str] = ()) -> None:
+    cells = (ms(time) + note for time, note in zip(times, notes or [""] * len(times), strict=True))
     row(work, *cells, f"{times[1] / times[0]:,.1f}x", against_target(min(times[1:]) / times[0], target))

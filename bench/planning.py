@@ -17,7 +17,7 @@ from pyiceberg.typedef import Record
 import txnstore
 from many_partitions import BATCH, MANY, name, table_of
 from measure import median_ms, require_equal, run_in_scratch
-from peers import Delta, DuckLake, Iceberg, begin_comparison, compare
+from peers import Delta, DuckLake, Iceberg, Txnstore, begin_comparison, compare
 
 SCHEMA = pa.schema({"p": pa.int64(), "n": pa.int64()})
 COMMITS = [range(start, start + BATCH) for start in range(0, MANY, BATCH)]
@@ -67,7 +67,7 @@ def ducklake(directory: Path) -> Plan:
 
 
 def main(scratch: Path) -> None:
-    begin_comparison()
+    begin_comparison([Txnstore, Delta, Iceberg, DuckLake])
     plans = [make(scratch / make.__name__) for make in (ours, delta, iceberg, ducklake)]
     require_equal("the files found", [plan() for plan in plans], [1] * len(plans))
     compare(f"Plan one partition among {MANY:,}", [median_ms(plan, 15) for plan in plans], 10)

@@ -29,10 +29,10 @@ GAINS_DIGITS = 16
 Order = dict[str, Any]
 
 
-def tpch_orders() -> pa.Table:
+def tpch_orders(scale: float = 0.01) -> pa.Table:
     generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([generator, "parquet", "-s", "0.01", "--tables", "orders", "--output-dir", scratch], check=True)
+        subprocess.run([generator, "parquet", "-s", str(scale), "--tables", "orders", "--output-dir", scratch], check=True)
         return pq.read_table(Path(scratch, "orders.parquet"))
 
 

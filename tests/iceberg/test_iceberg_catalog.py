@@ -130,6 +130,13 @@ def test_errors_have_icebergs_shape_and_a_write_changes_nothing(server, store, o
     assert orders.to_arrow().num_rows == 3
 
 
+def test_a_read_only_client_only_finds_an_export(server, orders):
+    with txnstore.open(server.url, read_only=True) as client:
+        with pytest.raises(txnstore.UnmodifiableError, match="read_only"):
+            client.table("shop.orders").export_iceberg()
+        assert orders.export_iceberg() == client.table("shop.orders").export_iceberg()
+
+
 def test_tokens_and_grants_apply(serve, store, orders, token_for, readers):
     store.create_table("shop.secret", schema={"n": "int8"})
     server, token = serve("--auth"), token_for("bob", "read", table="shop.orders")

@@ -53,6 +53,8 @@ pub(crate) fn failed<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) 
 pub(crate) struct Files {
     /// This machine's, where all drafts are.
     pub local: Arc<dyn Volume>,
+    /// A store refuses such an opener's writes, but a server that writes files for it does not know.
+    pub is_read_only: bool,
     #[cfg(feature = "client")]
     server: Option<server::Server>,
     #[cfg(feature = "s3")]
@@ -63,11 +65,16 @@ impl Files {
     pub fn on(local: Arc<dyn Volume>) -> Self {
         Self {
             local,
+            is_read_only: false,
             #[cfg(feature = "client")]
             server: None,
             #[cfg(feature = "s3")]
             buckets: Arc::default(),
         }
+    }
+
+    pub fn read_only(&self) -> Self {
+        Self { is_read_only: true, ..self.clone() }
     }
 
     /// Whether a location is on the disk of a server, which alone can look at it.

@@ -72,7 +72,7 @@ impl Store {
     #[doc(hidden)]
     #[must_use]
     pub fn read_only(&self) -> Self {
-        Self(self.0.read_only(), self.1.clone())
+        Self(self.0.read_only(), self.1.read_only())
     }
 
     pub(crate) fn files(&self) -> &Files {

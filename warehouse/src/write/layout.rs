@@ -27,6 +27,10 @@ pub(super) const ROW_GROUP_ROWS: usize = 1 << 16;
 /// A look-up decodes one page of its column.
 const INDEXED_PAGE_ROWS: usize = 1 << 12;
 
+/// In a table with a key. A look-up decompresses a page of every other column, and its whole dictionary.
+const KEYED_PAGE_BYTES: usize = 64 << 10;
+const KEYED_DICTIONARY_BYTES: usize = 128 << 10;
+
 const BLOOM_FALSE_POSITIVES: f64 = 0.01;
 
 #[derive(Clone)]
@@ -79,6 +83,11 @@ impl Layout {
             .set_compression(Compression::SNAPPY)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
+        if !self.key.is_empty() {
+            properties = properties
+                .set_data_page_size_limit(KEYED_PAGE_BYTES)
+                .set_dictionary_page_size_limit(KEYED_DICTIONARY_BYTES);
+        }
         for name in self.indexed.iter().filter(|_| may_be_large) {
             let column = || ColumnPath::new(vec![name.clone()]);
             properties = properties

@@ -1,4 +1,7 @@
-"""Spark, with Iceberg's own runtime, through the catalog and by path."""
+"""Spark, with Iceberg's own runtime, through the catalog and by path.
+
+`make soak` runs this in a process of its own, since Spark takes no jar once it has been started.
+"""
 
 import datetime as dt
 from decimal import Decimal
