@@ -94,6 +94,8 @@ pub enum Reason {
     NoTable,
     /// It is the location that is taken, not the name.
     LocationTaken,
+    /// It is a row's key that is taken, not a name.
+    RepeatedKey,
     IllegalStatisticName,
     /// An abort that someone asked for, as opposed to a conflict, a deadlock or a timeout.
     Routine,

@@ -52,7 +52,7 @@ impl Exit {
             _ if interrupt::is_interruption(error) => Self::Interrupted,
             ErrorKind::InvalidArgument | ErrorKind::LimitExceeded | ErrorKind::Unmodifiable => Self::Usage,
             // Wrong data, unlike a name that is taken.
-            ErrorKind::AlreadyExists if repeats_key(error) => Self::Usage,
+            ErrorKind::AlreadyExists if error.is(Reason::RepeatedKey) => Self::Usage,
             ErrorKind::NotFound | ErrorKind::NoSuchTxn | ErrorKind::NoSuchLock => Self::NotFound,
             ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => Self::Denied,
             ErrorKind::Corrupted => Self::Unsound,
@@ -75,10 +75,6 @@ pub fn report(error: &Error, output: Output) -> Exit {
     };
     let _ = writeln!(std::io::stderr(), "{text}");
     Exit::of(error)
-}
-
-fn repeats_key(error: &Error) -> bool {
-    [": the primary key ", "the data repeats the key "].iter().any(|words| error.message().contains(words))
 }
 
 /// The library names its options as a program gives them.

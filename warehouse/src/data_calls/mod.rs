@@ -19,8 +19,9 @@ use self::define::{Aggregates, AnyFilter, Argument, Changes, FilterOrKeys, Keyed
 pub use self::define::{DataCall, Handle, Kind, Method, Notes, Parameter};
 pub use self::dispatch::{Callback, Host, Outcome, Target};
 use crate::{
-    AggregateOptions, Analysis, Backup, ChangesOptions, CheckOptions, Claim, Data, Export, ExportOptions, Filter, MaintainOptions,
-    Maintenance, MergeOptions, MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values, WriteOptions,
+    AggregateOptions, Analysis, Backup, ChangesOptions, CheckOptions, Claim, Data, Export, ExportOptions, Filter,
+    MaintainOptions, Maintenance, MergeOptions, MergeUpdate, RestoreOptions, Scan, ScanOptions, Update, Values,
+    WriteOptions,
 };
 
 /// A host lets one name stand for a list of it.

@@ -81,7 +81,7 @@ impl Key {
     pub fn repeated(&self, batch: &RecordBatch, row: usize, number: u64, remedy: &str) -> Error {
         let kind = if self.is_primary { ErrorKind::AlreadyExists } else { ErrorKind::InvalidArgument };
         let message = format!("row {number}: the data repeats the key {}; {remedy}", self.shown(batch, row));
-        Error::new(kind, message).with("row", number)
+        Error::new(kind, message).with("row", number).because(txnstore_core::Reason::RepeatedKey)
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use txnstore_core::operations::{CheckedKeys, Directory, KeyedFiles, ListFiles, Reader, TableInfo};
-use txnstore_core::{Error, ErrorKind, Partitions, Result, Transaction, interrupt};
+use txnstore_core::{Error, ErrorKind, Partitions, Reason, Result, Transaction, interrupt};
 
 use crate::Store;
 use crate::columns::comparable::Hashing;
@@ -112,7 +112,9 @@ impl<'a> NewRows<'a> {
                 return Ok(());
             };
             let message = format!("{}: the primary key {} {why}", self.table.name, self.key.shown(batch, row));
-            Err(Error::new(ErrorKind::AlreadyExists, message).with("table", &self.table.name))
+            Err(Error::new(ErrorKind::AlreadyExists, message)
+                .with("table", &self.table.name)
+                .because(Reason::RepeatedKey))
         })
     }
 }

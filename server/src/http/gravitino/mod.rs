@@ -78,7 +78,8 @@ fn check_version(headers: &HeaderMap) -> Result<(), Refusal> {
 
 impl Resource {
     fn at(path: &str, own_metalake: &str) -> Result<Self, Refusal> {
-        let segments = path.trim_end_matches('/').split('/').skip(2).map(super::decode_segment).collect::<Result<Vec<_>>>()?;
+        let segments =
+            path.trim_end_matches('/').split('/').skip(2).map(super::decode_segment).collect::<Result<Vec<_>>>()?;
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
         let unknown = || Error::new(ErrorKind::NotFound, format!("txnstore has no Gravitino route {}", quoted(path)));
         let (metalake, within) = match segments[..] {
