@@ -32,7 +32,9 @@ Order = dict[str, Any]
 def tpch_orders(scale: float = 0.01) -> pa.Table:
     generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run([generator, "parquet", "-s", str(scale), "--tables", "orders", "--output-dir", scratch], check=True)
+        subprocess.run(
+            [generator, "parquet", "-s", str(scale), "--tables", "orders", "--output-dir", scratch], check=True
+        )
         return pq.read_table(Path(scratch, "orders.parquet"))
 
 

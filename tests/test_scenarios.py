@@ -8,12 +8,13 @@ from wasi import hosting
 from scenario_player import play
 from txnstore._testing import open_with_clock
 
-SCENARIOS = Path(__file__).with_name("scenarios")
+SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*/*"))
+# A WIT record cannot gain a field once it is released, so only `call` gives this one.
+TYPED_SCENARIOS = [path for path in SCENARIOS if "took_ms" not in path.read_text()]
 
 
-@pytest.fixture(params=sorted(SCENARIOS.glob("*/*")), ids=lambda path: f"{path.parent.name}/{path.stem}")
-def path(request):
-    return request.param
+def for_each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}/{path.stem}")
 
 
 @pytest.fixture
@@ -21,6 +22,7 @@ def clock_of_wasmtime():
     return hosting.runtime_and_clock()[1]
 
 
+@for_each(SCENARIOS)
 def test_in_python(path):
     store, clock = open_with_clock(":memory:")
     with store:
@@ -28,6 +30,12 @@ def test_in_python(path):
 
 
 @pytest.mark.timeout(300, func_only=True)
-@pytest.mark.parametrize("way", [hosting.ByJson, hosting.ByFunction])
-def test_under_wasmtime(path, way, clock_of_wasmtime):
-    play(path, way(), clock_of_wasmtime)
+@for_each(SCENARIOS)
+def test_under_wasmtime_by_json(path, clock_of_wasmtime):
+    play(path, hosting.ByJson(), clock_of_wasmtime)
+
+
+@pytest.mark.timeout(300, func_only=True)
+@for_each(TYPED_SCENARIOS)
+def test_under_wasmtime_by_function(path, clock_of_wasmtime):
+    play(path, hosting.ByFunction(), clock_of_wasmtime)

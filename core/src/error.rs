@@ -224,6 +224,21 @@ impl Error {
         self
     }
 
+    #[must_use]
+    #[doc(hidden)]
+    pub fn without(mut self, key: &str) -> Self {
+        self.0.context.remove(key);
+        self
+    }
+
+    /// The same error in other words.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn reworded(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
     /// Puts what the error is about in front of its message.
     #[must_use]
     #[doc(hidden)]

@@ -71,9 +71,9 @@ def test_a_transaction_shows_its_clients_name_and_address(server):
 def test_the_openapi_document_is_valid_and_true(server, store):
     document = server.request("GET", "/openapi.json").json
     validate(document)
-    assert {path[4:] for path in document["paths"] if "post" in document["paths"][path]} == {
-        name for name in dir(store.ops) if not name.startswith("_")
-    }
+    operations = {name for name in dir(store.ops) if not name.startswith("_")}
+    posts = {path[4:] for path in document["paths"] if "post" in document["paths"][path]}
+    assert posts == operations | {"iceberg/export"}
 
     def conforms(value, part):
         schema = {**part["content"]["application/json"]["schema"], "components": document["components"]}

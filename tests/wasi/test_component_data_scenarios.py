@@ -2,8 +2,9 @@
 
 import json
 
+import pyarrow.parquet as pq
 import pytest
-from hosting import ROOT, as_native_error
+from hosting import ROOT, as_native_error, failure
 from wasi.embedding import Scan, Snapshot, Table, Transaction, on_store
 
 from scenario_player import play
@@ -26,6 +27,9 @@ class Story:
             if kind == "store":
                 return on_store(self.store, method, **arguments)
             handle = self.handle(kind, arguments)
+            if "directory" in arguments:
+                # A component has no working directory.
+                arguments["directory"] = f"/data/{arguments['directory']}"
             if method in ("commit", "abort", "close"):
                 del self.opened[kind]
             given = [arguments.pop(name) for name in ["table", "data"] if name in arguments]
@@ -40,7 +44,27 @@ class Story:
         return self.opened[kind]
 
 
-@pytest.mark.parametrize("target", ["/data/lake", ":memory:"])
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
-def test_in_wasmtime(instantiate, path, target):
-    play(path, Story(instantiate().open(target)), clock=None)
+def test_on_a_disk(store, path):
+    play(path, Story(store), clock=None)
+
+
+@pytest.mark.parametrize("path", [path for path in SCENARIOS if "export" not in path.stem], ids=lambda path: path.stem)
+def test_in_memory(instantiate, path):
+    play(path, Story(instantiate().open(":memory:")), clock=None)
+
+
+def test_an_export_that_nobody_could_read_is_refused(instantiate):
+    store = instantiate().open(":memory:")
+    table = Table.create(store, "t")
+    table.append([{"n": 1}])
+    for export in [lambda: table.export(directory="/data/out"), table.export_iceberg]:
+        with failure("invalid-argument", "files are in memory"):
+            export()
+
+
+def test_an_export_is_in_the_hosts_directory(store, tmp_path):
+    table = Table.create(store, "t")
+    table.append([{"n": 1}])
+    table.export(directory="/data/out")
+    assert pq.read_table(tmp_path / "out").to_pylist() == [{"n": 1}]

@@ -70,6 +70,13 @@ pub(crate) fn export(snapshot: &Snapshot, table: &str, directory: &Path, options
     target.finish(&files).map(|()| export)
 }
 
+pub(crate) fn require_reachable(volume: &dyn Volume) -> Result<()> {
+    if volume.is_private() {
+        return Err(Error::invalid("this store's files are in memory, where no other engine can read an export"));
+    }
+    Ok(())
+}
+
 /// Readers guess a key's type from the directories' names. A key with a value that one would get wrong goes in the files.
 fn keys_for_paths(listing: &FileListing) -> Result<Vec<String>> {
     let mut keys = listing.table.partition_keys.clone();
@@ -129,6 +136,7 @@ struct Target {
 
 impl Target {
     fn prepare(volume: Arc<dyn Volume>, directory: &Path) -> Result<Self> {
+        require_reachable(&*volume)?;
         let given = directory.to_str().ok_or_else(|| Error::invalid("the export's path is not UTF-8"))?;
         if given.is_empty() || Location::of(given).is_url() {
             return Err(Error::invalid(

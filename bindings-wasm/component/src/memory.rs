@@ -107,6 +107,10 @@ impl Disk for Memory {
     fn sync(&self, path: &Path) -> io::Result<()> {
         self.get(path).map(drop)
     }
+
+    fn is_private(&self) -> bool {
+        true
+    }
 }
 
 impl Write for File {

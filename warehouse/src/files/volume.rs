@@ -67,6 +67,11 @@ pub trait Volume: Send + Sync {
         Ok(())
     }
 
+    /// Whether its files are out of every other program's reach.
+    fn is_private(&self) -> bool {
+        false
+    }
+
     /// Whether marks can be read and moved from here. A server looks after those on its own disk.
     fn shows_marks(&self) -> bool {
         false

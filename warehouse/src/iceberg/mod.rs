@@ -67,6 +67,7 @@ impl Store {
     /// The location of the metadata for what a transaction sees of a table, or for its latest commit.
     #[doc(hidden)]
     pub fn export_iceberg(&self, table: &str, txn_id: Option<TxnId>) -> Result<String> {
+        crate::export::require_reachable(&*self.files().local)?;
         let wanted = FindExports { table: table.to_owned(), txn_id, ..Default::default() };
         if self.files().is_read_only && self.ops().find_exports(wanted)?.directories.is_empty() {
             return Err(Error::read_only());

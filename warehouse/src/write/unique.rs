@@ -129,8 +129,8 @@ pub(super) fn suggest_upsert(error: Error) -> Error {
     if !error.message().ends_with(IS_THERE) {
         return error;
     }
-    let hinted = Error::new(error.kind(), format!("{}; upsert would replace its row", error.message()));
-    error.context().iter().fold(hinted, |hinted, (key, value)| hinted.with(key, value))
+    let hinted = format!("{}; upsert would replace its row", error.message());
+    error.reworded(hinted)
 }
 
 fn hash(key: &[u8]) -> u64 {

@@ -223,8 +223,8 @@ fn append_alone(table: &Table, Pending { schema, batches, done }: Pending) {
 /// A writer has no option to add columns.
 fn with_own_advice(error: Error) -> Error {
     let Some(cause) = error.message().strip_suffix(TO_ADD) else { return error };
-    let advised = Error::new(error.kind(), format!("{cause} (a writer adds no columns; alter the table first)"));
-    error.context().iter().fold(advised, |advised, (key, value)| advised.with(key, value))
+    let advised = format!("{cause} (a writer adds no columns; alter the table first)");
+    error.reworded(advised)
 }
 
 fn append(table: &Table, schema: SchemaRef, batches: Vec<RecordBatch>) -> Result<Commit> {

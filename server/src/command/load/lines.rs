@@ -47,9 +47,8 @@ pub fn row_of(error: &Error) -> Option<u64> {
 /// The same error about a line, in place of any row that it named.
 pub fn at_line(error: Error, line: u64) -> Error {
     let row = row_of(&error).map(|row| format!("row {row}: ")).unwrap_or_default();
-    let bare = Error::new(error.kind(), error.message().replacen(&row, "", 1));
-    let context = error.context().iter().filter(|(key, _)| *key != "row");
-    context.fold(bare, |error, (key, value)| error.with(key, value)).about(format!("line {line}")).with("line", line)
+    let message = format!("line {line}: {}", error.message().replacen(&row, "", 1));
+    error.reworded(message).without("row").with("line", line)
 }
 
 /// For an error about one of some rows, which are on these lines.

@@ -37,6 +37,11 @@ pub trait Disk: Send + Sync {
     /// Makes a file's bytes, or a directory's entries, durable.
     fn sync(&self, path: &Path) -> io::Result<()>;
 
+    /// See [`super::Volume::is_private`].
+    fn is_private(&self) -> bool {
+        false
+    }
+
     /// See [`super::Volume::shows_marks`].
     fn shows_marks(&self) -> bool {
         true

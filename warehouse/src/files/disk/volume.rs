@@ -132,6 +132,10 @@ impl<D: Disk> Volume for D {
         syncs.run(self)
     }
 
+    fn is_private(&self) -> bool {
+        Disk::is_private(self)
+    }
+
     fn shows_marks(&self) -> bool {
         Disk::shows_marks(self)
     }
