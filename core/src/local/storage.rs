@@ -23,8 +23,11 @@ use crate::sync::{Deadline, lock};
 /// A file up to this size has every page verified when it is opened, which costs little.
 const VERIFIED_BYTES: u64 = 4 << 20;
 
-/// How often a vacuum looks whether the readers of old pages are done.
-const READER_PAUSE: Duration = Duration::from_millis(10);
+/// How often to look whether those in the way are done.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// An opener that was dropped without `close` keeps the file until its last heartbeat has ended.
+const TIME_TO_LET_GO: Duration = Duration::from_millis(500);
 
 pub(super) struct FileStorage {
     records: RecordsFile,
@@ -45,7 +48,13 @@ impl FileStorage {
         let sharing = if exclusive { Sharing::Exclusive } else { Sharing::Processes };
         let (gate, reserve) = (Gate::new(records.clone()), Reserve::of(root));
         let storage = Self { records, sharing, gate, reserve, file: Mutex::default() };
-        storage.file()?;
+        let deadline = Deadline::after(TIME_TO_LET_GO);
+        while let Err(error) = storage.file() {
+            if !error.is(Reason::InUse) || deadline.remaining().is_none() {
+                return Err(error);
+            }
+            std::thread::sleep(PAUSE);
+        }
         // A store on a full disk opens all the same.
         let _ = storage.require_room();
         Ok(storage)
@@ -147,7 +156,7 @@ impl FileStorage {
         while !self.as_only_writer(patience, |file| file.wipe(&|bytes| punch_hole(&self.records.file, bytes)))? {
             deadline.remaining().ok_or_else(reader_in_the_way)?;
             interrupt::check()?;
-            std::thread::sleep(READER_PAUSE);
+            std::thread::sleep(PAUSE);
         }
         Ok(())
     }
